@@ -1,0 +1,1 @@
+"""Compile high-poly sources into engine-ready assets."""

@@ -1,0 +1,1 @@
+"""The stages: pure functions from frozen data to frozen results."""

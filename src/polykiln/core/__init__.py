@@ -1,0 +1,1 @@
+"""The data model, errors, kernels and the thread pool."""

@@ -1,0 +1,53 @@
+"""Materials, in glTF's metallic-roughness model."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from polykiln.core.arrays import Array
+
+Wrap = Literal["repeat", "clamp", "mirror"]
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """A file's bytes, decoded only when needed, or pixels of our own, encoded only when written."""
+
+    name: str
+    encoded: bytes | None = None
+    pixels: Array | None = None  # (height, width, channels), uint8 or uint16, top row first
+
+
+@dataclass(frozen=True)
+class Texture:
+    image: Image
+    uv_set: int = 0
+    wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
+    nearest: bool = False
+    # As in KHR_texture_transform: scale, then rotate, then offset.
+    offset: tuple[float, float] = (0.0, 0.0)
+    rotation: float = 0.0
+    scale: tuple[float, float] = (1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Material:
+    """Factors are linear and multiply their textures. The defaults suit a source that has no PBR material."""
+
+    name: str = ""
+    base_color: tuple[float, float, float, float] = (1.0, 1.0, 1.0, 1.0)
+    base_color_texture: Texture | None = None
+    metallic: float = 0.0
+    roughness: float = 0.6
+    metallic_roughness_texture: Texture | None = None  # roughness in green, metallic in blue
+    normal_texture: Texture | None = None
+    normal_scale: float = 1.0
+    occlusion_texture: Texture | None = None  # in red
+    occlusion_strength: float = 1.0
+    emissive: tuple[float, float, float] = (0.0, 0.0, 0.0)  # may exceed 1
+    emissive_texture: Texture | None = None
+    alpha_mode: Literal["opaque", "mask", "blend"] = "opaque"
+    alpha_cutoff: float = 0.5
+    double_sided: bool | None = None  # None where the file states no sidedness
+    unlit: bool = False
+    extensions: dict[str, Any] = field(default_factory=dict)  # other glTF extensions, with `Texture`s for references
+    extras: object = None

@@ -1,0 +1,116 @@
+"""Surfaces: `PolyMesh` as files hold them, and the triangle `Mesh` that stages work on."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """Values over a surface: one row per vertex, or rows of their own with an index for each face corner."""
+
+    values: F32_2D
+    indices: Array | None = None  # int32, shaped like `PolyMesh.corners` or `Mesh.faces`
+
+    def rows(self, vertex_indices: Array) -> Array:
+        """The row of `values` at each corner, given the mesh's `corners` or `faces`."""
+        return vertex_indices if self.indices is None else self.indices
+
+
+@dataclass(frozen=True)
+class Skin:
+    """Per vertex: indices into the joints of the node's `Skeleton`, and weights that sum to one."""
+
+    joints: I32_2D
+    weights: F32_2D
+
+
+@dataclass(frozen=True)
+class Morph:
+    """Per vertex: offsets at full weight."""
+
+    name: str
+    positions: F32_2D
+    normals: F32_2D | None = None
+    default_weight: float = 0.0
+
+
+@dataclass(frozen=True)
+class Creases:
+    """Subdivision sharpness, where 10 is infinitely sharp."""
+
+    edges: I32_2D  # pairs of vertices
+    edge_sharpness: F32_1D
+    vertices: I32_1D
+    vertex_sharpness: F32_1D
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surface:
+    """What both kinds of mesh carry. Front faces wind counter-clockwise."""
+
+    positions: F32_2D
+    normals: Attribute | None = None
+    tangents: Attribute | None = None  # xyz and the bitangent's sign, as in glTF
+    uv_sets: tuple[Attribute, ...] = ()  # v runs down the image, as in glTF
+    colors: Attribute | None = None  # linear RGB or RGBA
+    skin: Skin | None = None
+    morphs: tuple[Morph, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolyMesh(Surface):
+    """Unwelded polygons in the file's order."""
+
+    corners: I32_1D  # the vertex at each face corner, face after face
+    face_starts: I32_1D | None = None  # faces + 1 offsets into `corners`; None when all are triangles
+    material_ids: I32_1D | None = None  # per face, into `Scene.materials`; -1 or None is no material
+    group_ids: I32_1D | None = None  # per face: OBJ groups, polygroups
+    creases: Creases | None = None
+    name: str = ""
+    extras: object = None
+
+    @property
+    def face_count(self) -> int:
+        return len(self.corners) // 3 if self.face_starts is None else len(self.face_starts) - 1
+
+    @property
+    def triangle_count(self) -> int:
+        return len(self.corners) - 2 * self.face_count
+
+
+def _unset() -> I32_1D:
+    return np.zeros(0, np.int32)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mesh(Surface):
+    """Triangles. Parts share no vertices once cleaned. Ids that are left out are all zero."""
+
+    faces: I32_2D
+    part_ids: I32_1D = field(default_factory=_unset)
+    material_ids: I32_1D = field(default_factory=_unset)
+
+    def __post_init__(self) -> None:
+        for name in ("part_ids", "material_ids"):
+            if len(getattr(self, name)) == 0:
+                object.__setattr__(self, name, np.zeros(len(self.faces), np.int32))
+
+    def take_faces(self, selection: Array) -> "Mesh":
+        """The faces that an index array or a mask picks, over the same vertices."""
+
+        def take(attribute: Attribute) -> Attribute:
+            return attribute if attribute.indices is None else replace(attribute, indices=attribute.indices[selection])
+
+        return replace(
+            self,
+            faces=self.faces[selection],
+            part_ids=self.part_ids[selection],
+            material_ids=self.material_ids[selection],
+            normals=self.normals and take(self.normals),
+            tangents=self.tangents and take(self.tangents),
+            uv_sets=tuple(map(take, self.uv_sets)),
+            colors=self.colors and take(self.colors),
+        )

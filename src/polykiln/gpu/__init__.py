@@ -1,0 +1,1 @@
+"""The wgpu device, its buffers and shaders."""

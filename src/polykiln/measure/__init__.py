@@ -1,0 +1,1 @@
+"""Distances and pictures that say how far two models differ."""

@@ -1,0 +1,1 @@
+"""Options, recipes, stage order and caching."""

@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# No deadline: the first example may have to compile a kernel.
+settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not os.environ.get("POLYKILN_CORPUS"):
+        pytest.skip("POLYKILN_CORPUS is not set")
+    return Path(os.environ["POLYKILN_CORPUS"])
