@@ -47,12 +47,13 @@ def test_no_faces_and_no_rays():
     assert len(triangle().occluded(np.zeros((0, 3)), [0, 0, 1])) == 0
 
 
-def test_rays_through_vertices_never_leak_and_ties_ignore_the_thread_count(either_layout):
+def test_rays_through_edges_never_leak_and_ties_ignore_the_thread_count(either_layout):
     mesh = shapes.sphere(6)
+    edge_middles = mesh.positions[mesh.faces[:, :2]].mean(1)
     results = []
     for threads in (1, 2, 7):
         with using_threads(threads):
-            results.append(scene_of(mesh).first_hits([0, 0, 0], mesh.positions))
+            results.append(scene_of(mesh).first_hits([0, 0, 0], edge_middles))
     assert (results[0].faces >= 0).all()
     for other in results[1:]:
         assert np.array_equal(other.faces, results[0].faces)

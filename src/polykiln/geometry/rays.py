@@ -41,7 +41,7 @@ class Hits:
 
 
 class RayScene:
-    """Rays hit both sides of a face, and never slip between two faces. The arrays must not change afterwards."""
+    """Rays hit both sides of a face, and never slip through an edge. The arrays must not change afterwards."""
 
     def __init__(self, positions: F32_2D, faces: I32_2D) -> None:
         self._scene = EmbreeScene(positions, faces)
