@@ -1,0 +1,142 @@
+"""What charting needs to know of a mesh: which faces may stay joined, their shapes, and what each cut costs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polykiln.compiler.unwrap.groups import disjoint_pairs
+from polykiln.compiler.unwrap.plane import C128_1D
+from polykiln.core.arrays import F64_1D, F64_2D, I32_1D, I32_2D, Array
+from polykiln.core.mesh import Mesh
+from polykiln.geometry.topology import NON_MANIFOLD, face_components, twin_edges
+
+# Every edge is lengthened in quadrature by this share of the atlas's side. That gives a face without area a shape
+# which float32 UVs can hold, and keeps neighbours' lengths equal.
+THICKENING = 1e-4
+# At a non-manifold edge, each face looks for its continuation among this many others.
+MAX_FIN_CANDIDATES = 5
+# Averaging normals with their neighbours' this often hides a scan's noise but not its shape.
+SMOOTHING_PASSES = 2
+# A cut along a sharp crease costs this share of one across a flat.
+CREASE_COST = 0.35
+# Integer costs end the search for a minimum cut after few steps. A mean edge on a flat costs about twice this.
+COST_STEPS = 16
+
+
+@dataclass(frozen=True)
+class FaceGraph:
+    """Half-edge and corner 3f+k both belong to face f, and the half-edge starts at the corner."""
+
+    faces: I32_2D
+    positions: F64_2D
+    links: I32_1D  # per half-edge: its opposite, or -1 where a chart must end
+    hard_neighbours: I32_1D  # per half-edge: the face across a hard edge, which needs another chart, or -1
+    lengths: F64_1D  # per half-edge
+    cut_costs: I32_1D  # per half-edge
+    gradients: C128_1D  # per corner: of its barycentric weight, in the face's own plane
+    areas: F64_1D
+    centroids: F64_2D
+    normals: F64_2D  # smoothed
+    thickness: float  # no face is thinner than about this
+
+    def links_within(self, labels: Array) -> I32_1D:
+        """`links`, cut wherever the faces' labels differ."""
+        return np.where(labels[self.links // 3] == np.repeat(labels, 3), self.links, np.int32(-1))
+
+    def connected(self, labels: Array) -> I32_1D:
+        """New labels from 0 up, one for each connected piece of each old one."""
+        links, own = self.links_within(labels), np.arange(len(self.links), dtype=np.int32)
+        return face_components(np.maximum(links, own).reshape(-1, 3), len(links))[0]
+
+
+def next_corner(corners: Array) -> Array:
+    return np.where(corners % 3 == 2, corners - 2, corners + 1)
+
+
+def face_graph(mesh: Mesh) -> FaceGraph:
+    positions = mesh.positions.astype(np.float64)
+    corners = positions[mesh.faces]
+    edges = np.roll(corners, -1, axis=1) - corners
+    normals = np.cross(edges[:, 0], edges[:, 1])
+    squares = np.einsum("fkc,fkc->fk", edges, edges)
+    atlas_side = max(np.sqrt(np.linalg.norm(normals, axis=1).sum() / 2), np.sqrt(squares.max())) or 1.0
+    thickness = THICKENING * float(atlas_side)
+    squares += thickness**2
+    lengths = np.sqrt(squares)
+    gradients, areas = _shapes(squares)
+
+    normals = _unit(normals)
+    links, hard_neighbours = _links(mesh, normals)
+    smooth = _smoothed(normals, areas, links)
+    return FaceGraph(
+        faces=mesh.faces,
+        positions=positions,
+        links=links,
+        hard_neighbours=hard_neighbours,
+        lengths=lengths.ravel(),
+        cut_costs=_cut_costs(lengths, _unit(normals + smooth), links),
+        gradients=gradients.ravel(),
+        areas=areas,
+        centroids=corners.mean(axis=1),
+        normals=smooth,
+        thickness=thickness,
+    )
+
+
+def _unit(vectors: Array) -> Array:
+    unit: Array = vectors / np.sqrt(np.einsum("nc,nc->n", vectors, vectors) + 1e-300)[:, None]
+    return unit
+
+
+def _shapes(squares: Array) -> tuple[Array, Array]:
+    """Gradients and areas of the triangles with these squared sides, laid at 0, `base` and `apex`."""
+    base = np.sqrt(squares[:, 0])
+    along = (squares[:, 0] + squares[:, 2] - squares[:, 1]) / (2 * base)
+    apex = along + 1j * np.sqrt(squares[:, 2] - along**2)
+    areas = base * apex.imag / 2
+    return np.stack([apex - base, -apex, base], axis=1) * (0.5j / areas)[:, None], areas
+
+
+def _links(mesh: Mesh, normals: Array) -> tuple[I32_1D, I32_1D]:
+    starts, ends = mesh.faces.ravel(), np.roll(mesh.faces, -1, axis=1).ravel()
+    twins = twin_edges(mesh.faces, len(mesh.positions))
+    _pair_fins(twins, starts, ends, normals)
+    proper = np.repeat((starts != ends).reshape(-1, 3).all(axis=1), 3)
+    # Faces wound against each other cannot share a chart, since one of them would be mirrored.
+    joined = (twins >= 0) & (starts[twins.clip(0)] == ends) & proper & proper[twins.clip(0)]
+    hard = np.zeros_like(joined)
+    if mesh.normals is not None and mesh.normals.indices is not None:
+        at_start, at_end = mesh.normals.indices.ravel(), np.roll(mesh.normals.indices, -1, axis=1).ravel()
+        hard = joined & ((at_start != at_end[twins.clip(0)]) | (at_end != at_start[twins.clip(0)]))
+    return np.where(joined & ~hard, twins, np.int32(-1)), np.where(hard, twins // 3, np.int32(-1))
+
+
+def _pair_fins(twins: I32_1D, starts: Array, ends: Array, normals: Array) -> None:
+    """Where more than two faces meet, make twins of those that continue each other best."""
+    fins = np.flatnonzero(twins == NON_MANIFOLD)
+    if len(fins) == 0:
+        return
+    fins = fins[np.lexsort((np.minimum(starts, ends)[fins], np.maximum(starts, ends)[fins]))]
+    steps = range(1, MAX_FIN_CANDIDATES + 1)
+    first, second = np.concatenate([fins[:-step] for step in steps]), np.concatenate([fins[step:] for step in steps])
+    opposed = (starts[first] == ends[second]) & (ends[first] == starts[second])
+    first, second = first[opposed], second[opposed]
+    agreement = np.einsum("nc,nc->n", normals[first // 3], normals[second // 3])
+    chosen = disjoint_pairs(first, second, agreement, len(twins))
+    twins[first[chosen]], twins[second[chosen]] = second[chosen], first[chosen]
+
+
+def _smoothed(normals: Array, areas: Array, links: I32_1D) -> Array:
+    neighbours = np.where(links >= 0, links, np.arange(len(links))).reshape(-1, 3) // 3
+    sums = normals * areas[:, None]
+    for _ in range(SMOOTHING_PASSES):
+        sums = sums + sums[neighbours[:, 0]] + sums[neighbours[:, 1]] + sums[neighbours[:, 2]]
+    return _unit(sums)
+
+
+def _cut_costs(lengths: Array, normals: Array, links: I32_1D) -> I32_1D:
+    """A cut adds a vertex for each edge and a gutter along its length, and shows least in a crease."""
+    agreement = np.einsum("fc,fkc->fk", normals, normals[links.reshape(-1, 3) // 3]).clip(0, 1)
+    visibility = CREASE_COST + (1 - CREASE_COST) * agreement**8
+    costs: Array = np.ceil(COST_STEPS * (1 + np.minimum(lengths / lengths.mean(), 100)) * visibility)
+    return costs.astype(np.int32).ravel()
