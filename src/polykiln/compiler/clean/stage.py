@@ -1,0 +1,67 @@
+"""The order of the repairs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polykiln.compiler.clean.attributes import repair_normals, without_false_seams, without_non_finite_values
+from polykiln.compiler.clean.faces import degenerate_faces, drop_faces, duplicate_faces, non_finite_faces
+from polykiln.compiler.clean.weld import weld
+from polykiln.compiler.clean.winding import faces_to_flip, flip_faces
+from polykiln.core.errors import PolykilnError
+from polykiln.core.material import Material
+from polykiln.core.mesh import Mesh
+from polykiln.geometry.compact import drop_unused_vertices
+from polykiln.geometry.normals import DEFAULT_CREASE_ANGLE_DEG, shading_normals
+from polykiln.geometry.topology import corners_by_vertex, twin_edges
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    mesh: Mesh
+    warnings: tuple[str, ...]
+
+
+def clean(
+    mesh: Mesh, materials: Sequence[Material], *, crease_angle_deg: float | None = DEFAULT_CREASE_ANGLE_DEG
+) -> Cleaned:
+    """Weld each part, drop useless faces and vertices, wind faces outward where no side is stated, and add normals.
+
+    Faces keep their order. Arrays that need no repair are returned as they came.
+    """
+    warnings = []
+    broken = non_finite_faces(mesh)
+    if len(broken) == len(mesh.faces) > 0:
+        raise PolykilnError("every face has a vertex that is NaN or infinite. Export the model again.")
+    if len(broken):
+        faces = "1 face that has" if len(broken) == 1 else f"{len(broken):,} faces that have"
+        warnings.append(f"Dropped {faces} a NaN or infinite vertex.")
+    mesh = drop_unused_vertices(drop_faces(mesh, broken))
+
+    mesh, coincident = weld(without_non_finite_values(mesh))
+    mesh = drop_faces(mesh, degenerate_faces(mesh.faces))
+    if len(mesh.faces) == 0:
+        raise PolykilnError("no face has three different corners, so there is no surface. Export the model again.")
+
+    # The last entry serves material -1.
+    sidedness = [material.double_sided for material in materials] + [None]
+    around = corners_by_vertex(mesh.faces, len(mesh.positions))
+    twins = twin_edges(mesh.faces, len(mesh.positions), around)
+    duplicates = duplicate_faces(mesh, twins, coincident, np.array([side is False for side in sidedness]))
+    if len(duplicates):
+        del around, twins
+        mesh = drop_faces(mesh, duplicates)
+        around = corners_by_vertex(mesh.faces, len(mesh.positions))
+        twins = twin_edges(mesh.faces, len(mesh.positions), around)
+
+    flipped = faces_to_flip(mesh, twins, np.array([side is None for side in sidedness]))
+    del twins
+    if flipped.any():
+        del around
+        mesh = flip_faces(mesh, flipped)
+        around = corners_by_vertex(mesh.faces, len(mesh.positions))
+
+    mesh = without_false_seams(mesh)
+    normals = repair_normals(mesh, lambda: shading_normals(mesh, crease_angle_deg, around))
+    return Cleaned(drop_unused_vertices(replace(mesh, normals=normals)), tuple(warnings))

@@ -1,0 +1,100 @@
+"""The point of a surface that is nearest to a given one."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, Array
+from polykiln.core.kernels import inline, intrinsic, kernel
+from polykiln.core.parallel import run_ranges
+from polykiln.geometry.bvh import MAX_DEPTH, Bvh
+from polykiln.geometry.vectors import Vector, blend, closest_on_triangle, dot, load, subtract
+
+
+@dataclass(frozen=True)
+class SurfacePoints:
+    faces: I32_1D  # -1 where nothing is within reach
+    barycentrics: F32_2D  # the weights of corners 1 and 2
+    distances: F32_1D  # infinite where nothing is within reach
+
+
+def closest_points(bvh: Bvh, points: Array, max_distance: float = math.inf) -> SurfacePoints:
+    """Quickest when points that follow each other lie near each other."""
+    count = len(points)
+    faces, distances = np.empty(count, np.int32), np.empty(count, np.float32)
+    barycentrics = np.empty((count, 2), np.float32)
+    points = np.ascontiguousarray(points, np.float32)
+    run_ranges(_closest_points, count, bvh, points, max_distance, faces, barycentrics, distances, grain=2048)
+    return SurfacePoints(faces, barycentrics, distances)
+
+
+@intrinsic
+def _new_stack(typing_context: Any) -> Any:
+    """Room on the machine's stack for a node and its distance at each level, so that callers need pass none."""
+    from numba import types
+    from numba.core import cgutils
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_value_type(types.float64), size=2 * MAX_DEPTH)
+
+    return types.CPointer(types.float64)(), emit
+
+
+@inline
+def _squared_distance_to_box(boxes: Array, node: int, point: Vector) -> float:
+    row = np.uint64(node)
+    x = max(boxes[row, 0] - point[0], point[0] - boxes[row, 4], 0.0)
+    y = max(boxes[row, 1] - point[1], point[1] - boxes[row, 5], 0.0)
+    z = max(boxes[row, 2] - point[2], point[2] - boxes[row, 6], 0.0)
+    return dot((x, y, z), (x, y, z))
+
+
+@inline
+def closest_point(bvh: Bvh, point: Vector, max_distance: float) -> tuple[int, float, float, float]:
+    """For kernels: the face, `u`, `v` and the distance; or face -1 if nothing is nearer than `max_distance`."""
+    best_face, best_u, best_v, best = -1, 0.0, 0.0, max_distance * max_distance
+    stack = _new_stack()
+    node, waiting = 0, 0
+    while True:
+        first, count = bvh.links[node, 3] + 0, bvh.links[node, 7]
+        if count == 0:
+            left = _squared_distance_to_box(bvh.boxes, first, point)
+            right = _squared_distance_to_box(bvh.boxes, first + 1, point)
+            stack[waiting], stack[waiting + 1] = first + (left <= right), max(left, right)
+            waiting += 2 * (max(left, right) < best)
+            if min(left, right) < best:
+                node = first + (left > right)
+                continue
+        for slot in range(first, first + count):
+            face = bvh.order[slot]
+            a = load(bvh.positions, bvh.faces[face, 0])
+            b = load(bvh.positions, bvh.faces[face, 1])
+            c = load(bvh.positions, bvh.faces[face, 2])
+            u, v = closest_on_triangle(point, a, b, c)
+            offset = subtract(blend(a, b, c, u, v), point)
+            if dot(offset, offset) < best:
+                best_face, best_u, best_v, best = face, u, v, dot(offset, offset)
+        while waiting > 0 and stack[waiting - 1] >= best:
+            waiting -= 2
+        if waiting == 0:
+            return best_face, best_u, best_v, math.sqrt(best) if best_face >= 0 else math.inf
+        waiting -= 2
+        node = int(stack[waiting])
+
+
+@kernel
+def _closest_points(
+    start: int,
+    stop: int,
+    bvh: Bvh,
+    points: F32_2D,
+    max_distance: float,
+    faces: I32_1D,
+    barycentrics: F32_2D,
+    distances: F32_1D,
+) -> None:
+    for index in range(start, stop):
+        found = closest_point(bvh, load(points, index), max_distance)
+        faces[index], barycentrics[index, 0], barycentrics[index, 1], distances[index] = found

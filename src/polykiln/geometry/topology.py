@@ -1,0 +1,128 @@
+"""Who meets whom in a triangle mesh. Corner `3 * face + k` also names the half-edge from corner k to k + 1."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import I32_1D, I32_2D, I64_1D, Array
+from polykiln.core.kernels import inline, kernel
+from polykiln.core.parallel import parallel_map, ranges
+from polykiln.geometry.grouping import group_by_key, number_firsts, sort_prefix, take_rows
+
+BORDER = -1
+NON_MANIFOLD = -2
+
+
+class VertexCorners(NamedTuple):
+    """`corners[starts[vertex] : starts[vertex + 1]]` lie at `vertex`, in rising order."""
+
+    starts: I32_1D
+    corners: I32_1D
+
+    def spans(self) -> list[tuple[int, int, int]]:
+        """Ranges of vertices for the thread pool, each with the most corners that one of its vertices has."""
+        spans = ranges(len(self.starts) - 1, 16_384)
+        return [(start, stop, int(np.diff(self.starts[start : stop + 1]).max())) for start, stop in spans]
+
+
+def corners_by_vertex(faces: I32_2D, vertex_count: int) -> VertexCorners:
+    return VertexCorners(*group_by_key(faces.reshape(-1), vertex_count))
+
+
+def twin_edges(faces: I32_2D, vertex_count: int, around: VertexCorners | None = None) -> I32_1D:
+    """For each half-edge, the other face's on the same edge (in either direction), `BORDER` or `NON_MANIFOLD`.
+
+    An edge from a vertex to itself is a border. Pass `around` if it is at hand.
+    """
+    around = around or corners_by_vertex(faces, vertex_count)
+    twins = np.empty(faces.size, np.int32)
+
+    def pair(span: tuple[int, int, int]) -> None:
+        start, stop, valence = span
+        _pair_edges(start, stop, faces.reshape(-1), around, np.empty(2 * valence + 1, np.int64), twins)
+
+    parallel_map(pair, around.spans())
+    return twins
+
+
+def face_components(faces: I32_2D, vertex_count: int) -> tuple[I32_1D, int]:
+    """A label for each face, shared by faces that are joined through vertices, and the number of labels."""
+    parents = lowest_connected(faces, vertex_count)
+    used = np.zeros(len(number_firsts(parents)), np.bool_)
+    labels = take_rows(parents, faces[:, 0])
+    used[labels] = True
+    if not used.all():
+        take_rows(np.cumsum(used, dtype=np.int32) - 1, labels, out=labels)
+    return labels, int(used.sum())
+
+
+def lowest_connected(links: I32_2D, count: int) -> I32_1D:
+    """For each of `count` items, the lowest one that it is joined to, where each row of `links` joins its items."""
+    parents = np.arange(count, dtype=np.int32)
+    _join_items(links, parents)
+    return parents
+
+
+@inline
+def next_corner(corner: int) -> int:
+    return corner - 2 if np.uint32(corner) % np.uint32(3) == 2 else corner + 1
+
+
+@inline
+def previous_corner(corner: int) -> int:
+    return corner + 2 if np.uint32(corner) % np.uint32(3) == 0 else corner - 1
+
+
+@inline
+def find_root(parents: Array, item: int) -> int:
+    """The set that holds `item` in a union-find forest."""
+    while parents[item] != item:
+        parents[item] = parents[parents[item]]
+        item = parents[item]
+    return item
+
+
+@inline
+def join_sets(parents: Array, first: int, second: int) -> None:
+    """A set's root is always its lowest item."""
+    first, second = find_root(parents, np.int64(first)), find_root(parents, np.int64(second))  # type: ignore[arg-type]
+    parents[max(first, second)] = min(first, second)
+
+
+@kernel
+def _pair_edges(start: int, stop: int, vertices: I32_1D, around: VertexCorners, keys: I64_1D, twins: I32_1D) -> None:
+    """Each edge is handled at its lower vertex."""
+    for vertex in range(start, stop):
+        count = 0
+        for slot in range(around.starts[vertex], around.starts[vertex + 1]):
+            leaving = around.corners[np.uint32(slot)]
+            arriving = previous_corner(leaving)
+            ahead, behind = vertices[np.uint32(next_corner(leaving))], vertices[np.uint32(arriving)]
+            if ahead == vertex:
+                twins[leaving] = BORDER
+            keys[count] = ahead << 32 | leaving
+            count += ahead > vertex
+            keys[count] = behind << 32 | arriving
+            count += behind > vertex
+        sort_prefix(keys, count)
+        run = 0
+        while run < count:
+            end = run + 1
+            while end < count and keys[end] >> 32 == keys[run] >> 32:
+                end += 1
+            if end - run == 2:
+                first, second = np.uint32(keys[run]), np.uint32(keys[run + 1])
+                twins[first], twins[second] = second, first
+            else:
+                for member in range(run, end):
+                    twins[np.uint32(keys[member])] = BORDER if end - run == 1 else NON_MANIFOLD
+            run = end
+
+
+@kernel
+def _join_items(links: I32_2D, parents: I32_1D) -> None:
+    for row in range(len(links)):
+        for column in range(1, links.shape[1]):
+            join_sets(parents, links[row, 0], links[row, column])
+    for item in range(len(parents)):
+        parents[item] = parents[parents[item]]

@@ -1,0 +1,61 @@
+"""Cameras, as sources of rays. Y is up."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from polykiln.core.arrays import F32_2D, F64_1D, F64_2D, Array
+from polykiln.geometry.bvh import bounds_of
+from polykiln.geometry.sampling import unit_rows
+
+
+@dataclass(frozen=True)
+class Camera:
+    target: F64_1D
+    half_height: float  # of what is seen at the target's depth
+    distance: float
+    azimuth_deg: float = 0.0  # from +z towards +x
+    elevation_deg: float = 0.0
+    perspective: bool = False
+
+    @property
+    def world_from_view(self) -> F64_2D:
+        """Its columns point right, up and towards the viewer."""
+        azimuth, elevation = math.radians(self.azimuth_deg), math.radians(self.elevation_deg)
+        right = np.array([math.cos(azimuth), 0.0, -math.sin(azimuth)])
+        back = np.array([-right[2] * math.cos(elevation), math.sin(elevation), right[0] * math.cos(elevation)])
+        return np.stack([right, np.cross(back, right), back], axis=1)
+
+    def rays(self, across: Array, up: Array) -> tuple[F32_2D, F32_2D]:
+        """Origins and unit directions through points of the picture, whose top edge is at `up` = 1."""
+        right, top, back = self.world_from_view.T
+        offsets = (np.stack([across, up], axis=1) * self.half_height) @ np.stack([right, top])
+        eye = self.target + back * self.distance
+        if self.perspective:
+            origins, directions = np.broadcast_to(eye, offsets.shape), unit_rows(offsets - back * self.distance)
+        else:
+            origins, directions = eye + offsets, np.broadcast_to(-back, offsets.shape)
+        return np.ascontiguousarray(origins, np.float32), np.ascontiguousarray(directions, np.float32)
+
+
+def frame(
+    positions: F32_2D,
+    *,
+    azimuth_deg: float = 25.0,
+    elevation_deg: float = 15.0,
+    field_of_view_deg: float | None = 25.0,
+    aspect: float = 1.0,
+    margin: float = 0.08,
+) -> Camera:
+    """A camera that just holds the points. Without a field of view it is orthographic."""
+    axes = Camera(np.zeros(3), 1.0, 1.0, azimuth_deg, elevation_deg).world_from_view
+    seen = positions @ axes.astype(np.float32)
+    low, high = bounds_of(seen)
+    center, diagonal = (low + high) / 2, float(np.linalg.norm(high - low))
+    reach = np.maximum(np.abs(seen[:, 0] - center[0]) / aspect, np.abs(seen[:, 1] - center[1])) * (1 + margin)
+    if field_of_view_deg is None:
+        return Camera(axes @ center, float(reach.max()), diagonal, azimuth_deg, elevation_deg)
+    slope = math.tan(math.radians(field_of_view_deg) / 2)
+    distance = float((reach / slope + seen[:, 2] - center[2]).max())
+    return Camera(axes @ center, distance * slope, distance, azimuth_deg, elevation_deg, perspective=True)

@@ -1,0 +1,82 @@
+"""The measured difference of two models that share a frame."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.material import Material
+from polykiln.core.mesh import Mesh
+from polykiln.core.parallel import parallel_map
+from polykiln.geometry.bvh import build_bvh
+from polykiln.geometry.color import linear_to_srgb
+from polykiln.measure.camera import Camera, frame
+from polykiln.measure.distance import SurfaceDistance, surface_distance
+from polykiln.measure.sight import Subject
+
+VIEW_COUNT = 20
+# Each view has about this many rays, in a grid that just holds both models.
+_RAYS_PER_VIEW = 65_536
+_GOLDEN_ANGLE_DEG = 180.0 * (3.0 - math.sqrt(5.0))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Shares run from 0 to 1. The normal and colour figures are None if the models overlap in no view."""
+
+    distance: SurfaceDistance  # in the models' units
+    diagonal: float  # of the first model's bounding box
+    normal_angle_deg: float | None  # the mean, with normal maps
+    silhouette_share: float  # of the pixels that either model covers, those that only one does
+    color_error: float | None  # the mean difference of base colour, in sRGB steps from 0 to 255
+    back_face_share: float  # of the second model's pixels, those on the back of a single-sided face
+
+
+def compare_models(a: Mesh, a_materials: Sequence[Material], b: Mesh, b_materials: Sequence[Material]) -> Comparison:
+    """Look at both from fixed directions all round, and measure the distance between their surfaces."""
+    first, second = parallel_map(lambda model: Subject(*model), [(a, a_materials), (b, b_materials)])
+    outline = np.concatenate([_outline(first), _outline(second)])
+    sums = np.sum(parallel_map(lambda view: _compare_view(first, second, outline, view), range(VIEW_COUNT)), axis=0)
+    first_pixels, second_pixels, both, angles, color_errors, backs = map(float, sums)
+    either = first_pixels + second_pixels - both
+    return Comparison(
+        distance=surface_distance(a.positions, a.faces, build_bvh(a.positions, a.faces), b),
+        diagonal=first.diagonal,
+        normal_angle_deg=math.degrees(angles / both) if both else None,
+        silhouette_share=(either - both) / max(either, 1),
+        color_error=255 * color_errors / both if both else None,
+        back_face_share=backs / max(second_pixels, 1),
+    )
+
+
+def _outline(subject: Subject) -> Array:
+    """Enough vertices to frame a model by: an even choice, and the outermost along each axis."""
+    positions = subject.mesh.positions
+    outermost = [pick(positions[:, axis]) for axis in range(3) for pick in (np.argmin, np.argmax)]
+    return np.concatenate([positions[:: len(positions) // 20_000 + 1], positions[outermost]])
+
+
+def _view(outline: Array, view: int) -> tuple[Camera, Array, Array]:
+    elevation_deg = math.degrees(math.asin((2 * view + 1) / VIEW_COUNT - 1))
+    camera = frame(outline, azimuth_deg=view * _GOLDEN_ANGLE_DEG, elevation_deg=elevation_deg, field_of_view_deg=None)
+    # All views have one pixel size, so that each counts by how much of the model it shows.
+    pixel = np.linalg.norm(np.ptp(outline, axis=0)) / math.sqrt(3 * _RAYS_PER_VIEW) / camera.half_height
+    reach = np.abs((outline - camera.target) @ camera.world_from_view[:, :2]).max(axis=0) / camera.half_height * 1.05
+    across, up = np.meshgrid(*(np.arange(-half + pixel / 3, half + pixel, pixel) for half in reach))
+    return camera, across.reshape(-1), up.reshape(-1)
+
+
+def _compare_view(first: Subject, second: Subject, outline: Array, view: int) -> list[float]:
+    camera, across, up = _view(outline, view)
+    rays = camera.rays(across, up)
+    one, other = first.look(*rays), second.look(*rays)
+    both, in_one, in_other = np.intersect1d(one.rays, other.rays, assume_unique=True, return_indices=True)
+    # The chord, unlike the dot product, keeps small angles exact.
+    chords = one.normals.take(in_one, axis=0) - other.normals.take(in_other, axis=0)
+    angles = 2 * np.arcsin(np.minimum(np.sqrt(np.einsum("ij,ij->i", chords, chords)) / 2, 1))
+    colors = linear_to_srgb(one.colors.take(in_one, axis=0)) - linear_to_srgb(other.colors.take(in_other, axis=0))
+    culled = [material.double_sided is False for material in second.shader.materials]
+    backs = other.from_behind & second.material_flags(other.faces, culled)
+    return [len(one.rays), len(other.rays), len(both), angles.sum(), np.abs(colors).sum() / 3, backs.sum()]
