@@ -1,0 +1,184 @@
+"""One pass: score the edges, then collapse the cheap ones in order, each vertex at most once.
+
+A score is only a lower bound. What needs the faces around an edge is checked when its turn comes, and an edge that
+then proves dearer keeps its true key for a later pass.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.compiler.simplify.collapse_mesh import (
+    CHANGED,
+    END,
+    IRREGULAR,
+    REMOVED,
+    Chunk,
+    CollapseMesh,
+    after,
+    before,
+)
+from polykiln.compiler.simplify.quadrics import AREA, Quadric, best_offset, edge_quadric, moved, store_quadric
+from polykiln.compiler.simplify.rings import (
+    OUTSIDE_CHUNK,
+    Edge,
+    changes_topology,
+    gather,
+    inspect_faces,
+    is_plain,
+    on_edge,
+    touches,
+)
+from polykiln.compiler.simplify.seams import merge_wedges, pair_wedges, place_on_edge, texture_slide
+from polykiln.core.arrays import I32_1D, I32_2D, I64_1D
+from polykiln.core.intrinsics import float_bits
+from polykiln.core.kernels import inline, kernel
+from polykiln.geometry.vectors import Vector, add, dot, store
+
+# A key is the top 12 bits of a float32 cost: steps of 4%, which a counting sort can order.
+KEY_COUNT = 4096
+UNSCORED, BLOCKED, DUPLICATE = KEY_COUNT - 3, KEY_COUNT - 2, KEY_COUNT - 1
+# Orders the edges of flat areas by length, above the rounding noise of float32 quadrics.
+LENGTH_COST = 1e-6
+# A change of topology is charged as if the surface had moved by this share of the longest edge nearby, squared.
+TOPOLOGY_COST = 0.02
+# A texel that moves counts for less than a surface that does: it is one point, not a mean, and no outline changes.
+SLIDE_COST = 0.05
+
+
+class Rules(NamedTuple):
+    threshold: int  # the dearest key that may collapse
+    per_area: bool  # cost is a squared distance, to bound the worst error, not its integral
+    forced: bool  # folds are allowed: the count could not be reached without
+
+
+@inline
+def _key(error: float, area: float, half: Vector, per_area: bool) -> int:
+    cost = max(error, 0.0) + LENGTH_COST * area * dot(half, half)
+    return min(float_bits(np.float32(cost / (area + 1e-300) if per_area else cost)) >> 19, UNSCORED - 1)
+
+
+@kernel
+def score_edges(start: int, stop: int, work: CollapseMesh, per_area: bool, histogram: I64_1D) -> None:
+    for face in range(start, stop):
+        if work.faces[face, 0] < 0:
+            continue
+        for k in range(3):
+            a, b, key = work.faces[face, k], work.faces[face, after(k)], work.keys[face, k]
+            flags_a, flags_b = work.flags[a], work.flags[b]
+            if a > b and not flags_a & flags_b & IRREGULAR:
+                key = DUPLICATE  # the face across the edge scores it
+            elif (flags_a | flags_b) & CHANGED or (
+                key == BLOCKED and work.flags[work.faces[face, before(k)]] & CHANGED
+            ):
+                quadric, _, half = edge_quadric(work.vertices, a, b)
+                area = work.vertices[a, AREA] + work.vertices[b, AREA]
+                key = _key(moved(quadric, best_offset(quadric, half))[3], area, half, per_area)
+            work.keys[face, k] = key
+            histogram[key] += 1
+
+
+@kernel
+def sort_edges(chunk: Chunk, work: CollapseMesh, threshold: int, offsets: I64_1D, corners: I32_1D) -> None:
+    """`offsets` is where each key's edges start in `corners`."""
+    for face in range(chunk.first_face, chunk.stop_face):
+        if work.faces[face, 0] >= 0:
+            for k in range(3):
+                key = work.keys[face, k]
+                if key <= threshold:
+                    corners[offsets[key]] = 4 * face + k
+                    offsets[key] += 1
+
+
+@kernel
+def collapse_edges(chunk: Chunk, work: CollapseMesh, rules: Rules, quota: int, corners: I32_1D, ring: I32_2D) -> int:
+    """Remove about `quota` faces at most, and count them. Only edges that leave the chunk stay in `corners`."""
+    removed = 0
+    for index in range(len(corners)):
+        corner, corners[index] = corners[index], END
+        face, k = corner >> 2, corner & 3
+        if removed >= quota or work.faces[face, 0] < 0:
+            continue
+        a, b = work.faces[face, k], work.faces[face, after(k)]
+        split = stop = OUTSIDE_CHUNK
+        if min(a, b) >= chunk.first_vertex and max(a, b) < chunk.stop_vertex:
+            if (work.flags[a] | work.flags[b]) & CHANGED:
+                continue
+            split = gather(work, chunk, a, ring, 0)
+            stop = gather(work, chunk, b, ring, split) if split >= 0 else split
+        if stop == OUTSIDE_CHUNK:
+            corners[index] = corner
+            continue
+        key, faces = (BLOCKED, 0) if stop < 0 else _try(work, ring, Edge(a, b, split, stop), rules, quota - removed)
+        work.keys[face, k] = key
+        removed += faces
+    return removed
+
+
+@inline
+def _try(work: CollapseMesh, ring: I32_2D, edge: Edge, rules: Rules, quota: int) -> tuple[int, int]:
+    """Collapse the edge if its true key allows. Returns that key, and the number of faces removed."""
+    quadric, middle, half = edge_quadric(work.vertices, edge.kept, edge.removed)
+    offset, along, slide = best_offset(quadric, half), 0.0, 0.0
+    if len(work.wedges) > 0:
+        least, most = pair_wedges(work, ring, edge)
+        along = min(max(0.5 + 0.5 * dot(offset, half) / (dot(half, half) + 1e-300), least), most)
+        offset = place_on_edge(work, ring, edge, quadric, half, along)
+        slide = texture_slide(work, ring, edge, along, add(middle, offset))
+        if least > most or slide == math.inf:
+            return BLOCKED, 0
+    position, quadric = add(middle, offset), moved(quadric, offset)
+    spoils, reach = inspect_faces(work, ring, edge, position)
+    if spoils and not rules.forced:
+        return BLOCKED, 0
+    is_regular = not (work.flags[edge.kept] | work.flags[edge.removed]) & IRREGULAR
+    is_drastic = not (is_regular and is_plain(ring, edge)) and changes_topology(ring, edge)
+    area = work.vertices[edge.kept, AREA] + work.vertices[edge.removed, AREA]
+    penalty = TOPOLOGY_COST * area * max(reach, 4.0 * dot(half, half)) * (is_drastic + spoils)
+    key = _key(quadric[3] + penalty + SLIDE_COST * area * slide, area, half, rules.per_area)
+    if key > rules.threshold:
+        return key, 0
+    if len(work.wedges) > 0:
+        merge_wedges(work, ring, edge, along)
+    cancelled = _cancel_doubled_faces(work, ring, edge, quota - 2) if is_drastic else 0
+    return key, cancelled + _merge(work, ring, edge, position, quadric)
+
+
+@inline
+def _cancel_doubled_faces(work: CollapseMesh, ring: I32_2D, edge: Edge, quota: int) -> int:
+    """Faces that come to lie back to back enclose nothing, and both go. Of two that agree, one stays."""
+    removed = 0
+    for row in range(edge.split):
+        for other in range(edge.split, edge.stop):
+            first, second = ring[row, 0] >> 2, ring[other, 0] >> 2
+            if touches(ring, other, ring[row, 1]) and touches(ring, other, ring[row, 2]):
+                opposed = ring[row, 1] != ring[other, 1]
+                if removed + opposed <= quota and work.faces[first, 0] >= 0 and work.faces[second, 0] >= 0:
+                    work.faces[second, 0] = -1
+                    work.faces[first, 0] = -1 if opposed else work.faces[first, 0]
+                    removed += 1 + opposed
+    return removed
+
+
+@inline
+def _merge(work: CollapseMesh, ring: I32_2D, edge: Edge, position: Vector, quadric: Quadric) -> int:
+    removed, first = 0, END
+    for row in range(edge.stop):
+        face, k = ring[row, 0] >> 2, ring[row, 0] & 3
+        if work.faces[face, 0] < 0:
+            continue
+        if on_edge(ring, edge, row):
+            work.faces[face, 0] = -1
+            removed += 1
+        else:
+            work.faces[face, k] = edge.kept
+            work.next_corner[face, k], first = first, ring[row, 0]
+    work.first_corner[edge.kept] = first
+    store(work.vertices, edge.kept, position)
+    store_quadric(work.vertices, edge.kept, quadric)
+    work.vertices[edge.kept, AREA] += work.vertices[edge.removed, AREA]
+    work.flags[edge.kept] |= CHANGED | work.flags[edge.removed]
+    work.flags[edge.removed] = REMOVED
+    work.successor[edge.removed] = edge.kept
+    return removed

@@ -1,0 +1,256 @@
+"""A mesh that edges can be collapsed in, cut into spatial chunks that threads work on side by side.
+
+Each vertex lists its corners in a linked list, so any topology will do. Corner k of face f is numbered 4f + k.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.compiler.simplify.chunking import spatial_chunks
+from polykiln.compiler.simplify.quadrics import AREA, PART, RECORD_WIDTH, load_quadric, store_quadric, with_plane
+from polykiln.core.arrays import F32_2D, I32_1D, I32_2D, I64_2D, U8_1D, U16_2D, Array
+from polykiln.core.kernels import inline, kernel
+from polykiln.core.mesh import Mesh
+from polykiln.core.parallel import parallel_map, run_ranges
+from polykiln.geometry.vectors import cross, dot, length, load, normalize, store, subtract
+
+# Vertex flags. An irregular vertex lies on a border, a seam or a change of winding.
+IRREGULAR, CHANGED, REMOVED = 1, 2, 4
+END = -1
+# Edges wait for a vertex with more faces than this, which keeps the work on a fan linear.
+MAX_VALENCE = 96
+# How firmly outlines are held, against the weight of a face with that edge's length squared as its area.
+BORDER_WEIGHT = 2.0
+SEAM_WEIGHT = 0.05
+# Below this, the edges between chunks, which one thread collapses, would be over a tenth of all.
+MIN_CHUNK_VERTICES = 12_000
+MAX_CHUNKS = 128
+
+
+class CollapseMesh(NamedTuple):
+    vertices: F32_2D  # records, as `quadrics` lays them out
+    flags: U8_1D
+    first_corner: I32_1D
+    successor: I32_1D  # of a removed vertex: the one that it was merged into
+    faces: I32_2D  # a removed face starts with -1
+    next_corner: I32_2D
+    keys: U16_2D  # the cost of collapsing the edge that leaves each corner
+    # Empty unless seams are kept: at each corner, which of its vertex's sides of the seams it is on.
+    wedges: I32_2D
+    wedge_uvs: F32_2D
+
+
+class Chunk(NamedTuple):
+    first_vertex: int
+    stop_vertex: int
+    first_face: int
+    stop_face: int
+
+
+@inline
+def after(corner: int) -> int:
+    """(corner + 1) % 3."""
+    return (9 >> (2 * corner)) & 3
+
+
+@inline
+def before(corner: int) -> int:
+    """(corner + 2) % 3."""
+    return (18 >> (2 * corner)) & 3
+
+
+def chunks_of(bounds: I64_2D) -> list[Chunk]:
+    """`bounds` has a row of (vertex, face) at the start of each chunk, and one at the end."""
+    rows = bounds.tolist()
+    return [Chunk(start[0], stop[0], start[1], stop[1]) for start, stop in zip(rows, rows[1:], strict=False)]
+
+
+def create(mesh: Mesh, wedges: I32_2D, wedge_uvs: F32_2D) -> tuple[CollapseMesh, I64_2D]:
+    """Also gives the chunks' bounds."""
+    count = min(MAX_CHUNKS, max(1, len(mesh.positions) // MIN_CHUNK_VERTICES))
+    vertex_order, face_order, bounds = spatial_chunks(mesh.positions, mesh.faces, count)
+    work = _allocate(len(mesh.positions), len(mesh.faces), len(wedges) > 0, wedge_uvs)
+    slots = np.empty(len(mesh.positions), np.int32)
+    run_ranges(_place_vertices, len(mesh.positions), mesh.positions, vertex_order, slots, work)
+    run_ranges(_place_faces, len(mesh.faces), mesh.faces, mesh.part_ids, wedges, face_order, slots, work)
+    del vertex_order, face_order, slots
+    _link(work, bounds)
+    run_ranges(_start_quadrics, len(work.vertices), work, work.wedges if len(wedges) else work.faces, grain=16_384)
+    return work, bounds
+
+
+def compact(work: CollapseMesh, bounds: I64_2D) -> tuple[CollapseMesh, I64_2D, I32_1D]:
+    """Drop what was removed. Also gives the new bounds, and where each vertex, or its successor, now is."""
+    chunks = chunks_of(bounds)
+
+    def count_kept(chunk: Chunk) -> tuple[int, int]:
+        vertices = np.count_nonzero(work.flags[chunk.first_vertex : chunk.stop_vertex] < REMOVED)
+        return int(vertices), int(np.count_nonzero(work.faces[chunk.first_face : chunk.stop_face, 0] >= 0))
+
+    kept_bounds = np.cumsum([(0, 0), *parallel_map(count_kept, chunks)], axis=0)
+    kept = _allocate(kept_bounds[-1, 0], kept_bounds[-1, 1], len(work.wedges) > 0, work.wedge_uvs)
+    slots = np.empty(len(work.vertices), np.int32)
+    parallel_map(lambda i: _keep_vertices(chunks[i], kept_bounds[i, 0], work, kept, slots), range(len(chunks)))
+    parallel_map(lambda i: _keep_faces(chunks[i], kept_bounds[i, 1], work, kept, slots), range(len(chunks)))
+    while len(kept_bounds) > 2 and len(kept.vertices) < (len(kept_bounds) - 1) * MIN_CHUNK_VERTICES // 2:
+        kept_bounds = np.vstack([kept_bounds[:-1:2], kept_bounds[-1:]])
+    _link(kept, kept_bounds)
+    return kept, kept_bounds, slots
+
+
+def _allocate(vertex_count: int, face_count: int, has_seams: bool, wedge_uvs: F32_2D) -> CollapseMesh:
+    spare = np.zeros((vertex_count + 1) * RECORD_WIDTH, np.float32)
+    aligned: Array = spare[-spare.ctypes.data % 64 // 4 :][: vertex_count * RECORD_WIDTH]
+    return CollapseMesh(
+        vertices=aligned.reshape(-1, RECORD_WIDTH),
+        flags=np.empty(vertex_count, np.uint8),
+        first_corner=np.full(vertex_count, END, np.int32),
+        successor=np.empty(vertex_count, np.int32),
+        faces=np.empty((face_count, 3), np.int32),
+        next_corner=np.empty((face_count, 3), np.int32),
+        keys=np.empty((face_count, 3), np.uint16),
+        wedges=np.empty((face_count * has_seams, 3), np.int32),
+        wedge_uvs=wedge_uvs,
+    )
+
+
+def _link(work: CollapseMesh, bounds: I64_2D) -> None:
+    def link_inside(chunk: Chunk) -> Array:
+        outside = np.empty(3 * (chunk.stop_face - chunk.first_face), np.int32)
+        return outside[: _link_chunk(chunk, work, outside)].copy()
+
+    _link_corners(np.concatenate(parallel_map(link_inside, chunks_of(bounds))), work)
+
+
+@kernel
+def _link_chunk(chunk: Chunk, work: CollapseMesh, outside: I32_1D) -> int:
+    """Corners whose vertex belongs to another chunk are left in `outside`, and counted."""
+    count = 0
+    for face in range(chunk.first_face, chunk.stop_face):
+        for k in range(3):
+            vertex = work.faces[face, k]
+            if chunk.first_vertex <= vertex < chunk.stop_vertex:
+                work.next_corner[face, k], work.first_corner[vertex] = work.first_corner[vertex], 4 * face + k
+            else:
+                outside[count] = 4 * face + k
+                count += 1
+    return count
+
+
+@kernel
+def _link_corners(corners: I32_1D, work: CollapseMesh) -> None:
+    for corner in corners:
+        vertex = work.faces[corner >> 2, corner & 3]
+        work.next_corner[corner >> 2, corner & 3], work.first_corner[vertex] = work.first_corner[vertex], corner
+
+
+@kernel
+def _place_vertices(start: int, stop: int, positions: F32_2D, order: I32_1D, slots: I32_1D, work: CollapseMesh) -> None:
+    for slot in range(start, stop):
+        slots[order[slot]] = slot
+        store(work.vertices, slot, load(positions, order[slot]))
+
+
+@kernel
+def _place_faces(
+    start: int,
+    stop: int,
+    faces: I32_2D,
+    parts: I32_1D,
+    wedges: I32_2D,
+    order: I32_1D,
+    slots: I32_1D,
+    work: CollapseMesh,
+) -> None:
+    for slot in range(start, stop):
+        face = order[slot]
+        for k in range(3):
+            work.faces[slot, k] = slots[faces[face, k]]
+            if parts[face] != 0:
+                work.vertices[work.faces[slot, k], PART] = parts[face]
+            if len(wedges) > 0:
+                work.wedges[slot, k] = wedges[face, k]
+
+
+@kernel
+def _start_quadrics(start: int, stop: int, work: CollapseMesh, sides: I32_2D) -> None:
+    """`sides` is the wedges where seams are kept, and else the faces."""
+    for vertex in range(start, stop):
+        position, quadric = load(work.vertices, vertex), load_quadric(work.vertices, vertex)
+        area, unpaired, valence = 0.0, 0, 0
+        corner = work.first_corner[vertex]
+        while corner != END:
+            face, k = corner >> 2, corner & 3
+            to_next = subtract(load(work.vertices, work.faces[face, after(k)]), position)
+            normal = cross(to_next, subtract(load(work.vertices, work.faces[face, before(k)]), position))
+            twice_area = length(normal)
+            quadric = with_plane(quadric, normal, 1.0 / (6.0 * twice_area + 1e-300))
+            area += twice_area / 6.0
+            # Around a regular vertex each edge leaves once and arrives once, so their hashes cancel.
+            unpaired += _edge_hash(sides[face, k], sides[face, after(k)])
+            unpaired -= _edge_hash(sides[face, k], sides[face, before(k)])
+            valence += 1
+            corner = work.next_corner[face, k]
+        store_quadric(work.vertices, vertex, quadric)
+        work.vertices[vertex, AREA] = area
+        work.flags[vertex] = CHANGED | (IRREGULAR if unpaired != 0 else 0)
+        if unpaired != 0 and valence <= MAX_VALENCE:
+            _hold_outlines(work, sides, vertex)
+
+
+@inline
+def _edge_hash(a: int, b: int) -> int:
+    mixed = (a * 0x1F3D5B79 + b) * 0x2545F4914F6CDD1D
+    return (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D >> 8
+
+
+@inline
+def _hold_outlines(work: CollapseMesh, sides: I32_2D, vertex: int) -> None:
+    """Add a plane through each border and seam edge, at right angles to its face."""
+    position, quadric = load(work.vertices, vertex), load_quadric(work.vertices, vertex)
+    corner = work.first_corner[vertex]
+    while corner != END:
+        face, k = corner >> 2, corner & 3
+        for end in range(3):
+            weight = 0.0 if end == k else BORDER_WEIGHT
+            other = work.first_corner[vertex]
+            while other != END and weight > 0.0:
+                for match in range(3):
+                    if other != corner and work.faces[other >> 2, match] == work.faces[face, end]:
+                        joined = sides[other >> 2, match] == sides[face, end]
+                        weight = 0.0 if joined and sides[other >> 2, other & 3] == sides[face, k] else SEAM_WEIGHT
+                other = work.next_corner[other >> 2, other & 3]
+            if weight > 0.0:
+                edge = subtract(load(work.vertices, work.faces[face, end]), position)
+                across = subtract(load(work.vertices, work.faces[face, 3 - k - end]), position)
+                quadric = with_plane(quadric, normalize(cross(edge, cross(edge, across))), weight * dot(edge, edge))
+        corner = work.next_corner[face, k]
+    store_quadric(work.vertices, vertex, quadric)
+
+
+@kernel
+def _keep_vertices(chunk: Chunk, slot: int, work: CollapseMesh, kept: CollapseMesh, slots: I32_1D) -> None:
+    for vertex in range(chunk.first_vertex, chunk.stop_vertex):
+        if work.flags[vertex] < REMOVED:
+            for column in range(RECORD_WIDTH):
+                kept.vertices[slot, column] = work.vertices[vertex, column]
+            kept.flags[slot], slots[vertex] = work.flags[vertex], slot
+            slot += 1
+
+
+@kernel
+def _keep_faces(chunk: Chunk, slot: int, work: CollapseMesh, kept: CollapseMesh, slots: I32_1D) -> None:
+    for face in range(chunk.first_face, chunk.stop_face):
+        if work.faces[face, 0] >= 0:
+            for k in range(3):
+                kept.faces[slot, k], kept.keys[slot, k] = slots[work.faces[face, k]], work.keys[face, k]
+                if len(work.wedges) > 0:
+                    kept.wedges[slot, k] = work.wedges[face, k]
+            slot += 1
+    for vertex in range(chunk.first_vertex, chunk.stop_vertex):
+        heir = vertex
+        while work.flags[heir] >= REMOVED:
+            heir = work.successor[heir]
+        if heir != vertex:
+            slots[vertex] = slots[heir]

@@ -1,0 +1,108 @@
+"""Runs collapse passes down to a face count: passes and a counting sort, not a heap, as in meshoptimizer."""
+
+import numpy as np
+
+from polykiln.compiler.simplify import collapse_mesh
+from polykiln.compiler.simplify.collapse import (
+    KEY_COUNT,
+    UNSCORED,
+    Rules,
+    collapse_edges,
+    score_edges,
+    sort_edges,
+)
+from polykiln.compiler.simplify.collapse_mesh import CHANGED, MAX_VALENCE, Chunk, chunks_of
+from polykiln.compiler.simplify.quadrics import AREA, PART, QUADRIC
+from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
+from polykiln.core.mesh import Mesh
+from polykiln.core.parallel import parallel_map
+
+_NO_WEDGES, _NO_UVS = np.zeros((0, 3), np.int32), np.zeros((0, 2), np.float32)
+
+
+class Reduction:
+    """A mesh on its way down. With `wedges` and their UVs, it keeps the seams between them."""
+
+    def __init__(
+        self, mesh: Mesh, *, wedges: I32_2D = _NO_WEDGES, wedge_uvs: F32_2D = _NO_UVS, per_area: bool = False
+    ) -> None:
+        self._work, self._bounds = collapse_mesh.create(mesh, wedges, wedge_uvs.copy())
+        self.descendants = np.zeros(0, np.int32)
+        """Where each vertex that there was at `start_lineage` has gone, in the last `mesh()`."""
+        self._per_area = per_area
+        self.face_count = len(mesh.faces)
+
+    def mesh(self) -> Mesh:
+        """Vertices that lost all their faces are still there."""
+        self._compact()
+        vertices, faces = self._work.vertices, self._work.faces
+        part_ids = vertices[faces[:, 0], PART].astype(np.int32)
+        return Mesh(positions=vertices[:, :3].copy(), faces=faces.copy(), part_ids=part_ids)
+
+    def wedges(self) -> tuple[I32_2D, F32_2D]:
+        self._compact()
+        return self._work.wedges.copy(), self._work.wedge_uvs.copy()
+
+    def start_lineage(self) -> None:
+        self._compact()
+        self.descendants = np.arange(len(self._work.vertices), dtype=np.int32)
+
+    def weigh(self, importance: F32_1D) -> None:
+        """Scale the error at each vertex of `mesh()`."""
+        self._work.vertices[:, QUADRIC:AREA] *= importance[:, None]
+        self._work.flags[:] |= CHANGED
+
+    def reduce(self, triangles: int, *, share: float, may_fold: bool = True) -> bool:
+        """Each pass tries the cheapest `share` of the edges: less is slower and truer. False if it got stuck."""
+        forced = False
+        count_when_refreshed = 2 * self.face_count
+        while self.face_count > triangles:
+            if 2 * self.face_count < len(self._work.faces):
+                self._compact()
+            if not self._run_pass(self.face_count - triangles, share, forced):
+                # Every edge is blocked. Look at all again, and if that gained little last time, allow folds.
+                stuck = self.face_count > 0.99 * count_when_refreshed
+                if stuck and (forced or not may_fold):
+                    return False
+                forced, count_when_refreshed = forced or stuck, self.face_count
+                self._work.flags[:] |= CHANGED
+        return True
+
+    def _compact(self) -> None:
+        if self.face_count < len(self._work.faces):
+            self._work, self._bounds, slots = collapse_mesh.compact(self._work, self._bounds)
+            self.descendants = slots[self.descendants]
+
+    def _run_pass(self, excess: int, share: float, forced: bool) -> bool:
+        work, chunks = self._work, chunks_of(self._bounds)
+        histograms = np.zeros((len(chunks), KEY_COUNT), np.int64)
+        parallel_map(
+            lambda i: score_edges(chunks[i].first_face, chunks[i].stop_face, work, self._per_area, histograms[i]),
+            range(len(chunks)),
+        )
+        work.flags[:] &= 255 - CHANGED
+        totals = histograms[:, :UNSCORED].sum(0).cumsum()
+        if totals[-1] == 0:
+            return False
+        # Near the goal, try as many edges as are still needed, but not so few that the passes never end.
+        wanted = min(share * totals[-1], max(0.6 * excess, 0.005 * totals[-1]))
+        rules = Rules(int(np.searchsorted(totals, wanted)), self._per_area, forced)
+
+        def collapse(chunk: Chunk, corners: I32_1D, quota: int) -> int:
+            return collapse_edges(chunk, work, rules, quota, corners, np.empty((2 * MAX_VALENCE, 5), np.int32))
+
+        def collapse_inside(index: int) -> tuple[int, Array]:
+            counts = histograms[index, : rules.threshold + 1]
+            corners = np.empty(counts.sum(), np.int32)
+            sort_edges(chunks[index], work, rules.threshold, counts.cumsum() - counts, corners)
+            quota = excess * len(corners) // totals[rules.threshold]
+            if quota < 8:  # rounding in many chunks would overshoot the goal
+                return 0, corners
+            return collapse(chunks[index], corners, quota - 4), corners[corners >= 0]
+
+        removed, left = zip(*parallel_map(collapse_inside, range(len(chunks))), strict=True)
+        between = np.concatenate(left)
+        between = between[np.argsort(work.keys[between >> 2, between & 3], kind="stable")]
+        whole = Chunk(0, len(work.vertices), 0, len(work.faces))
+        self.face_count -= sum(removed) + collapse(whole, between, excess - sum(removed))
+        return True

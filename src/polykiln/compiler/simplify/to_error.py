@@ -1,0 +1,59 @@
+"""Finds the fewest triangles whose measured distance from the source stays within a bound."""
+
+import bisect
+import math
+
+import numpy as np
+
+from polykiln.compiler.simplify.reduction import Reduction
+from polykiln.compiler.simplify.samples import sample_surface
+from polykiln.compiler.simplify.to_count import REFERENCE_FACTOR, reduce_to_count
+from polykiln.core.arrays import F32_2D
+from polykiln.core.mesh import Mesh
+from polykiln.geometry.bvh import Bvh, build_bvh
+from polykiln.geometry.closest import closest_points
+from polykiln.geometry.compact import drop_unused_vertices
+
+# The worst point may lie between those that are measured.
+MARGIN = 0.97
+# Fitted attempts, which narrow a range of four to one down to 9%.
+ATTEMPTS = 4
+_SAMPLES = 200_000
+
+
+def reduce_to_error(mesh: Mesh, max_error: float, *, draft: bool = False) -> Mesh:
+    """Gives `mesh` itself if no reduction is near enough."""
+    source = build_bvh(mesh.positions, mesh.faces)
+    source_points = sample_surface(mesh, per_face=0, by_area=_SAMPLES).points
+
+    def holds(result: Mesh) -> bool:
+        bvh, bound = build_bvh(result.positions, result.faces), MARGIN * max_error
+        return (
+            _all_within(bvh, mesh.positions[::64], bound)  # most failures show here, cheaply
+            and _all_within(source, result.positions, bound)
+            and _all_within(source, sample_surface(result, per_face=2, by_area=_SAMPLES).points, bound)
+            and _all_within(bvh, source_points, bound)
+            and _all_within(bvh, mesh.positions, bound)
+        )
+
+    ladder = _halvings(mesh)
+    best = ladder[bisect.bisect_left(ladder, True, hi=len(ladder) - 1, key=holds)]
+    base = next((rung for rung in ladder if len(rung.faces) >= REFERENCE_FACTOR * len(best.faces)), mesh)
+    too_few = len(best.faces) / 4
+    for _ in range(0 if draft else ATTEMPTS):
+        count = max(round(math.sqrt(too_few * len(best.faces))), 1)
+        attempt = reduce_to_count(base, count, bounds_worst=True)
+        best, too_few = (attempt, too_few) if holds(attempt) else (best, count)
+    return best
+
+
+def _halvings(mesh: Mesh) -> list[Mesh]:
+    """Coarsest first, and `mesh` last."""
+    reduction, ladder = Reduction(mesh, per_area=True), [mesh]
+    while reduction.face_count >= 8 and reduction.reduce(reduction.face_count // 2, share=0.3):
+        ladder.append(drop_unused_vertices(reduction.mesh()))
+    return ladder[::-1]
+
+
+def _all_within(bvh: Bvh, points: F32_2D, bound: float) -> bool:
+    return bool(np.all(closest_points(bvh, points, bound).faces >= 0))
