@@ -24,7 +24,7 @@ ROUND_SHARE = 0.6
 MAX_ROUNDS = 40
 # The solver's cost for each face grows with the chart.
 MAX_CHART_FACES = 6000
-MAX_CHART_SHARE = 0.1
+MAX_CHART_SHARE = 0.25
 # A seam is worth the texels of a strip this many mean edges wide,
 SEAM_WORTH = 0.6
 # and a chart less is worth a seam of this many edges.
@@ -32,6 +32,8 @@ CHART_WORTH = 4.0
 # No chart wastes more than this share of its area: an L2 stretch of 1.1.
 MAX_WASTE = 0.21
 MAX_ROUNDNESS = 3.0
+# Area whose density is off by a factor e^x wastes this many times x squared of its texels.
+MIXING_WASTE = 2.0
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,12 @@ class _Neighbours(NamedTuple):
         return _Neighbours(keys >> 32, keys & 0xFFFFFFFF, *(np.bincount(rows, sums[apart]) for sums in self[2:]))
 
 
-def cut_charts(graph: FaceGraph, gutter: float) -> Charts:
-    """`gutter` is in the surface's units."""
+def cut_charts(graph: FaceGraph, gutter: float, detail: F64_1D) -> Charts:
+    """`gutter` is in the surface's units. Charts avoid mixing faces of different `detail`."""
     charts = _flatten_or_halve(graph, straighten(graph, _patches(graph)), gutter)
-    charts = _merge(graph, charts, gutter)
+    charts = _merge(graph, charts, gutter, detail)
     charts = _flatten_or_halve(graph, straighten(graph, straighten(graph, charts.labels)), gutter)
-    return _merge(graph, charts, gutter)
+    return _merge(graph, charts, gutter, detail)
 
 
 def _neighbours(graph: FaceGraph, labels: Array) -> _Neighbours:
@@ -135,10 +137,11 @@ def _flatten_or_halve(graph: FaceGraph, labels: I32_1D, gutter: float) -> Charts
         labels = halve(graph, labels, np.isinf(wastes), features)
 
 
-def _merge(graph: FaceGraph, charts: Charts, gutter: float) -> Charts:
+def _merge(graph: FaceGraph, charts: Charts, gutter: float, detail: F64_1D) -> Charts:
     labels, points, wastes = charts.labels, charts.points.copy(), charts.wastes.copy()
     pairs, perimeters = _neighbours(graph, labels), _perimeters(graph, labels)
     areas, sizes = np.bincount(labels, graph.areas), np.bincount(labels)
+    detail_sums = np.bincount(labels, graph.areas * np.log(detail))
     edge_worth = SEAM_WORTH * graph.lengths.mean() ** 2
     for _ in range(MAX_ROUNDS):
         area = areas[pairs.first] + areas[pairs.second]
@@ -155,6 +158,8 @@ def _merge(graph: FaceGraph, charts: Charts, gutter: float) -> Charts:
         trials = np.full(len(areas), -1, np.int32)
         trials[first] = trials[second] = np.arange(len(rows))
         affordable = wastes[first] + wastes[second] + edge_worth * (pairs.cost[rows] + CHART_WORTH)
+        contrast = detail_sums[first] / areas[first] - detail_sums[second] / areas[second]
+        affordable -= MIXING_WASTE * contrast**2 * areas[first] * areas[second] / area[rows]
         flat = flatten(graph, trials[labels], np.minimum(affordable, MAX_WASTE * area[rows]), gutter)
         merged = np.isfinite(flat.wastes)
         np.copyto(points, flat.points, where=np.repeat(np.append(merged, False)[trials][labels], 3))
@@ -165,5 +170,5 @@ def _merge(graph: FaceGraph, charts: Charts, gutter: float) -> Charts:
         perimeters[first] -= 2 * pairs.length[rows[merged]]
         joined = _joined_labels(first, second, len(areas))
         wastes, perimeters, areas, sizes = (np.bincount(joined, sums) for sums in (wastes, perimeters, areas, sizes))
-        labels, pairs = joined[labels], pairs.relabelled(joined)
+        labels, pairs, detail_sums = joined[labels], pairs.relabelled(joined), np.bincount(joined, detail_sums)
     return Charts(labels, points, wastes)

@@ -25,7 +25,7 @@ class Outlines(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """Each chart's point `p` goes to `p * turn + shift` in the unit square."""
+    """Each chart's point `p` goes to `p * turn + shift` in the unit square. A turn of 0 leaves it out."""
 
     turns: C128_1D
     shifts: C128_1D

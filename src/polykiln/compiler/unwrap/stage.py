@@ -6,33 +6,91 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polykiln.compiler.unwrap.charts import cut_charts
-from polykiln.compiler.unwrap.outlines import outlines_of
-from polykiln.compiler.unwrap.shelves import pack_shelves
-from polykiln.compiler.unwrap.surface import face_graph
-from polykiln.core.arrays import F32_1D
+from polykiln.compiler.unwrap.packing import pack
+from polykiln.compiler.unwrap.pieces import cut_pieces
+from polykiln.compiler.unwrap.plane import C128_1D
+from polykiln.compiler.unwrap.sharing import share_out
+from polykiln.compiler.unwrap.surface import FaceGraph, face_graph
+from polykiln.core.arrays import F32_1D, F64_1D, Array
+from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Attribute, Mesh
+
+# A gutter of 4 texels at 2048 survives two mip levels. Below 2 texels, even bilinear filtering bleeds.
+GUTTER_SHARE = 4 / 2048
+MIN_GUTTER_TEXELS = 2.0
+# Keeps a gutter whole after rounding to float32.
+GUTTER_SLACK = 1.005
+# A gutter narrows once it would take more than this share of each chart's side, were they all equal.
+MAX_GUTTER_OF_CHART = 2 / 3
+# Densities differ by no more than this factor from the mean, so that no join shows as a change of sharpness.
+MAX_DETAIL = 2.0
+# Shares of the atlas's side by which faces are thickened. The first is a fifth of a texel at 2048. The others serve
+# where so many needles must fit that they would be too thin for float32.
+THICKENINGS = (1e-4, 1e-2, 1.0)
 
 
 @dataclass(frozen=True)
 class Unwrapped:
-    mesh: Mesh
+    mesh: Mesh  # with one UV set, and each face's atlas as its material
     charts: int
-    used_share: float
-    texels_per_unit: float
-    gutter_texels: float
+    used_share: float  # of all the atlases' area
+    texels_per_unit: float  # the mean over the surface
+    gutter_texels: float  # between charts; half as much is kept to the texture's border
 
 
 def unwrap(mesh: Mesh, *, texture_size: int, detail: F32_1D | None = None, atlases: int = 1) -> Unwrapped:
-    graph = face_graph(mesh)
-    gutter = max(2 / texture_size, 4 / 2048)
-    charts = cut_charts(graph, gutter * math.sqrt(graph.areas.sum()))
-    count = len(charts.wastes)
-    gutter = min(gutter, 1 / (1.5 * math.ceil(math.sqrt(count))))
-    outlines = outlines_of(graph, charts.labels, charts.points)
-    scale, placement = pack_shelves(outlines, gutter * 1.005)
-    owners = np.repeat(charts.labels, 3)
-    points = (charts.points * placement.turns[owners] + placement.shifts[owners]).conj() + 1j
-    values, indices = np.unique(points.astype(np.complex64), return_inverse=True)
-    uvs = Attribute(values.view(np.float32).reshape(-1, 2), indices.astype(np.int32).reshape(-1, 3))
-    result = replace(mesh, uv_sets=(uvs,), material_ids=np.zeros(len(mesh.faces), np.int32))
-    return Unwrapped(result, count, float(outlines.areas.sum() * scale**2), scale * texture_size, gutter * texture_size)
+    """Lay the faces out without overlap or mirroring. Vertices and faces keep their order.
+
+    Edges across which the indices of `mesh.normals` differ are cut. `detail` is the relative number of texels per unit
+    length that each face wants.
+    """
+    if len(mesh.faces) < atlases:
+        raise PolykilnError(f"{len(mesh.faces):,} triangles cannot fill {atlases:,} atlases. Ask for fewer atlases.")
+    for thickening in THICKENINGS:
+        result = _lay_out(mesh, face_graph(mesh, thickening), texture_size, detail, atlases)
+        if result is not None:
+            return result
+    raise PolykilnError("the triangles are too many and too thin for an atlas. Ask for fewer triangles.")
+
+
+def _lay_out(mesh: Mesh, graph: FaceGraph, size: int, detail: F32_1D | None, atlases: int) -> Unwrapped | None:
+    """None if rounding would flatten or flip a face."""
+    gutter = max(GUTTER_SHARE, MIN_GUTTER_TEXELS / size)
+    densities = _densities(graph.areas, detail)
+    charts = cut_charts(graph, gutter * math.sqrt(graph.areas.sum() / atlases), densities)
+    scales = (np.bincount(charts.labels, graph.areas * densities) / np.bincount(charts.labels, graph.areas))[
+        charts.labels
+    ]
+    points = charts.points * np.repeat(scales, 3)
+    labels, chart_atlases = share_out(graph, charts.labels, _signed_areas(points), atlases)
+    gutter = min(gutter, MAX_GUTTER_OF_CHART / math.ceil(math.sqrt(np.bincount(chart_atlases).max())))
+
+    pieces = cut_pieces(graph, labels, points, chart_atlases)
+    turns, shifts = pack(pieces, gutter * GUTTER_SLACK)
+    owners = pieces.owners(turns != 0)
+    placed = (points.reshape(-1, 3) * turns[owners, None] + shifts[owners, None]).ravel()
+    uvs = (placed.conj() + 1j).astype(np.complex64)
+    used = -_signed_areas(uvs.astype(np.complex128))
+    if not used.min() > 0:
+        return None
+    values, indices = np.unique(uvs.view(np.uint64), return_inverse=True)
+    uv_set = Attribute(values.view(np.float32).reshape(-1, 2), indices.astype(np.int32).reshape(-1, 3))
+    return Unwrapped(
+        mesh=replace(mesh, uv_sets=(uv_set,), material_ids=pieces.atlases[owners].astype(np.int32)),
+        charts=int(np.count_nonzero(turns)),
+        used_share=float(used.sum() / atlases),
+        texels_per_unit=size * math.sqrt(used.sum() / graph.areas.sum()),
+        gutter_texels=gutter * size,
+    )
+
+
+def _densities(areas: F64_1D, detail: F32_1D | None) -> F64_1D:
+    mean = 0.0 if detail is None else np.average(detail, weights=areas)
+    if detail is None or not 0 < mean < math.inf:
+        return np.ones(len(areas))
+    return np.clip(detail / mean, 1 / MAX_DETAIL, MAX_DETAIL, dtype=np.float64)
+
+
+def _signed_areas(corners: C128_1D) -> Array:
+    areas: Array = ((corners[1::3] - corners[::3]).conj() * (corners[2::3] - corners[::3])).imag / 2
+    return areas

@@ -10,9 +10,6 @@ from polykiln.core.arrays import F64_1D, F64_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.topology import NON_MANIFOLD, face_components, twin_edges
 
-# Every edge is lengthened in quadrature by this share of the atlas's side. That gives a face without area a shape
-# which float32 UVs can hold, and keeps neighbours' lengths equal.
-THICKENING = 1e-4
 # At a non-manifold edge, each face looks for its continuation among this many others.
 MAX_FIN_CANDIDATES = 5
 # Averaging normals with their neighbours' this often hides a scan's noise but not its shape.
@@ -53,14 +50,18 @@ def next_corner(corners: Array) -> Array:
     return np.where(corners % 3 == 2, corners - 2, corners + 1)
 
 
-def face_graph(mesh: Mesh) -> FaceGraph:
+def face_graph(mesh: Mesh, thickening: float) -> FaceGraph:
+    """Every edge is lengthened in quadrature by `thickening` times the atlas's side.
+
+    That gives a face without area a shape, and keeps the lengths that neighbours share equal.
+    """
     positions = mesh.positions.astype(np.float64)
     corners = positions[mesh.faces]
     edges = np.roll(corners, -1, axis=1) - corners
     normals = np.cross(edges[:, 0], edges[:, 1])
     squares = np.einsum("fkc,fkc->fk", edges, edges)
     atlas_side = max(np.sqrt(np.linalg.norm(normals, axis=1).sum() / 2), np.sqrt(squares.max())) or 1.0
-    thickness = THICKENING * float(atlas_side)
+    thickness = thickening * float(atlas_side)
     squares += thickness**2
     lengths = np.sqrt(squares)
     gradients, areas = _shapes(squares)

@@ -1,0 +1,141 @@
+"""Nests pieces into unit squares at one scale: largest first, each turned so that it sinks lowest.
+
+A piece that finds no room gives way to its halves.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.compiler.unwrap.outlines import Outlines, Placement
+from polykiln.compiler.unwrap.pieces import Pieces
+from polykiln.compiler.unwrap.plane import C128_1D, scaled
+from polykiln.compiler.unwrap.spans import Shape, Space, empty_shape, empty_space, occupy, slide, trace
+from polykiln.core.arrays import BOOL_1D, I64_1D
+from polykiln.core.kernels import inline, kernel
+
+# Rows cost each piece about one of them in height, so many small pieces need more of them.
+MIN_ROWS = 512
+ROWS_PER_PIECE = 12
+# A piece tries as many turns as this times the root of its share of the atlas, in fours so as to keep right angles.
+TURNS_FOR_WHOLE = 600
+MIN_TURNS, MAX_TURNS = 4, 48
+# The search climbs by this share of a piece's size, and then comes down again by halves.
+STRIDE_SHARE = 0.1
+# Among pieces of much the same area, a batch starts its search where the one before it found room.
+BATCH = 48
+SAME_AREA = 0.8
+
+
+class _Job(NamedTuple):
+    order: I64_1D
+    parents: I64_1D
+    cut_edges: I64_1D
+    turn_counts: I64_1D
+    was_cut: BOOL_1D
+    scale: float  # rows per unit
+    margin: float  # half the gutter, in rows
+
+
+def nest(pieces: Pieces, scale: float, gutter: float) -> tuple[Placement, int] | None:
+    """The placement and the seam edges that its cuts add, or None if a piece that cannot be cut finds no room."""
+    outlines, count = pieces.outlines, len(pieces.parents)
+    across = math.isqrt(int(np.bincount(pieces.atlases[pieces.parents < 0]).max()))
+    rows = max(MIN_ROWS, ROWS_PER_PIECE * across)
+    margin = gutter * rows / 2
+    strokes = np.abs(outlines.heads - outlines.tails) * scale * rows + 2 * margin + 3
+    shape = empty_shape(rows, int(np.add.reduceat(strokes, outlines.starts[:-1]).max()))
+    turn_counts = (TURNS_FOR_WHOLE * scale * np.sqrt(outlines.areas)).astype(np.int64).clip(MIN_TURNS, MAX_TURNS) & ~3
+    order = np.argsort(-outlines.areas, kind="stable")
+    was_cut, placed = np.zeros(count, np.bool_), Placement(*np.zeros((2, count), np.complex128))
+    for atlas in range(pieces.atlases.max() + 1):
+        own = order[pieces.atlases[order] == atlas]
+        job = _Job(own, pieces.parents, pieces.cut_edges, turn_counts, was_cut, scale * rows, margin)
+        if _nest(outlines, job, shape, empty_space(rows, 32 + 3 * across), placed) > 0:
+            return None
+    return Placement(placed.turns / rows, placed.shifts / rows), int(pieces.cut_edges[was_cut].sum())
+
+
+@inline
+def _stand(tails: C128_1D, turn: complex, margin: float) -> tuple[complex, int]:
+    """The shift that brings the turned outline's margin against both axes, and the rows that it then covers."""
+    left, low, high = math.inf, math.inf, -math.inf
+    for tail in tails:
+        point = tail * turn
+        left, low, high = min(left, point.real), min(low, point.imag), max(high, point.imag)
+    return complex(margin - left, margin - low), int(high - low + 2 * margin) + 1
+
+
+@inline
+def _sink(shape: Shape, count: int, lowest: int, highest: int, stride: int, space: Space) -> tuple[float, int]:
+    """The x and the row of a low place for the shape, between two rows. x is negative if there is none."""
+    step = int(0.38 * count) + 1  # the golden section spreads the spans best
+    while math.gcd(step, count) > 1:
+        step += 1
+    best_x, fits, misfits, span = -1.0, highest + 1, lowest - 1, 0
+    while misfits + 1 < fits:
+        floor = min(max(misfits + stride, lowest), highest) if best_x < 0.0 else (misfits + fits) // 2
+        x, span = slide(shape, count, step, floor, span, space)
+        if x < 0.0:
+            misfits = floor
+        else:
+            best_x, fits = x, floor
+    return best_x, fits
+
+
+@inline
+def _place(
+    piece: int, lowest: int, outlines: Outlines, job: _Job, shape: Shape, space: Space, placed: Placement
+) -> int:
+    """The row on which the piece now stands, or -1."""
+    first, stop = outlines.starts[piece], outlines.starts[piece + 1]
+    tails, heads = outlines.tails[first:stop], outlines.heads[first:stop]
+    stride = int(STRIDE_SHARE * (math.sqrt(outlines.areas[piece]) * job.scale + 2 * job.margin)) + 1
+    size, turn_count = len(space.counts), job.turn_counts[piece]
+    best_height, best_turn, best_floor, best_x = float(size), 0j, -1, 0.0
+    # One more pass traces the winner again, in order to occupy its place.
+    for attempt in range(turn_count + 1):
+        # Right angles come first, so that they win ties.
+        angle = 0.5 * math.pi * (attempt % 4 + attempt // 4 * 4 / turn_count)
+        turn = scaled(outlines.uprights[piece] * complex(math.cos(angle), math.sin(angle)), job.scale)
+        turn = best_turn if attempt == turn_count else turn
+        shift, rows = _stand(tails, turn, job.margin)
+        height = (outlines.centroids[piece] * turn + shift).imag
+        highest = min(size - rows, math.floor(best_height - height - 1e-6))
+        if (highest < lowest and attempt < turn_count) or turn == 0j:
+            continue
+        count = trace(tails, heads, turn, shift, job.margin, rows, shape)
+        if attempt == turn_count:
+            occupy(shape, count, best_floor, best_x, 2 * job.margin, space)
+            placed.turns[piece], placed.shifts[piece] = turn, shift + complex(best_x, best_floor)
+        else:
+            x, floor = _sink(shape, count, lowest, highest, stride, space)
+            if x >= 0.0:
+                best_height, best_turn, best_floor, best_x = floor + height, turn, floor, x
+    return best_floor
+
+
+@kernel
+def _nest(outlines: Outlines, job: _Job, shape: Shape, space: Space, placed: Placement) -> int:
+    """Returns how many pieces are left when one fails."""
+    index = done = lowest = 0
+    batch_lowest, restart_area = len(space.counts), math.inf
+    while index < len(job.order):
+        piece = job.order[index]
+        if job.parents[piece] < 0 or job.was_cut[job.parents[piece]]:
+            if outlines.areas[piece] < restart_area:
+                lowest, done, restart_area = 0, 0, SAME_AREA * outlines.areas[piece]
+            floor = _place(piece, lowest, outlines, job, shape, space, placed)
+            if floor >= 0:
+                batch_lowest, done = min(batch_lowest, floor) if done % BATCH else floor, done + 1
+                lowest = lowest if done % BATCH else batch_lowest
+            elif lowest > 0:
+                lowest = done = 0
+                continue
+            elif job.cut_edges[piece] > 0:
+                job.was_cut[piece] = True
+            else:
+                break
+        index += 1
+    return len(job.order) - index

@@ -1,0 +1,63 @@
+"""Charts with their halves, their halves' halves and so on, for the packer to fall back on where a whole will not fit.
+
+A part of a flat chart is flat already, so a cut costs only its seam.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polykiln.compiler.unwrap.borders import halve
+from polykiln.compiler.unwrap.outlines import Outlines, outlines_of
+from polykiln.compiler.unwrap.plane import C128_1D
+from polykiln.compiler.unwrap.surface import FaceGraph
+from polykiln.core.arrays import BOOL_1D, I32_1D, I64_1D
+
+# Nothing with fewer faces or a smaller share of the atlas is cut: lower levels of detail would lose its halves.
+MIN_FACES_TO_CUT = 16
+MIN_SHARE_TO_CUT = 0.002
+MAX_DEPTH = 8
+
+
+@dataclass(frozen=True)
+class Pieces:
+    outlines: Outlines
+    parents: I64_1D  # -1 for a whole chart. A parent comes before its children
+    cut_edges: I64_1D  # the seam that cutting each piece adds; 0 where it cannot be cut
+    atlases: I64_1D
+    leaves: I64_1D  # per face: the smallest piece that holds it
+
+    def owners(self, placed: BOOL_1D) -> I64_1D:
+        """Per face: the piece that holds it, of those marked in `placed`."""
+        pieces = np.arange(len(placed))
+        for _ in range(MAX_DEPTH):
+            pieces = np.where(placed[pieces], pieces, self.parents[pieces])
+        return pieces[self.leaves]
+
+
+def cut_pieces(graph: FaceGraph, labels: I32_1D, points: C128_1D, atlases: I64_1D) -> Pieces:
+    """`atlases` is per chart."""
+    levels = [outlines_of(graph, labels, points)]
+    total, min_area = len(levels[0].areas), MIN_SHARE_TO_CUT * levels[0].areas.sum() / (atlases.max() + 1)
+    parents, leaves = [np.full(total, -1)], labels.astype(np.int64)
+    centres = points.reshape(-1, 3).mean(axis=1).view(np.float64).reshape(-1, 2)
+    for _ in range(MAX_DEPTH):
+        areas = np.concatenate([level.areas for level in levels])
+        chosen = (np.bincount(leaves, minlength=total) >= MIN_FACES_TO_CUT) & (areas > min_area)
+        if not chosen.any():
+            break
+        is_cut = chosen[leaves]
+        halves = halve(graph, leaves, chosen, centres)
+        _, firsts, children = np.unique(halves[is_cut], return_index=True, return_inverse=True)
+        parents.append(leaves[is_cut][firsts])
+        atlases = np.concatenate([atlases, atlases[parents[-1]]])
+        leaves[is_cut] = total + children
+        levels.append(outlines_of(graph, np.where(is_cut, leaves - total, -1), points))
+        total += len(firsts)
+    counts = np.concatenate([np.diff(level.starts) for level in levels])
+    columns = [np.concatenate(column) for column in list(zip(*levels, strict=True))[1:]]
+    parent = np.concatenate(parents)
+    added = np.bincount(parent + 1, counts, total + 1)[1:].astype(np.int64) - counts
+    return Pieces(
+        Outlines(np.concatenate([[0], np.cumsum(counts)]), *columns), parent, added.clip(0) // 2, atlases, leaves
+    )
