@@ -10,7 +10,7 @@ import numpy as np
 from polykiln.core.arrays import F32_2D, F64_1D, I32_1D, I32_2D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges, run_ranges
-from polykiln.geometry.grouping import sort_in_place
+from polykiln.geometry.sorting import sorted_keys
 
 # Leaves then hold about four faces, which keeps the tree under 20 bytes per face.
 MAX_LEAF_FACES = 6
@@ -38,14 +38,14 @@ def build_bvh(positions: F32_2D, faces: I32_2D) -> Bvh:
     """There must be a face, and positions must be finite."""
     if len(faces) == 0:
         raise ValueError("a BVH needs at least one face")
-    keys, face_bits = _sorted_keys(positions, faces)
+    keys, face_bits = _morton_order(positions, faces)
     top = _split_range(keys, 0, len(faces), _FACES_PER_TASK)
     roots = np.flatnonzero(top[:, 1])
     subtrees = parallel_map(lambda root: _split_range(keys, top[root, 0], top[root, 1], MAX_LEAF_FACES), roots)
     offsets = np.cumsum([len(top)] + [len(subtree) - 1 for subtree in subtrees])
     order = np.empty(len(faces), np.int32)
     np.bitwise_and(keys, (1 << face_bits) - 1, out=order, casting="unsafe")
-    keys.resize(0, refcheck=False)
+    keys = keys[:0].copy()  # to free them before the nodes are allocated
     boxes = np.empty((offsets[-1], 8), np.float32)
     bvh = Bvh(boxes, boxes.view(np.int32), order, positions, faces)
     parallel_map(lambda task: _fit(bvh, subtrees[task], roots[task], offsets[task], False), range(len(roots)))
@@ -64,14 +64,13 @@ def bounds_of(positions: F32_2D) -> tuple[F64_1D, F64_1D]:
     return found.min(axis=0), found.max(axis=0)
 
 
-def _sorted_keys(positions: F32_2D, faces: I32_2D) -> tuple[I64_1D, int]:
+def _morton_order(positions: F32_2D, faces: I32_2D) -> tuple[I64_1D, int]:
     """Each face's Morton code, above its index."""
     face_bits = len(faces).bit_length()
     low, high = bounds_of(positions)
     keys = np.empty(len(faces), np.int64)
     run_ranges(_morton_keys, len(faces), positions, faces, low, max((high - low).max(), 1e-30), face_bits, keys)
-    sort_in_place(keys)
-    return keys, face_bits
+    return sorted_keys(keys), face_bits
 
 
 def _split_range(keys: I64_1D, first: int, count: int, most_faces: int) -> I32_2D:

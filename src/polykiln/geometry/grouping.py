@@ -1,15 +1,17 @@
-"""Sorting and grouping of millions of items, on all cores."""
+"""Grouping and renumbering of millions of items, on all cores."""
 
 import numpy as np
 
 from polykiln.core.arrays import I32_1D, I32_2D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges, run_ranges, thread_count
+from polykiln.geometry.sorting import sorted_keys
 
 # Below this many items, a second thread costs more than it saves.
 _ITEMS_PER_THREAD = 400_000
 # An odd number with well-mixed bits: 2**64 over the golden ratio, as a signed word.
 _MIXER = -7046029254386353131
+_POSITIVE_BITS = 2**63 - 1
 _NEGATIVE_ZERO_BITS = -(2**31)
 
 
@@ -26,18 +28,6 @@ def group_by_key(keys: I32_1D, key_count: int) -> tuple[I32_1D, I32_1D]:
     return cursors[:-1], items
 
 
-def sort_in_place(keys: Array) -> None:
-    def sort(span: Array, threads: int) -> None:
-        if threads == 1 or len(span) < 4 * _ITEMS_PER_THREAD:
-            span.sort()
-            return
-        middle = len(span) // 2
-        span.partition(middle)
-        parallel_map(lambda half: sort(half, (threads + 1) // 2), (span[:middle], span[middle:]))
-
-    sort(keys, thread_count())
-
-
 def first_equal_rows(rows: Array, groups: I32_1D | None = None) -> I32_1D:
     """For each row of float32 or int32, the first row of its group that equals it. Minus zero equals zero."""
     words = np.ascontiguousarray(rows).view(np.int32)
@@ -45,7 +35,7 @@ def first_equal_rows(rows: Array, groups: I32_1D | None = None) -> I32_1D:
     index_bits = len(rows).bit_length()
     keys = np.empty(len(rows), np.int64)
     run_ranges(_hash_rows, len(rows), words, groups, index_bits, keys)
-    sort_in_place(keys)
+    keys = sorted_keys(keys)
     firsts = np.empty(len(rows), np.int32)
     run_ranges(_match_rows, len(rows), words, groups, index_bits, keys, firsts)
     return firsts
@@ -77,22 +67,6 @@ def take_rows(values: Array, indices: Array, *, out: Array | None = None) -> Arr
     return taken
 
 
-@inline
-def sort_prefix(keys: Array, count: int) -> None:
-    """Shell sort: an insertion sort for the usual handful of keys, and still quick for a million."""
-    gap = 1
-    while gap * 12 < count:
-        gap = gap * 9 // 4 + 1
-    while gap > 0:
-        for index in range(gap, count):
-            key, slot = keys[index], index
-            while slot >= gap and keys[slot - gap] > key:
-                keys[slot] = keys[slot - gap]
-                slot -= gap
-            keys[slot] = key
-        gap = gap * 4 // 9
-
-
 @kernel
 def _deal(start: int, stop: int, keys: I32_1D, cursors: I32_1D, items: I32_1D) -> None:
     """Count the keys in a span and, if there are `items`, place them."""
@@ -118,7 +92,7 @@ def _hash_rows(start: int, stop: int, words: I32_2D, groups: I32_1D, index_bits:
         mixed = (groups[row] if len(groups) else 0) * _MIXER
         for column in range(words.shape[1]):
             mixed = ((mixed ^ (mixed >> 29)) + _word(words, row, column)) * _MIXER
-        keys[row] = (mixed >> index_bits << index_bits) | row
+        keys[row] = (mixed >> 1 & _POSITIVE_BITS) >> index_bits << index_bits | row
 
 
 @kernel

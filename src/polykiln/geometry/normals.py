@@ -10,7 +10,7 @@ from polykiln.core.kernels import inline, kernel
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.parallel import parallel_map
 from polykiln.geometry.bvh import bounds_of
-from polykiln.geometry.grouping import sort_prefix
+from polykiln.geometry.sorting import sort_prefix
 from polykiln.geometry.topology import (
     VertexCorners,
     corners_by_vertex,
@@ -24,8 +24,13 @@ from polykiln.geometry.vectors import Vector, add_scaled, cross, dot, length, lo
 # None is automatic: see `shading_normals`.
 DEFAULT_CREASE_ANGLE_DEG: float | None = None
 
-_AUTOMATIC_ANGLE_DEG = 35.0
-_AUTOMATIC_FACE_SIZE = 0.003
+# Automatic shading. A face's size is the root of its area, as a share of the model's diagonal.
+# Beside a broad face, a 45 degree chamfer is a crease and a cylinder of 12 sides is round.
+_BROAD_ANGLE_DEG, _BROAD_SIZE = 35.0, 0.005
+# Smaller faces may be a sculpt's folds, so it takes more. The smallest are a scan's noise, and never crease.
+_FINE_ANGLE_DEG, _FINE_SIZE = 60.0, 0.0015
+# Faces beyond this size count by their area too, so that a narrow fillet does not bend the wall beside it.
+_WALL_SIZE = 0.01
 # Rounding must not facet a flat wall at 0 degrees, nor let a sheet's two sides cancel at 180.
 _LEAST_ANGLE_DEG, _GREATEST_ANGLE_DEG = 0.05, 179.0
 # A face that is thinner than a few float32 steps has no direction of its own.
@@ -34,10 +39,20 @@ _THINNEST = 3e-7
 _MOST_PARTNERS = 8
 
 
+class _Rule(NamedTuple):
+    """An edge is a crease if it is sharper than a cosine, and the larger of its faces has the area that goes with it."""
+
+    broad_cosine: float
+    broad_area: float
+    fine_cosine: float
+    fine_area: float
+    wall_area: float
+
+
 class _Scratch(NamedTuple):
     """Room for the corners of one vertex."""
 
-    corners: F64_2D  # the face's unit normal, the corner's angle, the face's area
+    corners: F64_2D  # the face's unit normal, the corner's weight, the face's area
     sums: F64_2D
     fans: I32_1D
     edges: I64_1D
@@ -55,15 +70,12 @@ def shading_normals(
 ) -> Attribute:
     """Unit normals that are split where faces meet at more than the crease angle: 0 is faceted, 180 is smooth.
 
-    None is automatic. Row `v` of the values belongs to vertex `v`, and `indices` is None when no vertex is split.
+    None is automatic: it also weighs the faces' size, so that CAD is crisp and a scan's noise stays smooth.
+    Row `v` of the values belongs to vertex `v`, and `indices` is None when no vertex is split.
     Pass `around` if it is at hand.
     """
     around = around or corners_by_vertex(mesh.faces, len(mesh.positions))
-    least_area = 0.0
-    if crease_angle_deg is None:
-        low, high = bounds_of(mesh.positions)
-        crease_angle_deg, least_area = _AUTOMATIC_ANGLE_DEG, float(np.sum((high - low) ** 2)) * _AUTOMATIC_FACE_SIZE**2
-    cosine = math.cos(math.radians(min(max(crease_angle_deg, _LEAST_ANGLE_DEG), _GREATEST_ANGLE_DEG)))
+    rule = _rule(mesh.positions, crease_angle_deg)
     normals = np.empty_like(mesh.positions)
 
     def shade(span: tuple[int, int, int]) -> _Splits:
@@ -74,7 +86,7 @@ def shading_normals(
         room = around.starts[stop] - around.starts[start]
         splits = _Splits(np.empty((room, 3), np.float32), np.empty((room, 2), np.int32))
         vertices = mesh.faces.reshape(-1)
-        moved = _shade(start, stop, mesh.positions, vertices, around, cosine, least_area, scratch, normals, splits)
+        moved = _shade(start, stop, mesh.positions, vertices, around, rule, scratch, normals, splits)
         moves = splits.moves[:moved].copy()
         return _Splits(splits.normals[: moves[:, 1].max(initial=-1) + 1].copy(), moves)
 
@@ -88,6 +100,22 @@ def shading_normals(
     return Attribute(np.concatenate([normals, *(splits.normals for splits in found)]), indices)
 
 
+def _rule(positions: F32_2D, crease_angle_deg: float | None) -> _Rule:
+    if crease_angle_deg is not None:
+        cosine = math.cos(math.radians(min(max(crease_angle_deg, _LEAST_ANGLE_DEG), _GREATEST_ANGLE_DEG)))
+        return _Rule(cosine, 0.0, cosine, 0.0, math.inf)
+    low, high = bounds_of(positions)
+    diagonal = max(math.dist(low, high), 1e-30)
+    broad_cosine, fine_cosine = (math.cos(math.radians(angle)) for angle in (_BROAD_ANGLE_DEG, _FINE_ANGLE_DEG))
+    broad_area, fine_area, wall_area = ((size * diagonal) ** 2 for size in (_BROAD_SIZE, _FINE_SIZE, _WALL_SIZE))
+    return _Rule(broad_cosine, broad_area, fine_cosine, fine_area, wall_area)
+
+
+@inline
+def _crease_cosine(rule: _Rule, area: float) -> float:
+    return rule.broad_cosine if area >= rule.broad_area else rule.fine_cosine if area >= rule.fine_area else -2.0
+
+
 @inline
 def angle_of(sine: float, cosine: float) -> float:
     """`atan2` of a positive sine, to 0.02 degrees and three times as fast: a continued fraction of the half angle."""
@@ -98,12 +126,18 @@ def angle_of(sine: float, cosine: float) -> float:
 
 
 @inline
+def _corner_position(positions: Array, vertices: Array, corner: int) -> Vector:
+    # Unsigned indices spare the test for counting from the end.
+    return load(positions, np.uint32(vertices[np.uint32(corner)]))  # type: ignore[arg-type]
+
+
+@inline
 def _unit_or_up(direction: Vector) -> Vector:
     return normalize(direction) if dot(direction, direction) > 1e-24 else (0.0, 1.0, 0.0)
 
 
 @inline
-def _join_fans(scratch: _Scratch, vertices: Array, corners: Array, cosine: float, least_area: float) -> None:
+def _join_fans(scratch: _Scratch, vertices: Array, corners: Array, rule: _Rule) -> None:
     """Join one vertex's corners across its smooth edges."""
     shapes, edges = scratch.corners, scratch.edges
     for local in range(len(corners)):
@@ -122,7 +156,7 @@ def _join_fans(scratch: _Scratch, vertices: Array, corners: Array, cosine: float
                 store(shapes, first, b)
             elif dot(b, b) == 0.0:
                 store(shapes, second, a)
-            elif dot(a, b) < cosine and max(shapes[first, 4], shapes[second, 4]) >= least_area:
+            elif dot(a, b) < _crease_cosine(rule, max(shapes[first, 4], shapes[second, 4])):
                 continue
             join_sets(scratch.fans, first, second)
 
@@ -134,14 +168,12 @@ def _shade(
     positions: F32_2D,
     vertices: I32_1D,
     around: VertexCorners,
-    cosine: float,
-    least_area: float,
+    rule: _Rule,
     scratch: _Scratch,
     normals: F32_2D,
     splits: _Splits,
 ) -> int:
     shapes, sums, fans = scratch.corners, scratch.sums, scratch.fans
-    half_cosine = math.sqrt(0.5 + 0.5 * cosine)
     moved, rows = 0, 0
     for vertex in range(start, stop):
         corners = around.corners[around.starts[vertex] : around.starts[vertex + 1]]
@@ -149,26 +181,31 @@ def _shade(
         step = _THINNEST**2 * dot(here, here)
         total, largest = (0.0, 0.0, 0.0), 0.0
         for local in range(len(corners)):
-            ahead = subtract(load(positions, vertices[next_corner(corners[local])]), here)
-            behind = subtract(load(positions, vertices[previous_corner(corners[local])]), here)
+            ahead = subtract(_corner_position(positions, vertices, next_corner(corners[local])), here)
+            behind = subtract(_corner_position(positions, vertices, previous_corner(corners[local])), here)
             normal = cross(ahead, behind)
-            sine, angle = length(normal), 0.0
+            sine, weight = length(normal), 0.0
             if sine * sine > step * max(dot(ahead, ahead), dot(behind, behind)):
-                normal, angle = scale(normal, 1.0 / sine), angle_of(sine, dot(ahead, behind))
+                normal, weight = scale(normal, 1.0 / sine), angle_of(sine, dot(ahead, behind))
             else:
                 normal = (0.0, 0.0, 0.0)
             store(shapes, local, normal)
-            shapes[local, 3], shapes[local, 4] = angle, 0.5 * sine
-            total, largest = add_scaled(total, normal, angle), max(largest, 0.5 * sine)
+            if 0.5 * sine > rule.wall_area:
+                weight *= 0.5 * sine / rule.wall_area
+            shapes[local, 3], shapes[local, 4] = weight, 0.5 * sine
+            total, largest = add_scaled(total, normal, weight), max(largest, 0.5 * sine)
         total = _unit_or_up(total)
         store(normals, vertex, total)
+        cosine = _crease_cosine(rule, largest)
+        if cosine < -1.0:
+            continue
         # No two faces can differ by the crease angle if all are within half of it from their mean.
         agreement = 1.0
-        for local in range(len(corners) if largest >= least_area else 0):
+        for local in range(len(corners)):
             agreement = min(agreement, dot(total, load(shapes, local)))
-        if agreement >= half_cosine:
+        if agreement >= math.sqrt(0.5 + 0.5 * cosine):
             continue
-        _join_fans(scratch, vertices, corners, cosine, least_area)
+        _join_fans(scratch, vertices, corners, rule)
         for local in range(len(corners)):
             root = fans[local] = find_root(fans, local)
             store(sums, local, (0.0, 0.0, 0.0))

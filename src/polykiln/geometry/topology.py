@@ -7,7 +7,8 @@ import numpy as np
 from polykiln.core.arrays import I32_1D, I32_2D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.geometry.grouping import group_by_key, number_firsts, sort_prefix, take_rows
+from polykiln.geometry.grouping import group_by_key, number_firsts, take_rows
+from polykiln.geometry.sorting import sort_prefix
 
 BORDER = -1
 NON_MANIFOLD = -2
@@ -65,12 +66,12 @@ def lowest_connected(links: I32_2D, count: int) -> I32_1D:
 
 @inline
 def next_corner(corner: int) -> int:
-    return corner - 2 if np.uint32(corner) % np.uint32(3) == 2 else corner + 1
+    return corner + 1 - 3 * (np.uint32(corner) % np.uint32(3) == 2)
 
 
 @inline
 def previous_corner(corner: int) -> int:
-    return corner + 2 if np.uint32(corner) % np.uint32(3) == 0 else corner - 1
+    return corner - 1 + 3 * (np.uint32(corner) % np.uint32(3) == 0)
 
 
 @inline
@@ -100,9 +101,9 @@ def _pair_edges(start: int, stop: int, vertices: I32_1D, around: VertexCorners, 
             ahead, behind = vertices[np.uint32(next_corner(leaving))], vertices[np.uint32(arriving)]
             if ahead == vertex:
                 twins[leaving] = BORDER
-            keys[count] = ahead << 32 | leaving
+            keys[np.uint64(count)] = ahead << 32 | leaving
             count += ahead > vertex
-            keys[count] = behind << 32 | arriving
+            keys[np.uint64(count)] = behind << 32 | arriving
             count += behind > vertex
         sort_prefix(keys, count)
         run = 0

@@ -70,7 +70,7 @@ def degenerate_faces(faces: I32_2D) -> I32_1D:
 def duplicate_faces(mesh: Mesh, twins: I32_1D, coincident: I32_1D | None, single_sided: BOOL_1D) -> I32_1D:
     """Faces that repeat an earlier one. Back to back is no repeat if the material is `single_sided`.
 
-    `coincident` gives vertices that were left apart a common number. A piece that was left apart goes only if all
+    `coincident` gives vertices that were left apart a common number, and others -1. A piece that was left apart goes only if all
     of it is a repeat, so that two solids that touch both stay closed.
     """
 
@@ -93,8 +93,9 @@ def duplicate_faces(mesh: Mesh, twins: I32_1D, coincident: I32_1D | None, single
     welded = repeats(candidates, mesh.faces[candidates])
     if coincident is None:
         return welded
-    shared = (np.bincount(coincident) > 1)[coincident]
-    candidates = rows_where(lambda some: shared.take(some[:, 0]) & shared.take(some[:, 1]), mesh.faces)
+    shared = coincident >= 0
+    candidates = rows_where(lambda some: shared.take(some[:, 0]), mesh.faces)
+    candidates = candidates[shared[mesh.faces[candidates]].all(axis=1)]
     apart = np.setdiff1d(repeats(candidates, coincident[mesh.faces[candidates]]), welded, assume_unique=True)
     if len(apart) == 0:
         return welded

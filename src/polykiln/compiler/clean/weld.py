@@ -17,7 +17,7 @@ _PRESSED_COSINE = 0.995
 
 
 def weld(mesh: Mesh) -> tuple[Mesh, I32_1D | None]:
-    """The welded mesh and, if vertices at one place were left apart, a number for each vertex's place.
+    """The welded mesh and, if vertices at one place were left apart, a number for each such place (-1 elsewhere).
 
     A triangle soup says nothing about what belongs together, so all of its equal positions are joined.
     Any other mesh is sewn along borders that coincide. Every vertex must be used.
@@ -35,9 +35,13 @@ def weld(mesh: Mesh) -> tuple[Mesh, I32_1D | None]:
     shared = np.zeros(len(places), np.bool_)
     shared[copies] = shared[places[copies]] = True
     targets = lowest_connected(_stitches(mesh, faces_touching(mesh.faces, shared), places, shared), len(places))
-    all_joined = np.array_equal(targets, places)
-    mesh, kept = _merge(mesh, targets)
-    return mesh, None if all_joined else places[kept]
+    apart = copies[targets[copies] != places[copies]]
+    mesh, _ = _merge(mesh, targets)
+    if len(apart) == 0:
+        return mesh, None
+    coincident = np.full(len(mesh.positions), -1, np.int32)
+    coincident[targets[apart]] = coincident[targets[places[apart]]] = places[apart]
+    return mesh, coincident
 
 
 def _separate_parts(mesh: Mesh) -> tuple[Mesh, I32_1D | None]:
