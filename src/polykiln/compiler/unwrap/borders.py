@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.compiler.unwrap.groups import group_starts
+from polykiln.compiler.unwrap.groups import group_starts, order_by
 from polykiln.compiler.unwrap.surface import FaceGraph
 from polykiln.core.arrays import I32_1D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
@@ -33,7 +33,7 @@ def straighten(graph: FaceGraph, labels: Array, families: Array | None = None) -
     """Move each border to the cheapest cut near it; with `families`, only those inside a family. Relabels."""
     labels = labels.astype(np.int32)
     links = graph.links if families is None else graph.links_within(families)
-    own, other = np.repeat(labels, 3), labels[links // 3]
+    own, other = np.repeat(labels, 3), labels.take(links // 3)
     seams = np.flatnonzero((links >= 0) & (own != other))
     low, high = np.minimum(own[seams], other[seams]), np.maximum(own[seams], other[seams])
     order = np.lexsort((high, low))
@@ -51,16 +51,17 @@ def halve(graph: FaceGraph, labels: Array, chosen: Array, features: Array) -> I3
     No piece keeps more than about 0.7 of the faces, so halving again and again ends soon.
     """
     faces = np.flatnonzero(chosen[labels])
-    faces = faces[np.argsort(labels[faces], kind="stable")]
+    faces = faces[order_by(labels[faces])]
     groups = (np.cumsum(chosen) - 1)[labels[faces]]
     starts = group_starts(groups, int(chosen.sum()))
     firsts, sizes = starts[:-1], np.diff(starts)
-    offsets = features[faces] - (np.add.reduceat(features[faces], firsts) / sizes[:, None])[groups]
-    axes = offsets[np.lexsort((np.einsum("nc,nc->n", offsets, offsets), groups))[starts[1:] - 1]]
+    offsets = features.take(faces, axis=0)
+    offsets -= np.repeat(np.add.reduceat(offsets, firsts) / sizes[:, None], sizes, axis=0)
+    axes = offsets[order_by(groups, np.einsum("nc,nc->n", offsets, offsets))[starts[1:] - 1]]
     for _ in range(POWER_ITERATIONS):
-        axes = np.add.reduceat(offsets * np.einsum("nc,nc->n", offsets, axes[groups])[:, None], firsts)
+        axes = np.add.reduceat(offsets * np.einsum("nc,nc->n", offsets, axes.take(groups, axis=0))[:, None], firsts)
         axes /= np.abs(axes).max(axis=1, keepdims=True) + 1e-300
-    order = np.lexsort((np.einsum("nc,nc->n", offsets, axes[groups]), groups))
+    order = order_by(groups, np.einsum("nc,nc->n", offsets, axes.take(groups, axis=0)))
     halves = 2 * labels
     halves[faces[order]] += np.arange(len(faces)) >= (firsts + sizes // 2)[groups]
     return straighten(graph, halves, labels)

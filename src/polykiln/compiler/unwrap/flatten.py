@@ -6,13 +6,12 @@ A face's map is `z -> a z + b conj(z)`. Its rotation is the direction of `a`, an
 
 import itertools
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from polykiln.compiler.unwrap.cholesky import Envelope, factorize, solve
-from polykiln.compiler.unwrap.groups import group_starts
+from polykiln.compiler.unwrap.groups import group_starts, order_by
 from polykiln.compiler.unwrap.overlap import Rim, is_embedded
 from polykiln.compiler.unwrap.plane import C128_1D, direction, inner, scaled
 from polykiln.compiler.unwrap.surface import FaceGraph
@@ -22,6 +21,8 @@ from polykiln.core.parallel import parallel_map
 
 # No face is shrunk below this share of its length in any direction, nor grown beyond its inverse.
 MIN_SCALE = 0.45
+# No chart wastes more than this share of its area: an L2 stretch of 1.1.
+MAX_WASTE = 0.21
 # A face shrunk below this is stiffened for the next round.
 STIFFEN_BELOW = 0.6
 MAX_ROUNDS = 6
@@ -31,12 +32,6 @@ HOPELESS = 1.6
 # Room for the factor. Charts of the largest size need about 40 values for each face.
 VALUES_PER_FACE = 160
 FACES_PER_TASK = 1500
-
-
-@dataclass(frozen=True)
-class Flattened:
-    points: C128_1D  # per corner; each chart has the area that it has on the surface
-    wastes: F64_1D  # per chart: area times (squared L2 stretch - 1); infinite where it was refused
 
 
 class _Faces(NamedTuple):
@@ -49,13 +44,17 @@ class _Faces(NamedTuple):
     rotations: C128_1D
     weights: F64_1D
     unknowns: I32_1D  # per corner: its vertex within the chart
-    points: C128_1D
+    points: C128_1D  # per corner
 
 
-def flatten(graph: FaceGraph, labels: Array, max_wastes: F64_1D, gutter: float) -> Flattened:
-    """Flatten the faces of each label but -1. Parts of a chart that lie apart on the surface stay `gutter` apart."""
+def flatten(graph: FaceGraph, labels: Array, max_wastes: F64_1D, gutter: float, points: C128_1D) -> F64_1D:
+    """Flatten the faces of each label but -1, and return each chart's waste: its area times (squared L2 stretch - 1).
+
+    A refused chart's waste is infinite. The others get their corners' `points`, at the area that they have on the
+    surface, with parts that lie apart there kept `gutter` apart.
+    """
     members = np.flatnonzero(labels >= 0)
-    members = members[np.argsort(labels[members], kind="stable")]
+    members = members[order_by(labels[members])]
     starts = group_starts(labels[members], len(max_wastes))
     count = len(labels)
     faces = _Faces(
@@ -66,7 +65,7 @@ def flatten(graph: FaceGraph, labels: Array, max_wastes: F64_1D, gutter: float) 
         np.ones(count, np.complex128),
         graph.areas.copy(),
         np.full(3 * count, -1, np.int32),
-        np.zeros(3 * count, np.complex128),
+        np.empty(3 * count, np.complex128),
     )
     wastes = max_wastes.copy()
 
@@ -75,13 +74,15 @@ def flatten(graph: FaceGraph, labels: Array, max_wastes: F64_1D, gutter: float) 
         largest = int(np.diff(own_starts).max())
         first, offsets, edges, following = np.empty((4, 3 * largest), np.int64)
         matrix = Envelope(first, offsets, np.empty(VALUES_PER_FACE * largest))
-        points = np.empty(3 * largest, np.complex128)
+        queue, solution = np.empty(largest, np.int64), np.empty(3 * largest, np.complex128)
         rim = Rim(edges, following, graph.faces.ravel(), graph.positions, gutter, graph.thickness)
-        _flatten_charts(own_starts, members, faces, np.empty(largest, np.int64), matrix, points, rim, own_wastes)
+        _flatten_charts(own_starts, members, faces, queue, matrix, solution, rim, own_wastes)
 
     firsts = np.flatnonzero(np.diff(starts[:-1] // FACES_PER_TASK, prepend=-1))
     parallel_map(run, itertools.pairwise([*firsts, len(wastes)]))
-    return Flattened(faces.points, wastes)
+    accepted = members[np.isfinite(wastes)[labels[members]]]
+    points.reshape(-1, 3)[accepted] = faces.points.reshape(-1, 3).take(accepted, axis=0)
+    return wastes
 
 
 @inline
@@ -241,6 +242,6 @@ def _flatten_charts(
         for face in order:
             for corner in range(3 * face, 3 * face + 3):
                 faces.points[corner] = scaled(points[faces.unknowns[corner]], resize)
-        if worst >= MIN_SCALE and waste <= max_waste:
-            if is_embedded(order, faces.links, faces.unknowns, faces.points, rim):
-                wastes[chart] = waste
+        fits = worst >= MIN_SCALE and waste <= max_waste
+        if len(order) == 1 or (fits and is_embedded(order, faces.links, faces.unknowns, faces.points, rim)):
+            wastes[chart] = waste

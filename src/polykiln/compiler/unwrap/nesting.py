@@ -23,9 +23,10 @@ TURNS_FOR_WHOLE = 600
 MIN_TURNS, MAX_TURNS = 4, 48
 # The search climbs by this share of a piece's size, and then comes down again by halves.
 STRIDE_SHARE = 0.1
-# Among pieces of much the same area, a batch starts its search where the one before it found room.
-BATCH = 48
-SAME_AREA = 0.8
+# Beyond this many charts, a piece starts its search just below the last one, so long as its area is much the same.
+MANY_CHARTS = 400
+SAME_AREA = 0.7
+FOLLOW = 0.3
 
 
 class _Job(NamedTuple):
@@ -34,6 +35,7 @@ class _Job(NamedTuple):
     cut_edges: I64_1D
     turn_counts: I64_1D
     was_cut: BOOL_1D
+    same_area: float
     scale: float  # rows per unit
     margin: float  # half the gutter, in rows
 
@@ -43,7 +45,7 @@ def nest(pieces: Pieces, scale: float, gutter: float) -> tuple[Placement, int] |
     outlines, count = pieces.outlines, len(pieces.parents)
     across = math.isqrt(int(np.bincount(pieces.atlases[pieces.parents < 0]).max()))
     rows = max(MIN_ROWS, ROWS_PER_PIECE * across)
-    margin = gutter * rows / 2
+    margin, same_area = gutter * rows / 2, SAME_AREA if across**2 > MANY_CHARTS else math.inf
     strokes = np.abs(outlines.heads - outlines.tails) * scale * rows + 2 * margin + 3
     shape = empty_shape(rows, int(np.add.reduceat(strokes, outlines.starts[:-1]).max()))
     turn_counts = (TURNS_FOR_WHOLE * scale * np.sqrt(outlines.areas)).astype(np.int64).clip(MIN_TURNS, MAX_TURNS) & ~3
@@ -51,7 +53,7 @@ def nest(pieces: Pieces, scale: float, gutter: float) -> tuple[Placement, int] |
     was_cut, placed = np.zeros(count, np.bool_), Placement(*np.zeros((2, count), np.complex128))
     for atlas in range(pieces.atlases.max() + 1):
         own = order[pieces.atlases[order] == atlas]
-        job = _Job(own, pieces.parents, pieces.cut_edges, turn_counts, was_cut, scale * rows, margin)
+        job = _Job(own, pieces.parents, pieces.cut_edges, turn_counts, was_cut, same_area, scale * rows, margin)
         if _nest(outlines, job, shape, empty_space(rows, 32 + 3 * across), placed) > 0:
             return None
     return Placement(placed.turns / rows, placed.shifts / rows), int(pieces.cut_edges[was_cut].sum())
@@ -119,19 +121,18 @@ def _place(
 @kernel
 def _nest(outlines: Outlines, job: _Job, shape: Shape, space: Space, placed: Placement) -> int:
     """Returns how many pieces are left when one fails."""
-    index = done = lowest = 0
-    batch_lowest, restart_area = len(space.counts), math.inf
+    index, lowest, restart_area = 0, 0, math.inf
     while index < len(job.order):
         piece = job.order[index]
         if job.parents[piece] < 0 or job.was_cut[job.parents[piece]]:
             if outlines.areas[piece] < restart_area:
-                lowest, done, restart_area = 0, 0, SAME_AREA * outlines.areas[piece]
+                lowest, restart_area = 0, job.same_area * outlines.areas[piece]
             floor = _place(piece, lowest, outlines, job, shape, space, placed)
             if floor >= 0:
-                batch_lowest, done = min(batch_lowest, floor) if done % BATCH else floor, done + 1
-                lowest = lowest if done % BATCH else batch_lowest
+                # Following only part of the way keeps one awkward piece from lifting all that come after it.
+                lowest = max(int(lowest + FOLLOW * (floor - lowest) - 1), 0)
             elif lowest > 0:
-                lowest = done = 0
+                lowest = 0
                 continue
             elif job.cut_edges[piece] > 0:
                 job.was_cut[piece] = True

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.compiler.unwrap.groups import group_starts
+from polykiln.compiler.unwrap.groups import group_starts, order_by
 from polykiln.compiler.unwrap.plane import C128_1D
 from polykiln.compiler.unwrap.surface import FaceGraph, next_corner
 from polykiln.core.arrays import F64_1D, I64_1D, Array
@@ -35,7 +35,7 @@ def outlines_of(graph: FaceGraph, labels: Array, points: C128_1D) -> Outlines:
     """Of each label but -1."""
     owners = np.repeat(labels, 3)
     edges = np.flatnonzero((graph.links_within(labels) < 0) & (owners >= 0))
-    edges = edges[np.argsort(owners[edges], kind="stable")]
+    edges = edges[order_by(owners[edges])]
     starts = group_starts(owners[edges], int(labels.max()) + 1)
     tails, heads = points[edges], points[next_corner(edges)]
     fans = (tails.conj() * heads).imag / 2

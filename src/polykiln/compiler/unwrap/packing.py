@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polykiln.compiler.unwrap.nesting import nest
+from polykiln.compiler.unwrap.nesting import MANY_CHARTS, nest
 from polykiln.compiler.unwrap.outlines import Placement
 from polykiln.compiler.unwrap.pieces import Pieces
 from polykiln.compiler.unwrap.shelves import pack_shelves
@@ -11,8 +11,8 @@ from polykiln.core.parallel import parallel_map
 # Trials in a round run at once. Their number is fixed, so that the result does not depend on the cores.
 ROUNDS = 3
 TRIALS_PER_ROUND = 4
-# With more charts than this, trials are slower and luck matters less, so a round has half as many.
-MANY_CHARTS = 500
+# The first round starts at this share of the ceiling's scale, which nearly every model reaches.
+LIKELY = 0.85
 # With more than this, charts are a few texels wide, and shelves will do.
 MAX_NESTED_CHARTS = 40_000
 # One seam edge more for every hundred faces must win this many percent more texels.
@@ -24,9 +24,10 @@ def pack(pieces: Pieces, gutter: float) -> Placement:
     charts = int(np.sum(pieces.parents < 0))
     if charts > MAX_NESTED_CHARTS:
         return placement
+    # With many charts, trials are slower and luck matters less.
     trials = TRIALS_PER_ROUND if charts <= MANY_CHARTS else TRIALS_PER_ROUND // 2
     merit, ceiling = scale**2, _ceiling(pieces, gutter)
-    low, high = scale, ceiling
+    low, high = max(scale, LIKELY * ceiling) if charts <= MANY_CHARTS else scale, ceiling
     for _ in range(ROUNDS):
         spacing = (high - low) / (trials + 1)
         scales = [low + spacing * (trial + 1) for trial in range(trials)]
@@ -34,7 +35,7 @@ def pack(pieces: Pieces, gutter: float) -> Placement:
             if nested and (gained := tried**2 * (1 - SEAM_PRICE * nested[1] / len(pieces.leaves))) > merit:
                 scale, merit, placement = tried, gained, nested[0]
         # Success is partly luck, so the next round looks a little beyond the scale that has just failed.
-        low, high = scale, min(scale + 1.4 * spacing, ceiling)
+        low, high = scale, min(max(scale, low) + 1.4 * spacing, ceiling)
     return placement
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polykiln.compiler.unwrap.borders import halve
-from polykiln.compiler.unwrap.outlines import Outlines, outlines_of
+from polykiln.compiler.unwrap.outlines import Outlines, boxes, outlines_of
 from polykiln.compiler.unwrap.plane import C128_1D
 from polykiln.compiler.unwrap.surface import FaceGraph
 from polykiln.core.arrays import BOOL_1D, I32_1D, I64_1D
@@ -16,6 +16,8 @@ from polykiln.core.arrays import BOOL_1D, I32_1D, I64_1D
 # Nothing with fewer faces or a smaller share of the atlas is cut: lower levels of detail would lose its halves.
 MIN_FACES_TO_CUT = 16
 MIN_SHARE_TO_CUT = 0.002
+# The exception is a piece longer than this share of the atlas's side, which may hold the whole scale down.
+MAX_LENGTH_SHARE = 0.7
 MAX_DEPTH = 8
 
 
@@ -38,12 +40,12 @@ class Pieces:
 def cut_pieces(graph: FaceGraph, labels: I32_1D, points: C128_1D, atlases: I64_1D) -> Pieces:
     """`atlases` is per chart."""
     levels = [outlines_of(graph, labels, points)]
-    total, min_area = len(levels[0].areas), MIN_SHARE_TO_CUT * levels[0].areas.sum() / (atlases.max() + 1)
+    total, atlas_area = len(levels[0].areas), levels[0].areas.sum() / (atlases.max() + 1)
     parents, leaves = [np.full(total, -1)], labels.astype(np.int64)
     centres = points.reshape(-1, 3).mean(axis=1).view(np.float64).reshape(-1, 2)
     for _ in range(MAX_DEPTH):
-        areas = np.concatenate([level.areas for level in levels])
-        chosen = (np.bincount(leaves, minlength=total) >= MIN_FACES_TO_CUT) & (areas > min_area)
+        chosen, newest = np.zeros(total, np.bool_), slice(total - len(levels[-1].areas), total)
+        chosen[newest] = _worth_cutting(levels[-1], np.bincount(leaves)[newest], atlas_area)
         if not chosen.any():
             break
         is_cut = chosen[leaves]
@@ -61,3 +63,10 @@ def cut_pieces(graph: FaceGraph, labels: I32_1D, points: C128_1D, atlases: I64_1
     return Pieces(
         Outlines(np.concatenate([[0], np.cumsum(counts)]), *columns), parent, added.clip(0) // 2, atlases, leaves
     )
+
+
+def _worth_cutting(outlines: Outlines, sizes: I64_1D, atlas_area: float) -> BOOL_1D:
+    lengths = boxes(outlines.starts, outlines.tails, outlines.uprights)[1].real
+    too_long = (lengths**2 > MAX_LENGTH_SHARE**2 * atlas_area) & (sizes > 2)
+    chosen: BOOL_1D = too_long | ((sizes >= MIN_FACES_TO_CUT) & (outlines.areas > MIN_SHARE_TO_CUT * atlas_area))
+    return chosen

@@ -38,7 +38,7 @@ class FaceGraph:
 
     def links_within(self, labels: Array) -> I32_1D:
         """`links`, cut wherever the faces' labels differ."""
-        return np.where(labels[self.links // 3] == np.repeat(labels, 3), self.links, np.int32(-1))
+        return np.where(labels.take(self.links // 3) == np.repeat(labels, 3), self.links, np.int32(-1))
 
     def connected(self, labels: Array) -> I32_1D:
         """New labels from 0 up, one for each connected piece of each old one."""
