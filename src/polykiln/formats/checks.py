@@ -1,0 +1,49 @@
+"""Limits and refusals that all readers share. `read_scene` adds the file's name to each."""
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.errors import PolykilnError
+
+# Instances count. At three corners a triangle, every index still fits an int32.
+MAX_TRIANGLES = 250_000_000
+MAX_VERTICES = 3 * MAX_TRIANGLES
+
+
+def damaged(cause: str) -> PolykilnError:
+    return PolykilnError(f"{cause}. Export it again.")
+
+
+def cut_short(promised: int, found: int, things: str) -> PolykilnError:
+    return damaged(f"the header promises {promised:,} {things} but the file ends after {found:,}")
+
+
+def no_faces(vertex_count: int) -> PolykilnError:
+    if vertex_count == 0:
+        return PolykilnError("it holds no faces. Export it again with the mesh selected.")
+    return PolykilnError(
+        f"it holds {vertex_count:,} points but no faces. Mesh a point cloud first, for example in MeshLab."
+    )
+
+
+def check_size(*, triangles: int = 0, vertices: int = 0) -> None:
+    for count, limit, things in ((triangles, MAX_TRIANGLES, "triangles"), (vertices, MAX_VERTICES, "vertices")):
+        if count > limit:
+            raise PolykilnError(
+                f"it claims {count:,} {things}, and the limit is {limit:,}. If that count is true, split the model."
+            )
+
+
+def check_indices(indices: Array, count: int, thing: str = "vertex", *, first: int = 0) -> None:
+    """`first` is the number that the file's format gives to row 0."""
+    for index in (indices.min(), indices.max()) if indices.size else ():
+        if not 0 <= index < count:
+            raise damaged(f"an index is out of range: a face uses {thing} {float(index) + first:,.0f} of {count:,}")
+    if indices.dtype.kind == "f" and (indices != np.floor(indices)).any():
+        raise damaged(f"a {thing} index is not a whole number")
+
+
+def quoted(text: str) -> str:
+    """Text from a file, made fit for a one-line message."""
+    shown = text if len(text) <= 120 else f"{text[:40]}...{text[-77:]}"
+    return "'" + "".join(letter if letter.isprintable() else " " for letter in shown) + "'"

@@ -1,0 +1,51 @@
+"""`Scene` to GLB. It requires no extension, and the same scene always gives the same bytes."""
+
+from dataclasses import dataclass, replace
+
+from polykiln.core.material import Material
+from polykiln.core.parallel import parallel_map
+from polykiln.core.scene import Scene
+from polykiln.formats.gltf.builder import Builder
+from polykiln.formats.gltf.write_materials import textures_of, write_materials
+from polykiln.formats.gltf.write_meshes import build_primitives, write_mesh
+from polykiln.formats.gltf.write_nodes import write_nodes
+
+
+@dataclass(frozen=True)
+class LevelSize:
+    """Triangles and vertices as drawn, instances included. Bytes as stored: what no finer level already needs."""
+
+    triangles: int
+    vertices: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class EncodedGlb:
+    data: bytes
+    levels: tuple[LevelSize, ...]
+
+
+def encode_glb(scene: Scene, *, reorder: bool) -> EncodedGlb:
+    """`reorder` sorts triangles for the vertex cache, and vertices by first use."""
+    # glTF's own default material is a metal, so faces with no material get ours.
+    materials = [*scene.materials, Material(name="default")]
+    chains = [(node, (node.mesh, *node.lods)) for node in scene.nodes if node.mesh is not None]
+    # glTF forbids joints and weights on a mesh that has no skeleton.
+    skinned = {mesh for node, chain in chains if node.skeleton is not None for mesh in chain}
+    meshes = [mesh if index in skinned else replace(mesh, skin=None) for index, mesh in enumerate(scene.meshes)]
+    primitives = parallel_map(lambda mesh: build_primitives(mesh, materials, reorder=reorder), meshes)
+    builder = Builder()
+    written = [write_mesh(builder, mesh, parts) for mesh, parts in zip(meshes, primitives, strict=True)]
+    needs_default = any(len(scene.materials) in mesh.materials for mesh in written)
+    image_bytes = write_materials(builder, materials if needs_default else scene.materials)
+    write_nodes(builder, scene, [mesh.index for mesh in written])
+
+    levels, uncounted = [], {mesh: mesh.byte_count for mesh in written}
+    for level in range(max((len(chain) for _, chain in chains), default=1)):
+        shown = [written[chain[min(level, len(chain) - 1)]] for _, chain in chains]
+        used = {material for mesh in shown for material in mesh.materials}
+        images = [texture.image for material in used for texture in textures_of(materials[material])]
+        stored = sum(uncounted.pop(mesh, 0) for mesh in shown) + sum(image_bytes.pop(image, 0) for image in images)
+        levels.append(LevelSize(sum(mesh.triangles for mesh in shown), sum(mesh.vertices for mesh in shown), stored))
+    return EncodedGlb(builder.finish(), tuple(levels))

@@ -1,0 +1,77 @@
+"""A GLB under construction: its JSON and its one buffer."""
+
+import json
+import math
+import struct
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.errors import PolykilnError
+from polykiln.formats.gltf.vocabulary import COMPONENT_TYPES, WIDTHS, Json
+
+_COMPONENT_CODES = {dtype: code for code, dtype in COMPONENT_TYPES.items()}
+_TYPE_NAMES = {width: name for name, width in WIDTHS.items()}
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.json: Json = {"asset": {"version": "2.0", "generator": "polykiln"}}
+        self.byte_count = 0
+        self._pieces: list[bytes | memoryview] = []
+
+    def add(self, collection: str, item: Json) -> int:
+        items = self.json.setdefault(collection, [])
+        items.append(item)
+        return len(items) - 1
+
+    def extend(self, item: Json, extension: str, content: object) -> None:
+        item.setdefault("extensions", {})[extension] = content
+        self.json["extensionsUsed"] = sorted({extension, *self.json.get("extensionsUsed", ())})
+
+    def add_view(self, data: bytes | memoryview, target: int | None = None) -> int:
+        view = {"buffer": 0, "byteOffset": self.byte_count, "byteLength": len(data)}
+        padding = bytes(-len(data) % 4)
+        self._pieces += [data, padding]
+        self.byte_count += len(data) + len(padding)
+        return self.add("bufferViews", view | ({"target": target} if target else {}))
+
+    def add_accessor(self, values: Array, target: int | None = None, *, bounds: bool = False) -> int:
+        rows = np.ascontiguousarray(values).reshape(len(values), -1)
+        accessor = {
+            "bufferView": self.add_view(rows.data.cast("B"), target),
+            "componentType": _COMPONENT_CODES[rows.dtype],
+            "count": len(rows),
+            "type": _TYPE_NAMES[rows.shape[1]],
+        }
+        if bounds:
+            accessor["min"] = [float(column.min()) for column in rows.T]
+            accessor["max"] = [float(column.max()) for column in rows.T]
+        return self.add("accessors", accessor)
+
+    def finish(self) -> bytes:
+        if self.byte_count:
+            self.json["buffers"] = [{"byteLength": self.byte_count}]
+        text = json.dumps(self.json, separators=(",", ":"), allow_nan=False).encode()
+        text += b" " * (-len(text) % 4)
+        size = 20 + len(text) + (8 + self.byte_count if self.byte_count else 0)
+        if size >= 1 << 32:
+            raise PolykilnError(f"the result takes {size / 1e9:.1f} GB, and a GLB holds 4 GiB at most. Write a PLY.")
+        binary = [struct.pack("<I4s", self.byte_count, b"BIN\0"), *self._pieces] if self.byte_count else []
+        return b"".join([struct.pack("<4sIII4s", b"glTF", 2, size, len(text), b"JSON"), text, *binary])
+
+
+def labelled(name: str, extras: object = None) -> Json:
+    """An object with the user's name and extras, where there are any."""
+    return ({"name": name} if name else {}) | ({} if extras is None else {"extras": plain(extras)})
+
+
+def plain(value: object) -> object:
+    """A copy that JSON can hold: no NumPy types, and null for NaN and infinity."""
+    if isinstance(value, dict):
+        return {str(key): plain(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(member) for member in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value

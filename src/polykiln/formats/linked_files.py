@@ -1,0 +1,82 @@
+"""Finds the files that a model names, as users leave them. Only ordinary local files are ever opened."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from polykiln.core.material import Image
+from polykiln.formats.checks import quoted
+
+# UNC paths, NT device paths and URLs: on Windows, even asking whether one exists opens a connection.
+_REMOTE = re.compile(r"//|/\?\?/|[A-Za-z][A-Za-z0-9+.-]+:/")
+# Where tools that gather a model's files put them.
+_USUAL_FOLDERS = ("textures", "texture", "tex", "maps", "images", "../textures")
+_DEEPEST_TAIL = 8
+
+
+class LinkedFiles:
+    """The files that one model names. `paths` gains each that is asked for, whether it is found or not."""
+
+    def __init__(self, model: Path) -> None:
+        self.model = model
+        self.paths: list[Path] = []
+        self.warnings: list[str] = []
+        self._images: dict[Path, Image] = {}
+        self._listings: dict[Path, dict[str, str]] = {}
+
+    def find(self, name: str, beside: Path | None = None) -> Path | None:
+        """`beside` is the file that holds the name, if that is not the model."""
+        folders = dict.fromkeys([(beside or self.model).parent, self.model.parent])
+        candidates = [(folder, tail) for folder in folders for tail in _places(name)]
+        for folder, tail in candidates:
+            found = folder / tail
+            if _is_ordinary_file(found) or _is_ordinary_file(found := self._in_any_case(folder, tail)):
+                self.paths.append(found)
+                return found
+        self.paths += [folder / tail for folder, tail in candidates if not tail.is_absolute()][:1]
+        return None
+
+    def image(self, name: str, beside: Path | None = None) -> Image | None:
+        path = self.find(name, beside)
+        if path is None:
+            self.warnings.append(f"The texture {quoted(name)} was not found. Put it beside the model.")
+            return None
+        if path not in self._images:
+            try:
+                self._images[path] = Image(path.name, encoded=path.read_bytes())
+            except OSError as error:
+                self.warnings.append(f"The texture {quoted(name)} cannot be read: {error.strerror}.")
+        return self._images.get(path)
+
+    def _in_any_case(self, folder: Path, tail: PurePosixPath) -> Path:
+        for part in tail.parts:
+            if folder not in self._listings:
+                try:
+                    self._listings[folder] = {each.name.casefold(): each.name for each in sorted(folder.iterdir())}
+                except OSError:
+                    return folder / tail
+            folder /= self._listings[folder].get(part.casefold(), part)
+        return folder
+
+
+def _places(name: str) -> Iterator[PurePosixPath]:
+    """The name as given, then ever shorter tails of it, then the bare file in the usual folders."""
+    name = re.sub(r"^file://(?=/[^/])", "", name.strip().strip('"').replace("\\", "/"))
+    given = PurePosixPath(name)
+    if not given.name or not name.isprintable():
+        return
+    if not _REMOTE.match(name):
+        yield given
+    parts = [part for part in given.parts[-_DEEPEST_TAIL:] if not re.search(r"[/:]", part)]
+    for first in range(len(parts)):
+        yield PurePosixPath(*parts[first:])
+    for folder in _USUAL_FOLDERS if parts else ():
+        yield PurePosixPath(folder, parts[-1])
+
+
+def _is_ordinary_file(path: Path) -> bool:
+    try:
+        # The kernel's pseudo-files pass for ordinary ones of no size, and reading one can block for ever.
+        return path.is_file() and path.stat().st_size > 0
+    except OSError:
+        return False

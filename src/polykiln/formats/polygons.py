@@ -1,0 +1,101 @@
+"""Index and attribute arithmetic that several formats need."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from polykiln.core.arrays import I32_1D, Array
+from polykiln.core.mesh import Attribute, PolyMesh
+
+
+def starts_of(sizes: Array) -> I32_1D:
+    starts = np.zeros(len(sizes) + 1, np.int32)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
+def face_starts_of(sizes: Array) -> I32_1D | None:
+    return None if (sizes == 3).all() else starts_of(sizes)
+
+
+def face_sizes(mesh: PolyMesh) -> Array:
+    return np.broadcast_to(np.int32(3), mesh.face_count) if mesh.face_starts is None else np.diff(mesh.face_starts)
+
+
+def spans(starts: Array, sizes: Array, step: int = 1) -> Array:
+    """`start, start + step, ...` for each start and size, joined."""
+    ends = np.cumsum(sizes, dtype=np.int64)
+    joined: Array = np.repeat(starts - (ends - sizes) * step, sizes)
+    joined += np.arange(0, len(joined) * step, step)
+    return joined
+
+
+def map_attributes(mesh: PolyMesh, change: Callable[[Attribute], Attribute]) -> PolyMesh:
+    return replace(
+        mesh,
+        normals=mesh.normals and change(mesh.normals),
+        tangents=mesh.tangents and change(mesh.tangents),
+        colors=mesh.colors and change(mesh.colors),
+        uv_sets=tuple(map(change, mesh.uv_sets)),
+    )
+
+
+def take_polygons(mesh: PolyMesh, faces: Array) -> PolyMesh:
+    """The faces at these indices, over the same vertices."""
+    if mesh.face_starts is None:
+        starts, sizes = 3 * faces, np.full(len(faces), 3, np.int32)
+    else:
+        starts, sizes = mesh.face_starts[faces], mesh.face_starts[faces + 1] - mesh.face_starts[faces]
+    is_run = len(faces) > 0 and bool((np.diff(faces) == 1).all())
+    corners = slice(starts[0], starts[-1] + sizes[-1]) if is_run else spans(starts, sizes)
+    return replace(
+        map_attributes(
+            mesh, lambda each: each if each.indices is None else replace(each, indices=each.indices[corners])
+        ),
+        corners=mesh.corners[corners],
+        face_starts=face_starts_of(sizes),
+        material_ids=None if mesh.material_ids is None else mesh.material_ids[faces],
+        group_ids=None if mesh.group_ids is None else mesh.group_ids[faces],
+    )
+
+
+def without_lines(mesh: PolyMesh, warnings: list[str]) -> PolyMesh:
+    """Drop the faces that have fewer than three corners."""
+    if mesh.face_starts is None or (is_face := np.diff(mesh.face_starts) >= 3).all():
+        return mesh
+    warnings.append(f"Left out faces with fewer than three corners: {np.count_nonzero(~is_face):,}.")
+    return take_polygons(mesh, np.flatnonzero(is_face))
+
+
+def faces_by_id(ids: Array) -> list[tuple[int, Array]]:
+    """Each id, in rising order, with its faces. Ids come in runs, so only the runs are sorted."""
+    if len(ids) == 0:
+        return []
+    starts = np.concatenate([[0], np.flatnonzero(ids[1:] != ids[:-1]) + 1])
+    sizes = np.diff(starts, append=len(ids))
+    order = np.argsort(ids[starts], kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(ids[starts[order]])) + 1)
+    return [(int(ids[starts[runs[0]]]), spans(starts[runs], sizes[runs])) for runs in groups]
+
+
+def used_rows(indices: Array) -> tuple[Array, Array]:
+    """The rows that `indices` name, in rising order, and `indices` counted among those alone."""
+    low, high = (int(indices.min()), int(indices.max())) if indices.size else (0, 0)
+    if high - low > 8 * indices.size:  # a small part of a large file must not cost as much as the file
+        rows, renumbered = np.unique(indices, return_inverse=True)
+        return rows, renumbered.astype(np.int32).reshape(indices.shape)
+    used = np.zeros(high - low + 1, np.bool_)
+    shifted = indices - low if low else indices
+    used[shifted] = True
+    renumbered = shifted if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[shifted]
+    return np.flatnonzero(used) + low, renumbered
+
+
+def strip_triangles(indices: Array, places: Array) -> Array:
+    """Triangles of strips, given each index's place in its strip. Those that only join two strips are left out."""
+    last = np.flatnonzero(places >= 2)
+    odd = places[last] & 1
+    a, b, c = indices[last - 2], indices[last - 1 + odd], indices[last - odd]
+    triangles: Array = np.stack([a, b, c], axis=1)[(a != b) & (b != c) & (a != c)]
+    return triangles

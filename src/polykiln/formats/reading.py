@@ -1,0 +1,95 @@
+"""Any supported file to a `Scene`, or to one line that says why not."""
+
+import contextlib
+import pkgutil
+import stat
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.core.errors import PolykilnError
+from polykiln.core.scene import Scene
+from polykiln.formats.checks import check_size, no_faces
+from polykiln.formats.linked_files import LinkedFiles
+from polykiln.formats.sniffing import HEAD_BYTES, model_suffix, other_content
+
+
+class _Format(NamedTuple):
+    """Functions go by name, so that a build imports the one reader that it needs."""
+
+    description: str
+    read: str
+    find_files: str | None = None
+
+
+_GLTF = _Format("a glTF file", "gltf.reader:read_gltf", "gltf.document:find_gltf_files")
+_FORMATS = {
+    ".ply": _Format("a PLY file", "ply.reader:read_ply", "ply.reader:find_ply_files"),
+    ".obj": _Format("an OBJ file", "obj.reader:read_obj", "obj.reader:find_obj_files"),
+    ".stl": _Format("an STL file", "stl:read_stl"),
+    ".glb": _GLTF,
+    ".gltf": _GLTF,
+}
+READABLE_SUFFIXES = tuple(_FORMATS)
+_EXPORT_ADVICE = "Export the model as PLY, OBJ, STL or glTF."
+
+
+def read_scene(path: Path) -> Scene:
+    """A scene that has faces, and whose indices are all in range. Vertices may still be NaN."""
+    try:
+        with np.errstate(all="ignore"):
+            scene: Scene = pkgutil.resolve_name(f"{__package__}.{_format_of(path).read}")(path)
+        placed = [scene.meshes[node.mesh] for node in scene.nodes if node.mesh is not None]
+        triangles = sum(mesh.triangle_count for mesh in placed)
+        if triangles == 0:
+            raise no_faces(sum(len(mesh.positions) for mesh in placed))
+        check_size(triangles=triangles)
+    except PolykilnError as error:
+        raise PolykilnError(f"{path}: {error}") from None
+    except (FileNotFoundError, NotADirectoryError):
+        raise PolykilnError(f"{path}: there is no such file. Check the path.") from None
+    except OSError as error:
+        raise PolykilnError(f"{path}: it cannot be read: {error.strerror}. Check its path and permissions.") from None
+    except MemoryError:
+        raise PolykilnError(f"{path}: there is not enough memory to read it. Split the model.") from None
+    return replace(scene, warnings=tuple(dict.fromkeys(scene.warnings)))
+
+
+def referenced_files(path: Path) -> list[Path]:
+    """The material files, buffers and textures that the model names, found or not. A damaged model names none."""
+    files = LinkedFiles(path)
+    with contextlib.suppress(PolykilnError, OSError):
+        if find_files := _format_of(path).find_files:
+            pkgutil.resolve_name(f"{__package__}.{find_files}")(files)
+    return list(dict.fromkeys(files.paths))
+
+
+def _format_of(path: Path) -> _Format:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"
+        raise PolykilnError(f"it is {kind}, not a file. Name a model file.")
+    if status.st_size == 0:
+        raise PolykilnError("the file is empty. Export it again.")
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+    suffix, real_suffix = path.suffix.lower(), model_suffix(head, status.st_size)
+    named = _FORMATS.get(suffix)
+    if real_suffix:
+        if named is _FORMATS[real_suffix]:
+            return named
+        if named or real_suffix != ".gltf" or b'"asset"' in head:  # any JSON looks like glTF
+            kind = _FORMATS[real_suffix].description
+            raise PolykilnError(f"it seems to be {kind}, despite its name. Rename it to end in {real_suffix}.")
+    elif other := other_content(head):
+        raise PolykilnError(f"it seems to be {other[0]}, which polykiln cannot read. {other[1] or _EXPORT_ADVICE}")
+    if named is None:
+        kind = f"'{suffix}' files" if suffix else "a file with no suffix"
+        raise PolykilnError(f"polykiln cannot read {kind}. {_EXPORT_ADVICE}")
+    # A binary STL has no signature, and an OBJ may open with any number of comments.
+    is_binary = b"\0" in head.rstrip(b"\0") or not head.strip(b"\0")
+    if not {".stl": is_binary, ".obj": not is_binary or head.startswith(b"#")}.get(suffix):
+        raise PolykilnError(f"it is not {named.description}, despite its name. {_EXPORT_ADVICE}")
+    return named
