@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from polykiln.core.arrays import F32_2D, I32_2D
+from polykiln.core.arrays import F32_2D, I32_1D, I32_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import thread_count
 
@@ -59,8 +59,15 @@ def _library() -> ctypes.CDLL:
     return library
 
 
+@functools.cache
 def address_of(function_name: str) -> int:
     return ctypes.cast(getattr(_library(), function_name), _POINTER).value or 0
+
+
+def aligned_words(count: int) -> I32_1D:
+    """Zeros that start a cache line, as Embree's rays must."""
+    spare = np.zeros(count + 16, np.int32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:count]
 
 
 class EmbreeScene:

@@ -10,14 +10,14 @@ from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.intrinsics import call_native, float_bits
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.geometry.embree import EmbreeScene, address_of
+from polykiln.geometry.embree import EmbreeScene, address_of, aligned_words
 from polykiln.geometry.vectors import Vector, dot, load
 
 MISS = -1
 
 # Word offsets in Embree's RTCRayHit. The record leaves room for its instance stacks.
 _ORIGIN, _NEAR, _DIRECTION, _FAR, _MASK = 0, 3, 4, 8, 9
-_U, _V, _FACE = 15, 16, 17
+_NORMAL, _U, _V, _FACE = 12, 15, 16, 17
 _RECORD_WORDS = 32
 _RAYS_PER_TASK = 16_384
 # Embree's behaviour is undefined for coordinates near 1e18, and for NaNs.
@@ -49,10 +49,9 @@ class RayScene:
 
     def tracer(self) -> Tracer:
         """Valid for as long as this scene lives."""
-        spare = np.zeros(_RECORD_WORDS + 16, np.float32)
-        record = spare[-spare.ctypes.data % 64 // 4 :][:_RECORD_WORDS]
-        record.view(np.int32)[_MASK] = -1
-        return Tracer(self._scene.handle, *self._addresses, record)
+        record = aligned_words(_RECORD_WORDS)
+        record[_MASK] = -1
+        return Tracer(self._scene.handle, *self._addresses, record.view(np.float32))
 
     def first_hits(self, origins: Array, directions: Array, far: float | Array = math.inf) -> Hits:
         """`origins` and `directions` are (n, 3), or (3,) for all rays; `far` is one limit or one for each."""
@@ -80,6 +79,15 @@ def trace(
         if not math.isnan(record[_U]):
             return float_bits(record[_FACE]), np.float64(record[_U]), np.float64(record[_V]), np.float64(record[_FAR])
     return MISS, 0.0, 0.0, math.inf
+
+
+@inline
+def facing_of_last_hit(tracer: Tracer) -> float:
+    """The area of the face that `trace` just hit: positive from its front, negative from behind."""
+    record = tracer.record
+    normal = record[_NORMAL] + 0.0, record[_NORMAL + 1] + 0.0, record[_NORMAL + 2] + 0.0
+    direction = record[_DIRECTION] + 0.0, record[_DIRECTION + 1] + 0.0, record[_DIRECTION + 2] + 0.0
+    return math.sqrt(dot(normal, normal)) * (0.5 if dot(normal, direction) < 0.0 else -0.5)
 
 
 @inline

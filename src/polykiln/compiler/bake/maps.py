@@ -1,0 +1,121 @@
+"""Each map: what it is made from, and how it is stored. docs/baking.md says the same for users."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from polykiln.compiler.bake.filtering import DIRECTION, LINEAR, SRGB
+from polykiln.compiler.bake.source import BakeSource
+from polykiln.compiler.bake.surface import Surface
+from polykiln.core.arrays import F32_2D, Array
+from polykiln.formats.surface_shading import Channel
+
+Ends: TypeAlias = tuple[float, float] | tuple[tuple[float, ...], tuple[float, ...]]
+"""The values that black and white stand for."""
+
+# These layers cost many rays each. They are noisy until they have been shared between texels.
+GATHERED_LAYERS = ("openness", "depths")
+# Where these layers change sharply, texels get more samples. Each has the curve on which that is judged.
+WATCHED_LAYERS = {
+    "tangent_normals": DIRECTION,
+    "normals": DIRECTION,
+    "vertex_normals": DIRECTION,
+    "base_color": SRGB,
+    "emissive": SRGB,
+    "roughness_metallic": LINEAR,
+}
+# Irrational steps of hue, paleness and darkness never come back to the same colour.
+_ID_STEP_PER_PART, _ID_STEP_PER_MATERIAL = np.sqrt([2, 3, 5]), np.sqrt([7, 11, 13])
+
+
+@dataclass(frozen=True)
+class MapKind:
+    layers: tuple[str, ...]  # methods of `Surface`, which are averaged over each texel
+    compose: Callable[[Surface], Array] | None = None  # from those averages; None is the first layer as it is
+    channels: int = 3
+    curve: int = LINEAR
+    dtype: type[np.unsignedinteger] = np.uint8
+    sharpened: bool = False
+    texture: Channel | None = None  # the source's textures that it reads
+    # Stored over a range that is known only at the end: from zero, about zero, or about zero without the outliers.
+    fitted: Literal["positive", "signed", "typical"] | None = None
+
+
+def fixed_ends(source: BakeSource, name: str) -> Ends | None:
+    if name == "position":
+        box = source.bvh.boxes[0].tolist()
+        return tuple(box[:3]), tuple(box[4:7])
+    brightest = max(max(material.emissive) for material in source.used_materials)
+    return (0.0, float(brightest)) if name == "emissive" and brightest > 1 else None
+
+
+def _occlusion(surface: Surface) -> Array:
+    """A material's own occlusion texture is the artist's word, and is carried over."""
+    painted = surface.value("painted_occlusion")
+    return painted[:, :1] + (1 - painted[:, 1:]) * surface.value("openness")[:, 3:]
+
+
+def _bent_normal(surface: Surface) -> Array:
+    # Where no ray escapes, the normal itself is left.
+    return surface.in_tangent_space(
+        surface.value("openness")[:, :3] + np.float32(0.01) * surface.value("vertex_normals")
+    )
+
+
+def _id_colors(surface: Surface) -> F32_2D:
+    """One colour for each pair of part and material, which depends on their numbers alone."""
+    mesh, faces = surface.source.mesh, surface.matches.faces
+    pairs, which = np.unique(
+        mesh.part_ids[faces].astype(np.int64) << 32 | mesh.material_ids[faces], return_inverse=True
+    )
+    steps = np.outer(pairs >> 32, _ID_STEP_PER_PART) + np.outer(pairs & 0xFFFFFFFF, _ID_STEP_PER_MATERIAL)
+    hue, paleness, darkness = (steps % 1).T[:, :, None]
+    pure = np.clip(np.abs((hue * 6 + [0, 4, 2]) % 6 - 3) - 1, 0, 1)
+    colors = (pure + (1 - pure) * 0.6 * paleness) * (1 - 0.5 * darkness)
+    return np.asarray(colors.astype(np.float32)[which])
+
+
+_GUIDES = ("positions", "vertex_normals")
+
+MAPS: dict[str, MapKind] = {
+    "normal": MapKind(("tangent_normals",), curve=DIRECTION, sharpened=True, texture="normal"),
+    "color": MapKind(("base_color",), curve=SRGB, sharpened=True, texture="color"),
+    "occlusion": MapKind(("openness", "painted_occlusion", *_GUIDES), _occlusion, channels=1, texture="occlusion"),
+    "roughness": MapKind(
+        ("roughness_metallic",),
+        lambda surface: surface.value("roughness_metallic")[:, :1],
+        channels=1,
+        texture="metallic_roughness",
+    ),
+    "metallic": MapKind(
+        ("roughness_metallic",),
+        lambda surface: surface.value("roughness_metallic")[:, 1:],
+        channels=1,
+        texture="metallic_roughness",
+    ),
+    "emissive": MapKind(("emissive",), curve=SRGB, texture="emissive"),
+    "height": MapKind(("heights",), channels=1, dtype=np.uint16, fitted="signed"),
+    "curvature": MapKind(("curvatures",), channels=1, dtype=np.uint16, texture="normal", fitted="typical"),
+    "thickness": MapKind(
+        ("depths", *_GUIDES), lambda surface: surface.value("depths")[:, 3:], channels=1, fitted="positive"
+    ),
+    "bent-normal": MapKind(("openness", *_GUIDES), _bent_normal, curve=DIRECTION),
+    "object-normal": MapKind(("normals",), curve=DIRECTION, sharpened=True, texture="normal"),
+    "position": MapKind(("positions",), dtype=np.uint16),
+    "id": MapKind((), _id_colors),
+}
+MAP_NAMES = tuple(MAPS)
+_PAINTED_OCCLUSION = MapKind(
+    ("painted_occlusion",), lambda surface: surface.value("painted_occlusion")[:, :1], channels=1, texture="occlusion"
+)
+
+
+def kind_of(source: BakeSource, name: str) -> MapKind:
+    used = source.used_materials
+    if name == "color" and any(material.alpha_mode != "opaque" for material in used):
+        return replace(MAPS[name], channels=4)
+    if name == "occlusion" and all(source.shader.texture(material, "occlusion") for material in used):
+        return _PAINTED_OCCLUSION
+    return MAPS[name]

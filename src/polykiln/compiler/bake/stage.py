@@ -1,0 +1,121 @@
+"""The bake: match each texel to a point of the source, derive every map from that, and fill the gutters."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from polykiln.compiler.bake.devices import choose_tracing
+from polykiln.compiler.bake.gutters import fill_gutters
+from polykiln.compiler.bake.hemisphere import DEFAULT_RAYS, Sampling, plan_sampling
+from polykiln.compiler.bake.maps import GATHERED_LAYERS, MAP_NAMES, Ends, fixed_ends, kind_of
+from polykiln.compiler.bake.matching import Matcher
+from polykiln.compiler.bake.source import BakeSource
+from polykiln.compiler.bake.surface import Setup
+from polykiln.compiler.bake.tangent_space import frames_of
+from polykiln.compiler.bake.texels import Window, lay_out
+from polykiln.compiler.bake.tiles import Canvas, Job, bake_tile, tiles_of
+from polykiln.core.arrays import BOOL_2D, Array
+from polykiln.core.errors import PolykilnError
+from polykiln.core.mesh import Mesh
+from polykiln.core.parallel import Background, parallel_map
+from polykiln.core.progress import Progress, unreported
+
+# Gutters name a texel by two 15-bit numbers.
+MAX_SIZE = 32_768
+# A few creases would otherwise leave all other curvature mid-grey.
+_TYPICAL_PERCENTILE = 98
+# A narrower range would magnify float32's noise into a pattern.
+_LEAST_RANGE = {"positive": 1e-4, "signed": 1e-4, "typical": 1.0}
+# Of a typical atlas; it only helps to guess whether a GPU would pay.
+_TYPICAL_USED_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Baked:
+    maps: dict[str, Array]  # (size, size, channels), uint8 or uint16, top row first
+    missed_share: float  # of texels in faces, whose ray found nothing and which show the closest point instead
+    ranges: dict[str, Ends]  # what black and white stand for, in the working frame, where that is not 0 and 1
+    device: str
+    warnings: tuple[str, ...]
+
+
+def bake(
+    source: BakeSource,
+    target: Mesh,
+    *,
+    size: int,
+    maps: Sequence[str],
+    atlas: int = 0,
+    device: str = "auto",
+    occlusion_rays: int | None = None,
+    progress: Progress = unreported,
+    filtered: bool = True,
+) -> Baked:
+    """Bake the faces of `target` whose material id is `atlas`, over its first UV set.
+
+    `occlusion_rays` asks for the quality of that many rays per texel. With `filtered` off, each texel really
+    shoots them all, which gives a reference for tests and benchmarks.
+    """
+    if unknown := [name for name in maps if name not in MAP_NAMES]:
+        raise PolykilnError(f"there is no map called {unknown[0]!r}. Choose from {', '.join(MAP_NAMES)}.")
+    if not 1 <= size <= MAX_SIZE:
+        raise PolykilnError(f"maps can be from 1 to {MAX_SIZE:,} texels a side, not {size:,}.")
+    kinds = {name: kind_of(source, name) for name in maps}
+    channels = [kind.texture for kind in kinds.values() if kind.texture]
+    decoding = Background(lambda: source.shader.decode(channels))
+    rays = occlusion_rays or DEFAULT_RAYS
+    sampling = plan_sampling(rays, size) if filtered else Sampling(rays, 0)
+    gathers = len({layer for kind in kinds.values() for layer in kind.layers if layer in GATHERED_LAYERS})
+    tracing = choose_tracing(source, device, gathers * sampling.rays_per_texel * size**2 * _TYPICAL_USED_SHARE)
+
+    layout = Background(lambda: lay_out(target, atlas, size))
+    frames = frames_of(target) if {"normal", "bent-normal"} & kinds.keys() else None
+    setup = Setup(Matcher(source, target, tracing), layout.result(), frames, sampling)
+    canvases = {
+        name: Canvas(
+            kind,
+            fixed_ends(source, name),
+            np.zeros((size, size, kind.channels), np.float32 if kind.fitted else kind.dtype),
+        )
+        for name, kind in kinds.items()
+    }
+    decoding.result()
+    job = Job(setup, canvases, np.zeros((size, size), np.bool_), source.texel_areas(channels))
+    tiles, done = tiles_of(size), itertools.count(1)
+
+    def work(tile: Window) -> tuple[int, int]:
+        counts = bake_tile(job, tile)
+        progress(next(done) / (len(tiles) + 1))
+        return counts
+
+    texels, missed = np.sum(parallel_map(work, tiles), axis=0).tolist()
+    images, ranges = {}, {}
+    for name in kinds:
+        images[name], ends = _finished(canvases.pop(name), job.covered, tiles)
+        if ends:
+            ranges[name] = ends
+    fill_gutters(list(images.values()), job.covered, tiles)
+    progress(1.0)
+    return Baked(images, missed / max(texels, 1), ranges, tracing.device, tracing.warnings)
+
+
+def _finished(canvas: Canvas, covered: BOOL_2D, tiles: Sequence[Window]) -> tuple[Array, Ends | None]:
+    values, fitted = canvas.pixels, canvas.kind.fitted
+    if fitted is None:
+        return values, canvas.ends
+    if fitted == "typical":
+        some = (slice(None, None, 1 + len(covered) // 512),) * 2
+        extent = float(np.percentile(np.r_[np.abs(values[some][covered[some]]).ravel(), 0], _TYPICAL_PERCENTILE))
+    else:
+        extent = max(parallel_map(lambda tile: float(np.abs(values[tile.slices]).max()), tiles))
+    white = max(extent, _LEAST_RANGE[fitted])
+    black = 0.0 if fitted == "positive" else -white
+    pixels, largest = np.empty(values.shape, canvas.kind.dtype), np.iinfo(canvas.kind.dtype).max
+
+    def store(tile: Window) -> None:
+        pixels[tile.slices] = np.clip((values[tile.slices] - black) / (white - black), 0, 1) * largest + 0.5
+
+    parallel_map(store, tiles)
+    return pixels, (black, white)
