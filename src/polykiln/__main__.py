@@ -1,0 +1,6 @@
+"""`python -m polykiln`."""
+
+from polykiln.cli.main import main
+
+if __name__ == "__main__":
+    main()

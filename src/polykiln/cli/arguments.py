@@ -1,0 +1,86 @@
+"""The command line's grammar."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from polykiln import __version__
+from polykiln.core.errors import PolykilnError
+from polykiln.pipeline.options import DECLARATIONS, flag_of
+from polykiln.pipeline.values import SWITCH, did_you_mean
+
+DEMO_FOLDER = "polykiln-demo"
+_COMMANDS = {
+    "build": "Turn high-poly sources into engine-ready assets.",
+    "demo": "Generate a sculpt and build it; needs no file.",
+    "convert": "Change a model's format, with no cleaning or reduction.",
+    "compare": "Measure the difference between two models.",
+    "schema": "Print the JSON Schema of recipes.",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise PolykilnError(f"{message}. See {self.prog} --help.")
+
+
+def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="polykiln", description="Compile high-poly sources into engine-ready assets.")
+    parser.add_argument("--version", action="version", version=f"polykiln {__version__}")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    # Abbreviations would turn ambiguous as flags are added, and break scripts.
+    commands = {
+        name: subparsers.add_parser(name, help=text, description=text, allow_abbrev=False)
+        for name, text in _COMMANDS.items()
+    }
+    build, demo, convert, compare = (commands[name] for name in ("build", "demo", "convert", "compare"))
+    build.add_argument("sources", nargs="+", type=Path, metavar="SOURCE", help="A model, or a recipe.toml.")
+    build.add_argument("-o", "--output", type=Path, metavar="DIR", help="The output folder.")
+    demo.add_argument("-o", "--output", type=Path, metavar="DIR", default=DEMO_FOLDER, help=f"Default: {DEMO_FOLDER}.")
+    convert.add_argument("source", type=Path, metavar="SOURCE")
+    convert.add_argument("target", type=Path, metavar="OUT.glb|.obj|.ply")
+    compare.add_argument("first", type=Path, metavar="A", help="The reference.")
+    compare.add_argument("second", type=Path, metavar="B")
+    for command in commands.values():
+        command.add_argument("--json", action="store_true", help="Print one JSON object on stdout.")
+    for command in (build, demo):
+        _add_options(command)
+
+    if words and words[0] not in commands and not words[0].startswith("-"):
+        hint = did_you_mean(words[0], commands) or " See polykiln --help."
+        raise PolykilnError(f"there is no command {words[0]}.{hint}")
+    arguments, unknown = parser.parse_known_args(_with_negative_values_attached(words))
+    for word in unknown:
+        if word.startswith("-"):
+            flag = word.partition("=")[0]
+            known = [*map(flag_of, DECLARATIONS), "--output"] if arguments.command in ("build", "demo") else []
+            raise PolykilnError(f"{arguments.command} has no flag {flag}.{did_you_mean(flag, [*known, '--json'])}")
+        if arguments.command != "build":
+            commands[arguments.command].error(f"{word} is one argument too many")
+        arguments.sources.append(Path(word))
+    return arguments
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    titles = dict.fromkeys(declared.group for declared in DECLARATIONS.values())
+    groups = {title: parser.add_argument_group(title.lower()) for title in titles}
+    for name, declared in DECLARATIONS.items():
+        text = declared.help.replace("%", "%%")
+        if declared.kind is SWITCH:
+            groups[declared.group].add_argument(flag_of(name), action="store_true", default=None, help=text)
+        else:
+            groups[declared.group].add_argument(flag_of(name), metavar=declared.placeholder, help=text)
+
+
+def _with_negative_values_attached(words: Sequence[str]) -> list[str]:
+    """argparse would take the value in `--rotate -90,0,0` for a flag."""
+    valued = {flag_of(name) for name, declared in DECLARATIONS.items() if declared.kind is not SWITCH}
+    joined: list[str] = []
+    for word in words:
+        if joined and joined[-1] in valued and re.match(r"-([\d.]|inf|nan)", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined

@@ -1,0 +1,131 @@
+"""Each command calls the pipeline, prints its result and returns the exit code."""
+
+import contextlib
+import json
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from polykiln.cli.printing import print_comparison, print_error, print_json, print_lines, print_summary, print_warnings
+from polykiln.cli.progress import Lines, observer_for_stderr
+from polykiln.core.errors import PolykilnError
+from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.jobs import Job, plan_jobs
+from polykiln.pipeline.options import DECLARATIONS, flag_of, parse_options
+from polykiln.pipeline.recipe import recipe_schema
+
+_FAILED_ASSET = 1
+
+
+@contextlib.contextmanager
+def _showing_progress() -> Iterator[Lines]:
+    observer = observer_for_stderr()
+    try:
+        yield observer
+    finally:
+        observer.clear()
+
+
+def _flags(arguments: Namespace) -> dict[str, Any]:
+    return parse_options({name: getattr(arguments, name) for name in DECLARATIONS}, flag_of)
+
+
+def _build(arguments: Namespace) -> int:
+    with blaming(arguments.sources[0] if len(arguments.sources) == 1 else "polykiln build"):
+        flags = _flags(arguments)
+    return _build_sources(arguments.sources, flags, arguments)
+
+
+def _demo(arguments: Namespace) -> int:
+    flags = _flags(arguments)
+    from polykiln.pipeline.demo import write_demo_source
+
+    with _showing_progress() as observer:
+        source = write_demo_source(arguments.output, observer)
+    return _build_sources([source], flags, arguments)
+
+
+def _build_sources(sources: Sequence[Path], flags: dict[str, Any], arguments: Namespace) -> int:
+    jobs = plan_jobs(sources, arguments.output, flags)
+    if any(job.options.watch for job in jobs):
+        return _watch(jobs, flags, arguments)
+    if len(sources) == 1:
+        (print_json if arguments.json else print_summary)(_run(jobs[0]))
+        return 0
+    outcomes = []
+    for job in jobs:
+        try:
+            outcomes.append(_run(job))
+        except PolykilnError as error:
+            outcomes.append({"source": job.model.label, "error": str(error)})
+            print_error(str(error))
+        else:
+            if not arguments.json:
+                print_summary(outcomes[-1])
+    if arguments.json:
+        print_json({"assets": outcomes})
+    return _FAILED_ASSET if any("error" in outcome for outcome in outcomes) else 0
+
+
+def _run(job: Job) -> dict[str, Any]:
+    from polykiln.pipeline.build import Build
+
+    with _showing_progress() as observer:
+        return Build(job, observer).run()
+
+
+def _watch(jobs: Sequence[Job], flags: dict[str, Any], arguments: Namespace) -> int:
+    from polykiln.pipeline.watch import watch
+
+    with _showing_progress() as observer, contextlib.suppress(KeyboardInterrupt):
+        for outcome in watch(jobs, arguments.output, flags, observer):
+            observer.clear()
+            if isinstance(outcome, PolykilnError):
+                print_error(str(outcome))
+                if arguments.json:
+                    print_json({"error": str(outcome)})
+            else:
+                (print_json if arguments.json else print_summary)(outcome)
+            if isinstance(outcome, PolykilnError) or not outcome["preview"]:
+                print_error("Watching for changes. Press Ctrl-C to stop.")
+    return 0
+
+
+def _convert(arguments: Namespace) -> int:
+    from polykiln.pipeline.convert import convert
+
+    with _showing_progress() as observer:
+        result = convert(arguments.source, arguments.target, observer)
+    if arguments.json:
+        print_json(result)
+    else:
+        print_warnings(result["warnings"])
+        print_lines(f"Wrote {result['output']} with {result['triangles']:,} triangles.")
+    return 0
+
+
+def _compare(arguments: Namespace) -> int:
+    from polykiln.pipeline.compare import compare
+
+    with _showing_progress() as observer:
+        result = compare(arguments.first, arguments.second, observer)
+    if arguments.json:
+        print_json(result)
+    else:
+        print_comparison(result)
+    return 0
+
+
+def _schema(arguments: Namespace) -> int:
+    print(json.dumps(recipe_schema(), indent=2))
+    return 0
+
+
+COMMANDS: dict[str, Callable[[Namespace], int]] = {
+    "build": _build,
+    "demo": _demo,
+    "convert": _convert,
+    "compare": _compare,
+    "schema": _schema,
+}

@@ -1,0 +1,48 @@
+"""The `polykiln` program: exit codes, and errors as one line."""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from polykiln.cli.arguments import parse_arguments
+from polykiln.cli.printing import print_error, print_json
+from polykiln.core.errors import PolykilnError
+
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+
+
+def main() -> NoReturn:
+    # OpenBLAS would start a spinning thread per core as NumPy loads, to multiply 4 x 4 matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = run(sys.argv[1:])
+    except BrokenPipeError:
+        status = 1
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    # An orderly exit would wait for background work that nobody wants any more, then free gigabytes piece by piece.
+    os._exit(status)
+
+
+def run(words: Sequence[str]) -> int:
+    try:
+        arguments = parse_arguments(words)
+        from polykiln.cli.commands import COMMANDS
+
+        return COMMANDS[arguments.command](arguments)
+    except PolykilnError as error:
+        message, status = str(error), _BAD_INPUT
+    except KeyboardInterrupt:
+        message, status = "Interrupted.", _INTERRUPTED
+    print_error(message)
+    if "--json" in words:
+        print_json({"error": message})
+    return status

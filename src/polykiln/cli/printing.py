@@ -1,0 +1,88 @@
+"""Plain text for people and JSON for programs."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+
+def printable(text: str) -> str:
+    """Names come from files, so control characters are shown rather than obeyed."""
+    return "".join(mark if mark.isprintable() else mark.encode("unicode_escape").decode() for mark in text)
+
+
+def print_lines(*lines: str) -> None:
+    print(*map(printable, lines), sep="\n", flush=True)
+
+
+def print_error(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def print_json(value: Mapping[str, Any]) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def print_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print_error(f"Warning: {warning}")
+
+
+def print_summary(report: Mapping[str, Any]) -> None:
+    rows = [("Level", "Triangles", "Vertices", "Geometry", "Mean error", "Max error", "Missed rays", "From", "Maps")]
+    for index, level in enumerate(report["levels"]):
+        mean, worst = (level["surface_distance"][name] / report["diagonal"] for name in ("mean", "max"))
+        rows.append(
+            (
+                f"LOD{index}",
+                f"{level['triangles']:,}",
+                f"{level['vertices']:,}",
+                _size(level["bytes"]),
+                f"{mean:.3%}",
+                f"{worst:.3%}",
+                "-" if level["missed_rays"] is None else f"{level['missed_rays']:.2%}",
+                f"{float(format(level['switch_distance'], '.3g')):g} m",
+                level["maps"],
+            )
+        )
+    name, *loose = report["files"]
+    done = f"in {report['seconds']['total']:.1f} s" if len(report["seconds"]) > 1 else "from the cache"
+    print_warnings(report["warnings"])
+    print_lines(
+        *_table(rows),
+        f"{'Previewed' if report['preview'] else 'Wrote'} {report['output']} ({_size(report['files'][name])}), "
+        + (f"{len(loose)} loose map{'s' * (len(loose) > 1)}, " if loose else "")
+        + f"and {Path(name).stem}.report.json {done}.",
+    )
+
+
+def print_comparison(result: Mapping[str, Any]) -> None:
+    def distance(name: str) -> str:
+        length = result["surface_distance"][name]
+        return f"{length:.3g} ({length / result['diagonal']:.3%} of the diagonal)"
+
+    def shown(name: str, pattern: str) -> str:
+        return "-" if result[name] is None else pattern.format(result[name])
+
+    rows = {
+        "Triangles": "{:,} and {:,}".format(*result["triangles"]),
+        "Mean distance": distance("mean"),
+        "99th percentile": distance("percentile_99"),
+        "Max distance": distance("max"),
+        "Normals": shown("normal_angle_deg", "{:.2f} degrees apart on average"),
+        "Colour": shown("color_error", "{:.2f} of 255 apart on average"),
+        "Silhouette": shown("silhouette_share", "{:.2%} of the pixels differ"),
+        "Back faces": shown("back_face_share", "{:.2%} of B's pixels would be holes"),
+    }
+    print_warnings(result["warnings"])
+    print_lines(*(f"{name:<17}{value}" for name, value in rows.items()))
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+
+
+def _size(byte_count: int) -> str:
+    return f"{byte_count / 1e6:.1f} MB" if byte_count >= 1e6 else f"{byte_count / 1e3:.1f} kB"

@@ -1,0 +1,73 @@
+"""Progress on stderr: bars on a terminal, plain lines anywhere else."""
+
+import contextlib
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from polykiln.core.progress import Progress
+from polykiln.pipeline.observer import Observer
+
+if TYPE_CHECKING:
+    import rich.progress
+
+# A log needs to show only that a long task is still moving.
+_SECONDS_BETWEEN_LINES = 3.0
+
+
+def observer_for_stderr() -> "Lines":
+    return Bars() if sys.stderr.isatty() else Lines()
+
+
+class Lines(Observer):
+    def announce(self, message: str) -> None:
+        print(message, file=sys.stderr, flush=True)
+
+    @contextlib.contextmanager
+    def task(self, label: str) -> Iterator[Progress]:
+        start = last_line = time.perf_counter()
+
+        def advance(share_done: float) -> None:
+            nonlocal last_line
+            if time.perf_counter() - last_line > _SECONDS_BETWEEN_LINES:
+                last_line = time.perf_counter()
+                sys.stderr.write(f"{label}: {share_done:.0%}\n")
+
+        yield advance
+        # Only finished tasks are listed, so that bad input leaves its one line alone.
+        sys.stderr.write(f"{label}: {time.perf_counter() - start:.2f} s\n")
+
+    def clear(self) -> None:
+        """Make way for other output."""
+
+
+class Bars(Lines):
+    def __init__(self) -> None:
+        self._bars: rich.progress.Progress | None = None
+        self._lock = threading.Lock()
+
+    @contextlib.contextmanager
+    def task(self, label: str) -> Iterator[Progress]:
+        with self._lock:
+            bars = self._bars = self._bars or _start_bars()
+        task = bars.add_task(label, total=None)
+        yield lambda share_done: bars.update(task, total=1.0, completed=min(share_done, 0.999))
+        bars.update(task, total=1.0, completed=1.0)
+
+    def clear(self) -> None:
+        with self._lock:
+            if self._bars:
+                self._bars.stop()
+            self._bars = None
+
+
+def _start_bars() -> "rich.progress.Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bars.start()
+    return bars

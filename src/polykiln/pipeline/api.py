@@ -1,0 +1,51 @@
+"""`polykiln.build`."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from polykiln.core.errors import PolykilnError
+from polykiln.pipeline.arrays import ModelArrays
+from polykiln.pipeline.build import Build
+from polykiln.pipeline.jobs import Job, plan_job
+from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.options import Options, parse_options
+from polykiln.pipeline.watch import watch
+
+
+def build(
+    source: str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any],
+    output: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Build an asset into the folder `output`, and return what `NAME.report.json` holds.
+
+    `source` is a model's or a recipe's path, a `(positions, faces)` pair of arrays, or a dict of those two with
+    any of `normals`, `colors`, `uvs` and `name`. Each flag of `polykiln build` is a keyword, as in
+    `texture_size=1024`. Bad input raises `PolykilnError`. With `watch=True`, it returns on Ctrl-C.
+    """
+    flags = parse_options(options)
+    folder = None if output is None else Path(output)
+    if isinstance(source, str | os.PathLike):
+        job = plan_job(Path(source), folder, flags)
+    elif folder is None or flags.get("watch"):
+        raise PolykilnError("arrays need an output folder, and cannot be watched.")
+    else:
+        model = ModelArrays(source)
+        job = Job(model, model.label, folder, Options(**flags))
+    if not job.options.watch:
+        return Build(job, Observer()).run()
+
+    latest: dict[str, Any] | None = None
+    try:
+        for outcome in watch([job], folder, flags, Observer()):
+            if isinstance(outcome, PolykilnError):
+                logging.getLogger("polykiln").error("%s", outcome)
+            else:
+                latest = outcome
+    except KeyboardInterrupt:
+        if latest is None:
+            raise
+    return latest or {}

@@ -1,0 +1,94 @@
+"""Lays a level out on atlases, and bakes each into the PNG files that a material and an artist need."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from polykiln.compiler.bake import Baked
+from polykiln.compiler.unwrap import Unwrapped, unwrap
+from polykiln.core.arrays import F32_1D, Array
+from polykiln.core.errors import PolykilnError
+from polykiln.core.mesh import Mesh
+from polykiln.core.parallel import parallel_map
+from polykiln.formats.images import encode_png
+from polykiln.geometry.sampling import face_areas
+from polykiln.geometry.tangents import mikk_tangents
+from polykiln.pipeline.options import MAX_TEXTURE_SIZE, MIN_TEXTURE_SIZE
+
+# glTF reads these from the red, green and blue of one image.
+PACKED_MAPS = ("occlusion", "roughness", "metallic")
+PACKED_IMAGE = "-".join(PACKED_MAPS)
+# Hardly any packing uses more, so the first size tried is not too large.
+_BEST_USED_SHARE = 0.95
+
+
+@dataclass(frozen=True)
+class Atlased:
+    mesh: Mesh  # with UVs and tangents; `material_ids` are atlases
+    size: int
+    charts: int
+    used_share: float
+    texels_per_unit: float
+
+
+@dataclass(frozen=True)
+class BakedAtlas:
+    maps: tuple[str, ...]
+    images: dict[str, bytes]  # PNG files, by map or as `PACKED_IMAGE`
+    constants: dict[str, float]  # of packed maps that came out flat, and so need no texture
+    ranges: dict[str, Any]  # in the working frame
+    missed_share: float
+    device: str
+    warnings: tuple[str, ...]
+
+
+def lay_out(mesh: Mesh, *, size: int, atlases: int, detail: F32_1D | None) -> Atlased:
+    return _with_tangents(unwrap(mesh, texture_size=size, detail=detail, atlases=atlases), size)
+
+
+def lay_out_at_density(mesh: Mesh, *, texels_per_unit: float, atlases: int, detail: F32_1D | None) -> Atlased:
+    """At the smallest power-of-two size that reaches the density."""
+    texels = float(face_areas(mesh.positions, mesh.faces).sum()) * texels_per_unit**2 / _BEST_USED_SHARE
+    size = 2 ** math.ceil(math.log2(max(math.sqrt(texels / atlases), MIN_TEXTURE_SIZE)))
+    while size <= MAX_TEXTURE_SIZE:
+        unwrapped = unwrap(mesh, texture_size=size, detail=detail, atlases=atlases)
+        if unwrapped.texels_per_unit >= texels_per_unit:
+            return _with_tangents(unwrapped, size)
+        size *= 2
+    raise PolykilnError(
+        f"that texel density needs maps of {size:,} texels a side, and the limit is {MAX_TEXTURE_SIZE:,}. "
+        "Lower it, add atlases, or set the model's real height."
+    )
+
+
+def _with_tangents(unwrapped: Unwrapped, size: int) -> Atlased:
+    mesh = replace(unwrapped.mesh, tangents=mikk_tangents(unwrapped.mesh))
+    return Atlased(mesh, size, unwrapped.charts, unwrapped.used_share, unwrapped.texels_per_unit)
+
+
+def encode_maps(baked: Baked, *, may_be_constant: Sequence[str]) -> BakedAtlas:
+    pixels = dict(baked.maps)
+    constants = {}
+    for name in may_be_constant:
+        if name in pixels and pixels[name].min() == pixels[name].max():
+            flat = pixels.pop(name)
+            constants[name] = float(flat.flat[0]) / np.iinfo(flat.dtype).max
+    maps = tuple(pixels)
+    if packed := {name: pixels.pop(name) for name in PACKED_MAPS if name in pixels}:
+        pixels[PACKED_IMAGE] = _packed(packed)
+    images = dict(zip(pixels, parallel_map(encode_png, pixels.values()), strict=True))
+    return BakedAtlas(maps, images, constants, dict(baked.ranges), baked.missed_share, baked.device, baked.warnings)
+
+
+def _packed(channels: dict[str, Array]) -> Array:
+    """A channel that is left out is white, so that its factor alone counts."""
+    first = next(iter(channels.values()))
+    if list(channels) == ["occlusion"]:
+        return first  # grey is read as red, at a third of the size
+    packed = np.full((*first.shape[:2], 3), 255, np.uint8)
+    for name, channel in channels.items():
+        packed[:, :, PACKED_MAPS.index(name)] = channel.reshape(first.shape[:2])
+    return packed

@@ -1,0 +1,89 @@
+"""One build, from checking the output folder to writing the report. An unchanged build imports no stage."""
+
+import json
+import time
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+from polykiln import __version__
+from polykiln.core.files import user_cache_dir
+from polykiln.core.parallel import using_threads
+from polykiln.pipeline.cache import StageCache
+from polykiln.pipeline.fingerprints import code_version, key_of, stamps_of
+from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.jobs import Job
+from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.output import check_output, publish
+from polykiln.pipeline.stages import Memory, Stages
+
+REPORT_VERSION = 1
+
+Report: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Asset:
+    files: dict[str, bytes]
+    report: Report  # the part that follows from the source and the options alone
+    stages: tuple[str, ...]
+
+
+class Build:
+    def __init__(self, job: Job, observer: Observer, memory: Memory | None = None) -> None:
+        self._start = time.perf_counter()
+        self._job = job
+        self._observer = observer
+        self._memory = memory or Memory()
+        options = job.options
+        self._cache = None if options.no_cache else StageCache(options.cache_dir or user_cache_dir() / "stages")
+        job.model.check()
+        self._stamps = stamps_of(job.model.files())
+        self._inputs = [*self._stamps, *(path for model in job.other_models for path in model.files())]
+        check_output(job.folder, [f"{job.name}.glb", f"{job.name}.report.json"], self._inputs)
+        # With nothing to look up, a large source is not worth hashing.
+        self.content_key = key_of(code_version(), job.model.fingerprint()) if self._cache or memory else ""
+        self._memory.turn_to(self.content_key)
+        deciding = replace(options, threads=None, no_cache=False, cache_dir=None, watch=False)
+        self._asset_key = key_of("asset", self.content_key, job.name, deciding)
+
+    def is_cached(self) -> bool:
+        return self._cache is not None and self._cache.holds(self._asset_key)
+
+    def run(self, *, preview: bool = False) -> Report:
+        job, stages = self._job, Stages(self._memory, self._cache, self._observer)
+
+        def compile_asset() -> Asset:
+            from polykiln.pipeline.asset import compile_asset
+            from polykiln.pipeline.first_run import ensure_kernels
+            from polykiln.pipeline.graph import Graph
+
+            ensure_kernels(self._observer)
+            return compile_asset(Graph(job, stages, self.content_key, self._stamps, preview=preview), job.name)
+
+        with using_threads(job.options.threads), blaming(job.model.label):
+            asset = compile_asset() if preview else stages.pull("asset", self._asset_key, compile_asset, covers=())
+        stages.note_reused(asset.stages)
+        report = self._report(asset, stages, preview=preview)
+        text = json.dumps(report, indent=2) + "\n"
+        # The report comes last, so that whoever waits for it finds the rest in place.
+        publish(job.folder, asset.files | {f"{job.name}.report.json": text.encode()}, self._inputs)
+        return report
+
+    def _report(self, asset: Asset, stages: Stages, *, preview: bool) -> Report:
+        warnings = list(asset.report["warnings"])
+        if stages.cache_fault:
+            warnings.append(f"The cache could not be written: {stages.cache_fault.strerror}.")
+        seconds = stages.seconds | {"total": time.perf_counter() - self._start}
+        report = {
+            "version": REPORT_VERSION,
+            "polykiln": __version__,
+            "source": self._job.model.label,
+            "output": str(self._job.folder / f"{self._job.name}.glb"),
+            "preview": preview,
+            **asset.report,
+            "seconds": {name: round(value, 3) for name, value in seconds.items()},
+            "cached": stages.reused,
+            "warnings": warnings,
+        }
+        # The caller gets exactly what the file holds, and nothing that later builds share.
+        return dict(json.loads(json.dumps(report)))

@@ -1,0 +1,46 @@
+"""Hashes that address the cache, and the cheap stamps that notice a saved file."""
+
+import functools
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+def key_of(*parts: object) -> str:
+    """The parts are other keys and plain option values, whose `repr` is exact."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+@functools.cache
+def code_version() -> str:
+    """Changes with any of the package's source, so that a checkout being edited is as safe as a release."""
+    digest = hashlib.sha256()
+    for path in sorted(path for path in _PACKAGE.rglob("*.*") if path.suffix in (".py", ".wgsl")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def content_of(path: Path) -> str | None:
+    """None for a file that cannot be read: that too is a state to remember."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except (OSError, ValueError):
+        return None
+
+
+def stamps_of(paths: Iterable[Path]) -> dict[Path, object]:
+    return {path: _stamp_of(path) for path in paths}
+
+
+def _stamp_of(path: Path) -> object:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    # The inode and the change time betray a file that was renamed into place with its old date.
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

@@ -1,0 +1,110 @@
+"""Compiles every kernel on the first run, in parallel processes, since Numba's compiler holds the GIL."""
+
+import contextlib
+import importlib
+import os
+import pkgutil
+import queue
+import subprocess
+import sys
+import types
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import polykiln
+from polykiln.core import machine_code
+from polykiln.core.kernels import KERNELS, Inline, Kernel
+from polykiln.core.parallel import thread_count
+from polykiln.core.progress import Progress
+from polykiln.pipeline.fingerprints import code_version
+from polykiln.pipeline.observer import Observer
+
+# Each holds its own copy of the compiler, and beyond this many the largest module alone sets the time.
+_MOST_WORKERS = 8
+_WORKER = "polykiln.pipeline.kernel_worker"
+# These declare no kernels, and importing the last would load Numba.
+_NOT_SEARCHED = ("polykiln.__main__", "polykiln.cli", _WORKER, "polykiln.core.kernel_compiler")
+
+
+def ensure_kernels(observer: Observer) -> None:
+    """A kernel that is skipped, or that a worker fails on, compiles when it is first called."""
+    if os.environ.get("POLYKILN_LAZY_KERNELS") or _stamp().exists():
+        return
+    try:
+        machine_code.folder().mkdir(parents=True, exist_ok=True)
+        can_store = os.access(machine_code.folder(), os.W_OK)
+    except OSError:
+        can_store = False
+    if not can_store:
+        observer.announce("Compiling kernels, which cannot be kept. Set POLYKILN_CACHE_DIR to a writable folder.")
+        return
+    missing = [kernel for kernel in all_kernels() if not kernel.is_compiled()]
+    if missing:
+        observer.announce("Compiling kernels for this machine. This happens once; later runs start at once.")
+        with observer.task("compiling kernels") as progress, contextlib.suppress(OSError):
+            compile_in_workers(missing, progress)
+    if all(kernel.is_compiled() for kernel in missing):
+        with contextlib.suppress(OSError):
+            _stamp().touch()
+
+
+def _stamp() -> Path:
+    return machine_code.folder() / f"complete-{code_version()[:16]}"
+
+
+def all_kernels() -> list[Kernel[..., Any]]:
+    for module in pkgutil.walk_packages(polykiln.__path__, "polykiln."):
+        if not module.name.startswith(_NOT_SEARCHED):
+            importlib.import_module(module.name)
+    return [kernel for kernel in KERNELS if kernel.name.startswith("polykiln.")]
+
+
+def compile_in_workers(kernels: list[Kernel[..., Any]], progress: Progress) -> None:
+    """A module's kernels go to one worker, which compiles their helpers once. The largest modules go first."""
+    sizes = {kernel.name: _code_size(kernel.function, set()) for kernel in kernels}
+    modules: dict[str, list[str]] = defaultdict(list)
+    for kernel in kernels:
+        modules[kernel.function.__module__].append(kernel.name)
+    pending: queue.SimpleQueue[list[str]] = queue.SimpleQueue()
+    for names in sorted(modules.values(), key=lambda names: -sum(map(sizes.__getitem__, names))):
+        pending.put(names)
+    done: list[int] = []
+
+    def feed(worker: "subprocess.Popen[bytes]") -> None:
+        assert worker.stdin and worker.stdout
+        with contextlib.suppress(queue.Empty, OSError):
+            while True:
+                for name in pending.get_nowait():
+                    worker.stdin.write(f"{name}\n".encode())
+                    if not worker.stdout.readline():
+                        return
+                    done.append(sizes[name])
+                    progress(sum(done) / sum(sizes.values()))
+
+    count = min(thread_count(), len(modules), _MOST_WORKERS)
+    with contextlib.ExitStack() as stack:
+        workers = [stack.enter_context(_start_worker()) for _ in range(count)]
+        feeders = stack.enter_context(ThreadPoolExecutor(count))
+        for worker in workers:
+            stack.callback(worker.kill)
+        list(feeders.map(feed, workers))
+
+
+def _start_worker() -> "subprocess.Popen[bytes]":
+    # The worker must find the same modules as this process, however that came by its path.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
+    command, pipe = [sys.executable, "-P", "-m", _WORKER], subprocess.PIPE
+    return subprocess.Popen(command, bufsize=0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
+
+
+def _code_size(function: Callable[..., Any], seen: set[object]) -> int:
+    """The bytecode of a kernel and its helpers, which stands in for the time that it takes to compile."""
+    if function in seen or not isinstance(function, types.FunctionType):
+        return 0
+    seen.add(function)
+    reached = [function.__globals__.get(name) for name in function.__code__.co_names]
+    helpers = [value.function for value in reached if isinstance(value, Inline)]
+    return len(function.__code__.co_code) + sum(_code_size(helper, seen) for helper in helpers)

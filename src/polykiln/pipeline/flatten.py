@@ -1,0 +1,157 @@
+"""A scene's node tree as one mesh in the working frame, and the layout that can put a result back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polykiln.core.arrays import F64_1D, F64_2D, F64_3D
+from polykiln.core.errors import PolykilnError
+from polykiln.core.material import Material
+from polykiln.core.mesh import Attribute, Mesh
+from polykiln.core.scene import Node, Scene
+from polykiln.geometry.triangulate import triangulate
+from polykiln.pipeline.transforms import bounds_of, enclosing, similarity, transformed
+
+
+@dataclass(frozen=True)
+class Part:
+    """One node's instance of a mesh."""
+
+    node: int
+    mesh_name: str
+    mesh_extras: object
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The working frame: a point in it is at `center + diagonal * point` in the scene."""
+
+    center: F64_1D
+    diagonal: float
+
+    @classmethod
+    def around(cls, bounds: F64_2D) -> "Frame":
+        diagonal = float(np.linalg.norm(bounds[1] - bounds[0]))
+        if not 0 < diagonal < np.inf:
+            raise PolykilnError("no face has both a size and finite vertices. Export the model again.")
+        return cls(bounds.mean(0), diagonal)
+
+    @property
+    def scene_from_working(self) -> F64_2D:
+        return similarity(self.diagonal, self.center)
+
+    @property
+    def working_from_scene(self) -> F64_2D:
+        return similarity(1 / self.diagonal, -self.center / self.diagonal)
+
+
+@dataclass(frozen=True)
+class Layout:
+    nodes: tuple[Node, ...]
+    parts: tuple[Part, ...]
+    scene_from_roots: F64_2D  # the source's origin, then the user's rotation
+    frame: Frame
+    name: str
+    extras: object
+
+
+@dataclass(frozen=True)
+class Flattened:
+    mesh: Mesh  # `part_ids` index the layout's parts, and `material_ids` index `materials`
+    materials: tuple[Material, ...]
+    layout: Layout
+
+
+def flatten(scene: Scene, *, rotation: F64_2D | None = None, frame: Frame | None = None) -> Flattened:
+    """Rigs and morphs are frozen as they stand. The frame fits the model unless one is given."""
+    drawn = {index: node.mesh for index, node in enumerate(scene.nodes) if node.mesh is not None}
+    drawn = {node: mesh for node, mesh in drawn.items() if scene.meshes[mesh].triangle_count > 0}
+    scene_from_roots = (np.eye(4) if rotation is None else rotation) @ similarity(1.0, scene.origin)
+    roots_from_nodes = scene.scene_from_nodes()
+    triangulated = {index: triangulate(scene.meshes[index]) for index in set(drawn.values())}
+    parts, placed = [], []
+    for node, index in drawn.items():
+        mesh, roots_from_mesh = _posed(triangulated[index], scene, node, roots_from_nodes)
+        placed.append((mesh, scene_from_roots @ roots_from_mesh))
+        parts.append(Part(node, scene.meshes[index].name, scene.meshes[index].extras))
+    frame = frame or Frame.around(enclosing([bounds_of(mesh, matrix) for mesh, matrix in placed]))
+    joined = join([transformed(mesh, frame.working_from_scene @ matrix) for mesh, matrix in placed])
+    layout = Layout(scene.nodes, tuple(parts), scene_from_roots, frame, scene.name, scene.extras)
+    return Flattened(*_with_default_material(joined, scene.materials), layout)
+
+
+def _posed(mesh: Mesh, scene: Scene, node: int, roots_from_nodes: F64_3D) -> tuple[Mesh, F64_2D]:
+    positions, normals = mesh.positions, mesh.normals
+    for morph in mesh.morphs:
+        if morph.default_weight:
+            positions = positions + np.float32(morph.default_weight) * morph.positions
+            if normals and normals.indices is None and morph.normals is not None:
+                normals = Attribute(normals.values + np.float32(morph.default_weight) * morph.normals)
+    still = replace(mesh, positions=positions, normals=normals, skin=None, morphs=())
+    skeleton_index = scene.nodes[node].skeleton
+    if mesh.skin is None or skeleton_index is None or scene.rig is None:
+        return still, roots_from_nodes[node]
+
+    skeleton = scene.rig.skeletons[skeleton_index]
+    joints = (roots_from_nodes[list(skeleton.joints)] @ skeleton.joint_from_bind)[:, :3].astype(np.float32)
+    blended = np.zeros((len(positions), 3, 4), np.float32)
+    for joint_column, weight_column in zip(mesh.skin.joints.T, mesh.skin.weights.T, strict=True):
+        blended += joints[joint_column] * weight_column[:, None, None]
+
+    def skinned(directions: Attribute | None) -> Attribute | None:
+        if directions is None or directions.indices is not None:
+            return None
+        turned = np.einsum("vij,vj->vi", blended[:, :, :3], directions.values[:, :3])
+        turned /= np.maximum(np.linalg.norm(turned, axis=1, keepdims=True), np.finfo(np.float32).tiny)
+        return Attribute(np.hstack([turned, directions.values[:, 3:]]))
+
+    positions = np.einsum("vij,vj->vi", blended[:, :, :3], positions) + blended[:, :, 3]
+    return replace(still, positions=positions, normals=skinned(normals), tangents=skinned(mesh.tangents)), np.eye(4)
+
+
+def _with_default_material(mesh: Mesh, materials: tuple[Material, ...]) -> tuple[Mesh, tuple[Material, ...]]:
+    if not materials:
+        # Untouched zeros cost no memory.
+        return replace(mesh, material_ids=np.zeros(len(mesh.faces), np.int32)), (Material(),)
+    if mesh.material_ids.min() >= 0:
+        return mesh, materials
+    ids = np.where(mesh.material_ids < 0, np.int32(len(materials)), mesh.material_ids)
+    return replace(mesh, material_ids=ids), (*materials, Material())
+
+
+def join(meshes: Sequence[Mesh]) -> Mesh:
+    """Each mesh becomes a part. One that lacks normals or tangents gets zeros, which ask for them to be made."""
+    if len(meshes) == 1:
+        return meshes[0]
+    starts = np.cumsum([0] + [len(mesh.positions) for mesh in meshes]).tolist()
+    uv_sets = [
+        _join_attribute(meshes, [mesh.uv_sets[index] if index < len(mesh.uv_sets) else None for mesh in meshes], 0.0)
+        for index in range(max(len(mesh.uv_sets) for mesh in meshes))
+    ]
+    return Mesh(
+        positions=np.concatenate([mesh.positions for mesh in meshes]),
+        faces=np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=False)]),
+        part_ids=np.repeat(np.arange(len(meshes), dtype=np.int32), [len(mesh.faces) for mesh in meshes]),
+        material_ids=np.concatenate([mesh.material_ids for mesh in meshes]),
+        normals=_join_attribute(meshes, [mesh.normals for mesh in meshes], 0.0),
+        tangents=_join_attribute(meshes, [mesh.tangents for mesh in meshes], 0.0),
+        colors=_join_attribute(meshes, [mesh.colors for mesh in meshes], 1.0),
+        uv_sets=tuple(filter(None, uv_sets)),
+    )
+
+
+def _join_attribute(meshes: Sequence[Mesh], attributes: list[Attribute | None], filler: float) -> Attribute | None:
+    present = list(filter(None, attributes))
+    if not present:
+        return None
+    pairs = list(zip(meshes, attributes, strict=True))
+    starts = np.cumsum([0] + [len(attribute.values if attribute else mesh.positions) for mesh, attribute in pairs])
+    values = np.full((starts[-1], max(attribute.values.shape[1] for attribute in present)), filler, np.float32)
+    for start, attribute in zip(starts, attributes, strict=False):
+        if attribute:
+            values[start : start + len(attribute.values), : attribute.values.shape[1]] = attribute.values
+    if all(attribute.indices is None for attribute in present):
+        return Attribute(values)
+    rows = [attribute.rows(mesh.faces) if attribute else mesh.faces for mesh, attribute in pairs]
+    return Attribute(values, np.concatenate([own + int(start) for own, start in zip(rows, starts, strict=False)]))

@@ -1,0 +1,70 @@
+"""What a build starts from: a file, or arrays from Python."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from polykiln.core.errors import PolykilnError
+from polykiln.pipeline.fingerprints import content_of, key_of
+
+if TYPE_CHECKING:
+    from polykiln.core.scene import Scene
+
+
+class Model(Protocol):
+    @property
+    def label(self) -> str:
+        """What messages call it."""
+
+    def files(self) -> list[Path]:
+        """Every file that it is read from, found or not."""
+
+    def fingerprint(self) -> str:
+        """Changes with anything that `read` would see."""
+
+    def check(self) -> None:
+        """Refuse now what needs no reading to refuse, so that nobody waits for kernels to learn of a typo."""
+
+    def read(self) -> "Scene": ...
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+
+    @property
+    def label(self) -> str:
+        return str(self.path)
+
+    def files(self) -> list[Path]:
+        from polykiln.formats.reading import referenced_files
+
+        return [self.path, *referenced_files(self.path)]
+
+    def fingerprint(self) -> str:
+        # Names count too: nodes and warnings carry them.
+        return key_of(*((path.name, content_of(path)) for path in self.files()))
+
+    def check(self) -> None:
+        with contextlib.suppress(OSError):
+            if self.path.is_file() and self.path.stat().st_size > 0:
+                return
+        self.read()
+
+    def read(self) -> "Scene":
+        from polykiln.formats.reading import read_scene
+
+        return read_scene(self.path)
+
+
+@contextlib.contextmanager
+def blaming(label: object) -> Iterator[None]:
+    """Stages know no file names, so their errors get one here."""
+    try:
+        yield
+    except PolykilnError as error:
+        raise PolykilnError(f"{label}: {str(error).removeprefix(f'{label}: ')}") from None
+    except MemoryError:
+        raise PolykilnError(f"{label}: memory ran out. Close other programs, or ask for smaller maps.") from None

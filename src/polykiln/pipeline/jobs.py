@@ -1,0 +1,63 @@
+"""Turns what the user named into jobs: one model, its options and where its files go."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from polykiln.core.errors import PolykilnError
+from polykiln.pipeline.inputs import Model, ModelFile
+from polykiln.pipeline.options import Options, override
+from polykiln.pipeline.recipe import is_recipe, read_recipe
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Model
+    name: str  # of the output files, without a suffix
+    folder: Path
+    options: Options
+    recipe: Path | None = None
+    other_models: tuple[Model, ...] = ()  # in the same batch, and so not to be overwritten either
+
+
+def plan_job(source: Path, output: Path | None, flags: Mapping[str, Any]) -> Job:
+    recipe = read_recipe(source) if is_recipe(source) else None
+    folder = output or (recipe.output if recipe else None)
+    if folder is None:
+        raise PolykilnError(f"{source}: there is no output folder. Name one with -o, or in a recipe.")
+    if recipe is None:
+        return Job(ModelFile(source), source.stem, folder, Options(**flags))
+    return Job(ModelFile(recipe.source), recipe.source.stem, folder, override(recipe.options, flags), source)
+
+
+def plan_jobs(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job]:
+    """Jobs that would write the same files get longer names."""
+    sources = list({source.resolve(): source for source in sources}.values())
+    jobs = [plan_job(source, output, flags) for source in sources]
+    stems = [job.name for job in jobs]
+    namers: list[Callable[[int], str]] = [
+        lambda index: sources[index].stem if jobs[index].recipe else stems[index],
+        lambda index: f"{stems[index]}-{sources[index].suffix[1:]}",
+        lambda index: f"{sources[index].resolve().parent.name}-{stems[index]}",
+    ]
+    for namer in namers:
+        jobs = _renamed_where_clashing(jobs, namer)
+    while _clashing(jobs):
+        numbered = [f"{stem}-{index + 1}" for index, stem in enumerate(stems)]
+        jobs, stems = _renamed_where_clashing(jobs, numbered.__getitem__), numbered
+    models = tuple(job.model for job in jobs) if len(jobs) > 1 else ()
+    return [replace(job, other_models=models) for job in jobs]
+
+
+def _clashing(jobs: list[Job]) -> set[int]:
+    # Windows and macOS do not tell letter cases apart.
+    targets = [str(job.folder.resolve() / job.name).casefold() for job in jobs]
+    uses = Counter(targets)
+    return {index for index, target in enumerate(targets) if uses[target] > 1}
+
+
+def _renamed_where_clashing(jobs: list[Job], namer: Callable[[int], str]) -> list[Job]:
+    clashing = _clashing(jobs)
+    return [replace(job, name=namer(index)) if index in clashing else job for index, job in enumerate(jobs)]

@@ -1,0 +1,50 @@
+"""The levels after LOD0: on its UVs where that serves, and otherwise reduced freely for a bake of their own."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from polykiln.compiler.simplify import reduce_keeping_uvs, simplify
+from polykiln.core.mesh import Mesh
+from polykiln.measure.distance import SurfaceDistance
+
+# A second material and its textures are worth it only when the seams cost this many times the error.
+_TOLERATED_ERROR_RATIO = 3.0
+# In diagonals: half a pixel when the model fills a 1080p screen.
+_INVISIBLE_ERROR = 5e-4
+
+
+@dataclass(frozen=True)
+class Level:
+    mesh: Mesh
+    distance: SurfaceDistance
+    free_because: str | None = None  # why it has left LOD0's UVs and materials behind
+
+
+def bare(mesh: Mesh) -> Mesh:
+    """The shape and its shading, without what the materials use."""
+    return Mesh(positions=mesh.positions, faces=mesh.faces, part_ids=mesh.part_ids, normals=mesh.normals)
+
+
+def lower_levels(
+    finest: Level, budgets: Sequence[int], measure: Callable[[Mesh], SurfaceDistance], *, all_free: bool
+) -> list[Level]:
+    def reduce_freely(budget: int, because: str) -> Level:
+        mesh = simplify(bare(finest.mesh), triangles=budget)
+        return Level(mesh, measure(mesh), because)
+
+    if all_free or not budgets:
+        return [reduce_freely(budget, "it was asked for") for budget in budgets]
+    levels = []
+    for budget, reduced in zip(budgets, reduce_keeping_uvs(finest.mesh, budgets), strict=True):
+        if reduced is None:
+            levels.append(reduce_freely(budget, "LOD0's seams would hold it above its budget"))
+            continue
+        level = Level(reduced, measure(reduced))
+        # On a smooth surface, the error of a free reduction doubles as its triangles halve.
+        expected = finest.distance.rms * len(finest.mesh.faces) / budget
+        if level.distance.rms > max(_TOLERATED_ERROR_RATIO * expected, _INVISIBLE_ERROR):
+            free = reduce_freely(budget, "LOD0's seams would multiply its error")
+            if level.distance.rms > _TOLERATED_ERROR_RATIO * free.distance.rms:
+                level = free
+        levels.append(level)
+    return levels

@@ -1,0 +1,209 @@
+"""Every option of a build, declared once: the flag, the recipe key, the Python keyword, the schema and the help."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from polykiln.core.errors import PolykilnError
+from polykiln.pipeline import values
+from polykiln.pipeline.values import Kind, Length
+
+MATERIAL_MAPS = ("normal", "color", "occlusion", "roughness", "metallic", "emissive")
+LOOSE_MAPS = ("height", "curvature", "thickness", "bent-normal", "object-normal", "position", "id")
+
+DEFAULT_TRIANGLES = 10_000
+DEFAULT_LODS = 4
+DEFAULT_TEXTURE_SIZE = 2048
+# A tetrahedron: nothing smaller is closed.
+MIN_TRIANGLES = 4
+MAX_TRIANGLES = 100_000_000
+MAX_LODS = 16
+MIN_TEXTURE_SIZE = 32
+# The largest texture that desktop graphics APIs guarantee.
+MAX_TEXTURE_SIZE = 16_384
+
+
+class Declaration(NamedTuple):
+    group: str
+    kind: Kind
+    placeholder: str
+    help: str
+
+
+def _option(default: object, group: str, kind: Kind, placeholder: str, help: str) -> Any:
+    return field(default=default, metadata={"declaration": Declaration(group, kind, placeholder, help)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Checked values. None leaves the choice to the build."""
+
+    triangles: tuple[int, ...] | None = _option(
+        None,
+        "Levels",
+        values.budgets(MIN_TRIANGLES, MAX_TRIANGLES, levels=MAX_LODS),
+        "N[,N...]",
+        f"The most triangles in LOD0, or in each level. Default: {DEFAULT_TRIANGLES}.",
+    )
+    max_error: Length | None = _option(
+        None,
+        "Levels",
+        values.DISTANCE,
+        "D",
+        "Reduce LOD0 until it strays this far: a length, or a share of the diagonal such as 0.1%. "
+        "Given alone, it lifts the default ceiling on triangles.",
+    )
+    lods: int | None = _option(
+        None,
+        "Levels",
+        values.whole_number(1, MAX_LODS),
+        "N",
+        f"The number of levels, each with half the triangles of the one before. Default: {DEFAULT_LODS}.",
+    )
+    bake_lods: bool = _option(False, "Levels", values.SWITCH, "", "Give each lower level its own, smaller bake.")
+    crease_angle: float | None = _option(
+        None,
+        "Levels",
+        values.number(0, 180),
+        "DEG",
+        "Where the source has no normals, edges sharper than this are hard; 0 is faceted. "
+        "The default suits both scans and CAD.",
+    )
+
+    maps: tuple[str, ...] | None = _option(
+        None,
+        "Maps",
+        values.names_or_none(*MATERIAL_MAPS, *LOOSE_MAPS),
+        "NAME,...|none",
+        f"In the material: {', '.join(MATERIAL_MAPS)}. As loose files: {', '.join(LOOSE_MAPS)}. "
+        "Default: normal, what the source's materials have, and occlusion unless the source has colour.",
+    )
+    texture_size: int | None = _option(
+        None,
+        "Maps",
+        values.whole_number(MIN_TEXTURE_SIZE, MAX_TEXTURE_SIZE),
+        "N",
+        f"The side of each map, in texels. Default: {DEFAULT_TEXTURE_SIZE}.",
+    )
+    texel_density: float | None = _option(
+        None,
+        "Maps",
+        values.number(1e-6, 1e9),
+        "N",
+        "Texels per metre: the maps get the smallest power-of-two side that reaches it.",
+    )
+    texel_distribution: str = _option(
+        "auto",
+        "Maps",
+        values.choice("auto", "even", "detail"),
+        "auto|even|detail",
+        "Spread texels evenly, or by the detail that each chart holds. "
+        "Default: by detail where the source has colour, unless a texel density is set.",
+    )
+    atlases: int = _option(
+        1, "Maps", values.whole_number(1, 64), "N", "The number of atlases, each with its own material. Default: 1."
+    )
+    occlusion_rays: int | None = _option(
+        None,
+        "Maps",
+        values.whole_number(1, 16_384),
+        "N",
+        "Rays per sample for occlusion, thickness and bent normals. Default: chosen by the baker.",
+    )
+
+    rotate: tuple[float, float, float] | None = _option(
+        None,
+        "Placement",
+        values.ANGLES,
+        "X,Y,Z",
+        "Turn the model about the X, then the Y, then the Z axis, in degrees. -90,0,0 stands a Z-up model upright.",
+    )
+    crop: tuple[Length, ...] | None = _option(
+        None,
+        "Placement",
+        values.BOX,
+        "X0,Y0,Z0,X1,Y1,Z1",
+        "Keep what is inside this box, after rotating. Each is a coordinate, or from 0% to 100% of the bounds.",
+    )
+    height: float | None = _option(
+        None, "Placement", values.number(1e-9, 1e9), "H", "Scale the model to this height in metres, after cropping."
+    )
+    pivot: str = _option(
+        "source",
+        "Placement",
+        values.choice("source", "base", "center"),
+        "source|base|center",
+        "Keep the source's origin, or put it under the middle of the bounds, or at their centre. Default: source.",
+    )
+
+    metallic: float | None = _option(None, "Material", values.number(0, 1), "X", "Override metallic, from 0 to 1.")
+    roughness: float | None = _option(None, "Material", values.number(0, 1), "X", "Override roughness, from 0 to 1.")
+    unlit: bool = _option(
+        False, "Material", values.SWITCH, "", "Mark the material unlit, as suits a photographed scan."
+    )
+
+    device: str = _option(
+        "auto",
+        "Running",
+        values.choice("auto", "cpu", "gpu"),
+        "auto|cpu|gpu",
+        "Where to bake. Default: on a real GPU where that pays, else on the CPU.",
+    )
+    threads: int | None = _option(
+        None, "Running", values.whole_number(1, 1024), "N", "The number of threads. Default: one per core."
+    )
+    no_cache: bool = _option(False, "Running", values.SWITCH, "", "Neither read nor write the stage cache.")
+    cache_dir: Path | None = _option(
+        None, "Running", values.PATH, "DIR", "Where to keep the stage cache. Default: the user's cache folder."
+    )
+    watch: bool = _option(
+        False, "Running", values.SWITCH, "", "Build again whenever the source, a texture or the recipe is saved."
+    )
+
+
+DECLARATIONS: dict[str, Declaration] = {option.name: option.metadata["declaration"] for option in fields(Options)}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parse_options(given: Mapping[str, object], spell: Callable[[str], str] = str) -> dict[str, Any]:
+    """Check the options from one place. Messages name them as `spell` does. None counts as not given."""
+    parsed: dict[str, Any] = {}
+    for name, value in given.items():
+        if name not in DECLARATIONS:
+            raise PolykilnError(f"there is no option {name}.{values.did_you_mean(name, DECLARATIONS)}")
+        if value is not None:
+            try:
+                parsed[name] = DECLARATIONS[name].kind.parse(value)
+            except ValueError as error:
+                raise PolykilnError(f"{spell(name)} {error}") from None
+    _refuse_conflicts(parsed, spell)
+    return parsed
+
+
+def _refuse_conflicts(given: Mapping[str, Any], spell: Callable[[str], str]) -> None:
+    listed = len(given.get("triangles", ()))
+    if listed > 1 and given.get("lods", listed) != listed:
+        raise PolykilnError(
+            f"{spell('triangles')} lists {listed} levels but {spell('lods')} is {given['lods']}. Drop one of them."
+        )
+    if "texture_size" in given and "texel_density" in given:
+        raise PolykilnError(f"{spell('texture_size')} and {spell('texel_density')} both size the maps. Drop one.")
+    if given.get("bake_lods") and given.get("maps") == ():
+        raise PolykilnError(f"{spell('bake_lods')} has nothing to bake when {spell('maps')} is none. Drop one.")
+    for channel in ("metallic", "roughness"):
+        if channel in given and channel in given.get("maps", ()):
+            raise PolykilnError(f"{spell(channel)} overrides the {channel} map in {spell('maps')}. Drop one.")
+
+
+def override(recipe: Mapping[str, Any], flags: Mapping[str, Any]) -> Options:
+    """A flag displaces the recipe's value, and any other that would contradict it."""
+    displaced = {channel for channel in ("metallic", "roughness") if channel in flags.get("maps", ())}
+    if "texture_size" in flags or "texel_density" in flags:
+        displaced |= {"texture_size", "texel_density"}
+    if len(flags.get("triangles", ())) > 1:
+        displaced.add("lods")
+    return Options(**{name: value for name, value in recipe.items() if name not in displaced} | dict(flags))

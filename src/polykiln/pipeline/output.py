@@ -1,0 +1,60 @@
+"""Writes a build's files: all of them whole, or none, and never over an input."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from pathlib import Path
+
+from polykiln.core.errors import PolykilnError
+
+
+def check_output(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
+    """Find, before any work, what would stop `publish`. Leaves nothing behind."""
+    try:
+        _refuse_overwriting(folder, names, inputs)
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        if not nearest.is_dir():
+            raise PolykilnError(f"{nearest}: this is a file, so it cannot hold the output. Name a folder.")
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise _cannot_write(folder, error) from None
+
+
+def publish(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path]) -> None:
+    """Every file is written under a temporary name before the first takes its own."""
+    made_folders = list(takewhile(lambda path: not path.exists(), (folder, *folder.parents)))
+    partials = {name: folder / f".{os.urandom(8).hex()}.partial" for name in files}
+    new_files: list[Path] = []
+    try:
+        _refuse_overwriting(folder, files, inputs)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, partial in partials.items():
+            partial.write_bytes(files[name])
+        for name, partial in partials.items():
+            if not (folder / name).exists():
+                new_files.append(folder / name)
+            partial.replace(folder / name)
+    except BaseException as error:
+        for remove in [path.unlink for path in (*partials.values(), *new_files)] + [f.rmdir for f in made_folders]:
+            with contextlib.suppress(OSError):
+                remove()
+        if isinstance(error, OSError):
+            raise _cannot_write(folder, error) from None
+        raise
+
+
+def _refuse_overwriting(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
+    taken = [folder / name for name in names if (folder / name).exists()]
+    for path in taken:
+        if path.is_dir():
+            raise PolykilnError(f"{path}: a folder has the output's name. Move it, or write somewhere else.")
+    for source in inputs:
+        with contextlib.suppress(OSError, ValueError):  # a texture that is missing
+            if any(source.samefile(path) for path in taken):
+                raise PolykilnError(f"{source}: the output would overwrite this source. Write it somewhere else.")
+
+
+def _cannot_write(folder: Path, error: OSError) -> PolykilnError:
+    return PolykilnError(f"{folder}: cannot write there: {error.strerror}.")

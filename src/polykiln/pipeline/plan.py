@@ -1,0 +1,93 @@
+"""What a build will do, decided from the options and a few facts about the source."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from polykiln.pipeline.options import (
+    DEFAULT_LODS,
+    DEFAULT_TRIANGLES,
+    LOOSE_MAPS,
+    MATERIAL_MAPS,
+    MIN_TEXTURE_SIZE,
+    Options,
+)
+
+# The view for which switch distances hold: a level takes over once its error is one pixel.
+SCREEN_HEIGHT_PIXELS = 1080
+VERTICAL_FIELD_OF_VIEW_DEG = 60.0
+# Levels of equal error still need bands of their own, or an engine would flicker between them.
+_LEAST_DISTANCE_STEP = 1.25
+# Halving stops here: fewer triangles hold no shape, and save nothing beside the cost of a draw call.
+_FEWEST_HALVED_TRIANGLES = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    ceiling: int | None  # on LOD0's triangles
+    keeps_triangles: bool
+    # "source": its own UVs and materials. "baked": a new atlas. "painted": vertex colours and plain materials.
+    look: Literal["source", "baked", "painted"]
+    maps: tuple[str, ...]  # with the source's look, these go on a UV set of their own
+    follows_detail: bool
+
+
+def plan_build(options: Options, *, triangles: int, has_uvs: bool, source_maps: Sequence[str]) -> Plan:
+    ceiling = options.triangles[0] if options.triangles else None if options.max_error else DEFAULT_TRIANGLES
+    keeps_triangles = options.max_error is None and ceiling is not None and triangles <= ceiling
+    if keeps_triangles and (has_uvs or options.maps == ()):
+        # The source's textures are better than any bake of them. Only what it cannot already hold is added.
+        added = tuple(name for name in options.maps or () if name in ("occlusion", *LOOSE_MAPS))
+        return Plan(ceiling, True, "source", added, follows_detail=False)
+    if options.maps == ():
+        return Plan(ceiling, False, "painted", (), follows_detail=False)
+
+    has_color = "color" in source_maps
+    wanted = {"normal", *source_maps, *([] if has_color else ["occlusion"])}
+    overridden = {name for name in ("metallic", "roughness") if getattr(options, name) is not None}
+    maps = options.maps or tuple(name for name in MATERIAL_MAPS if name in wanted)
+    automatic = options.texel_distribution == "auto" and has_color and options.texel_density is None
+    follows_detail = automatic or options.texel_distribution == "detail"
+    return Plan(ceiling, keeps_triangles, "baked", tuple(m for m in maps if m not in overridden), follows_detail)
+
+
+def lower_budgets(options: Options, finest_triangles: int) -> tuple[tuple[int, ...], str | None]:
+    """The ceiling of each level after LOD0, and a warning if there are fewer than were asked for."""
+    listed = (options.triangles or ())[1:]
+    wanted = (options.lods or (len(listed) + 1 if listed else DEFAULT_LODS)) - 1
+    budgets = [budget for budget in listed[:wanted] if budget < finest_triangles]
+    for _ in range(wanted - len(listed)):
+        half = (budgets[-1] if budgets else finest_triangles) // 2
+        if half >= _FEWEST_HALVED_TRIANGLES:
+            budgets.append(half)
+    if len(budgets) == wanted:
+        return tuple(budgets), None
+    made = f"Made {len(budgets) + 1} of {wanted + 1} levels"
+    return tuple(budgets), f"{made}: LOD0 has only {finest_triangles:,} triangles."
+
+
+def own_texture_size(finest_size: int, finest_atlases: int, share_of_triangles: float) -> int:
+    """The power of two that gives a level's one atlas at most its share of LOD0's texels."""
+    # Halving rounds down, so a quarter of the triangles may be a little under a quarter.
+    side = 1.02 * finest_size * math.sqrt(finest_atlases * share_of_triangles)
+    return int(max(min(2 ** math.floor(math.log2(side)), finest_size // 2), MIN_TEXTURE_SIZE))
+
+
+def switch_distances(errors: Sequence[float]) -> list[float]:
+    """From how many diagonals away each level is drawn, given its error in diagonals."""
+    distances = [0.0]
+    for error in errors[1:]:
+        # LOD0 always has the view in which the model fills the screen.
+        nearest = max(_distance_at_coverage(1.0), distances[-1]) * _LEAST_DISTANCE_STEP
+        distances.append(max(error * SCREEN_HEIGHT_PIXELS * _distance_at_coverage(1.0), nearest))
+    return distances
+
+
+def screen_coverages(distances: Sequence[float]) -> list[float]:
+    """The share of the screen's height that the diagonal spans as each level hands over. The last never does."""
+    return [_distance_at_coverage(1.0) / distance for distance in distances[1:]] + [0.0]
+
+
+def _distance_at_coverage(coverage: float) -> float:
+    return 1 / (2 * coverage * math.tan(math.radians(VERTICAL_FIELD_OF_VIEW_DEG) / 2))

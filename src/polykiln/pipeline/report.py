@@ -1,0 +1,65 @@
+"""The parts of `NAME.report.json`, with lengths in the output's units."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from polykiln.formats.glb_writer import LevelSize
+from polykiln.pipeline.assemble import Placement
+from polykiln.pipeline.atlases import Atlased, BakedAtlas
+from polykiln.pipeline.levels import Level
+from polykiln.pipeline.plan import SCREEN_HEIGHT_PIXELS, VERTICAL_FIELD_OF_VIEW_DEG
+
+
+def describe_view() -> dict[str, Any]:
+    return {"height_pixels": SCREEN_HEIGHT_PIXELS, "vertical_field_of_view_deg": VERTICAL_FIELD_OF_VIEW_DEG}
+
+
+def describe_level(
+    level: Level,
+    size: LevelSize,
+    maps: str,
+    atlases: Sequence[BakedAtlas],
+    switch_distance: float,
+    screen_coverage: float,
+    placement: Placement,
+) -> dict[str, Any]:
+    return {
+        **asdict(size),
+        "surface_distance": {name: value * placement.diagonal for name, value in asdict(level.distance).items()},
+        "missed_rays": fmean(atlas.missed_share for atlas in atlases) if atlases else None,
+        "switch_distance": switch_distance * placement.diagonal,
+        "screen_coverage": screen_coverage,
+        "maps": maps,
+        "own_maps_because": level.free_because if maps == "own" else None,
+    }
+
+
+def describe_atlas(
+    name: str, layout: Atlased, atlas: BakedAtlas, loose_files: Mapping[str, str], placement: Placement
+) -> dict[str, Any]:
+    return {
+        "name": name,
+        "size": layout.size,
+        "used_share": layout.used_share,
+        "texels_per_metre": layout.texels_per_unit / placement.diagonal,
+        "device": atlas.device,
+        "maps": list(atlas.maps),
+        "loose_maps": {
+            name: {"file": file, "range": _range_in_output(name, atlas.ranges.get(name), placement)}
+            for name, file in loose_files.items()
+        },
+    }
+
+
+def _range_in_output(name: str, ends: Any, placement: Placement) -> Any:
+    """The values that black and white stand for."""
+    if ends is None:
+        return None
+    scale = 1 / placement.diagonal if name == "curvature" else placement.diagonal
+    if name == "position":
+        return (np.reshape(ends, (2, -1)) * scale + placement.center).tolist()
+    return (np.array(ends) * scale).tolist()

@@ -1,0 +1,76 @@
+"""Builds again whenever an input is saved.
+
+It polls a handful of files, which works alike on every system, on network drives and across rename-over saves.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from polykiln.core.errors import PolykilnError
+from polykiln.pipeline.build import Build, Report
+from polykiln.pipeline.fingerprints import stamps_of
+from polykiln.pipeline.jobs import Job, plan_job
+from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.stages import Memory
+
+# A save counts once a file has stood still this long. A slower writer costs an error, then another build.
+_POLL_SECONDS = 0.05
+
+
+class Watcher:
+    def __init__(self, job: Job, replan: Callable[[], Job], observer: Observer) -> None:
+        self._job = job
+        self._replan = replan
+        self._observer = observer
+        self._memory = Memory()
+        self._built_from: dict[Path, object] = {}
+        self._last_seen: dict[Path, object] = {}
+        self._content_key: str | None = None
+
+    def poll(self) -> Iterator[Report | PolykilnError]:
+        """Build if this is the first call, or if something was saved and has stood still since the last one."""
+        before, self._last_seen = self._last_seen, stamps_of(self._built_from)
+        if self._built_from and (self._last_seen == self._built_from or self._last_seen != before):
+            return
+        try:
+            yield from self._build()
+        except PolykilnError as error:
+            yield error
+
+    def _build(self) -> Iterator[Report]:
+        # Each file is stamped before it is read, so that a save during the build starts another.
+        self._built_from = stamps_of([*self._built_from, *filter(None, [self._job.recipe])])
+        self._job = self._replan()
+        recipe = {path: stamp for path, stamp in self._built_from.items() if path == self._job.recipe}
+        self._built_from = recipe | stamps_of(self._job.model.files())
+        build = Build(self._job, self._observer, self._memory)
+        if self._content_key not in (None, build.content_key) and not build.is_cached():
+            yield build.run(preview=True)
+            if stamps_of(self._built_from) != self._built_from:
+                return
+        self._content_key = build.content_key
+        yield build.run()
+
+
+def watch(
+    jobs: Sequence[Job], output: Path | None, flags: Mapping[str, Any], observer: Observer
+) -> Iterator[Report | PolykilnError]:
+    """Each build's report or error, without end."""
+
+    def replanning(job: Job) -> Callable[[], Job]:
+        def replan() -> Job:
+            if job.recipe is None:
+                return job
+            fresh = plan_job(job.recipe, output, flags)
+            return replace(fresh, name=job.name, other_models=job.other_models) if job.other_models else fresh
+
+        return replan
+
+    watchers = [Watcher(job, replanning(job), observer) for job in jobs]
+    while True:
+        for watcher in watchers:
+            yield from watcher.poll()
+        time.sleep(_POLL_SECONDS)
