@@ -49,18 +49,18 @@ SLIDE_COST = 0.05
 
 class Rules(NamedTuple):
     threshold: int  # the dearest key that may collapse
-    per_area: bool  # cost is a squared distance, to bound the worst error, not its integral
+    least_area: float  # an error is charged over at least this area, so that a small patch cannot stray far
     forced: bool  # folds are allowed: the count could not be reached without
 
 
 @inline
-def _key(error: float, area: float, half: Vector, per_area: bool) -> int:
+def _key(error: float, area: float, half: Vector, least_area: float) -> int:
     cost = max(error, 0.0) + LENGTH_COST * area * dot(half, half)
-    return min(float_bits(np.float32(cost / (area + 1e-300) if per_area else cost)) >> 19, UNSCORED - 1)
+    return min(float_bits(np.float32(cost * (1.0 + least_area / (area + 1e-300)))) >> 19, UNSCORED - 1)
 
 
 @kernel
-def score_edges(start: int, stop: int, work: CollapseMesh, per_area: bool, histogram: I64_1D) -> None:
+def score_edges(start: int, stop: int, work: CollapseMesh, least_area: float, histogram: I64_1D) -> None:
     for face in range(start, stop):
         if work.faces[face, 0] < 0:
             continue
@@ -74,7 +74,7 @@ def score_edges(start: int, stop: int, work: CollapseMesh, per_area: bool, histo
             ):
                 quadric, _, half = edge_quadric(work.vertices, a, b)
                 area = work.vertices[a, AREA] + work.vertices[b, AREA]
-                key = _key(moved(quadric, best_offset(quadric, half))[3], area, half, per_area)
+                key = _key(moved(quadric, best_offset(quadric, half))[3], area, half, least_area)
             work.keys[face, k] = key
             histogram[key] += 1
 
@@ -136,12 +136,16 @@ def _try(work: CollapseMesh, ring: I32_2D, edge: Edge, rules: Rules, quota: int)
     is_drastic = not (is_regular and is_plain(ring, edge)) and changes_topology(ring, edge)
     area = work.vertices[edge.kept, AREA] + work.vertices[edge.removed, AREA]
     penalty = TOPOLOGY_COST * area * max(reach, 4.0 * dot(half, half)) * (is_drastic + spoils)
-    key = _key(quadric[3] + penalty + SLIDE_COST * area * slide, area, half, rules.per_area)
+    key = _key(quadric[3] + penalty + SLIDE_COST * area * slide, area, half, rules.least_area)
     if key > rules.threshold:
         return key, 0
+    for row in range(edge.split * is_drastic):
+        quota -= on_edge(ring, edge, row)
+    if quota < -1:  # so many faces meet here that the count would fall short, or even to nothing
+        return BLOCKED, 0
     if len(work.wedges) > 0:
         merge_wedges(work, ring, edge, along)
-    cancelled = _cancel_doubled_faces(work, ring, edge, quota - 2) if is_drastic else 0
+    cancelled = _cancel_doubled_faces(work, ring, edge, quota) if is_drastic else 0
     return key, cancelled + _merge(work, ring, edge, position, quadric)
 
 

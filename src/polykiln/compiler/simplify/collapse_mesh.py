@@ -3,6 +3,7 @@
 Each vertex lists its corners in a linked list, so any topology will do. Corner k of face f is numbered 4f + k.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +64,7 @@ def before(corner: int) -> int:
 def chunks_of(bounds: I64_2D) -> list[Chunk]:
     """`bounds` has a row of (vertex, face) at the start of each chunk, and one at the end."""
     rows = bounds.tolist()
-    return [Chunk(start[0], stop[0], start[1], stop[1]) for start, stop in zip(rows, rows[1:], strict=False)]
+    return [Chunk(start[0], stop[0], start[1], stop[1]) for start, stop in itertools.pairwise(rows)]
 
 
 def create(mesh: Mesh, wedges: I32_2D, wedge_uvs: F32_2D) -> tuple[CollapseMesh, I64_2D]:

@@ -1,19 +1,36 @@
 """Fits a reduced mesh to the surface that it came from (after Hoppe et al. 1993): match, flip, move, and again."""
 
+import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from polykiln.compiler.simplify.flips import flip_edges
-from polykiln.compiler.simplify.loss import Loss
+from polykiln.compiler.simplify.probes import bridging_costs, probe
 from polykiln.compiler.simplify.samples import Matches, Samples, shape_of, start_matches, update_matches
 from polykiln.compiler.simplify.vertex_fit import fit_vertices
 from polykiln.core.arrays import I32_1D
 from polykiln.core.mesh import Mesh
-from polykiln.geometry.grouping import group_by_key
+from polykiln.geometry.bvh import Bvh
 
 # Under float32's step in the working frame: such a mesh is exact already.
 _EXACT = 5e-8
+# How far a vertex may move in the first and the last round, in typical distances. No later round checks the last.
+FIRST_REACH, LAST_REACH = 10.0, 1.5
+# A probe within this many typical distances tells nothing that the samples do not.
+PROBE_NEAR = 3.0
+
+
+@dataclass(frozen=True)
+class Schedule:
+    rounds: int
+    flips_before: tuple[int, ...]  # these rounds
+    damping: float  # against sliding along the surface
+
+
+FREE = Schedule(rounds=6, flips_before=(1, 2, 4), damping=0.01)
+# A vertex that slides drags its texels along, and a flip could cross a seam.
+KEEPING_UVS = Schedule(rounds=4, flips_before=(), damping=0.3)
 
 
 @dataclass(frozen=True)
@@ -22,21 +39,21 @@ class Fitted:
     matches: Matches
 
 
-def fit(mesh: Mesh, samples: Samples, heirs: I32_1D, *, rounds: int, keeps_uvs: bool = False) -> Fitted:
+def fit(mesh: Mesh, surface: Bvh, samples: Samples, heirs: I32_1D, schedule: Schedule) -> Fitted:
     """`heirs` gives, for each sample, the vertex of `mesh` that its own part of the surface was merged into."""
     shape = shape_of(mesh.positions.copy(), mesh.faces.copy())
     matches = start_matches(shape, heirs)
     update_matches(shape, samples, matches, thorough=True)
-    for index in range(rounds):
+    weight = float(samples.weights.mean())
+    for index, reach in enumerate(np.geomspace(FIRST_REACH, LAST_REACH, schedule.rounds)):
         typical = float(np.sum(matches.distances * samples.weights) / max(samples.weights.sum(), 1e-30))
         if typical < _EXACT:
             break
-        loss = Loss(typical, 6.0, 1.0)
-        if not keeps_uvs and 0 < index < rounds - 1:
-            flip_edges(shape, samples, matches, group_by_key(matches.faces, len(shape.faces)), loss, 1.0)
+        if index in schedule.flips_before:
+            flip_edges(shape, samples, matches, typical, functools.partial(bridging_costs, surface, weight, typical))
             shape = shape_of(shape.positions, shape.faces)
             update_matches(shape, samples, matches, thorough=False)
-        members = group_by_key(matches.faces, len(shape.faces))
-        fit_vertices(shape, samples, matches, members, loss, 0.3 if keeps_uvs else 0.01, 1.0)
+        pulls = [probe(shape, surface, weight, PROBE_NEAR * typical), (samples, matches)]
+        fit_vertices(shape, pulls, typical, damping=schedule.damping, reach=reach * typical)
         update_matches(shape, samples, matches, thorough=False)
     return Fitted(replace(mesh, positions=shape.positions, faces=shape.faces), matches)

@@ -1,13 +1,16 @@
 """Turns the edge between two faces where the other diagonal lies nearer to the samples."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from polykiln.compiler.simplify.loss import Loss, loss_of
+from polykiln.compiler.simplify.loss import loss_of
 from polykiln.compiler.simplify.samples import Matches, Samples, Shape, nearest_on
 from polykiln.compiler.simplify.vertex_fit import MIN_FATNESS, fatness
-from polykiln.core.arrays import BOOL_1D, F32_1D, I32_1D
+from polykiln.core.arrays import BOOL_1D, F32_1D, I32_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import run_ranges
+from polykiln.geometry.grouping import group_by_key
 from polykiln.geometry.topology import next_corner, previous_corner, twin_edges
 from polykiln.geometry.vectors import Vector, add, area_normal, dot, length, load, normalize
 
@@ -16,13 +19,21 @@ FACING_COST = 1.0
 
 
 def flip_edges(
-    shape: Shape, samples: Samples, matches: Matches, members: tuple[I32_1D, I32_1D], loss: Loss, facing: float
+    shape: Shape, samples: Samples, matches: Matches, typical: float, edge_costs: Callable[[Array], Array]
 ) -> int:
-    """Changes `shape.faces`, each at most once, so that `shape.around` and the matches need renewing."""
+    """Changes `shape.faces`, each at most once, so that `shape.around` and the matches need renewing.
+
+    `edge_costs` charges for an edge, given its middle.
+    """
     twins = twin_edges(shape.faces, len(shape.positions), shape.around)
-    gains = np.zeros(len(twins), np.float32)
-    run_ranges(_weigh_flips, len(twins), shape, twins, samples, matches, *members, loss, facing, gains, grain=2048)
+    members, gains = group_by_key(matches.faces, len(shape.faces)), np.zeros(len(twins), np.float32)
+    run_ranges(_weigh_flips, len(twins), shape, twins, samples, matches, *members, typical, gains, grain=2048)
     helpful = np.flatnonzero(gains > 0).astype(np.int32)
+    opposite = np.roll(shape.faces, 1, axis=1).reshape(-1)
+    for ends, sign in ((shape.faces.reshape(-1), 1), (opposite, -1)):
+        middles = 0.5 * (shape.positions[ends[helpful]] + shape.positions[ends[twins[helpful]]])
+        gains[helpful] += sign * edge_costs(middles)
+    helpful = helpful[gains[helpful] > 0]
     order = helpful[np.argsort(-gains[helpful], kind="stable")]
     return _flip(order, shape, twins, np.zeros(len(shape.faces), np.bool_), np.zeros(len(shape.positions), np.bool_))
 
@@ -65,8 +76,7 @@ def _weigh_flips(
     matches: Matches,
     starts: I32_1D,
     members: I32_1D,
-    loss: Loss,
-    facing: float,
+    typical: float,
     gains: F32_1D,
 ) -> None:
     for corner in range(start, stop):
@@ -92,8 +102,10 @@ def _weigh_flips(
                 point, normal = load(samples.points, sample), load(samples.normals, sample)
                 first, second = nearest_on(point, d, c, a)[0], nearest_on(point, c, d, b)[0]
                 turned = dot(normal, now[0] if first < second else now[1]) - dot(normal, was[1] if side else was[0])
-                current = loss_of(loss, np.float64(matches.distances[sample]) ** 2)
-                gain += samples.weights[sample] * (current - loss_of(loss, min(first, second)) + facing * turned)
+                current = loss_of(typical, np.float64(matches.distances[sample]) ** 2)
+                gain += samples.weights[sample] * (
+                    current - loss_of(typical, min(first, second)) + FACING_COST * turned
+                )
                 total += samples.weights[sample]
         # On a flat area nothing else decides, and fat triangles shade and unwrap best.
         gains[corner] = gain + total * (0.1 * (now[2] - was[2]) - 0.001)

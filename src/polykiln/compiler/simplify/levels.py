@@ -6,18 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polykiln.compiler.simplify.attribute_fit import AttributeFit, corner_shares, interpolate
-from polykiln.compiler.simplify.fitting import fit
+from polykiln.compiler.simplify.fitting import KEEPING_UVS, fit
 from polykiln.compiler.simplify.reduction import Reduction
 from polykiln.compiler.simplify.samples import sample_surface
 from polykiln.core.arrays import BOOL_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.parallel import parallel_map
+from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.grouping import first_equal_rows, number_firsts
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.topology import face_components, twin_edges
-
-FIT_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def _dress(source: Mesh, corner_of_wedge: I32_1D, start: _State, reduced: _State
     """Fit the reduced mesh's positions, and then every attribute."""
     samples = sample_surface(start.mesh, per_face=2, by_area=8 * len(reduced.mesh.faces))
     heirs = reduced.descendants[start.mesh.faces[samples.faces, 0]]
-    fitted = fit(reduced.mesh, samples, heirs, rounds=FIT_ROUNDS, keeps_uvs=True)
+    fitted = fit(reduced.mesh, build_bvh(start.mesh.positions, start.mesh.faces), samples, heirs, KEEPING_UVS)
     mesh, matches = fitted.mesh, fitted.matches
 
     chart_of_wedge = np.zeros(len(corner_of_wedge), np.int32)

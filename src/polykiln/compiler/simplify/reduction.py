@@ -17,6 +17,7 @@ from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map
 
+POW=1.0
 _NO_WEDGES, _NO_UVS = np.zeros((0, 3), np.int32), np.zeros((0, 2), np.float32)
 
 
@@ -24,12 +25,12 @@ class Reduction:
     """A mesh on its way down. With `wedges` and their UVs, it keeps the seams between them."""
 
     def __init__(
-        self, mesh: Mesh, *, wedges: I32_2D = _NO_WEDGES, wedge_uvs: F32_2D = _NO_UVS, per_area: bool = False
+        self, mesh: Mesh, *, wedges: I32_2D = _NO_WEDGES, wedge_uvs: F32_2D = _NO_UVS, least_area: float = 0.0
     ) -> None:
         self._work, self._bounds = collapse_mesh.create(mesh, wedges, wedge_uvs.copy())
         self.descendants = np.zeros(0, np.int32)
         """Where each vertex that there was at `start_lineage` has gone, in the last `mesh()`."""
-        self._per_area = per_area
+        self._least_area = least_area
         self.face_count = len(mesh.faces)
 
     def mesh(self) -> Mesh:
@@ -50,6 +51,7 @@ class Reduction:
     def weigh(self, importance: F32_1D) -> None:
         """Scale the error at each vertex of `mesh()`."""
         self._work.vertices[:, QUADRIC:AREA] *= importance[:, None]
+        self._work.vertices[:, AREA] *= importance**POW
         self._work.flags[:] |= CHANGED
 
     def reduce(self, triangles: int, *, share: float, may_fold: bool = True) -> bool:
@@ -77,7 +79,7 @@ class Reduction:
         work, chunks = self._work, chunks_of(self._bounds)
         histograms = np.zeros((len(chunks), KEY_COUNT), np.int64)
         parallel_map(
-            lambda i: score_edges(chunks[i].first_face, chunks[i].stop_face, work, self._per_area, histograms[i]),
+            lambda i: score_edges(chunks[i].first_face, chunks[i].stop_face, work, self._least_area, histograms[i]),
             range(len(chunks)),
         )
         work.flags[:] &= 255 - CHANGED
@@ -86,7 +88,7 @@ class Reduction:
             return False
         # Near the goal, try as many edges as are still needed, but not so few that the passes never end.
         wanted = min(share * totals[-1], max(0.6 * excess, 0.005 * totals[-1]))
-        rules = Rules(int(np.searchsorted(totals, wanted)), self._per_area, forced)
+        rules = Rules(int(np.searchsorted(totals, wanted)), self._least_area, forced)
 
         def collapse(chunk: Chunk, corners: I32_1D, quota: int) -> int:
             return collapse_edges(chunk, work, rules, quota, corners, np.empty((2 * MAX_VALENCE, 5), np.int32))

@@ -2,27 +2,29 @@
 
 import numpy as np
 
-from polykiln.compiler.simplify.exposure import exposure
-from polykiln.compiler.simplify.fitting import fit
+from polykiln.compiler.simplify.exposure import vertex_importance
+from polykiln.compiler.simplify.fitting import FREE, fit
 from polykiln.compiler.simplify.reduction import Reduction
 from polykiln.compiler.simplify.samples import sample_surface
 from polykiln.core.mesh import Mesh
+from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.compact import drop_unused_vertices
+from polykiln.geometry.sampling import face_areas
 
 # The fit follows a mesh with this many times the goal's triangles, whose own error is about a twelfth of the goal's.
 REFERENCE_FACTOR = 12
 # From here on, the order of the collapses shows in the result.
 CAREFUL_FACTOR = 4
-# The least importance, that of a surface which sees no sky. A room or an opened door may yet show it.
-HIDDEN_IMPORTANCE = 0.1
-FIT_ROUNDS = 8
+# An error is charged over at least this many of the goal's triangles. Less favours the mean, more the worst distance.
+LEAST_AREA_TRIANGLES = 5.0
 # A closed surface has no fewer.
 _FEWEST_COLLAPSIBLE = 4
 
 
 def reduce_to_count(mesh: Mesh, triangles: int, *, draft: bool = False, bounds_worst: bool = False) -> Mesh:
     """`bounds_worst` spends the triangles on the worst distance, seen or not, and not on the mean."""
-    reduction = Reduction(mesh, per_area=bounds_worst)
+    triangle_area = float(face_areas(mesh.positions, mesh.faces).sum(dtype=np.float64)) / triangles
+    reduction = Reduction(mesh, least_area=1.0 if bounds_worst else LEAST_AREA_TRIANGLES * triangle_area)
     reduction.reduce(REFERENCE_FACTOR * triangles, share=0.4)
     if draft:
         reduction.reduce(max(triangles, _FEWEST_COLLAPSIBLE), share=0.3)
@@ -32,14 +34,15 @@ def reduce_to_count(mesh: Mesh, triangles: int, *, draft: bool = False, bounds_w
     reduction.reduce(CAREFUL_FACTOR * triangles, share=0.25)
     importance = None
     if not bounds_worst:
-        importance = HIDDEN_IMPORTANCE + exposure(reduction.mesh())
+        importance = vertex_importance(reduction.mesh())
         reduction.weigh(importance)
         importance = importance[reduction.descendants]
     reduction.reduce(max(triangles, _FEWEST_COLLAPSIBLE), share=0.1)
     reduced = _largest_faces(reduction.mesh(), triangles)
     samples = sample_surface(reference, per_face=1, by_area=8 * triangles, importance=importance)
     heirs = reduction.descendants[reference.faces[samples.faces, 0]]
-    return drop_unused_vertices(fit(reduced, samples, heirs, rounds=FIT_ROUNDS).mesh)
+    surface = build_bvh(reference.positions, reference.faces)
+    return drop_unused_vertices(fit(reduced, surface, samples, heirs, FREE).mesh)
 
 
 def _largest_faces(mesh: Mesh, count: int) -> Mesh:

@@ -49,7 +49,7 @@ def reduce_to_error(mesh: Mesh, max_error: float, *, draft: bool = False) -> Mes
 
 def _halvings(mesh: Mesh) -> list[Mesh]:
     """Coarsest first, and `mesh` last."""
-    reduction, ladder = Reduction(mesh, per_area=True), [mesh]
+    reduction, ladder = Reduction(mesh, least_area=1.0), [mesh]
     while reduction.face_count >= 8 and reduction.reduce(reduction.face_count // 2, share=0.3):
         ladder.append(drop_unused_vertices(reduction.mesh()))
     return ladder[::-1]

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.compiler.simplify.loss import Loss, stiffness_of
+from polykiln.compiler.simplify.loss import stiffness_of
 from polykiln.compiler.simplify.quadrics import solve
 from polykiln.compiler.simplify.samples import Matches, Samples, Shape, corners_of, is_inside
 from polykiln.core.arrays import F32_2D, F64_2D, F64_3D, I32_1D
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import run_ranges
+from polykiln.geometry.grouping import group_by_key
 from polykiln.geometry.topology import next_corner, previous_corner
 from polykiln.geometry.vectors import (
     Vector,
@@ -27,6 +28,8 @@ from polykiln.geometry.vectors import (
 )
 
 SWEEPS = 3
+# An outline follows the highest points, so a mesh that straddles the source looks too fat. This sets it in a little.
+OUTSIDE_WEIGHT = 1.5
 # A face may lean this far from the surface that it stands for (the cosine), so that rays from it find that surface.
 MIN_AGREEMENT = 0.5
 # Twice the area over the summed squared edges: 0.29 when equilateral, and this at about 1 to 50.
@@ -45,23 +48,19 @@ class FaceSums(NamedTuple):
 
 
 def fit_vertices(
-    shape: Shape,
-    samples: Samples,
-    matches: Matches,
-    members: tuple[I32_1D, I32_1D],
-    loss: Loss,
-    damping: float,
-    over: float,
+    shape: Shape, pulls: list[tuple[Samples, Matches]], typical: float, *, damping: float, reach: float
 ) -> None:
-    """Changes `shape.positions`. More `damping` keeps vertices from sliding along the surface."""
+    """Moves `shape.positions` by at most `reach`. More `damping` keeps vertices from sliding along the surface."""
     count = len(shape.faces)
-    sums = FaceSums(np.empty((count, 3)), np.empty((count, 3)), *np.zeros((3, count, 3, 3)))
-    run_ranges(_sum_faces, count, shape, samples, matches, *members, loss, over, sums, grain=1024)
+    sums = FaceSums(*np.zeros((2, count, 3)), *np.zeros((3, count, 3, 3)))
+    for samples, matches in pulls:
+        members = group_by_key(matches.faces, count)
+        run_ranges(_sum_faces, count, shape, samples, matches, *members, typical, sums, grain=1024)
     before = shape.positions.copy()
     for _ in range(SWEEPS):
-        run_ranges(_relax, len(before), shape, before, sums, damping, False, grain=_VERTICES_PER_TASK)
+        run_ranges(_relax, len(before), shape, before, sums, damping, reach, False, grain=_VERTICES_PER_TASK)
         if len(before) > _VERTICES_PER_TASK:
-            _relax(0, len(before), shape, before, sums, damping, True)
+            _relax(0, len(before), shape, before, sums, damping, reach, True)
 
 
 @inline
@@ -79,8 +78,7 @@ def _sum_faces(
     matches: Matches,
     starts: I32_1D,
     members: I32_1D,
-    loss: Loss,
-    over: float,
+    typical: float,
     sums: FaceSums,
 ) -> None:
     for face in range(start, stop):
@@ -91,21 +89,24 @@ def _sum_faces(
             sample = members[slot] + 0
             u, v = np.float64(matches.barycentrics[sample, 0]), np.float64(matches.barycentrics[sample, 1])
             gap = subtract(load(samples.points, sample), blend(a, b, c, u, v))
-            weight = samples.weights[sample] * stiffness_of(loss, dot(gap, gap))
-            weight *= loss.outside if dot(gap, normal) < 0.0 else 1.0
+            weight = samples.weights[sample] * stiffness_of(typical, dot(gap, gap))
+            weight *= OUTSIDE_WEIGHT if dot(gap, normal) < 0.0 else 1.0
             surface_normal = add_scaled(surface_normal, load(samples.normals, sample), samples.weights[sample] + 0.0)
-            table = sums.over if is_inside(u, v) or dot(gap, normal) ** 2 > 0.7 * dot(gap, gap) else sums.beside
+            is_over = dot(gap, normal) ** 2 >= 0.7 * dot(gap, gap) or is_inside(u, v)
+            table, gap = (sums.over, scale(normal, dot(gap, normal))) if is_over else (sums.beside, gap)
             shares = (1.0 - u - v, u, v)
             for k in range(3):
                 for axis in range(3):
                     table[face, k, axis] += weight * shares[k] * shares[axis]
-                    sums.pull[face, k, axis] += weight * shares[k] * gap[axis] * over
+                    sums.pull[face, k, axis] += weight * shares[k] * gap[axis]
         store(sums.normals, face, normal)
         store(sums.surface_normals, face, normalize(surface_normal))
 
 
 @kernel
-def _relax(start: int, stop: int, shape: Shape, before: F32_2D, sums: FaceSums, damping: float, between: bool) -> None:
+def _relax(
+    start: int, stop: int, shape: Shape, before: F32_2D, sums: FaceSums, damping: float, reach: float, between: bool
+) -> None:
     """A Gauss-Seidel sweep. Vertices with a neighbour in another task's range wait for the sweep `between` them."""
     for vertex in range(start, stop):
         first, last = shape.around.starts[vertex], shape.around.starts[vertex + 1]
@@ -132,7 +133,8 @@ def _relax(start: int, stop: int, shape: Shape, before: F32_2D, sums: FaceSums, 
                     pull = add_scaled(pull, normal, -sums.over[face, own, k] * dot(shift, normal))
                     pull = add_scaled(pull, shift, -sums.beside[face, own, k])
         weight = diagonal[0] + diagonal[1] + diagonal[2]
-        wanted = add(load(before, vertex), solve(diagonal, mixed, evenly + damping * weight, pull))
+        shift = solve(diagonal, mixed, evenly + damping * weight, pull)
+        wanted = add_scaled(load(before, vertex), shift, min(1.0, reach / (length(shift) + 1e-300)))
         step = subtract(wanted, load(shape.positions, vertex))
         for _ in range(3):
             moved = add(load(shape.positions, vertex), step)

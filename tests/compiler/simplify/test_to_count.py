@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+import trimesh
+from hypothesis import given
+from hypothesis import strategies as st
+from shapes import box, edge_uses, joined, mesh_of, sheet, sphere, torus
+
+from polykiln.compiler.simplify import simplify
+from polykiln.core.parallel import using_threads
+
+
+def as_trimesh(mesh):
+    return trimesh.Trimesh(mesh.positions, mesh.faces, process=False)
+
+
+def bumpy_sphere(subdivisions):
+    mesh = sphere(subdivisions)
+    x, y, z = mesh.positions.T
+    return mesh_of(mesh.positions * (1 + 0.1 * np.sin(30 * x) * np.cos(23 * y + 17 * z))[:, None], mesh.faces)
+
+
+def wall_with_windows():
+    wall = sheet(48)
+    cells = np.floor((wall.positions[wall.faces].mean(1)[:, :2] + 0.25) * 96).astype(int)
+    return wall.take_faces(~((cells % 16 >= 4) & (cells % 16 < 12)).all(1))
+
+
+@pytest.mark.parametrize("draft", [False, True])
+@pytest.mark.parametrize(("mesh", "euler"), [(bumpy_sphere(5), 2), (torus(96, 48), 0)])
+def test_closed_in_closed_out(mesh, euler, draft):
+    result = as_trimesh(simplify(mesh, triangles=500, draft=draft))
+    assert len(result.faces) == 500
+    assert result.is_watertight and result.is_winding_consistent
+    assert result.euler_number == euler
+    assert result.volume == pytest.approx(as_trimesh(mesh).volume, rel=0.03)
+
+
+def test_a_box_comes_back_as_its_twelve_triangles():
+    result = simplify(box(4), triangles=12)
+    assert len(result.faces) == 12
+    np.testing.assert_allclose(np.abs(result.positions), 0.25, atol=2e-4)
+
+
+def test_a_sphere_is_fitted_nearer_than_any_inscribed_mesh():
+    result = simplify(sphere(5), triangles=320)
+    inscribed = as_trimesh(sphere(2))
+
+    def mean_error(mesh):
+        return np.abs(np.linalg.norm(trimesh.sample.sample_surface(mesh, 20_000, seed=1)[0], axis=1) - 0.25).mean()
+
+    assert mean_error(as_trimesh(result)) < 0.35 * mean_error(inscribed)
+
+
+def test_a_wall_with_windows_keeps_its_outlines_and_does_not_fold():
+    result = as_trimesh(simplify(wall_with_windows(), triangles=80))
+    assert len(result.faces) <= 80
+    np.testing.assert_allclose(result.face_normals[:, 2], 1, atol=1e-5)
+    assert result.area == pytest.approx(0.25 * 3 / 4, rel=2e-3)
+    assert result.euler_number == 1 - 9
+    assert np.abs(result.vertices).max() < 0.2502
+
+
+def test_a_hole_stays_one_hole():
+    mesh = bumpy_sphere(5)
+    result = as_trimesh(simplify(mesh.take_faces(mesh.positions[mesh.faces, 1].mean(1) < 0.15), triangles=400))
+    assert len(result.faces) in (399, 400)
+    assert result.euler_number == 1
+    assert edge_uses(result.faces).max() == 2
+
+
+def test_small_parts_vanish_before_a_large_one_suffers():
+    crumbs = np.random.default_rng(0).uniform(-0.4, 0.4, (400, 3))
+    mesh = joined(sphere(4), *(box(0, (0.001,) * 3, center) for center in crumbs))
+    result = simplify(mesh, triangles=300)
+    assert 297 <= len(result.faces) <= 300
+    assert as_trimesh(result).volume == pytest.approx(4 / 3 * np.pi * 0.25**3, rel=0.02)
+
+
+def test_parts_keep_their_faces():
+    result = simplify(joined(sphere(4, 0.1, (-0.2, 0, 0)), sphere(4, 0.1, (0.2, 0, 0)), as_parts=True), triangles=400)
+    np.testing.assert_array_equal(result.part_ids, result.positions[result.faces[:, 0], 0] > 0)
+    assert 150 < result.part_ids.sum() < 250
+
+
+def test_a_hidden_surface_gets_fewer_triangles_than_an_open_one():
+    result = simplify(joined(sphere(4), sphere(4, 0.24), as_parts=True), triangles=1000)
+    assert result.part_ids.sum() < 400
+
+
+def test_a_thousand_faces_on_one_edge_still_meet_the_budget():
+    turns = np.linspace(0, 2 * np.pi, 1000, endpoint=False)
+    rim = 0.25 * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])
+    mesh = mesh_of([[0, 0, -0.2], [0, 0, 0.2], *rim], [[0, 1, 2 + index] for index in range(1000)])
+    assert 98 <= len(simplify(mesh, triangles=100).faces) <= 100
+
+
+def test_the_result_does_not_depend_on_the_threads():
+    mesh, results = bumpy_sphere(6), []
+    for threads in (1, 5):
+        with using_threads(threads):
+            results.append(simplify(mesh, triangles=20_000))
+    np.testing.assert_array_equal(results[0].positions, results[1].positions)
+    np.testing.assert_array_equal(results[0].faces, results[1].faces)
+
+
+def test_a_mesh_within_the_budget_is_left_alone():
+    mesh = sphere(2)
+    result = simplify(mesh, triangles=320)
+    np.testing.assert_array_equal(result.positions, mesh.positions)
+    np.testing.assert_array_equal(result.faces, mesh.faces)
+
+
+@given(st.integers(0, 2**32), st.integers(5, 300), st.integers(4, 200))
+def test_any_soup_reaches_any_budget(seed, vertices, budget):
+    random = np.random.default_rng(seed)
+    faces = np.unique(np.sort(random.integers(0, vertices, (600, 3))), axis=0)
+    faces = random.permuted(faces[(np.diff(faces) > 0).all(1)], axis=1)
+    result = simplify(mesh_of(random.uniform(-0.28, 0.28, (vertices, 3)), faces), triangles=budget)
+    assert 0 < len(result.faces) <= budget
+    assert (np.diff(np.sort(result.faces)) > 0).all()
+    assert np.abs(result.positions).max() < 2
