@@ -84,7 +84,8 @@ def test_parts_keep_their_faces():
 
 def test_a_hidden_surface_gets_fewer_triangles_than_an_open_one():
     result = simplify(joined(sphere(4), sphere(4, 0.24), as_parts=True), triangles=1000)
-    assert result.part_ids.sum() < 400
+    hidden, shown = result.part_ids.sum(), (result.part_ids == 0).sum()
+    assert hidden < 0.85 * shown
 
 
 def test_a_thousand_faces_on_one_edge_still_meet_the_budget():

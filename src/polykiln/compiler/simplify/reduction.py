@@ -12,12 +12,11 @@ from polykiln.compiler.simplify.collapse import (
     sort_edges,
 )
 from polykiln.compiler.simplify.collapse_mesh import CHANGED, MAX_VALENCE, Chunk, chunks_of
-from polykiln.compiler.simplify.quadrics import AREA, PART, QUADRIC
+from polykiln.compiler.simplify.quadrics import PART, QUADRIC
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map
 
-POW=1.0
 _NO_WEDGES, _NO_UVS = np.zeros((0, 3), np.int32), np.zeros((0, 2), np.float32)
 
 
@@ -49,9 +48,8 @@ class Reduction:
         self.descendants = np.arange(len(self._work.vertices), dtype=np.int32)
 
     def weigh(self, importance: F32_1D) -> None:
-        """Scale the error at each vertex of `mesh()`."""
-        self._work.vertices[:, QUADRIC:AREA] *= importance[:, None]
-        self._work.vertices[:, AREA] *= importance**POW
+        """Scale the error at each vertex of `mesh()`. Its area is scaled too, or the worst distance grows."""
+        self._work.vertices[:, QUADRIC:PART] *= importance[:, None]
         self._work.flags[:] |= CHANGED
 
     def reduce(self, triangles: int, *, share: float, may_fold: bool = True) -> bool:
