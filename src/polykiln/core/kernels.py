@@ -14,7 +14,7 @@ import hashlib
 import threading
 import types
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
@@ -67,6 +67,10 @@ class Kernel(Generic[Parameters, Result]):
         return _hints(self.function)
 
     @functools.cached_property
+    def _packers(self) -> list["_Packer"]:
+        return [_packer(f"{self.name}({name})", hint) for name, hint in self._hints.items() if name != "return"]
+
+    @functools.cached_property
     def key(self) -> str:
         """Changes with the kernel, and with every helper, constant and type that it reaches."""
         reached = "\n".join(_describe(self.function, set())) + _describe_hints(self._hints)
@@ -95,8 +99,8 @@ class Kernel(Generic[Parameters, Result]):
     def pack(self, arguments: tuple[Any, ...], *, skip: int = 0) -> list[Any]:
         """Machine words for the parameters after the first `skip`. The caller keeps `arguments` alive."""
         words: list[Any] = []
-        for (name, hint), value in zip(list(self._hints.items())[skip:-1], arguments, strict=True):
-            _pack(f"{self.name}({name})", hint, value, words)
+        for packer, value in zip(self._packers[skip:], arguments, strict=True):
+            words += packer(value)
         return words
 
     def call_packed(self, *words: Any) -> Result:
@@ -144,17 +148,25 @@ def _word_types(hint: Any) -> list[Any]:
     return [word for field in structure.values() for word in _word_types(field)]
 
 
-def _pack(where: str, hint: Any, value: Any, words: list[Any]) -> None:
+_Packer = Callable[[Any], Sequence[Any]]
+
+
+def _packer(where: str, hint: Any) -> _Packer:
+    """Packing holds the GIL, so all that depends on the type alone is settled here, once."""
     structure = structure_of(hint)
     if structure is None:
-        words.append(hint(value))
-    elif isinstance(structure, Layout):
-        if value.dtype != structure.dtype or value.ndim != structure.ndim or not value.flags.c_contiguous:
-            raise TypeError(f"{where} takes a contiguous {structure}, not {value.dtype}{value.shape}")
-        words += (0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides)
-    else:
-        for (name, field), member in zip(structure.items(), value, strict=True):
-            _pack(f"{where}.{name}", field, member, words)
+        return lambda value: (hint(value),)
+    if isinstance(structure, Layout):
+        dtype, ndim = np.dtype(structure.dtype), structure.ndim
+
+        def pack_array(value: Any) -> Sequence[Any]:
+            if value.dtype != dtype or value.ndim != ndim or not value.flags.c_contiguous:
+                raise TypeError(f"{where} takes a contiguous {structure}, not {value.dtype}{value.shape}")
+            return 0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides
+
+        return pack_array
+    members = [_packer(f"{where}.{name}", field) for name, field in structure.items()]
+    return lambda value: [word for packer, member in zip(members, value, strict=True) for word in packer(member)]
 
 
 def _describe_hints(hints: dict[str, Any]) -> str:
