@@ -7,6 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import I32_1D, Array
 from polykiln.core.mesh import Attribute, PolyMesh
+from polykiln.formats.unique_rows import unique_rows
 
 
 def starts_of(sizes: Array) -> I32_1D:
@@ -58,6 +59,28 @@ def take_polygons(mesh: PolyMesh, faces: Array) -> PolyMesh:
         material_ids=None if mesh.material_ids is None else mesh.material_ids[faces],
         group_ids=None if mesh.group_ids is None else mesh.group_ids[faces],
     )
+
+
+def split_vertices(mesh: PolyMesh) -> PolyMesh:
+    """With one row of every attribute per vertex. The mesh has no skin, morphs or creases."""
+    attributes = (mesh.normals, mesh.tangents, mesh.colors, *mesh.uv_sets)
+    own_indices = [each.indices for each in attributes if each and each.indices is not None]
+    if not own_indices:
+        return mesh
+    firsts, corners = unique_rows(np.stack([mesh.corners, *own_indices], axis=1))
+    split = map_attributes(mesh, lambda each: Attribute(each.values[each.rows(mesh.corners)[firsts]]))
+    return replace(split, positions=mesh.positions[mesh.corners[firsts]], corners=corners)
+
+
+def without_unused_rows(mesh: PolyMesh) -> PolyMesh:
+    """With only the vertices and attribute rows that faces use. The mesh has no skin, morphs or creases."""
+    vertices, corners = used_rows(mesh.corners)
+
+    def trim(attribute: Attribute) -> Attribute:
+        rows, indices = (vertices, None) if attribute.indices is None else used_rows(attribute.indices)
+        return Attribute(attribute.values[rows], indices)
+
+    return replace(map_attributes(mesh, trim), positions=mesh.positions[vertices], corners=corners)
 
 
 def without_lines(mesh: PolyMesh, warnings: list[str]) -> PolyMesh:

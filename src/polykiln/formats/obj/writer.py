@@ -1,0 +1,108 @@
+"""`Scene` to OBJ and MTL, with an object for each node that shows a mesh."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.material import Material, Texture
+from polykiln.core.mesh import PolyMesh
+from polykiln.core.parallel import ranges
+from polykiln.core.scene import Scene
+from polykiln.formats.placing import placed_meshes
+from polykiln.formats.polygons import face_sizes, split_vertices, starts_of
+from polykiln.formats.side_files import Names, SideFiles, one_line
+from polykiln.formats.unit_vectors import finite
+from polykiln.formats.values import flip_v
+from polykiln.geometry.color import linear_to_srgb
+
+_ROWS_AT_ONCE = 65_536
+# The fewest digits that always read back as the same number, by its size in bytes.
+_EXACT_FORMATS = {4: b" %.9g", 8: b" %.17g"}
+
+
+def encode_obj(scene: Scene, file_name: str) -> dict[str, bytes]:
+    beside, object_names, material_names = SideFiles(file_name), Names(), Names()
+    meshes = placed_meshes(scene)
+    materials = list(scene.materials)
+    if materials and any(mesh.material_ids is None or mesh.material_ids.min() < 0 for mesh in meshes):
+        materials.append(Material(name="default"))  # "usemtl" lasts until the next one
+    names = [material_names.unique(one_line(each.name) or "material") for each in materials]
+    pieces = [b"# polykiln\n"]
+    if materials:
+        lines = [line for name, each in zip(names, materials, strict=True) for line in _describe(name, each, beside)]
+        beside.files[f"{beside.stem}.mtl"] = "\n".join(lines).encode()
+        pieces.append(f"mtllib {beside.stem}.mtl\n".encode())
+    first_numbers = {b"v": 1, b"vt": 1, b"vn": 1}
+    for mesh in meshes:
+        pieces.append(f"o {object_names.unique(one_line(mesh.name) or 'mesh')}\n".encode())
+        pieces += _mesh_lines(mesh, names, first_numbers)
+    return beside.files | {file_name: b"".join(pieces)}
+
+
+def _mesh_lines(mesh: PolyMesh, material_names: list[str], first_numbers: dict[bytes, int]) -> Iterator[bytes]:
+    """`first_numbers` holds the next number of each kind of row, and is advanced."""
+    painted = split_vertices(replace(mesh, normals=None, uv_sets=()))
+    rows, row_format = painted.positions, _EXACT_FORMATS[painted.positions.itemsize] * 3
+    if painted.colors:
+        rows = np.hstack([rows, linear_to_srgb(finite(painted.colors.values[:, :3]).clip(0, 1))])
+        row_format += b" %.6g" * 3
+    tables = [(b"v", rows, row_format, painted.corners)]
+    for uvs in mesh.uv_sets:
+        tables.append((b"vt", flip_v(finite(uvs.values)), _EXACT_FORMATS[4] * 2, uvs.rows(mesh.corners)))
+    if mesh.normals:
+        tables.append((b"vn", finite(mesh.normals.values), _EXACT_FORMATS[4] * 3, mesh.normals.rows(mesh.corners)))
+    numbers = []
+    for keyword, rows, row_format, indices in tables:
+        for start, stop in ranges(len(rows), _ROWS_AT_ONCE):
+            yield (keyword + row_format + b"\n") * (stop - start) % tuple(rows[start:stop].ravel().tolist())
+        numbers.append(indices + first_numbers[keyword])
+        first_numbers[keyword] += len(rows)
+    corner_format = b" %d//%d" if mesh.normals and not mesh.uv_sets else b" " + b"/".join([b"%d"] * len(tables))
+    yield from _face_lines(mesh, np.stack(numbers, axis=1), corner_format, material_names)
+
+
+def _face_lines(mesh: PolyMesh, numbers: Array, corner_format: bytes, material_names: list[str]) -> Iterator[bytes]:
+    sizes = face_sizes(mesh)
+    starts = starts_of(sizes)
+    formats = {int(size): b"f" + corner_format * int(size) + b"\n" for size in np.flatnonzero(np.bincount(sizes))}
+    materials = np.full(len(sizes), -1) if mesh.material_ids is None else mesh.material_ids
+    groups = np.zeros(len(sizes), np.int32) if mesh.group_ids is None else mesh.group_ids
+    changes = np.flatnonzero((np.diff(materials) != 0) | (np.diff(groups) != 0)) + 1
+    for first, end in zip([0, *changes], [*changes, len(sizes)], strict=True):
+        if mesh.group_ids is not None:
+            yield b"g group_%d\n" % groups[first]
+        if material_names:
+            yield f"usemtl {material_names[materials[first]]}\n".encode()
+        for start in range(first, end, _ROWS_AT_ONCE):
+            stop = min(start + _ROWS_AT_ONCE, end)
+            lines = b"".join(map(formats.__getitem__, sizes[start:stop].tolist()))
+            yield lines % tuple(numbers[starts[start] : starts[stop]].ravel().tolist())
+
+
+def _describe(name: str, material: Material, beside: SideFiles) -> Iterator[str]:
+    def clamping(texture: Texture) -> str:
+        return "-clamp on " if texture.wrap == ("clamp", "clamp") else ""
+
+    color, glow = material.base_color[:3], material.emissive
+    yield f"newmtl {name}"
+    yield "Kd {:.7g} {:.7g} {:.7g}".format(*((1, 1, 1) if material.base_color_texture else color))
+    yield "Ke {:.7g} {:.7g} {:.7g}".format(*glow)
+    yield f"d {1 if material.alpha_mode == 'opaque' else material.base_color[3]:.7g}"
+    yield f"Ns {1000 * (1 - material.roughness) ** 2:.7g}"
+    yield f"Pr {material.roughness:.7g}"
+    yield f"Pm {material.metallic:.7g}"
+    yield "illum 2"
+    if texture := material.base_color_texture:
+        for key in ("map_Kd",) if material.alpha_mode == "opaque" else ("map_Kd", "map_d"):
+            yield f"{key} {clamping(texture)}{beside.add_color(texture.image, 'color', color)}"
+    if (texture := material.emissive_texture) and any(glow):
+        yield f"map_Ke {clamping(texture)}{beside.add_color(texture.image, 'emissive')}"
+    if texture := material.metallic_roughness_texture:
+        yield f"map_Pr {clamping(texture)}{beside.add_channel(texture.image, 'roughness', 1, material.roughness)}"
+        yield f"map_Pm {clamping(texture)}{beside.add_channel(texture.image, 'metallic', 2, material.metallic)}"
+    if texture := material.normal_texture:
+        # Blender looks for a normal map under this key alone.
+        yield f"map_Bump -bm {material.normal_scale:.7g} {clamping(texture)}{beside.add_color(texture.image, 'normal')}"
+    yield ""

@@ -1,0 +1,42 @@
+"""A node's mesh as it stands at rest, with its morphs and skin applied."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from polykiln.core.arrays import F64_2D, F64_3D
+from polykiln.core.mesh import Attribute, Surface
+from polykiln.core.scene import Scene
+
+AnyMesh = TypeVar("AnyMesh", bound=Surface)
+
+
+def posed(mesh: AnyMesh, scene: Scene, node: int, roots_from_nodes: F64_3D) -> tuple[AnyMesh, F64_2D]:
+    """The frozen mesh, and the matrix that places it. A skin ignores its own node's, as in glTF."""
+    positions, normals = mesh.positions, mesh.normals
+    for morph in mesh.morphs:
+        if morph.default_weight:
+            positions = positions + np.float32(morph.default_weight) * morph.positions
+            if normals and normals.indices is None and morph.normals is not None:
+                normals = Attribute(normals.values + np.float32(morph.default_weight) * morph.normals)
+    still = replace(mesh, positions=positions, normals=normals, skin=None, morphs=())
+    skeleton_index = scene.nodes[node].skeleton
+    if mesh.skin is None or skeleton_index is None or scene.rig is None:
+        return still, roots_from_nodes[node]
+
+    skeleton = scene.rig.skeletons[skeleton_index]
+    joints = (roots_from_nodes[list(skeleton.joints)] @ skeleton.joint_from_bind)[:, :3].astype(np.float32)
+    blended = np.zeros((len(positions), 3, 4), np.float32)
+    for joint_column, weight_column in zip(mesh.skin.joints.T, mesh.skin.weights.T, strict=True):
+        blended += joints[joint_column] * weight_column[:, None, None]
+
+    def skinned(directions: Attribute | None) -> Attribute | None:
+        if directions is None or directions.indices is not None:
+            return None
+        turned = np.einsum("vij,vj->vi", blended[:, :, :3], directions.values[:, :3])
+        turned /= np.maximum(np.linalg.norm(turned, axis=1, keepdims=True), np.finfo(np.float32).tiny)
+        return Attribute(np.hstack([turned, directions.values[:, 3:]]))
+
+    positions = np.einsum("vij,vj->vi", blended[:, :, :3], positions) + blended[:, :, 3]
+    return replace(still, positions=positions, normals=skinned(normals), tangents=skinned(mesh.tangents)), np.eye(4)
