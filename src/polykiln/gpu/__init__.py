@@ -1,1 +1,1 @@
-"""The wgpu device, its buffers and shaders."""
+"""Compute shaders on any vendor's GPU, through wgpu."""

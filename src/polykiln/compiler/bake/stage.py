@@ -1,15 +1,15 @@
 """The bake: match each texel to a point of the source, derive every map from that, and fill the gutters."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from polykiln.compiler.bake.devices import choose_tracing
+from polykiln.compiler.bake.devices import choose_tracing, warm_up
 from polykiln.compiler.bake.gutters import fill_gutters
 from polykiln.compiler.bake.hemisphere import DEFAULT_RAYS, Sampling, plan_sampling
-from polykiln.compiler.bake.maps import GATHERED_LAYERS, MAP_NAMES, Ends, fixed_ends, kind_of
+from polykiln.compiler.bake.maps import GATHERED_LAYERS, MAP_NAMES, MAPS, Ends, MapKind, fixed_ends, kind_of
 from polykiln.compiler.bake.matching import Matcher
 from polykiln.compiler.bake.source import BakeSource
 from polykiln.compiler.bake.surface import Setup
@@ -67,8 +67,7 @@ def bake(
     decoding = Background(lambda: source.shader.decode(channels))
     rays = occlusion_rays or DEFAULT_RAYS
     sampling = plan_sampling(rays, size) if filtered else Sampling(rays, 0)
-    gathers = len({layer for kind in kinds.values() for layer in kind.layers if layer in GATHERED_LAYERS})
-    tracing = choose_tracing(source, device, gathers * sampling.rays_per_texel * size**2 * _TYPICAL_USED_SHARE)
+    tracing = choose_tracing(source, device, _gathered_rays(kinds.values(), sampling, size))
 
     layout = Background(lambda: lay_out(target, atlas, size))
     frames = frames_of(target) if {"normal", "bent-normal"} & kinds.keys() else None
@@ -99,6 +98,25 @@ def bake(
     fill_gutters(list(images.values()), job.covered, tiles)
     progress(1.0)
     return Baked(images, missed / max(texels, 1), ranges, tracing.device, tracing.warnings)
+
+
+def expect_bake(
+    source: Callable[[], BakeSource],
+    faces: int,
+    *,
+    size: int,
+    maps: Sequence[str],
+    device: str,
+    occlusion_rays: int | None,
+) -> None:
+    """Get the device ready for such a bake of a source with so many faces, in the background."""
+    sampling = plan_sampling(occlusion_rays or DEFAULT_RAYS, size)
+    warm_up(source, faces, device, _gathered_rays((MAPS[name] for name in maps), sampling, size))
+
+
+def _gathered_rays(kinds: Iterable[MapKind], sampling: Sampling, size: int) -> float:
+    gathers = len({layer for kind in kinds for layer in kind.layers if layer in GATHERED_LAYERS})
+    return gathers * sampling.rays_per_texel * size**2 * _TYPICAL_USED_SHARE
 
 
 def _finished(canvas: Canvas, covered: BOOL_2D, tiles: Sequence[Window]) -> tuple[Array, Ends | None]:

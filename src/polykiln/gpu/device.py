@@ -1,0 +1,148 @@
+"""The wgpu device. Only the worker process imports this."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import wgpu
+
+from polykiln.gpu.protocol import (
+    LANE_BYTES,
+    LANES,
+    MOST_INVOCATIONS,
+    PARAMETER_BYTES,
+    WORKGROUP_SIZE,
+    Adapter,
+    Dispatch,
+    GpuError,
+)
+
+_BEST_FIRST = ("DiscreteGPU", "IntegratedGPU", "Unknown", "CPU")
+_USAGE = wgpu.BufferUsage
+
+
+class _Lane(NamedTuple):
+    shared: memoryview
+    parameters: wgpu.GPUBuffer
+    inputs: wgpu.GPUBuffer
+    outputs: wgpu.GPUBuffer
+    readback: wgpu.GPUBuffer
+    group: wgpu.GPUBindGroup
+
+
+def best_adapter(adapters: Sequence[Any], *, allow_software: bool) -> Any:
+    kinds = _BEST_FIRST if allow_software else _BEST_FIRST[:-1]
+    usable = [adapter for adapter in adapters if adapter.info["adapter_type"] in kinds]
+    return min(usable, key=lambda adapter: kinds.index(adapter.info["adapter_type"]), default=None)
+
+
+class Device:
+    """Each public method answers one kind of request, and is given the lane that it came by."""
+
+    def __init__(self, shared: memoryview) -> None:
+        self._shared = shared
+        self._buffers: list[wgpu.GPUBuffer] = []
+        self._pipelines: dict[str, wgpu.GPUComputePipeline] = {}
+        self._groups: dict[tuple[int, ...], wgpu.GPUBindGroup] = {}
+        self._lock = threading.Lock()
+
+    def open(self, lane: int, allow_software: bool) -> Adapter | None:
+        from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+        # OpenGL is slow to start, and does not always say whether it is software.
+        set_instance_extras(backends=["Primary"])
+        adapter = best_adapter(wgpu.gpu.enumerate_adapters_sync(), allow_software=allow_software)
+        if adapter is None:
+            return None
+        self._device: wgpu.GPUDevice = adapter.request_device_sync()
+        self._lane_layout = self._layout(["uniform", "read-only-storage", "storage", "storage"])
+        # One dispatch runs at a time, so the lanes can share this.
+        scratch = self._device.create_buffer(size=4 * MOST_INVOCATIONS, usage=_USAGE.STORAGE)
+        self._lanes = [self._new_lane(index, scratch) for index in range(LANES)]
+        limits = self._device.limits
+        return Adapter(
+            f"{adapter.info['device']} ({adapter.info['backend_type']})",
+            min(limits["max-buffer-size"], limits["max-storage-buffer-binding-size"]),
+        )
+
+    def compile(self, lane: int, source: str, entry_points: Sequence[str], buffer_count: int) -> None:
+        module = self._device.create_shader_module(code=source)
+        layouts = [self._lane_layout, self._layout(["read-only-storage"] * buffer_count)]
+        layout = self._device.create_pipeline_layout(bind_group_layouts=layouts)
+        for name in entry_points:
+            stage = {"module": module, "entry_point": name}
+            self._pipelines[name] = self._device.create_compute_pipeline(layout=layout, compute=stage)
+
+    def allocate(self, lane: int, size: int) -> int:
+        try:
+            buffer = self._device.create_buffer(size=size, usage=_USAGE.STORAGE | _USAGE.COPY_DST)
+        except wgpu.GPUError as error:  # wgpu reports a full device as a validation error too
+            raise GpuError(f"it has no room for {size / 1e6:,.0f} MB more") from error
+        with self._lock:
+            self._buffers.append(buffer)
+            return len(self._buffers) - 1
+
+    def write(self, lane: int, buffer: int, offset: int, size: int) -> None:
+        own = self._lanes[lane]
+        self._device.queue.write_buffer(self._buffers[buffer], offset, own.shared[:size])
+        # Waiting frees wgpu's staging copy, which would otherwise grow as large as all that is written.
+        with self._lock:
+            self._finish(self._device.create_command_encoder(), own, 4)
+        own.readback.unmap()
+
+    def run(
+        self, lane: int, dispatches: Sequence[Dispatch], parameters: bytes, input_bytes: int, output_bytes: int
+    ) -> float:
+        """Returns the seconds for which the GPU was busy."""
+        own, device = self._lanes[lane], self._device
+        device.queue.write_buffer(own.parameters, 0, parameters)
+        device.queue.write_buffer(own.inputs, 0, own.shared[:input_bytes])
+        encoder = device.create_command_encoder()
+        work = encoder.begin_compute_pass()
+        work.set_bind_group(0, own.group)
+        for dispatch in dispatches:
+            work.set_pipeline(self._pipelines[dispatch.entry_point])
+            work.set_bind_group(1, self._group_of(dispatch.buffers))
+            work.dispatch_workgroups(-(-dispatch.invocations // WORKGROUP_SIZE))
+        work.end()
+        with self._lock:
+            start = time.perf_counter()
+            self._finish(encoder, own, output_bytes)
+            seconds = time.perf_counter() - start
+        mapped = own.readback.read_mapped(0, output_bytes, copy=False)
+        np.copyto(np.asarray(own.shared[:output_bytes]), np.asarray(mapped))  # NumPy copies without the GIL
+        own.readback.unmap()
+        return seconds
+
+    def _finish(self, encoder: wgpu.GPUCommandEncoder, lane: _Lane, output_bytes: int) -> None:
+        encoder.copy_buffer_to_buffer(lane.outputs, 0, lane.readback, 0, output_bytes)
+        self._device.queue.submit([encoder.finish()])
+        lane.readback.map_sync(wgpu.MapMode.READ, 0, output_bytes)
+
+    def _new_lane(self, index: int, scratch: wgpu.GPUBuffer) -> _Lane:
+        create = self._device.create_buffer
+        parameters = create(size=PARAMETER_BYTES, usage=_USAGE.UNIFORM | _USAGE.COPY_DST)
+        inputs = create(size=LANE_BYTES, usage=_USAGE.STORAGE | _USAGE.COPY_DST)
+        outputs = create(size=LANE_BYTES, usage=_USAGE.STORAGE | _USAGE.COPY_SRC)
+        readback = create(size=LANE_BYTES, usage=_USAGE.MAP_READ | _USAGE.COPY_DST)
+        group = self._bind(self._lane_layout, [parameters, inputs, outputs, scratch])
+        return _Lane(self._shared[index * LANE_BYTES :][:LANE_BYTES], parameters, inputs, outputs, readback, group)
+
+    def _group_of(self, buffers: tuple[int, ...]) -> wgpu.GPUBindGroup:
+        if buffers not in self._groups:
+            layout = self._layout(["read-only-storage"] * len(buffers))
+            self._groups[buffers] = self._bind(layout, [self._buffers[index] for index in buffers])
+        return self._groups[buffers]
+
+    def _layout(self, kinds: Sequence[str]) -> wgpu.GPUBindGroupLayout:
+        entries = [
+            {"binding": index, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}
+            for index, kind in enumerate(kinds)
+        ]
+        return self._device.create_bind_group_layout(entries=entries)
+
+    def _bind(self, layout: wgpu.GPUBindGroupLayout, buffers: Sequence[wgpu.GPUBuffer]) -> wgpu.GPUBindGroup:
+        entries = [{"binding": index, "resource": {"buffer": buffer}} for index, buffer in enumerate(buffers)]
+        return self._device.create_bind_group(layout=layout, entries=entries)

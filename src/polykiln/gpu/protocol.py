@@ -1,0 +1,32 @@
+"""What `process.py` and its worker agree on.
+
+Each of a few lanes carries one request at a time. Requests and replies are pickled down a pipe, and their arrays
+lie in the lane's part of a block of shared memory.
+"""
+
+from typing import NamedTuple
+
+# Enough for some threads to copy while another's dispatch runs.
+LANES = 4
+LANE_BYTES = 16 << 20
+WORKGROUP_SIZE = 64
+# Every adapter takes 65,535 workgroups in a dispatch.
+MOST_INVOCATIONS = 65_535 * WORKGROUP_SIZE
+PARAMETER_BYTES = 16
+
+
+class GpuError(Exception):
+    """There is no GPU, or it cannot go on. The message is a clause that says why."""
+
+
+class Adapter(NamedTuple):
+    name: str
+    most_buffer_bytes: int
+
+
+class Dispatch(NamedTuple):
+    """The shader finds its lane in group 0: parameters, inputs, outputs, and a word of scratch per invocation."""
+
+    entry_point: str
+    invocations: int
+    buffers: tuple[int, ...]  # group 1, read-only
