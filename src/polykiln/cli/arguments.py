@@ -70,6 +70,10 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         text = declared.help.replace("%", "%%")
         if declared.kind is SWITCH:
             groups[declared.group].add_argument(flag_of(name), action="store_true", default=None, help=text)
+        elif name == "mirror":
+            groups[declared.group].add_argument(
+                flag_of(name), nargs="?", const="auto", metavar=declared.placeholder, help=text
+            )
         else:
             groups[declared.group].add_argument(flag_of(name), metavar=declared.placeholder, help=text)
 

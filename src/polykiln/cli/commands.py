@@ -23,8 +23,10 @@ def _showing_progress() -> Iterator[Lines]:
     observer = observer_for_stderr()
     try:
         yield observer
-    finally:
-        observer.clear()
+    except BaseException:
+        observer.finish(has_failed=True)
+        raise
+    observer.finish(has_failed=False)
 
 
 def _flags(arguments: Namespace) -> dict[str, Any]:
@@ -80,7 +82,7 @@ def _watch(jobs: Sequence[Job], flags: dict[str, Any], arguments: Namespace) -> 
 
     with _showing_progress() as observer, contextlib.suppress(KeyboardInterrupt):
         for outcome in watch(jobs, arguments.output, flags, observer):
-            observer.clear()
+            observer.finish(has_failed=isinstance(outcome, PolykilnError))
             if isinstance(outcome, PolykilnError):
                 print_error(str(outcome))
                 if arguments.json:

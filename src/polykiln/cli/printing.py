@@ -30,7 +30,7 @@ def print_warnings(warnings: Sequence[str]) -> None:
 
 
 def print_summary(report: Mapping[str, Any]) -> None:
-    rows = [("Level", "Triangles", "Vertices", "Geometry", "Mean error", "Max error", "Missed rays", "From", "Maps")]
+    rows = [("Level", "Triangles", "Vertices", "Size", "Mean error", "Max error", "Missed rays", "From", "Maps")]
     for index, level in enumerate(report["levels"]):
         mean, worst = (level["surface_distance"][name] / report["diagonal"] for name in ("mean", "max"))
         rows.append(

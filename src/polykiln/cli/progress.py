@@ -22,31 +22,51 @@ def observer_for_stderr() -> "Lines":
 
 
 class Lines(Observer):
+    """Lines wait a moment before they are shown, so that input which is quickly refused gets its one line alone."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._start: float | None = None
+        self._waiting: list[str] = []
+
     def announce(self, message: str) -> None:
         print(message, file=sys.stderr, flush=True)
 
     @contextlib.contextmanager
     def task(self, label: str) -> Iterator[Progress]:
         start = last_line = time.perf_counter()
+        self._start = self._start or start
 
         def advance(share_done: float) -> None:
             nonlocal last_line
             if time.perf_counter() - last_line > _SECONDS_BETWEEN_LINES:
                 last_line = time.perf_counter()
-                sys.stderr.write(f"{label}: {share_done:.0%}\n")
+                self._add(f"{label}: {share_done:.0%}")
 
         yield advance
-        # Only finished tasks are listed, so that bad input leaves its one line alone.
-        sys.stderr.write(f"{label}: {time.perf_counter() - start:.2f} s\n")
+        self._add(f"{label}: {time.perf_counter() - start:.2f} s")
 
-    def clear(self) -> None:
+    def _add(self, line: str) -> None:
+        with self._lock:
+            if self._start is None:  # background work that outlived a failed build
+                return
+            self._waiting.append(f"{line}\n")
+            if time.perf_counter() - self._start > _SECONDS_BETWEEN_LINES:
+                sys.stderr.writelines(self._waiting)
+                self._waiting = []
+
+    def finish(self, *, has_failed: bool) -> None:
         """Make way for other output."""
+        with self._lock:
+            if not has_failed:
+                sys.stderr.writelines(self._waiting)
+            self._start, self._waiting = None, []
 
 
 class Bars(Lines):
     def __init__(self) -> None:
+        super().__init__()
         self._bars: rich.progress.Progress | None = None
-        self._lock = threading.Lock()
 
     @contextlib.contextmanager
     def task(self, label: str) -> Iterator[Progress]:
@@ -56,7 +76,7 @@ class Bars(Lines):
         yield lambda share_done: bars.update(task, total=1.0, completed=min(share_done, 0.999))
         bars.update(task, total=1.0, completed=1.0)
 
-    def clear(self) -> None:
+    def finish(self, *, has_failed: bool) -> None:
         with self._lock:
             if self._bars:
                 self._bars.stop()

@@ -18,7 +18,7 @@ from polykiln.pipeline.levels import Level
 from polykiln.pipeline.options import LOOSE_MAPS
 from polykiln.pipeline.paint import without_textures
 from polykiln.pipeline.plan import lower_budgets, own_texture_size, plan_build, screen_coverages, switch_distances
-from polykiln.pipeline.report import describe_atlas, describe_level, describe_view
+from polykiln.pipeline.report import describe_atlas, describe_level, describe_symmetry, describe_view
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ class _Compiler:
         distances = switch_distances([level.distance.percentile_99 for level in levels.value])
         coverages = screen_coverages(distances)
         with graph.stages.running("write"):
-            meshes, materials = self._with_one_material_list(dressed)
+            parted = graph.in_own_parts(shape, [mesh for mesh, _ in dressed])
+            meshes, materials = self._with_one_material_list(parted, [look for _, look in dressed])
             materials = dress.finish(materials, graph.options, lambda: graph.shows_backs(shape))
             scene = assemble(self._source.layout, placement, meshes, materials, coverages)
             glb = encode_glb(scene, reorder=True)
@@ -82,6 +83,7 @@ class _Compiler:
                 assert look.layout is not None
                 described.append(describe_atlas(stem, look.layout, atlas, loose, placement))
                 self._warnings += atlas.warnings
+        unmet = shortfall, self._excess_error(levels.value[0])
         report = {
             "files": {file: len(data) for file, data in files.items()},
             "source_triangles": len(self._source.mesh.faces),
@@ -95,7 +97,8 @@ class _Compiler:
             "view": describe_view(),
             "atlases": described,
             "double_sided": any(material.double_sided for material in materials),
-            "warnings": list(dict.fromkeys([*self._warnings, *self._losses(), *filter(None, [shortfall])])),
+            "mirror": graph.symmetry and describe_symmetry(graph.symmetry, placement),
+            "warnings": list(dict.fromkeys([*self._warnings, *self._losses(), *filter(None, unmet)])),
         }
         spared = [stage for stage in (*graph.stages.reused, *graph.stages.seconds) if stage != "index"]
         return Asset(files, report, tuple(spared))
@@ -148,12 +151,12 @@ class _Compiler:
         target = graph.atlased(index, shape, atlases=1, size=size)
         return target.value.mesh, self._baked_look(index, target, maps)
 
-    def _with_one_material_list(self, dressed: list[tuple[Mesh, _Look]]) -> tuple[list[Mesh], list[Material]]:
+    def _with_one_material_list(self, levels: list[Mesh], looks: list[_Look]) -> tuple[list[Mesh], list[Material]]:
         """Only the materials that some face uses."""
         numbers: dict[tuple[str, int], int] = {}
         meshes: list[Mesh] = []
         materials: list[Material] = []
-        for mesh, look in dressed:
+        for mesh, look in zip(levels, looks, strict=True):
             offered = look.materials
             if look.kind == "baked":
                 mesh, offered = dress.in_alpha_modes(mesh, offered, self._usage)
@@ -165,16 +168,27 @@ class _Compiler:
             meshes.append(replace(mesh, material_ids=renumbered[mesh.material_ids]))
         return meshes, materials
 
+    def _excess_error(self, finest: Level) -> str | None:
+        bound, worst = self._graph.max_error, finest.distance.max
+        if bound is None or worst <= bound:
+            return None
+        reached = f"LOD0 strays {worst:.3%} of the diagonal with {len(finest.mesh.faces):,} triangles"
+        return f"The error bound of {bound:.3%} was not met: {reached}."
+
     def _losses(self) -> list[str]:
         options, plan = self._graph.options, self._plan
         if plan.look == "source":
-            unbaked = [name for name in options.maps or () if name not in plan.maps]
+            unused = [name for name in options.maps or () if name not in plan.maps]
+            ignored = {"texture size": options.texture_size, "texel density": options.texel_density}
+            unused += [name for name, value in ignored.items() if value and not plan.maps]
+            unused += ["atlases"] * (options.atlases > 1) + ["mirror"] * bool(options.mirror)
             kept = "The source is within the budget, so it keeps its own UVs and textures"
-            return [f"{kept}. Not baked: {', '.join(unbaked)}."] if unbaked else []
+            return [f"{kept}. Not applied to LOD0: {', '.join(unused)}."] if unused else []
         replaced = [name for name in ("roughness", "metallic") if getattr(options, name) is not None]
         carried = [*(plan.maps if plan.look == "baked" else ["color"]), *replaced]
         used = dress.used_materials(self._source.materials, self._usage)
-        return list(dress.what_is_not_baked(used, self._graph.source_maps, carried))
+        asymmetries = self._graph.symmetry.warnings() if self._graph.symmetry else ()
+        return [*dress.what_is_not_baked(used, self._graph.source_maps, carried), *asymmetries]
 
 
 def _atlas_name(name: str, index: int, count: int) -> str:

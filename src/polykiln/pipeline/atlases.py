@@ -1,14 +1,14 @@
 """Lays a level out on atlases, and bakes each into the PNG files that a material and an artist need."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from polykiln.compiler.bake import Baked
-from polykiln.compiler.unwrap import Unwrapped, unwrap
+from polykiln.compiler.unwrap import unwrap
 from polykiln.core.arrays import F32_1D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
@@ -16,13 +16,17 @@ from polykiln.core.parallel import parallel_map
 from polykiln.formats.images import encode_png
 from polykiln.geometry.sampling import face_areas
 from polykiln.geometry.tangents import mikk_tangents
-from polykiln.pipeline.options import MAX_TEXTURE_SIZE, MIN_TEXTURE_SIZE
+from polykiln.pipeline.mirror import first_half, with_mirror_image
+from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE, MAX_TEXTURE_SIZE, MIN_TEXTURE_SIZE
+from polykiln.pipeline.symmetry import Symmetry
 
 # glTF reads these from the red, green and blue of one image.
 PACKED_MAPS = ("occlusion", "roughness", "metallic")
 PACKED_IMAGE = "-".join(PACKED_MAPS)
 # Hardly any packing uses more, so the first size tried is not too large.
 _BEST_USED_SHARE = 0.95
+# At this size the default layout's gutters are two texels, which is the least that bilinear filtering needs.
+_LEAST_SHARING_SIZE = 1024
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,9 @@ class Atlased:
     charts: int
     used_share: float
     texels_per_unit: float
+
+    def resized(self, size: int) -> "Atlased":
+        return replace(self, size=size, texels_per_unit=self.texels_per_unit * size / self.size)
 
 
 @dataclass(frozen=True)
@@ -45,28 +52,33 @@ class BakedAtlas:
     warnings: tuple[str, ...]
 
 
-def lay_out(mesh: Mesh, *, size: int, atlases: int, detail: F32_1D | None) -> Atlased:
-    return _with_tangents(unwrap(mesh, texture_size=size, detail=detail, atlases=atlases), size)
+def layout_size(size: int) -> int:
+    """The size to unwrap for. One layout serves all large maps, so that changing their size redoes the bake alone."""
+    return DEFAULT_TEXTURE_SIZE if size >= _LEAST_SHARING_SIZE else size
 
 
-def lay_out_at_density(mesh: Mesh, *, texels_per_unit: float, atlases: int, detail: F32_1D | None) -> Atlased:
-    """At the smallest power-of-two size that reaches the density."""
-    texels = float(face_areas(mesh.positions, mesh.faces).sum()) * texels_per_unit**2 / _BEST_USED_SHARE
+def lay_out(mesh: Mesh, *, size: int, atlases: int, detail: F32_1D | None, symmetry: Symmetry | None) -> Atlased:
+    if symmetry:
+        mesh = first_half(mesh)
+        detail = None if detail is None else detail[: len(mesh.faces)]
+    unwrapped = unwrap(mesh, texture_size=size, detail=detail, atlases=atlases)
+    mesh = replace(unwrapped.mesh, tangents=mikk_tangents(unwrapped.mesh))
+    mesh = with_mirror_image(symmetry, mesh) if symmetry else mesh
+    return Atlased(mesh, size, unwrapped.charts, unwrapped.used_share, unwrapped.texels_per_unit)
+
+
+def sizes_for_density(mesh: Mesh, texels_per_unit: float, *, atlases: int, is_mirrored: bool) -> Iterator[int]:
+    """The powers of two that might reach the density, smallest first, and then the error for when none has."""
+    area = float(face_areas(mesh.positions, mesh.faces).sum()) / (2 if is_mirrored else 1)
+    texels = area * texels_per_unit**2 / _BEST_USED_SHARE
     size = 2 ** math.ceil(math.log2(max(math.sqrt(texels / atlases), MIN_TEXTURE_SIZE)))
     while size <= MAX_TEXTURE_SIZE:
-        unwrapped = unwrap(mesh, texture_size=size, detail=detail, atlases=atlases)
-        if unwrapped.texels_per_unit >= texels_per_unit:
-            return _with_tangents(unwrapped, size)
+        yield size
         size *= 2
     raise PolykilnError(
         f"that texel density needs maps of {size:,} texels a side, and the limit is {MAX_TEXTURE_SIZE:,}. "
         "Lower it, add atlases, or set the model's real height."
     )
-
-
-def _with_tangents(unwrapped: Unwrapped, size: int) -> Atlased:
-    mesh = replace(unwrapped.mesh, tangents=mikk_tangents(unwrapped.mesh))
-    return Atlased(mesh, size, unwrapped.charts, unwrapped.used_share, unwrapped.texels_per_unit)
 
 
 def encode_maps(baked: Baked, *, may_be_constant: Sequence[str]) -> BakedAtlas:

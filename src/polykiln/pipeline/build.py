@@ -35,7 +35,8 @@ class Build:
         self._observer = observer
         self._memory = memory or Memory()
         options = job.options
-        self._cache = None if options.no_cache else StageCache(options.cache_dir or user_cache_dir() / "stages")
+        cache_dir = options.cache_dir or user_cache_dir() / "stages"
+        self._cache = None if options.no_cache else StageCache(cache_dir, round(options.cache_size * 1e9))
         job.model.check()
         self._stamps = stamps_of(job.model.files())
         self._inputs = [*self._stamps, *(path for model in job.other_models for path in model.files())]
@@ -43,7 +44,7 @@ class Build:
         # With nothing to look up, a large source is not worth hashing.
         self.content_key = key_of(code_version(), job.model.fingerprint()) if self._cache or memory else ""
         self._memory.turn_to(self.content_key)
-        deciding = replace(options, threads=None, no_cache=False, cache_dir=None, watch=False)
+        deciding = replace(options, threads=None, no_cache=False, cache_dir=None, cache_size=0, watch=False)
         self._asset_key = key_of("asset", self.content_key, job.name, deciding)
 
     def is_cached(self) -> bool:
@@ -57,7 +58,7 @@ class Build:
             from polykiln.pipeline.first_run import ensure_kernels
             from polykiln.pipeline.graph import Graph
 
-            ensure_kernels(self._observer)
+            ensure_kernels(self._observer, [job.model])
             return compile_asset(Graph(job, stages, self.content_key, self._stamps, preview=preview), job.name)
 
         with using_threads(job.options.threads), blaming(job.model.label):

@@ -10,8 +10,6 @@ from typing import Any
 
 from polykiln.pipeline import records
 
-# Hundreds of ordinary builds, or a few dozen with 8K maps.
-DEFAULT_MAX_BYTES = 4 << 30
 _HEADER = b"polykiln stage 1"
 _BODY_START = len(_HEADER) + hashlib.sha256().digest_size
 # Nothing with another name is ever deleted: the folder may hold the user's own files.
@@ -21,7 +19,7 @@ _ABANDONED_AFTER_SECONDS = 3600
 
 
 class StageCache:
-    def __init__(self, folder: Path, max_bytes: int = DEFAULT_MAX_BYTES) -> None:
+    def __init__(self, folder: Path, max_bytes: int) -> None:
         self._folder = folder
         self._max_bytes = max_bytes
 
@@ -49,8 +47,7 @@ class StageCache:
     def store(self, key: str, value: object) -> None:
         """Raises OSError where the folder cannot be written."""
         pieces = records.encode(value)
-        # A huge source is read again about as fast as it is loaded, and would push out many bakes.
-        if sum(map(len, pieces)) > self._max_bytes // 16:
+        if sum(map(len, pieces)) > self._max_bytes // 2:  # it would push out the rest of its own build
             return
         self._folder.mkdir(parents=True, exist_ok=True)
         partial = Path(f"{self._path(key)}.{os.urandom(8).hex()}.partial")

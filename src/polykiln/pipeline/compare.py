@@ -25,7 +25,7 @@ def compare(first: Path, second: Path, observer: Observer) -> dict[str, Any]:
 
     for path in (first, second):
         ModelFile(path).check()
-    ensure_kernels(observer)
+    ensure_kernels(observer, [ModelFile(first), ModelFile(second)])
     with observer.task("read"):
         a = load(first, None)
         b = load(second, a.layout.frame)

@@ -20,7 +20,7 @@ def convert(source: Path, target: Path, observer: Observer) -> dict[str, Any]:
     model.check()
     inputs = model.files()
     check_output(target.parent, [target.name], inputs)
-    ensure_kernels(observer)
+    ensure_kernels(observer, [model])
     with blaming(source):
         with observer.task("read"):
             scene = model.read()

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import types
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from polykiln.core.kernels import KERNELS, Inline, Kernel
 from polykiln.core.parallel import thread_count
 from polykiln.core.progress import Progress
 from polykiln.pipeline.fingerprints import code_version
+from polykiln.pipeline.inputs import Model
 from polykiln.pipeline.observer import Observer
 
 # Each holds its own copy of the compiler, and beyond this many the largest module alone sets the time.
@@ -29,8 +30,11 @@ _WORKER = "polykiln.pipeline.kernel_worker"
 _NOT_SEARCHED = ("polykiln.__main__", "polykiln.cli", _WORKER, "polykiln.core.kernel_compiler")
 
 
-def ensure_kernels(observer: Observer) -> None:
-    """A kernel that is skipped, or that a worker fails on, compiles when it is first called."""
+def ensure_kernels(observer: Observer, models: Iterable[Model] = ()) -> None:
+    """A kernel that is skipped, or that a worker fails on, compiles when it is first called.
+
+    Before a long wait the `models` are read once, so that nobody waits to learn that a file is damaged.
+    """
     if os.environ.get("POLYKILN_LAZY_KERNELS") or _stamp().exists():
         return
     try:
@@ -42,6 +46,10 @@ def ensure_kernels(observer: Observer) -> None:
         observer.announce("Compiling kernels, which cannot be kept. Set POLYKILN_CACHE_DIR to a writable folder.")
         return
     missing = [kernel for kernel in all_kernels() if not kernel.is_compiled()]
+    if missing:
+        for model in models:
+            model.read()
+        missing = [kernel for kernel in missing if not kernel.is_compiled()]
     if missing:
         observer.announce("Compiling kernels for this machine. This happens once; later runs start at once.")
         with observer.task("compiling kernels") as progress, contextlib.suppress(OSError):

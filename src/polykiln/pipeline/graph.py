@@ -1,5 +1,6 @@
 """Each cached stage: what it depends on, and how it is computed. Nothing runs until it is pulled."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,19 +12,33 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
 from polykiln.measure.backfaces import shows_back_faces
 from polykiln.pipeline.assemble import Placement, place
-from polykiln.pipeline.atlases import PACKED_MAPS, Atlased, BakedAtlas, encode_maps, lay_out, lay_out_at_density
+from polykiln.pipeline.atlases import (
+    PACKED_MAPS,
+    Atlased,
+    BakedAtlas,
+    encode_maps,
+    lay_out,
+    layout_size,
+    sizes_for_density,
+)
 from polykiln.pipeline.fingerprints import key_of, stamps_of
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.levels import Level, bare, lower_levels
+from polykiln.pipeline.mirror import in_partner_parts, partner_parts, simplify_mirrored, without_second_half_in_atlases
 from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE
 from polykiln.pipeline.paint import paint
 from polykiln.pipeline.plan import plan_build
 from polykiln.pipeline.source import Source, prepare_source
 from polykiln.pipeline.stages import Stages
+from polykiln.pipeline.symmetry import Symmetry, find_symmetry
 
 Value = TypeVar("Value")
 
+# The search structures take about as much memory as the simplifier, so a larger source never has both at once.
+_MOST_FACES_INDEXED_EARLY = 4_000_000
+# A larger source is read again about as fast as it is loaded, and would push many bakes out of the cache.
+_MOST_FACES_STORED = 4_000_000
 _PREVIEW_TEXTURE_SIZE = 512
 _PREVIEW_MAPS = ("normal", "color", "roughness", "metallic", "emissive")
 
@@ -52,8 +67,15 @@ class Graph:
             return source
 
         self.source_key = key_of("source", content_key, options.rotate, options.crop, options.crease_angle)
-        # A sculpt that is being saved again and again is not worth a place on disk each time.
-        self.source = stages.pull("source", self.source_key, prepare, covers=("read", "clean"), store=not preview)
+        self.source = stages.pull(
+            "source",
+            self.source_key,
+            prepare,
+            covers=("read", "clean"),
+            # A sculpt that is being saved again and again is not worth a place on disk each time.
+            store=not preview,
+            is_worth_storing=lambda source: len(source.mesh.faces) <= _MOST_FACES_STORED,
+        )
         mesh = self.source.mesh
         self.source_maps = tuple(source_maps(mesh, self.source.materials))
         self.plan = plan_build(
@@ -77,7 +99,6 @@ class Graph:
         return Keyed(key, value)
 
     def high_poly(self) -> HighPoly:
-        """Starts building the search structures, so call it only from a stage that is really running."""
         return self.stages.pull(
             "high poly", self.source_key, lambda: HighPoly(self.source, self.stages), covers=(), store=False
         )
@@ -85,20 +106,52 @@ class Graph:
     def placement(self, finest: Mesh) -> Placement:
         return place(self.source.layout.frame, finest, height=self.options.height, pivot=self.options.pivot)
 
+    @functools.cached_property
+    def symmetry(self) -> Symmetry | None:
+        """None unless the asset is mirrored."""
+        axis_name = self.plan.mirror
+        if axis_name is None:
+            return None
+
+        def compute() -> Symmetry:
+            bvh = self.high_poly().bvh
+            with self.stages.running("mirror"):
+                return find_symmetry(self.source.mesh, self.source.materials, bvh, axis_name)
+
+        return self._pull("mirror", (self.source_key, axis_name), compute, ("mirror",)).value
+
+    def in_own_parts(self, shape: Keyed[Mesh], meshes: list[Mesh]) -> list[Mesh]:
+        """With each mirrored half in the part that it stands for."""
+        symmetry, parts = self.symmetry, self.source.mesh.part_ids
+        if symmetry is None or len(self.source.layout.parts) == 1:
+            return meshes
+        partners = self._pull(
+            "partners", (shape.key,), lambda: partner_parts(symmetry, shape.value, self.high_poly().bvh, parts)
+        )
+        return [in_partner_parts(mesh, partners.value) for mesh in meshes]
+
     def finest_shape(self) -> Keyed[Mesh]:
+        mesh, ceiling, symmetry = self.source.mesh, self.plan.ceiling, self.symmetry
         if self.plan.keeps_triangles:
-            return Keyed(self.source_key, bare(self.source.mesh))
-        length, max_error = self.options.max_error, None
-        if length:
-            max_error = length.amount / (1.0 if length.is_share else self.placement(self.source.mesh).diagonal)
+            return Keyed(self.source_key, bare(mesh))
 
         def compute() -> Mesh:
-            self.high_poly()
+            # Otherwise they are built beside the unwrapper, which leaves more of the cores idle.
+            if self.plan.follows_detail and len(mesh.faces) <= _MOST_FACES_INDEXED_EARLY:
+                self.high_poly().start()
+            reduce = functools.partial(simplify_mirrored, symmetry) if symmetry else simplify
             with self.stages.running("simplify"):
-                mesh, ceiling = self.source.mesh, self.plan.ceiling
-                return simplify(mesh, triangles=ceiling, max_error=max_error, draft=self._is_preview)
+                return reduce(mesh, triangles=ceiling, max_error=self.max_error, draft=self._is_preview)
 
-        return self._pull("simplify", (self.source_key, self.plan.ceiling, max_error), compute, ("simplify",))
+        return self._pull("simplify", (self.source_key, ceiling, self.max_error, symmetry), compute, ("simplify",))
+
+    @functools.cached_property
+    def max_error(self) -> float | None:
+        """In diagonals."""
+        length = self.options.max_error
+        if length is None:
+            return None
+        return length.amount / (1.0 if length.is_share else self.placement(self.source.mesh).diagonal)
 
     def painted(self, level: int, shape: Keyed[Mesh]) -> Keyed[Mesh]:
         def compute() -> Mesh:
@@ -110,21 +163,28 @@ class Graph:
 
     def atlased(self, level: int, shape: Keyed[Mesh], *, atlases: int, size: int | None = None) -> Keyed[Atlased]:
         """Without a `size`, at the one that the options give."""
-        density = None
-        if size is None and self.options.texel_density:
-            density = self.options.texel_density * self.placement(shape.value).diagonal
-        side = size or self.texture_size
+        if size is not None or self.options.texel_density is None:
+            return self._laid_out(level, shape, atlases, size or self.texture_size)
+        density = self.options.texel_density * self.placement(shape.value).diagonal
+        sizes = sizes_for_density(shape.value, density, atlases=atlases, is_mirrored=self.symmetry is not None)
+        layouts = (self._laid_out(level, shape, atlases, size) for size in sizes)
+        return next(layout for layout in layouts if layout.value.texels_per_unit >= density)
+
+    def _laid_out(self, level: int, shape: Keyed[Mesh], atlases: int, size: int) -> Keyed[Atlased]:
+        """The key stands for the mesh alone, whatever the size."""
+        side = layout_size(size)
 
         def compute() -> Atlased:
+            self.high_poly().start()
             source = self.high_poly().for_baking if self.plan.follows_detail else None
             with self.stages.running("unwrap", f"LOD{level}"):
                 detail = None if source is None else surface_detail(source, shape.value)
-                if density:
-                    return lay_out_at_density(shape.value, texels_per_unit=density, atlases=atlases, detail=detail)
-                return lay_out(shape.value, size=side, atlases=atlases, detail=detail)
+                return lay_out(shape.value, size=side, atlases=atlases, detail=detail, symmetry=self.symmetry)
 
-        inputs = shape.key, side, density, atlases, self.plan.follows_detail
-        return self._pull(f"unwrap {level}", inputs, compute, ("unwrap",))
+        layout = self._pull(
+            f"unwrap {level}", (shape.key, side, atlases, self.plan.follows_detail), compute, ("unwrap",)
+        )
+        return Keyed(layout.key, layout.value.resized(size))
 
     def baked(self, level: int, target: Keyed[Atlased], atlas: int, maps: tuple[str, ...]) -> BakedAtlas:
         device, rays = self.options.device, self.options.occlusion_rays
@@ -137,7 +197,7 @@ class Graph:
             with self.stages.running("bake", label) as progress:
                 baked = bake(
                     source,
-                    mesh,
+                    without_second_half_in_atlases(mesh) if self.symmetry else mesh,
                     size=size,
                     maps=maps,
                     atlas=atlas,
@@ -148,7 +208,7 @@ class Graph:
             with self.stages.running("encode", label):
                 return encode_maps(baked, may_be_constant=may_be_constant)
 
-        inputs = target.key, maps, device, rays, may_be_constant
+        inputs = target.key, target.value.size, maps, device, rays, may_be_constant
         return self._pull(f"bake {level} {atlas}", inputs, compute, ("bake", "encode")).value
 
     def levels(self, finest: Keyed[Mesh], budgets: tuple[int, ...]) -> Keyed[list[Level]]:
@@ -158,7 +218,7 @@ class Graph:
             measure = self.high_poly().distance_to
             with self.stages.running("levels"):
                 first = Level(finest.value, measure(finest.value))
-                return [first, *lower_levels(first, budgets, measure, all_free=self.options.bake_lods)]
+                return [first, *lower_levels(first, budgets, measure, self.symmetry, all_free=self.options.bake_lods)]
 
         return self._pull("levels", (finest.key, budgets, self.options.bake_lods), compute, ("levels",))
 

@@ -1,6 +1,9 @@
-"""The source's search structures, built in the background while it is being simplified."""
+"""The source's search structures, each built once, in the background or when it is first wanted."""
 
 import functools
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 from polykiln.compiler.bake import BakeSource
 from polykiln.core.arrays import F32_2D
@@ -11,6 +14,23 @@ from polykiln.geometry.rays import RayScene
 from polykiln.measure.distance import SurfaceDistance, sample_surface, surface_distance
 from polykiln.pipeline.source import Source
 from polykiln.pipeline.stages import Stages
+
+Result = TypeVar("Result")
+
+
+class _Once(Generic[Result]):
+    def __init__(self, work: Callable[[], Result]) -> None:
+        self._work = work
+        self._running: Background[Result] | None = None
+        self._starting = threading.Lock()
+
+    def start(self) -> Background[Result]:
+        with self._starting:
+            self._running = self._running or Background(self._work)
+            return self._running
+
+    def __call__(self) -> Result:
+        return self.start().result()
 
 
 class HighPoly:
@@ -26,8 +46,11 @@ class HighPoly:
                 return build_bvh(mesh.positions, mesh.faces), sample_surface(mesh.positions, mesh.faces)
 
         self.source = source
-        self.rays = Background(build_rays).result
-        self._nearest = Background(build_nearest).result
+        self._rays, self._nearest = _Once(build_rays), _Once(build_nearest)
+
+    def start(self) -> None:
+        self._rays.start()
+        self._nearest.start()
 
     @property
     def bvh(self) -> Bvh:
@@ -35,7 +58,8 @@ class HighPoly:
 
     @functools.cached_property
     def for_baking(self) -> BakeSource:
-        return BakeSource(self.source.mesh, self.source.materials, self.rays(), self.bvh)
+        self.start()
+        return BakeSource(self.source.mesh, self.source.materials, self._rays(), self.bvh)
 
     def distance_to(self, result: Mesh) -> SurfaceDistance:
         mesh, (bvh, samples) = self.source.mesh, self._nearest()

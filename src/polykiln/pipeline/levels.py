@@ -1,11 +1,14 @@
 """The levels after LOD0: on its UVs where that serves, and otherwise reduced freely for a bake of their own."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from polykiln.compiler.simplify import reduce_keeping_uvs, simplify
 from polykiln.core.mesh import Mesh
 from polykiln.measure.distance import SurfaceDistance
+from polykiln.pipeline.mirror import reduce_mirrored, simplify_mirrored
+from polykiln.pipeline.symmetry import Symmetry
 
 # A second material and its textures are worth it only when the seams cost this many times the error.
 _TOLERATED_ERROR_RATIO = 3.0
@@ -26,16 +29,24 @@ def bare(mesh: Mesh) -> Mesh:
 
 
 def lower_levels(
-    finest: Level, budgets: Sequence[int], measure: Callable[[Mesh], SurfaceDistance], *, all_free: bool
+    finest: Level,
+    budgets: Sequence[int],
+    measure: Callable[[Mesh], SurfaceDistance],
+    symmetry: Symmetry | None,
+    *,
+    all_free: bool,
 ) -> list[Level]:
+    reduce = functools.partial(simplify_mirrored, symmetry) if symmetry else simplify
+    reduce_on_atlas = functools.partial(reduce_mirrored, symmetry) if symmetry else reduce_keeping_uvs
+
     def reduce_freely(budget: int, because: str) -> Level:
-        mesh = simplify(bare(finest.mesh), triangles=budget)
+        mesh = reduce(bare(finest.mesh), triangles=budget)
         return Level(mesh, measure(mesh), because)
 
     if all_free or not budgets:
         return [reduce_freely(budget, "it was asked for") for budget in budgets]
     levels = []
-    for budget, reduced in zip(budgets, reduce_keeping_uvs(finest.mesh, budgets), strict=True):
+    for budget, reduced in zip(budgets, reduce_on_atlas(finest.mesh, budgets), strict=True):
         if reduced is None:
             levels.append(reduce_freely(budget, "LOD0's seams would hold it above its budget"))
             continue

@@ -15,6 +15,8 @@ LOOSE_MAPS = ("height", "curvature", "thickness", "bent-normal", "object-normal"
 DEFAULT_TRIANGLES = 10_000
 DEFAULT_LODS = 4
 DEFAULT_TEXTURE_SIZE = 2048
+# Hundreds of ordinary builds, or a few dozen with 8K maps.
+DEFAULT_CACHE_GB = 4.0
 # A tetrahedron: nothing smaller is closed.
 MIN_TRIANGLES = 4
 MAX_TRIANGLES = 100_000_000
@@ -104,6 +106,13 @@ class Options:
     atlases: int = _option(
         1, "Maps", values.whole_number(1, 64), "N", "The number of atlases, each with its own material. Default: 1."
     )
+    mirror: str | None = _option(
+        None,
+        "Maps",
+        values.choice("auto", "x", "y", "z"),
+        "auto|x|y|z",
+        "Build the half on the positive side of this axis and mirror it, so that both halves share their texels.",
+    )
     occlusion_rays: int | None = _option(
         None,
         "Maps",
@@ -157,6 +166,13 @@ class Options:
     cache_dir: Path | None = _option(
         None, "Running", values.PATH, "DIR", "Where to keep the stage cache. Default: the user's cache folder."
     )
+    cache_size: float = _option(
+        DEFAULT_CACHE_GB,
+        "Running",
+        values.number(0.001, 1e6),
+        "GB",
+        f"The most that the stage cache may hold, in gigabytes. Default: {DEFAULT_CACHE_GB:g}.",
+    )
     watch: bool = _option(
         False, "Running", values.SWITCH, "", "Build again whenever the source, a texture or the recipe is saved."
     )
@@ -206,4 +222,9 @@ def override(recipe: Mapping[str, Any], flags: Mapping[str, Any]) -> Options:
         displaced |= {"texture_size", "texel_density"}
     if len(flags.get("triangles", ())) > 1:
         displaced.add("lods")
-    return Options(**{name: value for name, value in recipe.items() if name not in displaced} | dict(flags))
+    if flags.get("maps") == ():
+        displaced.add("bake_lods")
+    kept = {name: value for name, value in recipe.items() if name not in displaced}
+    if kept.get("maps"):
+        kept["maps"] = tuple(name for name in kept["maps"] if name not in flags.keys() & {"metallic", "roughness"})
+    return Options(**kept | dict(flags))

@@ -30,26 +30,27 @@ class Plan:
     # "source": its own UVs and materials. "baked": a new atlas. "painted": vertex colours and plain materials.
     look: Literal["source", "baked", "painted"]
     maps: tuple[str, ...]  # with the source's look, these go on a UV set of their own
-    follows_detail: bool
+    follows_detail: bool = False
+    mirror: str | None = None  # the axis, or "auto"
 
 
 def plan_build(options: Options, *, triangles: int, has_uvs: bool, source_maps: Sequence[str]) -> Plan:
     ceiling = options.triangles[0] if options.triangles else None if options.max_error else DEFAULT_TRIANGLES
-    keeps_triangles = options.max_error is None and ceiling is not None and triangles <= ceiling
-    if keeps_triangles and (has_uvs or options.maps == ()):
+    fits = options.max_error is None and ceiling is not None and triangles <= ceiling
+    if fits and (has_uvs or options.maps == ()):
         # The source's textures are better than any bake of them. Only what it cannot already hold is added.
         added = tuple(name for name in options.maps or () if name in ("occlusion", *LOOSE_MAPS))
-        return Plan(ceiling, True, "source", added, follows_detail=False)
+        return Plan(ceiling, True, "source", added)
     if options.maps == ():
-        return Plan(ceiling, False, "painted", (), follows_detail=False)
+        return Plan(ceiling, False, "painted", (), mirror=options.mirror)
 
     has_color = "color" in source_maps
     wanted = {"normal", *source_maps, *([] if has_color else ["occlusion"])}
-    overridden = {name for name in ("metallic", "roughness") if getattr(options, name) is not None}
+    wanted -= {name for name in ("metallic", "roughness") if getattr(options, name) is not None}
     maps = options.maps or tuple(name for name in MATERIAL_MAPS if name in wanted)
     automatic = options.texel_distribution == "auto" and has_color and options.texel_density is None
     follows_detail = automatic or options.texel_distribution == "detail"
-    return Plan(ceiling, keeps_triangles, "baked", tuple(m for m in maps if m not in overridden), follows_detail)
+    return Plan(ceiling, fits and not options.mirror, "baked", maps, follows_detail, options.mirror)
 
 
 def lower_budgets(options: Options, finest_triangles: int) -> tuple[tuple[int, ...], str | None]:

@@ -12,10 +12,20 @@ from polykiln.pipeline.assemble import Placement
 from polykiln.pipeline.atlases import Atlased, BakedAtlas
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.plan import SCREEN_HEIGHT_PIXELS, VERTICAL_FIELD_OF_VIEW_DEG
+from polykiln.pipeline.symmetry import Symmetry
 
 
 def describe_view() -> dict[str, Any]:
     return {"height_pixels": SCREEN_HEIGHT_PIXELS, "vertical_field_of_view_deg": VERTICAL_FIELD_OF_VIEW_DEG}
+
+
+def describe_symmetry(symmetry: Symmetry, placement: Placement) -> dict[str, Any]:
+    return {
+        "axis": symmetry.axis_name,
+        "plane": float(placement.center[symmetry.axis] + symmetry.offset * placement.diagonal),
+        "mean_difference": symmetry.mean_distance * placement.diagonal,
+        "max_difference": symmetry.max_distance * placement.diagonal,
+    }
 
 
 def describe_level(
@@ -44,6 +54,7 @@ def describe_atlas(
     return {
         "name": name,
         "size": layout.size,
+        "charts": layout.charts,
         "used_share": layout.used_share,
         "texels_per_metre": layout.texels_per_unit / placement.diagonal,
         "device": atlas.device,

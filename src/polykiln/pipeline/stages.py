@@ -56,11 +56,15 @@ class Stages:
         """The stages whose work an earlier build had done."""
         return [name for name in self._reused if name not in self.seconds]
 
-    def is_ready(self, slot_name: str, key: str) -> bool:
-        return self._memory.slot(slot_name, key).value is not None or bool(self._cache and self._cache.holds(key))
-
     def pull(
-        self, slot_name: str, key: str, compute: Callable[[], Result], *, covers: tuple[str, ...], store: bool = True
+        self,
+        slot_name: str,
+        key: str,
+        compute: Callable[[], Result],
+        *,
+        covers: tuple[str, ...],
+        store: bool = True,
+        is_worth_storing: Callable[[Result], bool] = lambda _: True,
     ) -> Result:
         """The result for `key`, computed at most once whichever threads ask. `covers` names the stages it spares."""
         slot = self._memory.slot(slot_name, key)
@@ -72,7 +76,7 @@ class Stages:
                 self.note_reused(covers)
                 return cast(Result, slot.value)
             slot.value = value = compute()
-        if cache:
+        if cache and is_worth_storing(value):
             try:
                 cache.store(key, value)
             except OSError as error:
