@@ -71,7 +71,7 @@ def _add_textures(meshes: list[PolyMesh], materials: Sequence[Material], beside:
         ]
     )
     numbers = np.full(len(materials) + 1, -1, "<i4")
-    for index in np.flatnonzero(np.bincount(ids + 1)[1:]):
+    for index in np.flatnonzero(np.bincount(ids + 1)[1:]).tolist():
         if texture := materials[index].base_color_texture:
             name = beside.add_color(texture.image, "color", materials[index].base_color[:3])
             numbers[index] = list(beside.files).index(name)
