@@ -19,7 +19,8 @@ from polykiln.gpu.protocol import (
     GpuError,
 )
 
-_BEST_FIRST = ("DiscreteGPU", "IntegratedGPU", "Unknown", "CPU")
+# Best first.
+_HARDWARE, _MAYBE_SOFTWARE = ("DiscreteGPU", "IntegratedGPU"), ("Unknown", "CPU")
 _USAGE = wgpu.BufferUsage
 
 
@@ -33,7 +34,7 @@ class _Lane(NamedTuple):
 
 
 def best_adapter(adapters: Sequence[Any], *, allow_software: bool) -> Any:
-    kinds = _BEST_FIRST if allow_software else _BEST_FIRST[:-1]
+    kinds = _HARDWARE + _MAYBE_SOFTWARE if allow_software else _HARDWARE
     usable = [adapter for adapter in adapters if adapter.info["adapter_type"] in kinds]
     return min(usable, key=lambda adapter: kinds.index(adapter.info["adapter_type"]), default=None)
 

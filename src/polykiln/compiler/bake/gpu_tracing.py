@@ -30,7 +30,16 @@ def open_gpu_tracing(bvh: Bvh, *, allow_software: bool) -> "GpuTracing | None":
     """None where there is no adapter."""
     gpu = Gpu()
     adapter = gpu.open(allow_software=allow_software)
-    return GpuTracing(gpu, adapter, bvh) if adapter else None
+    if adapter is None:
+        return None
+    compile_shaders(gpu)
+    return GpuTracing(gpu, adapter, bvh)
+
+
+def compile_shaders(gpu: Gpu) -> None:
+    for name, entry_points in _SHADERS.items():
+        files = [resources.files("polykiln.compiler.bake") / file for file in ("gpu_traversal.wgsl", name)]
+        gpu.compile("".join(file.read_text("utf-8") for file in files), entry_points, buffer_count=3)
 
 
 class GpuTracing:
@@ -39,9 +48,7 @@ class GpuTracing:
     warnings: tuple[str, ...] = ()
 
     def __init__(self, gpu: Gpu, adapter: Adapter, bvh: Bvh) -> None:
-        for name, entry_points in _SHADERS.items():
-            files = [resources.files("polykiln.compiler.bake") / file for file in ("gpu_traversal.wgsl", name)]
-            gpu.compile("".join(file.read_text("utf-8") for file in files), entry_points, buffer_count=3)
+        """`gpu` has compiled the shaders."""
         self.device = adapter.name
         self._gpu = gpu
         self._pieces = [_upload(gpu, *piece) for piece in pieces_of(bvh, adapter.most_buffer_bytes)]
