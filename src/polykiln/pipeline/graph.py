@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from polykiln.compiler.bake import bake, source_maps, surface_detail
+from polykiln.compiler.bake import bake, expect_bake, source_maps, surface_detail
 from polykiln.compiler.simplify import simplify
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
@@ -139,6 +139,15 @@ class Graph:
             # Otherwise they are built beside the unwrapper, which leaves more of the cores idle.
             if self.plan.follows_detail and len(mesh.faces) <= _MOST_FACES_INDEXED_EARLY:
                 self.high_poly().start()
+            if self.plan.maps:
+                expect_bake(
+                    lambda: self.high_poly().for_baking,
+                    len(mesh.faces),
+                    size=self.texture_size,
+                    maps=self.plan.maps,
+                    device=self.options.device,
+                    occlusion_rays=self.options.occlusion_rays,
+                )
             reduce = functools.partial(simplify_mirrored, symmetry) if symmetry else simplify
             with self.stages.running("simplify"):
                 return reduce(mesh, triangles=ceiling, max_error=self.max_error, draft=self._is_preview)

@@ -1,6 +1,5 @@
 """The source's search structures, each built once, in the background or when it is first wanted."""
 
-import functools
 import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -47,6 +46,8 @@ class HighPoly:
 
         self.source = source
         self._rays, self._nearest = _Once(build_rays), _Once(build_nearest)
+        self._for_baking: BakeSource | None = None
+        self._preparing = threading.Lock()
 
     def start(self) -> None:
         self._rays.start()
@@ -56,10 +57,14 @@ class HighPoly:
     def bvh(self) -> Bvh:
         return self._nearest()[0]
 
-    @functools.cached_property
+    @property
     def for_baking(self) -> BakeSource:
-        self.start()
-        return BakeSource(self.source.mesh, self.source.materials, self._rays(), self.bvh)
+        """The same one for every thread, since a GPU's copy belongs to it."""
+        with self._preparing:
+            if self._for_baking is None:
+                self.start()
+                self._for_baking = BakeSource(self.source.mesh, self.source.materials, self._rays(), self.bvh)
+            return self._for_baking
 
     def distance_to(self, result: Mesh) -> SurfaceDistance:
         mesh, (bvh, samples) = self.source.mesh, self._nearest()
