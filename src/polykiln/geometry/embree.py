@@ -21,7 +21,7 @@ _LIBRARY_PATTERNS = ("embreex.libs/*embree4*", "embreex/.dylibs/*embree4*")
 _TRIANGLES, _INDEX_BUFFER, _VERTEX_BUFFER, _UINT3, _FLOAT3 = 0, 0, 1, 0x5003, 0x9003
 _COMPACT, _ROBUST, _OUT_OF_MEMORY = 2, 4, 4
 # The Morton builder is the fastest, and the only one whose tree, and so whose tie-breaks, ignore the thread count.
-_MORTON_QUALITY = 0
+_MORTON_QUALITY, _SAH_QUALITY = 0, 1
 # Leaves that index the vertices are slower to trace than leaves that copy them, but half the size.
 COMPACT_FROM_TRIANGLES = 4_000_000
 
@@ -73,7 +73,8 @@ def aligned_words(count: int) -> I32_1D:
 class EmbreeScene:
     """Owns a committed scene, and keeps alive the arrays that Embree reads in place."""
 
-    def __init__(self, positions: F32_2D, faces: I32_2D) -> None:
+    def __init__(self, positions: F32_2D, faces: I32_2D, *, watertight: bool = True) -> None:
+        self._quality = _MORTON_QUALITY if watertight else _SAH_QUALITY
         self._positions = _readable_past_end(np.ascontiguousarray(positions, np.float32))
         self._faces = np.ascontiguousarray(faces, np.int32)
         with _creating:
@@ -84,8 +85,8 @@ class EmbreeScene:
             raise PolykilnError("Embree cannot run on this processor.")
         self.handle: int = embree.rtcNewScene(device)
         weakref.finalize(self, _release, device, self.handle).atexit = False
-        embree.rtcSetSceneFlags(self.handle, _ROBUST | _COMPACT * (len(faces) >= COMPACT_FROM_TRIANGLES))
-        embree.rtcSetSceneBuildQuality(self.handle, _MORTON_QUALITY)
+        embree.rtcSetSceneFlags(self.handle, _ROBUST * watertight | _COMPACT * (len(faces) >= COMPACT_FROM_TRIANGLES))
+        embree.rtcSetSceneBuildQuality(self.handle, self._quality)
         if len(faces):
             self._attach_triangles(device)
         embree.rtcCommitScene(self.handle)
@@ -95,7 +96,7 @@ class EmbreeScene:
     def _attach_triangles(self, device: int) -> None:
         embree = _library()
         geometry = embree.rtcNewGeometry(device, _TRIANGLES)
-        embree.rtcSetGeometryBuildQuality(geometry, _MORTON_QUALITY)
+        embree.rtcSetGeometryBuildQuality(geometry, self._quality)
         for kind, element, rows in ((_VERTEX_BUFFER, _FLOAT3, self._positions), (_INDEX_BUFFER, _UINT3, self._faces)):
             embree.rtcSetSharedGeometryBuffer(geometry, kind, 0, element, rows.ctypes.data, 0, 12, len(rows))
         embree.rtcCommitGeometry(geometry)

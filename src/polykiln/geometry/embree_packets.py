@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
-from polykiln.core.kernels import intrinsic, kernel
-from polykiln.geometry.embree import address_of, aligned_words
+from polykiln.core.kernels import inline, intrinsic, kernel
+from polykiln.geometry.embree import EmbreeScene, address_of, aligned_words
 from polykiln.geometry.rays import MISS, RayScene
+from polykiln.geometry.vectors import Vector, dot
 
 # Sixteen gain little more, and only with AVX-512. Embree loops over single rays where it has no such packets.
-_LANES = 8
+LANES = 8
 # Rows of Embree's RTCRayHit8.
 _ORIGIN, _DIRECTION, _FAR, _MASK, _NORMAL, _U, _V, _FACE = 0, 4, 8, 9, 12, 15, 16, 17
 _PACKET_ROWS = 32
@@ -25,17 +26,34 @@ class FacingHits(NamedTuple):
     areas: F32_1D  # of the face that was hit: positive from its front, negative from behind, 0 on a miss
 
 
+class Packet(NamedTuple):
+    """One thread's scratch space, valid for as long as its scene lives."""
+
+    function_address: int
+    scene: int
+    arguments: I32_1D
+    active: I32_1D
+    rows: F32_2D
+
+
 def first_hits_in_packets(scene: RayScene, rays: F32_2D) -> FacingHits:
     """On this thread. A ray is 8 finite numbers: origin, one unused, direction, and the farthest distance."""
     count = len(rays)
     hits = FacingHits(np.empty(count, np.int32), np.empty((count, 2), np.float32), *np.empty((2, count), np.float32))
-    words = aligned_words((_PACKET_ROWS + 2) * _LANES).reshape(-1, _LANES)
-    words[_MASK] = -1
-    packet, active, arguments = words[:_PACKET_ROWS], words[-2], words[-1]
-    arguments[:2] = _COHERENT, _ALL_FEATURES
-    handle, address = scene.tracer().scene, address_of("rtcIntersect8")
-    _trace(address, handle, arguments.ctypes.data, active, packet.view(np.float32), packet, rays, hits)
+    packet = _new_packet(scene.tracer().scene, "rtcIntersect8", _COHERENT)
+    _trace(packet, packet.rows.view(np.int32), rays, hits)
     return hits
+
+
+def scattered_packet(scene: EmbreeScene, *, distances: bool) -> Packet:
+    """For rays that start together and fan out. Unless `distances`, it only tells whether each is blocked."""
+    return _new_packet(scene.handle, "rtcIntersect8" if distances else "rtcOccluded8", 0)
+
+
+def _new_packet(scene: int, function: str, flags: int) -> Packet:
+    words = aligned_words((_PACKET_ROWS + 2) * LANES).reshape(-1, LANES)
+    words[_MASK], words[-1, :2] = -1, (flags, _ALL_FEATURES)
+    return Packet(address_of(function), scene, words[-1], words[-2], words[:_PACKET_ROWS].view(np.float32))
 
 
 @intrinsic
@@ -50,25 +68,40 @@ def _call_with_four(typing_context: Any, address: Any, first: Any, second: Any, 
     return types.void(*[types.int64] * 5), emit
 
 
+@inline
+def aim_lane(packet: Packet, lane: int, origin: Vector, direction: Vector) -> None:
+    """An endless ray. One with a NaN, which Embree cannot take, hits nothing."""
+    rows = packet.rows
+    rows[_ORIGIN, lane], rows[_ORIGIN + 1, lane], rows[_ORIGIN + 2, lane] = origin
+    rows[_DIRECTION, lane], rows[_DIRECTION + 1, lane], rows[_DIRECTION + 2, lane] = direction
+    rows[_FAR, lane], packet.active[lane] = math.inf, -1 if math.isfinite(dot(origin, direction)) else 0
+
+
+@inline
+def shoot(packet: Packet) -> None:
+    active, rows, arguments = packet.active.ctypes.data, packet.rows.ctypes.data, packet.arguments.ctypes.data
+    _call_with_four(packet.function_address, np.int64(active), packet.scene, np.int64(rows), np.int64(arguments))
+
+
+@inline
+def lane_result(packet: Packet, lane: int) -> tuple[Vector, float]:
+    """The ray's direction and how far it went: infinitely far if it escaped, and below 0 if it was merely blocked."""
+    rows = packet.rows
+    direction = rows[_DIRECTION, lane] + 0.0, rows[_DIRECTION + 1, lane] + 0.0, rows[_DIRECTION + 2, lane] + 0.0
+    return direction, rows[_FAR, lane] + 0.0
+
+
 @kernel
-def _trace(
-    address: int,
-    scene: int,
-    arguments: int,
-    active: I32_1D,
-    packet: F32_2D,
-    packet_words: I32_2D,
-    rays: F32_2D,
-    hits: FacingHits,
-) -> None:
-    for first in range(0, len(rays), _LANES):
-        for lane in range(_LANES):
+def _trace(whole: Packet, packet_words: I32_2D, rays: F32_2D, hits: FacingHits) -> None:
+    packet, active = whole.rows, whole.active
+    for first in range(0, len(rays), LANES):
+        for lane in range(LANES):
             ray: Array = rays[min(first + lane, len(rays) - 1)]
             for axis in range(3):
                 packet[_ORIGIN + axis, lane], packet[_DIRECTION + axis, lane] = ray[axis], ray[4 + axis]
             packet[_FAR, lane], packet_words[_FACE, lane], active[lane] = ray[7], MISS, -1
-        _call_with_four(address, np.int64(active.ctypes.data), scene, np.int64(packet.ctypes.data), arguments)
-        for lane in range(min(_LANES, len(rays) - first)):
+        shoot(whole)
+        for lane in range(min(LANES, len(rays) - first)):
             index, face = np.uint32(first + lane), packet_words[_FACE, lane]
             x, y, z = packet[_NORMAL, lane], packet[_NORMAL + 1, lane], packet[_NORMAL + 2, lane]
             along = x * packet[_DIRECTION, lane] + y * packet[_DIRECTION + 1, lane] + z * packet[_DIRECTION + 2, lane]

@@ -1,6 +1,7 @@
 """Rays against triangles: whole arrays from Python, or one at a time from inside a kernel."""
 
 import math
+import threading
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.intrinsics import call_native, float_bits
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.geometry.embree import EmbreeScene, address_of, aligned_words
+from polykiln.geometry.embree import COMPACT_FROM_TRIANGLES, EmbreeScene, address_of, aligned_words
 from polykiln.geometry.vectors import Vector, dot, load
 
 MISS = -1
@@ -46,6 +47,14 @@ class RayScene:
     def __init__(self, positions: F32_2D, faces: I32_2D) -> None:
         self._scene = EmbreeScene(positions, faces)
         self._addresses = address_of("rtcIntersect1"), address_of("rtcOccluded1")
+        self._arrays, self._building = (positions, faces), threading.Lock()
+        self._for_scattered_rays = self._scene if len(faces) >= COMPACT_FROM_TRIANGLES else None
+
+    def for_scattered_rays(self) -> EmbreeScene:
+        """Twice as fast for rays that are only averaged, as one may slip through an edge. Built if memory allows."""
+        with self._building:
+            self._for_scattered_rays = self._for_scattered_rays or EmbreeScene(*self._arrays, watertight=False)
+            return self._for_scattered_rays
 
     def tracer(self) -> Tracer:
         """Valid for as long as this scene lives."""

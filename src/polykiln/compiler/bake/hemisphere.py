@@ -24,9 +24,10 @@ from polykiln.core.kernels import kernel
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.vectors import add_scaled, area_normal, blend, dot, load, normalize, scale, subtract
 
-DEFAULT_RAYS = 64
-WIDEST_RADIUS = 3
-
+# Shared over each radius in texels, so many rays give less error than 64 unshared ones.
+_DEFAULT_RAYS_BY_RADIUS = 64, 22, 11, 6
+# From so many on, a wider radius would blur more than it denoises.
+_ENOUGH_RAYS_BY_RADIUS = 256, 96, 32
 # Rays start this far off their face: many times float32's error in the working frame, and far below a texel.
 _LIFT = 4e-6
 # How the two shifts step from texel to texel: the best of a random search for the least low-frequency error.
@@ -43,10 +44,11 @@ class Sampling(NamedTuple):
     filter_radius: int
 
 
-def plan_sampling(quality_rays: int, size: int) -> Sampling:
+def plan_sampling(rays_per_texel: int | None, size: int) -> Sampling:
     """Small maps have few texels to share between, and those are far apart, so each shoots more of its own."""
-    radius, saving = (3, 12) if size > 1024 else (2, 6) if size > 512 else (1, 3) if size > 128 else (0, 1)
-    return Sampling(math.ceil(quality_rays / saving), radius)
+    widest = 3 if size > 1024 else 2 if size > 512 else 1 if size > 128 else 0
+    rays = rays_per_texel or _DEFAULT_RAYS_BY_RADIUS[widest]
+    return Sampling(rays, min(widest, sum(rays < enough for enough in _ENOUGH_RAYS_BY_RADIUS)))
 
 
 def make_probes(
