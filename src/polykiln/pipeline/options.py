@@ -118,7 +118,7 @@ class Options:
         "Maps",
         values.whole_number(1, 16_384),
         "N",
-        "Rays per sample for occlusion, thickness and bent normals. Default: chosen by the baker.",
+        "Rays per texel for occlusion, thickness and bent normals. Default: a few, shared between neighbours.",
     )
 
     rotate: tuple[float, float, float] | None = _option(

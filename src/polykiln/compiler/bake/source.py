@@ -85,4 +85,4 @@ def _used_materials(mesh: Mesh, materials: Sequence[Material]) -> list[Material]
         return np.bincount(np.maximum(mesh.material_ids[slice(*span)], 0), minlength=len(materials))
 
     counts = np.sum(parallel_map(uses, ranges(len(mesh.faces), 1 << 20)), axis=0)
-    return [materials[index] for index in np.flatnonzero(counts)]
+    return [materials[index] for index in np.flatnonzero(counts).tolist()]

@@ -8,7 +8,7 @@ import numpy as np
 
 from polykiln.compiler.bake.devices import choose_tracing, warm_up
 from polykiln.compiler.bake.gutters import fill_gutters
-from polykiln.compiler.bake.hemisphere import DEFAULT_RAYS, Sampling, plan_sampling
+from polykiln.compiler.bake.hemisphere import Sampling, plan_sampling
 from polykiln.compiler.bake.maps import GATHERED_LAYERS, MAP_NAMES, MAPS, Ends, MapKind, fixed_ends, kind_of
 from polykiln.compiler.bake.matching import Matcher
 from polykiln.compiler.bake.source import BakeSource
@@ -51,13 +51,8 @@ def bake(
     device: str = "auto",
     occlusion_rays: int | None = None,
     progress: Progress = unreported,
-    filtered: bool = True,
 ) -> Baked:
-    """Bake the faces of `target` whose material id is `atlas`, over its first UV set.
-
-    `occlusion_rays` asks for the quality of that many rays per texel. With `filtered` off, each texel really
-    shoots them all, which gives a reference for tests and benchmarks.
-    """
+    """Bake the faces of `target` whose material id is `atlas`, over its first UV set."""
     if unknown := [name for name in maps if name not in MAP_NAMES]:
         raise PolykilnError(f"there is no map called {unknown[0]!r}. Choose from {', '.join(MAP_NAMES)}.")
     if not 1 <= size <= MAX_SIZE:
@@ -65,8 +60,7 @@ def bake(
     kinds = {name: kind_of(source, name) for name in maps}
     channels = [kind.texture for kind in kinds.values() if kind.texture]
     decoding = Background(lambda: source.shader.decode(channels))
-    rays = occlusion_rays or DEFAULT_RAYS
-    sampling = plan_sampling(rays, size) if filtered else Sampling(rays, 0)
+    sampling = plan_sampling(occlusion_rays, size)
     tracing = choose_tracing(source, device, _gathered_rays(kinds.values(), sampling, size))
 
     layout = Background(lambda: lay_out(target, atlas, size))
@@ -110,7 +104,7 @@ def expect_bake(
     occlusion_rays: int | None,
 ) -> None:
     """Get the device ready for such a bake of a source with so many faces, in the background."""
-    sampling = plan_sampling(occlusion_rays or DEFAULT_RAYS, size)
+    sampling = plan_sampling(occlusion_rays, size)
     warm_up(source, faces, device, _gathered_rays((MAPS[name] for name in maps), sampling, size))
 
 
