@@ -180,9 +180,9 @@ class _Compiler:
         if plan.look == "source":
             unused = [name for name in options.maps or () if name not in plan.maps]
             ignored = {"texture size": options.texture_size, "texel density": options.texel_density}
-            unused += [name for name, value in ignored.items() if value and not plan.maps]
+            unused += [name for name, value in ignored.items() if value and not plan.maps and options.maps != ()]
             unused += ["atlases"] * (options.atlases > 1) + ["mirror"] * bool(options.mirror)
-            kept = "The source is within the budget, so it keeps its own UVs and textures"
+            kept = "The source is within the budget, so it keeps its own triangles, UVs and textures"
             return [f"{kept}. Not applied to LOD0: {', '.join(unused)}."] if unused else []
         replaced = [name for name in ("roughness", "metallic") if getattr(options, name) is not None]
         carried = [*(plan.maps if plan.look == "baked" else ["color"]), *replaced]

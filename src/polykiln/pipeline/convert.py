@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
-from polykiln.formats.writing import encode_scene
+from polykiln.formats.writing import encode_scene, losses
 from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.inputs import ModelFile, blaming
 from polykiln.pipeline.observer import Observer
@@ -32,5 +32,5 @@ def convert(source: Path, target: Path, observer: Observer) -> dict[str, Any]:
         "output": str(target),
         "files": {name: len(data) for name, data in files.items()},
         "triangles": sum(scene.meshes[node.mesh].triangle_count for node in scene.nodes if node.mesh is not None),
-        "warnings": list(scene.warnings),
+        "warnings": [*scene.warnings, *losses(scene, target.name)],
     }

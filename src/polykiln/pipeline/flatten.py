@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polykiln.core.arrays import F64_1D, F64_2D, F64_3D
+from polykiln.core.arrays import F64_1D, F64_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.scene import Node, Scene
+from polykiln.formats.posing import posed
 from polykiln.geometry.triangulate import triangulate
 from polykiln.pipeline.transforms import bounds_of, enclosing, similarity, transformed
 
@@ -72,42 +73,13 @@ def flatten(scene: Scene, *, rotation: F64_2D | None = None, frame: Frame | None
     triangulated = {index: triangulate(scene.meshes[index]) for index in set(drawn.values())}
     parts, placed = [], []
     for node, index in drawn.items():
-        mesh, roots_from_mesh = _posed(triangulated[index], scene, node, roots_from_nodes)
+        mesh, roots_from_mesh = posed(triangulated[index], scene, node, roots_from_nodes)
         placed.append((mesh, scene_from_roots @ roots_from_mesh))
         parts.append(Part(node, scene.meshes[index].name, scene.meshes[index].extras))
     frame = frame or Frame.around(enclosing([bounds_of(mesh, matrix) for mesh, matrix in placed]))
     joined = join([transformed(mesh, frame.working_from_scene @ matrix) for mesh, matrix in placed])
     layout = Layout(scene.nodes, tuple(parts), scene_from_roots, frame, scene.name, scene.extras)
     return Flattened(*_with_default_material(joined, scene.materials), layout)
-
-
-def _posed(mesh: Mesh, scene: Scene, node: int, roots_from_nodes: F64_3D) -> tuple[Mesh, F64_2D]:
-    positions, normals = mesh.positions, mesh.normals
-    for morph in mesh.morphs:
-        if morph.default_weight:
-            positions = positions + np.float32(morph.default_weight) * morph.positions
-            if normals and normals.indices is None and morph.normals is not None:
-                normals = Attribute(normals.values + np.float32(morph.default_weight) * morph.normals)
-    still = replace(mesh, positions=positions, normals=normals, skin=None, morphs=())
-    skeleton_index = scene.nodes[node].skeleton
-    if mesh.skin is None or skeleton_index is None or scene.rig is None:
-        return still, roots_from_nodes[node]
-
-    skeleton = scene.rig.skeletons[skeleton_index]
-    joints = (roots_from_nodes[list(skeleton.joints)] @ skeleton.joint_from_bind)[:, :3].astype(np.float32)
-    blended = np.zeros((len(positions), 3, 4), np.float32)
-    for joint_column, weight_column in zip(mesh.skin.joints.T, mesh.skin.weights.T, strict=True):
-        blended += joints[joint_column] * weight_column[:, None, None]
-
-    def skinned(directions: Attribute | None) -> Attribute | None:
-        if directions is None or directions.indices is not None:
-            return None
-        turned = np.einsum("vij,vj->vi", blended[:, :, :3], directions.values[:, :3])
-        turned /= np.maximum(np.linalg.norm(turned, axis=1, keepdims=True), np.finfo(np.float32).tiny)
-        return Attribute(np.hstack([turned, directions.values[:, 3:]]))
-
-    positions = np.einsum("vij,vj->vi", blended[:, :, :3], positions) + blended[:, :, 3]
-    return replace(still, positions=positions, normals=skinned(normals), tangents=skinned(mesh.tangents)), np.eye(4)
 
 
 def _with_default_material(mesh: Mesh, materials: tuple[Material, ...]) -> tuple[Mesh, tuple[Material, ...]]:

@@ -1,0 +1,69 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from built_assets import blob, build
+
+import polykiln
+from polykiln.pipeline.output import publish
+
+CORNERS = [[0, 0, 0], [2, 0, 0], [2, 1, 0], [0, 1, 0]]
+
+
+def test_the_public_surface():
+    assert polykiln.__all__ == ["PolykilnError", "build"]
+
+
+def test_lists_of_quads_with_a_name_and_uvs(tmp_path):
+    source = {"name": "wall", "positions": CORNERS, "faces": [[0, 1, 2, 3]], "uvs": np.array(CORNERS)[:, :2]}
+    asset = build(source, tmp_path)
+    assert asset.report["output"] == str(tmp_path / "wall.glb")
+    assert asset.welded().area == pytest.approx(2)
+    assert asset.corners("TEXCOORD_0") == pytest.approx(asset.corners()[..., :2], abs=1e-6)
+
+
+def test_the_callers_arrays_are_left_alone(tmp_path):
+    positions, faces = np.float32(blob(2)[0]), np.int32(blob(2)[1][:, ::-1])
+    before = positions.copy(), faces.copy()
+    build((positions, faces), tmp_path, rotate=(10, 0, 0))
+    assert np.array_equal(positions, before[0])
+    assert np.array_equal(faces, before[1])
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        ((CORNERS, [[0, 1, 4]]), {}, "integers from 0 to 3"),
+        ((CORNERS, []), {}, "faces must be rows of 3 or 4 numbers"),
+        ((CORNERS, [[0, 0, 0]]), {}, "no face has"),
+        ({"positions": CORNERS, "faces": [[0, 1, 2]], "colours": CORNERS}, {}, "Did you mean colors"),
+        ({"positions": CORNERS, "faces": [[0, 1, 2]], "uvs": [[0, 0]]}, {}, "uvs has 1 rows"),
+        (7, {}, "the source must be a path"),
+        ("a.ply", {"texturesize": 64}, "Did you mean texture_size"),
+    ],
+)
+def test_bad_arguments(tmp_path, source, options, message):
+    with pytest.raises(polykiln.PolykilnError, match=message):
+        polykiln.build(source, tmp_path / "out", no_cache=True, **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_failed_write_leaves_no_file_and_no_folder(tmp_path):
+    with pytest.raises(polykiln.PolykilnError, match="cannot write there"):
+        publish(tmp_path / "new/out", {"a.glb": b"1", "x" * 300: b"2"}, [])
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_build_loads_nothing_heavy_that_it_does_not_need(tmp_path):
+    program = (
+        "import sys, polykiln\n"
+        "assert 'numpy' not in sys.modules\n"
+        f"source = {[array.tolist() for array in blob(1)]}\n"
+        "polykiln.build(source, 'out', triangles=40, maps='normal', texture_size=32, no_cache=True)\n"
+        "print(*sys.modules)"
+    )
+    for _ in range(2):  # the first may have to compile
+        loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
+    assert "polykiln.compiler.bake" in loaded
+    assert not {"numba", "wgpu", "OpenImageIO", "rich", "scipy", "embreex", "DracoPy"} & set(loaded)
