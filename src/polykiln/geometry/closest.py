@@ -31,7 +31,7 @@ def closest_points(bvh: Bvh, points: Array, max_distance: float = math.inf) -> S
 
 
 @intrinsic
-def _new_stack(typing_context: Any) -> Any:
+def new_stack(typing_context: Any) -> Any:
     """Room on the machine's stack for a node and its distance at each level, so that callers need pass none."""
     from numba import types
     from numba.core import cgutils
@@ -55,7 +55,7 @@ def _squared_distance_to_box(boxes: Array, node: int, point: Vector) -> float:
 def closest_point(bvh: Bvh, point: Vector, max_distance: float) -> tuple[int, float, float, float]:
     """For kernels: the face, `u`, `v` and the distance; or face -1 if nothing is nearer than `max_distance`."""
     best_face, best_u, best_v, best = -1, 0.0, 0.0, max_distance * max_distance
-    stack = _new_stack()
+    stack = new_stack()
     node, waiting = 0, 0
     while True:
         first, count = bvh.links[node, 3] + 0, bvh.links[node, 7]

@@ -9,7 +9,7 @@ from polykiln.core.arrays import BOOL_1D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.mesh import Attribute, Mesh, Skin
 from polykiln.core.parallel import parallel_map, ranges, run_ranges
-from polykiln.geometry.grouping import take_rows
+from polykiln.geometry.grouping import places_of, rows_where, take_rows
 
 
 def drop_unused_vertices(mesh: Mesh) -> Mesh:
@@ -52,7 +52,8 @@ def renumber_used(indices: I32_2D, row_count: int) -> tuple[I32_2D, I32_1D | Non
     run_ranges(_mark, indices.size, indices.reshape(-1), used, grain=1 << 20)
     if used.all():
         return indices, None
-    return take_rows(np.cumsum(used, dtype=np.int32) - 1, indices), np.flatnonzero(used).astype(np.int32)
+    kept = rows_where(np.asarray, used)
+    return take_rows(places_of(kept, row_count), indices), kept
 
 
 def take_vertices(mesh: Mesh, kept: I32_1D, faces: I32_2D) -> Mesh:

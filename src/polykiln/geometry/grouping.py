@@ -1,5 +1,7 @@
 """Grouping and renumbering of millions of items, on all cores."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from polykiln.core.arrays import I32_1D, I32_2D, I64_1D, Array
@@ -9,6 +11,8 @@ from polykiln.geometry.sorting import sorted_keys
 
 # Below this many items, a second thread costs more than it saves.
 _ITEMS_PER_THREAD = 400_000
+# NumPy's temporaries for this many rows stay in the cache.
+_ROWS_PER_TASK = 65_536
 # An odd number with well-mixed bits: 2**64 over the golden ratio, as a signed word.
 _MIXER = -7046029254386353131
 _POSITIVE_BITS = 2**63 - 1
@@ -43,17 +47,41 @@ def first_equal_rows(rows: Array, groups: I32_1D | None = None) -> I32_1D:
 
 def number_firsts(firsts: I32_1D) -> I32_1D:
     """Renumber `firsts` in place as 0, 1, 2..., and return the items that are their own first."""
-
-    def own(span: tuple[int, int]) -> Array:
-        items = np.arange(*span, dtype=np.int32)
-        return items[firsts[slice(*span)] == items]
-
-    kept = np.concatenate([firsts[:0], *parallel_map(own, ranges(len(firsts), 65_536))])
+    kept = rows_where(lambda some, items: some == items, firsts, numbers_below(len(firsts)))
     if len(kept) < len(firsts):
-        numbers = np.empty(len(firsts), np.int32)
-        numbers[kept] = np.arange(len(kept), dtype=np.int32)
-        take_rows(numbers, firsts, out=firsts)
+        take_rows(places_of(kept, len(firsts)), firsts, out=firsts)
     return kept
+
+
+def numbers_below(count: int) -> I32_1D:
+    numbers = np.empty(count, np.int32)
+    parallel_map(
+        lambda span: np.copyto(numbers[slice(*span)], np.arange(*span, dtype=np.int32)), ranges(count, _ROWS_PER_TASK)
+    )
+    return numbers
+
+
+def places_of(chosen: I32_1D, count: int) -> I32_1D:
+    """For each of `count` items, where it is in `chosen`; 0 if it is not."""
+    places = np.zeros(count, np.int32)
+    parallel_map(
+        lambda span: places.put(chosen[slice(*span)], np.arange(*span, dtype=np.int32)),
+        ranges(len(chosen), _ROWS_PER_TASK),
+    )
+    return places
+
+
+def rows_where(test: Callable[..., Array], *arrays: Array) -> I32_1D:
+    """The rows that pass, found on all cores. `test` takes a slice of each array."""
+
+    def search(span: tuple[int, int]) -> Array:
+        return np.flatnonzero(test(*(rows[slice(*span)] for rows in arrays))).astype(np.int32) + span[0]
+
+    found = parallel_map(search, ranges(len(arrays[0]), _ROWS_PER_TASK))
+    starts = np.cumsum([0, *map(len, found)])
+    joined = np.empty(starts[-1], np.int32)
+    parallel_map(lambda task: np.copyto(joined[starts[task] : starts[task + 1]], found[task]), range(len(found)))
+    return joined
 
 
 def take_rows(values: Array, indices: Array, *, out: Array | None = None) -> Array:

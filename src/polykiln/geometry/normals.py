@@ -9,44 +9,19 @@ from polykiln.core.arrays import F32_2D, F64_2D, I32_1D, I32_2D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.parallel import parallel_map
-from polykiln.geometry.bvh import bounds_of
+from polykiln.geometry.creases import CreaseRule, crease_cosine, crease_rule
 from polykiln.geometry.sorting import sort_prefix
-from polykiln.geometry.topology import (
-    VertexCorners,
-    corners_by_vertex,
-    find_root,
-    join_sets,
-    next_corner,
-    previous_corner,
-)
+from polykiln.geometry.topology import VertexCorners, corners_by_vertex, next_corner, previous_corner
+from polykiln.geometry.union_find import find_root, join_sets
 from polykiln.geometry.vectors import Vector, add_scaled, cross, dot, length, load, normalize, scale, store, subtract
 
 # None is automatic: see `shading_normals`.
 DEFAULT_CREASE_ANGLE_DEG: float | None = None
 
-# Automatic shading. A face's size is the root of its area, as a share of the model's diagonal.
-# Beside a broad face, a 45 degree chamfer is a crease and a cylinder of 12 sides is round.
-_BROAD_ANGLE_DEG, _BROAD_SIZE = 35.0, 0.005
-# Smaller faces may be a sculpt's folds, so it takes more. The smallest are a scan's noise, and never crease.
-_FINE_ANGLE_DEG, _FINE_SIZE = 60.0, 0.0015
-# Faces beyond this size count by their area too, so that a narrow fillet does not bend the wall beside it.
-_WALL_SIZE = 0.01
-# Rounding must not facet a flat wall at 0 degrees, nor let a sheet's two sides cancel at 180.
-_LEAST_ANGLE_DEG, _GREATEST_ANGLE_DEG = 0.05, 179.0
 # A face that is thinner than a few float32 steps has no direction of its own.
 _THINNEST = 3e-7
 # On an edge with many faces, each is compared with this many others only, to keep the time linear.
 _MOST_PARTNERS = 8
-
-
-class _Rule(NamedTuple):
-    """An edge is a crease if it is sharper than a cosine, and the larger of its faces has the area that goes with it."""
-
-    broad_cosine: float
-    broad_area: float
-    fine_cosine: float
-    fine_area: float
-    wall_area: float
 
 
 class _Scratch(NamedTuple):
@@ -75,7 +50,7 @@ def shading_normals(
     Pass `around` if it is at hand.
     """
     around = around or corners_by_vertex(mesh.faces, len(mesh.positions))
-    rule = _rule(mesh.positions, crease_angle_deg)
+    rule = crease_rule(mesh, around, crease_angle_deg)
     normals = np.empty_like(mesh.positions)
 
     def shade(span: tuple[int, int, int]) -> _Splits:
@@ -100,22 +75,6 @@ def shading_normals(
     return Attribute(np.concatenate([normals, *(splits.normals for splits in found)]), indices)
 
 
-def _rule(positions: F32_2D, crease_angle_deg: float | None) -> _Rule:
-    if crease_angle_deg is not None:
-        cosine = math.cos(math.radians(min(max(crease_angle_deg, _LEAST_ANGLE_DEG), _GREATEST_ANGLE_DEG)))
-        return _Rule(cosine, 0.0, cosine, 0.0, math.inf)
-    low, high = bounds_of(positions)
-    diagonal = max(math.dist(low, high), 1e-30)
-    broad_cosine, fine_cosine = (math.cos(math.radians(angle)) for angle in (_BROAD_ANGLE_DEG, _FINE_ANGLE_DEG))
-    broad_area, fine_area, wall_area = ((size * diagonal) ** 2 for size in (_BROAD_SIZE, _FINE_SIZE, _WALL_SIZE))
-    return _Rule(broad_cosine, broad_area, fine_cosine, fine_area, wall_area)
-
-
-@inline
-def _crease_cosine(rule: _Rule, area: float) -> float:
-    return rule.broad_cosine if area >= rule.broad_area else rule.fine_cosine if area >= rule.fine_area else -2.0
-
-
 @inline
 def angle_of(sine: float, cosine: float) -> float:
     """`atan2` of a positive sine, to 0.02 degrees and three times as fast: a continued fraction of the half angle."""
@@ -137,7 +96,7 @@ def _unit_or_up(direction: Vector) -> Vector:
 
 
 @inline
-def _join_fans(scratch: _Scratch, vertices: Array, corners: Array, rule: _Rule) -> None:
+def _join_fans(scratch: _Scratch, vertices: Array, corners: Array, rule: CreaseRule) -> None:
     """Join one vertex's corners across its smooth edges."""
     shapes, edges = scratch.corners, scratch.edges
     for local in range(len(corners)):
@@ -156,7 +115,7 @@ def _join_fans(scratch: _Scratch, vertices: Array, corners: Array, rule: _Rule) 
                 store(shapes, first, b)
             elif dot(b, b) == 0.0:
                 store(shapes, second, a)
-            elif dot(a, b) < _crease_cosine(rule, max(shapes[first, 4], shapes[second, 4])):
+            elif dot(a, b) < crease_cosine(rule, max(shapes[first, 4], shapes[second, 4])):
                 continue
             join_sets(scratch.fans, first, second)
 
@@ -168,7 +127,7 @@ def _shade(
     positions: F32_2D,
     vertices: I32_1D,
     around: VertexCorners,
-    rule: _Rule,
+    rule: CreaseRule,
     scratch: _Scratch,
     normals: F32_2D,
     splits: _Splits,
@@ -196,7 +155,7 @@ def _shade(
             total, largest = add_scaled(total, normal, weight), max(largest, 0.5 * sine)
         total = _unit_or_up(total)
         store(normals, vertex, total)
-        cosine = _crease_cosine(rule, largest)
+        cosine = crease_cosine(rule, largest)
         if cosine < -1.0:
             continue
         # No two faces can differ by the crease angle if all are within half of it from their mean.

@@ -6,7 +6,7 @@ from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.parallel import parallel_map, ranges, run_ranges
 from polykiln.geometry.rays import RayScene
-from polykiln.geometry.vectors import area_normal, length, load
+from polykiln.geometry.vectors import area_normal, length, load_face
 
 # Rays start this far off a face, as a share of the points' largest coordinate: well clear of float32's rounding.
 _LIFT = 2e-5
@@ -68,5 +68,5 @@ def open_sides(scene: RayScene, points: F32_2D, normals: F32_2D) -> tuple[BOOL_1
 @kernel
 def _face_areas(start: int, stop: int, positions: F32_2D, faces: I32_2D, areas: F32_1D) -> None:
     for face in range(start, stop):
-        a, b, c = load(positions, faces[face, 0]), load(positions, faces[face, 1]), load(positions, faces[face, 2])
+        a, b, c = load_face(positions, faces, face)
         areas[face] = 0.5 * length(area_normal(a, b, c))

@@ -10,15 +10,8 @@ from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.parallel import parallel_map, ranges, run_ranges
 from polykiln.geometry.grouping import first_equal_rows, number_firsts, take_rows
 from polykiln.geometry.normals import angle_of
-from polykiln.geometry.topology import (
-    VertexCorners,
-    corners_by_vertex,
-    find_root,
-    join_sets,
-    next_corner,
-    previous_corner,
-    twin_edges,
-)
+from polykiln.geometry.topology import VertexCorners, corners_by_vertex, next_corner, previous_corner, twin_edges
+from polykiln.geometry.union_find import find_root, join_sets
 from polykiln.geometry.vectors import Vector, add_scaled, cross, dot, length, load, normalize, store, subtract
 
 

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import I32_1D, I32_2D, I64_1D, Array
+from polykiln.core.arrays import I32_1D, I32_2D, I64_1D
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.geometry.grouping import group_by_key, number_firsts, take_rows
 from polykiln.geometry.sorting import sort_prefix
+from polykiln.geometry.union_find import lowest_connected
 
 BORDER = -1
 NON_MANIFOLD = -2
@@ -57,37 +58,14 @@ def face_components(faces: I32_2D, vertex_count: int) -> tuple[I32_1D, int]:
     return labels, int(used.sum())
 
 
-def lowest_connected(links: I32_2D, count: int) -> I32_1D:
-    """For each of `count` items, the lowest one that it is joined to, where each row of `links` joins its items."""
-    parents = np.arange(count, dtype=np.int32)
-    _join_items(links, parents)
-    return parents
-
-
 @inline
 def next_corner(corner: int) -> int:
-    return corner + 1 - 3 * (np.uint32(corner) % np.uint32(3) == 2)
+    return corner + 1 - 3 * bool(np.uint32(corner) % np.uint32(3) == 2)
 
 
 @inline
 def previous_corner(corner: int) -> int:
-    return corner - 1 + 3 * (np.uint32(corner) % np.uint32(3) == 0)
-
-
-@inline
-def find_root(parents: Array, item: int) -> int:
-    """The set that holds `item` in a union-find forest."""
-    while parents[item] != item:
-        parents[item] = parents[parents[item]]
-        item = parents[item]
-    return item
-
-
-@inline
-def join_sets(parents: Array, first: int, second: int) -> None:
-    """A set's root is always its lowest item."""
-    first, second = find_root(parents, np.int64(first)), find_root(parents, np.int64(second))  # type: ignore[arg-type]
-    parents[max(first, second)] = min(first, second)
+    return corner - 1 + 3 * bool(np.uint32(corner) % np.uint32(3) == 0)
 
 
 @kernel
@@ -118,12 +96,3 @@ def _pair_edges(start: int, stop: int, vertices: I32_1D, around: VertexCorners, 
                 for member in range(run, end):
                     twins[np.uint32(keys[member])] = BORDER if end - run == 1 else NON_MANIFOLD
             run = end
-
-
-@kernel
-def _join_items(links: I32_2D, parents: I32_1D) -> None:
-    for row in range(len(links)):
-        for column in range(1, links.shape[1]):
-            join_sets(parents, links[row, 0], links[row, column])
-    for item in range(len(parents)):
-        parents[item] = parents[parents[item]]

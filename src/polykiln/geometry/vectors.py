@@ -17,6 +17,13 @@ def load(rows: Array, index: int) -> Vector:
 
 
 @inline
+def load_face(positions: Array, faces: Array, face: int) -> tuple[Vector, Vector, Vector]:
+    # Unsigned indices spare the test for counting from the end.
+    a, b, c = faces[np.uint64(face), 0], faces[np.uint64(face), 1], faces[np.uint64(face), 2]
+    return load(positions, np.uint32(a)), load(positions, np.uint32(b)), load(positions, np.uint32(c))  # type: ignore[arg-type]
+
+
+@inline
 def store(rows: Array, index: int, a: Vector) -> None:
     rows[index, 0], rows[index, 1], rows[index, 2] = a
 

@@ -10,11 +10,12 @@ from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.compact import renumber_used
 from polykiln.geometry.sampling import face_areas, sample_faces
+from polykiln.measure.farthest import farthest_vertex_distance
 
 # On each surface. The mean is then good to about 1%.
 SAMPLE_COUNT = 16_000
-# A result with more vertices than this is no low poly, and only some of them are measured.
-_MOST_VERTICES = 200_000
+# The faces of this many of the worst samples are sampled again, each this many times, in search of the maximum.
+_WORST_SAMPLES, _SECOND_LOOK = 64, 48
 
 
 @dataclass(frozen=True)
@@ -40,22 +41,27 @@ def surface_distance(
     *,
     source_samples: F32_2D | None = None,
 ) -> SurfaceDistance:
-    """From points on each surface to the other. The result's vertices count towards the maximum, so spikes show.
+    """From points on each surface to the other. Every vertex of both counts towards the maximum, so spikes show.
 
     To measure several results against one source, call `sample_surface` on it once and pass `source_samples`.
     """
     if source_samples is None:
         source_samples = sample_surface(source_positions, source_faces)
-    outward = closest_points(build_bvh(result.positions, result.faces), source_samples)
-    inward = closest_points(source_bvh, sample_surface(result.positions, result.faces, len(source_samples)))
-    distances = np.concatenate([outward.distances, inward.distances], dtype=np.float64)
+    result_bvh = build_bvh(result.positions, result.faces)
+    areas = face_areas(result.positions, result.faces)
+    faces, points = sample_faces(result.positions, result.faces, areas, len(source_samples))
+    outward, inward = closest_points(result_bvh, source_samples).distances, closest_points(source_bvh, points).distances
+    distances = np.concatenate([outward, inward], dtype=np.float64)
+    # A face that bridges a hollow is farthest from the source somewhere between its corners.
+    worst = result.faces[faces[np.argsort(inward, kind="stable")[-_WORST_SAMPLES:]]]
+    _, points = sample_faces(result.positions, worst, np.ones(len(worst), np.float32), len(worst) * _SECOND_LOOK)
     _, used = renumber_used(result.faces, len(result.positions))
-    vertices = result.positions if used is None else result.positions[used]
-    spikes = closest_points(source_bvh, vertices[:: len(vertices) // _MOST_VERTICES + 1]).distances
+    points = np.concatenate([points, result.positions if used is None else result.positions[used]])
+    farthest = float(max(distances.max(), closest_points(source_bvh, points).distances.max()))
     rank = int(0.99 * len(distances))
     return SurfaceDistance(
         mean=float(distances.mean()),
         rms=float(np.sqrt(np.mean(distances**2))),
         percentile_99=float(np.partition(distances, rank)[rank]),
-        max=float(max(distances.max(), spikes.max())),
+        max=farthest_vertex_distance(source_bvh, result_bvh, farthest),
     )

@@ -25,6 +25,7 @@ _SHADOW_LIFT = 0.002
 _OCCLUSION_REACH = 0.25
 _WIRE_COLOR, _WIRE_HALF_WIDTH_PIXELS = np.array([0.012, 0.014, 0.02], np.float32), 0.4
 _RAYS_PER_TASK = 32_768
+_Z = np.array([0, 0, 1], np.float32)
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def _shade(studio: _Studio, sight: Sight, to_eye: F32_2D, disc: F32_2D) -> F32_2
     open_sky, key_visible = subject.shader.occlusion(*where), np.ones(len(normals), np.float32)
     if studio.shadows:
         points = subject.shader.positions(*where) + sight.face_normals * np.float32(_SHADOW_LIFT * subject.diagonal)
-        towards_key = studio.lights[0] + _KEY_LIGHT_RADIUS * _around(studio.lights[:1], disc * np.float32([1, 1, 0]))
+        towards_key = studio.lights[0] + _KEY_LIGHT_RADIUS * _around(studio.lights[:1], disc * (1 - _Z))
         key_visible[subject.scene.occluded(points, towards_key)] = 0
         mapped = [subject.shader.texture(material, "occlusion") is not None for material in subject.shader.materials]
         hidden = subject.scene.occluded(points, _around(sight.face_normals, disc), _OCCLUSION_REACH * subject.diagonal)
@@ -151,7 +152,7 @@ def _roll_off(light: F32_2D) -> F32_2D:
 def _around(axes: F32_2D, local: F32_2D) -> F32_2D:
     """Directions given with z along each axis: the reflection that takes z, or minus z, to the axis."""
     sign = np.copysign(np.float32(1), axes[:, 2:])
-    halfway = unit_rows(axes * sign + np.float32([0, 0, 1]))
+    halfway = unit_rows(axes * sign + _Z)
     turned: F32_2D = (2 * halfway * (halfway * local).sum(axis=1, keepdims=True) - local) * sign
     return turned
 

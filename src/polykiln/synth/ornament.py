@@ -88,7 +88,8 @@ def noise(points: Array, wavelength: float, random: np.random.Generator, waves: 
         (directions * 2 * np.pi / wavelength).tolist(), random.random(waves).tolist(), strict=True
     ):
         total += np.sin(a * x + b * y + c * z + 7 * phase)
-    return total / np.float32(1.3 * waves**0.5)
+    total /= 1.3 * waves**0.5
+    return total
 
 
 def scales(around: Array, rows: Array, columns: int, random: np.random.Generator, bevel: float = 0.1) -> Scales:

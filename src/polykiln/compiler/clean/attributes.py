@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from polykiln.compiler.clean.faces import rows_where
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.geometry.compact import map_attributes, value_per_vertex
-from polykiln.geometry.grouping import first_equal_rows, take_rows
+from polykiln.geometry.grouping import first_equal_rows, rows_where, take_rows
 
 # Normals that were written with four decimals are left as they are.
 _UNIT_TOLERANCE = 3e-4

@@ -1,25 +1,14 @@
 """Finds the faces that add nothing to a surface."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from polykiln.core.arrays import BOOL_1D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Mesh
-from polykiln.core.parallel import parallel_map, ranges
 from polykiln.geometry.compact import map_attributes
-from polykiln.geometry.grouping import first_equal_rows, take_rows
+from polykiln.geometry.grouping import first_equal_rows, rows_where, take_rows
 from polykiln.geometry.topology import NON_MANIFOLD, face_components
-
-
-def rows_where(test: Callable[[Array], Array], rows: Array) -> I32_1D:
-    """The rows that pass, found a slice at a time and on all cores."""
-
-    def search(span: tuple[int, int]) -> Array:
-        return (np.flatnonzero(test(rows[slice(*span)])) + span[0]).astype(np.int32)
-
-    return np.concatenate([np.zeros(0, np.int32), *parallel_map(search, ranges(len(rows), 65_536))])
 
 
 def faces_touching(faces: I32_2D, marked: BOOL_1D) -> I32_1D:
@@ -36,7 +25,7 @@ def drop_faces(mesh: Mesh, dropped: I32_1D) -> Mesh:
         return mesh
     kept = np.ones(len(mesh.faces), np.bool_)
     kept[dropped] = False
-    order = rows_where(lambda some: some, kept)
+    order = rows_where(np.asarray, kept)
     mesh = map_attributes(
         mesh, lambda each: each if each.indices is None else replace(each, indices=take_rows(each.indices, order))
     )
@@ -70,8 +59,8 @@ def degenerate_faces(faces: I32_2D) -> I32_1D:
 def duplicate_faces(mesh: Mesh, twins: I32_1D, coincident: I32_1D | None, single_sided: BOOL_1D) -> I32_1D:
     """Faces that repeat an earlier one. Back to back is no repeat if the material is `single_sided`.
 
-    `coincident` gives vertices that were left apart a common number, and others -1. A piece that was left apart goes only if all
-    of it is a repeat, so that two solids that touch both stay closed.
+    `coincident` gives vertices that were left apart a common number, and others -1. A piece that was left apart
+    goes only if all of it is a repeat, so that two solids that touch both stay closed.
     """
 
     def repeats(candidates: I32_1D, corners: I32_2D) -> I32_1D:

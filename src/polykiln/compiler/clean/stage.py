@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polykiln.compiler.clean.attributes import repair_normals, without_false_seams, without_non_finite_values
+from polykiln.compiler.clean.cracks import snap_cracks
 from polykiln.compiler.clean.faces import degenerate_faces, drop_faces, duplicate_faces, non_finite_faces
 from polykiln.compiler.clean.weld import weld
 from polykiln.compiler.clean.winding import faces_to_flip, flip_faces
+from polykiln.core.arrays import I32_1D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.normals import DEFAULT_CREASE_ANGLE_DEG, shading_normals
-from polykiln.geometry.topology import corners_by_vertex, twin_edges
+from polykiln.geometry.topology import VertexCorners, corners_by_vertex, twin_edges
 
 
 @dataclass(frozen=True)
@@ -37,23 +39,21 @@ def clean(
     if len(broken):
         faces = "1 face that has" if len(broken) == 1 else f"{len(broken):,} faces that have"
         warnings.append(f"Dropped {faces} a NaN or infinite vertex.")
-    mesh = drop_unused_vertices(drop_faces(mesh, broken))
-
-    mesh, coincident = weld(without_non_finite_values(mesh))
-    mesh = drop_faces(mesh, degenerate_faces(mesh.faces))
-    if len(mesh.faces) == 0:
-        raise PolykilnError("no face has three different corners, so there is no surface. Export the model again.")
+    mesh, coincident = _welded(without_non_finite_values(drop_faces(mesh, broken)))
+    around, twins = _adjacency(mesh)
+    if snapped := snap_cracks(mesh, twins):
+        del around, twins
+        mesh, coincident = _welded(snapped)
+        around, twins = _adjacency(mesh)
+    del snapped
 
     # The last entry serves material -1.
     sidedness = [material.double_sided for material in materials] + [None]
-    around = corners_by_vertex(mesh.faces, len(mesh.positions))
-    twins = twin_edges(mesh.faces, len(mesh.positions), around)
     duplicates = duplicate_faces(mesh, twins, coincident, np.array([side is False for side in sidedness]))
     if len(duplicates):
         del around, twins
         mesh = drop_faces(mesh, duplicates)
-        around = corners_by_vertex(mesh.faces, len(mesh.positions))
-        twins = twin_edges(mesh.faces, len(mesh.positions), around)
+        around, twins = _adjacency(mesh)
 
     flipped = faces_to_flip(mesh, twins, np.array([side is None for side in sidedness]))
     del twins
@@ -65,3 +65,16 @@ def clean(
     mesh = without_false_seams(mesh)
     normals = repair_normals(mesh, lambda: shading_normals(mesh, crease_angle_deg, around))
     return Cleaned(drop_unused_vertices(replace(mesh, normals=normals)), tuple(warnings))
+
+
+def _welded(mesh: Mesh) -> tuple[Mesh, I32_1D | None]:
+    mesh, coincident = weld(drop_unused_vertices(mesh))
+    mesh = drop_faces(mesh, degenerate_faces(mesh.faces))
+    if len(mesh.faces) == 0:
+        raise PolykilnError("no face has three different corners, so there is no surface. Export the model again.")
+    return mesh, coincident
+
+
+def _adjacency(mesh: Mesh) -> tuple[VertexCorners, I32_1D]:
+    around = corners_by_vertex(mesh.faces, len(mesh.positions))
+    return around, twin_edges(mesh.faces, len(mesh.positions), around)

@@ -26,26 +26,35 @@ _DECISIVE_RATIO = 1.5
 
 def faces_to_flip(mesh: Mesh, twins: I32_1D, unstated: BOOL_1D) -> BOOL_1D:
     """`unstated` says, for each material, whether its faces may be flipped."""
-    free = unstated.take(np.arange(mesh.material_ids.min(), mesh.material_ids.max() + 1), mode="wrap")
-    if not free.any():
+    if not unstated.take(np.arange(mesh.material_ids.min(), mesh.material_ids.max() + 1), mode="wrap").any():
         return np.zeros(len(mesh.faces), np.bool_)
     patches = find_patches(mesh, twins)
     flipped: BOOL_1D = take_rows(_inward_patches(mesh, patches), patches.labels) ^ patches.reversed
-    return flipped if free.all() else flipped & take_rows(unstated, mesh.material_ids)
+    return flipped if unstated.all() else flipped & take_rows(unstated, mesh.material_ids)
 
 
 def _inward_patches(mesh: Mesh, patches: Patches) -> BOOL_1D:
     areas, volumes = patches.areas, np.abs(patches.volumes)
     as_filed = patches.reversed_areas > areas / 2
+    is_dominant = areas > _DOMINANT_SHARE * areas.sum()
     is_solid = patches.closed & (volumes > 1e-6 * areas**1.5)
     is_hollow = (volumes > _LEAST_FULLNESS * areas**1.5) & (3 * volumes > patches.openings * np.sqrt(areas))
-    is_sure = is_solid | (is_hollow & (areas > _DOMINANT_SHARE * areas.sum()))
-    inward: BOOL_1D = np.where(is_sure, patches.volumes < 0, as_filed)
-    if areas[~is_sure].sum() <= _CRUMB_SHARE * areas.sum():
-        is_inside_out = areas[inward != as_filed].sum() > areas.sum() / 2
-        return inward ^ (is_inside_out & ~is_sure)
-    fronts, backs = _views_of_each_side(mesh, patches, ~is_sure)
-    inward = np.where(is_hollow & (fronts + backs == 0), patches.volumes < 0, inward)
+    encloses = is_solid | (is_hollow & is_dominant)
+    # Each side of a sheet shows at least its opening and at most its area, so rays could not turn a flat one.
+    is_sure = encloses | (is_dominant & (_DECISIVE_RATIO * patches.openings > areas))
+    inward: BOOL_1D = np.where(encloses, patches.volumes < 0, as_filed)
+    is_turned, largest = inward != as_filed, np.argmax(volumes * encloses)
+    is_inside_out = is_turned[largest] & (areas[encloses].sum() > areas.sum() / 4)
+    in_largest_part = patches.parts == patches.parts[largest]
+    may_be_cavity = is_solid & in_largest_part & (is_turned != is_inside_out) & (areas > _CRUMB_SHARE * areas.sum())
+    in_doubt = ~is_sure | may_be_cavity
+    if areas[in_doubt].sum() <= _CRUMB_SHARE * areas.sum():
+        inward ^= is_inside_out & in_doubt
+        return inward
+    fronts, backs = _views_of_each_side(mesh, patches, in_doubt)
+    is_hidden = in_doubt & in_largest_part & (fronts + backs == 0)
+    # What nobody sees keeps its winding relative to the rest: the inner wall of a hollow cast faces its cavity.
+    inward = np.where(is_hidden, as_filed ^ is_inside_out, inward)
     # One ray more, so that a single stray cannot turn a patch.
     return (inward | (backs > _DECISIVE_RATIO * fronts + 1)) & ~(fronts > _DECISIVE_RATIO * backs + 1)
 
@@ -68,9 +77,15 @@ def flip_faces(mesh: Mesh, flipped: BOOL_1D) -> Mesh:
     """Normals that would then point out of a face's back are turned round too."""
 
     def flip(indices: Array) -> Array:
-        result = indices.copy()
-        np.copyto(result[:, 1], indices[:, 2], where=flipped)
-        np.copyto(result[:, 2], indices[:, 1], where=flipped)
+        result = np.empty_like(indices)
+
+        def swap(span: tuple[int, int]) -> None:
+            some = slice(*span)
+            result[some] = indices[some]
+            np.copyto(result[some, 1], indices[some, 2], where=flipped[some])
+            np.copyto(result[some, 2], indices[some, 1], where=flipped[some])
+
+        parallel_map(swap, ranges(len(indices), 65_536))
         return result
 
     mesh = map_attributes(
