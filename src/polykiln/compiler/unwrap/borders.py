@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.compiler.unwrap.groups import group_starts, order_by
+from polykiln.compiler.unwrap.groups import group_starts, order_by, renumbered
 from polykiln.compiler.unwrap.surface import FaceGraph
 from polykiln.core.arrays import I32_1D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
@@ -14,6 +14,8 @@ BAND_DEPTH = 6
 # and that holds at most this share of either chart, so that neither is swallowed.
 BAND_SHARE = 0.4
 POWER_ITERATIONS = 3
+# A piece with fewer faces than this, and less than this share of those that were cut, is not worth a seam.
+STRAY_FACES, STRAY_SHARE = 16, 0.1
 
 
 class _Band(NamedTuple):
@@ -48,7 +50,7 @@ def straighten(graph: FaceGraph, labels: Array, families: Array | None = None) -
 def halve(graph: FaceGraph, labels: Array, chosen: Array, features: Array) -> I32_1D:
     """Cut each chosen chart across the axis along which its faces' features spread most. Relabels.
 
-    No piece keeps more than about 0.7 of the faces, so halving again and again ends soon.
+    Each chart gives at least two pieces, of similar size as a rule, so halving again and again ends soon.
     """
     faces = np.flatnonzero(chosen[labels])
     faces = faces[order_by(labels[faces])]
@@ -64,7 +66,22 @@ def halve(graph: FaceGraph, labels: Array, chosen: Array, features: Array) -> I3
     order = order_by(groups, np.einsum("nc,nc->n", offsets, axes.take(groups, axis=0)))
     halves = 2 * labels
     halves[faces[order]] += np.arange(len(faces)) >= (firsts + sizes // 2)[groups]
-    return straighten(graph, halves, labels)
+    return _without_strays(graph, straighten(graph, halves, labels), labels)
+
+
+def _without_strays(graph: FaceGraph, labels: I32_1D, families: Array) -> I32_1D:
+    """A cut across a ragged outline also lops off its tips. Each goes back to a larger neighbour in its family."""
+    sizes = np.bincount(labels)[labels]
+    is_stray = sizes < np.minimum(STRAY_SHARE * np.bincount(families)[families], STRAY_FACES)
+    # Where a whole half is in tips, returning them would undo the cut.
+    is_stray &= np.bincount(families, ~is_stray / sizes)[families] > 1.5
+    faces = np.repeat(np.flatnonzero(is_stray), 3)
+    others = graph.links.reshape(-1, 3)[is_stray].ravel() // 3
+    adopts = (others >= 0) & (families[others] == families[faces]) & ~is_stray[others]
+    strays, firsts = np.unique(labels[faces[adopts]], return_index=True)
+    joined = np.arange(labels.max() + 1)
+    joined[strays] = labels[others[adopts][firsts]]
+    return renumbered(joined == np.arange(len(joined)))[joined][labels]
 
 
 @inline

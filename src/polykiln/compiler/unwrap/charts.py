@@ -7,37 +7,33 @@ from polykiln.compiler.unwrap.flatten import MAX_WASTE, flatten
 from polykiln.compiler.unwrap.groups import group_sums, renumbered
 from polykiln.compiler.unwrap.merging import Charts, grow_patches, merge_charts
 from polykiln.compiler.unwrap.surface import FaceGraph
-from polykiln.core.arrays import F64_1D, I32_1D
+from polykiln.core.arrays import I32_1D
 
 # A panel is a whole connected piece, such as a terrain or a plate with holes, that lies flat as it is.
 # Its mean normal keeps this much of its length, and it wastes at most this share of its area.
 MIN_PANEL_FLATNESS = 0.7
 MAX_PANEL_WASTE = 0.04
 MAX_PANEL_FACES = 24_000
-# A panel whose logarithm of detail has more variance than this is better served by several densities.
-MAX_PANEL_MIXING = 0.02
 STRAIGHTENINGS = 2
 
 
-def cut_charts(graph: FaceGraph, gutter: float, detail: F64_1D) -> Charts:
-    """`gutter` is in the surface's units. Charts avoid mixing faces of different `detail`."""
-    panels = _panels(graph, gutter, detail)
+def cut_charts(graph: FaceGraph, gutter: float) -> Charts:
+    """`gutter` is in the surface's units."""
+    panels = _panels(graph, gutter)
     labels = np.where(panels >= 0, panels, grow_patches(graph) + panels.max() + 1)
-    charts = merge_charts(graph, _flatten_or_halve(graph, straighten(graph, labels), gutter), gutter, detail)
+    charts = merge_charts(graph, _flatten_or_halve(graph, straighten(graph, labels), gutter), gutter)
     labels = charts.labels
     for _ in range(STRAIGHTENINGS):
         labels = straighten(graph, labels)
-    return merge_charts(graph, _flatten_or_halve(graph, labels, gutter), gutter, detail)
+    return merge_charts(graph, _flatten_or_halve(graph, labels, gutter), gutter)
 
 
-def _panels(graph: FaceGraph, gutter: float, detail: F64_1D) -> I32_1D:
+def _panels(graph: FaceGraph, gutter: float) -> I32_1D:
     """Per face: its panel, or -1."""
     pieces = graph.connected(np.zeros(len(graph.areas), np.int32))
     sizes, areas = np.bincount(pieces), np.bincount(pieces, graph.areas)
-    columns = np.column_stack([graph.normals, np.log(detail), np.log(detail) ** 2]) * graph.areas[:, None]
-    means = group_sums(pieces, columns, len(sizes)) / areas[:, None]
-    chosen = (np.linalg.norm(means[:, :3], axis=1) > MIN_PANEL_FLATNESS) & (sizes > 1) & (sizes <= MAX_PANEL_FACES)
-    chosen &= means[:, 4] - means[:, 3] ** 2 < MAX_PANEL_MIXING
+    flatness = np.linalg.norm(group_sums(pieces, graph.normals * graph.areas[:, None], len(sizes)), axis=1) / areas
+    chosen = (flatness > MIN_PANEL_FLATNESS) & (sizes > 1) & (sizes <= MAX_PANEL_FACES)
     hard = np.flatnonzero(graph.hard_neighbours >= 0)
     chosen[pieces[hard // 3][pieces[hard // 3] == pieces[graph.hard_neighbours[hard]]]] = False
     points = np.empty(len(graph.links), np.complex128)

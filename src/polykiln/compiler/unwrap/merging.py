@@ -30,14 +30,13 @@ MAX_CHART_SHARE = 0.25
 MAX_STRAGGLE = 3.0
 # Neither limit keeps a chart from taking in a crumb with fewer faces than this.
 CRUMB_FACES = 20
-# A seam is worth the texels of a strip this many mean edges wide,
-SEAM_WORTH = 0.5
+# A seam is worth the texels of a strip this many mean edges wide, besides its gutter,
+SEAM_WORTH = 0.4
 # and a chart less is worth a seam of this many edges.
 CHART_WORTH = 4.0
-# Area whose density is off by a factor e^x wastes this many times x squared of its texels.
-MIXING_WASTE = 2.0
 # A pair is not tried again while more than this share of its seam has been refused.
 REFUSED_SHARE = 0.7
+# Small pairs go first, by this power of their area, so that charts grow evenly.
 SIZE_BIAS = 0.1
 
 
@@ -85,23 +84,19 @@ def grow_patches(graph: FaceGraph) -> I32_1D:
     return labels
 
 
-def merge_charts(graph: FaceGraph, charts: Charts, gutter: float, detail: F64_1D) -> Charts:
+def merge_charts(graph: FaceGraph, charts: Charts, gutter: float) -> Charts:
     labels, points, wastes = charts.labels, charts.points.copy(), charts.wastes.copy()
     pairs, perimeters = _neighbours(graph, labels), _perimeters(graph, labels)
-    columns = np.column_stack([np.ones(len(labels)), graph.areas, graph.areas * np.log(detail)])
-    sums = group_sums(labels, columns, len(wastes))
-    edge_worth = SEAM_WORTH * graph.lengths.mean() ** 2
+    sizes, areas, mean_edge = np.bincount(labels), np.bincount(labels, graph.areas), graph.lengths.mean()
+    edge_worth = mean_edge * (SEAM_WORTH * mean_edge + gutter)
     for _ in range(MAX_ROUNDS):
-        sizes, areas, detail_sums = sums.T
         allowed = _may_merge(pairs, sizes, areas, perimeters)
         rows = _best_pairs(pairs, allowed, perimeters, pairs.summed(areas) ** -SIZE_BIAS, MERGE_SHARE)
         if len(rows) == 0:
             break
         first, second = pairs.first[rows], pairs.second[rows]
         area = areas[first] + areas[second]
-        contrast = detail_sums[first] / areas[first] - detail_sums[second] / areas[second]
-        mixing = MIXING_WASTE * contrast**2 * areas[first] * areas[second] / area
-        affordable = wastes[first] + wastes[second] + edge_worth * (pairs.cost[rows] + CHART_WORTH) - mixing
+        affordable = wastes[first] + wastes[second] + edge_worth * (pairs.cost[rows] + CHART_WORTH)
         trials = np.full(len(areas), -1, np.int32)
         trials[first] = trials[second] = np.arange(len(rows))
         union_wastes = flatten(graph, trials[labels], np.minimum(affordable, MAX_WASTE * area), gutter, points)
@@ -111,7 +106,7 @@ def merge_charts(graph: FaceGraph, charts: Charts, gutter: float, detail: F64_1D
         pairs.refused_cost[rows] = pairs.cost[rows]
         joined, perimeters = _join(pairs, rows[merged], perimeters)
         labels, pairs, wastes = joined[labels], pairs.relabelled(joined), np.bincount(joined, wastes)
-        sums = group_sums(joined, sums, len(wastes))
+        sizes, areas = np.bincount(joined, sizes), np.bincount(joined, areas)
     return Charts(labels, points, wastes)
 
 
@@ -128,7 +123,10 @@ def _perimeters(graph: FaceGraph, labels: Array) -> Array:
 
 def _may_merge(pairs: _Neighbours, sizes: Array, areas: Array, perimeters: Array) -> Array:
     area, perimeter = pairs.summed(areas), pairs.summed(perimeters) - 2 * pairs.length
-    packs_well = (area <= MAX_CHART_SHARE * areas.sum()) & (perimeter**2 <= MAX_STRAGGLE * 4 * np.pi * area)
+    straggles = perimeters**2 / (4 * np.pi * areas)
+    # Slivers and strips straggle already, so they may join if that does not make it worse.
+    tolerated = np.maximum(np.minimum(straggles[pairs.first], straggles[pairs.second]), MAX_STRAGGLE)
+    packs_well = (area <= MAX_CHART_SHARE * areas.sum()) & (perimeter**2 <= tolerated * 4 * np.pi * area)
     takes_crumb = np.minimum(sizes[pairs.first], sizes[pairs.second]) < CRUMB_FACES
     untried = pairs.refused_cost < REFUSED_SHARE * pairs.cost
     allowed: Array = (packs_well | takes_crumb) & untried & (pairs.summed(sizes) <= MAX_CHART_FACES)

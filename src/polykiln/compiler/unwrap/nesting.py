@@ -11,15 +11,15 @@ import numpy as np
 from polykiln.compiler.unwrap.outlines import Outlines, Placement
 from polykiln.compiler.unwrap.pieces import Pieces
 from polykiln.compiler.unwrap.plane import C128_1D, scaled
-from polykiln.compiler.unwrap.spans import Shape, Space, empty_shape, empty_space, occupy, slide, trace
+from polykiln.compiler.unwrap.spans import Shape, Space, empty_shape, empty_space, occupy, slide, trace, turn_over
 from polykiln.core.arrays import BOOL_1D, I64_1D
 from polykiln.core.kernels import inline, kernel
 
 # Rows cost each piece about one of them in height, so many small pieces need more of them.
 MIN_ROWS = 512
 ROWS_PER_PIECE = 12
-# A piece tries as many turns as this times the root of its share of the atlas, in fours so as to keep right angles.
-TURNS_FOR_WHOLE = 600
+# Pieces share this many turns in each atlas by the roots of their areas, in fours so as to keep right angles.
+TURNS = 2400
 MIN_TURNS, MAX_TURNS = 4, 48
 # The search climbs by this share of a piece's size, and then comes down again by halves.
 STRIDE_SHARE = 0.1
@@ -48,7 +48,9 @@ def nest(pieces: Pieces, scale: float, gutter: float) -> tuple[Placement, int] |
     margin, same_area = gutter * rows / 2, SAME_AREA if across**2 > MANY_CHARTS else math.inf
     strokes = np.abs(outlines.heads - outlines.tails) * scale * rows + 2 * margin + 3
     shape = empty_shape(rows, int(np.add.reduceat(strokes, outlines.starts[:-1]).max()))
-    turn_counts = (TURNS_FOR_WHOLE * scale * np.sqrt(outlines.areas)).astype(np.int64).clip(MIN_TURNS, MAX_TURNS) & ~3
+    sides = np.sqrt(outlines.areas)
+    shares = sides / np.bincount(pieces.atlases, sides * (pieces.parents < 0))[pieces.atlases]
+    turn_counts = (TURNS * shares).astype(np.int64).clip(MIN_TURNS, MAX_TURNS) & ~3
     order = np.argsort(-outlines.areas, kind="stable")
     was_cut, placed = np.zeros(count, np.bool_), Placement(*np.zeros((2, count), np.complex128))
     for atlas in range(pieces.atlases.max() + 1):
@@ -93,28 +95,32 @@ def _place(
     """The row on which the piece now stands, or -1."""
     first, stop = outlines.starts[piece], outlines.starts[piece + 1]
     tails, heads = outlines.tails[first:stop], outlines.heads[first:stop]
-    stride = int(STRIDE_SHARE * (math.sqrt(outlines.areas[piece]) * job.scale + 2 * job.margin)) + 1
-    size, turn_count = len(space.counts), job.turn_counts[piece]
-    best_height, best_turn, best_floor, best_x = float(size), 0j, -1, 0.0
+    side = math.sqrt(outlines.areas[piece]) * job.scale + 2 * job.margin
+    size, traces = len(space.counts), job.turn_counts[piece] // 2
+    best_height, best_turn, best_over, best_floor, best_x = float(size), 0j, 0, -1, 0.0
     # One more pass traces the winner again, in order to occupy its place.
-    for attempt in range(turn_count + 1):
+    for attempt in range(traces + 1):
         # Right angles come first, so that they win ties.
-        angle = 0.5 * math.pi * (attempt % 4 + attempt // 4 * 4 / turn_count)
+        angle = 0.5 * math.pi * (attempt % 2 + attempt // 2 * 2 / traces)
         turn = scaled(outlines.uprights[piece] * complex(math.cos(angle), math.sin(angle)), job.scale)
-        turn = best_turn if attempt == turn_count else turn
+        turn = best_turn if attempt == traces else turn
         shift, rows = _stand(tails, turn, job.margin)
         height = (outlines.centroids[piece] * turn + shift).imag
-        highest = min(size - rows, math.floor(best_height - height - 1e-6))
-        if (highest < lowest and attempt < turn_count) or turn == 0j:
+        if turn == 0j or rows > size or (attempt < traces and lowest + min(height, rows - height) >= best_height):
             continue
         count = trace(tails, heads, turn, shift, job.margin, rows, shape)
-        if attempt == turn_count:
-            occupy(shape, count, best_floor, best_x, 2 * job.margin, space)
-            placed.turns[piece], placed.shifts[piece] = turn, shift + complex(best_x, best_floor)
-        else:
-            x, floor = _sink(shape, count, lowest, highest, stride, space)
-            if x >= 0.0:
-                best_height, best_turn, best_floor, best_x = floor + height, turn, floor, x
+        for over in range(2):
+            if over:
+                shift, height = complex(turn_over(shape, count, rows), rows) - shift, rows - height
+            if attempt < traces:
+                highest = min(size - rows, math.floor(best_height - height - 1e-6))
+                x, floor = _sink(shape, count, lowest, highest, int(STRIDE_SHARE * max(side, rows)) + 1, space)
+                if x >= 0.0:
+                    best_height, best_turn, best_over, best_floor, best_x = floor + height, turn, over, floor, x
+            elif over == best_over:
+                occupy(shape, count, best_floor, best_x, 2 * job.margin, space)
+                placed.turns[piece] = -turn if over else turn
+                placed.shifts[piece] = shift + complex(best_x, best_floor)
     return best_floor
 
 

@@ -11,8 +11,10 @@ from polykiln.core.parallel import parallel_map
 # Trials in a round run at once. Their number is fixed, so that the result does not depend on the cores.
 ROUNDS = 3
 TRIALS_PER_ROUND = 4
-# The first round starts at this share of the ceiling's scale, which nearly every model reaches.
-LIKELY = 0.85
+# The first round starts at this share of the ceiling's scale, which nearly every model reaches,
+LIKELY = 0.8
+# and covers this share of the way from there to the ceiling.
+FIRST_REACH = 0.8
 # With more than this, charts are a few texels wide, and shelves will do.
 MAX_NESTED_CHARTS = 40_000
 # One seam edge more for every hundred faces must win this many percent more texels.
@@ -27,7 +29,8 @@ def pack(pieces: Pieces, gutter: float) -> Placement:
     # With many charts, trials are slower and luck matters less.
     trials = TRIALS_PER_ROUND if charts <= MANY_CHARTS else TRIALS_PER_ROUND // 2
     merit, ceiling = scale**2, _ceiling(pieces, gutter)
-    low, high = max(scale, LIKELY * ceiling) if charts <= MANY_CHARTS else scale, ceiling
+    low = max(scale, LIKELY * ceiling) if charts <= MANY_CHARTS else scale
+    high = low + FIRST_REACH * (ceiling - low)
     for _ in range(ROUNDS):
         spacing = (high - low) / (trials + 1)
         scales = [low + spacing * (trial + 1) for trial in range(trials)]

@@ -90,6 +90,22 @@ def trace(tails: C128_1D, heads: C128_1D, turn: complex, shift: complex, margin:
 
 
 @inline
+def turn_over(shape: Shape, count: int, rows: int) -> float:
+    """Give the spans half a turn within their box, which is quicker than tracing again. Returns the box's width."""
+    width = 0.0
+    for span in range(count):
+        width = max(width, shape.rights[span])
+    for span in range((count + 1) // 2):
+        other = count - 1 - span
+        row, left, right = shape.rows[span], shape.lefts[span], shape.rights[span]
+        other_row, other_left, other_right = shape.rows[other], shape.lefts[other], shape.rights[other]
+        shape.rows[span], shape.rows[other] = rows - 1 - other_row, rows - 1 - row
+        shape.lefts[span], shape.lefts[other] = width - other_right, width - right
+        shape.rights[span], shape.rights[other] = width - other_left, width - left
+    return width
+
+
+@inline
 def _first_reaching(space: Space, row: int, x: float) -> int:
     """The row's first free span that ends at or beyond `x`."""
     low, high = 0, space.counts[row]

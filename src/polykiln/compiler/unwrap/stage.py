@@ -11,7 +11,7 @@ from polykiln.compiler.unwrap.pieces import cut_pieces
 from polykiln.compiler.unwrap.plane import C128_1D
 from polykiln.compiler.unwrap.sharing import share_out
 from polykiln.compiler.unwrap.surface import FaceGraph, face_graph
-from polykiln.core.arrays import F32_1D, F64_1D, Array
+from polykiln.core.arrays import F32_1D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Attribute, Mesh
 
@@ -22,8 +22,8 @@ MIN_GUTTER_TEXELS = 2.0
 GUTTER_SLACK = 1.005
 # A gutter narrows once it would take more than this share of each chart's side, were they all equal.
 MAX_GUTTER_OF_CHART = 2 / 3
-# Densities differ by no more than this factor from the mean, so that no join shows as a change of sharpness.
-MAX_DETAIL = 2.0
+# An atlas that is emptier than this is worth a warning.
+MIN_USED_SHARE = 0.2
 # Shares of the atlas's side by which faces are thickened. The first is a fifth of a texel at 2048. The others serve
 # where so many needles must fit that they would be too thin for float32.
 THICKENINGS = (1e-4, 1e-2, 1.0)
@@ -36,34 +36,33 @@ class Unwrapped:
     used_share: float  # of all the atlases' area
     texels_per_unit: float  # the mean over the surface
     gutter_texels: float  # between charts; half as much is kept to the texture's border
+    warnings: tuple[str, ...]
 
 
 def unwrap(mesh: Mesh, *, texture_size: int, detail: F32_1D | None = None, atlases: int = 1) -> Unwrapped:
     """Lay the faces out without overlap or mirroring. Vertices and faces keep their order.
 
-    Edges across which the indices of `mesh.normals` differ are cut. `detail` is the relative number of texels per unit
+    Hard edges, across which `mesh.normals` differ, are cut. `detail` is the relative number of texels per unit
     length that each face wants.
     """
     if len(mesh.faces) < atlases:
         raise PolykilnError(f"{len(mesh.faces):,} triangles cannot fill {atlases:,} atlases. Ask for fewer atlases.")
+    if not np.isfinite(mesh.positions).all():
+        raise ValueError("the mesh must be cleaned first: some of its positions are not finite")
     for thickening in THICKENINGS:
-        result = _lay_out(mesh, face_graph(mesh, thickening), texture_size, detail, atlases)
+        result = _lay_out(mesh, face_graph(mesh, thickening, detail), texture_size, atlases)
         if result is not None:
             return result
     raise PolykilnError("the triangles are too many and too thin for an atlas. Ask for fewer triangles.")
 
 
-def _lay_out(mesh: Mesh, graph: FaceGraph, size: int, detail: F32_1D | None, atlases: int) -> Unwrapped | None:
+def _lay_out(mesh: Mesh, graph: FaceGraph, size: int, atlases: int) -> Unwrapped | None:
     """None if rounding would flatten or flip a face."""
-    gutter = max(GUTTER_SHARE, MIN_GUTTER_TEXELS / size)
-    densities = _densities(graph.areas, detail)
-    charts = cut_charts(graph, gutter * math.sqrt(graph.areas.sum() / atlases), densities)
-    scales = (np.bincount(charts.labels, graph.areas * densities) / np.bincount(charts.labels, graph.areas))[
-        charts.labels
-    ]
-    points = charts.points * np.repeat(scales, 3)
+    wanted = max(GUTTER_SHARE, MIN_GUTTER_TEXELS / size)
+    charts = cut_charts(graph, wanted * math.sqrt(graph.areas.sum() / atlases))
+    points = charts.points
     labels, chart_atlases = share_out(graph, charts.labels, _signed_areas(points), atlases)
-    gutter = min(gutter, MAX_GUTTER_OF_CHART / math.ceil(math.sqrt(np.bincount(chart_atlases).max())))
+    gutter = min(wanted, MAX_GUTTER_OF_CHART / math.ceil(math.sqrt(np.bincount(chart_atlases).max())))
 
     pieces = cut_pieces(graph, labels, points, chart_atlases)
     turns, shifts = pack(pieces, gutter * GUTTER_SLACK)
@@ -75,20 +74,27 @@ def _lay_out(mesh: Mesh, graph: FaceGraph, size: int, detail: F32_1D | None, atl
         return None
     values, indices = np.unique(uvs.view(np.uint64), return_inverse=True)
     uv_set = Attribute(values.view(np.float32).reshape(-1, 2), indices.astype(np.int32).reshape(-1, 3))
+    count, used_share = int(np.count_nonzero(turns)), float(used.sum() / atlases)
     return Unwrapped(
         mesh=replace(mesh, uv_sets=(uv_set,), material_ids=pieces.atlases[owners].astype(np.int32)),
-        charts=int(np.count_nonzero(turns)),
-        used_share=float(used.sum() / atlases),
+        charts=count,
+        used_share=used_share,
         texels_per_unit=size * math.sqrt(used.sum() / graph.areas.sum()),
         gutter_texels=gutter * size,
+        warnings=_warnings(count, used_share, gutter, wanted, size),
     )
 
 
-def _densities(areas: F64_1D, detail: F32_1D | None) -> F64_1D:
-    mean = 0.0 if detail is None else np.average(detail, weights=areas)
-    if detail is None or not 0 < mean < math.inf:
-        return np.ones(len(areas))
-    return np.clip(detail / mean, 1 / MAX_DETAIL, MAX_DETAIL, dtype=np.float64)
+def _warnings(charts: int, used_share: float, gutter: float, wanted: float, size: int) -> tuple[str, ...]:
+    # Gutters are a fixed share of the side, except in small maps.
+    advice = "Ask for larger maps" if wanted > GUTTER_SHARE else "Ask for more atlases"
+    if gutter < wanted:
+        cause = f"gutters are {gutter * size:.2g} texels wide, not {wanted * size:.2g}, so colours may bleed"
+    elif used_share < MIN_USED_SHARE:
+        cause = f"only {used_share:.0%} of the texels hold surface, so the maps may look blurred"
+    else:
+        return ()
+    return (f"With {charts:,} UV charts in maps of {size:,} texels a side, {cause}. {advice} or fewer triangles.",)
 
 
 def _signed_areas(corners: C128_1D) -> Array:

@@ -6,14 +6,18 @@ import numpy as np
 
 from polykiln.compiler.unwrap.groups import disjoint_pairs
 from polykiln.compiler.unwrap.plane import C128_1D
-from polykiln.core.arrays import F64_1D, F64_2D, I32_1D, I32_2D, Array
+from polykiln.core.arrays import F32_1D, F64_1D, F64_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.topology import NON_MANIFOLD, face_components, twin_edges
 
 # At a non-manifold edge, each face looks for its continuation among this many others.
 MAX_FIN_CANDIDATES = 5
-# Averaging normals with their neighbours' this often hides a scan's noise but not its shape.
+# Averaging with the neighbours this often hides a scan's noise but not its shape.
 SMOOTHING_PASSES = 2
+# Densities differ by no more than this factor from the mean, so that no part looks blurred beside another.
+MAX_DETAIL = 2.0
+# Files often repeat a normal for each corner. A split this slight spoils no normal map, so it needs no gutter.
+MIN_HARD_EDGE_DEG = 2.0
 # A cut along a sharp crease costs this share of one across a flat.
 CREASE_COST = 0.35
 # Integer costs end the search for a minimum cut after few steps. A mean edge on a flat costs about twice this.
@@ -22,7 +26,10 @@ COST_STEPS = 16
 
 @dataclass(frozen=True)
 class FaceGraph:
-    """Half-edge and corner 3f+k both belong to face f, and the half-edge starts at the corner."""
+    """Half-edge and corner 3f+k both belong to face f, and the half-edge starts at the corner.
+
+    Lengths, gradients and areas are those that the faces should have in the atlas, up to one common scale.
+    """
 
     faces: I32_2D
     positions: F64_2D
@@ -50,7 +57,7 @@ def next_corner(corners: Array) -> Array:
     return np.where(corners % 3 == 2, corners - 2, corners + 1)
 
 
-def face_graph(mesh: Mesh, thickening: float) -> FaceGraph:
+def face_graph(mesh: Mesh, thickening: float, detail: F32_1D | None = None) -> FaceGraph:
     """Every edge is lengthened in quadrature by `thickening` times the atlas's side.
 
     That gives a face without area a shape, and keeps the lengths that neighbours share equal.
@@ -63,12 +70,13 @@ def face_graph(mesh: Mesh, thickening: float) -> FaceGraph:
     atlas_side = max(np.sqrt(np.linalg.norm(normals, axis=1).sum() / 2), np.sqrt(squares.max())) or 1.0
     thickness = thickening * float(atlas_side)
     squares += thickness**2
-    lengths = np.sqrt(squares)
     gradients, areas = _shapes(squares)
 
     normals = _unit(normals)
     links, hard_neighbours = _links(mesh, normals)
-    smooth = _smoothed(normals, areas, links)
+    smooth = _unit(_blurred(normals * areas[:, None], links))
+    densities = np.ones(len(areas)) if detail is None else _densities(detail, areas, links)
+    lengths = np.sqrt(squares) * densities[:, None]
     return FaceGraph(
         faces=mesh.faces,
         positions=positions,
@@ -76,8 +84,8 @@ def face_graph(mesh: Mesh, thickening: float) -> FaceGraph:
         hard_neighbours=hard_neighbours,
         lengths=lengths.ravel(),
         cut_costs=_cut_costs(lengths, _unit(normals + smooth), links),
-        gradients=gradients.ravel(),
-        areas=areas,
+        gradients=(gradients / densities[:, None]).ravel(),
+        areas=areas * densities**2,
         centroids=corners.mean(axis=1),
         normals=smooth,
         thickness=thickness,
@@ -107,8 +115,11 @@ def _links(mesh: Mesh, normals: Array) -> tuple[I32_1D, I32_1D]:
     joined = (twins >= 0) & (starts[twins.clip(0)] == ends) & proper & proper[twins.clip(0)]
     hard = np.zeros_like(joined)
     if mesh.normals is not None and mesh.normals.indices is not None:
-        at_start, at_end = mesh.normals.indices.ravel(), np.roll(mesh.normals.indices, -1, axis=1).ravel()
-        hard = joined & ((at_start != at_end[twins.clip(0)]) | (at_end != at_start[twins.clip(0)]))
+        rows = mesh.normals.indices.ravel()
+        edges = np.flatnonzero(joined & (rows != rows[next_corner(twins.clip(0))]))
+        here, there = (_unit(mesh.normals.values[rows[at]].astype(float)) for at in (edges, next_corner(twins[edges])))
+        edges = edges[np.einsum("nc,nc->n", here, there) < np.cos(np.radians(MIN_HARD_EDGE_DEG))]
+        hard[edges] = hard[twins[edges]] = True
     return np.where(joined & ~hard, twins, np.int32(-1)), np.where(hard, twins // 3, np.int32(-1))
 
 
@@ -127,12 +138,21 @@ def _pair_fins(twins: I32_1D, starts: Array, ends: Array, normals: Array) -> Non
     twins[first[chosen]], twins[second[chosen]] = second[chosen], first[chosen]
 
 
-def _smoothed(normals: Array, areas: Array, links: I32_1D) -> Array:
+def _blurred(values: Array, links: I32_1D) -> Array:
     neighbours = np.where(links >= 0, links, np.arange(len(links))).reshape(-1, 3) // 3
-    sums = normals * areas[:, None]
     for _ in range(SMOOTHING_PASSES):
-        sums = sums + sums[neighbours[:, 0]] + sums[neighbours[:, 1]] + sums[neighbours[:, 2]]
-    return _unit(sums)
+        values = (values + sum(values.take(column, axis=0) for column in neighbours.T)) / 4
+    return values
+
+
+def _densities(detail: F32_1D, areas: F64_1D, links: I32_1D) -> F64_1D:
+    """Smooth, so that a chart can follow them, and scaled to keep the whole area."""
+    mean = np.average(detail, weights=areas)
+    if not 0 < mean < np.inf:
+        return np.ones(len(areas))
+    densities = _blurred(np.clip(detail / mean, 1 / MAX_DETAIL, MAX_DETAIL, dtype=np.float64), links)
+    scaled: F64_1D = densities / np.sqrt(np.average(densities**2, weights=areas))
+    return scaled
 
 
 def _cut_costs(lengths: Array, normals: Array, links: I32_1D) -> I32_1D:
