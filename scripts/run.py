@@ -3,6 +3,7 @@
 Further arguments go to `polykiln demo` or to pytest. `setup` only installs, with the development tools.
 """
 
+import compileall
 import hashlib
 import os
 import subprocess
@@ -30,6 +31,8 @@ def install(requirement):
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     if subprocess.call([*pip, "--editable", requirement], cwd=ROOT):
         sys.exit("The installation failed, for the reason above.")
+    # An editable install compiles nothing, and where Python may not write bytecode every start would pay for that.
+    compileall.compile_dir(ROOT / "src", quiet=1)
     stamps[requirement].write_text(wanted)
 
 

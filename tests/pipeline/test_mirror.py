@@ -90,8 +90,10 @@ def test_a_model_that_is_not_symmetric_is_refused_unless_an_axis_is_named(tmp_pa
     with pytest.raises(PolykilnError, match=r"^model: it is not symmetric: .* differ by \d\.\d% of the diagonal"):
         build((positions, faces), tmp_path, mirror="auto")
     assert list(tmp_path.iterdir()) == []
-    asset = build((positions, faces), tmp_path, mirror="x")
+    asset = build((positions, faces), tmp_path, mirror="x", lods=2)
     assert asset.welded().is_watertight
+    lower = asset.report["levels"][1]  # the asymmetry is in both levels, and must not delay the switch
+    assert lower["switch_distance"] * 2 * np.tan(np.pi / 6) / 1080 < 0.5 * lower["surface_distance"]["percentile_99"]
     assert "differ by" in asset.report["warnings"][0]
 
 

@@ -1,11 +1,15 @@
+import numpy as np
 import pytest
 import trimesh
-from built_assets import Asset, blob, build, save
+from built_assets import QUICK, Asset, blob, build, save
 from PIL import Image
+from shapes import joined, sphere
 
 from polykiln import PolykilnError
 from polykiln.pipeline.jobs import plan_job
 from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.options import parse_options
+from polykiln.pipeline.preview import clustered
 from polykiln.pipeline.watch import Watcher
 
 RECIPE = (
@@ -58,6 +62,31 @@ def test_a_missing_or_half_written_file_keeps_the_last_asset_and_the_watch(outco
     assert (tmp_path / "out/ball.glb").read_bytes() == asset
     path.write_bytes(whole)
     assert Asset(outcomes()[-1]).data == asset
+
+
+def test_a_save_during_a_build_abandons_it(tmp_path):
+    source = save(tmp_path / "ball.ply", *blob(2))
+    job = plan_job(source, tmp_path / "out", parse_options(QUICK))
+    labels = []
+
+    class SavingOnce(Observer):
+        def task(self, label):
+            if label == "simplify" and label not in labels:
+                save(source, *blob(3))
+            labels.append(label)
+            return super().task(label)
+
+    watcher = Watcher(job, lambda: job, SavingOnce())
+    assert list(watcher.poll()) == []
+    assert "bake LOD0" not in labels
+    assert [report["source_triangles"] for report in [*watcher.poll(), *watcher.poll()]] == [1280, 1280]
+
+
+def test_a_preview_starts_from_clusters_that_keep_the_shape_and_the_parts():
+    rough = clustered(joined(sphere(6), sphere(4, radius=0.249), as_parts=True))
+    assert 15_000 < len(rough.faces) < 40_000
+    radii = np.linalg.norm(rough.positions[rough.faces], axis=2)
+    assert np.abs(radii - np.array([0.25, 0.249])[rough.part_ids, None]).max() < 2e-4
 
 
 def test_a_saved_texture_is_baked_again(tmp_path):

@@ -65,7 +65,7 @@ class _Compiler:
             for index, level in enumerate(levels.value)
         ]
         looks = list({look.name: look for _, look in dressed}.values())
-        distances = switch_distances([level.distance.percentile_99 for level in levels.value])
+        distances = switch_distances([(level.from_finest or level.distance).percentile_99 for level in levels.value])
         coverages = screen_coverages(distances)
         with graph.stages.running("write"):
             parted = graph.in_own_parts(shape, [mesh for mesh, _ in dressed])

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -24,11 +24,12 @@ from polykiln.pipeline.atlases import (
 from polykiln.pipeline.fingerprints import key_of, stamps_of
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.jobs import Job
-from polykiln.pipeline.levels import Level, bare, lower_levels
+from polykiln.pipeline.levels import Level, bare, lower_levels, measured_from_finest
 from polykiln.pipeline.mirror import in_partner_parts, partner_parts, simplify_mirrored, without_second_half_in_atlases
 from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE
 from polykiln.pipeline.paint import paint
 from polykiln.pipeline.plan import plan_build
+from polykiln.pipeline.preview import clustered, for_preview
 from polykiln.pipeline.source import Source, prepare_source
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.symmetry import Symmetry, find_symmetry
@@ -39,8 +40,6 @@ Value = TypeVar("Value")
 _MOST_FACES_INDEXED_EARLY = 4_000_000
 # A larger source is read again about as fast as it is loaded, and would push many bakes out of the cache.
 _MOST_FACES_STORED = 4_000_000
-_PREVIEW_TEXTURE_SIZE = 512
-_PREVIEW_MAPS = ("normal", "color", "roughness", "metallic", "emissive")
 
 
 @dataclass(frozen=True)
@@ -82,10 +81,7 @@ class Graph:
             options, triangles=len(mesh.faces), has_uvs=bool(mesh.uv_sets), source_maps=self.source_maps
         )
         if preview:
-            size = min(self.texture_size, _PREVIEW_TEXTURE_SIZE)
-            self.options = replace(options, lods=1, texture_size=size, texel_density=None, device="cpu")
-            maps = tuple(name for name in self.plan.maps if name in _PREVIEW_MAPS)
-            self.plan = replace(self.plan, maps=maps or ("normal",) * (self.plan.look == "baked"), follows_detail=False)
+            self.options, self.plan = for_preview(options, self.plan)
 
     @property
     def texture_size(self) -> int:
@@ -150,7 +146,8 @@ class Graph:
                 )
             reduce = functools.partial(simplify_mirrored, symmetry) if symmetry else simplify
             with self.stages.running("simplify"):
-                return reduce(mesh, triangles=ceiling, max_error=self.max_error, draft=self._is_preview)
+                start = clustered(mesh) if self._is_preview else mesh
+                return reduce(start, triangles=ceiling, max_error=self.max_error, draft=self._is_preview)
 
         return self._pull("simplify", (self.source_key, ceiling, self.max_error, symmetry), compute, ("simplify",))
 
@@ -227,7 +224,8 @@ class Graph:
             measure = self.high_poly().distance_to
             with self.stages.running("levels"):
                 first = Level(finest.value, measure(finest.value))
-                return [first, *lower_levels(first, budgets, measure, self.symmetry, all_free=self.options.bake_lods)]
+                levels = [first, *lower_levels(first, budgets, measure, self.symmetry, all_free=self.options.bake_lods)]
+                return measured_from_finest(levels) if self.symmetry else levels
 
         return self._pull("levels", (finest.key, budgets, self.options.bake_lods), compute, ("levels",))
 

@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from polykiln.compiler.simplify import reduce_keeping_uvs, simplify
 from polykiln.core.mesh import Mesh
-from polykiln.measure.distance import SurfaceDistance
+from polykiln.geometry.bvh import build_bvh
+from polykiln.measure.distance import SurfaceDistance, surface_distance
 from polykiln.pipeline.mirror import reduce_mirrored, simplify_mirrored
 from polykiln.pipeline.symmetry import Symmetry
 
@@ -21,11 +22,21 @@ class Level:
     mesh: Mesh
     distance: SurfaceDistance
     free_because: str | None = None  # why it has left LOD0's UVs and materials behind
+    # Where that is not `distance`: the asymmetry that mirroring drops is the same at every level, so no switch shows it.
+    from_finest: SurfaceDistance | None = None
 
 
 def bare(mesh: Mesh) -> Mesh:
     """The shape and its shading, without what the materials use."""
     return Mesh(positions=mesh.positions, faces=mesh.faces, part_ids=mesh.part_ids, normals=mesh.normals)
+
+
+def measured_from_finest(levels: Sequence[Level]) -> list[Level]:
+    finest = levels[0].mesh
+    measure = functools.partial(
+        surface_distance, finest.positions, finest.faces, build_bvh(finest.positions, finest.faces)
+    )
+    return [levels[0], *(replace(level, from_finest=measure(level.mesh)) for level in levels[1:])]
 
 
 def lower_levels(

@@ -3,6 +3,8 @@
 It polls a handful of files, which works alike on every system, on network drives and across rename-over saves.
 """
 
+import contextlib
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
+from polykiln.core.progress import Progress
 from polykiln.pipeline.build import Build, Report
 from polykiln.pipeline.fingerprints import stamps_of
 from polykiln.pipeline.jobs import Job, plan_job
@@ -20,11 +23,42 @@ from polykiln.pipeline.stages import Memory
 _POLL_SECONDS = 0.05
 
 
+class _Superseded(Exception):
+    """An input was saved again, so nobody wants the rest of this build."""
+
+
+class _Abandoning(Observer):
+    """Stops a stale build at its next stage, or at its next report of progress."""
+
+    def __init__(self, shown: Observer, is_stale: Callable[[], bool]) -> None:
+        self._shown, self._is_stale = shown, is_stale
+        self._building_thread = threading.current_thread()
+
+    def announce(self, message: str) -> None:
+        self._shown.announce(message)
+
+    @contextlib.contextmanager
+    def task(self, label: str) -> Iterator[Progress]:
+        self._check()
+        with self._shown.task(label) as progress:
+
+            def advance(share_done: float) -> None:
+                self._check()
+                progress(share_done)
+
+            yield advance
+
+    def _check(self) -> None:
+        # Background work runs on, since the next build may well want it.
+        if threading.current_thread() is self._building_thread and self._is_stale():
+            raise _Superseded
+
+
 class Watcher:
     def __init__(self, job: Job, replan: Callable[[], Job], observer: Observer) -> None:
         self._job = job
         self._replan = replan
-        self._observer = observer
+        self._observer = _Abandoning(observer, lambda: stamps_of(self._built_from) != self._built_from)
         self._memory = Memory()
         self._built_from: dict[Path, object] = {}
         self._last_seen: dict[Path, object] = {}
@@ -37,6 +71,8 @@ class Watcher:
             return
         try:
             yield from self._build()
+        except _Superseded:
+            return
         except PolykilnError as error:
             yield error
 
@@ -49,8 +85,6 @@ class Watcher:
         build = Build(self._job, self._observer, self._memory)
         if self._content_key not in (None, build.content_key) and not build.is_cached():
             yield build.run(preview=True)
-            if stamps_of(self._built_from) != self._built_from:
-                return
         self._content_key = build.content_key
         yield build.run()
 
