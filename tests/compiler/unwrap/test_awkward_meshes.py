@@ -130,7 +130,7 @@ def test_gutters_that_cannot_fit_are_narrowed_with_a_warning():
     assert_sound(result, 32)
     assert result.gutter_texels == pytest.approx(32 / 20 * 2 / 3)
     assert result.warnings == (
-        "With 400 UV charts in maps of 32 texels a side, gutters are 1.1 texels wide, not 2, so colours may bleed. "
+        "With 400 UV charts, gutters have only 53% of their usual width, so colours may bleed. "
         "Ask for larger maps or fewer triangles.",
     )
 

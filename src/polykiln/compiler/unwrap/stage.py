@@ -81,20 +81,20 @@ def _lay_out(mesh: Mesh, graph: FaceGraph, size: int, atlases: int) -> Unwrapped
         used_share=used_share,
         texels_per_unit=size * math.sqrt(used.sum() / graph.areas.sum()),
         gutter_texels=gutter * size,
-        warnings=_warnings(count, used_share, gutter, wanted, size),
+        warnings=_warnings(count, used_share, gutter, wanted),
     )
 
 
-def _warnings(charts: int, used_share: float, gutter: float, wanted: float, size: int) -> tuple[str, ...]:
+def _warnings(charts: int, used_share: float, gutter: float, wanted: float) -> tuple[str, ...]:
     # Gutters are a fixed share of the side, except in small maps.
     advice = "Ask for larger maps" if wanted > GUTTER_SHARE else "Ask for more atlases"
     if gutter < wanted:
-        cause = f"gutters are {gutter * size:.2g} texels wide, not {wanted * size:.2g}, so colours may bleed"
+        cause = f"gutters have only {gutter / wanted:.0%} of their usual width, so colours may bleed"
     elif used_share < MIN_USED_SHARE:
         cause = f"only {used_share:.0%} of the texels hold surface, so the maps may look blurred"
     else:
         return ()
-    return (f"With {charts:,} UV charts in maps of {size:,} texels a side, {cause}. {advice} or fewer triangles.",)
+    return (f"With {charts:,} UV charts, {cause}. {advice} or fewer triangles.",)
 
 
 def _signed_areas(corners: C128_1D) -> Array:
