@@ -82,7 +82,7 @@ class _Compiler:
                 files |= {file: atlas.images[name] for name, file in loose.items()}
                 assert look.layout is not None
                 described.append(describe_atlas(stem, look.layout, atlas, loose, placement))
-                self._warnings += atlas.warnings
+                self._warnings += (*look.layout.warnings, *atlas.warnings)
         unmet = shortfall, self._excess_error(levels.value[0])
         report = {
             "files": {file: len(data) for file, data in files.items()},

@@ -36,6 +36,7 @@ class Atlased:
     charts: int
     used_share: float
     texels_per_unit: float
+    warnings: tuple[str, ...]
 
     def resized(self, size: int) -> "Atlased":
         return replace(self, size=size, texels_per_unit=self.texels_per_unit * size / self.size)
@@ -64,7 +65,7 @@ def lay_out(mesh: Mesh, *, size: int, atlases: int, detail: F32_1D | None, symme
     unwrapped = unwrap(mesh, texture_size=size, detail=detail, atlases=atlases)
     mesh = replace(unwrapped.mesh, tangents=mikk_tangents(unwrapped.mesh))
     mesh = with_mirror_image(symmetry, mesh) if symmetry else mesh
-    return Atlased(mesh, size, unwrapped.charts, unwrapped.used_share, unwrapped.texels_per_unit)
+    return Atlased(mesh, size, unwrapped.charts, unwrapped.used_share, unwrapped.texels_per_unit, unwrapped.warnings)
 
 
 def sizes_for_density(mesh: Mesh, texels_per_unit: float, *, atlases: int, is_mirrored: bool) -> Iterator[int]:
