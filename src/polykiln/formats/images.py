@@ -10,7 +10,7 @@ from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
 from polykiln.formats.checks import quoted
-from polykiln.formats.png import encode_png, without_display_hints
+from polykiln.formats.png import encode_png, pixels_alone
 
 __all__ = ["decode_image", "encode_png", "portable_image"]
 
@@ -38,12 +38,12 @@ def decode_image(image: Image) -> Array:
         return np.atleast_3d(image.pixels)
     import OpenImageIO as oiio
 
-    encoded = image.encoded or b""
+    encoded, suffix = _checked(image)
     settings = oiio.ImageSpec()
     settings.attribute("oiio:UnassociatedAlpha", 1)
     # OpenImageIO's Python binding reads from files only.
     with tempfile.TemporaryDirectory(prefix="polykiln-") as folder:
-        path = Path(folder, "image" + _suffix_of(encoded))
+        path = Path(folder, "image" + suffix)
         path.write_bytes(encoded)
         oiio.attribute("try_all_readers", 0)
         file = oiio.ImageInput.open(str(path), settings)
@@ -70,10 +70,26 @@ def decode_image(image: Image) -> Array:
 
 def portable_image(image: Image) -> tuple[bytes, str]:
     """A PNG or JPEG that any engine reads, and its suffix. One that is so already is not encoded again."""
-    suffix = _suffix_of(image.encoded or b"")
-    if image.encoded and suffix in (".png", ".jpg"):
-        return without_display_hints(image.encoded) if suffix == ".png" else image.encoded, suffix
-    return encode_png(decode_image(image)), ".png"
+    encoded, suffix = _checked(image)
+    return (encoded, suffix) if suffix in (".png", ".jpg") else (encode_png(decode_image(image)), ".png")
+
+
+def _checked(image: Image) -> tuple[bytes, str]:
+    """The bytes and their suffix. Given a cut-off file, libpng prints to stderr and libjpeg pads it with grey."""
+    encoded = image.encoded or b""
+    suffix = _suffix_of(encoded)
+    whole = pixels_alone(encoded) if suffix == ".png" else encoded
+    if whole is None or (suffix == ".jpg" and not _is_whole_jpeg(whole)):
+        raise _unreadable(image)
+    return whole, suffix
+
+
+def _is_whole_jpeg(jpeg: bytes) -> bool:
+    """Whether the end marker follows the first scan. The segments before it may hold a thumbnail with its own."""
+    at = 2
+    while jpeg[at : at + 1] == b"\xff" and (marker := jpeg[at + 1 : at + 2]) != b"\xda":
+        at += 1 if marker == b"\xff" else 2 + int.from_bytes(jpeg[at + 2 : at + 4])
+    return jpeg.find(b"\xff\xd9", at) >= 0
 
 
 def _suffix_of(encoded: bytes) -> str:

@@ -12,6 +12,7 @@ from polykiln.core.parallel import parallel_map, ranges
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 STRIP_BYTES = 1 << 19
 _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
+_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
 _PAETH_FILTER = 4
 _ADLER_MODULUS = 65_521
 _ZLIB_HEADER = b"\x78\x01"
@@ -53,17 +54,20 @@ def encode_png(pixels: Array) -> bytes:
     return b"".join([SIGNATURE, _chunk(b"IHDR", header), *(strip[0] for strip in strips), ending])
 
 
-def without_display_hints(png: bytes) -> bytes:
-    """The same pixels without the colour profiles, odd gamma, oblong pixels or animation that glTF forbids."""
-    kept, at = [SIGNATURE], len(SIGNATURE)
-    while at < len(png):
-        end = at + 12 + int.from_bytes(png[at : at + 4])
-        kind, body = png[at + 4 : at + 8], png[at + 8 : min(end - 4, at + 16)]
-        is_odd = (kind == b"gAMA" and int.from_bytes(body) != 45_455) or (kind == b"pHYs" and body[:4] != body[4:])
-        if not is_odd and kind not in (b"iCCP", b"cHRM", b"cICP", b"acTL", b"fcTL", b"fdAT"):
-            kept.append(png[at:end])
-        at = len(png) if kind == b"IEND" else end
-    return b"".join(kept)
+def pixels_alone(png: bytes) -> bytes | None:
+    """The file without its colour profiles, which glTF forbids, or other notes. None if it is cut short or damaged."""
+    kept: list[bytes | memoryview] = [SIGNATURE]
+    at, data = len(SIGNATURE), memoryview(png)
+    while (end := at + 12 + int.from_bytes(png[at : at + 4])) <= len(png):
+        kind = png[at + 4 : at + 8]
+        if kind in _PIXEL_CHUNKS:
+            if zlib.crc32(data[at + 4 : end - 4]) != int.from_bytes(png[end - 4 : end]):
+                return None
+            kept.append(data[at:end])
+        if kind == b"IEND":
+            return b"".join(kept)
+        at = end
+    return None
 
 
 def _chunk(kind: bytes, body: bytes) -> bytes:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from polykiln.core.arrays import F32_1D
 from polykiln.core.rig import Channel, Rig
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.gltf.builder import Builder, labelled, plain
@@ -18,6 +19,13 @@ _INTERPOLATION_NAMES = {ours: theirs for theirs, ours in INTERPOLATIONS.items()}
 def write_nodes(builder: Builder, scene: Scene, mesh_indices: Sequence[int | None]) -> None:
     """`mesh_indices` holds the glTF mesh of each of the scene's."""
     _NodeWriter(builder, scene, mesh_indices).write()
+
+
+def _rising(seconds: F32_1D) -> F32_1D:
+    """Times from zero up, with equal ones moved apart by the least step of a float, as glTF demands."""
+    steps = np.arange(len(seconds), dtype=np.int32)
+    bits = np.where(seconds > 0, seconds, 0).astype(np.float32).view(np.int32)  # these sort as the floats do
+    return (np.maximum.accumulate(bits - steps) + steps).view(np.float32)
 
 
 class _NodeWriter:
@@ -139,7 +147,7 @@ class _NodeWriter:
         ]
 
     def _sampler(self, channel: Channel, key_times: dict[bytes, int]) -> Json:
-        seconds, values = channel.seconds.astype(np.float32), finite(channel.values).astype(np.float32)
+        seconds, values = _rising(channel.seconds), finite(channel.values).astype(np.float32)
         if channel.target == "rotation":
             keys = values[1::3] if channel.interpolation == "cubic" else values
             keys[:] = unit_rows(keys)
