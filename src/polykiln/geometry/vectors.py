@@ -12,7 +12,7 @@ Vector: TypeAlias = tuple[float, float, float]
 
 
 @inline
-def load(rows: Array, index: int) -> Vector:
+def load(rows: Array, index: int | np.uint32) -> Vector:
     return np.float64(rows[index, 0]), np.float64(rows[index, 1]), np.float64(rows[index, 2])
 
 
@@ -20,7 +20,7 @@ def load(rows: Array, index: int) -> Vector:
 def load_face(positions: Array, faces: Array, face: int) -> tuple[Vector, Vector, Vector]:
     # Unsigned indices spare the test for counting from the end.
     a, b, c = faces[np.uint64(face), 0], faces[np.uint64(face), 1], faces[np.uint64(face), 2]
-    return load(positions, np.uint32(a)), load(positions, np.uint32(b)), load(positions, np.uint32(c))  # type: ignore[arg-type]
+    return load(positions, np.uint32(a)), load(positions, np.uint32(b)), load(positions, np.uint32(c))
 
 
 @inline

@@ -30,8 +30,8 @@ _DEFAULT_RAYS_BY_RADIUS = 64, 22, 11, 6
 _ENOUGH_RAYS_BY_RADIUS = 256, 96, 32
 # Rays start this far off their face: many times float32's error in the working frame, and far below a texel.
 _LIFT = 4e-6
-# How the two shifts step from texel to texel: the best of a random search for the least low-frequency error.
-_POLAR_PER_COLUMN, _POLAR_PER_ROW, _TURN_PER_COLUMN, _TURN_PER_ROW = 0.02832, 0.54233, 0.12428, 0.65674
+# How the two shifts step from texel to texel: found by search, as leaving the least noise after sharing.
+_POLAR_PER_COLUMN, _POLAR_PER_ROW, _TURN_PER_COLUMN, _TURN_PER_ROW = 0.85905, 0.83519, 0.57147, 0.25969
 _TURN_PER_SUBSAMPLE = math.sqrt(2) - 1
 # A neighbour counts for nothing when its normal differs by this much, as a chord of the unit sphere,
 _UNLIKE_NORMAL = 0.5
@@ -129,7 +129,8 @@ def _share(
                 offset, turn = subtract(load(positions, neighbor), position), subtract(load(normals, neighbor), normal)
                 if dot(offset, offset) <= squared_step * (down * down + across * across):
                     likeness = max(1.0 - dot(turn, turn) * (1.0 / _UNLIKE_NORMAL**2), 0.0)
-                    weight = (radius + 1 - abs(down)) * (radius + 1 - abs(across)) * likeness * likeness
+                    tent = (radius + 2 - max(abs(down), 1)) * (radius + 2 - max(abs(across), 1))
+                    weight = tent * likeness * likeness
                     first_three = add_scaled(first_three, load(values, neighbor), weight)
                     last, total = last + weight * values[neighbor, 3], total + weight
         shared[slot, 0], shared[slot, 1], shared[slot, 2] = scale(first_three, 1.0 / total)

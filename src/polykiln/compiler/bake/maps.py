@@ -54,7 +54,7 @@ def fixed_ends(source: BakeSource, name: str) -> Ends | None:
 def _occlusion(surface: Surface) -> Array:
     """A material's own occlusion texture is the artist's word, and is carried over."""
     painted = surface.value("painted_occlusion")
-    return painted[:, :1] + (1 - painted[:, 1:]) * surface.value("openness")[:, 3:]
+    return np.asarray(painted[:, :1] + (1 - painted[:, 1:]) * surface.value("openness")[:, 3:])
 
 
 def _bent_normal(surface: Surface) -> Array:
