@@ -7,6 +7,7 @@ import shapes
 
 from polykiln.core.parallel import using_threads
 from polykiln.geometry import embree
+from polykiln.geometry.embree_packets import first_hits_in_packets
 from polykiln.geometry.rays import RayScene
 
 
@@ -72,3 +73,15 @@ def test_a_dropped_scene_is_released(monkeypatch):
     triangle()
     gc.collect()
     assert len(released) == 1
+
+
+def test_packets_agree_with_single_rays_and_tell_front_from_back(either_layout):
+    box, random = shapes.box(), np.random.default_rng(0)
+    rays = np.float32(np.c_[random.uniform(-0.4, 0.4, (1003, 4)), random.normal(size=(1003, 3)), np.full(1003, 0.5)])
+    scene = scene_of(box)
+    packets, singles = first_hits_in_packets(scene, rays), scene.first_hits(rays[:, :3], rays[:, 4:7], 0.5)
+    hit, inside = singles.faces >= 0, np.abs(rays[:, :3]).max(axis=1) < 0.25
+    assert np.array_equal(packets.faces, singles.faces)
+    np.testing.assert_allclose(packets.barycentrics[hit], singles.barycentrics[hit], atol=1e-5)
+    np.testing.assert_allclose(packets.distances[hit], singles.distances[hit], atol=1e-5)
+    np.testing.assert_allclose(packets.areas, hit * np.where(inside, -0.125, 0.125), atol=1e-6)

@@ -10,8 +10,10 @@ from polykiln.geometry.topology import face_components, twin_edges
 
 # About one pixel of a model that is 70 pixels across.
 NOTICEABLE_SHARE = 2.5e-4
-# A first look settles plain cases. The second has enough rays to tell the threshold from twice the threshold.
-_FIRST_LOOK, _CLOSE_LOOK = 4_000, 120_000
+# Samples, and the shares below and above which that many settle the question. Most meshes need only the first two.
+_LOOKS = ((4_000, 0.0, 20 * NOTICEABLE_SHARE), (40_000, 0.7 * NOTICEABLE_SHARE, 2 * NOTICEABLE_SHARE))
+# Enough to tell the threshold from twice the threshold.
+_CLOSE_LOOK = 120_000
 
 
 def shows_back_faces(mesh: Mesh) -> bool:
@@ -19,8 +21,10 @@ def shows_back_faces(mesh: Mesh) -> bool:
     if _is_solid(mesh):
         return False
     scene = RayScene(mesh.positions, mesh.faces)
-    if back_face_share(mesh, scene, _FIRST_LOOK) > 20 * NOTICEABLE_SHARE:
-        return True
+    for samples, below, above in _LOOKS:
+        share = back_face_share(mesh, scene, samples)
+        if not below <= share <= above:
+            return share > above
     return back_face_share(mesh, scene, _CLOSE_LOOK) > NOTICEABLE_SHARE
 
 

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polykiln.core.arrays import Array
+from polykiln.core.arrays import F32_2D, Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
-from polykiln.core.parallel import parallel_map
+from polykiln.core.parallel import parallel_map, ranges
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.color import linear_to_srgb
 from polykiln.measure.camera import Camera, frame
 from polykiln.measure.distance import SurfaceDistance, surface_distance
 from polykiln.measure.sight import Subject
 
-VIEW_COUNT = 20
+VIEW_COUNT = 24
 # Each view has about this many rays, in a grid that just holds both models.
-_RAYS_PER_VIEW = 65_536
+_RAYS_PER_VIEW = 100_000
 _GOLDEN_ANGLE_DEG = 180.0 * (3.0 - math.sqrt(5.0))
 
 
@@ -37,7 +37,7 @@ class Comparison:
 def compare_models(a: Mesh, a_materials: Sequence[Material], b: Mesh, b_materials: Sequence[Material]) -> Comparison:
     """Look at both from fixed directions all round, and measure the distance between their surfaces."""
     first, second = parallel_map(lambda model: Subject(*model), [(a, a_materials), (b, b_materials)])
-    outline = np.concatenate([_outline(first), _outline(second)])
+    outline = np.concatenate([_outline(a.positions), _outline(b.positions)])
     sums = np.sum(parallel_map(lambda view: _compare_view(first, second, outline, view), range(VIEW_COUNT)), axis=0)
     first_pixels, second_pixels, both, angles, color_errors, backs = map(float, sums)
     either = first_pixels + second_pixels - both
@@ -51,19 +51,29 @@ def compare_models(a: Mesh, a_materials: Sequence[Material], b: Mesh, b_material
     )
 
 
-def _outline(subject: Subject) -> Array:
-    """Enough vertices to frame a model by: an even choice, and the outermost along each axis."""
-    positions = subject.mesh.positions
-    outermost = [pick(positions[:, axis]) for axis in range(3) for pick in (np.argmin, np.argmax)]
-    return np.concatenate([positions[:: len(positions) // 20_000 + 1], positions[outermost]])
+def _outline(positions: F32_2D) -> Array:
+    """Enough vertices to frame a model by: they include the outermost in each view."""
+    axes = np.concatenate([Camera(np.zeros(3), 1, 1, *_angles(view)).world_from_view.T for view in range(VIEW_COUNT)])
+
+    def outermost(span: tuple[int, int]) -> Array:
+        some = positions[slice(*span)]
+        reaches = axes.astype(np.float32) @ some.T
+        return some.take(np.r_[reaches.argmin(axis=1), reaches.argmax(axis=1)], axis=0)
+
+    return np.concatenate(parallel_map(outermost, ranges(len(positions), 16_384)))
+
+
+def _angles(view: int) -> tuple[float, float]:
+    """The azimuth and the elevation, on a spiral that covers the sphere evenly."""
+    return view * _GOLDEN_ANGLE_DEG, math.degrees(math.asin((2 * view + 1) / VIEW_COUNT - 1))
 
 
 def _view(outline: Array, view: int) -> tuple[Camera, Array, Array]:
-    elevation_deg = math.degrees(math.asin((2 * view + 1) / VIEW_COUNT - 1))
-    camera = frame(outline, azimuth_deg=view * _GOLDEN_ANGLE_DEG, elevation_deg=elevation_deg, field_of_view_deg=None)
+    azimuth_deg, elevation_deg = _angles(view)
+    camera = frame(outline, azimuth_deg=azimuth_deg, elevation_deg=elevation_deg, field_of_view_deg=None)
     # All views have one pixel size, so that each counts by how much of the model it shows.
     pixel = np.linalg.norm(np.ptp(outline, axis=0)) / math.sqrt(3 * _RAYS_PER_VIEW) / camera.half_height
-    reach = np.abs((outline - camera.target) @ camera.world_from_view[:, :2]).max(axis=0) / camera.half_height * 1.05
+    reach = np.abs((outline - camera.target) @ camera.world_from_view[:, :2]).max(axis=0) / camera.half_height
     across, up = np.meshgrid(*(np.arange(-half + pixel / 3, half + pixel, pixel) for half in reach))
     return camera, across.reshape(-1), up.reshape(-1)
 

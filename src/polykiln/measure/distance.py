@@ -13,7 +13,7 @@ from polykiln.geometry.sampling import face_areas, sample_faces
 from polykiln.measure.farthest import farthest_vertex_distance
 
 # On each surface. The mean is then good to about 1%.
-SAMPLE_COUNT = 16_000
+SAMPLE_COUNT = 10_000
 # The faces of this many of the worst samples are sampled again, each this many times, in search of the maximum.
 _WORST_SAMPLES, _SECOND_LOOK = 64, 48
 

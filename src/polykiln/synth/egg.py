@@ -5,6 +5,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.synth.ornament import (
     Tube,
+    blur,
     bump,
     dome,
     lengths_along,
@@ -20,6 +21,7 @@ from polykiln.synth.ornament import (
 
 EGG_BOTTOM, EGG_HEIGHT, EGG_RADIUS = 0.135, 0.37, 0.138
 GOLD, TARNISH = paint("e2b04e"), paint("4a2c10")
+_GARNET = paint("a01224")
 _PLINTH_TOP, _CUP_BOTTOM, _CUP_RIM = 0.047, 0.13, 0.205
 
 # Radius and height, from the middle of the underside to the cup's rim.
@@ -116,7 +118,7 @@ def _metalwork(plain: Array, length: Array, around: Array, random: np.random.Gen
     carved = np.maximum.reduce([smoothstep(1.1, 0.9, np.abs(each)) for each in (zone(0.048, 0.0595), foot, knop, bowl)])
     polish = 1 - carved * smoothstep(0.0038, 0.0003, relief) * 0.92
     colors = mix(TARNISH, GOLD, polish * (0.9 + 0.1 * noise(plain, 0.03, random)))
-    return relief + 0.00008 * noise(plain, 0.006, random), mix(colors, paint("a01224"), smoothstep(0.05, 0.25, garnets))
+    return relief + 0.00008 * noise(plain, 0.006, random), mix(colors, _GARNET, smoothstep(0.05, 0.25, garnets))
 
 
 def _shell(
@@ -125,14 +127,25 @@ def _shell(
     """Keeled scales with growth lines, which shrink towards the tip as the egg narrows."""
     rows = np.cumsum(np.gradient(length, axis=0) / (radius + 0.012), axis=0) * 7.2
     tiles = scales(
-        around + 0.002 * noise(plain, 0.12, random), rows + 0.2 * noise(plain, 0.15, random), 21, random, 0.085
+        around + 0.002 * noise(plain, 0.12, random), rows + 0.2 * noise(plain, 0.15, random), 21, random, 0.065
     )
     size = smoothstep(0.002, 0.03, radius) * (0.25 + 0.75 * radius / EGG_RADIUS)
-    growth = np.sin(58 * tiles.inset + 5 * tiles.luck) * smoothstep(0.05, 0.12, tiles.inset)
+    growth = np.sin(40 * tiles.inset + 5 * tiles.luck) * smoothstep(0.05, 0.12, tiles.inset)
     pitting = noise(plain, 0.006, random)
-    relief = size * (0.0085 * tiles.height + 0.00022 * growth) + 0.00009 * pitting
+    relief = size * (0.0085 * tiles.height + 0.0003 * growth) + 0.00009 * pitting
     warmth = smoothstep(0.22, 0.52, plain[..., 1] + 0.09 * (tiles.luck - 0.5) + 0.03 * noise(plain, 0.14, random))
     colors = mix(paint("0f5f8a"), paint("1fa57e"), warmth)
     colors = mix(colors, paint("9fe0bd"), 0.6 * smoothstep(0.17, 0.05, tiles.inset) * smoothstep(0.1, 0.9, tiles.along))
     shade = 0.1 + 0.9 * smoothstep(0.25, 0.8, tiles.height + smoothstep(0.02, 0.004, radius))
-    return relief, colors * (shade * (1 + 0.1 * growth + 0.06 * pitting))[..., None]
+    colors *= (shade * (1 + 0.1 * growth + 0.06 * pitting))[..., None]
+    return _with_rosette(blur(relief), blur(colors), length[-1] - length, around)
+
+
+def _with_rosette(relief: Array, colors: Array, from_tip: Array, around: Array) -> tuple[Array, Array]:
+    """Gold petals round a garnet, where the scales would grow too small."""
+    petals = dome(((from_tip - 0.02) / 0.026) ** 4 + repeat(12 * around) ** 2 * smoothstep(0.004, 0.03, from_tip))
+    bezel, garnet = dome(((from_tip - 0.0155) / 0.0032) ** 2), dome((from_tip / 0.0135) ** 2)
+    rosette = np.maximum.reduce(np.broadcast_arrays(0.0065 * petals, 0.011 * bezel, 0.018 * garnet))
+    covered = np.maximum(smoothstep(0.0, 0.002, rosette), smoothstep(0.038, 0.034, from_tip))
+    metal = mix(mix(TARNISH, GOLD, smoothstep(0.001, 0.0045, rosette)), _GARNET, smoothstep(0.3, 0.4, garnet))
+    return blur(rosette + relief * (1 - covered)), mix(colors, metal, covered)

@@ -25,6 +25,7 @@ class Scales:
     across: Array  # -1 to 1
     along: Array  # 0 where it emerges, 1 at its tip
     luck: Array  # 0 to 1, one value for each scale
+    row: Array
 
 
 def paint(code: str) -> Array:
@@ -69,6 +70,14 @@ def soften(curve: Array, samples: float) -> Array:
     return np.stack([np.convolve(column, weights / weights.sum(), "valid") for column in padded.T], axis=1)
 
 
+def blur(grid: Array) -> Array:
+    """Over each point of a tube and its neighbours, so that a ridge across the grid shows no steps."""
+    padded = np.concatenate([grid[:1], grid, grid[-1:]])
+    along = padded[:-2] + 2 * grid + padded[2:]
+    blurred: Array = (np.roll(along, 1, axis=1) + 2 * along + np.roll(along, -1, axis=1)) / 16
+    return blurred
+
+
 def lengths_along(curve: Array) -> Array:
     lengths: Array = np.r_[0, np.cumsum(np.linalg.norm(np.diff(curve, axis=0), axis=1))]
     return lengths
@@ -83,7 +92,7 @@ def noise(points: Array, wavelength: float, random: np.random.Generator, waves: 
     directions = random.standard_normal((waves, 3))
     directions *= (random.uniform(0.6, 1.7, waves) / np.linalg.norm(directions, axis=1))[:, None]
     x, y, z = np.ascontiguousarray(np.moveaxis(points, -1, 0), np.float32)
-    total = np.zeros_like(x)
+    total: Array = np.zeros_like(x)
     for (a, b, c), phase in zip(
         (directions * 2 * np.pi / wavelength).tolist(), random.random(waves).tolist(), strict=True
     ):
@@ -103,9 +112,10 @@ def scales(around: Array, rows: Array, columns: int, random: np.random.Generator
         across, along = repeat(column), (rows - row) / (2.55 + 0.4 * luck)
         inset = 0.68 * (1 - along**3.2) - 0.5 * np.sqrt(across**2 + 0.002)
         body = 0.2 + 0.75 * along - 0.3 * across**2 + 0.13 * bump(across, 0.2) * along
-        layers.append(np.stack([body * smoothstep(0, bevel, inset), inset, across, along, luck]))
+        height = body * smoothstep(0, bevel, inset)
+        layers.append(np.stack(np.broadcast_arrays(height, inset, across, along, luck, row)))
     top = layers[0]
     for layer in layers[1:]:
         top = np.where(layer[0] > top[0], layer, top)
-    height, inset, across, along, luck = top
-    return Scales(height, inset, across, np.clip((along - 0.3) / 0.7, 0, 1), luck)
+    height, inset, across, along, luck, row = top
+    return Scales(height, inset, across, np.clip((along - 0.3) / 0.7, 0, 1), luck, row)

@@ -16,11 +16,11 @@ NAME = "serpent_egg"
 
 
 def demo_sculpt(triangles: int = 1_000_000, *, seed: int = 0) -> Scene:
-    """About that many triangles (1,000 or more), closed and painted, 0.6 m tall and facing +z."""
-    fineness = math.sqrt(max(triangles, 1_000) / 1_000_000)
+    """About that many triangles (10,000 or more), closed and painted, 0.6 m tall and facing +z."""
+    fineness = math.sqrt(max(triangles, 10_000) / 1_000_000)
     tubes = parallel_map(
         lambda job: job[0](round(job[1] * fineness), round(job[2] * fineness), np.random.default_rng([seed, job[1]])),
-        [(egg_on_stand, 560, 600), (serpent, 1460, 112)],
+        [(egg_on_stand, 560, 588), (serpent, 1312, 130)],
     )
     positions = [_with_poles(tube.points) for tube in tubes]
     offsets = np.cumsum([0, *map(len, positions)])

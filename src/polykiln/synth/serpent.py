@@ -7,6 +7,7 @@ from polykiln.geometry.sampling import unit_rows
 from polykiln.synth.egg import GOLD, TARNISH, egg_radius
 from polykiln.synth.ornament import (
     Tube,
+    blur,
     bump,
     dome,
     lengths_along,
@@ -21,13 +22,16 @@ from polykiln.synth.ornament import (
 
 _BODY_RADIUS = 0.0205
 _HEAD_LENGTH = 0.1
+_SCALES_AROUND = 13
+_IVORY = paint("f0d9a0")
 # From the back of the head (0) to the snout (1): half of the width and half of the depth, in neck radii.
 _SKULL = np.array([(-0.2, 1, 1), (0, 1.02, 1), (0.25, 1.85, 1.3), (0.45, 1.8, 1.22), (0.7, 1.3, 0.92), (1, 0.85, 0.6)])
 # After the coils: points of the neck, each with the direction of the back.
 _NECK = np.array(
     [
-        (0.082, 0.5, -0.035, 0.9, 0.3, -0.3),
-        (0.088, 0.55, -0.04, 1, 0.1, -0.3),
+        (0.095, 0.474, -0.008, 0.9, 0.4, -0.1),
+        (0.098, 0.515, -0.035, 0.9, 0.2, -0.3),
+        (0.094, 0.558, -0.04, 1, 0.2, -0.3),
         (0.062, 0.592, -0.025, 0.6, 0.8, -0.2),
         (0.015, 0.596, 0.005, 0, 1, 0),
         (-0.07, 0.566, 0.062, -0.25, 1, 0.2),
@@ -81,7 +85,7 @@ def _spine(rings: int) -> tuple[Array, Array]:
     knots = np.concatenate([np.c_[coils, back], _NECK])
     lengths = lengths_along(knots[:, :3])
     even = np.linspace(0, lengths[-1], 3000)
-    curve = soften(resample(knots, lengths, even), 42)
+    curve = soften(resample(knots, lengths, even), 55)
     density = np.cumsum(1 + smoothstep(even[-1] - 2 * _HEAD_LENGTH, even[-1] - _HEAD_LENGTH, even))
     curve = resample(curve, density, np.linspace(density[0], density[-1], rings)).astype(np.float32)
     return curve[:, :3], curve[:, 3:]
@@ -91,17 +95,19 @@ def _skin(
     around: Array, from_back: Array, rows: Array, head: Array, random: np.random.Generator
 ) -> tuple[Array, Array]:
     """Scales that point to the tail, with a chain of diamonds down the back, and plates across the belly."""
-    tiles = scales(around, -4.0 * rows + 0 * around, 13, random, 0.2)
+    tiles = scales(around, -3.4 * rows, _SCALES_AROUND, random, 0.17)
     belly = smoothstep(0.66, 0.72, from_back)
     plates = dome(repeat(2.2 * rows) ** 4)
     height = tiles.height + (plates - tiles.height) * belly
-    # Measured at the middle of each scale, so that a scale has one colour.
-    middle = 1 - np.abs(repeat(around - tiles.across / 26))
-    diamond = np.abs(repeat((rows + 0.45 * tiles.along) / 2.5)) * 0.42 + middle
-    marked = smoothstep(0.4, 0.36, diamond) * smoothstep(0.1, 0.14, diamond) * smoothstep(0.2, 0.0, head)
-    colors = mix(mix(GOLD, paint("8c1c1c"), marked), paint("f0d9a0"), belly + 0 * rows)
-    colors = mix(TARNISH, colors, smoothstep(0.1, 0.62, height) * (0.8 + 0.2 * tiles.luck))
-    return 0.0019 * height * (1 - 0.6 * smoothstep(0.0, 0.9, head)) * smoothstep(1.0, 0.95, head), colors
+    # Counted in whole scales, so that each has one colour.
+    column = np.rint(_SCALES_AROUND * (1 - np.abs(repeat(around - tiles.across / (2 * _SCALES_AROUND)))))
+    diamond = np.abs(tiles.row % 10 - 5) + column
+    on_body = smoothstep(0.1, 0.0, head)
+    colors = mix(GOLD, paint("9c1c20"), ((diamond > 1.5) & (diamond < 5.5)) * on_body)
+    colors = mix(mix(colors, _IVORY, (diamond < 1.5) * on_body), _IVORY, belly)
+    colors = mix(TARNISH, colors, smoothstep(0.15, 0.68, height) * (0.8 + 0.2 * tiles.luck))
+    relief = 0.0028 * blur(height) * (1 - 0.6 * smoothstep(0.0, 0.9, head)) * smoothstep(1.0, 0.95, head)
+    return relief, blur(colors)
 
 
 def _face(relief: Array, colors: Array, from_back: Array, head: Array) -> tuple[Array, Array]:
@@ -114,4 +120,4 @@ def _face(relief: Array, colors: Array, from_back: Array, head: Array) -> tuple[
     relief = relief * (1 - is_eye) + 0.0045 * eye + 0.0045 * brow - 0.002 * (mouth + nostril)
     socket = bump(np.hypot(along, across) - 1, 0.25)
     colors = mix(colors, paint("1c0d06"), np.minimum(mouth + nostril + socket, 1))
-    return relief, mix(colors, mix(paint("e0281c"), paint("080404"), bump(along, 0.24)), is_eye)
+    return relief, mix(colors, mix(paint("18a878"), paint("080404"), bump(along, 0.24)), is_eye)
