@@ -1,12 +1,14 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from built_assets import QUICK, Asset, blob, build, save
 
 from polykiln.core.mesh import Attribute
+from polykiln.pipeline import graph
 from polykiln.pipeline.cache import StageCache
 
 
@@ -72,6 +74,15 @@ def test_damaged_entries_are_computed_again(cached, tmp_path, damage):
     assert ran(second) == ran(first)
     assert second.data == first.data
     assert ran(cached()) == set()
+
+
+def test_a_bake_that_fell_back_from_its_device_is_tried_again(cached, monkeypatch):
+    bake = graph.bake
+    with monkeypatch.context() as patch:
+        patch.setattr(graph, "bake", lambda *given, **named: replace(bake(*given, **named), warnings=("Lost.",)))
+        assert cached().report["warnings"] == ["Lost."]
+    second = cached()
+    assert (ran(second), second.report["warnings"]) == ({"bake"}, [])
 
 
 def test_no_cache_leaves_the_folder_alone(tmp_path):

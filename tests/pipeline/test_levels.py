@@ -48,6 +48,12 @@ def test_the_report_describes_the_file(default):
     assert 0.9 < sum(level["bytes"] for level in report["levels"]) / len(default.data) < 1
 
 
+def test_the_reference_explains_every_field_of_the_report(default):
+    report, reference = default.report, (Path(__file__).parents[2] / "docs/reference.md").read_text(encoding="utf-8")
+    fields = [*report, *report["view"], *report["levels"][0], *report["atlases"][0]]
+    assert [field for field in fields if f"`{field}`" not in reference] == []
+
+
 def test_the_reported_distance_agrees_with_brute_force(default):
     positions, faces = blob()
     weights = np.random.default_rng(0).dirichlet([1, 1, 1], len(faces))

@@ -101,7 +101,7 @@ class _Compiler:
             "warnings": list(dict.fromkeys([*self._warnings, *self._losses(), *filter(None, unmet)])),
         }
         spared = [stage for stage in (*graph.stages.reused, *graph.stages.seconds) if stage != "index"]
-        return Asset(files, report, tuple(spared))
+        return Asset(files, report, tuple(spared), any(atlas.warnings for look in looks for atlas in look.atlases))
 
     def _finest_mesh(self, shape: Keyed[Mesh], target: Keyed[Atlased] | None) -> Keyed[Mesh]:
         if self._plan.look == "painted":

@@ -26,6 +26,7 @@ class Asset:
     files: dict[str, bytes]
     report: Report  # the part that follows from the source and the options alone
     stages: tuple[str, ...]
+    had_device_trouble: bool  # which the next build may not have
 
 
 class Build:
@@ -62,7 +63,12 @@ class Build:
             return compile_asset(Graph(job, stages, self.content_key, self._stamps, preview=preview), job.name)
 
         with using_threads(job.options.threads), blaming(job.model.label):
-            asset = compile_asset() if preview else stages.pull("asset", self._asset_key, compile_asset, covers=())
+            if preview:
+                asset = compile_asset()
+            else:
+                asset = stages.pull(
+                    "asset", self._asset_key, compile_asset, is_worth_storing=lambda made: not made.had_device_trouble
+                )
         stages.note_reused(asset.stages)
         report = self._report(asset, stages, preview=preview)
         text = json.dumps(report, indent=2) + "\n"

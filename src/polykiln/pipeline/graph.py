@@ -88,16 +88,21 @@ class Graph:
         return self.options.texture_size or DEFAULT_TEXTURE_SIZE
 
     def _pull(
-        self, slot: str, inputs: tuple[object, ...], compute: Callable[[], Value], covers: tuple[str, ...] = ()
+        self,
+        slot: str,
+        inputs: tuple[object, ...],
+        compute: Callable[[], Value],
+        covers: tuple[str, ...] = (),
+        is_worth_storing: Callable[[Value], bool] = lambda _: True,
     ) -> Keyed[Value]:
         key, slot = key_of(slot, self._is_preview, *inputs), f"preview {slot}" if self._is_preview else slot
-        value = self.stages.pull(slot, key, compute, covers=covers, store=not self._is_preview)
+        value = self.stages.pull(
+            slot, key, compute, covers=covers, store=not self._is_preview, is_worth_storing=is_worth_storing
+        )
         return Keyed(key, value)
 
     def high_poly(self) -> HighPoly:
-        return self.stages.pull(
-            "high poly", self.source_key, lambda: HighPoly(self.source, self.stages), covers=(), store=False
-        )
+        return self.stages.pull("high poly", self.source_key, lambda: HighPoly(self.source, self.stages), store=False)
 
     def placement(self, finest: Mesh) -> Placement:
         return place(self.source.layout.frame, finest, height=self.options.height, pivot=self.options.pivot)
@@ -215,7 +220,9 @@ class Graph:
                 return encode_maps(baked, may_be_constant=may_be_constant)
 
         inputs = target.key, target.value.size, maps, device, rays, may_be_constant
-        return self._pull(f"bake {level} {atlas}", inputs, compute, ("bake", "encode")).value
+        # A warning tells of trouble with the device, which the next build may not have.
+        slot = f"bake {level} {atlas}"
+        return self._pull(slot, inputs, compute, ("bake", "encode"), lambda baked: not baked.warnings).value
 
     def levels(self, finest: Keyed[Mesh], budgets: tuple[int, ...]) -> Keyed[list[Level]]:
         """All of them, each with its distance from the source."""

@@ -22,7 +22,7 @@ class Level:
     mesh: Mesh
     distance: SurfaceDistance
     free_because: str | None = None  # why it has left LOD0's UVs and materials behind
-    # Where that is not `distance`: the asymmetry that mirroring drops is the same at every level, so no switch shows it.
+    # For switch distances of a mirrored asset: every level lacks the source's asymmetry, so no switch shows that.
     from_finest: SurfaceDistance | None = None
 
 

@@ -48,7 +48,7 @@ def read_recipe(path: Path) -> Recipe:
 
 def _interpret(table: dict[str, Any], folder: Path) -> Recipe:
     version = table.pop("version", RECIPE_VERSION)
-    if type(version) is not int or version != RECIPE_VERSION:
+    if str(version) != str(RECIPE_VERSION):
         raise PolykilnError(f"this polykiln reads recipes of version {RECIPE_VERSION}, not {version!r}.")
     known = [*_OWN_KEYS, *DECLARATIONS]
     given: dict[str, Any] = {}

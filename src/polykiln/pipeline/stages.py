@@ -62,7 +62,7 @@ class Stages:
         key: str,
         compute: Callable[[], Result],
         *,
-        covers: tuple[str, ...],
+        covers: tuple[str, ...] = (),
         store: bool = True,
         is_worth_storing: Callable[[Result], bool] = lambda _: True,
     ) -> Result:
