@@ -12,7 +12,7 @@ from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges, run_ranges
 from polykiln.geometry.sorting import sorted_keys
 
-# Leaves then hold about four faces, which keeps the tree under 20 bytes per face.
+# Leaves then hold about four faces, which keeps the tree under 20 bytes per face. A shader has 3 bits for this.
 MAX_LEAF_FACES = 6
 # Every split uses up a bit of a 63-bit key, so a traversal never has more nodes waiting than this.
 MAX_DEPTH = 64

@@ -11,8 +11,8 @@ import wgpu
 from polykiln.gpu.protocol import (
     LANE_BYTES,
     LANES,
-    MOST_INVOCATIONS,
     PARAMETER_BYTES,
+    SCRATCH_BYTES,
     WORKGROUP_SIZE,
     Adapter,
     Dispatch,
@@ -60,7 +60,7 @@ class Device:
         self._device: wgpu.GPUDevice = adapter.request_device_sync()
         self._lane_layout = self._layout(["uniform", "read-only-storage", "storage", "storage"])
         # One dispatch runs at a time, so the lanes can share this.
-        scratch = self._device.create_buffer(size=4 * MOST_INVOCATIONS, usage=_USAGE.STORAGE)
+        scratch = self._device.create_buffer(size=SCRATCH_BYTES, usage=_USAGE.STORAGE)
         self._lanes = [self._new_lane(index, scratch) for index in range(LANES)]
         limits = self._device.limits
         return Adapter(

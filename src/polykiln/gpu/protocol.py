@@ -13,6 +13,8 @@ WORKGROUP_SIZE = 64
 # Every adapter takes 65,535 workgroups in a dispatch.
 MOST_INVOCATIONS = 65_535 * WORKGROUP_SIZE
 PARAMETER_BYTES = 16
+# As much as every adapter can bind.
+SCRATCH_BYTES = 128 << 20
 
 
 class GpuError(Exception):
@@ -25,7 +27,7 @@ class Adapter(NamedTuple):
 
 
 class Dispatch(NamedTuple):
-    """The shader finds its lane in group 0: parameters, inputs, outputs, and a word of scratch per invocation."""
+    """The shader finds its lane in group 0: parameters, inputs, outputs, and scratch space."""
 
     entry_point: str
     invocations: int

@@ -7,22 +7,17 @@ import pytest
 import shapes
 
 from polykiln.compiler.bake import gpu_tracing
-from polykiln.compiler.bake.gpu_tracing import GpuTracing, pieces_of
+from polykiln.compiler.bake.gpu_tracing import GpuTracing, open_gpu, pieces_of
 from polykiln.compiler.bake.tracing import CpuTracing
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.rays import RayScene
-from polykiln.gpu.process import Gpu
 
 SMALL_LIMIT = 40_000
 
 
 @pytest.fixture(scope="module")
 def on_gpu():
-    gpu = Gpu()
-    adapter = gpu.open(allow_software=True)
-    if adapter is None:
-        pytest.skip("there is no GPU, and no software one such as lavapipe")
-    gpu_tracing.compile_shaders(gpu)
+    gpu, adapter = open_gpu(allow_software=True) or pytest.skip("there is no GPU, not even in software")
 
     def tracing(mesh, limit=adapter.most_buffer_bytes):
         return GpuTracing(gpu, adapter._replace(most_buffer_bytes=limit), build_bvh(mesh.positions, mesh.faces))

@@ -1,8 +1,5 @@
 """Chooses where a bake's rays are traced, and goes on with the CPU when a GPU fails."""
 
-import contextlib
-import threading
-import weakref
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -32,8 +29,10 @@ def choose_tracing(source: BakeSource, device: str, gathered_rays: float) -> Tra
     cpu = CpuTracing(source.rays)
     if not _wants_gpu(device, len(source.mesh.faces), gathered_rays):
         return cpu
+    from polykiln.compiler.bake.gpu_copies import copy_of
+
     try:
-        gpu = _copy_of(source, allow_software=device == "gpu").tracing(source)
+        gpu = copy_of(source, allow_software=device == "gpu").tracing(source.bvh)
     except GpuError as error:
         cpu.warnings = (f"The GPU could not be used, so the CPU baked instead: {error}.",)
         return cpu
@@ -46,14 +45,10 @@ def choose_tracing(source: BakeSource, device: str, gathered_rays: float) -> Tra
 
 def warm_up(source: Callable[[], BakeSource], faces: int, device: str, gathered_rays: float) -> None:
     """If `choose_tracing` will take a GPU, start it now, beside the caller's work."""
-
-    def start() -> None:
-        with contextlib.suppress(Exception):  # the bake will meet the same fault, and report it
-            choose_tracing(source(), device, gathered_rays)
-
     if _wants_gpu(device, faces, gathered_rays):
-        # Not on the pool, since it mostly waits.
-        threading.Thread(target=start, daemon=True).start()
+        from polykiln.compiler.bake.gpu_copies import copy_early
+
+        copy_early(source, allow_software=device == "gpu")
 
 
 def _wants_gpu(device: str, faces: int, gathered_rays: float) -> bool:
@@ -82,35 +77,3 @@ class WithFallback:
                 self.device = f"{self._gpu.device}, then {self._cpu.device}"
                 self.warnings = (f"The GPU failed, so the CPU finished the bake: {error}.",)
         return work(self._cpu)
-
-
-class _GpuCopy:
-    """A source on a GPU, made once for all of its bakes. A failure is remembered too."""
-
-    def __init__(self, allow_software: bool) -> None:
-        self._allow_software = allow_software
-        self._lock = threading.Lock()
-        self._tried = False
-        self._tracing: Tracing | None = None
-        self._failure: str | None = None
-
-    def tracing(self, source: BakeSource) -> Tracing | None:
-        from polykiln.compiler.bake.gpu_tracing import open_gpu_tracing
-
-        with self._lock:
-            if not self._tried:
-                try:
-                    self._tracing = open_gpu_tracing(source.bvh, allow_software=self._allow_software)
-                except GpuError as error:
-                    self._failure = str(error)
-                self._tried = True
-        if self._failure:
-            raise GpuError(self._failure)
-        return self._tracing
-
-
-_copies: weakref.WeakKeyDictionary[BakeSource, dict[bool, _GpuCopy]] = weakref.WeakKeyDictionary()
-
-
-def _copy_of(source: BakeSource, *, allow_software: bool) -> _GpuCopy:
-    return _copies.setdefault(source, {}).setdefault(allow_software, _GpuCopy(allow_software))

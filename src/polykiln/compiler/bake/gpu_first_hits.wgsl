@@ -1,13 +1,13 @@
 // Texel mapping: the source triangle and barycentrics that each ray meets first.
 
-struct Ray {
+struct CageRay {
     origin: vec3f,
     height: f32,
     direction: vec3f,
     far: f32,
 }
 
-@group(0) @binding(1) var<storage, read> rays: array<Ray>;
+@group(0) @binding(1) var<storage, read> rays: array<CageRay>;
 // The arrays of `FacingHits`, one after another.
 @group(0) @binding(2) var<storage, read_write> hits: array<u32>;
 

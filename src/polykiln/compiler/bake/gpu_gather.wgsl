@@ -1,4 +1,4 @@
-// Occlusion, bent normals and thickness: the same fans of rays as `_gather` in tracing.py, an invocation to a ray.
+// Occlusion, bent normals and thickness: the same fans of rays as `_gather` in tracing.py.
 
 struct Probe {
     origin: vec3f,
@@ -14,6 +14,8 @@ struct Probe {
 // Of each ray, to the nearest hit in the pieces traced so far.
 @group(0) @binding(3) var<storage, read_write> distances: array<f32>;
 
+// Each invocation takes so many rays, side by side with those of its neighbours.
+const ROUNDS = 8u;
 const TAU = 6.283185307;
 // The golden ratio's turn, in 32-bit fixed point, which stays exact for any number of rays.
 const TURN_PER_RAY = 2654435769u;
@@ -21,30 +23,44 @@ const TURN_PER_RAY = 2654435769u;
 fn direction_of(probe: Probe, ray: u32) -> vec3f {
     let spread = (f32(ray) + probe.polar_shift) / probe.ray_count;
     let turn = f32(ray * TURN_PER_RAY) / 4294967296.0 + probe.turn_shift;
-    let angle = TAU * (turn - round(turn)); // WGSL's sine is accurate only within half a turn of 0
+    let angle = TAU * (fract(turn + 0.5) - 0.5); // WGSL's sine is accurate only within half a turn of 0
     let sideways = axes_around(probe.normal) * vec2f(cos(angle), sin(angle));
     let direction = probe.normal * sqrt(max(1.0 - spread, 0.0)) + sideways * sqrt(spread);
     return direction - probe.face_normal * (2.0 * min(dot(direction, probe.face_normal), 0.0));
 }
 
-@compute @workgroup_size(64)
-fn clear_fans(@builtin(global_invocation_id) id: vec3u) {
-    distances[id.x] = FAR_AWAY;
+fn ray_index(invocation: u32, round: u32) -> u32 {
+    return (invocation / 64u * ROUNDS + round) * 64u + invocation % 64u;
 }
 
-// Once for each piece of the source.
+fn trace_fan_rays(invocation: u32, any_will_do: bool) {
+    for (var round = 0u; round < ROUNDS; round++) {
+        let index = ray_index(invocation, round);
+        let row = index / batch.rays_per_row;
+        let ray = index % batch.rays_per_row;
+        if row < batch.rows && ray < u32(probes[row].ray_count) && !(any_will_do && distances[index] < FAR_AWAY) {
+            let probe = probes[row];
+            distances[index] = trace(probe.origin, direction_of(probe, ray), distances[index], any_will_do).distance;
+        }
+    }
+}
+
 @compute @workgroup_size(64)
-fn trace_fans(@builtin(global_invocation_id) id: vec3u) {
-    let row = id.x / batch.rays_per_row;
-    let ray = id.x % batch.rays_per_row;
-    let any_will_do = batch.wants_distances == 0u;
-    if row >= batch.rows || (any_will_do && distances[id.x] < FAR_AWAY) {
-        return;
+fn clear_fans(@builtin(global_invocation_id) id: vec3u) {
+    for (var round = 0u; round < ROUNDS; round++) {
+        distances[ray_index(id.x, round)] = FAR_AWAY;
     }
-    let probe = probes[row];
-    if ray < u32(probe.ray_count) {
-        distances[id.x] = trace(probe.origin, direction_of(probe, ray), distances[id.x], any_will_do).distance;
-    }
+}
+
+// One of these two runs once for each piece of the source.
+@compute @workgroup_size(64)
+fn find_blockers(@builtin(global_invocation_id) id: vec3u) {
+    trace_fan_rays(id.x, true);
+}
+
+@compute @workgroup_size(64)
+fn find_distances(@builtin(global_invocation_id) id: vec3u) {
+    trace_fan_rays(id.x, false);
 }
 
 @compute @workgroup_size(64)

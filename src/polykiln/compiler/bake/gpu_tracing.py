@@ -17,29 +17,27 @@ from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.embree_packets import FacingHits
 from polykiln.gpu.pacing import Pace
 from polykiln.gpu.process import Gpu
-from polykiln.gpu.protocol import LANE_BYTES, Adapter, Dispatch
+from polykiln.gpu.protocol import LANE_BYTES, MOST_INVOCATIONS, SCRATCH_BYTES, WORKGROUP_SIZE, Adapter, Dispatch
 
 _NODE_BYTES, _TRIANGLE_BYTES = 32, 36
+_FAN_ROUNDS = 8  # as in gpu_gather.wgsl
+_MOST_FAN_RAYS = min(MOST_INVOCATIONS * _FAN_ROUNDS, SCRATCH_BYTES // 4)
 _SHADERS = {
     "gpu_first_hits.wgsl": ("clear_hits", "trace_hits"),
-    "gpu_gather.wgsl": ("clear_fans", "trace_fans", "average_fans"),
+    "gpu_gather.wgsl": ("clear_fans", "find_blockers", "find_distances", "average_fans"),
 }
 
 
-def open_gpu_tracing(bvh: Bvh, *, allow_software: bool) -> "GpuTracing | None":
-    """None where there is no adapter."""
+def open_gpu(*, allow_software: bool) -> tuple[Gpu, Adapter] | None:
+    """With the shaders compiled; None where there is no adapter."""
     gpu = Gpu()
     adapter = gpu.open(allow_software=allow_software)
     if adapter is None:
         return None
-    compile_shaders(gpu)
-    return GpuTracing(gpu, adapter, bvh)
-
-
-def compile_shaders(gpu: Gpu) -> None:
     for name, entry_points in _SHADERS.items():
         files = [resources.files("polykiln.compiler.bake") / file for file in ("gpu_traversal.wgsl", name)]
         gpu.compile("".join(file.read_text("utf-8") for file in files), entry_points, buffer_count=3)
+    return gpu, adapter
 
 
 class GpuTracing:
@@ -48,11 +46,12 @@ class GpuTracing:
     warnings: tuple[str, ...] = ()
 
     def __init__(self, gpu: Gpu, adapter: Adapter, bvh: Bvh) -> None:
-        """`gpu` has compiled the shaders."""
+        """The first two come from `open_gpu`."""
         self.device = adapter.name
         self._gpu = gpu
         self._pieces = [_upload(gpu, *piece) for piece in pieces_of(bvh, adapter.most_buffer_bytes)]
-        self._hit_pace, self._fan_pace = Pace(), Pace()
+        self._hit_pace = Pace(MOST_INVOCATIONS)
+        self._fan_paces = {distances: Pace(_MOST_FAN_RAYS) for distances in (False, True)}
 
     def first_hits(self, rays: F32_2D) -> FacingHits:
         count = len(rays)
@@ -67,17 +66,21 @@ class GpuTracing:
 
     def gather(self, probes: F32_2D, *, distances: bool) -> F32_2D:
         means = np.empty((len(probes), 4), np.float32)
-        rays_each = int(probes[:, RAY_COUNT].max(initial=1))
-        for rows in _batches(probes, rays_each, self._fan_pace):
+        rays_each, pace = int(probes[:, RAY_COUNT].max(initial=1)), self._fan_paces[distances]
+        trace = "find_distances" if distances else "find_blockers"
+        for rows in _batches(probes, rays_each, pace):
             size = rows.stop - rows.start
-            dispatches = self._tracing("clear_fans", "trace_fans", size * rays_each)
+            workgroups = -(-size * rays_each // (WORKGROUP_SIZE * _FAN_ROUNDS))
+            dispatches = self._tracing("clear_fans", trace, workgroups * WORKGROUP_SIZE)
             dispatches.append(Dispatch("average_fans", size, self._pieces[0]))
             parameters = struct.pack("3I", size, rays_each, distances)
-            self._fan_pace.note(size * rays_each, self._gpu.run(dispatches, parameters, probes[rows], [means[rows]]))
+            seconds = self._gpu.run(dispatches, parameters, probes[rows], [means[rows]])
+            pace.note(int(probes[rows, RAY_COUNT].sum()), seconds)
         return means
 
-    def _tracing(self, clear: str, trace: str, rays: int) -> list[Dispatch]:
-        return [Dispatch(clear, rays, self._pieces[0]), *(Dispatch(trace, rays, piece) for piece in self._pieces)]
+    def _tracing(self, clear: str, trace: str, invocations: int) -> list[Dispatch]:
+        tracing = [Dispatch(trace, invocations, piece) for piece in self._pieces]
+        return [Dispatch(clear, invocations, self._pieces[0]), *tracing]
 
 
 def pieces_of(bvh: Bvh, most_bytes: int) -> Iterator[tuple[Bvh, I32_1D]]:
@@ -107,6 +110,6 @@ def _batches(rows: Array, rays_each: int, pace: Pace) -> Iterator[slice]:
     """Each is sized when it is asked for, by how long those before it took."""
     start = 0
     while start < len(rows):
-        size = min(max(pace.invocations // rays_each, 1), LANE_BYTES // rows[0].nbytes, len(rows) - start)
+        size = min(max(pace.size // rays_each, 1), LANE_BYTES // rows[0].nbytes, len(rows) - start)
         yield slice(start, start + size)
         start += size

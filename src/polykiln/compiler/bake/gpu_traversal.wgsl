@@ -14,6 +14,15 @@ struct Node {
     count: u32,
 }
 
+struct Ray {
+    origin: vec3f,
+    // The distance to a box's side is its coordinate times the first of these, plus one of the others.
+    over_direction: vec3f,
+    low_offset: vec3f,
+    high_offset: vec3f,
+    own_from_world: mat3x3f, // the ray runs along its own z
+}
+
 struct Hit {
     slot: u32, // in `triangles`
     barycentrics: vec2f,
@@ -28,11 +37,15 @@ struct Hit {
 const MISS = 0xffffffffu;
 const FAR_AWAY = 1e30;
 const MAX_DEPTH = 64;
-// Boxes are widened by these, in the working frame and along the ray, so that rounding never hides a triangle.
-const BOX_MARGIN = 2e-7;
-const BOX_STRETCH = 1.000001;
+const COUNT_BITS = 3u;
+const COUNT_MASK = 7u;
+const DONE = 0xffffffffu;
+// Boxes are widened by this, in the working frame, so that rounding never hides a triangle.
+const BOX_MARGIN = 5e-7;
 // A driver may fuse a multiply with an add, so two triangles need not round their shared edge alike.
 const EDGE_ROUNDING = 2.4e-7;
+
+var<private> waiting: array<u32, MAX_DEPTH>;
 
 fn corners_of(slot: u32) -> mat3x3f {
     let t = triangles[slot];
@@ -46,72 +59,94 @@ fn axes_around(normal: vec3f) -> mat2x3f {
     return mat2x3f(vec3f(1, 0, 0) + bisector * (normal.x * fold), vec3f(0, 1, 0) + bisector * (normal.y * fold));
 }
 
-// The distance at which the ray enters the node's box, or FAR_AWAY.
-fn entry_into(node: Node, origin: vec3f, over_direction: vec3f, far: f32) -> f32 {
-    let to_low = (node.low - (origin + BOX_MARGIN)) * over_direction;
-    let to_high = (node.high - (origin - BOX_MARGIN)) * over_direction;
+fn aim(origin: vec3f, direction: vec3f) -> Ray {
+    let over_direction = 1.0 / select(direction, vec3f(1e-20), abs(direction) < vec3f(1e-20));
+    let across = axes_around(normalize(direction));
+    return Ray(
+        origin,
+        over_direction,
+        -(origin + BOX_MARGIN) * over_direction,
+        -(origin - BOX_MARGIN) * over_direction,
+        transpose(mat3x3f(across[0], across[1], direction / dot(direction, direction))),
+    );
+}
+
+// The distances at which the ray enters and leaves the node's box. It misses if they are the other way round.
+fn span_in(node: Node, ray: Ray, far: f32) -> vec2f {
+    let to_low = fma(node.low, ray.over_direction, ray.low_offset);
+    let to_high = fma(node.high, ray.over_direction, ray.high_offset);
     let entries = min(to_low, to_high);
     let exits = max(to_low, to_high);
-    let entry = max(max(entries.x, entries.y), max(entries.z, 0.0));
-    return select(FAR_AWAY, entry, entry <= min(min(exits.x, exits.y), min(exits.z, far)) * BOX_STRETCH);
+    return vec2f(max(max(entries.x, entries.y), max(entries.z, 0.0)), min(min(exits.x, exits.y), min(exits.z, far)));
+}
+
+// Tested in the ray's own space, where it cannot slip between two triangles (Woop et al. 2013).
+fn nearer_hit(slot: u32, ray: Ray, so_far: Hit) -> Hit {
+    let corners = corners_of(slot);
+    let a = ray.own_from_world * (corners[0] - ray.origin);
+    let b = ray.own_from_world * (corners[1] - ray.origin);
+    let c = ray.own_from_world * (corners[2] - ray.origin);
+    let forward = vec3f(b.x * c.y, c.x * a.y, a.x * b.y);
+    let weights = forward - vec3f(b.y * c.x, c.y * a.x, a.y * b.x);
+    let slack = EDGE_ROUNDING * abs(forward);
+    if all(weights >= -slack) || all(weights <= slack) {
+        let total = weights.x + weights.y + weights.z;
+        // Where the total is lost in rounding, the triangle has no area or is seen edge-on.
+        if abs(total) > slack.x + slack.y + slack.z {
+            let distance = dot(weights, vec3f(a.z, b.z, c.z)) / total;
+            if distance >= 0.0 && distance < so_far.distance {
+                return Hit(slot, weights.yz / total, distance);
+            }
+        }
+    }
+    return so_far;
+}
+
+// A node's `first` and `count` in one word.
+fn link_to(node: Node) -> u32 {
+    return (node.first << COUNT_BITS) | node.count;
 }
 
 // The nearest hit before `far`, on either side of a triangle; or with `any_will_do`, the first one found.
-// Triangles are tested in the ray's own space, where it cannot slip between two of them (Woop et al. 2013).
+// Invocations descend together and then test their leaves together (Aila and Laine 2009).
 fn trace(origin: vec3f, direction: vec3f, far: f32, any_will_do: bool) -> Hit {
+    let ray = aim(origin, direction);
     var hit = Hit(MISS, vec2f(0), far);
-    if !(dot(direction, direction) > 0.0) {
-        return hit;
-    }
-    let over_direction = 1.0 / select(direction, vec3f(1e-20), abs(direction) < vec3f(1e-20));
-    let across = axes_around(normalize(direction));
-    let ray_from_world = transpose(mat3x3f(across[0], across[1], direction / dot(direction, direction)));
-
-    var waiting: array<u32, MAX_DEPTH>;
     var depth = 0u;
-    var first = nodes[0].first;
-    var count = nodes[0].count;
-    loop {
-        if count == 0u {
-            let left = nodes[first];
-            let right = nodes[first + 1u];
-            let to_left = entry_into(left, origin, over_direction, hit.distance);
-            let to_right = entry_into(right, origin, over_direction, hit.distance);
-            let left_first = to_left <= to_right;
-            if max(to_left, to_right) < FAR_AWAY {
-                waiting[depth] = first + u32(left_first);
+    var link = select(DONE, link_to(nodes[0]), dot(direction, direction) > 0.0);
+    while link != DONE {
+        while (link & COUNT_MASK) == 0u {
+            let left = nodes[link >> COUNT_BITS];
+            let right = nodes[(link >> COUNT_BITS) + 1u];
+            let in_left = span_in(left, ray, hit.distance);
+            let in_right = span_in(right, ray, hit.distance);
+            let meets_left = in_left.x <= in_left.y;
+            let meets_right = in_right.x <= in_right.y;
+            // What blocks a ray that leaves a surface is seldom beside its origin, so the far box goes first.
+            let left_first = meets_left && (!meets_right || (in_left.x <= in_right.x) != any_will_do);
+            link = select(link_to(right), link_to(left), left_first);
+            if meets_left && meets_right {
+                waiting[depth] = select(link_to(left), link_to(right), left_first);
                 depth++;
             }
-            if min(to_left, to_right) < FAR_AWAY {
-                first = select(right.first, left.first, left_first);
-                count = select(right.count, left.count, left_first);
-                continue;
+            if !meets_left && !meets_right {
+                link = next_waiting(&depth);
             }
         }
-        for (var slot = first; slot < first + count; slot++) {
-            let corners = corners_of(slot);
-            let a = ray_from_world * (corners[0] - origin);
-            let b = ray_from_world * (corners[1] - origin);
-            let c = ray_from_world * (corners[2] - origin);
-            let forward = vec3f(b.x * c.y, c.x * a.y, a.x * b.y);
-            let backward = vec3f(b.y * c.x, c.y * a.x, a.y * b.x);
-            let weights = forward - backward;
-            let slack = EDGE_ROUNDING * abs(forward);
-            let total = weights.x + weights.y + weights.z;
-            // Where the total is lost in rounding, the triangle has no area or is seen edge-on.
-            if (all(weights >= -slack) || all(weights <= slack)) && abs(total) > slack.x + slack.y + slack.z {
-                let distance = dot(weights, vec3f(a.z, b.z, c.z)) / total;
-                if distance >= 0.0 && distance < hit.distance {
-                    hit = Hit(slot, weights.yz / total, distance);
-                }
+        if link != DONE {
+            for (var index = 0u; index < (link & COUNT_MASK); index++) {
+                hit = nearer_hit((link >> COUNT_BITS) + index, ray, hit);
             }
+            link = select(next_waiting(&depth), DONE, any_will_do && hit.slot != MISS);
         }
-        if depth == 0u || (any_will_do && hit.slot != MISS) {
-            break;
-        }
-        depth--;
-        first = nodes[waiting[depth]].first;
-        count = nodes[waiting[depth]].count;
     }
     return hit;
+}
+
+fn next_waiting(depth: ptr<function, u32>) -> u32 {
+    if *depth == 0u {
+        return DONE;
+    }
+    *depth -= 1u;
+    return waiting[*depth];
 }
