@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from polykiln.core.arrays import BOOL_1D, I32_1D, I32_2D, Array
+from polykiln.core.arrays import BOOL_1D, I32_1D, I32_2D
 from polykiln.core.kernels import kernel
 from polykiln.core.mesh import Attribute, Mesh, Skin
-from polykiln.core.parallel import parallel_map, ranges, run_ranges
+from polykiln.core.parallel import run_ranges
 from polykiln.geometry.grouping import places_of, rows_where, take_rows
 
 
@@ -35,15 +35,6 @@ def map_attributes(mesh: Mesh, change: Callable[[Attribute], Attribute]) -> Mesh
         uv_sets=tuple(map(change, mesh.uv_sets)),
         colors=mesh.colors and change(mesh.colors),
     )
-
-
-def value_per_vertex(faces: I32_2D, corner_values: Array, vertex_count: int) -> I32_1D | None:
-    """The one integer that all of each vertex's corners have, or None if they differ anywhere."""
-    values = np.zeros(vertex_count, np.int32)
-    spans = [slice(*span) for span in ranges(len(faces), 65_536)]
-    parallel_map(lambda some: values.put(faces[some], corner_values[some]), spans)
-    agreed = parallel_map(lambda some: np.array_equal(values.take(faces[some]), corner_values[some]), spans)
-    return values if all(agreed) else None
 
 
 def renumber_used(indices: I32_2D, row_count: int) -> tuple[I32_2D, I32_1D | None]:

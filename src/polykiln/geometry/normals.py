@@ -87,7 +87,7 @@ def angle_of(sine: float, cosine: float) -> float:
 @inline
 def _corner_position(positions: Array, vertices: Array, corner: int) -> Vector:
     # Unsigned indices spare the test for counting from the end.
-    return load(positions, np.uint32(vertices[np.uint32(corner)]))  # type: ignore[arg-type]
+    return load(positions, np.uint32(vertices[np.uint32(corner)]))
 
 
 @inline

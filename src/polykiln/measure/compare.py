@@ -58,7 +58,8 @@ def _outline(positions: F32_2D) -> Array:
     def outermost(span: tuple[int, int]) -> Array:
         some = positions[slice(*span)]
         reaches = axes.astype(np.float32) @ some.T
-        return some.take(np.r_[reaches.argmin(axis=1), reaches.argmax(axis=1)], axis=0)
+        chosen: Array = some.take(np.r_[reaches.argmin(axis=1), reaches.argmax(axis=1)], axis=0)
+        return chosen
 
     return np.concatenate(parallel_map(outermost, ranges(len(positions), 16_384)))
 

@@ -108,3 +108,16 @@ def test_the_result_ignores_the_thread_count():
     assert np.array_equal(one.faces, other.faces)
     assert np.array_equal(one.normals.values, other.normals.values)
     assert np.array_equal(one.normals.indices, other.normals.indices)
+
+
+def test_values_given_for_each_corner_keep_only_their_true_seams():
+    sheet, corners = shapes.sheet(2), np.arange(24, dtype=np.int32).reshape(-1, 3)
+    smooth = sheet.positions[sheet.faces.reshape(-1), :2]
+    cut = smooth + np.float32(np.arange(24) >= 12)[:, None]
+    whole, halved = clean(
+        replace(sheet, uv_sets=(Attribute(smooth, corners), Attribute(cut, corners))), ()
+    ).mesh.uv_sets
+    assert whole.indices is None
+    assert np.array_equal(whole.values, sheet.positions[:, :2])
+    assert len(halved.values) == 12
+    assert np.array_equal(halved.values[halved.indices], cut[corners])

@@ -136,3 +136,9 @@ def test_rounding_noise_closes_and_a_real_gap_stays():
     noise = np.random.default_rng(0).uniform(-1, 1, soup.positions.shape).astype(np.float32)
     assert is_closed(cleaned(replace(soup, positions=soup.positions + 5e-7 * noise)))
     assert len(cleaned(replace(soup, positions=soup.positions + 1e-3 * noise)).positions) == len(soup.positions)
+
+
+def test_a_pinhole_is_left_as_it_is():
+    box = shapes.box()
+    pierced = shapes.joined(box, shapes.mesh_of([[0, 0, 0], [1e-7, 0, 0], [0, 1e-3, 0]], [[0, 1, 2]]))
+    assert cleaned(pierced).faces is pierced.faces

@@ -62,9 +62,13 @@ def clean(
         mesh = flip_faces(mesh, flipped)
         around = corners_by_vertex(mesh.faces, len(mesh.positions))
 
-    mesh = without_false_seams(mesh)
-    normals = repair_normals(mesh, lambda: shading_normals(mesh, crease_angle_deg, around))
-    return Cleaned(drop_unused_vertices(replace(mesh, normals=normals)), tuple(warnings))
+    mesh = _with_normals(without_false_seams(mesh, around), around, crease_angle_deg)
+    del around
+    return Cleaned(drop_unused_vertices(mesh), tuple(warnings))
+
+
+def _with_normals(mesh: Mesh, around: VertexCorners, crease_angle_deg: float | None) -> Mesh:
+    return replace(mesh, normals=repair_normals(mesh, lambda: shading_normals(mesh, crease_angle_deg, around)))
 
 
 def _welded(mesh: Mesh) -> tuple[Mesh, I32_1D | None]:

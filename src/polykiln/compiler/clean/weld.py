@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.compiler.clean.stitches import stitches
-from polykiln.core.arrays import I32_1D, Array
+from polykiln.core.arrays import I32_1D, I32_2D, Array
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.geometry.compact import map_attributes, take_vertices, value_per_vertex
+from polykiln.geometry.compact import map_attributes, take_vertices
 from polykiln.geometry.grouping import first_equal_rows, number_firsts, numbers_below, rows_where, take_rows
 from polykiln.geometry.union_find import lowest_connected
 
@@ -46,12 +46,21 @@ def _separate_parts(mesh: Mesh) -> tuple[Mesh, I32_1D | None]:
     if len(mesh.faces) == 0 or mesh.part_ids.min() == mesh.part_ids.max():
         return mesh, None
     corner_parts = np.broadcast_to(mesh.part_ids[:, None], mesh.faces.shape)
-    parts = value_per_vertex(mesh.faces, corner_parts, len(mesh.positions))
+    parts = _value_per_vertex(mesh.faces, corner_parts, len(mesh.positions))
     if parts is not None:
         return mesh, parts
     corners = first_equal_rows(mesh.faces.reshape(-1, 1), np.repeat(mesh.part_ids, 3))
     kept = number_firsts(corners)
     return take_vertices(mesh, mesh.faces.reshape(-1)[kept], corners.reshape(-1, 3)), mesh.part_ids[kept // 3]
+
+
+def _value_per_vertex(faces: I32_2D, corner_values: Array, vertex_count: int) -> I32_1D | None:
+    """The one integer that all of each vertex's corners have, or None if they differ anywhere."""
+    values = np.zeros(vertex_count, np.int32)
+    spans = [slice(*span) for span in ranges(len(faces), 65_536)]
+    parallel_map(lambda some: values.put(faces[some], corner_values[some]), spans)
+    agreed = parallel_map(lambda some: np.array_equal(values.take(faces[some]), corner_values[some]), spans)
+    return values if all(agreed) else None
 
 
 def _motions(mesh: Mesh) -> list[Array]:
