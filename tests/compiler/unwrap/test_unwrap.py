@@ -57,6 +57,13 @@ def test_a_tube_unrolls_without_stretch():
     assert np.ptp(scales(result.mesh)) < 1e-3 * scales(result.mesh).mean()
 
 
+def test_a_long_plank_is_cut_so_that_its_length_does_not_set_the_scale():
+    plank = shapes.sheet(32).take_faces(np.arange(64))
+    result = checked(plank)
+    assert 4 <= result.charts <= 8
+    assert result.used_share > 0.45  # whole, it would cover a sixteenth even on the diagonal
+
+
 def test_the_surface_and_its_order_are_untouched():
     mesh = shapes.joined(shapes.torus(12, 8), shapes.box(center=(2, 0, 0)), as_parts=True)
     result = checked(mesh).mesh

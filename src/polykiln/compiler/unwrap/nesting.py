@@ -1,4 +1,4 @@
-"""Nests pieces into unit squares at one scale: largest first, each turned so that it sinks lowest.
+"""Nests pieces into unit squares at one scale: bulkiest first, each turned so that it sinks lowest.
 
 A piece that finds no room gives way to its halves.
 """
@@ -12,7 +12,7 @@ from polykiln.compiler.unwrap.outlines import Outlines, Placement
 from polykiln.compiler.unwrap.pieces import Pieces
 from polykiln.compiler.unwrap.plane import C128_1D, scaled
 from polykiln.compiler.unwrap.spans import Shape, Space, empty_shape, empty_space, occupy, slide, trace, turn_over
-from polykiln.core.arrays import BOOL_1D, I64_1D
+from polykiln.core.arrays import BOOL_1D, F64_1D, I64_1D
 from polykiln.core.kernels import inline, kernel
 
 # Rows cost each piece about one of them in height, so many small pieces need more of them.
@@ -23,9 +23,9 @@ TURNS = 2400
 MIN_TURNS, MAX_TURNS = 4, 48
 # The search climbs by this share of a piece's size, and then comes down again by halves.
 STRIDE_SHARE = 0.1
-# Beyond this many charts, a piece starts its search just below the last one, so long as its area is much the same.
+# Beyond this many charts, a piece starts its search just below the last one, so long as its bulk is much the same.
 MANY_CHARTS = 400
-SAME_AREA = 0.7
+SAME_BULK = 0.7
 FOLLOW = 0.3
 
 
@@ -33,9 +33,10 @@ class _Job(NamedTuple):
     order: I64_1D
     parents: I64_1D
     cut_edges: I64_1D
+    bulks: F64_1D
     turn_counts: I64_1D
     was_cut: BOOL_1D
-    same_area: float
+    same_bulk: float
     scale: float  # rows per unit
     margin: float  # half the gutter, in rows
 
@@ -45,17 +46,19 @@ def nest(pieces: Pieces, scale: float, gutter: float) -> tuple[Placement, int] |
     outlines, count = pieces.outlines, len(pieces.parents)
     across = math.isqrt(int(np.bincount(pieces.atlases[pieces.parents < 0]).max()))
     rows = max(MIN_ROWS, ROWS_PER_PIECE * across)
-    margin, same_area = gutter * rows / 2, SAME_AREA if across**2 > MANY_CHARTS else math.inf
+    margin, same_bulk = gutter * rows / 2, SAME_BULK if across**2 > MANY_CHARTS else math.inf
     strokes = np.abs(outlines.heads - outlines.tails) * scale * rows + 2 * margin + 3
     shape = empty_shape(rows, int(np.add.reduceat(strokes, outlines.starts[:-1]).max()))
     sides = np.sqrt(outlines.areas)
     shares = sides / np.bincount(pieces.atlases, sides * (pieces.parents < 0))[pieces.atlases]
     turn_counts = (TURNS * shares).astype(np.int64).clip(MIN_TURNS, MAX_TURNS) & ~3
-    order = np.argsort(-outlines.areas, kind="stable")
+    order = np.argsort(-pieces.bulks, kind="stable")
     was_cut, placed = np.zeros(count, np.bool_), Placement(*np.zeros((2, count), np.complex128))
     for atlas in range(pieces.atlases.max() + 1):
         own = order[pieces.atlases[order] == atlas]
-        job = _Job(own, pieces.parents, pieces.cut_edges, turn_counts, was_cut, same_area, scale * rows, margin)
+        job = _Job(
+            own, pieces.parents, pieces.cut_edges, pieces.bulks, turn_counts, was_cut, same_bulk, scale * rows, margin
+        )
         if _nest(outlines, job, shape, empty_space(rows, 32 + 3 * across), placed) > 0:
             return None
     return Placement(placed.turns / rows, placed.shifts / rows), int(pieces.cut_edges[was_cut].sum())
@@ -109,7 +112,7 @@ def _place(
         if turn == 0j or rows > size or (attempt < traces and lowest + min(height, rows - height) >= best_height):
             continue
         count = trace(tails, heads, turn, shift, job.margin, rows, shape)
-        for over in range(2):
+        for over in range(2 if attempt < traces else 1 + best_over):
             if over:
                 shift, height = complex(turn_over(shape, count, rows), rows) - shift, rows - height
             if attempt < traces:
@@ -127,12 +130,12 @@ def _place(
 @kernel
 def _nest(outlines: Outlines, job: _Job, shape: Shape, space: Space, placed: Placement) -> int:
     """Returns how many pieces are left when one fails."""
-    index, lowest, restart_area = 0, 0, math.inf
+    index, lowest, restart_bulk = 0, 0, math.inf
     while index < len(job.order):
         piece = job.order[index]
         if job.parents[piece] < 0 or job.was_cut[job.parents[piece]]:
-            if outlines.areas[piece] < restart_area:
-                lowest, restart_area = 0, job.same_area * outlines.areas[piece]
+            if job.bulks[piece] < restart_bulk:
+                lowest, restart_bulk = 0, job.same_bulk * job.bulks[piece]
             floor = _place(piece, lowest, outlines, job, shape, space, placed)
             if floor >= 0:
                 # Following only part of the way keeps one awkward piece from lifting all that come after it.

@@ -1,5 +1,7 @@
 """Searches for the scale at which the pieces make the best atlas."""
 
+import math
+
 import numpy as np
 
 from polykiln.compiler.unwrap.nesting import MANY_CHARTS, nest
@@ -17,8 +19,9 @@ LIKELY = 0.8
 FIRST_REACH = 0.8
 # With more than this, charts are a few texels wide, and shelves will do.
 MAX_NESTED_CHARTS = 40_000
-# One seam edge more for every hundred faces must win this many percent more texels.
-SEAM_PRICE = 1.5
+# A cut with as many edges as the root of the number of faces must win this share more texels. A seam's edges grow
+# with that root, so a model is cut alike at any budget.
+SEAM_PRICE = 0.07
 
 
 def pack(pieces: Pieces, gutter: float) -> Placement:
@@ -31,11 +34,12 @@ def pack(pieces: Pieces, gutter: float) -> Placement:
     merit, ceiling = scale**2, _ceiling(pieces, gutter)
     low = max(scale, LIKELY * ceiling) if charts <= MANY_CHARTS else scale
     high = low + FIRST_REACH * (ceiling - low)
+    edge_price = SEAM_PRICE / math.sqrt(len(pieces.leaves))
     for _ in range(ROUNDS):
         spacing = (high - low) / (trials + 1)
         scales = [low + spacing * (trial + 1) for trial in range(trials)]
         for tried, nested in zip(scales, parallel_map(lambda at: nest(pieces, at, gutter), scales), strict=True):
-            if nested and (gained := tried**2 * (1 - SEAM_PRICE * nested[1] / len(pieces.leaves))) > merit:
+            if nested and (gained := tried**2 * math.exp(-edge_price * nested[1])) > merit:
                 scale, merit, placement = tried, gained, nested[0]
         # Success is partly luck, so the next round looks a little beyond the scale that has just failed.
         low, high = scale, min(max(scale, low) + 1.4 * spacing, ceiling)

@@ -11,7 +11,7 @@ from polykiln.compiler.unwrap.borders import halve
 from polykiln.compiler.unwrap.outlines import Outlines, boxes, outlines_of
 from polykiln.compiler.unwrap.plane import C128_1D
 from polykiln.compiler.unwrap.surface import FaceGraph
-from polykiln.core.arrays import BOOL_1D, I32_1D, I64_1D
+from polykiln.core.arrays import BOOL_1D, F64_1D, I32_1D, I64_1D
 
 # Nothing with fewer faces or a smaller share of the atlas is cut: lower levels of detail would lose its halves.
 MIN_FACES_TO_CUT = 16
@@ -19,6 +19,8 @@ MIN_SHARE_TO_CUT = 0.002
 # The exception is a piece longer than this share of the atlas's side, which may hold the whole scale down.
 MAX_LENGTH_SHARE = 0.7
 MAX_DEPTH = 8
+# A long, thin piece is as hard to place as a compact one with this much more area, in squares on its length.
+LENGTH_BULK = 0.04
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Pieces:
     outlines: Outlines
     parents: I64_1D  # -1 for a whole chart. A parent comes before its children
     cut_edges: I64_1D  # the seam that cutting each piece adds; 0 where it cannot be cut
+    bulks: F64_1D  # how hard each is to place, as an area. Never more than its parent's
     atlases: I64_1D
     leaves: I64_1D  # per face: the smallest piece that holds it
 
@@ -60,13 +63,22 @@ def cut_pieces(graph: FaceGraph, labels: I32_1D, points: C128_1D, atlases: I64_1
     columns = [np.concatenate(column) for column in list(zip(*levels, strict=True))[1:]]
     parent = np.concatenate(parents)
     added = np.bincount(parent + 1, counts, total + 1)[1:].astype(np.int64) - counts
-    return Pieces(
-        Outlines(np.concatenate([[0], np.cumsum(counts)]), *columns), parent, added.clip(0) // 2, atlases, leaves
-    )
+    outlines = Outlines(np.concatenate([[0], np.cumsum(counts)]), *columns)
+    return Pieces(outlines, parent, added.clip(0) // 2, _bulks(outlines, parent), atlases, leaves)
+
+
+def _lengths(outlines: Outlines) -> F64_1D:
+    return boxes(outlines.starts, outlines.tails, outlines.uprights)[1].real
+
+
+def _bulks(outlines: Outlines, parents: I64_1D) -> F64_1D:
+    bulks: F64_1D = outlines.areas + LENGTH_BULK * _lengths(outlines) ** 2
+    for _ in range(MAX_DEPTH):
+        bulks = np.minimum(bulks, np.where(parents < 0, np.inf, bulks[parents]))
+    return bulks
 
 
 def _worth_cutting(outlines: Outlines, sizes: I64_1D, atlas_area: float) -> BOOL_1D:
-    lengths = boxes(outlines.starts, outlines.tails, outlines.uprights)[1].real
-    too_long = (lengths**2 > MAX_LENGTH_SHARE**2 * atlas_area) & (sizes > 2)
+    too_long = (_lengths(outlines) ** 2 > MAX_LENGTH_SHARE**2 * atlas_area) & (sizes > 2)
     chosen: BOOL_1D = too_long | ((sizes >= MIN_FACES_TO_CUT) & (outlines.areas > MIN_SHARE_TO_CUT * atlas_area))
     return chosen
