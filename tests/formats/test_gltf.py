@@ -205,6 +205,7 @@ def test_joints_outside_the_scene_still_pose_the_mesh(path):
         (("accessors", 0, "type"), "VEC2", "wrong size"),
         (("bufferViews", 0, "byteLength"), 10**6, "buffer that ends"),
         (("skins", 0, "joints"), [1], "joint 1 of 1"),
+        (("skins", 0, "joints"), [1, 1], "a joint twice"),
         (("meshes", 0, "primitives", 0, "mode"), 0, "points but no faces"),
         (("meshes", 0, "primitives"), 7, "glTF's rules"),
         (("asset", "version"), "1.0", "version '1.0'"),

@@ -17,6 +17,8 @@ def read_skeleton(document: Document, index: int, node_numbers: Mapping[int, int
     """`node_numbers` holds the scene's index for each of the file's nodes that was read."""
     skin = document.item("skins", index)
     joints = tuple(node_numbers[joint] for joint in skin["joints"])
+    if len(set(joints)) < len(joints):
+        raise damaged("a skin lists a joint twice")
     matrices = np.tile(np.eye(4), (len(joints), 1, 1))
     if "inverseBindMatrices" in skin:
         stored = float_rows(document, skin["inverseBindMatrices"], 16)[: len(joints)]

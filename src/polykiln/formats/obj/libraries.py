@@ -13,7 +13,7 @@ from polykiln.formats.obj.statements import split_statement
 
 # Far beyond any real library: a file this large is something else under the wrong name.
 MAX_LIBRARY_BYTES = 64 << 20
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
 _OPTION = re.compile(
     rf"-(o|s|t|mm|bm|boost|texres)((?: +{_NUMBER}){{1,3}}) +"
     r"|-(blendu|blendv|cc|clamp|imfchan|type|colorspace) +(\S+) +",

@@ -92,7 +92,7 @@ class _Builder:
             elif key in _READ_MAPS:
                 if image := self._files.image(statement.file_name, definition.library):
                     textures[key] = _mapped(image, statement)
-            elif key != "map_ka":  # nearly always the colour map again
+            elif key != "map_ka" or "map_kd" not in definition.maps:  # exporters repeat the colour map there
                 self._files.warnings.append(f"Maps of the kind {quoted(key)} were left out.")
         return textures
 
