@@ -146,3 +146,10 @@ def test_an_atlas_that_is_mostly_gutters_gets_a_warning():
 def test_positions_that_are_not_finite_are_refused():
     with pytest.raises(ValueError, match="not finite"):
         unwrap(mesh_of([[0, 0, 0], [1, 0, 0], [0, np.nan, 0]], [[0, 1, 2]]), texture_size=2048)
+
+
+def test_more_charts_than_are_worth_nesting_go_on_shelves(monkeypatch):
+    monkeypatch.setattr("polykiln.compiler.unwrap.packing.MAX_NESTED_CHARTS", 100)
+    result = unwrap(copies(shapes.sheet(1), 500, size_spread=0.2), texture_size=2048, atlases=2)
+    assert_sound(result, 2048)
+    assert result.used_share > 0.7

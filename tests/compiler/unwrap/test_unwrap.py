@@ -169,6 +169,12 @@ def test_more_atlases_than_triangles_are_refused():
         unwrap(shapes.box(), texture_size=2048, atlases=13)
 
 
+def test_more_triangles_than_the_limit_are_refused_before_any_work():
+    mesh = replace(TRIANGLE, faces=np.broadcast_to(TRIANGLE.faces, (8_000_001, 3)))
+    with pytest.raises(PolykilnError, match="the limit is 8,000,000"):
+        unwrap(mesh, texture_size=2048)
+
+
 def test_threads_do_not_change_a_byte():
     mesh, results = lumpy_ball(noise=0.01), []
     detail = 1 + mesh.positions[mesh.faces[:, 0], 0]

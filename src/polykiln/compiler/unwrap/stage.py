@@ -15,6 +15,8 @@ from polykiln.core.arrays import F32_1D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Attribute, Mesh
 
+# Unwrapping takes about 750 bytes for each face.
+MAX_FACES = 8_000_000
 # A gutter of 4 texels at 2048 survives two mip levels. Below 2 texels, even bilinear filtering bleeds.
 GUTTER_SHARE = 4 / 2048
 MIN_GUTTER_TEXELS = 2.0
@@ -45,6 +47,11 @@ def unwrap(mesh: Mesh, *, texture_size: int, detail: F32_1D | None = None, atlas
     Hard edges, across which `mesh.normals` differ, are cut. `detail` is the relative number of texels per unit
     length that each face wants.
     """
+    if len(mesh.faces) > MAX_FACES:
+        raise PolykilnError(
+            f"{len(mesh.faces):,} triangles are too many to unwrap: the limit is {MAX_FACES:,}. "
+            "Ask for fewer triangles, or for no maps."
+        )
     if len(mesh.faces) < atlases:
         raise PolykilnError(f"{len(mesh.faces):,} triangles cannot fill {atlases:,} atlases. Ask for fewer atlases.")
     if not np.isfinite(mesh.positions).all():
