@@ -10,7 +10,7 @@ import pytest
 
 from polykiln.gpu import process
 from polykiln.gpu.process import Gpu
-from polykiln.gpu.protocol import LANE_BYTES, MOST_INVOCATIONS, Dispatch, GpuError
+from polykiln.gpu.protocol import LANE_BYTES, Dispatch, GpuError
 
 LOOK_UP = """
 @group(0) @binding(0) var<uniform> count: u32;
@@ -20,8 +20,9 @@ LOOK_UP = """
 
 @compute @workgroup_size(64)
 fn look_up(@builtin(global_invocation_id) id: vec3u) {
-    if id.x < count {
-        found[id.x] = table[indices[id.x]];
+    let row = id.y * 65536u + id.x;
+    if row < count {
+        found[row] = table[indices[row]];
     }
 }
 """
@@ -48,7 +49,7 @@ def test_threads_get_their_own_answers_from_a_buffer_that_took_several_writes(op
         gpu.run([Dispatch("look_up", count, (buffer,))], struct.pack("I", count), indices, [found])
         return found
 
-    counts = [1, 63, 64, 65, *range(1000, 1040), MOST_INVOCATIONS]
+    counts = [1, 63, 64, 65, *range(1000, 1040), 65_536, 65_537, LANE_BYTES // 4]
     asked = [np.linspace(len(table) - 1, 0, count).astype(np.uint32) for count in counts]
     with ThreadPoolExecutor(12) as threads:
         for indices, found in zip(asked, threads.map(look_up, asked), strict=True):

@@ -1,5 +1,6 @@
 """The wgpu device. Only the worker process imports this."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ import numpy as np
 import wgpu
 
 from polykiln.gpu.protocol import (
+    INVOCATIONS_PER_ROW,
     LANE_BYTES,
     LANES,
     PARAMETER_BYTES,
@@ -89,8 +91,7 @@ class Device:
         own = self._lanes[lane]
         self._device.queue.write_buffer(self._buffers[buffer], offset, own.shared[:size])
         # Waiting frees wgpu's staging copy, which would otherwise grow as large as all that is written.
-        with self._lock:
-            self._finish(self._device.create_command_encoder(), own, 4)
+        self._finish(self._device.create_command_encoder(), own, 4)
         own.readback.unmap()
 
     def run(
@@ -106,21 +107,24 @@ class Device:
         for dispatch in dispatches:
             work.set_pipeline(self._pipelines[dispatch.entry_point])
             work.set_bind_group(1, self._group_of(dispatch.buffers))
-            work.dispatch_workgroups(-(-dispatch.invocations // WORKGROUP_SIZE))
+            across = min(dispatch.invocations, INVOCATIONS_PER_ROW)
+            work.dispatch_workgroups(math.ceil(across / WORKGROUP_SIZE), math.ceil(dispatch.invocations / across))
         work.end()
-        with self._lock:
-            start = time.perf_counter()
-            self._finish(encoder, own, output_bytes)
-            seconds = time.perf_counter() - start
+        seconds = self._finish(encoder, own, output_bytes)
         mapped = own.readback.read_mapped(0, output_bytes, copy=False)
         np.copyto(np.asarray(own.shared[:output_bytes]), np.asarray(mapped))  # NumPy copies without the GIL
         own.readback.unmap()
         return seconds
 
-    def _finish(self, encoder: wgpu.GPUCommandEncoder, lane: _Lane, output_bytes: int) -> None:
+    def _finish(self, encoder: wgpu.GPUCommandEncoder, lane: _Lane, output_bytes: int) -> float:
+        """Run the commands and map the outputs. One lane does so at a time, so the seconds are its own."""
         encoder.copy_buffer_to_buffer(lane.outputs, 0, lane.readback, 0, output_bytes)
-        self._device.queue.submit([encoder.finish()])
-        lane.readback.map_sync(wgpu.MapMode.READ, 0, output_bytes)
+        commands = encoder.finish()
+        with self._lock:
+            start = time.perf_counter()
+            self._device.queue.submit([commands])
+            lane.readback.map_sync("READ_NOSYNC", 0, output_bytes)  # plain "READ" submits once more
+            return time.perf_counter() - start
 
     def _new_lane(self, index: int, scratch: wgpu.GPUBuffer) -> _Lane:
         create = self._device.create_buffer

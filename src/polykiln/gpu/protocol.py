@@ -9,9 +9,8 @@ from typing import NamedTuple
 # Enough for some threads to copy while another's dispatch runs.
 LANES = 4
 LANE_BYTES = 16 << 20
-WORKGROUP_SIZE = 64
-# Every adapter takes 65,535 workgroups in a dispatch.
-MOST_INVOCATIONS = 65_535 * WORKGROUP_SIZE
+# A dispatch is laid out in rows, as one row may not be long enough: an invocation's number is `y * 65536 + x`.
+WORKGROUP_SIZE, INVOCATIONS_PER_ROW = 64, 65_536
 PARAMETER_BYTES = 16
 # As much as every adapter can bind.
 SCRATCH_BYTES = 128 << 20

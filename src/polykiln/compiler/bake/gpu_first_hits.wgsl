@@ -25,23 +25,25 @@ fn store(row: u32, face: u32, barycentrics: vec2f, distance: f32, area: f32) {
 
 @compute @workgroup_size(64)
 fn clear_hits(@builtin(global_invocation_id) id: vec3u) {
-    if id.x < batch.rows {
-        store(id.x, MISS, vec2f(0), rays[id.x].far, 0.0);
+    let row = number_of(id);
+    if row < batch.rows {
+        store(row, MISS, vec2f(0), rays[row].far, 0.0);
     }
 }
 
 // Once for each piece of the source.
 @compute @workgroup_size(64)
 fn trace_hits(@builtin(global_invocation_id) id: vec3u) {
-    if id.x >= batch.rows {
+    let row = number_of(id);
+    if row >= batch.rows {
         return;
     }
-    let ray = rays[id.x];
-    let hit = trace(ray.origin, ray.direction, bitcast<f32>(hits[distance_word(id.x)]), false);
+    let ray = rays[row];
+    let hit = trace(ray.origin, ray.direction, bitcast<f32>(hits[distance_word(row)]), false);
     if hit.slot != MISS {
         let corners = corners_of(hit.slot);
         let normal = cross(corners[1] - corners[0], corners[2] - corners[0]);
         let area = length(normal) * select(-0.5, 0.5, dot(normal, ray.direction) < 0.0);
-        store(id.x, faces[hit.slot], hit.barycentrics, hit.distance, area);
+        store(row, faces[hit.slot], hit.barycentrics, hit.distance, area);
     }
 }

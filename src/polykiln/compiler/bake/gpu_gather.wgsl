@@ -15,7 +15,7 @@ struct Probe {
 @group(0) @binding(3) var<storage, read_write> distances: array<f32>;
 
 // Each invocation takes so many rays, side by side with those of its neighbours.
-const ROUNDS = 8u;
+const ROUNDS = 4u;
 const TAU = 6.283185307;
 // The golden ratio's turn, in 32-bit fixed point, which stays exact for any number of rays.
 const TURN_PER_RAY = 2654435769u;
@@ -48,35 +48,36 @@ fn trace_fan_rays(invocation: u32, any_will_do: bool) {
 @compute @workgroup_size(64)
 fn clear_fans(@builtin(global_invocation_id) id: vec3u) {
     for (var round = 0u; round < ROUNDS; round++) {
-        distances[ray_index(id.x, round)] = FAR_AWAY;
+        distances[ray_index(number_of(id), round)] = FAR_AWAY;
     }
 }
 
 // One of these two runs once for each piece of the source.
 @compute @workgroup_size(64)
 fn find_blockers(@builtin(global_invocation_id) id: vec3u) {
-    trace_fan_rays(id.x, true);
+    trace_fan_rays(number_of(id), true);
 }
 
 @compute @workgroup_size(64)
 fn find_distances(@builtin(global_invocation_id) id: vec3u) {
-    trace_fan_rays(id.x, false);
+    trace_fan_rays(number_of(id), false);
 }
 
 @compute @workgroup_size(64)
 fn average_fans(@builtin(global_invocation_id) id: vec3u) {
-    if id.x >= batch.rows {
+    let row = number_of(id);
+    if row >= batch.rows {
         return;
     }
-    let probe = probes[id.x];
+    let probe = probes[row];
     var total = vec4f(0);
     for (var ray = 0u; ray < u32(probe.ray_count); ray++) {
-        let distance = distances[id.x * batch.rays_per_row + ray];
+        let distance = distances[row * batch.rays_per_row + ray];
         if batch.wants_distances != 0u {
             total.w += select(0.0, distance, distance < FAR_AWAY);
         } else if distance >= FAR_AWAY {
             total += vec4f(direction_of(probe, ray), 1.0);
         }
     }
-    means[id.x] = total / max(probe.ray_count, 1.0);
+    means[row] = total / max(probe.ray_count, 1.0);
 }

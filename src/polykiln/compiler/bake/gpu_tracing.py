@@ -17,11 +17,13 @@ from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.embree_packets import FacingHits
 from polykiln.gpu.pacing import Pace
 from polykiln.gpu.process import Gpu
-from polykiln.gpu.protocol import LANE_BYTES, MOST_INVOCATIONS, SCRATCH_BYTES, WORKGROUP_SIZE, Adapter, Dispatch
+from polykiln.gpu.protocol import LANE_BYTES, SCRATCH_BYTES, WORKGROUP_SIZE, Adapter, Dispatch
 
-_NODE_BYTES, _TRIANGLE_BYTES = 32, 36
-_FAN_ROUNDS = 8  # as in gpu_gather.wgsl
-_MOST_FAN_RAYS = min(MOST_INVOCATIONS * _FAN_ROUNDS, SCRATCH_BYTES // 4)
+_NODE_BYTES, _TRIANGLE_BYTES, _RAY_BYTES = 32, 36, 32
+# Boxes are widened by this, in the working frame, so that rounding never hides a triangle.
+_BOX_MARGIN = 5e-7
+_COUNT_BITS = 3  # as in gpu_traversal.wgsl
+_FAN_ROUNDS = 4  # as in gpu_gather.wgsl
 _SHADERS = {
     "gpu_first_hits.wgsl": ("clear_hits", "trace_hits"),
     "gpu_gather.wgsl": ("clear_fans", "find_blockers", "find_distances", "average_fans"),
@@ -50,8 +52,8 @@ class GpuTracing:
         self.device = adapter.name
         self._gpu = gpu
         self._pieces = [_upload(gpu, *piece) for piece in pieces_of(bvh, adapter.most_buffer_bytes)]
-        self._hit_pace = Pace(MOST_INVOCATIONS)
-        self._fan_paces = {distances: Pace(_MOST_FAN_RAYS) for distances in (False, True)}
+        self._hit_pace = Pace(LANE_BYTES // _RAY_BYTES)
+        self._fan_paces = {distances: Pace(SCRATCH_BYTES // 4) for distances in (False, True)}
 
     def first_hits(self, rays: F32_2D) -> FacingHits:
         count = len(rays)
@@ -85,7 +87,7 @@ class GpuTracing:
 
 def pieces_of(bvh: Bvh, most_bytes: int) -> Iterator[tuple[Bvh, I32_1D]]:
     """Hierarchies whose arrays each fit in `most_bytes`, with the source's face for each place in their order."""
-    if max(bvh.boxes.nbytes, len(bvh.order) * _TRIANGLE_BYTES) <= most_bytes:
+    if max(bvh.boxes.nbytes + _NODE_BYTES, len(bvh.order) * _TRIANGLE_BYTES) <= most_bytes:
         yield bvh, bvh.order
         return
     # A hierarchy has fewer than two nodes to a face.
@@ -100,10 +102,21 @@ def _upload(gpu: Gpu, bvh: Bvh, faces: I32_1D) -> tuple[int, ...]:
         return bvh.positions.take(bvh.faces.take(bvh.order[rows], axis=0), axis=0)
 
     return (
-        gpu.upload(len(bvh.links), _NODE_BYTES, bvh.links.__getitem__),
+        gpu.upload(len(bvh.links) + 1, _NODE_BYTES, lambda rows: _nodes(bvh, rows)),
         gpu.upload(len(faces), _TRIANGLE_BYTES, triangles),
         gpu.upload(len(faces), faces.itemsize, faces.__getitem__),
     )
+
+
+def _nodes(bvh: Bvh, rows: slice) -> Array:
+    """As the shader reads them. The root comes twice, so that each pair of siblings lies in one cache line."""
+    nodes = bvh.links.take(np.arange(rows.start - 1, rows.stop - 1), axis=0, mode="clip")
+    first, count = nodes[:, 3], nodes[:, 7]
+    first[:] = np.where(count, first, (first + 1) >> 1) << _COUNT_BITS | count
+    columns = nodes.view(np.float32).T
+    for low, high in zip(columns[:3], columns[4:7], strict=True):
+        low[:], high[:] = (low + high) / 2, (high - low) / 2 + _BOX_MARGIN
+    return nodes
 
 
 def _batches(rows: Array, rays_each: int, pace: Pace) -> Iterator[slice]:

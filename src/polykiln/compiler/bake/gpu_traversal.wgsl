@@ -6,20 +6,11 @@ struct Batch {
     wants_distances: u32,
 }
 
-// As geometry/bvh.py describes it.
-struct Node {
-    low: vec3f,
-    first: u32,
-    high: vec3f,
-    count: u32,
-}
-
 struct Ray {
     origin: vec3f,
-    // The distance to a box's side is its coordinate times the first of these, plus one of the others.
+    // The distance to a plane across an axis is its coordinate times `over_direction`, plus `offset`.
     over_direction: vec3f,
-    low_offset: vec3f,
-    high_offset: vec3f,
+    offset: vec3f,
     own_from_world: mat3x3f, // the ray runs along its own z
 }
 
@@ -30,7 +21,9 @@ struct Hit {
 }
 
 @group(0) @binding(0) var<uniform> batch: Batch;
-@group(1) @binding(0) var<storage, read> nodes: array<Node>;
+// Two sibling boxes, each as its centre and link, then its half size. The first pair holds the root.
+// A link's low bits count a leaf's triangles. The rest give its first slot or, where the count is 0, its children.
+@group(1) @binding(0) var<storage, read> pairs: array<array<vec4u, 4>>;
 @group(1) @binding(1) var<storage, read> triangles: array<array<f32, 9>>;
 @group(1) @binding(2) var<storage, read> faces: array<u32>;
 
@@ -40,12 +33,14 @@ const MAX_DEPTH = 64;
 const COUNT_BITS = 3u;
 const COUNT_MASK = 7u;
 const DONE = 0xffffffffu;
-// Boxes are widened by this, in the working frame, so that rounding never hides a triangle.
-const BOX_MARGIN = 5e-7;
 // A driver may fuse a multiply with an add, so two triangles need not round their shared edge alike.
 const EDGE_ROUNDING = 2.4e-7;
 
 var<private> waiting: array<u32, MAX_DEPTH>;
+
+fn number_of(invocation: vec3u) -> u32 {
+    return invocation.y * 65536u + invocation.x;
+}
 
 fn corners_of(slot: u32) -> mat3x3f {
     let t = triangles[slot];
@@ -62,21 +57,15 @@ fn axes_around(normal: vec3f) -> mat2x3f {
 fn aim(origin: vec3f, direction: vec3f) -> Ray {
     let over_direction = 1.0 / select(direction, vec3f(1e-20), abs(direction) < vec3f(1e-20));
     let across = axes_around(normalize(direction));
-    return Ray(
-        origin,
-        over_direction,
-        -(origin + BOX_MARGIN) * over_direction,
-        -(origin - BOX_MARGIN) * over_direction,
-        transpose(mat3x3f(across[0], across[1], direction / dot(direction, direction))),
-    );
+    let own_from_world = transpose(mat3x3f(across[0], across[1], direction / dot(direction, direction)));
+    return Ray(origin, over_direction, -origin * over_direction, own_from_world);
 }
 
-// The distances at which the ray enters and leaves the node's box. It misses if they are the other way round.
-fn span_in(node: Node, ray: Ray, far: f32) -> vec2f {
-    let to_low = fma(node.low, ray.over_direction, ray.low_offset);
-    let to_high = fma(node.high, ray.over_direction, ray.high_offset);
-    let entries = min(to_low, to_high);
-    let exits = max(to_low, to_high);
+// The distances at which the ray enters and leaves a box. It misses if they are the other way round.
+fn span_in(center: vec4u, half_size: vec4u, ray: Ray, far: f32) -> vec2f {
+    let to_center = fma(bitcast<vec3f>(center.xyz), ray.over_direction, ray.offset);
+    let entries = fma(bitcast<vec3f>(half_size.xyz), -abs(ray.over_direction), to_center);
+    let exits = fma(bitcast<vec3f>(half_size.xyz), abs(ray.over_direction), to_center);
     return vec2f(max(max(entries.x, entries.y), max(entries.z, 0.0)), min(min(exits.x, exits.y), min(exits.z, far)));
 }
 
@@ -102,31 +91,25 @@ fn nearer_hit(slot: u32, ray: Ray, so_far: Hit) -> Hit {
     return so_far;
 }
 
-// A node's `first` and `count` in one word.
-fn link_to(node: Node) -> u32 {
-    return (node.first << COUNT_BITS) | node.count;
-}
-
 // The nearest hit before `far`, on either side of a triangle; or with `any_will_do`, the first one found.
 // Invocations descend together and then test their leaves together (Aila and Laine 2009).
 fn trace(origin: vec3f, direction: vec3f, far: f32, any_will_do: bool) -> Hit {
     let ray = aim(origin, direction);
     var hit = Hit(MISS, vec2f(0), far);
     var depth = 0u;
-    var link = select(DONE, link_to(nodes[0]), dot(direction, direction) > 0.0);
+    var link = select(DONE, pairs[0][0].w, dot(direction, direction) > 0.0);
     while link != DONE {
         while (link & COUNT_MASK) == 0u {
-            let left = nodes[link >> COUNT_BITS];
-            let right = nodes[(link >> COUNT_BITS) + 1u];
-            let in_left = span_in(left, ray, hit.distance);
-            let in_right = span_in(right, ray, hit.distance);
+            let pair = pairs[link >> COUNT_BITS];
+            let in_left = span_in(pair[0], pair[1], ray, hit.distance);
+            let in_right = span_in(pair[2], pair[3], ray, hit.distance);
             let meets_left = in_left.x <= in_left.y;
             let meets_right = in_right.x <= in_right.y;
             // What blocks a ray that leaves a surface is seldom beside its origin, so the far box goes first.
             let left_first = meets_left && (!meets_right || (in_left.x <= in_right.x) != any_will_do);
-            link = select(link_to(right), link_to(left), left_first);
+            link = select(pair[2].w, pair[0].w, left_first);
             if meets_left && meets_right {
-                waiting[depth] = select(link_to(left), link_to(right), left_first);
+                waiting[depth] = select(pair[0].w, pair[2].w, left_first);
                 depth++;
             }
             if !meets_left && !meets_right {
