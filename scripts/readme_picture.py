@@ -9,7 +9,6 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from polykiln.core.material import Material
@@ -23,8 +22,6 @@ PICTURE = Path(__file__).resolve().parent.parent / "docs" / "before-after.png"
 WIDTH, HEIGHT, LABEL_HEIGHT = 460, 760, 84
 BACKGROUND = (40, 44, 52)
 CLAY = Material(base_color=(0.5, 0.52, 0.56, 1.0), roughness=0.9)
-# Dropping the last two bits hides the renderer's noise from the compressor, and is too fine to see.
-LEVEL_STEP = 4
 
 
 def draw(folder):
@@ -45,17 +42,17 @@ def draw(folder):
             materials,
             camera,
             size=(WIDTH, HEIGHT),
-            samples_per_side=7,
+            samples_per_side=6,
             wireframe=wireframe,
             background=BACKGROUND,
         )
-        pixels = np.minimum(np.rint(pixels / LEVEL_STEP) * LEVEL_STEP, 255).astype(np.uint8)
         picture.paste(Image.fromarray(pixels), (column * WIDTH, 0))
         middle = (column + 0.5) * WIDTH
         pen.text((middle, HEIGHT + 30), title, "#f0f2f5", ImageFont.load_default(30), anchor="ms")
         count = f"{len(mesh.faces):,} triangles"
         pen.text((middle, HEIGHT + 62), count, "#aab1bd", ImageFont.load_default(24), anchor="ms")
-    picture.save(PICTURE, optimize=True)
+    # A dithered palette takes a third of the bytes.
+    picture.quantize(palette=picture.quantize(kmeans=3000)).save(PICTURE, optimize=True)
     print(f"Wrote {PICTURE} ({PICTURE.stat().st_size // 1000} kB).")
 
 
