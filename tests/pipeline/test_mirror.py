@@ -62,6 +62,20 @@ def test_the_halves_share_texels_and_have_mirrored_frames(mirrored, level):
     assert np.abs(normals[on_plane][:, 0]).max() < 1e-6
 
 
+@pytest.mark.parametrize("level", range(3))
+def test_the_mapped_normals_meet_across_the_plane(mirrored, level):
+    on_plane = np.abs(mirrored.corners(level=level)[..., 0] - mirrored.report["mirror"]["plane"]) < 1e-6
+    beside = on_plane.sum(axis=1) == 2
+    uvs, normals, tangents = (
+        np.einsum("fk,fkc->fc", on_plane[beside] / 2, mirrored.corners(name, level)[beside])
+        for name in ("TEXCOORD_0", "NORMAL", "TANGENT")
+    )
+    pixels = mirrored.pixels(mirrored.material["normalTexture"]) / 127.5 - 1
+    x, y, z = pixels[*(uvs[:, ::-1] * len(pixels)).astype(int).T].T
+    across = x * tangents[:, 0] + y * np.cross(normals, tangents[:, :3])[:, 0] * tangents[:, 3] + z * normals[:, 0]
+    assert np.degrees(2 * np.abs(across)).mean() < 3
+
+
 def test_stacking_gains_texels_and_lights_as_well(mirrored, tmp_path):
     plain = build(uneven_blob(), tmp_path, triangles=600, texture_size=256)
     densities = [asset.report["atlases"][0]["texels_per_metre"] for asset in (plain, mirrored)]

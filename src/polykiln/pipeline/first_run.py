@@ -27,7 +27,7 @@ from polykiln.pipeline.observer import Observer
 _MOST_WORKERS = 8
 _WORKER = "polykiln.pipeline.kernel_worker"
 # These declare no kernels, and importing the last would load Numba.
-_NOT_SEARCHED = ("polykiln.__main__", "polykiln.cli", _WORKER, "polykiln.core.kernel_compiler")
+_NOT_SEARCHED = ("polykiln.__main__", "polykiln.cli", "polykiln.gpu", _WORKER, "polykiln.core.kernel_compiler")
 
 
 def ensure_kernels(observer: Observer, models: Iterable[Model] = ()) -> None:

@@ -65,7 +65,7 @@ def lower_budgets(options: Options, finest_triangles: int) -> tuple[tuple[int, .
     if len(budgets) == wanted:
         return tuple(budgets), None
     made = f"Made {len(budgets) + 1} of {wanted + 1} levels"
-    return tuple(budgets), f"{made}: LOD0 has only {finest_triangles:,} triangles."
+    return tuple(budgets), f"{made}: LOD0 has only {finest_triangles:,} triangle{'s' * (finest_triangles > 1)}."
 
 
 def own_texture_size(finest_size: int, finest_atlases: int, share_of_triangles: float) -> int:
