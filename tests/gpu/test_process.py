@@ -4,6 +4,7 @@ import signal
 import struct
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -78,6 +79,15 @@ def test_a_hang_is_given_up_on_and_ended(opened, monkeypatch):
     with pytest.raises(GpuError, match="stopped answering"):
         gpu.compile(LOOK_UP, ["look_up"], buffer_count=1)
     assert gpu._worker.wait(30) == -signal.SIGKILL
+
+
+def test_no_request_gets_the_reply_to_an_interrupted_one(opened):
+    gpu, _ = opened
+    gpu._replies = [Mock(get=Mock(side_effect=[KeyboardInterrupt, "stale"]))] * len(gpu._replies)
+    with pytest.raises(KeyboardInterrupt):
+        gpu.compile(LOOK_UP, ["look_up"], buffer_count=1)
+    with pytest.raises(GpuError, match="interrupted"):
+        gpu.compile(LOOK_UP, ["look_up"], buffer_count=1)
 
 
 def test_the_process_ends_with_its_owner():

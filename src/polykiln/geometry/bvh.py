@@ -3,7 +3,7 @@
 After Lauterbach et al. 2009, "Fast BVH Construction on GPUs".
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -107,7 +107,7 @@ def _morton_keys(
 
 
 @inline
-def _corner_coordinates(positions: Array, faces: Array, face: int, axis: int) -> tuple[float, float, float]:
+def _corner_coordinates(positions: Array, faces: Array, face: int, axis: int) -> tuple[Any, Any, Any]:
     return (
         positions[np.uint32(faces[face, 0]), axis],
         positions[np.uint32(faces[face, 1]), axis],
@@ -156,6 +156,6 @@ def _fit(bvh: Bvh, nodes: I32_2D, root: int, offset: int, leaves_are_done: bool)
                 low, high = np.float32(np.inf), np.float32(-np.inf)
                 for slot in range(first, first + count):
                     a, b, c = _corner_coordinates(bvh.positions, bvh.faces, bvh.order[slot], axis)
-                    low, high = min(low, a, b, c), max(high, a, b, c)  # type: ignore[type-var, assignment]
+                    low, high = min(low, a, b, c), max(high, a, b, c)
                 boxes[node, axis], boxes[node, axis + 4] = low, high
         bvh.links[node, 3], bvh.links[node, 7] = first, count

@@ -100,6 +100,11 @@ class Gpu:
             reply = self._replies[lane].get(timeout=_PATIENCE_SECONDS)
         except queue.Empty:
             reply = GpuError("it stopped answering")
+        except BaseException:
+            # Otherwise this lane's next request would get this one's reply.
+            self._failure = "it was interrupted"
+            self.close()
+            raise
         if isinstance(reply, GpuError):
             self._failure = self._failure or str(reply)
             self.close()

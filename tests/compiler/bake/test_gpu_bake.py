@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapes
+from built_assets import blob, build, save
 
 from polykiln.compiler.bake import MAP_NAMES, BakeSource, bake, devices, expect_bake
 from polykiln.core.errors import PolykilnError
@@ -115,6 +116,13 @@ def test_the_cpu_bakes_when_the_source_does_not_fit(adapter, target, on_cpu, sta
         assert baked.device == "cpu"
         assert "the CPU baked instead: it has no room" in baked.warnings[0]
     assert len(started) == 1
+
+
+def test_the_report_names_the_device_and_the_cache_keeps_devices_apart(adapter, tmp_path):
+    source, cache = save(tmp_path / "ball.ply", *blob(2)), {"no_cache": False, "cache_dir": tmp_path / "cache"}
+    reports = [build(source, tmp_path / "out", device=device, **cache).report for device in ("gpu", "cpu", "gpu")]
+    assert [report["atlases"][0]["device"] for report in reports] == [adapter.name, "cpu", adapter.name]
+    assert ["bake" in report["cached"] for report in reports] == [False, False, True]
 
 
 @needs_vulkan_loader

@@ -15,8 +15,8 @@ from polykiln.gpu.protocol import GpuError
 Result = TypeVar("Result")
 
 # Occlusion rays that one core traces in a second; and what it takes to start a GPU and give it the source.
-_RAYS_PER_CORE_SECOND = 3e6
-_START_SECONDS, _UPLOAD_SECONDS_PER_FACE = 1.0, 5e-8
+_RAYS_PER_CORE_SECOND = 2e6
+_START_SECONDS, _UPLOAD_SECONDS_PER_FACE = 1.5, 5e-8
 
 
 def gpu_pays(faces: int, gathered_rays: float) -> bool:
