@@ -237,4 +237,5 @@ class Graph:
         return self._pull("levels", (finest.key, budgets, self.options.bake_lods), compute, ("levels",))
 
     def shows_backs(self, shape: Keyed[Mesh]) -> bool:
-        return self._pull("sides", (shape.key,), lambda: shows_back_faces(shape.value)).value
+        """A preview does not wait to find out."""
+        return self._is_preview or self._pull("sides", (shape.key,), lambda: shows_back_faces(shape.value)).value
