@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 # Occlusion rays that one core traces in a second; and what it takes to start a GPU and give it the source.
 _RAYS_PER_CORE_SECOND = 2e6
 _START_SECONDS, _UPLOAD_SECONDS_PER_FACE = 1.5, 5e-8
+# Indexing a source while it is simplified adds half to the peak memory, which a larger one cannot spare.
+_MOST_FACES_COPIED_EARLY = 20_000_000
 
 
 def gpu_pays(faces: int, gathered_rays: float) -> bool:
@@ -45,7 +47,7 @@ def choose_tracing(source: BakeSource, device: str, gathered_rays: float) -> Tra
 
 def warm_up(source: Callable[[], BakeSource], faces: int, device: str, gathered_rays: float) -> None:
     """If `choose_tracing` will take a GPU, start it now, beside the caller's work."""
-    if _wants_gpu(device, faces, gathered_rays):
+    if faces <= _MOST_FACES_COPIED_EARLY and _wants_gpu(device, faces, gathered_rays):
         from polykiln.compiler.bake.gpu_copies import copy_early
 
         copy_early(source, allow_software=device == "gpu")
