@@ -44,7 +44,7 @@ def join_sets(parents: Array, first: int, second: int) -> None:
 
 @inline
 def join_shared_sets(parents: Array, first: int, second: int) -> None:
-    """Only a root is ever linked, and only while it still is one (Anderson and Woll 1991)."""
+    """Only a root is ever linked, and only while it still is one."""
     low, high = first + 0, second + 0
     while True:
         one, other = find_root(parents, low), find_root(parents, high)

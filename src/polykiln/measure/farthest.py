@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from polykiln.core.arrays import BOOL_1D, I32_1D
+from polykiln.core.arrays import BOOL_1D
 from polykiln.core.kernels import kernel
-from polykiln.core.parallel import run_ranges
+from polykiln.core.parallel import parallel_map
 from polykiln.geometry.bvh import Bvh
 from polykiln.geometry.closest import closest_point, new_stack
 from polykiln.geometry.vectors import add, blend, closest_on_triangle, length, load, load_face, scale, subtract
@@ -20,17 +20,18 @@ def farthest_vertex_distance(surface: Bvh, other: Bvh, at_least: float = 0.0) ->
     while len(roots) < _TASKS and (inner := surface.links[roots, 7] == 0).any():
         children = surface.links[roots[inner], 3]
         roots = np.concatenate([roots[~inner], children, children + 1])
-    done = np.zeros(len(surface.positions), np.bool_)
-    # Which task meets a vertex first is chance, and rounding to float32 hides the last bits that this could change.
-    return float(np.float32(max(run_ranges(_search, len(roots), roots, surface, other, done, at_least, grain=1))))
+    done, found = np.zeros(len(surface.positions), np.bool_), [at_least]
+    parallel_map(lambda root: found.append(_search(root, surface, other, done, max(found))), roots.tolist())
+    # What a task knows when it starts is chance, and rounding to float32 hides the last bits that this could change.
+    return float(np.float32(max(found)))
 
 
 @kernel
-def _search(task: int, stop: int, roots: I32_1D, surface: Bvh, other: Bvh, done: BOOL_1D, farthest: float) -> float:
+def _search(root: int, surface: Bvh, other: Bvh, done: BOOL_1D, farthest: float) -> float:
     """The face that was last found nearest is still near, and rules out most boxes and vertices at little cost."""
     a, b, c = load_face(other.positions, other.faces, 0)
     stack, high_corners = new_stack(), surface.boxes[:, 4:]
-    stack[0], waiting = roots[task], 1
+    stack[0], waiting = root, 1
     while waiting > 0:
         waiting -= 1
         node = int(stack[waiting])
