@@ -23,15 +23,15 @@ def our_seconds(mesh):
 def meshoptimizer_seconds(mesh):
     """Less the time that Node takes to start and reduce a single triangle."""
 
-    def seconds(positions, faces):
+    def seconds(positions, faces, goal):
         script = SHARED / "peers" / "meshopt_reduce.mjs"
         with tempfile.TemporaryDirectory() as folder:
             arrays = Path(folder) / "arrays"
             arrays.write_bytes(positions.tobytes() + faces.tobytes())
             with arrays.open("rb") as stdin:
-                return run("node", script, checks() / "node_modules", len(positions), TRIANGLES, stdin=stdin).seconds
+                return run("node", script, checks() / "node_modules", len(positions), goal, stdin=stdin).seconds
 
-    return seconds(mesh.positions, mesh.faces) - seconds(mesh.positions[:3], mesh.faces[:1] % 3)
+    return seconds(mesh.positions, mesh.faces, TRIANGLES) - seconds(mesh.positions[:3], mesh.faces[:1] % 3, 1)
 
 
 def main():

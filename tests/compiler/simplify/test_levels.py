@@ -55,3 +55,15 @@ def test_seams_round_every_face_allow_no_level():
     uvs = np.random.default_rng(0).random((3 * len(mesh.faces), 2), np.float32)
     shattered = replace(mesh, uv_sets=(Attribute(uvs, np.arange(len(uvs), dtype=np.int32).reshape(-1, 3)),))
     assert reduce_keeping_uvs(shattered, (100,)) == (None,)
+
+
+def test_crumbs_of_charts_do_not_hold_their_triangles():
+    mesh = globe_in_two_charts()
+    uvs, crumbs = mesh.uv_sets[0], np.arange(0, len(mesh.faces), 40)
+    rows = uvs.indices.copy()
+    rows[crumbs] = len(uvs.values) + np.arange(3 * len(crumbs)).reshape(-1, 3)
+    values = np.vstack([uvs.values, corners(uvs, mesh)[crumbs].reshape(-1, 2)])
+    # Their corners alone would take 768 triangles.
+    (level,) = reduce_keeping_uvs(replace(mesh, uv_sets=(Attribute(values, rows),)), (300,))
+    assert (edge_uses(level.faces) == 2).all()
+    assert np.abs(np.linalg.norm(level.positions[level.faces].mean(1), axis=1) - 0.25).max() < 0.01

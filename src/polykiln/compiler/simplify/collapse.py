@@ -50,6 +50,7 @@ SLIDE_COST = 0.05
 class Rules(NamedTuple):
     threshold: int  # the dearest key that may collapse
     least_area: float  # an error is charged over at least this area, so that a small patch cannot stray far
+    squared_longest_drag: float  # an edge with both ends pinned by seams may collapse only if it is this short
     forced: bool  # folds are allowed: the count could not be reached without
 
 
@@ -123,10 +124,14 @@ def _try(work: CollapseMesh, ring: I32_2D, edge: Edge, rules: Rules, quota: int)
     offset, along, slide = best_offset(quadric, half), 0.0, 0.0
     if len(work.wedges) > 0:
         least, most = pair_wedges(work, ring, edge)
+        if least > most:
+            if 4.0 * dot(half, half) > rules.squared_longest_drag:
+                return BLOCKED, 0
+            least = most = 1.0 * (dot(offset, half) > 0.0)
         along = min(max(0.5 + 0.5 * dot(offset, half) / (dot(half, half) + 1e-300), least), most)
         offset = place_on_edge(work, ring, edge, quadric, half, along)
         slide = texture_slide(work, ring, edge, along, add(middle, offset))
-        if least > most or slide == math.inf:
+        if slide == math.inf:
             return BLOCKED, 0
     position, quadric = add(middle, offset), moved(quadric, offset)
     spoils, reach = inspect_faces(work, ring, edge, position)

@@ -1,5 +1,6 @@
 """Coarser levels that keep a mesh's UVs and materials, so that they all draw with the same textures."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -15,8 +16,13 @@ from polykiln.core.parallel import parallel_map
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.grouping import first_equal_rows, number_firsts
+from polykiln.geometry.sampling import face_areas
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.topology import face_components, twin_edges
+
+# Where seams meet this near each other, in the level's typical edges, they may merge and drag their texels along.
+# Otherwise every crumb of a chart would hold its triangles to the last level.
+LONGEST_DRAG = 0.4
 
 
 @dataclass(frozen=True)
@@ -49,8 +55,12 @@ def reduce_keeping_uvs(mesh: Mesh, budgets: Sequence[int]) -> tuple[Mesh | None,
             return None
         return mesh if len(reduced.mesh.faces) == len(mesh.faces) else _dress(mesh, corner_of_wedge, start, reduced)
 
-    start = state()
-    states = [state() if reduction.reduce(budget, share=0.1, may_fold=False) else None for budget in budgets]
+    def reaches(budget: int) -> bool:
+        typical_edge = math.sqrt(2 * area / budget)
+        return reduction.reduce(budget, share=0.1, may_fold=False, longest_drag=LONGEST_DRAG * typical_edge)
+
+    start, area = state(), float(face_areas(mesh.positions, mesh.faces).sum(dtype=np.float64))
+    states = [state() if reaches(budget) else None for budget in budgets]
     return tuple(parallel_map(level, states))
 
 

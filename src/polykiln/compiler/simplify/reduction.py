@@ -52,14 +52,14 @@ class Reduction:
         self._work.vertices[:, QUADRIC:PART] *= importance[:, None]
         self._work.flags[:] |= CHANGED
 
-    def reduce(self, triangles: int, *, share: float, may_fold: bool = True) -> bool:
+    def reduce(self, triangles: int, *, share: float, may_fold: bool = True, longest_drag: float = 0.0) -> bool:
         """Each pass tries the cheapest `share` of the edges: less is slower and truer. False if it got stuck."""
         forced = False
         count_when_refreshed = 2 * self.face_count
         while self.face_count > triangles:
             if 2 * self.face_count < len(self._work.faces):
                 self._compact()
-            if not self._run_pass(self.face_count - triangles, share, forced):
+            if not self._run_pass(self.face_count - triangles, share, longest_drag, forced):
                 # Every edge is blocked. Look at all again, and if that gained little last time, allow folds.
                 stuck = self.face_count > 0.99 * count_when_refreshed
                 if stuck and (forced or not may_fold):
@@ -73,7 +73,7 @@ class Reduction:
             self._work, self._bounds, slots = collapse_mesh.compact(self._work, self._bounds)
             self.descendants = slots[self.descendants]
 
-    def _run_pass(self, excess: int, share: float, forced: bool) -> bool:
+    def _run_pass(self, excess: int, share: float, longest_drag: float, forced: bool) -> bool:
         work, chunks = self._work, chunks_of(self._bounds)
         histograms = np.zeros((len(chunks), KEY_COUNT), np.int64)
         parallel_map(
@@ -86,7 +86,7 @@ class Reduction:
             return False
         # Near the goal, try as many edges as are still needed, but not so few that the passes never end.
         wanted = min(share * totals[-1], max(0.6 * excess, 0.005 * totals[-1]))
-        rules = Rules(int(np.searchsorted(totals, wanted)), self._least_area, forced)
+        rules = Rules(int(np.searchsorted(totals, wanted)), self._least_area, longest_drag**2, forced)
 
         def collapse(chunk: Chunk, corners: I32_1D, quota: int) -> int:
             return collapse_edges(chunk, work, rules, quota, corners, np.empty((2 * MAX_VALENCE, 5), np.int32))
