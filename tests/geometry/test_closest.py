@@ -54,3 +54,13 @@ def test_against_trimesh(seed, count):
     weights = np.c_[1 - found.barycentrics.sum(1), found.barycentrics]
     places = np.einsum("pk,pkc->pc", weights, corners[found.faces])
     np.testing.assert_allclose(places, every[np.arange(20), found.faces], atol=1e-5)
+
+
+def test_near_enough_changes_only_the_points_that_are_that_near():
+    mesh = shapes.sphere(3)
+    bvh = build_bvh(mesh.positions, mesh.faces)
+    points = np.random.default_rng(0).uniform(-0.3, 0.3, (2000, 3))
+    exact, quick = closest_points(bvh, points).distances, closest_points(bvh, points, near_enough=0.05).distances
+    np.testing.assert_array_equal(quick[exact >= 0.05], exact[exact >= 0.05])
+    assert quick[exact < 0.05].max() <= 0.05
+    assert (quick > exact).any()

@@ -70,7 +70,9 @@ def load(code: MachineCode) -> int:
     """The address of the kernel's entry point."""
     llvm = _llvm()
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), machine)
+    empty = llvm.parse_assembly("", llvm.create_context())
+    engine = llvm.create_mcjit_compiler(empty, machine)
+    engine.remove_module(empty)  # an engine must start with one, and compiling it would be most of the work
     engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))
     engine.finalize_object()
     _engines.append(engine)

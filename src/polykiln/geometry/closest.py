@@ -10,7 +10,7 @@ from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, Array
 from polykiln.core.kernels import inline, intrinsic, kernel
 from polykiln.core.parallel import run_ranges
 from polykiln.geometry.bvh import MAX_DEPTH, Bvh
-from polykiln.geometry.vectors import Vector, blend, closest_on_triangle, dot, load, subtract
+from polykiln.geometry.vectors import Vector, blend, closest_on_triangle, dot, load, load_face, subtract
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,17 @@ class SurfacePoints:
     distances: F32_1D  # infinite where nothing is within reach
 
 
-def closest_points(bvh: Bvh, points: Array, max_distance: float = math.inf) -> SurfacePoints:
-    """Quickest when points that follow each other lie near each other."""
+def closest_points(
+    bvh: Bvh, points: Array, max_distance: float = math.inf, *, near_enough: float = 0.0
+) -> SurfacePoints:
+    """Any point within `near_enough` will do, which is quicker. So are points that lie near those before them."""
     count = len(points)
     faces, distances = np.empty(count, np.int32), np.empty(count, np.float32)
     barycentrics = np.empty((count, 2), np.float32)
     points = np.ascontiguousarray(points, np.float32)
-    run_ranges(_closest_points, count, bvh, points, max_distance, faces, barycentrics, distances, grain=2048)
+    run_ranges(
+        _closest_points, count, bvh, points, max_distance, near_enough, faces, barycentrics, distances, grain=2048
+    )
     return SurfacePoints(faces, barycentrics, distances)
 
 
@@ -52,7 +56,17 @@ def _squared_distance_to_box(boxes: Array, node: int, point: Vector) -> float:
 
 
 @inline
-def closest_point(bvh: Bvh, point: Vector, max_distance: float) -> tuple[int, float, float, float]:
+def _squared_distance_to_bounds(point: Vector, a: Vector, b: Vector, c: Vector) -> float:
+    x = point[0] - min(max(point[0], min(a[0], b[0], c[0])), max(a[0], b[0], c[0]))
+    y = point[1] - min(max(point[1], min(a[1], b[1], c[1])), max(a[1], b[1], c[1]))
+    z = point[2] - min(max(point[2], min(a[2], b[2], c[2])), max(a[2], b[2], c[2]))
+    return dot((x, y, z), (x, y, z))
+
+
+@inline
+def closest_point(
+    bvh: Bvh, point: Vector, max_distance: float, near_enough: float = 0.0
+) -> tuple[int, float, float, float]:
     """For kernels: the face, `u`, `v` and the distance; or face -1 if nothing is nearer than `max_distance`."""
     best_face, best_u, best_v, best = -1, 0.0, 0.0, max_distance * max_distance
     stack = new_stack()
@@ -68,17 +82,17 @@ def closest_point(bvh: Bvh, point: Vector, max_distance: float) -> tuple[int, fl
                 node = first + (left > right)
                 continue
         for slot in range(first, first + count):
-            face = bvh.order[slot]
-            a = load(bvh.positions, bvh.faces[face, 0])
-            b = load(bvh.positions, bvh.faces[face, 1])
-            c = load(bvh.positions, bvh.faces[face, 2])
+            face = bvh.order[np.uint64(slot)]
+            a, b, c = load_face(bvh.positions, bvh.faces, face)
+            if _squared_distance_to_bounds(point, a, b, c) >= best:
+                continue
             u, v = closest_on_triangle(point, a, b, c)
             offset = subtract(blend(a, b, c, u, v), point)
             if dot(offset, offset) < best:
                 best_face, best_u, best_v, best = face, u, v, dot(offset, offset)
         while waiting > 0 and stack[waiting - 1] >= best:
             waiting -= 2
-        if waiting == 0:
+        if waiting == 0 or (best_face >= 0 and best < near_enough * near_enough):
             return best_face, best_u, best_v, math.sqrt(best) if best_face >= 0 else math.inf
         waiting -= 2
         node = int(stack[waiting])
@@ -91,10 +105,11 @@ def _closest_points(
     bvh: Bvh,
     points: F32_2D,
     max_distance: float,
+    near_enough: float,
     faces: I32_1D,
     barycentrics: F32_2D,
     distances: F32_1D,
 ) -> None:
     for index in range(start, stop):
-        found = closest_point(bvh, load(points, index), max_distance)
+        found = closest_point(bvh, load(points, index), max_distance, near_enough)
         faces[index], barycentrics[index, 0], barycentrics[index, 1], distances[index] = found

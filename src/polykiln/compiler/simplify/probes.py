@@ -19,7 +19,7 @@ def probe(shape: Shape, surface: Bvh, weight: float, near: float) -> tuple[Sampl
     tails, heads = shape.faces.reshape(-1), np.roll(shape.faces, -1, axis=1).reshape(-1)
     at_edges = np.flatnonzero(tails < heads).astype(np.int32)
     middles = 0.5 * (shape.positions[tails[at_edges]] + shape.positions[heads[at_edges]])
-    found = closest_points(surface, np.concatenate([shape.positions[tails[at_vertices]], middles]))
+    found = closest_points(surface, np.concatenate([shape.positions[tails[at_vertices]], middles]), near_enough=near)
     far = found.distances > near
     faces = np.concatenate([at_vertices, at_edges])[far] // 3
     barycentrics = np.concatenate([_CORNERS[at_vertices % 3], _EDGE_MIDDLES[at_edges % 3]])[far]
@@ -32,6 +32,6 @@ def probe(shape: Shape, surface: Bvh, weight: float, near: float) -> tuple[Sampl
 
 def bridging_costs(surface: Bvh, weight: float, typical: float, middles: Array) -> Array:
     """What edges with these middles add to the loss by standing far from the surface."""
-    distances = closest_points(surface, middles).distances.astype(np.float64)
+    distances = closest_points(surface, middles, near_enough=typical).distances.astype(np.float64)
     costs: Array = weight * outlier_loss((distances / typical) ** 2)
     return costs
