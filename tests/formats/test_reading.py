@@ -71,10 +71,12 @@ def test_reads_what_trimesh_writes(tmp_path, suffix):
 
 def test_real_files_have_the_expected_triangles_and_bounds(corpus):
     expected = json.loads((corpus / "formats/expected.json").read_text())["files"]
-    names = [name for name in expected if name.lower().endswith(READABLE_SUFFIXES)]
-    assert names
-    for name in names:
+    assert expected
+    for name in expected:
         triangles, bounds = world_triangles(read_scene(corpus / "formats" / name)), np.array(expected[name]["bbox"])
+        triangles /= expected[name].get("unit_meters", 1)
+        if expected[name].get("up", "Y").endswith("Z"):
+            triangles = triangles[:, :, [0, 2, 1]] * [1, -1, 1]
         assert len(triangles) == expected[name]["triangles"], name
         error = np.abs([triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))] - bounds).max()
         assert error < 1e-4 * np.linalg.norm(bounds[1] - bounds[0]), name

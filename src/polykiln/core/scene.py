@@ -33,6 +33,7 @@ class Scene:
     screen_coverages: tuple[float, ...] = ()
     name: str = ""
     extras: object = None
+    states_units: bool = False  # whether the file said which way is up, and how long its unit is
     warnings: tuple[str, ...] = ()  # what the reader had to drop or guess
 
     def scene_from_nodes(self) -> F64_3D:

@@ -8,6 +8,7 @@ from polykiln.core.errors import PolykilnError
 # Instances count. At three corners a triangle, every index still fits an int32.
 MAX_TRIANGLES = 250_000_000
 MAX_VERTICES = 3 * MAX_TRIANGLES
+MAX_NODES = 1_000_000
 
 
 def damaged(cause: str) -> PolykilnError:
@@ -32,6 +33,11 @@ def check_size(*, triangles: int = 0, vertices: int = 0) -> None:
             raise PolykilnError(
                 f"it claims {count:,} {things}, and the limit is {limit:,}. If that count is true, split the model."
             )
+
+
+def check_node_count(count: int) -> None:
+    if count > MAX_NODES:
+        raise PolykilnError(f"it has {count:,} nodes and instances, and the limit is {MAX_NODES:,}. Split it.")
 
 
 def check_indices(indices: Array, count: int, thing: str = "vertex", *, first: int = 0) -> None:

@@ -10,13 +10,17 @@ from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
 from polykiln.formats.checks import quoted
+from polykiln.formats.isolation import allow, isolated
 from polykiln.formats.png import encode_png, pixels_alone
+from polykiln.geometry.color import linear_to_srgb
 
-__all__ = ["decode_image", "encode_png", "portable_image"]
+__all__ = ["color_image", "decode_image", "encode_png", "portable_image"]
 
 # 16,384 squared, the most that GPUs sample: 1 GiB as 8-bit RGBA.
 MAX_PIXELS = 1 << 28
 MAX_DECODED_BYTES = 3 << 29
+# A flat image compresses far better than this, yet takes as long to decode as any other.
+_USUAL_BEST_RATIO = 50
 _SIGNATURES = {
     ".png": rb"\x89PNG",
     ".jpg": rb"\xff\xd8\xff",
@@ -36,35 +40,58 @@ def decode_image(image: Image) -> Array:
     """(height, width, 1 to 4 channels) of uint8, or of uint16 from any deeper file. Alpha is not premultiplied."""
     if image.pixels is not None:
         return np.atleast_3d(image.pixels)
-    import OpenImageIO as oiio
-
     encoded, suffix = _checked(image)
-    settings = oiio.ImageSpec()
-    settings.attribute("oiio:UnassociatedAlpha", 1)
-    # OpenImageIO's Python binding reads from files only.
+    # OpenImageIO's Python binding reads from files only. The folder is ours to remove, in case the decoder crashes.
     with tempfile.TemporaryDirectory(prefix="polykiln-") as folder:
         path = Path(folder, "image" + suffix)
         path.write_bytes(encoded)
-        oiio.attribute("try_all_readers", 0)
-        file = oiio.ImageInput.open(str(path), settings)
-        if file is None:
-            oiio.geterror()  # an error that nobody fetches is printed at exit
-            raise _unreadable(image)
-        try:
-            spec = file.spec()
-            channels, dtype = min(spec.nchannels, 4), np.dtype(np.uint8 if spec.format.size() == 1 else np.uint16)
-            count = spec.width * spec.height * max(spec.depth, 1)
-            if count > MAX_PIXELS or count * spec.nchannels * dtype.itemsize > MAX_DECODED_BYTES:
-                raise PolykilnError(
-                    f"the texture {quoted(image.name)} is {spec.width:,} by {spec.height:,} pixels, past the limit of "
-                    "16,384 by 16,384 or 1.5 GiB decoded. Scale it down."
-                )
-            pixels: Array | None = file.read_image(0, 0, 0, channels, dtype.name)
-        finally:
-            file.geterror()
-            file.close()
+        subject = f"the texture {quoted(image.name)}"
+        pixels: Array = isolated(
+            f"{__name__}:read_pixels", path, image.name, subject=subject, size=len(encoded), reuse=True
+        )
+    return pixels
+
+
+def color_image(image: Image) -> Image:
+    """In sRGB, as a `Material`'s colour maps are. OpenEXR and Radiance files hold linear light."""
+    if _suffix_of(image.encoded or b"") not in (".exr", ".hdr"):
+        return image
+    pixels = decode_image(image)
+    white = np.iinfo(pixels.dtype).max
+    table = (linear_to_srgb(np.arange(white + 1) / white) * white).round().astype(pixels.dtype)
+    for channel in range(3 if pixels.shape[2] > 2 else 1):
+        pixels[:, :, channel] = table[pixels[:, :, channel]]
+    return Image(image.name, pixels=pixels)
+
+
+def read_pixels(path: Path, name: str) -> Array:
+    """Runs in a child process."""
+    import OpenImageIO as oiio
+
+    settings = oiio.ImageSpec()
+    settings.attribute("oiio:UnassociatedAlpha", 1)
+    oiio.attribute("try_all_readers", 0)
+    # Each thread's stack would count against the memory that is allowed. Callers decode several images at once.
+    oiio.attribute("threads", 1)
+    oiio.attribute("exr_threads", -1)
+    file = oiio.ImageInput.open(str(path), settings)
+    if file is None:
+        raise _unreadable(name)
+    try:
+        spec = file.spec()
+        channels, dtype = min(spec.nchannels, 4), np.dtype(np.uint8 if spec.format.size() == 1 else np.uint16)
+        count = spec.width * spec.height * max(spec.depth, 1)
+        if count > MAX_PIXELS or (size := count * spec.nchannels * dtype.itemsize) > MAX_DECODED_BYTES:
+            raise PolykilnError(
+                f"the texture {quoted(name)} is {spec.width:,} by {spec.height:,} pixels, past the limit of "
+                "16,384 by 16,384 or 1.5 GiB decoded. Scale it down."
+            )
+        allow(max(path.stat().st_size, size // _USUAL_BEST_RATIO))
+        pixels: Array | None = file.read_image(0, 0, 0, channels, dtype.name)
+    finally:
+        file.close()
     if pixels is None or pixels.ndim != 3 or pixels.size == 0:
-        raise _unreadable(image)
+        raise _unreadable(name)
     return pixels
 
 
@@ -80,7 +107,7 @@ def _checked(image: Image) -> tuple[bytes, str]:
     suffix = _suffix_of(encoded)
     whole = pixels_alone(encoded) if suffix == ".png" else encoded
     if whole is None or (suffix == ".jpg" and not _is_whole_jpeg(whole)):
-        raise _unreadable(image)
+        raise _unreadable(image.name)
     return whole, suffix
 
 
@@ -97,5 +124,5 @@ def _suffix_of(encoded: bytes) -> str:
     return next((suffix for suffix, start in _SIGNATURES.items() if re.match(start, encoded[:16], re.DOTALL)), ".tga")
 
 
-def _unreadable(image: Image) -> PolykilnError:
-    return PolykilnError(f"the texture {quoted(image.name)} is damaged or not an image. Save it again as PNG or JPEG.")
+def _unreadable(name: str) -> PolykilnError:
+    return PolykilnError(f"the texture {quoted(name)} is damaged or not an image. Save it again as PNG or JPEG.")

@@ -1,11 +1,13 @@
 """Finds the files that a model names, as users leave them. Only ordinary local files are ever opened."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from polykiln.core.material import Image
 from polykiln.formats.checks import quoted
+from polykiln.formats.images import color_image
+from polykiln.formats.udim import tile_set
 
 # UNC paths, NT device paths and URLs: on Windows, even asking whether one exists opens a connection.
 _REMOTE = re.compile(r"//|/\?\?/|[A-Za-z][A-Za-z0-9+.-]+:/")
@@ -17,11 +19,14 @@ _DEEPEST_TAIL = 8
 class LinkedFiles:
     """The files that one model names. `paths` gains each that is asked for, whether it is found or not."""
 
-    def __init__(self, model: Path) -> None:
+    def __init__(self, model: Path, packed: Mapping[str, bytes] | None = None) -> None:
+        """`packed` holds the textures that are inside the model's own file."""
         self.model = model
         self.paths: list[Path] = []
         self.warnings: list[str] = []
+        self._packed = {name: Image(_bare(name), encoded=data) for name, data in (packed or {}).items()}
         self._images: dict[Path, Image] = {}
+        self._colors: dict[Image, Image] = {}
         self._listings: dict[Path, dict[str, str]] = {}
 
     def find(self, name: str, beside: Path | None = None) -> Path | None:
@@ -36,7 +41,29 @@ class LinkedFiles:
         self.paths += [folder / tail for folder, tail in candidates if not tail.is_absolute()][:1]
         return None
 
-    def image(self, name: str, beside: Path | None = None) -> Image | None:
+    def has(self, name: str, beside: Path | None = None) -> bool:
+        return name in self._packed or self.find(name, beside) is not None
+
+    def find_texture(self, name: str, beside: Path | None = None) -> None:
+        """Add it to `paths`, with whatever files could be its UDIM tiles."""
+        self.find(name, beside)
+        if tiles := tile_set(name):
+            near: set[str] = set()
+            for folder in {(beside or self.model).parent, self.model.parent}:
+                near.update(*(self._listing(self._in_any_case(folder, tail.parent)) for tail in _places(name)))
+            for tile in tiles.names().values():
+                if _bare(tile).casefold() in near:
+                    self.find(tile, beside)
+
+    def image(self, name: str, beside: Path | None = None, *, is_color: bool = False) -> Image | None:
+        image = self._packed.get(name) or self._loose_image(name, beside)
+        if image is None or not is_color:
+            return image
+        if image not in self._colors:
+            self._colors[image] = color_image(image)
+        return self._colors[image]
+
+    def _loose_image(self, name: str, beside: Path | None) -> Image | None:
         path = self.find(name, beside)
         if path is None:
             self.warnings.append(f"The texture {quoted(name)} was not found. Put it beside the model.")
@@ -50,13 +77,24 @@ class LinkedFiles:
 
     def _in_any_case(self, folder: Path, tail: PurePosixPath) -> Path:
         for part in tail.parts:
-            if folder not in self._listings:
-                try:
-                    self._listings[folder] = {each.name.casefold(): each.name for each in sorted(folder.iterdir())}
-                except OSError:
-                    return folder / tail
-            folder /= self._listings[folder].get(part.casefold(), part)
+            folder /= self._listing(folder).get(part.casefold(), part)
         return folder
+
+    def _listing(self, folder: Path) -> dict[str, str]:
+        if folder not in self._listings:
+            try:
+                self._listings[folder] = {each.name.casefold(): each.name for each in sorted(folder.iterdir())}
+            except OSError:
+                return {}
+        return self._listings[folder]
+
+
+def is_remote(name: str) -> bool:
+    return bool(_REMOTE.match(name.strip().replace("\\", "/")))
+
+
+def _bare(name: str) -> str:
+    return re.split(r"[/\\]", name.strip().strip('"'))[-1]
 
 
 def _places(name: str) -> Iterator[PurePosixPath]:
@@ -65,7 +103,7 @@ def _places(name: str) -> Iterator[PurePosixPath]:
     given = PurePosixPath(name)
     if not given.name or not name.isprintable():
         return
-    if not _REMOTE.match(name):
+    if not is_remote(name):
         yield given
     parts = [part for part in given.parts[-_DEEPEST_TAIL:] if not re.search(r"[/:]", part)]
     for first in range(len(parts)):

@@ -12,7 +12,7 @@ from polykiln.core.material import Material, Texture
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.scene import Scene
 from polykiln.formats.gltf.write_materials import textures_of
-from polykiln.formats.polygons import face_sizes, faces_by_id, map_attributes, spans, starts_of, used_rows
+from polykiln.formats.polygons import face_sizes, faces_by_id, rewound, spans, starts_of, used_rows
 from polykiln.formats.posing import posed
 from polykiln.formats.unit_vectors import finite, has_direction, unit_rows
 from polykiln.formats.values import FAR_DIAGONALS
@@ -83,13 +83,4 @@ def _moved(mesh: PolyMesh, linear: F64_2D, translation: Array) -> PolyMesh:
         cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]]) * (-1 if is_mirrored else 1)
         turned = np.einsum("ij,vj->vi", cofactors, mesh.normals.values)
         mesh = replace(mesh, normals=replace(mesh.normals, values=unit_rows(turned) * has_direction(turned)[:, None]))
-    return replace(_rewound(mesh) if is_mirrored else mesh, positions=positions)
-
-
-def _rewound(mesh: PolyMesh) -> PolyMesh:
-    sizes = face_sizes(mesh)
-    backwards = spans(starts_of(sizes)[1:] - 1, sizes, -1)
-    mesh = map_attributes(
-        mesh, lambda each: each if each.indices is None else replace(each, indices=each.indices[backwards])
-    )
-    return replace(mesh, corners=mesh.corners[backwards])
+    return replace(rewound(mesh) if is_mirrored else mesh, positions=positions)

@@ -42,6 +42,17 @@ def map_attributes(mesh: PolyMesh, change: Callable[[Attribute], Attribute]) -> 
     )
 
 
+def smallest_attribute(values: Array, indices: Array, corners: I32_1D, vertex_count: int) -> Attribute:
+    """With a row per vertex, if each vertex's corners agree. Exporters often write one per corner regardless."""
+    rows = np.zeros(vertex_count, np.int32)
+    rows[corners] = indices
+    chosen = rows[corners]
+    others = np.flatnonzero(chosen != indices)
+    if np.array_equal(values.take(chosen[others], axis=0), values.take(indices[others], axis=0)):
+        return Attribute(values.take(rows, axis=0))
+    return Attribute(values, indices.astype(np.int32, copy=False))
+
+
 def take_polygons(mesh: PolyMesh, faces: Array) -> PolyMesh:
     """The faces at these indices, over the same vertices."""
     if mesh.face_starts is None:
@@ -59,6 +70,15 @@ def take_polygons(mesh: PolyMesh, faces: Array) -> PolyMesh:
         material_ids=None if mesh.material_ids is None else mesh.material_ids[faces],
         group_ids=None if mesh.group_ids is None else mesh.group_ids[faces],
     )
+
+
+def rewound(mesh: PolyMesh) -> PolyMesh:
+    sizes = face_sizes(mesh)
+    backwards = spans(starts_of(sizes)[1:] - 1, sizes, -1)
+    mesh = map_attributes(
+        mesh, lambda each: each if each.indices is None else replace(each, indices=each.indices[backwards])
+    )
+    return replace(mesh, corners=mesh.corners[backwards])
 
 
 def split_vertices(mesh: PolyMesh) -> PolyMesh:

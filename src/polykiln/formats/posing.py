@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from polykiln.core.arrays import F64_2D, F64_3D
-from polykiln.core.mesh import Attribute, Surface
+from polykiln.core.mesh import Attribute, Mesh, PolyMesh, Surface
 from polykiln.core.scene import Scene
 
 AnyMesh = TypeVar("AnyMesh", bound=Surface)
@@ -32,11 +32,17 @@ def posed(mesh: AnyMesh, scene: Scene, node: int, roots_from_nodes: F64_3D) -> t
         blended += joints[joint_column] * weight_column[:, None, None]
 
     def skinned(directions: Attribute | None) -> Attribute | None:
-        if directions is None or directions.indices is not None:
+        if directions is None:
             return None
-        turned = np.einsum("vij,vj->vi", blended[:, :, :3], directions.values[:, :3])
+        values, indices, linear = directions.values, directions.indices, blended[:, :, :3]
+        if indices is not None:  # vertices that share a row may turn differently
+            assert isinstance(mesh, Mesh | PolyMesh)
+            vertices = mesh.faces if isinstance(mesh, Mesh) else mesh.corners
+            values, linear = values[indices.reshape(-1)], linear[vertices.reshape(-1)]
+            indices = np.arange(indices.size, dtype=np.int32).reshape(indices.shape)
+        turned = np.einsum("vij,vj->vi", linear, values[:, :3])
         turned /= np.maximum(np.linalg.norm(turned, axis=1, keepdims=True), np.finfo(np.float32).tiny)
-        return Attribute(np.hstack([turned, directions.values[:, 3:]]))
+        return Attribute(np.hstack([turned, values[:, 3:]]), indices)
 
     positions = np.einsum("vij,vj->vi", blended[:, :, :3], positions) + blended[:, :, 3]
     return replace(still, positions=positions, normals=skinned(normals), tangents=skinned(mesh.tangents)), np.eye(4)

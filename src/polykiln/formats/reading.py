@@ -22,25 +22,30 @@ class _Format(NamedTuple):
     description: str
     read: str
     find_files: str | None = None
+    states_units: bool = False
 
 
-_GLTF = _Format("a glTF file", "gltf.reader:read_gltf", "gltf.document:find_gltf_files")
+_GLTF = _Format("a glTF file", "gltf.reader:read_gltf", "gltf.document:find_gltf_files", states_units=True)
+_USD = _Format("a USD file", "native:read_usd", "native:find_usd_files", states_units=True)
 _FORMATS = {
     ".ply": _Format("a PLY file", "ply.reader:read_ply", "ply.reader:find_ply_files"),
     ".obj": _Format("an OBJ file", "obj.reader:read_obj", "obj.reader:find_obj_files"),
     ".stl": _Format("an STL file", "stl:read_stl"),
     ".glb": _GLTF,
     ".gltf": _GLTF,
+    ".fbx": _Format("an FBX file", "native:read_fbx", "native:find_fbx_files", states_units=True),
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
 READABLE_SUFFIXES = tuple(_FORMATS)
-_EXPORT_ADVICE = "Export the model as PLY, OBJ, STL or glTF."
+_EXPORT_ADVICE = "Export the model as PLY, OBJ, STL, glTF, FBX or USD."
 
 
 def read_scene(path: Path) -> Scene:
     """A scene that has faces, and whose indices are all in range. Vertices may still be NaN."""
     try:
+        kind = _format_of(path)
         with np.errstate(all="ignore"):
-            scene: Scene = pkgutil.resolve_name(f"{__package__}.{_format_of(path).read}")(path)
+            scene: Scene = pkgutil.resolve_name(f"{__package__}.{kind.read}")(path)
         placed = [scene.meshes[node.mesh] for node in scene.nodes if node.mesh is not None]
         triangles = sum(mesh.triangle_count for mesh in placed)
         if triangles == 0:
@@ -54,7 +59,7 @@ def read_scene(path: Path) -> Scene:
         raise PolykilnError(f"{path}: it cannot be read: {error.strerror}. Check its path and permissions.") from None
     except MemoryError:
         raise PolykilnError(f"{path}: there is not enough memory to read it. Split the model.") from None
-    return replace(scene, warnings=tuple(dict.fromkeys(scene.warnings)))
+    return replace(scene, states_units=kind.states_units, warnings=tuple(dict.fromkeys(scene.warnings)))
 
 
 def referenced_files(path: Path) -> list[Path]:
@@ -78,7 +83,10 @@ def _format_of(path: Path) -> _Format:
     suffix, real_suffix = path.suffix.lower(), model_suffix(head, status.st_size)
     named = _FORMATS.get(suffix)
     if real_suffix:
-        if named is _FORMATS[real_suffix]:
+        # USD goes by the suffix, of which only ".usd" may stand for both text and binary.
+        if named is _FORMATS[real_suffix] and (
+            named is not _USD or suffix == real_suffix or (suffix == ".usd" and real_suffix != ".usdz")
+        ):
             return named
         if named or real_suffix != ".gltf" or b'"asset"' in head:  # any JSON looks like glTF
             kind = _FORMATS[real_suffix].description

@@ -10,11 +10,13 @@ _MODELS = {
     ".ply": _TEXT_START + rb"(?i:ply)\s",
     ".glb": rb"glTF[\0-\x09]\0\0\0",
     ".gltf": _TEXT_START + rb"\{\s*\"",
+    ".fbx": _TEXT_START + rb"(?:Kaydara FBX Binary|;\s*FBX\s|(?:;[^\r\n]*[\r\n]\s*)*FBXHeaderExtension:)",
+    ".usdc": rb"PXR-USDC",
+    ".usda": _TEXT_START + rb"#usda\s",
+    ".usdz": rb"(?s)PK\x03\x04.{26}[^\0]{1,255}?(?i:\.usd)",
     ".obj": _TEXT_START + rb"(?:[^\0]*[\r\n])?[ \t]*(?:v[ \t]+[-+.\d]|mtllib[ \t])",
 }
 _OTHERS = {
-    "an FBX file": rb"Kaydara FBX Binary|; FBX ",
-    "a USD file": rb"PXR-USDC|#usda ",
     "a Blender file": rb"BLENDER[-_\d]",
     "a ZIP archive": rb"PK\x03\x04",
     "a gzip archive": rb"\x1f\x8b\x08",

@@ -5,7 +5,6 @@ wgpu aborts its process when a device is lost, and drivers crash and hang. Here 
 
 import contextlib
 import mmap
-import os
 import pickle
 import queue
 import subprocess
@@ -21,6 +20,7 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.parallel import parallel_map, ranges
+from polykiln.core.processes import start_worker
 from polykiln.gpu.protocol import LANE_BYTES, LANES, Adapter, Dispatch, GpuError
 
 # No request takes a tenth of this on a device that works.
@@ -114,12 +114,7 @@ class Gpu:
 
 def _start_worker() -> tuple["subprocess.Popen[bytes]", mmap.mmap]:
     def start(memory_name: str, inherited: Sequence[int]) -> "subprocess.Popen[bytes]":
-        # The worker must find the same modules as this process, however that came by its path.
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
-        command, pipe = [sys.executable, "-P", "-m", "polykiln.gpu.worker", memory_name], subprocess.PIPE
-        return subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment, pass_fds=inherited
-        )
+        return start_worker("polykiln.gpu.worker", memory_name, inherited=inherited)
 
     if sys.platform == "win32":
         name = f"polykiln-{uuid.uuid4().hex}"

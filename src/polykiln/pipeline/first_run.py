@@ -6,7 +6,6 @@ import os
 import pkgutil
 import queue
 import subprocess
-import sys
 import types
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -18,6 +17,7 @@ import polykiln
 from polykiln.core import machine_code
 from polykiln.core.kernels import KERNELS, Inline, Kernel
 from polykiln.core.parallel import thread_count
+from polykiln.core.processes import start_worker
 from polykiln.core.progress import Progress
 from polykiln.pipeline.fingerprints import code_version
 from polykiln.pipeline.inputs import Model
@@ -26,8 +26,16 @@ from polykiln.pipeline.observer import Observer
 # Each holds its own copy of the compiler, and beyond this many the largest module alone sets the time.
 _MOST_WORKERS = 8
 _WORKER = "polykiln.pipeline.kernel_worker"
-# These declare no kernels, and importing the last would load Numba.
-_NOT_SEARCHED = ("polykiln.__main__", "polykiln.cli", "polykiln.gpu", _WORKER, "polykiln.core.kernel_compiler")
+# These declare no kernels, and some would load Numba, or a library that may not be installed.
+_NOT_SEARCHED = (
+    "polykiln.formats.fbx",
+    "polykiln.formats.usd",
+    "polykiln.__main__",
+    "polykiln.cli",
+    "polykiln.gpu",
+    _WORKER,
+    "polykiln.core.kernel_compiler",
+)
 
 
 def ensure_kernels(observer: Observer, models: Iterable[Model] = ()) -> None:
@@ -94,18 +102,11 @@ def compile_in_workers(kernels: list[Kernel[..., Any]], progress: Progress) -> N
 
     count = min(thread_count(), len(modules), _MOST_WORKERS)
     with contextlib.ExitStack() as stack:
-        workers = [stack.enter_context(_start_worker()) for _ in range(count)]
+        workers = [stack.enter_context(start_worker(_WORKER, buffered=False)) for _ in range(count)]
         feeders = stack.enter_context(ThreadPoolExecutor(count))
         for worker in workers:
             stack.callback(worker.kill)
         list(feeders.map(feed, workers))
-
-
-def _start_worker() -> "subprocess.Popen[bytes]":
-    # The worker must find the same modules as this process, however that came by its path.
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
-    command, pipe = [sys.executable, "-P", "-m", _WORKER], subprocess.PIPE
-    return subprocess.Popen(command, bufsize=0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
 
 
 def _code_size(function: Callable[..., Any], seen: set[object]) -> int:

@@ -11,7 +11,7 @@ from polykiln.core.mesh import PolyMesh
 from polykiln.core.parallel import parallel_map
 from polykiln.core.rig import Rig
 from polykiln.core.scene import Node, Scene
-from polykiln.formats.checks import check_indices, check_size, damaged, no_faces, quoted
+from polykiln.formats.checks import check_indices, check_node_count, check_size, damaged, no_faces, quoted
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, MESHOPT_EXTENSIONS
 from polykiln.formats.gltf.document import Document, extras_of, json_faults, name_of, numbers, whole
 from polykiln.formats.gltf.read_materials import IMAGE_EXTENSIONS, is_material_extension, read_materials
@@ -29,7 +29,6 @@ from polykiln.formats.gltf.read_rig import read_clips, read_skeleton
 from polykiln.formats.gltf.vocabulary import COVERAGE_KEY, Json
 from polykiln.formats.linked_files import LinkedFiles
 
-MAX_NODES = 1_000_000
 _READ_EXTENSIONS = (
     *MESHOPT_EXTENSIONS,
     *IMAGE_EXTENSIONS,
@@ -120,8 +119,7 @@ class _SceneReader:
         if triangles == 0:
             raise no_faces(points)
         check_size(triangles=max(triangles, lower_triangles))
-        if nodes > MAX_NODES:
-            raise PolykilnError(f"it has {nodes:,} nodes and instances, and the limit is {MAX_NODES:,}. Split it.")
+        check_node_count(nodes)
 
     def _levels_of(self, node: Json) -> list[Json]:
         lower = [self._described[index] for index in lower_levels(self._document, node)]

@@ -54,7 +54,7 @@ def read_libraries(statements: Iterable[str], files: LinkedFiles) -> dict[str, D
 def find_textures(definitions: dict[str, Definition], files: LinkedFiles) -> None:
     for definition in definitions.values():
         for statement in definition.maps.values():
-            files.find(statement.file_name, definition.library)
+            files.find_texture(statement.file_name, definition.library)
 
 
 def finite_numbers(text: str) -> list[float]:

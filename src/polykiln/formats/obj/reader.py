@@ -13,9 +13,10 @@ from polykiln.core.parallel import parallel_map
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.checks import check_indices, check_size, no_faces
 from polykiln.formats.linked_files import LinkedFiles
+from polykiln.formats.material_maps import with_materials
 from polykiln.formats.obj.chunks import NORMALS, UVS, VERTICES, Chunk, parse_chunk
 from polykiln.formats.obj.libraries import find_textures, read_libraries
-from polykiln.formats.obj.materials import build_materials
+from polykiln.formats.obj.materials import plan_materials
 from polykiln.formats.obj.parts import joined_groups, smoothing_normals, split_parts
 from polykiln.formats.obj.statements import Statements, split_statement
 from polykiln.formats.polygons import face_starts_of, starts_of, without_lines
@@ -41,14 +42,15 @@ def read_obj(path: Path) -> Scene:
     object_ids, group_ids, material_ids, smoothing_ids = ids
 
     definitions = read_libraries(statements.libraries, files)
-    materials, numbers = build_materials(material_names, definitions, files, has_uvs=bool(mesh.uv_sets))
+    plans, numbers = plan_materials(material_names, definitions, files.warnings, has_uvs=bool(mesh.uv_sets))
     mesh = replace(
         mesh,
         name=path.stem,
-        material_ids=numbers[material_ids] if materials else None,
+        material_ids=numbers[material_ids] if plans else None,
         group_ids=group_ids if len(group_names) > 1 else None,
         normals=mesh.normals or smoothing_normals(mesh, smoothing_names, smoothing_ids),
     )
+    (mesh,), materials = with_materials([mesh], plans, files)
     mesh = yield_to_textures(mesh, materials, files.warnings)
     if len(object_names) == 1 and len(group_names) > 1 and (part_ids := joined_groups(mesh, group_ids)).any():
         parts = split_parts(mesh, group_names, part_ids)

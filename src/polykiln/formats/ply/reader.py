@@ -127,7 +127,7 @@ def _color_rows(records: Records) -> F32_2D | None:
 
 
 def _material(texture_name: str, files: LinkedFiles) -> Material:
-    image = files.image(texture_name)
+    image = files.image(texture_name, is_color=True)
     return Material(
         name=Path(texture_name.replace("\\", "/")).stem, base_color_texture=Texture(image) if image else None
     )

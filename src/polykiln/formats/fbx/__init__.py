@@ -1,0 +1,1 @@
+"""FBX, through ufbx. These modules run only in a child process."""
