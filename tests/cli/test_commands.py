@@ -40,7 +40,7 @@ def result(capsys, *words, status=0):
 
 
 def test_build_prints_a_table_and_its_progress(capsys):
-    assert run(["build", "ball.ply", "-o", "out", *QUICK, "--rotate", "-90,0,0", "--mirror"]) == 0
+    assert run(["build", "ball.ply", "-o", "out", *QUICK, "--rotate", "-90,0,0", "--mirror", "auto"]) == 0
     printed = capsys.readouterr()
     _, first, second, last = printed.out.splitlines()
     assert (first.split()[:2], second.split()[:2]) == (["LOD0", "200"], ["LOD1", "100"])
@@ -56,6 +56,20 @@ def test_json_is_the_report(capsys):
 
 def test_json_holds_an_error_too(capsys):
     assert result(capsys, "build", "none.ply", "-o", "out", status=2)["error"].startswith("none.ply: there is no such")
+
+
+def test_a_faulty_recipe_does_not_stop_a_batch(capsys):
+    Path("bad.toml").write_text('source = "ball.ply"\ntrinagles = 5')
+    failed, built = result(capsys, "build", "bad.toml", "ball.ply", "-o", "out", *QUICK, status=1)["assets"]
+    assert (failed["source"], list(built["files"])) == ("bad.toml", ["ball.glb"])
+    assert "Did you mean triangles?" in failed["error"]
+
+
+def test_wildcards_that_the_shell_left_are_expanded(capsys):
+    for name in ("rock[1]b.ply", "rock[1]a.ply", "rock1.ply"):
+        save(name, *blob(1))
+    assets = result(capsys, "build", "rock[1]*.ply", "-o", "out", *QUICK)["assets"]
+    assert [asset["source"] for asset in assets] == ["rock[1]a.ply", "rock[1]b.ply"]
 
 
 def test_a_failed_asset_does_not_stop_a_batch(capsys):
@@ -121,6 +135,8 @@ def test_an_option_out_of_range(capsys, flags, cause):
         ("build ball.ply", "no output folder"),
         ("build ball.ply -o out --texturesize 64", "Did you mean --texture-size?"),
         ("build ball.ply -o ball.ply/out", "this is a file"),
+        ("build ball.ply --output=", "name is empty"),
+        ("build *.stl -o out", "*.stl: there is no such file"),
         ("convert ball.ply ball.ply", "would overwrite this source"),
         ("convert ball.ply ball.fbx", "must end in one of"),
         ("compare ball.ply ball.ply ball.ply", "one argument too many"),
@@ -128,6 +144,13 @@ def test_an_option_out_of_range(capsys, flags, cause):
 )
 def test_bad_usage(capsys, command, cause):
     assert cause in refusal(capsys, *command.split())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+@pytest.mark.parametrize("command", ["build loop.ply -o out", "build ball.ply -o loop.ply"])
+def test_a_loop_of_links_is_refused(capsys, command):
+    Path("loop.ply").symlink_to("loop.ply")
+    assert refusal(capsys, *command.split(), *QUICK).startswith("loop.ply: ")
 
 
 def test_control_characters_in_a_name_stay_text(capsys):

@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from built_assets import blob, build
+from built_assets import blob, build, save
 
 import polykiln
 from polykiln.pipeline.output import publish
@@ -40,6 +40,8 @@ def test_the_callers_arrays_are_left_alone(tmp_path):
         ({"positions": CORNERS, "faces": [[0, 1, 2]], "colours": CORNERS}, {}, "Did you mean colors"),
         ({"positions": CORNERS, "faces": [[0, 1, 2]], "uvs": [[0, 0]]}, {}, "uvs has 1 rows"),
         (7, {}, "the source must be a path"),
+        ("a\0.ply", {}, "source must be a path"),
+        ("a.ply", {"triangles": np.array(50)}, "triangles must be a whole number"),
         ("a.ply", {"texturesize": 64}, "Did you mean texture_size"),
     ],
 )
@@ -47,6 +49,21 @@ def test_bad_arguments(tmp_path, source, options, message):
     with pytest.raises(polykiln.PolykilnError, match=message):
         polykiln.build(source, tmp_path / "out", no_cache=True, **options)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("output", [5, "", "a\0b"])
+def test_an_output_that_is_no_path(output):
+    with pytest.raises(polykiln.PolykilnError, match="output must be a path"):
+        polykiln.build((CORNERS, [[0, 1, 2]]), output)
+
+
+def test_another_programs_glb_beside_the_source_is_never_replaced(tmp_path):
+    source = save(tmp_path / "ball.ply", *blob(2))
+    assert build(source, tmp_path).data == build(source, tmp_path).data
+    theirs = save(tmp_path / "ball.glb", *blob(1)).read_bytes()
+    with pytest.raises(polykiln.PolykilnError, match=r"ball\.glb: polykiln did not write this file"):
+        build(source, tmp_path)
+    assert (tmp_path / "ball.glb").read_bytes() == theirs
 
 
 def test_a_failed_write_leaves_no_file_and_no_folder(tmp_path):

@@ -68,3 +68,10 @@ def test_an_empty_crop_says_where_the_model_is(tmp_path):
 def test_a_flat_model_has_no_height(tmp_path):
     with pytest.raises(PolykilnError, match="lies flat"):
         build((sheet(2).positions, sheet(2).faces), tmp_path, rotate="90,0,0", height=1, maps="none")
+
+
+@pytest.mark.parametrize("stray", [[0, 0, 0], [0, 1, 1]])
+def test_a_degenerate_face_far_away_changes_nothing(tmp_path, stray):
+    positions, faces = blob(2)
+    dirty = np.vstack([positions, [[1e7, 0, 0], [1e7, 1, 0]]]), np.vstack([faces, np.add(stray, len(positions))])
+    assert build(dirty, tmp_path / "dirty").data == build((positions, faces), tmp_path / "clean").data

@@ -90,6 +90,7 @@ def test_a_flag_displaces_what_would_contradict_it(tmp_path):
     assert (options.texture_size, options.lods, options.bake_lods, options.height) == (None, None, False, 1.8)
     recipe = 'source = "a.ply"\noutput = "out"\nmaps = ["normal", "roughness"]'
     assert planned(tmp_path, recipe, roughness=0.5).options.maps == ("normal",)
+    assert planned(tmp_path, recipe.replace('"normal", ', ""), roughness=0.5).options.maps is None
 
 
 @pytest.mark.parametrize(

@@ -135,3 +135,12 @@ def test_a_source_is_never_overwritten(pair):
     with pytest.raises(PolykilnError, match="would overwrite this source"):
         build(pair, pair.parent)
     assert pair.read_bytes() == before
+
+
+def test_a_part_that_vanishes_is_named_unless_it_was_cropped_away(tmp_path):
+    nodes = [Node("body", mesh=0), Node("rivet", parent_from_node=at(x=2, scale=[1e-4] * 3), mesh=0)]
+    source = write(tmp_path, nodes, [ball()], [Material()])
+    asset = build(source, tmp_path / "out", triangles=100)
+    assert "mesh" not in asset.node("rivet")
+    assert asset.report["warnings"] == ["These parts have no triangles left in LOD0, and are empty nodes: rivet."]
+    assert build(source, tmp_path / "out", triangles=100, crop="-2,-2,-2,1.5,2,2").report["warnings"] == []

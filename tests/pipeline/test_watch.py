@@ -100,5 +100,8 @@ def test_a_saved_texture_is_baked_again(tmp_path):
         return asset.pixels(asset.material["pbrMetallicRoughness"]["baseColorTexture"]).mean(axis=(0, 1)).argmax()
 
     assert strongest_channel() == 0
+    next(tmp_path.glob("*.png")).write_bytes(b"")
+    (error,) = outcomes()
+    assert "the file is empty" in str(error)
     Image.new("RGB", (4, 4), "blue").save(next(tmp_path.glob("*.png")))
     assert strongest_channel() == 2

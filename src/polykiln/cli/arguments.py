@@ -1,6 +1,8 @@
 """The command line's grammar."""
 
 import argparse
+import glob
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,8 +39,10 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     }
     build, demo, convert, compare = (commands[name] for name in ("build", "demo", "convert", "compare"))
     build.add_argument("sources", nargs="+", type=Path, metavar="SOURCE", help="A model, or a recipe.toml.")
-    build.add_argument("-o", "--output", type=Path, metavar="DIR", help="The output folder.")
-    demo.add_argument("-o", "--output", type=Path, metavar="DIR", default=DEMO_FOLDER, help=f"Default: {DEMO_FOLDER}.")
+    build.add_argument("-o", "--output", type=_folder, metavar="DIR", help="The output folder.")
+    demo.add_argument(
+        "-o", "--output", type=_folder, metavar="DIR", default=DEMO_FOLDER, help=f"Default: {DEMO_FOLDER}."
+    )
     convert.add_argument("source", type=Path, metavar="SOURCE")
     convert.add_argument("target", type=Path, metavar="OUT.glb|.obj|.ply")
     compare.add_argument("first", type=Path, metavar="A", help="The reference.")
@@ -60,7 +64,23 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         if arguments.command != "build":
             commands[arguments.command].error(f"{word} is one argument too many")
         arguments.sources.append(Path(word))
+    if arguments.command == "build":
+        arguments.sources = [match for source in arguments.sources for match in _matches(source)]
     return arguments
+
+
+def _folder(text: str) -> Path:
+    """An unset shell variable must not stand for the current folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the folder's name is empty")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (the method raises for a name such as ~drafts)
+
+
+def _matches(source: Path) -> list[Path]:
+    """Windows shells leave wildcards to the program. Brackets stay text, as they do there."""
+    if os.path.lexists(source) or not {"*", "?"} & set(str(source)):
+        return [source]
+    return sorted(map(Path, glob.glob(str(source).replace("[", "[[]")))) or [source]  # noqa: PTH207 (may be absolute)
 
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
@@ -70,10 +90,6 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         text = declared.help.replace("%", "%%")
         if declared.kind is SWITCH:
             groups[declared.group].add_argument(flag_of(name), action="store_true", default=None, help=text)
-        elif name == "mirror":
-            groups[declared.group].add_argument(
-                flag_of(name), nargs="?", const="auto", metavar=declared.placeholder, help=text
-            )
         else:
             groups[declared.group].add_argument(flag_of(name), metavar=declared.placeholder, help=text)
 

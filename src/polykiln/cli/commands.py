@@ -11,7 +11,7 @@ from polykiln.cli.printing import print_comparison, print_error, print_json, pri
 from polykiln.cli.progress import Lines, observer_for_stderr
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.jobs import Job, plan_jobs
+from polykiln.pipeline.jobs import BadRecipe, Job, plan_batch
 from polykiln.pipeline.options import DECLARATIONS, flag_of, parse_options
 from polykiln.pipeline.recipe import recipe_schema
 
@@ -49,18 +49,18 @@ def _demo(arguments: Namespace) -> int:
 
 
 def _build_sources(sources: Sequence[Path], flags: dict[str, Any], arguments: Namespace) -> int:
-    jobs = plan_jobs(sources, arguments.output, flags)
-    if any(job.options.watch for job in jobs):
-        return _watch(jobs, flags, arguments)
+    planned = plan_batch(sources, arguments.output, flags)
+    if any(isinstance(job, Job) and job.options.watch for job in planned):
+        return _watch(list(map(_as_job, planned)), flags, arguments)
     if len(sources) == 1:
-        (print_json if arguments.json else print_summary)(_run(jobs[0]))
+        (print_json if arguments.json else print_summary)(_run(_as_job(planned[0])))
         return 0
     outcomes = []
-    for job in jobs:
+    for job in planned:
         try:
-            outcomes.append(_run(job))
+            outcomes.append(_run(_as_job(job)))
         except PolykilnError as error:
-            outcomes.append({"source": job.model.label, "error": str(error)})
+            outcomes.append({"source": job.model.label if isinstance(job, Job) else str(job.path), "error": str(error)})
             print_error(str(error))
         else:
             if not arguments.json:
@@ -68,6 +68,12 @@ def _build_sources(sources: Sequence[Path], flags: dict[str, Any], arguments: Na
     if arguments.json:
         print_json({"assets": outcomes})
     return _FAILED_ASSET if any("error" in outcome for outcome in outcomes) else 0
+
+
+def _as_job(planned: Job | BadRecipe) -> Job:
+    if isinstance(planned, BadRecipe):
+        raise planned.error
+    return planned
 
 
 def _run(job: Job) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from polykiln.pipeline.build import Build
 from polykiln.pipeline.jobs import Job, plan_job
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.options import Options, parse_options
+from polykiln.pipeline.values import PATH
 from polykiln.pipeline.watch import watch
 
 
@@ -27,9 +28,9 @@ def build(
     `texture_size=1024`. Bad input raises `PolykilnError`. With `watch=True`, it returns on Ctrl-C.
     """
     flags = parse_options(options)
-    folder = None if output is None else Path(output)
+    folder = None if output is None else _path("output", output)
     if isinstance(source, str | os.PathLike):
-        job = plan_job(Path(source), folder, flags)
+        job = plan_job(_path("source", source), folder, flags)
     elif folder is None or flags.get("watch"):
         raise PolykilnError("arrays need an output folder, and cannot be watched.")
     else:
@@ -49,3 +50,11 @@ def build(
         if latest is None:
             raise
     return latest or {}
+
+
+def _path(name: str, value: object) -> Path:
+    try:
+        path: Path = PATH.parse(value)
+    except ValueError as error:
+        raise PolykilnError(f"{name} {error}") from None
+    return path

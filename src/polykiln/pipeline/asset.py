@@ -19,6 +19,7 @@ from polykiln.pipeline.options import LOOSE_MAPS
 from polykiln.pipeline.paint import without_textures
 from polykiln.pipeline.plan import lower_budgets, own_texture_size, plan_build, screen_coverages, switch_distances
 from polykiln.pipeline.report import describe_atlas, describe_level, describe_symmetry, describe_view
+from polykiln.pipeline.source import listed
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class _Compiler:
                 assert look.layout is not None
                 described.append(describe_atlas(stem, look.layout, atlas, loose, placement))
                 self._warnings += (*look.layout.warnings, *atlas.warnings)
-        unmet = shortfall, self._excess_error(levels.value[0])
+        unmet = shortfall, self._excess_error(levels.value[0]), self._vanished_parts(parted[0])
         report = {
             "files": {file: len(data) for file, data in files.items()},
             "source_triangles": len(self._source.mesh.faces),
@@ -174,6 +175,16 @@ class _Compiler:
             return None
         reached = f"LOD0 strays {worst:.3%} of the diagonal with {len(finest.mesh.faces):,} triangles"
         return f"The error bound of {bound:.3%} was not met: {reached}."
+
+    def _vanished_parts(self, finest: Mesh) -> str | None:
+        layout = self._source.layout
+        missing = set(range(len(layout.parts))) - set(np.flatnonzero(np.bincount(finest.part_ids)).tolist())
+        if not missing:
+            return None
+        # A part that was cropped away is no surprise.
+        lost = missing.intersection(np.flatnonzero(np.bincount(self._source.mesh.part_ids)).tolist())
+        names = [layout.nodes[layout.parts[part].node].name for part in sorted(lost)]
+        return f"These parts have no triangles left in LOD0, and are empty nodes: {listed(names)}." if names else None
 
     def _losses(self) -> list[str]:
         options, plan = self._graph.options, self._plan

@@ -13,7 +13,7 @@ from polykiln.pipeline.fingerprints import code_version, key_of, stamps_of
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.output import check_output, publish
+from polykiln.pipeline.output import check_output, publish, spare_foreign_glb
 from polykiln.pipeline.stages import Memory, Stages
 
 REPORT_VERSION = 1
@@ -42,6 +42,7 @@ class Build:
         self._stamps = stamps_of(job.model.files())
         self._inputs = [*self._stamps, *(path for model in job.other_models for path in model.files())]
         check_output(job.folder, [f"{job.name}.glb", f"{job.name}.report.json"], self._inputs)
+        spare_foreign_glb(job.folder / f"{job.name}.glb", self._inputs)
         # With nothing to look up, a large source is not worth hashing.
         self.content_key = key_of(code_version(), job.model.fingerprint()) if self._cache or memory else ""
         self._memory.turn_to(self.content_key)

@@ -1,5 +1,6 @@
 """Turns what the user named into jobs: one model, its options and where its files go."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,12 @@ class Job:
     other_models: tuple[Model, ...] = ()  # in the same batch, and so not to be overwritten either
 
 
+@dataclass(frozen=True)
+class BadRecipe:
+    path: Path
+    error: PolykilnError
+
+
 def plan_job(source: Path, output: Path | None, flags: Mapping[str, Any]) -> Job:
     recipe = read_recipe(source) if is_recipe(source) else None
     folder = output or (recipe.output if recipe else None)
@@ -32,15 +39,27 @@ def plan_job(source: Path, output: Path | None, flags: Mapping[str, Any]) -> Job
     return Job(ModelFile(recipe.source), recipe.source.stem, folder, override(recipe.options, flags), source)
 
 
+def plan_batch(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job | BadRecipe]:
+    """In the order given. A recipe that cannot be read fails alone, as a model does."""
+    sources, bad = _distinct(sources), {}
+    for source in filter(is_recipe, sources):
+        try:
+            read_recipe(source)
+        except PolykilnError as error:
+            bad[source] = BadRecipe(source, error)
+    jobs = iter(plan_jobs([source for source in sources if source not in bad], output, flags))
+    return [bad.get(source) or next(jobs) for source in sources]
+
+
 def plan_jobs(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job]:
     """Jobs that would write the same files get longer names."""
-    sources = list({source.resolve(): source for source in sources}.values())
+    sources = _distinct(sources)
     jobs = [plan_job(source, output, flags) for source in sources]
     stems = [job.name for job in jobs]
     namers: list[Callable[[int], str]] = [
         lambda index: sources[index].stem if jobs[index].recipe else stems[index],
         lambda index: f"{stems[index]}-{sources[index].suffix[1:]}",
-        lambda index: f"{sources[index].resolve().parent.name}-{stems[index]}",
+        lambda index: f"{_real(sources[index]).parent.name}-{stems[index]}",
     ]
     for namer in namers:
         jobs = _renamed_where_clashing(jobs, namer)
@@ -51,9 +70,18 @@ def plan_jobs(sources: Sequence[Path], output: Path | None, flags: Mapping[str, 
     return [replace(job, other_models=models) for job in jobs]
 
 
+def _distinct(sources: Sequence[Path]) -> list[Path]:
+    return list({_real(source): source for source in sources}.values())
+
+
+def _real(path: Path) -> Path:
+    """`Path.resolve` raises on a loop of links, which is for the reader or the writer to report."""
+    return Path(os.path.realpath(path))
+
+
 def _clashing(jobs: list[Job]) -> set[int]:
     # Windows and macOS do not tell letter cases apart.
-    targets = [str(job.folder.resolve() / job.name).casefold() for job in jobs]
+    targets = [str(_real(job.folder) / job.name).casefold() for job in jobs]
     uses = Counter(targets)
     return {index for index, target in enumerate(targets) if uses[target] > 1}
 

@@ -226,5 +226,7 @@ def override(recipe: Mapping[str, Any], flags: Mapping[str, Any]) -> Options:
         displaced.add("bake_lods")
     kept = {name: value for name, value in recipe.items() if name not in displaced}
     if kept.get("maps"):
-        kept["maps"] = tuple(name for name in kept["maps"] if name not in flags.keys() & {"metallic", "roughness"})
+        replaced = flags.keys() & {"metallic", "roughness"}
+        # An empty list would mean no atlas at all.
+        kept["maps"] = tuple(name for name in kept["maps"] if name not in replaced) or None
     return Options(**kept | dict(flags))

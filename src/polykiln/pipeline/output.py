@@ -9,6 +9,9 @@ from pathlib import Path
 
 from polykiln.core.errors import PolykilnError
 
+# Ours name their generator within this many.
+_GLB_START_BYTES = 256
+
 
 def check_output(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
     """Find, before any work, what would stop `publish`. Leaves nothing behind."""
@@ -20,6 +23,15 @@ def check_output(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> 
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise _cannot_write(folder, error) from None
+
+
+def spare_foreign_glb(path: Path, inputs: Iterable[Path]) -> None:
+    """Beside a source, a GLB of the same name that another program wrote is likely the artist's own."""
+    with contextlib.suppress(OSError, ValueError), path.open("rb") as file:
+        start = file.read(_GLB_START_BYTES)
+        is_foreign = start.startswith(b"glTF") and b'"generator":"polykiln' not in start
+        if is_foreign and any(source.parent.samefile(path.parent) for source in inputs):
+            raise PolykilnError(f"{path}: polykiln did not write this file. Move it, or write somewhere else.")
 
 
 def publish(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path]) -> None:

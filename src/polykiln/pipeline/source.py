@@ -44,15 +44,15 @@ def _what_is_dropped(scene: Scene) -> Iterator[str]:
     if scene.rig and scene.rig.skeletons:
         yield "The rig was dropped: the asset stands in its rest pose, and the joints are plain nodes."
     if scene.rig and scene.rig.clips:
-        yield f"Animations were dropped: {_listed([clip.name for clip in scene.rig.clips])}."
+        yield f"Animations were dropped: {listed([clip.name for clip in scene.rig.clips])}."
     if morphs := [morph.name for mesh in scene.meshes for morph in mesh.morphs]:
-        yield f"Morph targets were frozen at their default weights: {_listed(morphs)}."
+        yield f"Morph targets were frozen at their default weights: {listed(morphs)}."
     if any(node.lods for node in scene.nodes):
         yield "The source's own lower levels were dropped."
     if any(mesh.creases for mesh in scene.meshes):
         yield "Subdivision creases were dropped."
 
 
-def _listed(names: list[str], most: int = 8) -> str:
+def listed(names: list[str], most: int = 8) -> str:
     distinct = list(dict.fromkeys(name or "unnamed" for name in names))
     return ", ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")

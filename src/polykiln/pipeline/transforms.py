@@ -9,7 +9,7 @@ from polykiln.core.arrays import F32_2D, F64_1D, F64_2D, I32_2D
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.parallel import parallel_map, ranges, run_ranges
-from polykiln.geometry.vectors import Vector, add, dot, load, normalize, store
+from polykiln.geometry.vectors import Vector, add, dot, load, load_face, normalize, store
 
 _FACES_PER_JOB = 262_144
 
@@ -34,7 +34,10 @@ def rotation_from_degrees(angles: tuple[float, float, float]) -> F64_2D:
 
 
 def bounds_of(mesh: Mesh, matrix: F64_2D) -> F64_2D:
-    """The low and high corners of the transformed faces that have finite vertices; infinite where none has."""
+    """The low and high corners of the transformed faces; infinite where there are none.
+
+    Faces that cleaning will drop do not count: those with a vertex that is not finite, or two at one place.
+    """
 
     def bound(span: tuple[int, int]) -> F64_2D:
         corners = np.array([[np.inf] * 3, [-np.inf] * 3])
@@ -122,6 +125,9 @@ def _grow_bounds(start: int, stop: int, positions: F32_2D, faces: I32_2D, matrix
             b = dot(direction, load(positions, faces[face, 1]))
             c = dot(direction, load(positions, faces[face, 2]))
             # Zero times NaN or infinity is NaN, so a bad coordinate shows on every axis.
-            if math.isfinite(a + b + c):
+            if math.isfinite(a + b + c) and (min(a, b, c) < low or max(a, b, c) > high):
+                first, second, third = load_face(positions, faces, face)
+                if first == second or second == third or third == first:
+                    continue
                 low, high = min(low, a, b, c), max(high, a, b, c)
         corners[0, axis], corners[1, axis] = low + matrix[axis, 3], high + matrix[axis, 3]

@@ -48,7 +48,8 @@ def _as_float(value: object) -> float:
 def _items(value: object) -> list[Any]:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",")]
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, dict) else [value]
+    is_list = isinstance(value, Iterable) and not isinstance(value, dict) and getattr(value, "ndim", 1) > 0
+    return list(value) if is_list else [value]  # type: ignore[call-overload]
 
 
 def _list_of(item: dict[str, Any], least: int, most: int) -> dict[str, Any]:

@@ -63,6 +63,7 @@ class Watcher:
         self._built_from: dict[Path, object] = {}
         self._last_seen: dict[Path, object] = {}
         self._content_key: str | None = None
+        self._once_filled: set[Path] = set()
 
     def poll(self) -> Iterator[Report | PolykilnError]:
         """Build if this is the first call, or if something was saved and has stood still since the last one."""
@@ -82,11 +83,21 @@ class Watcher:
         self._job = self._replan()
         recipe = {path: stamp for path, stamp in self._built_from.items() if path == self._job.recipe}
         self._built_from = recipe | stamps_of(self._job.model.files())
+        self._refuse_emptied_files()
         build = Build(self._job, self._observer, self._memory)
         if self._content_key not in (None, build.content_key) and not build.is_cached():
             yield build.run(preview=True)
         self._content_key = build.content_key
         yield build.run()
+
+    def _refuse_emptied_files(self) -> None:
+        """A save starts by emptying its file, and a build would take an empty texture or MTL for a missing one."""
+        for path in self._built_from:
+            with contextlib.suppress(OSError, ValueError):
+                if path.stat().st_size > 0:
+                    self._once_filled.add(path)
+                elif path in self._once_filled:
+                    raise PolykilnError(f"{path}: the file is empty. Save it again.")
 
 
 def watch(

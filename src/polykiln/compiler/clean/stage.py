@@ -14,7 +14,7 @@ from polykiln.core.arrays import I32_1D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
-from polykiln.geometry.compact import drop_unused_vertices
+from polykiln.geometry.compact import drop_unused_vertices, renumber_used, take_vertices
 from polykiln.geometry.normals import DEFAULT_CREASE_ANGLE_DEG, shading_normals
 from polykiln.geometry.topology import VertexCorners, corners_by_vertex, twin_edges
 
@@ -73,9 +73,15 @@ def _with_normals(mesh: Mesh, around: VertexCorners, crease_angle_deg: float | N
 
 def _welded(mesh: Mesh) -> tuple[Mesh, I32_1D | None]:
     mesh, coincident = weld(drop_unused_vertices(mesh))
-    mesh = drop_faces(mesh, degenerate_faces(mesh.faces))
+    degenerate = degenerate_faces(mesh.faces)
+    mesh = drop_faces(mesh, degenerate)
     if len(mesh.faces) == 0:
         raise PolykilnError("no face has three different corners, so there is no surface. Export the model again.")
+    if len(degenerate):
+        # A vertex that only they used must not count in the model's size.
+        faces, kept = renumber_used(mesh.faces, len(mesh.positions))
+        if kept is not None:
+            return take_vertices(mesh, kept, faces), None if coincident is None else coincident[kept]
     return mesh, coincident
 
 
