@@ -4,12 +4,16 @@ import base64
 import io
 import json
 import struct
+from dataclasses import replace
 
 import numpy as np
 import PIL.Image
 import pytest
 
 from polykiln.core.errors import PolykilnError
+from polykiln.formats.gltf.transforms import compose
+from polykiln.formats.images import decode_image
+from polykiln.formats.placing import placed_meshes
 from polykiln.formats.reading import read_scene
 from polykiln.formats.writing import encode_scene
 from polykiln.geometry.triangulate import triangulate
@@ -168,3 +172,25 @@ def ply(encoding, vertices=SQUARE, faces=((0, 1, 2), (0, 2, 3)), more=(), kind="
         return (header + "".join(" ".join(map(str, row)) + "\n" for _, row in records)).encode()
     order = "<" if "little" in encoding else ">"
     return header.encode() + b"".join(struct.pack(order + layout, *row) for layout, row in records)
+
+
+def animated_positions(scene, seconds):
+    """The world positions of each placed mesh, at a time in the first clip."""
+    nodes, meshes, moved = list(scene.nodes), list(scene.meshes), {}
+    for channel in scene.rig.clips[0].channels:
+        value = [np.interp(seconds, channel.seconds, column) for column in channel.values.T]
+        moved.setdefault(channel.node, {})[channel.target] = value
+    for index, values in moved.items():
+        if weights := values.pop("weights", None):
+            mesh = meshes[nodes[index].mesh]
+            morphs = tuple(replace(each, default_weight=own) for each, own in zip(mesh.morphs, weights, strict=True))
+            meshes[nodes[index].mesh] = replace(mesh, morphs=morphs)
+        if values:
+            matrix = compose(values["translation"], values["rotation"], values["scale"])
+            nodes[index] = replace(nodes[index], parent_from_node=matrix)
+    return np.concatenate([m.positions for m in placed_meshes(replace(scene, nodes=nodes, meshes=meshes))])
+
+
+def colors_of(material):
+    """The first texel of its colour map."""
+    return decode_image(material.base_color_texture.image)[0, 0].tolist()

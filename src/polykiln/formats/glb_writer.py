@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from polykiln.core.material import Material
 from polykiln.core.parallel import parallel_map
 from polykiln.core.scene import Scene
+from polykiln.formats.gltf.bind_space import in_scene_space
 from polykiln.formats.gltf.builder import Builder
 from polykiln.formats.gltf.write_materials import textures_of, write_materials
 from polykiln.formats.gltf.write_meshes import build_primitives, write_mesh
@@ -28,6 +29,7 @@ class EncodedGlb:
 
 def encode_glb(scene: Scene, *, reorder: bool) -> EncodedGlb:
     """`reorder` sorts triangles for the vertex cache, and vertices by first use."""
+    scene = in_scene_space(scene)
     # glTF's own default material is a metal, so faces with no material get ours.
     materials = [*scene.materials, Material(name="default")]
     chains = [(node, (node.mesh, *node.lods)) for node in scene.nodes if node.mesh is not None]

@@ -1,5 +1,7 @@
 """Safe and fast use of ufbx's Python binding."""
 
+import codecs
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ import ufbx
 from polykiln.core.arrays import F64_2D, I32_1D, Array
 from polykiln.formats.checks import damaged, quoted
 
+_TAIL_BYTES = 4096
 # The binding hands out again wrappers that it has let Python free. The process ends with the file, so none ever is.
 _alive: list[object] = []
 _WRAPPERS = frozenset(
@@ -49,8 +52,12 @@ def hold(value: Any) -> Any:
 
 
 def load(path: Path, **options: Any) -> Any:
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    # ufbx takes the end of a text file for the end of every block that is still open.
+    if not data.startswith(b"Kaydara") and not re.search(rb"}\s*(?:;[^\n]*\n\s*)*(?:;[^\n]*)?\Z", data[-_TAIL_BYTES:]):
+        raise damaged("the file is cut short")
     try:
-        return hold(ufbx.load_file(str(path), file_format=ufbx.FileFormat.FBX, load_external_files=False, **options))
+        return hold(ufbx.load_memory(data, file_format=ufbx.FileFormat.FBX, load_external_files=False, **options))
     except ufbx.OutOfMemoryError:
         raise MemoryError from None
     except ufbx.TruncatedFileError:

@@ -27,11 +27,14 @@ class Layers:
         self._size = 0
         self._opened: dict[str, Any] = {}
         self._pending: list[Any] = []
+        self._packages: dict[str, tuple[str, str]] = {}  # where a layer came from: its package, and its name there
         self._members: dict[str, dict[str, str]] = {}
         self._root = self._open(str(path), path.stat().st_size)
         while self._pending:
             layer = self._pending.pop()
-            UsdUtils.ModifyAssetPaths(layer, functools.partial(self._checked, layer, _composed_paths(layer)))
+            UsdUtils.ModifyAssetPaths(
+                layer, functools.partial(self._checked, layer, set(layer.GetCompositionAssetDependencies()))
+            )
 
     def stage(self) -> Any:
         stage = Usd.Stage.Open(self._root)
@@ -43,7 +46,7 @@ class Layers:
 
     def texture(self, layer: Any, name: str, packed: dict[str, bytes]) -> tuple[str, Path | None]:
         """A name and a place for `LinkedFiles`. `packed` gains the texture or its tiles, if they are in a package."""
-        package = _package_of(layer)
+        package = self._packages.get(layer.identifier, (None, ""))[0]
         if package is None:
             return name, Path(layer.realPath)
         tiles, found = tile_set(name), False
@@ -66,13 +69,18 @@ class Layers:
                 raise damaged(f"{quoted(Path(identifier).name)} is damaged: USD says {quoted(cause)}") from None
             if not layer:
                 raise damaged(f"{quoted(Path(identifier).name)} is damaged or cut short")
+            package, member = Ar.SplitPackageRelativePathOuter(identifier)
+            if package.lower().endswith(".usdz"):  # its paths cannot be changed, but those of a copy can
+                layer, original = Sdf.Layer.CreateAnonymous(), layer
+                layer.TransferContent(original)
+                self._packages[layer.identifier] = package, member
             self._opened[identifier] = layer
             self._pending.append(layer)
         return self._opened[identifier]
 
     def _checked(self, layer: Any, composed: set[str], name: str) -> str:
         """What is to stand for a path. An empty one is dropped."""
-        package = _package_of(layer)
+        package = self._packages.get(layer.identifier, (None, ""))[0]
         beside = Path(package or layer.realPath)
         if name not in composed and not _LAYER.search(name):
             # A backtick opens an expression, which could give any path.
@@ -91,7 +99,7 @@ class Layers:
             with zipfile.ZipFile(package) as archive:
                 self._members[package] = {each.casefold(): each for each in archive.namelist()}
         members, name = self._members[package], name.replace("\\", "/")
-        holder = Ar.SplitPackageRelativePathOuter(layer.identifier)[1] or next(iter(members))
+        holder = self._packages[layer.identifier][1] or next(iter(members))
         places = (posixpath.normpath(posixpath.join(folder, name)) for folder in (posixpath.dirname(holder), ""))
         return next(filter(None, (members.get(place.casefold()) for place in places)), None)
 
@@ -99,12 +107,3 @@ class Layers:
 def usd_links(path: Path) -> Links:
     layers = Layers(path)
     return Links(layers.files.paths, list(dict.fromkeys(layers.textures)))
-
-
-def _composed_paths(layer: Any) -> set[str]:
-    return set(layer.GetCompositionAssetDependencies())
-
-
-def _package_of(layer: Any) -> str | None:
-    outer = str(Ar.SplitPackageRelativePathOuter(layer.identifier)[0])
-    return outer if outer.lower().endswith(".usdz") else None

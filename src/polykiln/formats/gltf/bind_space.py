@@ -1,0 +1,71 @@
+"""Stands skinned meshes where they belong even without their skins.
+
+glTF ignores a skinned node's transform. Importers that skip skins, and engines that cull by a mesh's own bounds, would
+otherwise find a Z-up character lying on its back.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from polykiln.core.arrays import F32_2D, F64_2D, Array
+from polykiln.core.mesh import Attribute, PolyMesh
+from polykiln.core.scene import Scene
+
+_TOLERANCE = 1e-4
+
+
+def in_scene_space(scene: Scene) -> Scene:
+    """Vertices take a transform and bind matrices its inverse, so every pose stays as it was."""
+    if not scene.rig or not scene.rig.skeletons:
+        return scene
+    worlds, meshes, skeletons = scene.scene_from_nodes(), list(scene.meshes), list(scene.rig.skeletons)
+    users, owners = defaultdict(list), defaultdict(set)
+    for index, node in enumerate(scene.nodes):
+        for mesh in () if node.mesh is None else (node.mesh, *node.lods):
+            users[node.skeleton].append((index, mesh))
+            owners[mesh].add(node.skeleton if meshes[mesh].skin else None)
+    for number, skeleton in enumerate(skeletons):
+        if not users[number] or any(owners[mesh] != {number} for _, mesh in users[number]):
+            continue
+        # A rig that rests in its bind pose moves all vertices alike. For any other, the node is the best guess.
+        rests = worlds[list(skeleton.joints)] @ skeleton.joint_from_bind
+        is_bound = np.abs(rests - rests[0]).max() <= _TOLERANCE * np.abs(rests[0]).max()
+        matrix = rests[0] if is_bound else worlds[users[number][0][0]]
+        matrix = np.vstack([matrix[:3], [0, 0, 0, 1]])
+        if _is_similarity(matrix[:3, :3]) and not np.allclose(matrix, np.eye(4), atol=_TOLERANCE):
+            for mesh in {mesh for _, mesh in users[number]}:
+                meshes[mesh] = _moved(meshes[mesh], matrix)
+            skeletons[number] = replace(skeleton, joint_from_bind=skeleton.joint_from_bind @ np.linalg.inv(matrix))
+    return replace(scene, meshes=tuple(meshes), rig=replace(scene.rig, skeletons=tuple(skeletons)))
+
+
+def _is_similarity(linear: F64_2D) -> bool:
+    scale = np.cbrt(np.linalg.det(linear))
+    return bool(1e-9 < scale < 1e9 and np.allclose(linear.T @ linear / scale**2, np.eye(3), atol=_TOLERANCE))
+
+
+def _moved(mesh: PolyMesh, matrix: F64_2D) -> PolyMesh:
+    linear = matrix[:3, :3]
+    rotation = linear / np.cbrt(np.linalg.det(linear))
+
+    def times(factor: F64_2D, rows: F32_2D, offset: Array | float = 0.0) -> F32_2D:
+        with np.errstate(all="ignore"):
+            return np.hstack([np.einsum("ij,vj->vi", factor, rows[:, :3]) + offset, rows[:, 3:]], dtype=np.float32)
+
+    def turned(attribute: Attribute | None) -> Attribute | None:
+        return attribute and replace(attribute, values=times(rotation, attribute.values))
+
+    morphs = tuple(
+        replace(
+            morph,
+            positions=times(linear, morph.positions),
+            normals=None if morph.normals is None else times(rotation, morph.normals),
+        )
+        for morph in mesh.morphs
+    )
+    positions = times(linear, mesh.positions, matrix[:3, 3])
+    return replace(
+        mesh, positions=positions, normals=turned(mesh.normals), tangents=turned(mesh.tangents), morphs=morphs
+    )
