@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from polykiln import __version__
 from polykiln.core.errors import PolykilnError
-from polykiln.pipeline.options import DECLARATIONS, flag_of
+from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS, flag_of
 from polykiln.pipeline.values import SWITCH, did_you_mean
 
 DEMO_FOLDER = "polykiln-demo"
@@ -45,6 +45,8 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     )
     convert.add_argument("source", type=Path, metavar="SOURCE")
     convert.add_argument("target", type=Path, metavar="OUT.glb|.obj|.ply")
+    for name in CONVERT_OPTIONS:
+        convert.add_argument(flag_of(name), metavar=DECLARATIONS[name].placeholder, help=DECLARATIONS[name].help)
     compare.add_argument("first", type=Path, metavar="A", help="The reference.")
     compare.add_argument("second", type=Path, metavar="B")
     for command in commands.values():

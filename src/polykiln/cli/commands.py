@@ -12,7 +12,7 @@ from polykiln.cli.progress import Lines, observer_for_stderr
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.jobs import BadRecipe, Job, plan_batch
-from polykiln.pipeline.options import DECLARATIONS, flag_of, parse_options
+from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS, flag_of, parse_options
 from polykiln.pipeline.recipe import recipe_schema
 
 _FAILED_ASSET = 1
@@ -103,8 +103,10 @@ def _watch(jobs: Sequence[Job], flags: dict[str, Any], arguments: Namespace) -> 
 def _convert(arguments: Namespace) -> int:
     from polykiln.pipeline.convert import convert
 
+    with blaming(arguments.source):
+        flags = parse_options({name: getattr(arguments, name) for name in CONVERT_OPTIONS}, flag_of)
     with _showing_progress() as observer:
-        result = convert(arguments.source, arguments.target, observer)
+        result = convert(arguments.source, arguments.target, observer, **flags)
     if arguments.json:
         print_json(result)
     else:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
+from polykiln.formats.units import as_told
 from polykiln.formats.writing import encode_scene, losses
 from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.inputs import ModelFile, blaming
@@ -13,7 +14,9 @@ from polykiln.pipeline.output import check_output, publish
 _WRITABLE_SUFFIXES = (".glb", ".obj", ".ply")
 
 
-def convert(source: Path, target: Path, observer: Observer) -> dict[str, Any]:
+def convert(
+    source: Path, target: Path, observer: Observer, *, up: str | None = None, unit: str | None = None
+) -> dict[str, Any]:
     if target.suffix.lower() not in _WRITABLE_SUFFIXES:
         raise PolykilnError(f"{target}: the output's name must end in one of {', '.join(_WRITABLE_SUFFIXES)}.")
     model = ModelFile(source)
@@ -23,7 +26,7 @@ def convert(source: Path, target: Path, observer: Observer) -> dict[str, Any]:
     ensure_kernels(observer, [model])
     with blaming(source):
         with observer.task("read"):
-            scene = model.read()
+            scene = as_told(model.read(), up=up, unit=unit)
         with observer.task("write"):
             files = encode_scene(scene, target.name)
     publish(target.parent, files, inputs)

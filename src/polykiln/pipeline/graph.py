@@ -65,7 +65,9 @@ class Graph:
                 raise PolykilnError("it changed while it was being read. Build it again.")
             return source
 
-        self.source_key = key_of("source", content_key, options.rotate, options.crop, options.crease_angle)
+        self.source_key = key_of(
+            "source", content_key, options.up, options.unit, options.rotate, options.crop, options.crease_angle
+        )
         self.source = stages.pull(
             "source",
             self.source_key,

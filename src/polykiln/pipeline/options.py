@@ -121,6 +121,20 @@ class Options:
         "Rays per texel for occlusion, thickness and bent normals. Default: a few, shared between neighbours.",
     )
 
+    up: str | None = _option(
+        None,
+        "Placement",
+        values.choice("x", "y", "z"),
+        "x|y|z",
+        "The axis that points up in a source that does not say: OBJ, PLY or STL. Default: y.",
+    )
+    unit: str | None = _option(
+        None,
+        "Placement",
+        values.choice("um", "mm", "cm", "m", "km", "in", "ft"),
+        "um|mm|cm|m|km|in|ft",
+        "The unit of length in a source that does not say. Default: m.",
+    )
     rotate: tuple[float, float, float] | None = _option(
         None,
         "Placement",
@@ -179,6 +193,7 @@ class Options:
 
 
 DECLARATIONS: dict[str, Declaration] = {option.name: option.metadata["declaration"] for option in fields(Options)}
+CONVERT_OPTIONS = ("up", "unit")
 
 
 def flag_of(name: str) -> str:

@@ -7,6 +7,7 @@ from polykiln.compiler.clean import clean
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
+from polykiln.formats.units import as_told
 from polykiln.pipeline.crop import crop
 from polykiln.pipeline.flatten import Flattened, Layout, flatten
 from polykiln.pipeline.inputs import Model
@@ -35,7 +36,7 @@ def prepare_source(model: Model, options: Options, stages: Stages) -> Source:
 
 def _read(model: Model, options: Options) -> tuple[Flattened, tuple[str, ...]]:
     """The scene's own arrays are released on return."""
-    scene = model.read()
+    scene = as_told(model.read(), up=options.up, unit=options.unit)
     rotation = rotation_from_degrees(options.rotate) if options.rotate else None
     return flatten(scene, rotation=rotation), (*scene.warnings, *_what_is_dropped(scene))
 
