@@ -186,6 +186,12 @@ def test_demo_sculpts_a_million_coloured_triangles_and_builds_them(capsys):
     assert "color" in report["atlases"][0]["maps"]
 
 
+def test_a_build_needs_no_console():
+    program = "import sys, polykiln.cli.main as cli; sys.stdout = sys.stderr = None; cli.main()"
+    subprocess.run([sys.executable, "-c", program, "build", "ball.ply", "-o", "out", *QUICK], check=True)
+    assert Path("out/ball.glb").exists()
+
+
 def test_watch_prints_each_build_and_ends_cleanly():
     command = [sys.executable, "-m", "polykiln", "build", "ball.ply", "-o", "out", *QUICK, "--watch", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:

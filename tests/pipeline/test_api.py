@@ -6,7 +6,7 @@ import pytest
 from built_assets import blob, build, save
 
 import polykiln
-from polykiln.pipeline.output import publish
+from polykiln.pipeline.output import check_output, publish
 
 CORNERS = [[0, 0, 0], [2, 0, 0], [2, 1, 0], [0, 1, 0]]
 
@@ -64,6 +64,27 @@ def test_another_programs_glb_beside_the_source_is_never_replaced(tmp_path):
     with pytest.raises(polykiln.PolykilnError, match=r"ball\.glb: polykiln did not write this file"):
         build(source, tmp_path)
     assert (tmp_path / "ball.glb").read_bytes() == theirs
+
+
+def test_a_folder_that_cannot_be_written_is_tried_once(tmp_path, monkeypatch):
+    tries = []
+
+    def refuse(path, *_, **__):
+        tries.append(path)
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patched:
+        patched.setattr("os.open", refuse)
+        with pytest.raises(polykiln.PolykilnError, match="cannot write there: Permission denied"):
+            check_output(tmp_path, ["a.glb"], [])
+    assert len(tries) == 1
+
+
+def test_an_interrupted_copy_whose_tail_is_zeros_gets_a_warning(tmp_path):
+    source = save(tmp_path / "ball.stl", *blob(2))
+    source.write_bytes(source.read_bytes()[: -50 * 120] + bytes(50 * 120))
+    (warning,) = build(source, tmp_path / "out").report["warnings"]
+    assert warning.startswith("Dropped 120 of 320 faces")
 
 
 def test_a_failed_write_leaves_no_file_and_no_folder(tmp_path):

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from polykiln.cli.arguments import parse_arguments
@@ -19,6 +20,8 @@ def main() -> NoReturn:
     # OpenBLAS would start a spinning thread per core as NumPy loads, to multiply 4 x 4 matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A launcher with no console, such as pythonw, leaves the streams as None.
+    sys.stdout, sys.stderr = (stream or Path(os.devnull).open("w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

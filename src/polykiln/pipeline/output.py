@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from pathlib import Path
@@ -20,7 +19,10 @@ def check_output(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> 
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not nearest.is_dir():
             raise PolykilnError(f"{nearest}: this is a file, so it cannot hold the output. Name a folder.")
-        tempfile.TemporaryFile(dir=nearest).close()
+        # Not `tempfile`, which on Windows tries two billion names in a folder that it may not write to.
+        probe = _partial_in(nearest)
+        probe.touch()
+        probe.unlink()
     except OSError as error:
         raise _cannot_write(folder, error) from None
 
@@ -37,7 +39,7 @@ def spare_foreign_glb(path: Path, inputs: Iterable[Path]) -> None:
 def publish(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path]) -> None:
     """Every file is written under a temporary name before the first takes its own."""
     made_folders = list(takewhile(lambda path: not path.exists(), (folder, *folder.parents)))
-    partials = {name: folder / f".{os.urandom(8).hex()}.partial" for name in files}
+    partials = {name: _partial_in(folder) for name in files}
     new_files: list[Path] = []
     try:
         _refuse_overwriting(folder, files, inputs)
@@ -55,6 +57,10 @@ def publish(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path]) ->
         if isinstance(error, OSError):
             raise _cannot_write(folder, error) from None
         raise
+
+
+def _partial_in(folder: Path) -> Path:
+    return folder / f".{os.urandom(8).hex()}.partial"
 
 
 def _refuse_overwriting(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:

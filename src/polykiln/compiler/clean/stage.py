@@ -18,6 +18,9 @@ from polykiln.geometry.compact import drop_unused_vertices, renumber_used, take_
 from polykiln.geometry.normals import DEFAULT_CREASE_ANGLE_DEG, shading_normals
 from polykiln.geometry.topology import VertexCorners, corners_by_vertex, twin_edges
 
+# Poles and strips leave some faces without area. Many more suggest an interrupted copy, whose tail is zeros.
+_ORDINARY_EMPTY_SHARE, _ORDINARY_EMPTY_FACES = 0.2, 100
+
 
 @dataclass(frozen=True)
 class Cleaned:
@@ -39,7 +42,10 @@ def clean(
     if len(broken):
         faces = "1 face that has" if len(broken) == 1 else f"{len(broken):,} faces that have"
         warnings.append(f"Dropped {faces} a NaN or infinite vertex.")
+    finite_count = len(mesh.faces) - len(broken)
     mesh, coincident = _welded(without_non_finite_values(drop_faces(mesh, broken)))
+    if (empty := finite_count - len(mesh.faces)) > max(_ORDINARY_EMPTY_SHARE * finite_count, _ORDINARY_EMPTY_FACES):
+        warnings.append(f"Dropped {empty:,} of {finite_count:,} faces, which have no area. Is the file damaged?")
     around, twins = _adjacency(mesh)
     if snapped := snap_cracks(mesh, twins):
         del around, twins
