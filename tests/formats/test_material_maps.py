@@ -3,11 +3,12 @@
 import numpy as np
 import OpenImageIO as oiio
 import pytest
+from built_assets import build
 from model_files import at_corners, colors_of, image_file, read, saved
 
 from polykiln.formats.images import decode_image
 from polykiln.formats.placing import mapping_of
-from polykiln.formats.reading import referenced_files
+from polykiln.formats.reading import read_scene, referenced_files
 
 PLACES = [(0, 0), (1, 0), (0, 1)]
 
@@ -40,6 +41,24 @@ def test_each_face_samples_its_own_tile(tmp_path, mark, tiles):
         assert colors_of(material) == [face] and material.base_color_texture.wrap == ("clamp", "clamp")
         assert mapping_of(material.base_color_texture).apply(uvs).tolist() == [[0, 1], [1, 1], [0, 0]]
     assert not scene.warnings and set(paths) <= set(referenced_files(tmp_path / "a.obj"))
+
+
+def test_tiles_are_baked_into_one_atlas(tmp_path):
+    colors = [[255, 0, 0], [0, 255, 0]]
+    text = "mtllib a.mtl\nusemtl skin\n"
+    for tile, color in enumerate(colors):
+        saved(tmp_path / f"skin.100{tile + 1}.png", image_file([[color]]))
+        for x, y in np.ndindex(8, 8):
+            places = [(tile + (x + a) / 8, (y + b) / 8) for a, b in ((0, 0), (1, 0), (1, 1), (0, 1))]
+            text += "".join(f"v {u + tile} {v} 0\nvt {u} {v}\n" for u, v in places) + "f -4/-4 -3/-3 -2/-2 -1/-1\n"
+    saved(tmp_path / "a.mtl", "newmtl skin\nmap_Kd skin.<UDIM>.png\n")
+    build(saved(tmp_path / "a.obj", text), tmp_path / "out", triangles=20, maps="color")
+    built = read_scene(tmp_path / "out/a.glb")
+    (mesh,), (material,) = built.meshes, built.materials
+    pixels = decode_image(material.base_color_texture.image)
+    u, v = (at_corners(mesh, mesh.uv_sets[0]).reshape(-1, 3, 2).mean(axis=1) * len(pixels)).astype(int).T
+    tiles = (mesh.positions[mesh.corners[::3], 0] > 1.5).astype(int)
+    assert set(tiles) == {0, 1} and np.abs(pixels[v, u, :3] - np.array(colors)[tiles]).max() <= 2
 
 
 def test_a_missing_tile_is_named(tmp_path):

@@ -5,7 +5,8 @@ from built_assets import build
 from model_files import TRIANGLE, Gltf, read, saved, world_triangles
 from numpy.testing import assert_allclose
 
-from polykiln.cli.main import main
+from polykiln.cli.arguments import parse_arguments
+from polykiln.cli.commands import COMMANDS
 from polykiln.formats.reading import read_scene
 from polykiln.formats.units import as_told
 
@@ -13,7 +14,8 @@ FAR = "v 500000.01 0 7\nv 500001.01 0 7\nv 500000.01 2 7\nvn 0 0 1\nf 1//1 2//1 
 
 
 def test_convert_turns_and_scales_vertices_normals_and_a_far_origin(tmp_path):
-    main(["convert", str(saved(tmp_path / "a.obj", FAR)), str(tmp_path / "b.obj"), "--up", "z", "--unit", "cm"])
+    paths = [str(saved(tmp_path / "a.obj", FAR)), str(tmp_path / "b.obj")]
+    assert COMMANDS["convert"](parse_arguments(["convert", *paths, "--up", "z", "--unit", "cm"])) == 0
     scene = read_scene(tmp_path / "b.obj")
     expected = [[[5000.0001, 0.07, 0], [5000.0101, 0.07, 0], [5000.0001, 0.07, -0.02]]]
     assert_allclose(world_triangles(scene), expected, atol=1e-7, rtol=0)

@@ -10,7 +10,7 @@ import queue
 import signal
 import subprocess
 import sys
-from pathlib import Path
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,8 @@ _BASE_MEMORY, _MEMORY_PER_BYTE = 1 << 30, 200
 _CLOCK_PER_CPU_SECOND = 5
 _WATCHDOG_STATUS = 1  # faulthandler's
 
-_idle: "queue.SimpleQueue[subprocess.Popen[bytes]]" = queue.SimpleQueue()
+# By our own process id, since a fork must not share its parent's workers.
+_idle: "dict[int, queue.SimpleQueue[subprocess.Popen[bytes]]]" = defaultdict(queue.SimpleQueue)
 
 
 def isolated(function: str, *arguments: Any, subject: str, size: int, reuse: bool = False) -> Any:
@@ -38,12 +39,12 @@ def isolated(function: str, *arguments: Any, subject: str, size: int, reuse: boo
     outcome, value = "crashed", None
     try:
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-            pickle.dump((function, arguments, size, Path.cwd()), worker.stdin, protocol=5)
+            pickle.dump((function, arguments, size), worker.stdin, protocol=5)
             worker.stdin.flush()
             outcome, value = pickle.load(worker.stdout)
     finally:
         if reuse and outcome == "done":
-            _idle.put(worker)
+            _idle[os.getpid()].put(worker)
         else:
             _stop(worker, grace_seconds=1 if outcome == "crashed" else 0)
     if outcome == "done":
@@ -77,7 +78,7 @@ def allow(size: int) -> None:
 
 def _take_worker() -> "subprocess.Popen[bytes]":
     with contextlib.suppress(queue.Empty):
-        while (worker := _idle.get_nowait()).poll() is not None:
+        while (worker := _idle[os.getpid()].get_nowait()).poll() is not None:
             _stop(worker)
         return worker
     return start_worker(__name__)
@@ -96,8 +97,8 @@ def _stop(worker: "subprocess.Popen[bytes]", grace_seconds: float = 0) -> None:
 
 @atexit.register
 def _stop_idle_workers() -> None:
-    while not _idle.empty():
-        _stop(_idle.get())
+    while not _idle[os.getpid()].empty():
+        _stop(_idle[os.getpid()].get())
 
 
 def serve() -> None:
@@ -117,13 +118,13 @@ def serve() -> None:
                 signal.setitimer(signal.ITIMER_PROF, 0)
             pickle.dump(reply, replies, protocol=5)
             replies.flush()
+            del reply  # an idle worker must not hold on to an image
     finally:
         os._exit(0)  # ufbx crashes when its objects are freed
 
 
-def _answer(function: str, arguments: tuple[Any, ...], size: int, folder: Path) -> tuple[str, Any]:
+def _answer(function: str, arguments: tuple[Any, ...], size: int) -> tuple[str, Any]:
     try:
-        os.chdir(folder)
         call = pkgutil.resolve_name(function)
         allow(size)
         with np.errstate(all="ignore"):

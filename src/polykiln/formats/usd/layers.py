@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from pxr import Ar, Sdf, Tf, Usd, UsdUtils
+from pxr import Ar, Sdf, Tf, Usd, UsdUtils, Work
 
 from polykiln.formats.checks import damaged, quoted
 from polykiln.formats.isolation import allow
@@ -15,6 +15,8 @@ from polykiln.formats.linked_files import LinkedFiles, is_remote
 from polykiln.formats.native import Links
 from polykiln.formats.udim import tile_set
 
+# Each thread's stack counts against the memory that is allowed.
+_MOST_THREADS = 8
 _LAYER = re.compile(r"\.usd[acz]?$", re.IGNORECASE)
 
 
@@ -22,6 +24,7 @@ class Layers:
     """The root layer and all that it reaches. Their paths are changed in memory only."""
 
     def __init__(self, path: Path) -> None:
+        Work.SetConcurrencyLimit(min(Work.GetPhysicalConcurrencyLimit(), _MOST_THREADS))
         self.files = LinkedFiles(path)
         self.textures: list[tuple[str, Path | None]] = []
         self._size = 0
