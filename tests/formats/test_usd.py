@@ -59,10 +59,10 @@ def textured(file_name):
     return stage(mesh, material("color3f inputs:diffuseColor.connect = </paint/map.outputs:rgb>", texture))
 
 
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
-def test_units_and_the_up_axis(tmp_path, ending):
+@pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_units_and_the_up_axis(tmp_path, mark, ending):
     text = stage(prim("Xform", "top", moved((0, 0, 3)), prim("Mesh", "part", QUAD)), header='upAxis = "Z"')
-    (mesh,) = placed_meshes(read(tmp_path / "A.USD", text.replace("\n", ending)))
+    (mesh,) = placed_meshes(read(tmp_path / "A.USD", mark + text.replace("\n", ending)))
     # USD's default unit is the centimetre.
     assert_allclose(mesh.positions * 100, [[0, 3, 0], [1, 3, 0], [1, 3, -1], [0, 3, -1]], atol=1e-5)
 

@@ -18,7 +18,7 @@ import numpy as np
 from polykiln.core.errors import PolykilnError
 from polykiln.core.processes import start_worker
 
-# Real files need under a tenth of what these allow for their size.
+# Far more than a sound file of the same size needs.
 _BASE_SECONDS, _SECONDS_PER_BYTE = 6.0, 3e-6
 _BASE_MEMORY, _MEMORY_PER_BYTE = 1 << 30, 200
 # A busy machine or a slow disk stretches the clock, but not the CPU time.

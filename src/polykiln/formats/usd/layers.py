@@ -1,11 +1,13 @@
 """Opens a stage with every path in it checked first, since USD itself would follow one onto a network share."""
 
+import codecs
 import functools
+import os
 import posixpath
 import re
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pxr import Ar, Sdf, Tf, Usd, UsdUtils, Work
 
@@ -17,7 +19,20 @@ from polykiln.formats.udim import tile_set
 
 # Each thread's stack counts against the memory that is allowed.
 _MOST_THREADS = 8
+# What a prim counts for once it is composed. A binary file holds an instance in a few bytes.
+_BYTES_PER_PRIM = 200
 _LAYER = re.compile(r"\.usd[acz]?$", re.IGNORECASE)
+
+
+class _Home(NamedTuple):
+    """Where a layer came from."""
+
+    file: Path
+    member: str = ""  # its name inside the file, if that is a package, and it is not the first there
+
+    @property
+    def is_package(self) -> bool:
+        return self.file.suffix.lower() == ".usdz"
 
 
 class Layers:
@@ -28,11 +43,11 @@ class Layers:
         self.files = LinkedFiles(path)
         self.textures: list[tuple[str, Path | None]] = []
         self._size = 0
-        self._opened: dict[str, Any] = {}
+        self._opened: dict[_Home, Any] = {}
         self._pending: list[Any] = []
-        self._packages: dict[str, tuple[str, str]] = {}  # where a layer came from: its package, and its name there
-        self._members: dict[str, dict[str, str]] = {}
-        self._root = self._open(str(path), path.stat().st_size)
+        self._homes: dict[str, _Home] = {}
+        self._members: dict[Path, dict[str, str]] = {}
+        self._root = self._open(_Home(Path(os.path.normpath(path))))
         while self._pending:
             layer = self._pending.pop()
             UsdUtils.ModifyAssetPaths(
@@ -45,66 +60,76 @@ class Layers:
             if "Cycle" in type(error).__name__:
                 raise damaged("its layers or references form a cycle: one includes itself")
             self.files.warnings.append(f"Part of the stage was left out: {quoted(str(error))}.")
+        allow(self._size + _BYTES_PER_PRIM * sum(1 for _ in stage.TraverseAll()))
         return stage
 
     def texture(self, layer: Any, name: str, packed: dict[str, bytes]) -> tuple[str, Path | None]:
         """A name and a place for `LinkedFiles`. `packed` gains the texture or its tiles, if they are in a package."""
-        package = self._packages.get(layer.identifier, (None, ""))[0]
-        if package is None:
-            return name, Path(layer.realPath)
-        tiles, found = tile_set(name), False
+        home = self._homes[layer.identifier]
+        if not home.is_package:
+            return name, home.file
+        tiles, found, folder = tile_set(name), False, home.file / posixpath.dirname(home.member)
         for each in (name, *(tiles.names().values() if tiles else ())):
-            if member := self._member(layer, package, each):
+            if member := self._member(home, each):
                 found = True
-                if (key := f"{package}/{each}") not in packed:
-                    with zipfile.ZipFile(package) as archive:
+                if (key := f"{folder}/{each}") not in packed:
+                    with zipfile.ZipFile(home.file) as archive:
                         packed[key] = archive.read(member)
-        return (f"{package}/{name}", None) if found else (name, Path(package))
+        return (f"{folder}/{name}", None) if found else (name, home.file)
 
-    def _open(self, identifier: str, size: int) -> Any:
-        if identifier not in self._opened:
-            self._size += size
+    def _open(self, home: _Home) -> Any:
+        if home not in self._opened:
+            self._size += 0 if home.member else home.file.stat().st_size
             allow(self._size)
-            try:
-                layer = Sdf.Layer.FindOrOpen(identifier)
-            except Tf.ErrorException as error:
-                cause = error.args[0].commentary.replace(identifier, "").strip()
-                raise damaged(f"{quoted(Path(identifier).name)} is damaged: USD says {quoted(cause)}") from None
-            if not layer:
-                raise damaged(f"{quoted(Path(identifier).name)} is damaged or cut short")
-            package, member = Ar.SplitPackageRelativePathOuter(identifier)
-            if package.lower().endswith(".usdz"):  # its paths cannot be changed, but those of a copy can
-                layer, original = Sdf.Layer.CreateAnonymous(), layer
-                layer.TransferContent(original)
-                self._packages[layer.identifier] = package, member
-            self._opened[identifier] = layer
+            layer = self._opened[home] = _editable_layer(home)
+            self._homes[layer.identifier] = home
             self._pending.append(layer)
-        return self._opened[identifier]
+        return self._opened[home]
 
     def _checked(self, layer: Any, composed: set[str], name: str) -> str:
         """What is to stand for a path. An empty one is dropped."""
-        package = self._packages.get(layer.identifier, (None, ""))[0]
-        beside = Path(package or layer.realPath)
+        home = self._homes[layer.identifier]
         if name not in composed and not _LAYER.search(name):
             # A backtick opens an expression, which could give any path.
             name = re.split(r"[/\\:]", name)[-1].replace("`", "") if is_remote(name) or "`" in name else name
-            self.textures.append((name, beside))
+            self.textures.append((name, home.file))
             return name
-        if package and (member := self._member(layer, package, name)) and _LAYER.search(member):
-            return str(self._open(Ar.JoinPackageRelativePath(package, member), 0).identifier)
-        if _LAYER.search(name) and (found := self.files.find(name, beside)):
-            return str(self._open(str(found.resolve()), found.stat().st_size).identifier)
+        if _LAYER.search(name):
+            if home.is_package and (member := self._member(home, name)):
+                return str(self._open(_Home(home.file, member)).identifier)
+            if found := self.files.find(name, home.file):
+                return str(self._open(_Home(Path(os.path.normpath(found)))).identifier)
         self.files.warnings.append(f"The layer {quoted(name)} was not found, or is not USD. Put it beside the model.")
         return ""
 
-    def _member(self, layer: Any, package: str, name: str) -> str | None:
-        if package not in self._members:
-            with zipfile.ZipFile(package) as archive:
-                self._members[package] = {each.casefold(): each for each in archive.namelist()}
-        members, name = self._members[package], name.replace("\\", "/")
-        holder = self._packages[layer.identifier][1] or next(iter(members))
-        places = (posixpath.normpath(posixpath.join(folder, name)) for folder in (posixpath.dirname(holder), ""))
+    def _member(self, home: _Home, name: str) -> str | None:
+        if home.file not in self._members:
+            with zipfile.ZipFile(home.file) as archive:
+                self._members[home.file] = {each.casefold(): each for each in archive.namelist()}
+        members, name = self._members[home.file], name.replace("\\", "/")
+        folders = (posixpath.dirname(home.member or next(iter(members))), "")
+        places = (posixpath.normpath(posixpath.join(folder, name)) for folder in folders)
         return next(filter(None, (members.get(place.casefold()) for place in places)), None)
+
+
+def _editable_layer(home: _Home) -> Any:
+    """USD refuses a byte-order mark, and lets no path inside a package change, so those layers are copies."""
+    identifier, name = Ar.JoinPackageRelativePath(str(home.file), home.member), quoted(home.member or home.file.name)
+    try:
+        with home.file.open("rb") as file:
+            if file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
+                layer = Sdf.Layer.CreateAnonymous(".usda")
+                layer.ImportFromString(file.read().decode())
+                return layer
+        if not (layer := Sdf.Layer.FindOrOpen(identifier)):
+            raise damaged(f"{name} is damaged or cut short")
+        if home.is_package:
+            layer, original = Sdf.Layer.CreateAnonymous(), layer
+            layer.TransferContent(original)
+    except Tf.ErrorException as error:
+        cause = error.args[0].commentary.replace(identifier, "").strip()
+        raise damaged(f"{name} is damaged: USD says {quoted(cause)}") from None
+    return layer
 
 
 def usd_links(path: Path) -> Links:
