@@ -1,5 +1,6 @@
 """What the benchmarks share: the outside checks, timed processes, and targets."""
 
+import compileall
 import functools
 import json
 import os
@@ -9,6 +10,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import polykiln
 
 SHARED = Path(os.environ.get("POLYKILN_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 CLEAN_INPUTS = ("dragon", "head_painted", "skull", "turbine_blade")
@@ -59,7 +62,14 @@ def reference_flags(maps="normal"):
     return "--triangles", 10_000, "--lods", 1, "--texture-size", 2048, "--maps", maps, "--device", "cpu"
 
 
+@functools.cache
+def _compile_bytecode():
+    """As pip does for any install but an editable one."""
+    compileall.compile_dir(Path(polykiln.__file__).parent, quiet=1)
+
+
 def build(source, folder, *flags):
+    _compile_bytecode()
     return run(*POLYKILN, "build", source, "-o", folder, *flags)
 
 

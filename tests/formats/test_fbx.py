@@ -94,7 +94,7 @@ def test_tiles_are_found_beside_the_model_and_a_missing_texture_is_named(tmp_pat
     file.texture(material, "NormalMap", "lost normal.png")
     scene = read(tmp_path / "a.fbx", file.text())
     assert [colors_of(scene.materials[each]) for each in scene.meshes[0].material_ids] == [[1], [2]]
-    assert scene.warnings == ("The texture 'lost normal.png' was not found. Put it beside the model.",)
+    assert scene.warnings == ("The texture 'lost normal.png' was not found, or is empty. Put it beside the model.",)
     assert set(referenced_files(tmp_path / "a.fbx")) == {*tiles, tmp_path / "lost normal.png"}
 
 

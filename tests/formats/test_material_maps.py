@@ -65,7 +65,7 @@ def test_a_missing_tile_is_named(tmp_path):
     saved(tmp_path / "skin.1001.png", image_file([[0]]))
     scene = tiled_model(tmp_path, "map_Kd skin.<UDIM>.png", PLACES[:2])
     assert [each.name for each in scene.materials] == ["skin.1001", "skin.1002"]
-    assert scene.warnings == ("The texture 'skin.1002.png' was not found. Put it beside the model.",)
+    assert scene.warnings == ("The texture 'skin.1002.png' was not found, or is empty. Put it beside the model.",)
 
 
 @pytest.mark.parametrize(("name", "places"), [("wood_1024.png", PLACES), ("skin.1002.png", PLACES[:1])])

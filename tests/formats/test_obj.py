@@ -226,3 +226,12 @@ def test_several_libraries_on_a_line(path):
     scene = read(path, "mtllib a b.mtl c.mtl\n" + POINTS + "f 1 2 3\nusemtl two\nf 1 2 3\nusemtl one\nf 1 3 4\n")
     assert [material.metallic for material in scene.materials] == [0.5, 1]
     assert scene.meshes[0].material_ids.tolist() == [-1, 0, 1]
+
+
+def test_a_copy_that_ends_in_zeros_is_refused(path):
+    assert "interrupted copy" in refusal(path, POINTS + "f 1 2 3\n" + "\0" * 100)
+
+
+def test_a_continued_library_line_is_among_the_referenced_files(path):
+    library = saved(path.with_name("a.mtl"), "newmtl paint\n")
+    assert library in referenced_files(saved(path, MAPPED.replace("mtllib ", "mtllib \\\r\n")))

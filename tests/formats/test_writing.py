@@ -11,6 +11,7 @@ from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.rig import Channel, Clip, Rig
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.glb_writer import encode_glb
+from polykiln.formats.gltf.builder import labelled
 from polykiln.formats.images import decode_image
 from polykiln.formats.reading import read_scene
 from polykiln.formats.writing import encode_scene, losses
@@ -186,3 +187,7 @@ def test_a_glb_holds_only_png_and_jpeg(tmp_path):
     assert back.base_color_texture.image.encoded == jpeg.image.encoded
     assert back.occlusion_texture.image.encoded.startswith(b"\x89PNG")
     assert decode_image(back.occlusion_texture.image).tolist() == [[[9, 8, 7]]]
+
+
+def test_a_name_that_is_not_utf8_is_written_as_valid_text():
+    assert labelled("caf\udce9") == {"name": "caf?"}

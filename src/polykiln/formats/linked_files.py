@@ -66,7 +66,7 @@ class LinkedFiles:
     def _loose_image(self, name: str, beside: Path | None) -> Image | None:
         path = self.find(name, beside)
         if path is None:
-            self.warnings.append(f"The texture {quoted(name)} was not found. Put it beside the model.")
+            self.warnings.append(f"The texture {quoted(name)} was not found, or is empty. Put it beside the model.")
             return None
         if path not in self._images:
             try:

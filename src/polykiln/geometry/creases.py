@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polykiln.core.arrays import F32_1D
 from polykiln.core.kernels import inline
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import bounds_of
@@ -16,8 +17,8 @@ from polykiln.geometry.topology import VertexCorners
 _BROAD_ANGLE_DEG, _BROAD_SIZE = 35.0, 0.005
 # Smaller faces may be a sculpt's folds, so it takes more. The smallest are a scan's noise, and never crease.
 _FINE_ANGLE_DEG, _FINE_SIZE = 60.0, 0.0015
-# Faces beyond this size count by their area too, so that a narrow fillet does not bend the wall beside it.
-_WALL_SIZE = 0.01
+# Around an edge this long, faces count by their area too, so that a narrow fillet does not bend the wall beside it.
+_WALL_LENGTH = 0.015
 # Rounding must not facet a flat wall at 0 degrees, nor let a sheet's two sides cancel at 180.
 _LEAST_ANGLE_DEG, _GREATEST_ANGLE_DEG = 0.05, 179.0
 
@@ -36,7 +37,8 @@ class CreaseRule(NamedTuple):
     broad_area: float
     fine_cosine: float
     fine_area: float
-    wall_area: float
+    wall_length: float  # at a vertex with a longer edge, faces count by their area as well as their angle
+    wall_areas: F32_1D = np.zeros(0, np.float32)  # if given: the wall that each face is in, which it counts as
 
 
 def crease_rule(mesh: Mesh, around: VertexCorners, crease_angle_deg: float | None) -> CreaseRule:
@@ -44,10 +46,12 @@ def crease_rule(mesh: Mesh, around: VertexCorners, crease_angle_deg: float | Non
         cosine = _cosine(min(max(crease_angle_deg, _LEAST_ANGLE_DEG), _GREATEST_ANGLE_DEG))
         return CreaseRule(cosine, 0.0, cosine, 0.0, math.inf)
     diagonal = max(math.dist(*bounds_of(mesh.positions)), 1e-30)
-    broad_area, fine_area, wall_area = ((size * diagonal) ** 2 for size in (_BROAD_SIZE, _FINE_SIZE, _WALL_SIZE))
+    broad_area, fine_area = (_BROAD_SIZE * diagonal) ** 2, (_FINE_SIZE * diagonal) ** 2
     if len(mesh.faces) in _COARSE_SCAN_FACES and _flat_share(mesh, around) < _MOST_FLAT_SHARE_OF_A_SCAN:
         return CreaseRule(_cosine(_SCAN_ANGLE_DEG), broad_area, _cosine(_SCAN_ANGLE_DEG), broad_area, math.inf)
-    return CreaseRule(_cosine(_BROAD_ANGLE_DEG), broad_area, _cosine(_FINE_ANGLE_DEG), fine_area, wall_area)
+    return CreaseRule(
+        _cosine(_BROAD_ANGLE_DEG), broad_area, _cosine(_FINE_ANGLE_DEG), fine_area, _WALL_LENGTH * diagonal
+    )
 
 
 @inline

@@ -41,7 +41,7 @@ class _Splits(NamedTuple):
 
 
 def shading_normals(
-    mesh: Mesh, crease_angle_deg: float | None = DEFAULT_CREASE_ANGLE_DEG, around: VertexCorners | None = None
+    mesh: Mesh, creases: float | CreaseRule | None = DEFAULT_CREASE_ANGLE_DEG, around: VertexCorners | None = None
 ) -> Attribute:
     """Unit normals that are split where faces meet at more than the crease angle: 0 is faceted, 180 is smooth.
 
@@ -50,7 +50,7 @@ def shading_normals(
     Pass `around` if it is at hand.
     """
     around = around or corners_by_vertex(mesh.faces, len(mesh.positions))
-    rule = crease_rule(mesh, around, crease_angle_deg)
+    rule = creases if isinstance(creases, CreaseRule) else crease_rule(mesh, around, creases)
     normals = np.empty_like(mesh.positions)
 
     def shade(span: tuple[int, int, int]) -> _Splits:
@@ -138,7 +138,7 @@ def _shade(
         corners = around.corners[around.starts[vertex] : around.starts[vertex + 1]]
         here = load(positions, vertex)
         step = _THINNEST**2 * dot(here, here)
-        total, largest = (0.0, 0.0, 0.0), 0.0
+        longest = 0.0
         for local in range(len(corners)):
             ahead = subtract(_corner_position(positions, vertices, next_corner(corners[local])), here)
             behind = subtract(_corner_position(positions, vertices, previous_corner(corners[local])), here)
@@ -149,10 +149,17 @@ def _shade(
             else:
                 normal = (0.0, 0.0, 0.0)
             store(shapes, local, normal)
-            if 0.5 * sine > rule.wall_area:
-                weight *= 0.5 * sine / rule.wall_area
             shapes[local, 3], shapes[local, 4] = weight, 0.5 * sine
-            total, largest = add_scaled(total, normal, weight), max(largest, 0.5 * sine)
+            longest = max(longest, dot(ahead, ahead), dot(behind, behind))
+        total, largest = (0.0, 0.0, 0.0), 0.0
+        for local in range(len(corners)):
+            area = weighed_area = shapes[local, 4]
+            if len(rule.wall_areas) > 0:
+                area = rule.wall_areas[corners[local] // 3]
+                weighed_area = max(area, weighed_area)
+            if longest > rule.wall_length**2:
+                shapes[local, 3] *= weighed_area / longest
+            total, largest = add_scaled(total, load(shapes, local), shapes[local, 3]), max(largest, area)
         total = _unit_or_up(total)
         store(normals, vertex, total)
         cosine = crease_cosine(rule, largest)
@@ -164,6 +171,8 @@ def _shade(
             agreement = min(agreement, dot(total, load(shapes, local)))
         if agreement >= math.sqrt(0.5 + 0.5 * cosine):
             continue
+        if len(rule.wall_areas) > 0:
+            shapes[:, 4] = largest  # or a face would reach the wall's normal by way of a sliver between them
         _join_fans(scratch, vertices, corners, rule)
         for local in range(len(corners)):
             root = fans[local] = find_root(fans, local)

@@ -12,14 +12,13 @@ import numpy as np
 
 from polykiln.compiler.clean import clean
 from polykiln.compiler.simplify import reduce_keeping_uvs, simplify
-from polykiln.compiler.simplify.stage import HARD_EDGE_DEG
+from polykiln.compiler.simplify.hard_edges import HARD_EDGE_DEG, reduced_normals
 from polykiln.core.arrays import F32_1D, F32_2D, I32_2D, Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.compact import drop_unused_vertices
-from polykiln.geometry.normals import shading_normals
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.topology import BORDER, twin_edges
 from polykiln.pipeline.crop import clip_to_box
@@ -36,7 +35,7 @@ def simplify_mirrored(
     half = _cut(symmetry, mesh)
     reduced = simplify(half, triangles=triangles and triangles // 2, max_error=max_error, draft=draft)
     reduced = _held_on_plane(symmetry, replace(reduced, normals=None), half)
-    return with_mirror_image(symmetry, replace(reduced, normals=shading_normals(reduced, HARD_EDGE_DEG)))
+    return with_mirror_image(symmetry, replace(reduced, normals=reduced_normals(reduced)))
 
 
 def reduce_mirrored(symmetry: Symmetry, mesh: Mesh, budgets: Sequence[int]) -> tuple[Mesh | None, ...]:

@@ -2,13 +2,10 @@
 
 from dataclasses import replace
 
+from polykiln.compiler.simplify.hard_edges import reduced_normals
 from polykiln.compiler.simplify.to_count import reduce_to_count
 from polykiln.compiler.simplify.to_error import reduce_to_error
 from polykiln.core.mesh import Mesh
-from polykiln.geometry.normals import shading_normals
-
-# Across a sharper edge, a smooth normal would lean further from its faces than a normal map can put right.
-HARD_EDGE_DEG = 100.0
 
 
 def simplify(mesh: Mesh, *, triangles: int | None = None, max_error: float | None = None, draft: bool = False) -> Mesh:
@@ -20,4 +17,4 @@ def simplify(mesh: Mesh, *, triangles: int | None = None, max_error: float | Non
     if triangles is not None and len(reduced.faces) > triangles:
         reduced = reduce_to_count(mesh, triangles, draft=draft, bounds_worst=max_error is not None)
     bare = Mesh(positions=reduced.positions, faces=reduced.faces, part_ids=reduced.part_ids)
-    return replace(bare, normals=shading_normals(bare, HARD_EDGE_DEG))
+    return replace(bare, normals=reduced_normals(bare))

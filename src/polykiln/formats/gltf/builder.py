@@ -63,6 +63,8 @@ class Builder:
 
 def labelled(name: str, extras: object = None) -> Json:
     """An object with the user's name and extras, where there are any."""
+    # A file name that is not UTF-8 arrives with lone surrogates, on which Blender's importer fails.
+    name = name.encode(errors="replace").decode()
     return ({"name": name} if name else {}) | ({} if extras is None else {"extras": plain(extras)})
 
 

@@ -11,7 +11,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.parallel import parallel_map
 from polykiln.core.scene import Node, Scene
-from polykiln.formats.checks import check_indices, check_size, no_faces
+from polykiln.formats.checks import check_indices, check_size, damaged, no_faces
 from polykiln.formats.linked_files import LinkedFiles
 from polykiln.formats.material_maps import with_materials
 from polykiln.formats.obj.chunks import NORMALS, UVS, VERTICES, Chunk, parse_chunk
@@ -25,10 +25,17 @@ from polykiln.formats.values import flip_v, linear_colors, positions_and_origin,
 from polykiln.formats.vertex_paint import yield_to_textures
 
 _ROW_NAMES = ("vertex", "UV", "normal")
+_LIBRARY_LINE = re.compile(rb"(?i)(?:^|[\r\n])[ \t]*(mtllib[ \t](?:\\[\r\n]+|[^\r\n])*)")
+# More than an exporter's stray terminator.
+_UNWRITTEN = bytes(16)
 
 
 def read_obj(path: Path) -> Scene:
     files = LinkedFiles(path)
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - len(_UNWRITTEN), 0))
+        if file.read() == _UNWRITTEN:
+            raise damaged("it ends in zero bytes, as an interrupted copy does")
     chunks = map_chunks(path, parse_chunk)
     statements = Statements(chunks, files.warnings)
     mesh, origin = _whole_mesh(chunks, statements, files.warnings)
@@ -65,7 +72,7 @@ def find_obj_files(files: LinkedFiles) -> None:
     def library_lines(text: U8_1D) -> list[bytes]:
         # No line of numbers holds a "b", so most chunks need no search.
         data = text.tobytes()
-        return re.findall(rb"(?i)(?:^|[\r\n])[ \t]*(mtllib[ \t][^\r\n]*)", data) if b"b" in data or b"B" in data else []
+        return _LIBRARY_LINE.findall(data) if b"b" in data or b"B" in data else []
 
     names = [split_statement(line)[1] for lines in map_chunks(files.model, library_lines) for line in lines]
     find_textures(read_libraries(dict.fromkeys(names), files), files)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+import trimesh
+from shapes import box, mesh_of, sphere
+
+from polykiln.compiler.simplify import simplify
+from polykiln.geometry.normals import shading_normals
+
+
+def leans_deg(mesh, normals):
+    """Per face: its area, and how far its corners' normals lean from its own."""
+    shape = trimesh.Trimesh(mesh.positions, mesh.faces, process=False)
+    cosines = np.vecdot(normals.values[normals.rows(mesh.faces)], shape.face_normals[:, None])
+    return shape.area_faces, np.degrees(np.arccos(cosines.clip(max=1))).max(1)
+
+
+def washer():
+    """Its flat faces are long thin triangles between narrow fillets."""
+    turns = np.linspace(0, np.pi / 2, 5)
+    corners = [(0.25, 0.02), (0.1, 0.02), (0.1, -0.02), (0.25, -0.02)]
+    arcs = [
+        center + 0.0005 * np.c_[np.cos(turns + k * np.pi / 2), np.sin(turns + k * np.pi / 2)]
+        for k, center in enumerate(corners)
+    ]
+    shape = trimesh.creation.revolve(np.vstack([*arcs, arcs[0][:1]]), sections=2000)
+    return mesh_of(shape.vertices, shape.faces)
+
+
+def test_a_reduced_box_has_hard_edges():
+    reduced = simplify(box(3), triangles=12)
+    assert leans_deg(reduced, reduced.normals)[1].max() < 0.1
+
+
+def test_a_reduced_ball_has_none():
+    assert simplify(sphere(4), triangles=200).normals.indices is None
+
+
+@pytest.mark.parametrize("is_reduced", [False, True])
+def test_a_narrow_fillet_does_not_bend_the_wall_beside_it(is_reduced):
+    mesh = simplify(washer(), triangles=2000) if is_reduced else washer()
+    areas, leans = leans_deg(mesh, mesh.normals or shading_normals(mesh))
+    is_level = np.ptp(mesh.positions[mesh.faces, 2], axis=1) < 2e-4
+    assert np.average(leans[is_level], weights=areas[is_level]) < 0.2
