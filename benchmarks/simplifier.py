@@ -1,4 +1,4 @@
-"""The simplifier alone, with its fitting, beside meshoptimizer on the same arrays."""
+"""The simplifier alone, with and without its fitting, beside meshoptimizer on the same arrays."""
 
 import tempfile
 import time
@@ -14,9 +14,9 @@ from polykiln.pipeline.flatten import flatten
 TRIANGLES, REPEATS = 10_000, 5
 
 
-def our_seconds(mesh):
+def our_seconds(mesh, draft=False):
     start = time.perf_counter()
-    simplify(mesh, triangles=TRIANGLES)
+    simplify(mesh, triangles=TRIANGLES, draft=draft)
     return time.perf_counter() - start
 
 
@@ -36,12 +36,13 @@ def meshoptimizer_seconds(mesh):
 
 def main():
     targets = Targets()
+    print_row("input", "triangles", "collapses and fit", "collapses alone", "meshoptimizer")
     for name in CLEAN_INPUTS:
         flat = flatten(read_scene(source_of(name)), rotation=None)
         mesh = clean(flat.mesh, flat.materials, crease_angle_deg=None).mesh
-        pairs = [(our_seconds(mesh), meshoptimizer_seconds(mesh)) for _ in range(REPEATS)]
-        ours, theirs = (sorted(times)[REPEATS // 2] for times in zip(*pairs, strict=True))
-        print_row(name, len(mesh.faces), ours, theirs)
+        turns = [(our_seconds(mesh), our_seconds(mesh, True), meshoptimizer_seconds(mesh)) for _ in range(REPEATS)]
+        ours, unfitted, theirs = (sorted(times)[REPEATS // 2] for times in zip(*turns, strict=True))
+        print_row(name, len(mesh.faces), ours, unfitted, theirs)
         targets.at_least(f"{name}: times faster than meshoptimizer", theirs / ours, 1)
     targets.finish()
 
