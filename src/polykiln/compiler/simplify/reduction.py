@@ -1,5 +1,7 @@
 """Runs collapse passes down to a face count: passes and a counting sort, not a heap, as in meshoptimizer."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from polykiln.compiler.simplify import collapse_mesh
@@ -15,9 +17,11 @@ from polykiln.compiler.simplify.collapse_mesh import CHANGED, MAX_VALENCE, Chunk
 from polykiln.compiler.simplify.quadrics import PART, QUADRIC
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Mesh
-from polykiln.core.parallel import parallel_map
+from polykiln.core.parallel import parallel_map, ranges
 
 _NO_WEDGES, _NO_UVS = np.zeros((0, 3), np.int32), np.zeros((0, 2), np.float32)
+# So many chunks have too many edges between them for one thread, so runs of chunks take most of those first.
+_CHUNKS_WORTH_JOINING = 64
 
 
 class Reduction:
@@ -91,18 +95,31 @@ class Reduction:
         def collapse(chunk: Chunk, corners: I32_1D, quota: int) -> int:
             return collapse_edges(chunk, work, rules, quota, corners, np.empty((2 * MAX_VALENCE, 5), np.int32))
 
+        def collapse_its_share(chunk: Chunk, corners: I32_1D) -> tuple[int, Array]:
+            quota = excess * len(corners) // totals[rules.threshold]
+            if quota < 8:  # rounding in many chunks would overshoot the goal
+                return 0, corners
+            return collapse(chunk, corners, quota - 4), corners[corners >= 0]
+
         def collapse_inside(index: int) -> tuple[int, Array]:
             counts = histograms[index, : rules.threshold + 1]
             corners = np.empty(counts.sum(), np.int32)
             sort_edges(chunks[index], work, rules.threshold, counts.cumsum() - counts, corners)
-            quota = excess * len(corners) // totals[rules.threshold]
-            if quota < 8:  # rounding in many chunks would overshoot the goal
-                return 0, corners
-            return collapse(chunks[index], corners, quota - 4), corners[corners >= 0]
+            return collapse_its_share(chunks[index], corners)
+
+        def cheapest_first(lists: Sequence[Array]) -> I32_1D:
+            corners = np.concatenate(lists)
+            return corners[np.argsort(work.keys[corners >> 2, corners & 3], kind="stable")]
+
+        def collapse_between(span: tuple[int, int]) -> tuple[int, Array]:
+            first, last = chunks[span[0]], chunks[span[1] - 1]
+            joined = Chunk(first.first_vertex, last.stop_vertex, first.first_face, last.stop_face)
+            return collapse_its_share(joined, cheapest_first(left[slice(*span)]))
 
         removed, left = zip(*parallel_map(collapse_inside, range(len(chunks))), strict=True)
-        between = np.concatenate(left)
-        between = between[np.argsort(work.keys[between >> 2, between & 3], kind="stable")]
+        if len(chunks) >= _CHUNKS_WORTH_JOINING:
+            more, left = zip(*parallel_map(collapse_between, ranges(len(chunks), len(chunks) // 8)), strict=True)
+            removed += more
         whole = Chunk(0, len(work.vertices), 0, len(work.faces))
-        self.face_count -= sum(removed) + collapse(whole, between, excess - sum(removed))
+        self.face_count -= sum(removed) + collapse(whole, cheapest_first(left), excess - sum(removed))
         return True
