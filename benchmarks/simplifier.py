@@ -1,5 +1,6 @@
 """The simplifier alone, with and without its fitting, beside meshoptimizer on the same arrays."""
 
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -41,7 +42,7 @@ def main():
         flat = flatten(read_scene(source_of(name)), rotation=None)
         mesh = clean(flat.mesh, flat.materials, crease_angle_deg=None).mesh
         turns = [(our_seconds(mesh), our_seconds(mesh, True), meshoptimizer_seconds(mesh)) for _ in range(REPEATS)]
-        ours, unfitted, theirs = (sorted(times)[REPEATS // 2] for times in zip(*turns, strict=True))
+        ours, unfitted, theirs = map(statistics.median, zip(*turns, strict=True))
         print_row(name, len(mesh.faces), ours, unfitted, theirs)
         targets.at_least(f"{name}: times faster than meshoptimizer", theirs / ours, 1)
     targets.finish()
