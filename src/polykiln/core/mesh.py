@@ -92,6 +92,7 @@ class Mesh(Surface):
     faces: I32_2D
     part_ids: I32_1D = field(default_factory=_unset)
     material_ids: I32_1D = field(default_factory=_unset)
+    group_ids: I32_1D | None = None  # what the id map tells apart, on a source that will be baked into one
 
     def __post_init__(self) -> None:
         for name in ("part_ids", "material_ids"):
@@ -109,6 +110,7 @@ class Mesh(Surface):
             faces=self.faces[selection],
             part_ids=self.part_ids[selection],
             material_ids=self.material_ids[selection],
+            group_ids=None if self.group_ids is None else self.group_ids[selection],
             normals=self.normals and take(self.normals),
             tangents=self.tangents and take(self.tangents),
             uv_sets=tuple(map(take, self.uv_sets)),

@@ -34,6 +34,7 @@ def drop_faces(mesh: Mesh, dropped: I32_1D) -> Mesh:
         faces=take_rows(mesh.faces, order),
         part_ids=_take_ids(mesh.part_ids, order),
         material_ids=_take_ids(mesh.material_ids, order),
+        group_ids=None if mesh.group_ids is None else _take_ids(mesh.group_ids, order),
     )
 
 
