@@ -19,7 +19,7 @@ from polykiln.core.parallel import thread_count
 _LIBRARY_PATTERNS = ("embreex.libs/*embree4*", "embreex/.dylibs/*embree4*")
 
 _TRIANGLES, _INDEX_BUFFER, _VERTEX_BUFFER, _UINT3, _FLOAT3 = 0, 0, 1, 0x5003, 0x9003
-_COMPACT, _ROBUST, _OUT_OF_MEMORY = 2, 4, 4
+_COMPACT, _ROBUST, _FILTERED, _OUT_OF_MEMORY = 2, 4, 8, 4
 # The Morton builder is the fastest, and the only one whose tree, and so whose tie-breaks, ignore the thread count.
 _MORTON_QUALITY, _SAH_QUALITY = 0, 1
 # Leaves that index the vertices are slower to trace than leaves that copy them, but half the size.
@@ -71,9 +71,12 @@ def aligned_words(count: int) -> I32_1D:
 
 
 class EmbreeScene:
-    """Owns a committed scene, and keeps alive the arrays that Embree reads in place."""
+    """Owns a committed scene, and keeps alive the arrays that Embree reads in place.
 
-    def __init__(self, positions: F32_2D, faces: I32_2D, *, watertight: bool = True) -> None:
+    Packets heed a `FaceFilter` only if the scene is `watertight` or `filtered`.
+    """
+
+    def __init__(self, positions: F32_2D, faces: I32_2D, *, watertight: bool = True, filtered: bool = False) -> None:
         self._quality = _MORTON_QUALITY if watertight else _SAH_QUALITY
         self._positions = _readable_past_end(np.ascontiguousarray(positions, np.float32))
         self._faces = np.ascontiguousarray(faces, np.int32)
@@ -85,7 +88,8 @@ class EmbreeScene:
             raise PolykilnError("Embree cannot run on this processor.")
         self.handle: int = embree.rtcNewScene(device)
         weakref.finalize(self, _release, device, self.handle).atexit = False
-        embree.rtcSetSceneFlags(self.handle, _ROBUST * watertight | _COMPACT * (len(faces) >= COMPACT_FROM_TRIANGLES))
+        flags = _ROBUST * watertight | _FILTERED * filtered
+        embree.rtcSetSceneFlags(self.handle, flags | _COMPACT * (len(faces) >= COMPACT_FROM_TRIANGLES))
         embree.rtcSetSceneBuildQuality(self.handle, self._quality)
         if len(faces):
             self._attach_triangles(device)

@@ -8,6 +8,7 @@ import numpy as np
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import inline, intrinsic, kernel
 from polykiln.geometry.embree import EmbreeScene, address_of, aligned_words
+from polykiln.geometry.embree_filter import FaceFilter
 from polykiln.geometry.rays import MISS, RayScene
 from polykiln.geometry.vectors import Vector, dot
 
@@ -40,19 +41,21 @@ def first_hits_in_packets(scene: RayScene, rays: F32_2D) -> FacingHits:
     """On this thread. A ray is 8 finite numbers: origin, one unused, direction, and the farthest distance."""
     count = len(rays)
     hits = FacingHits(np.empty(count, np.int32), np.empty((count, 2), np.float32), *np.empty((2, count), np.float32))
-    packet = _new_packet(scene.tracer().scene, "rtcIntersect8", _COHERENT)
+    packet = _new_packet(scene.tracer().scene, "rtcIntersect8", _COHERENT, scene.filter)
     _trace(packet, packet.rows.view(np.int32), rays, hits)
     return hits
 
 
-def scattered_packet(scene: EmbreeScene, *, distances: bool) -> Packet:
+def scattered_packet(scene: EmbreeScene, *, distances: bool, face_filter: FaceFilter | None = None) -> Packet:
     """For rays that start together and fan out. Unless `distances`, it only tells whether each is blocked."""
-    return _new_packet(scene.handle, "rtcIntersect8" if distances else "rtcOccluded8", 0)
+    return _new_packet(scene.handle, "rtcIntersect8" if distances else "rtcOccluded8", 0, face_filter)
 
 
-def _new_packet(scene: int, function: str, flags: int) -> Packet:
+def _new_packet(scene: int, function: str, flags: int, face_filter: FaceFilter | None) -> Packet:
     words = aligned_words((_PACKET_ROWS + 2) * LANES).reshape(-1, LANES)
     words[_MASK], words[-1, :2] = -1, (flags, _ALL_FEATURES)
+    if face_filter:
+        words[-1] |= face_filter.arguments
     return Packet(address_of(function), scene, words[-1], words[-2], words[:_PACKET_ROWS].view(np.float32))
 
 

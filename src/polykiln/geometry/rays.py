@@ -1,5 +1,6 @@
 """Rays against triangles: whole arrays from Python, or one at a time from inside a kernel."""
 
+import copy
 import math
 import threading
 from dataclasses import dataclass
@@ -7,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, Array
+from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, U8_1D, Array
 from polykiln.core.intrinsics import call_native, float_bits
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.geometry.embree import COMPACT_FROM_TRIANGLES, EmbreeScene, address_of, aligned_words
+from polykiln.geometry.embree_filter import FaceFilter
 from polykiln.geometry.vectors import Vector, dot, load
 
 MISS = -1
@@ -31,6 +33,7 @@ class Tracer(NamedTuple):
     scene: int
     intersect_address: int
     occluded_address: int
+    arguments_address: int
     record: F32_1D
 
 
@@ -49,18 +52,28 @@ class RayScene:
         self._addresses = address_of("rtcIntersect1"), address_of("rtcOccluded1")
         self._arrays, self._building = (positions, faces), threading.Lock()
         self._for_scattered_rays = self._scene if len(faces) >= COMPACT_FROM_TRIANGLES else None
+        self.filter: FaceFilter | None = None
+
+    def filtered(self, stops: U8_1D) -> "RayScene":
+        """The same tree, in which each face stops rays only from the sides that `stops` gives it."""
+        view = copy.copy(self)
+        view.filter = FaceFilter(stops)
+        view._for_scattered_rays = self._scene if len(stops) >= COMPACT_FROM_TRIANGLES else None
+        return view
 
     def for_scattered_rays(self) -> EmbreeScene:
         """Twice as fast for rays that are only averaged, as one may slip through an edge. Built if memory allows."""
         with self._building:
-            self._for_scattered_rays = self._for_scattered_rays or EmbreeScene(*self._arrays, watertight=False)
+            if self._for_scattered_rays is None:
+                self._for_scattered_rays = EmbreeScene(*self._arrays, watertight=False, filtered=bool(self.filter))
             return self._for_scattered_rays
 
     def tracer(self) -> Tracer:
         """Valid for as long as this scene lives."""
         record = aligned_words(_RECORD_WORDS)
         record[_MASK] = -1
-        return Tracer(self._scene.handle, *self._addresses, record.view(np.float32))
+        arguments = self.filter.arguments.ctypes.data if self.filter else 0
+        return Tracer(self._scene.handle, *self._addresses, arguments, record.view(np.float32))
 
     def first_hits(self, origins: Array, directions: Array, far: float | Array = math.inf) -> Hits:
         """`origins` and `directions` are (n, 3), or (3,) for all rays; `far` is one limit or one for each."""
@@ -84,7 +97,7 @@ def trace(
     record = tracer.record
     if _aim(record, origin, direction, near, far):
         record[_U] = np.nan
-        call_native(tracer.intersect_address, tracer.scene, np.int64(record.ctypes.data), 0)
+        call_native(tracer.intersect_address, tracer.scene, np.int64(record.ctypes.data), tracer.arguments_address)
         if not math.isnan(record[_U]):
             return float_bits(record[_FACE]), np.float64(record[_U]), np.float64(record[_V]), np.float64(record[_FAR])
     return MISS, 0.0, 0.0, math.inf
@@ -104,7 +117,7 @@ def is_blocked(tracer: Tracer, origin: Vector, direction: Vector, near: float, f
     record = tracer.record
     if not _aim(record, origin, direction, near, far):
         return False
-    call_native(tracer.occluded_address, tracer.scene, np.int64(record.ctypes.data), 0)
+    call_native(tracer.occluded_address, tracer.scene, np.int64(record.ctypes.data), tracer.arguments_address)
     return bool(record[_FAR] < 0.0)
 
 

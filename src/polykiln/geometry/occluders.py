@@ -1,0 +1,40 @@
+"""Rays that respect materials: a single-sided face hides nothing from behind, and a cut-out or blended one nothing.
+
+`occluders` gives a `RayScene`, so `first_hits`, `occluded`, and a kernel's `trace` and `is_blocked` work as on any
+other. For scattered packets, pass its `filter` on.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polykiln.core.arrays import I32_1D, U8_1D
+from polykiln.core.material import Material
+from polykiln.geometry.embree_filter import STOPS_AT_BACK, STOPS_AT_FRONT
+from polykiln.geometry.grouping import take_rows
+from polykiln.geometry.rays import RayScene
+
+STOPS_AT_BOTH = STOPS_AT_FRONT | STOPS_AT_BACK
+
+
+def face_stops(material_ids: I32_1D, materials: Sequence[Material]) -> U8_1D | None:
+    """The sides from which each face hides what lies beyond it. None if that is both sides of every face."""
+    stops = [
+        0 if material.alpha_mode != "opaque" else STOPS_AT_FRONT if material.double_sided is False else STOPS_AT_BOTH
+        for material in materials
+    ]
+    if all(each == STOPS_AT_BOTH for each in stops):
+        return None
+    # The last entry serves material -1.
+    return take_rows(np.array([*stops, STOPS_AT_BOTH], np.uint8), material_ids)
+
+
+def occluders(scene: RayScene, stops: U8_1D | None, *, toward_viewer: bool = False) -> RayScene:
+    """`scene` as a viewer's rays meet it. It shares the scene's tree, and without `stops` it is the scene.
+
+    Rays that leave a surface `toward_viewer` run the other way: a face's back stops them, as the viewer then has its
+    front in the way. That is how they get out of an inside-out hull.
+    """
+    if stops is None:
+        return scene
+    return scene.filtered(np.where(stops == STOPS_AT_FRONT, np.uint8(STOPS_AT_BACK), stops) if toward_viewer else stops)
