@@ -11,34 +11,48 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.compiler.clean import clean
-from polykiln.compiler.simplify import reduce_keeping_uvs, simplify
+from polykiln.compiler.simplify import Guide, LocksForbidError, reduce_keeping_uvs, simplify
 from polykiln.compiler.simplify.hard_edges import HARD_EDGE_DEG, reduced_normals
+from polykiln.compiler.simplify.locks import border_edges
 from polykiln.core.arrays import F32_1D, F32_2D, I32_2D, Array
+from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.tangents import mikk_tangents
-from polykiln.geometry.topology import BORDER, twin_edges
 from polykiln.pipeline.crop import clip_to_box
 from polykiln.pipeline.symmetry import Symmetry
 
 # In diagonals. A source's own middle row of vertices is this near the plane, and is not to be cut into slivers.
 _ON_PLANE = 1e-5
+_SAME_PLACE = 2 * _ON_PLANE
 
 
 def simplify_mirrored(
-    symmetry: Symmetry, mesh: Mesh, *, triangles: int | None, max_error: float | None = None, draft: bool = False
+    symmetry: Symmetry,
+    mesh: Mesh,
+    *,
+    triangles: int | None,
+    max_error: float | None = None,
+    draft: bool = False,
+    guide: Guide | None = None,
 ) -> Mesh:
     """As `simplify`, but gives a mirrored mesh."""
     half = _cut(symmetry, mesh)
-    reduced = simplify(half, triangles=triangles and triangles // 2, max_error=max_error, draft=draft)
+    guide = guide and _for_half(symmetry, guide, half)
+    try:
+        reduced = simplify(half, triangles=triangles and triangles // 2, max_error=max_error, draft=draft, guide=guide)
+    except LocksForbidError as error:
+        raise LocksForbidError(2 * error.least) from None
     reduced = _held_on_plane(symmetry, replace(reduced, normals=None), half)
     return with_mirror_image(symmetry, replace(reduced, normals=reduced_normals(reduced)))
 
 
-def reduce_mirrored(symmetry: Symmetry, mesh: Mesh, budgets: Sequence[int]) -> tuple[Mesh | None, ...]:
+def reduce_mirrored(
+    symmetry: Symmetry, mesh: Mesh, budgets: Sequence[int], guide: Guide | None = None
+) -> tuple[Mesh | None, ...]:
     """As `reduce_keeping_uvs`, from a mirrored mesh to mirrored ones."""
     half = first_half(mesh)
 
@@ -46,7 +60,8 @@ def reduce_mirrored(symmetry: Symmetry, mesh: Mesh, budgets: Sequence[int]) -> t
         held = _with_smooth_seam(symmetry, _held_on_plane(symmetry, reduced, half))
         return with_mirror_image(symmetry, replace(held, tangents=held.tangents and mikk_tangents(held)))
 
-    return tuple(level and finished(level) for level in reduce_keeping_uvs(half, [each // 2 for each in budgets]))
+    levels = reduce_keeping_uvs(half, [each // 2 for each in budgets], guide and _for_half(symmetry, guide, half))
+    return tuple(level and finished(level) for level in levels)
 
 
 def first_half(mesh: Mesh) -> Mesh:
@@ -111,10 +126,31 @@ def _cut(symmetry: Symmetry, mesh: Mesh) -> Mesh:
     return replace(clean(half, [Material(double_sided=False)], crease_angle_deg=180).mesh, normals=None)
 
 
+def _for_half(symmetry: Symmetry, guide: Guide, half: Mesh) -> Guide:
+    """Also locks the vertices that the cut made on locked edges, or moved onto the plane."""
+    source = guide.source
+    if len(guide.locked) == 0:
+        return guide
+    if len(guide.border):
+        border = source.positions[guide.border]
+        alone = np.repeat(np.arange(len(border), dtype=np.int32)[:, None], 2, axis=1)
+        if (gap := _distances_to(border, alone, symmetry.reflect(border)).max()) > _SAME_PLACE:
+            raise PolykilnError(
+                f"its border differs from its mirror image by {gap:.3%} of the diagonal, so a mirrored asset "
+                "cannot hold it. Build it unmirrored, or leave the border free."
+            )
+    edges = np.column_stack([source.faces.reshape(-1), np.roll(source.faces, -1, axis=1).reshape(-1)])
+    edges = edges[np.isin(edges, guide.locked).all(axis=1)]
+    edges = np.vstack([edges, np.repeat(guide.locked[:, None], 2, axis=1)]).astype(np.int32)
+    on_plane = np.flatnonzero(_is_on_plane(symmetry, half))
+    is_locked = _distances_to(source.positions, edges, half.positions[on_plane]) <= _SAME_PLACE
+    return guide.also_locking(half, on_plane[is_locked])
+
+
 def _held_on_plane(symmetry: Symmetry, reduced: Mesh, original: Mesh) -> Mesh:
     """The outline that the cut left goes back onto the plane exactly, and that of a real hole stays where it is."""
     was_on_plane = _is_on_plane(symmetry, original)
-    outline, edges = _border_edges(original), _border_edges(reduced)
+    outline, edges = border_edges(original), border_edges(reduced)
     is_cut = was_on_plane[outline].all(axis=1)
     middles = reduced.positions[edges].mean(axis=1)
     to_cut, to_hole = (_distances_to(original.positions, outline[chosen], middles) for chosen in (is_cut, ~is_cut))
@@ -145,11 +181,6 @@ def _with_smooth_seam(symmetry: Symmetry, half: Mesh) -> Mesh:
 
 def _is_on_plane(symmetry: Symmetry, mesh: Mesh) -> Array:
     return np.asarray(mesh.positions[:, symmetry.axis] == np.float32(symmetry.offset))
-
-
-def _border_edges(mesh: Mesh) -> I32_2D:
-    faces, corners = np.divmod(np.flatnonzero(twin_edges(mesh.faces, len(mesh.positions)) == BORDER), 3)
-    return np.column_stack([mesh.faces[faces, corners], mesh.faces[faces, (corners + 1) % 3]])
 
 
 def _distances_to(positions: F32_2D, edges: I32_2D, points: F32_2D) -> F32_1D:

@@ -10,31 +10,41 @@ from typing import NamedTuple
 import numpy as np
 
 from polykiln.compiler.simplify.collapse_mesh import (
+    CARD_CORNER,
     CHANGED,
     END,
     IRREGULAR,
+    LOCKED,
     REMOVED,
     Chunk,
     CollapseMesh,
     after,
     before,
 )
-from polykiln.compiler.simplify.quadrics import AREA, Quadric, best_offset, edge_quadric, moved, store_quadric
+from polykiln.compiler.simplify.quadrics import AREA, EMPHASIS, Quadric, best_offset, edge_quadric, moved, store_quadric
 from polykiln.compiler.simplify.rings import (
     OUTSIDE_CHUNK,
     Edge,
     changes_topology,
     gather,
     inspect_faces,
+    is_beside_lock,
     is_plain,
     on_edge,
     touches,
 )
-from polykiln.compiler.simplify.seams import merge_wedges, pair_wedges, place_on_edge, texture_slide
+from polykiln.compiler.simplify.seams import (
+    SeamRules,
+    color_shift,
+    merge_wedges,
+    pair_wedges,
+    place_on_edge,
+    texture_slide,
+)
 from polykiln.core.arrays import I32_1D, I32_2D, I64_1D
 from polykiln.core.intrinsics import float_bits
 from polykiln.core.kernels import inline, kernel
-from polykiln.geometry.vectors import Vector, add, dot, store
+from polykiln.geometry.vectors import Vector, add, dot, load, scale, store
 
 # A key is the top 12 bits of a float32 cost: steps of 4%, which a counting sort can order.
 KEY_COUNT = 4096
@@ -43,21 +53,34 @@ UNSCORED, BLOCKED, DUPLICATE = KEY_COUNT - 3, KEY_COUNT - 2, KEY_COUNT - 1
 LENGTH_COST = 1e-6
 # A change of topology is charged as if the surface had moved by this share of the longest edge nearby, squared.
 TOPOLOGY_COST = 0.02
-# A texel that moves counts for less than a surface that does: it is one point, not a mean, and no outline changes.
-SLIDE_COST = 0.05
+# Half a card shows half a leaf, so its corners meet only when nothing else is left to give.
+CARD_COST = 1e4
 
 
 class Rules(NamedTuple):
     threshold: int  # the dearest key that may collapse
     least_area: float  # an error is charged over at least this area, so that a small patch cannot stray far
-    squared_longest_drag: float  # an edge with both ends pinned by seams may collapse only if it is this short
+    seams: SeamRules
     forced: bool  # folds are allowed: the count could not be reached without
 
 
 @inline
-def _key(error: float, area: float, half: Vector, least_area: float) -> int:
+def _key(work: CollapseMesh, a: int, b: int, error: float, half: Vector, least_area: float) -> int:
+    if work.flags[a] & work.flags[b] & LOCKED:
+        return BLOCKED
+    area = work.vertices[a, AREA] + work.vertices[b, AREA]
     cost = max(error, 0.0) + LENGTH_COST * area * dot(half, half)
+    cost *= 1.0 + max(work.vertices[a, EMPHASIS], work.vertices[b, EMPHASIS])
+    cost *= CARD_COST if work.flags[a] & work.flags[b] & CARD_CORNER else 1.0
     return min(float_bits(np.float32(cost * (1.0 + least_area / (area + 1e-300)))) >> 19, UNSCORED - 1)
+
+
+@inline
+def _place(work: CollapseMesh, a: int, b: int, quadric: Quadric, half: Vector) -> Vector:
+    """The new vertex's offset from the edge's middle."""
+    if (work.flags[a] | work.flags[b]) & LOCKED:
+        return scale(half, -1.0 if work.flags[a] & LOCKED else 1.0)
+    return best_offset(quadric, half)
 
 
 @kernel
@@ -74,8 +97,7 @@ def score_edges(start: int, stop: int, work: CollapseMesh, least_area: float, hi
                 key == BLOCKED and work.flags[work.faces[face, before(k)]] & CHANGED
             ):
                 quadric, _, half = edge_quadric(work.vertices, a, b)
-                area = work.vertices[a, AREA] + work.vertices[b, AREA]
-                key = _key(moved(quadric, best_offset(quadric, half))[3], area, half, least_area)
+                key = _key(work, a, b, moved(quadric, _place(work, a, b, quadric, half))[3], half, least_area)
             work.keys[face, k] = key
             histogram[key] += 1
 
@@ -121,27 +143,24 @@ def collapse_edges(chunk: Chunk, work: CollapseMesh, rules: Rules, quota: int, c
 def _try(work: CollapseMesh, ring: I32_2D, edge: Edge, rules: Rules, quota: int) -> tuple[int, int]:
     """Collapse the edge if its true key allows. Returns that key, and the number of faces removed."""
     quadric, middle, half = edge_quadric(work.vertices, edge.kept, edge.removed)
-    offset, along, slide = best_offset(quadric, half), 0.0, 0.0
+    flags = work.flags[edge.kept] | work.flags[edge.removed]
+    offset, along, strain, smears = _place(work, edge.kept, edge.removed, quadric, half), 0.0, 0.0, False
     if len(work.wedges) > 0:
-        least, most = pair_wedges(work, ring, edge)
-        if least > most:
-            if 4.0 * dot(half, half) > rules.squared_longest_drag:
-                return BLOCKED, 0
-            least = most = 1.0 * (dot(offset, half) > 0.0)
-        along = min(max(0.5 + 0.5 * dot(offset, half) / (dot(half, half) + 1e-300), least), most)
-        offset = place_on_edge(work, ring, edge, quadric, half, along)
-        slide = texture_slide(work, ring, edge, along, add(middle, offset))
-        if slide == math.inf:
+        offset, along, strain, smears = _place_on_seams(work, ring, edge, rules.seams, quadric, middle, half, offset)
+        if strain == math.inf:
             return BLOCKED, 0
     position, quadric = add(middle, offset), moved(quadric, offset)
+    if flags & LOCKED:  # to the bit
+        position = load(work.vertices, edge.kept if work.flags[edge.kept] & LOCKED else edge.removed)
     spoils, reach = inspect_faces(work, ring, edge, position)
     if spoils and not rules.forced:
         return BLOCKED, 0
-    is_regular = not (work.flags[edge.kept] | work.flags[edge.removed]) & IRREGULAR
-    is_drastic = not (is_regular and is_plain(ring, edge)) and changes_topology(ring, edge)
+    is_drastic = not (not flags & IRREGULAR and is_plain(ring, edge)) and changes_topology(ring, edge)
+    if (spoils or is_drastic) and is_beside_lock(work, ring, edge):
+        return BLOCKED, 0
     area = work.vertices[edge.kept, AREA] + work.vertices[edge.removed, AREA]
-    penalty = TOPOLOGY_COST * area * max(reach, 4.0 * dot(half, half)) * (is_drastic + spoils)
-    key = _key(quadric[3] + penalty + SLIDE_COST * area * slide, area, half, rules.least_area)
+    penalty = TOPOLOGY_COST * area * max(reach, 4.0 * dot(half, half)) * (is_drastic + spoils + smears)
+    key = _key(work, edge.kept, edge.removed, quadric[3] + penalty + area * strain, half, rules.least_area)
     if key > rules.threshold:
         return key, 0
     for row in range(edge.split * is_drastic):
@@ -152,6 +171,38 @@ def _try(work: CollapseMesh, ring: I32_2D, edge: Edge, rules: Rules, quota: int)
         merge_wedges(work, ring, edge, along)
     cancelled = _cancel_doubled_faces(work, ring, edge, quota) if is_drastic else 0
     return key, cancelled + _merge(work, ring, edge, position, quadric)
+
+
+@inline
+def _place_on_seams(
+    work: CollapseMesh,
+    ring: I32_2D,
+    edge: Edge,
+    rules: SeamRules,
+    quadric: Quadric,
+    middle: Vector,
+    half: Vector,
+    offset: Vector,
+) -> tuple[Vector, float, float, bool]:
+    """The offset, how far along the edge it is, the harm to the look per unit of area, and whether texels smear."""
+    least, most = pair_wedges(work, ring, edge)
+    is_locked = (work.flags[edge.kept] | work.flags[edge.removed]) & LOCKED != 0
+    along, squared_length = 1.0 * (dot(offset, half) > 0.0), 4.0 * dot(half, half)
+    drags = not least <= along <= most if is_locked else least > most
+    if drags and squared_length > rules.squared_longest_drag:
+        return offset, along, math.inf, False
+    if not is_locked:
+        if not drags:
+            along = min(max(0.5 + 0.5 * dot(offset, half) / (dot(half, half) + 1e-300), least), most)
+        offset = place_on_edge(work, ring, edge, quadric, half, along)
+    slide = texture_slide(work, ring, edge, along, add(middle, offset))
+    smears = slide == math.inf and rules.may_smear
+    if slide == math.inf and not smears:
+        return offset, along, math.inf, False
+    strain = rules.drag_cost * squared_length * (drags + smears) + (0.0 if smears else rules.slide_cost * slide)
+    if rules.color_cost > 0.0 and rules.first_color < work.wedge_values.shape[1]:
+        strain += rules.color_cost * color_shift(work, ring, edge, along, add(middle, offset), rules.first_color)
+    return offset, along, strain, smears
 
 
 @inline
@@ -186,7 +237,9 @@ def _merge(work: CollapseMesh, ring: I32_2D, edge: Edge, position: Vector, quadr
     work.first_corner[edge.kept] = first
     store(work.vertices, edge.kept, position)
     store_quadric(work.vertices, edge.kept, quadric)
-    work.vertices[edge.kept, AREA] += work.vertices[edge.removed, AREA]
+    kept, lost = work.vertices[edge.kept], work.vertices[edge.removed]
+    kept[AREA] += lost[AREA]
+    kept[EMPHASIS] += (lost[EMPHASIS] - kept[EMPHASIS]) * lost[AREA] / (kept[AREA] + 1e-30)
     work.flags[edge.kept] |= CHANGED | work.flags[edge.removed]
     work.flags[edge.removed] = REMOVED
     work.successor[edge.removed] = edge.kept

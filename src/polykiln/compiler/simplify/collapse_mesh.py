@@ -16,8 +16,8 @@ from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, run_ranges
 from polykiln.geometry.vectors import cross, dot, length, load, normalize, store, subtract
 
-# Vertex flags. An irregular vertex lies on a border, a seam or a change of winding.
-IRREGULAR, CHANGED, REMOVED = 1, 2, 4
+# Vertex flags. An irregular vertex lies on a border, a seam or a change of winding. A locked one never moves.
+IRREGULAR, CHANGED, LOCKED, CARD_CORNER, REMOVED = 1, 2, 4, 8, 16
 END = -1
 # Edges wait for a vertex with more faces than this, which keeps the work on a fan linear.
 MAX_VALENCE = 96
@@ -39,7 +39,7 @@ class CollapseMesh(NamedTuple):
     keys: U16_2D  # the cost of collapsing the edge that leaves each corner
     # Empty unless seams are kept: at each corner, which of its vertex's sides of the seams it is on.
     wedges: I32_2D
-    wedge_uvs: F32_2D
+    wedge_values: F32_2D  # the first UV set, and whatever else is blended along with it
 
 
 class Chunk(NamedTuple):
@@ -67,18 +67,18 @@ def chunks_of(bounds: I64_2D) -> list[Chunk]:
     return [Chunk(start[0], stop[0], start[1], stop[1]) for start, stop in itertools.pairwise(rows)]
 
 
-def create(mesh: Mesh, wedges: I32_2D, wedge_uvs: F32_2D) -> tuple[CollapseMesh, I64_2D]:
-    """Also gives the chunks' bounds."""
+def create(mesh: Mesh, wedges: I32_2D, wedge_values: F32_2D) -> tuple[CollapseMesh, I64_2D, I32_1D]:
+    """Also gives the chunks' bounds, and where each of the mesh's vertices is."""
     count = min(MAX_CHUNKS, max(1, len(mesh.positions) // MIN_CHUNK_VERTICES))
     vertex_order, face_order, bounds = spatial_chunks(mesh.positions, mesh.faces, count)
-    work = _allocate(len(mesh.positions), len(mesh.faces), len(wedges) > 0, wedge_uvs)
+    work = _allocate(len(mesh.positions), len(mesh.faces), len(wedges) > 0, wedge_values)
     slots = np.empty(len(mesh.positions), np.int32)
     run_ranges(_place_vertices, len(mesh.positions), mesh.positions, vertex_order, slots, work)
     run_ranges(_place_faces, len(mesh.faces), mesh.faces, mesh.part_ids, wedges, face_order, slots, work)
-    del vertex_order, face_order, slots
+    del vertex_order, face_order
     _link(work, bounds)
     run_ranges(_start_quadrics, len(work.vertices), work, work.wedges if len(wedges) else work.faces, grain=16_384)
-    return work, bounds
+    return work, bounds, slots
 
 
 def compact(work: CollapseMesh, bounds: I64_2D) -> tuple[CollapseMesh, I64_2D, I32_1D]:
@@ -90,7 +90,7 @@ def compact(work: CollapseMesh, bounds: I64_2D) -> tuple[CollapseMesh, I64_2D, I
         return int(vertices), int(np.count_nonzero(work.faces[chunk.first_face : chunk.stop_face, 0] >= 0))
 
     kept_bounds = np.cumsum([(0, 0), *parallel_map(count_kept, chunks)], axis=0)
-    kept = _allocate(kept_bounds[-1, 0], kept_bounds[-1, 1], len(work.wedges) > 0, work.wedge_uvs)
+    kept = _allocate(kept_bounds[-1, 0], kept_bounds[-1, 1], len(work.wedges) > 0, work.wedge_values)
     slots = np.empty(len(work.vertices), np.int32)
     parallel_map(lambda i: _keep_vertices(chunks[i], kept_bounds[i, 0], work, kept, slots), range(len(chunks)))
     parallel_map(lambda i: _keep_faces(chunks[i], kept_bounds[i, 1], work, kept, slots), range(len(chunks)))
@@ -100,7 +100,7 @@ def compact(work: CollapseMesh, bounds: I64_2D) -> tuple[CollapseMesh, I64_2D, I
     return kept, kept_bounds, slots
 
 
-def _allocate(vertex_count: int, face_count: int, has_seams: bool, wedge_uvs: F32_2D) -> CollapseMesh:
+def _allocate(vertex_count: int, face_count: int, has_seams: bool, wedge_values: F32_2D) -> CollapseMesh:
     spare = np.zeros((vertex_count + 1) * RECORD_WIDTH, np.float32)
     aligned: Array = spare[-spare.ctypes.data % 64 // 4 :][: vertex_count * RECORD_WIDTH]
     return CollapseMesh(
@@ -112,7 +112,7 @@ def _allocate(vertex_count: int, face_count: int, has_seams: bool, wedge_uvs: F3
         next_corner=np.empty((face_count, 3), np.int32),
         keys=np.empty((face_count, 3), np.uint16),
         wedges=np.empty((face_count * has_seams, 3), np.int32),
-        wedge_uvs=wedge_uvs,
+        wedge_values=wedge_values,
     )
 
 

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from polykiln.compiler.simplify.samples import R2_STEP
-from polykiln.core.arrays import F32_1D, F32_2D, Array
+from polykiln.core.arrays import F32_1D, F32_2D, U8_1D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.geometry.normals import shading_normals
+from polykiln.geometry.occluders import occluders
 from polykiln.geometry.rays import RayScene, Tracer, is_blocked
 from polykiln.geometry.sampling import face_areas
 from polykiln.geometry.vectors import add, add_scaled, load, normalize, scale
@@ -27,9 +28,13 @@ OUTLINE_SHARE = 0.7
 MAX_OUTLINE_IMPORTANCE = 30.0
 
 
-def vertex_importance(mesh: Mesh) -> F32_1D:
-    """About 1 in the open. A vertex is on an outline more often the more it bulges and the more sky it sees."""
-    scene, normals = RayScene(mesh.positions, mesh.faces), shading_normals(mesh, 180.0).values
+def vertex_importance(mesh: Mesh, stops: U8_1D | None) -> F32_1D:
+    """About 1 in the open. A vertex is on an outline more often the more it bulges and the more sky it sees.
+
+    `stops` are the sides from which each face hides others, as in `geometry.occluders`.
+    """
+    scene = occluders(RayScene(mesh.positions, mesh.faces), stops, toward_viewer=True)
+    normals = shading_normals(mesh, 180.0).values
     count = len(mesh.positions)
     rays = np.empty(count, np.float32)
     parallel_map(lambda span: _look_out(*span, scene.tracer(), mesh.positions, normals, rays), ranges(count, 2048))

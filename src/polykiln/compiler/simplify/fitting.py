@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polykiln.compiler.simplify.flips import flip_edges
+from polykiln.compiler.simplify.loss import Loss
 from polykiln.compiler.simplify.probes import bridging_costs, probe
 from polykiln.compiler.simplify.samples import Matches, Samples, shape_of, start_matches, update_matches
 from polykiln.compiler.simplify.vertex_fit import fit_vertices
-from polykiln.core.arrays import I32_1D
+from polykiln.core.arrays import BOOL_1D, I32_1D
 from polykiln.core.mesh import Mesh
-from polykiln.geometry.bvh import Bvh
+from polykiln.geometry.bvh import build_bvh
 
 # Under float32's step in the working frame: such a mesh is exact already.
 _EXACT = 5e-8
@@ -29,6 +30,8 @@ class Schedule:
 
 
 FREE = Schedule(rounds=6, flips_before=(1, 2, 4), damping=0.01)
+# In an assembly, a vertex that slides far leaves the corner that it was made for.
+ASSEMBLED = Schedule(rounds=3, flips_before=(1,), damping=0.1)
 # A vertex that slides drags its texels along, and a flip could cross a seam.
 KEEPING_UVS = Schedule(rounds=4, flips_before=(), damping=0.3)
 
@@ -39,21 +42,28 @@ class Fitted:
     matches: Matches
 
 
-def fit(mesh: Mesh, surface: Bvh, samples: Samples, heirs: I32_1D, schedule: Schedule) -> Fitted:
-    """`heirs` gives, for each sample, the vertex of `mesh` that its own part of the surface was merged into."""
-    shape = shape_of(mesh.positions.copy(), mesh.faces.copy())
+def fit(
+    mesh: Mesh, locked: BOOL_1D, surface: Mesh | None, samples: Samples, heirs: I32_1D, schedule: Schedule
+) -> Fitted:
+    """`heirs` gives, for each sample, the vertex of `mesh` that its own part of the surface was merged into.
+
+    With the sampled `surface`, the worst distance is fitted too. Without, only the mean is.
+    """
+    shape = shape_of(mesh.positions.copy(), mesh.faces.copy(), locked)
     matches = start_matches(shape, heirs)
     update_matches(shape, samples, matches, thorough=True)
     weight = float(samples.weights.mean())
+    bvh = build_bvh(surface.positions, surface.faces) if surface else None
     for index, reach in enumerate(np.geomspace(FIRST_REACH, LAST_REACH, schedule.rounds)):
         typical = float(np.sum(matches.distances * samples.weights) / max(samples.weights.sum(), 1e-30))
         if typical < _EXACT:
             break
+        loss = Loss(typical, outliers=bvh is not None)
         if index in schedule.flips_before:
-            flip_edges(shape, samples, matches, typical, functools.partial(bridging_costs, surface, weight, typical))
-            shape = shape_of(shape.positions, shape.faces)
+            flip_edges(shape, samples, matches, loss, bvh and functools.partial(bridging_costs, bvh, weight, typical))
+            shape = shape_of(shape.positions, shape.faces, locked)
             update_matches(shape, samples, matches, thorough=False)
-        pulls = [probe(shape, surface, weight, PROBE_NEAR * typical), (samples, matches)]
-        fit_vertices(shape, pulls, typical, damping=schedule.damping, reach=reach * typical)
+        probes = [probe(shape, bvh, weight, PROBE_NEAR * typical)] if bvh else []
+        fit_vertices(shape, [*probes, (samples, matches)], loss, damping=schedule.damping, reach=reach * typical)
         update_matches(shape, samples, matches, thorough=False)
     return Fitted(replace(mesh, positions=shape.positions, faces=shape.faces), matches)

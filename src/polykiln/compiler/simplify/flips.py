@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from polykiln.compiler.simplify.loss import loss_of
+from polykiln.compiler.simplify.loss import Loss, loss_of
 from polykiln.compiler.simplify.samples import Matches, Samples, Shape, nearest_on
 from polykiln.compiler.simplify.vertex_fit import MIN_FATNESS, fatness
 from polykiln.core.arrays import BOOL_1D, F32_1D, I32_1D, Array
@@ -19,7 +19,7 @@ FACING_COST = 1.0
 
 
 def flip_edges(
-    shape: Shape, samples: Samples, matches: Matches, typical: float, edge_costs: Callable[[Array], Array]
+    shape: Shape, samples: Samples, matches: Matches, loss: Loss, edge_costs: Callable[[Array], Array] | None
 ) -> int:
     """Changes `shape.faces`, each at most once, so that `shape.around` and the matches need renewing.
 
@@ -27,12 +27,13 @@ def flip_edges(
     """
     twins = twin_edges(shape.faces, len(shape.positions), shape.around)
     members, gains = group_by_key(matches.faces, len(shape.faces)), np.zeros(len(twins), np.float32)
-    run_ranges(_weigh_flips, len(twins), shape, twins, samples, matches, *members, typical, gains, grain=2048)
+    run_ranges(_weigh_flips, len(twins), shape, twins, samples, matches, *members, loss, gains, grain=2048)
     helpful = np.flatnonzero(gains > 0).astype(np.int32)
     opposite = np.roll(shape.faces, 1, axis=1).reshape(-1)
-    for ends, sign in ((shape.faces.reshape(-1), 1), (opposite, -1)):
-        middles = 0.5 * (shape.positions[ends[helpful]] + shape.positions[ends[twins[helpful]]])
-        gains[helpful] += sign * edge_costs(middles)
+    if edge_costs:
+        for ends, sign in ((shape.faces.reshape(-1), 1), (opposite, -1)):
+            middles = 0.5 * (shape.positions[ends[helpful]] + shape.positions[ends[twins[helpful]]])
+            gains[helpful] += sign * edge_costs(middles)
     helpful = helpful[gains[helpful] > 0]
     order = helpful[np.argsort(-gains[helpful], kind="stable")]
     return _flip(order, shape, twins, np.zeros(len(shape.faces), np.bool_), np.zeros(len(shape.positions), np.bool_))
@@ -76,7 +77,7 @@ def _weigh_flips(
     matches: Matches,
     starts: I32_1D,
     members: I32_1D,
-    typical: float,
+    loss: Loss,
     gains: F32_1D,
 ) -> None:
     for corner in range(start, stop):
@@ -85,6 +86,8 @@ def _weigh_flips(
             continue
         quad = _quad(shape, corner, twin)
         if _vertex_at(shape, twin) != quad[1] or _are_joined(shape, quad[2], quad[3]):
+            continue
+        if shape.locked[quad[0]] and shape.locked[quad[1]]:
             continue
         a, b = load(shape.positions, quad[0]), load(shape.positions, quad[1])
         c, d = load(shape.positions, quad[2]), load(shape.positions, quad[3])
@@ -102,10 +105,8 @@ def _weigh_flips(
                 point, normal = load(samples.points, sample), load(samples.normals, sample)
                 first, second = nearest_on(point, d, c, a)[0], nearest_on(point, c, d, b)[0]
                 turned = dot(normal, now[0] if first < second else now[1]) - dot(normal, was[1] if side else was[0])
-                current = loss_of(typical, np.float64(matches.distances[sample]) ** 2)
-                gain += samples.weights[sample] * (
-                    current - loss_of(typical, min(first, second)) + FACING_COST * turned
-                )
+                current = loss_of(loss, np.float64(matches.distances[sample]) ** 2)
+                gain += samples.weights[sample] * (current - loss_of(loss, min(first, second)) + FACING_COST * turned)
                 total += samples.weights[sample]
         # On a flat area nothing else decides, and fat triangles shade and unwrap best.
         gains[corner] = gain + total * (0.1 * (now[2] - was[2]) - 0.001)

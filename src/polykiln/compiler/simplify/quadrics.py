@@ -12,8 +12,8 @@ from polykiln.core.arrays import F32_2D
 from polykiln.core.kernels import inline
 from polykiln.geometry.vectors import Vector, add, dot, load, scale, subtract
 
-# The columns of a vertex record. The position comes first.
-QUADRIC, AREA, PART, RECORD_WIDTH = 3, 13, 14, 16
+# The columns of a vertex record. The position comes first. An error counts 1 + EMPHASIS times.
+QUADRIC, AREA, PART, EMPHASIS, RECORD_WIDTH = 3, 13, 14, 15, 16
 
 # A weak pull to the edge's middle, as a share of the planes' weight: flat areas then throw no spikes.
 PULL_TO_MIDDLE = 1e-4

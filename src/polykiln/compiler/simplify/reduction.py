@@ -13,28 +13,35 @@ from polykiln.compiler.simplify.collapse import (
     score_edges,
     sort_edges,
 )
-from polykiln.compiler.simplify.collapse_mesh import CHANGED, MAX_VALENCE, Chunk, chunks_of
-from polykiln.compiler.simplify.quadrics import PART, QUADRIC
-from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
+from polykiln.compiler.simplify.collapse_mesh import CARD_CORNER, CHANGED, LOCKED, MAX_VALENCE, Chunk, chunks_of
+from polykiln.compiler.simplify.guide import Steering
+from polykiln.compiler.simplify.quadrics import EMPHASIS, PART, QUADRIC
+from polykiln.compiler.simplify.seams import SeamRules
+from polykiln.compiler.simplify.wedges import Wedges
+from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, ranges
 
 _NO_WEDGES, _NO_UVS = np.zeros((0, 3), np.int32), np.zeros((0, 2), np.float32)
+_FIRM_SEAMS = SeamRules()
 # So many chunks have too many edges between them for one thread, so runs of chunks take most of those first.
 _CHUNKS_WORTH_JOINING = 64
 
 
 class Reduction:
-    """A mesh on its way down. With `wedges` and their UVs, it keeps the seams between them."""
+    """A mesh on its way down. With `wedges`, it keeps the seams between them, and its lineage starts at once."""
 
-    def __init__(
-        self, mesh: Mesh, *, wedges: I32_2D = _NO_WEDGES, wedge_uvs: F32_2D = _NO_UVS, least_area: float = 0.0
-    ) -> None:
-        self._work, self._bounds = collapse_mesh.create(mesh, wedges, wedge_uvs.copy())
-        self.descendants = np.zeros(0, np.int32)
+    def __init__(self, mesh: Mesh, steering: Steering, wedges: Wedges | None = None, least_area: float = 0.0) -> None:
+        corners, values = (wedges.corners, wedges.values.copy()) if wedges else (_NO_WEDGES, _NO_UVS)
+        self._work, self._bounds, slots = collapse_mesh.create(mesh, corners, values)
+        self.descendants = slots if wedges else np.zeros(0, np.int32)
         """Where each vertex that there was at `start_lineage` has gone, in the last `mesh()`."""
         self._least_area = least_area
         self.face_count = len(mesh.faces)
+        self._work.flags[slots[steering.locked]] |= LOCKED
+        self._work.flags[slots[steering.card_corners]] |= CARD_CORNER
+        if steering.emphasis is not None:
+            self._work.vertices[slots, EMPHASIS] = steering.emphasis - 1
 
     def mesh(self) -> Mesh:
         """Vertices that lost all their faces are still there."""
@@ -45,7 +52,12 @@ class Reduction:
 
     def wedges(self) -> tuple[I32_2D, F32_2D]:
         self._compact()
-        return self._work.wedges.copy(), self._work.wedge_uvs.copy()
+        return self._work.wedges.copy(), self._work.wedge_values.copy()
+
+    def locked(self) -> BOOL_1D:
+        """For each vertex of `mesh()`."""
+        self._compact()
+        return self._work.flags & LOCKED > 0
 
     def start_lineage(self) -> None:
         self._compact()
@@ -56,14 +68,18 @@ class Reduction:
         self._work.vertices[:, QUADRIC:PART] *= importance[:, None]
         self._work.flags[:] |= CHANGED
 
-    def reduce(self, triangles: int, *, share: float, may_fold: bool = True, longest_drag: float = 0.0) -> bool:
+    def charge_over(self, least_area: float) -> None:
+        self._least_area = least_area
+        self._work.flags[:] |= CHANGED
+
+    def reduce(self, triangles: int, *, share: float, may_fold: bool = True, seams: SeamRules = _FIRM_SEAMS) -> bool:
         """Each pass tries the cheapest `share` of the edges: less is slower and truer. False if it got stuck."""
         forced = False
         count_when_refreshed = 2 * self.face_count
         while self.face_count > triangles:
             if 2 * self.face_count < len(self._work.faces):
                 self._compact()
-            if not self._run_pass(self.face_count - triangles, share, longest_drag, forced):
+            if not self._run_pass(self.face_count - triangles, share, seams, forced):
                 # Every edge is blocked. Look at all again, and if that gained little last time, allow folds.
                 stuck = self.face_count > 0.99 * count_when_refreshed
                 if stuck and (forced or not may_fold):
@@ -77,7 +93,7 @@ class Reduction:
             self._work, self._bounds, slots = collapse_mesh.compact(self._work, self._bounds)
             self.descendants = slots[self.descendants]
 
-    def _run_pass(self, excess: int, share: float, longest_drag: float, forced: bool) -> bool:
+    def _run_pass(self, excess: int, share: float, seams: SeamRules, forced: bool) -> bool:
         work, chunks = self._work, chunks_of(self._bounds)
         histograms = np.zeros((len(chunks), KEY_COUNT), np.int64)
         parallel_map(
@@ -90,7 +106,7 @@ class Reduction:
             return False
         # Near the goal, try as many edges as are still needed, but not so few that the passes never end.
         wanted = min(share * totals[-1], max(0.6 * excess, 0.005 * totals[-1]))
-        rules = Rules(int(np.searchsorted(totals, wanted)), self._least_area, longest_drag**2, forced)
+        rules = Rules(int(np.searchsorted(totals, wanted)), self._least_area, seams, forced)
 
         def collapse(chunk: Chunk, corners: I32_1D, quota: int) -> int:
             return collapse_edges(chunk, work, rules, quota, corners, np.empty((2 * MAX_VALENCE, 5), np.int32))

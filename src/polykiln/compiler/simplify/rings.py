@@ -6,7 +6,7 @@ The rows of the kept end come first.
 
 from typing import NamedTuple
 
-from polykiln.compiler.simplify.collapse_mesh import END, MAX_VALENCE, Chunk, CollapseMesh, after, before
+from polykiln.compiler.simplify.collapse_mesh import END, LOCKED, MAX_VALENCE, Chunk, CollapseMesh, after, before
 from polykiln.core.arrays import I32_2D
 from polykiln.core.kernels import inline
 from polykiln.geometry.vectors import Vector, cross, dot, load, subtract
@@ -58,6 +58,14 @@ def touches(ring: I32_2D, row: int, vertex: int) -> bool:
 @inline
 def on_edge(ring: I32_2D, edge: Edge, row: int) -> bool:
     return touches(ring, row, edge.removed if row < edge.split else edge.kept)
+
+
+@inline
+def is_beside_lock(work: CollapseMesh, ring: I32_2D, edge: Edge) -> bool:
+    flags = 0
+    for row in range(edge.stop):
+        flags |= work.flags[ring[row, 1]] | work.flags[ring[row, 2]]
+    return flags & LOCKED != 0
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
+from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import run_ranges
@@ -50,20 +50,33 @@ class Shape(NamedTuple):
     positions: F32_2D
     faces: I32_2D
     around: VertexCorners
+    locked: BOOL_1D
 
 
-def shape_of(positions: F32_2D, faces: I32_2D) -> Shape:
-    return Shape(positions, faces, corners_by_vertex(faces, len(positions)))
+def shape_of(positions: F32_2D, faces: I32_2D, locked: BOOL_1D) -> Shape:
+    return Shape(positions, faces, corners_by_vertex(faces, len(positions)), locked)
 
 
 def sample_surface(mesh: Mesh, *, per_face: int, by_area: int, importance: F32_1D | None = None) -> Samples:
     """At least `per_face` on each face, and more on large ones, as if `by_area` were spread evenly."""
     areas = face_areas(mesh.positions, mesh.faces)
     counts = np.maximum(areas * (by_area / max(areas.sum(dtype=np.float64), 1e-30)), per_face).astype(np.int32)
-    faces = np.repeat(np.arange(len(areas), dtype=np.int32), counts)
-    weights = areas / np.maximum(counts, 1) * (1.0 if importance is None else importance[mesh.faces[:, 0]])
+    return _samples(mesh, counts, areas / np.maximum(counts, 1), importance)
+
+
+def sample_sparsely(mesh: Mesh, *, by_count: int, by_area: int, importance: F32_1D | None = None) -> Samples:
+    """For a mesh with more faces than samples are wanted: `by_count` go evenly to its faces, the rest by area."""
+    areas = face_areas(mesh.positions, mesh.faces).astype(np.float64)
+    expected = areas * (by_area / max(areas.sum(), 1e-30)) + by_count / len(areas)
+    counts = np.diff(np.cumsum(expected).astype(np.int32), prepend=0)
+    return _samples(mesh, counts, areas / expected, importance)
+
+
+def _samples(mesh: Mesh, counts: Array, areas_each: Array, importance: F32_1D | None) -> Samples:
+    faces = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    weights = areas_each[faces] * (1.0 if importance is None else importance[mesh.faces[faces, 0]])
     points, normals = np.empty((2, len(faces), 3), np.float32)
-    samples = Samples(points, normals, weights.astype(np.float32)[faces], faces, np.empty((len(faces), 2), np.float32))
+    samples = Samples(points, normals, weights.astype(np.float32), faces, np.empty((len(faces), 2), np.float32))
     run_ranges(_place_samples, len(faces), mesh.positions, mesh.faces, samples)
     return samples
 

@@ -1,6 +1,7 @@
 """Collapses that keep a UV layout: a vertex slides only along its seam, and no triangle flips in the atlas."""
 
 import math
+from typing import NamedTuple
 
 from polykiln.compiler.simplify.collapse_mesh import CollapseMesh, after, before
 from polykiln.compiler.simplify.quadrics import Quadric, multiply
@@ -14,6 +15,24 @@ WEDGE, PARTNER = 3, 4
 NO_PARTNER = -1
 # A triangle that keeps less than this of its texels per unit of area would show them smeared.
 MIN_DENSITY_KEPT = 0.25
+# A step of linear colour shows more in the dark, down to about here.
+_DARKEST = 0.02
+
+
+class SeamRules(NamedTuple):
+    """Costs are against 1 for a surface that moves as far."""
+
+    squared_longest_drag: float = 0.0  # an edge with both ends pinned by seams may collapse only if it is this short
+    drag_cost: float = 0.0
+    # A texel that moves counts for less than a surface that does: it is one point, not a mean, and no outline changes.
+    slide_cost: float = 0.05
+    may_smear: bool = False  # a triangle may flip or starve in the atlas, at the price of a change of topology
+    first_color: int = 1 << 30  # among the wedges' values
+    color_cost: float = 0.0
+
+    def roughly(self) -> "SeamRules":
+        """For a mesh that is still far finer than its goal: a cost that no score foresees makes many tries vain."""
+        return self._replace(slide_cost=0.0, color_cost=0.0)
 
 
 @inline
@@ -25,6 +44,10 @@ def pair_wedges(work: CollapseMesh, ring: I32_2D, edge: Edge) -> tuple[float, fl
     least, most = 0.0, 1.0
     for row in range(edge.stop):
         ring[row, WEDGE] = work.wedges[ring[row, 0] >> 2, ring[row, 0] & 3]
+    if _are_two_wedges(ring, edge):
+        for row in range(edge.stop):
+            ring[row, PARTNER] = ring[edge.split if row < edge.split else 0, WEDGE]
+        return least, most
     for row in range(edge.stop):
         partner, pinned = NO_PARTNER, False
         for other in range(edge.stop):
@@ -38,6 +61,14 @@ def pair_wedges(work: CollapseMesh, ring: I32_2D, edge: Edge) -> tuple[float, fl
         if ring[row, PARTNER] == NO_PARTNER:
             least, most = (least, 0.0) if row < edge.split else (1.0, most)
     return least, most
+
+
+@inline
+def _are_two_wedges(ring: I32_2D, edge: Edge) -> bool:
+    agree = True
+    for row in range(edge.stop):
+        agree &= ring[row, WEDGE] == ring[0 if row < edge.split else edge.split, WEDGE]
+    return agree
 
 
 @inline
@@ -55,23 +86,23 @@ def place_on_edge(work: CollapseMesh, ring: I32_2D, edge: Edge, quadric: Quadric
 
 
 @inline
-def merged_uv(work: CollapseMesh, ring: I32_2D, edge: Edge, row: int, along: float) -> tuple[float, float]:
+def merged_value(work: CollapseMesh, ring: I32_2D, edge: Edge, row: int, along: float, column: int) -> float:
     own, partner = ring[row, WEDGE], ring[row, PARTNER]
     share = 0.0 if partner == NO_PARTNER else along if row < edge.split else 1.0 - along
-    u, v = work.wedge_uvs[own, 0], work.wedge_uvs[own, 1]
-    return u + share * (work.wedge_uvs[partner, 0] - u), v + share * (work.wedge_uvs[partner, 1] - v)
+    value = work.wedge_values[own, column]
+    return float(value + share * (work.wedge_values[partner, column] - value))
 
 
 @inline
 def texture_slide(work: CollapseMesh, ring: I32_2D, edge: Edge, along: float, position: Vector) -> float:
     """How far the texels at the edge's ends would move, squared; infinite if a triangle would flip or smear."""
-    uvs, slide = work.wedge_uvs, 0.0
+    uvs, slide = work.wedge_values, 0.0
     for row in range(edge.stop):
         if on_edge(ring, edge, row):
             continue
         face, k = ring[row, 0] >> 2, ring[row, 0] & 3
         own, ahead, behind = ring[row, WEDGE], work.wedges[face, after(k)], work.wedges[face, before(k)]
-        u, v = merged_uv(work, ring, edge, row, along)
+        u, v = merged_value(work, ring, edge, row, along, 0), merged_value(work, ring, edge, row, along, 1)
         own_u, own_v = uvs[own, 0] - u, uvs[own, 1] - v
         b_u, b_v, c_u, c_v = uvs[ahead, 0] - u, uvs[ahead, 1] - v, uvs[behind, 0] - u, uvs[behind, 1] - v
         was, now = (b_u - own_u) * (c_v - own_v) - (b_v - own_v) * (c_u - own_u), b_u * c_v - b_v * c_u
@@ -89,6 +120,29 @@ def texture_slide(work: CollapseMesh, ring: I32_2D, edge: Edge, along: float, po
 
 
 @inline
+def color_shift(work: CollapseMesh, ring: I32_2D, edge: Edge, along: float, position: Vector, first: int) -> float:
+    """How much the colour at the edge's ends would change, squared, about as the eye sees it."""
+    values, shift = work.wedge_values, 0.0
+    for row in range(edge.stop):
+        if on_edge(ring, edge, row):
+            continue
+        end = subtract(load(work.vertices, edge.kept if row < edge.split else edge.removed), position)
+        b = subtract(load(work.vertices, ring[row, 1]), position)
+        c = subtract(load(work.vertices, ring[row, 2]), position)
+        bb, bc, cc, eb, ec = dot(b, b), dot(b, c), dot(c, c), dot(end, b), dot(end, c)
+        share_b, share_c = (eb * cc - ec * bc) / (bb * cc - bc * bc), (ec * bb - eb * bc) / (bb * cc - bc * bc)
+        if share_b > -0.01 and share_c > -0.01 and share_b + share_c < 1.01:
+            face, k = ring[row, 0] >> 2, ring[row, 0] & 3
+            ahead, behind, squared = work.wedges[face, after(k)], work.wedges[face, before(k)], 0.0
+            for column in range(first, values.shape[1]):
+                was, now = values[ring[row, WEDGE], column], merged_value(work, ring, edge, row, along, column)
+                now += share_b * (values[ahead, column] - now) + share_c * (values[behind, column] - now)
+                squared += (now - was) ** 2 / (abs(now + was) + _DARKEST)
+            shift = max(shift, squared)
+    return shift
+
+
+@inline
 def merge_wedges(work: CollapseMesh, ring: I32_2D, edge: Edge, along: float) -> None:
     """The pinned end's wedges survive; with neither pinned, the kept end's."""
     keeps_first = along < 1.0
@@ -103,6 +157,5 @@ def merge_wedges(work: CollapseMesh, ring: I32_2D, edge: Edge, along: float) -> 
         for earlier in range(row):
             is_first &= ring[earlier, WEDGE] != ring[row, WEDGE]
         if is_first:
-            work.wedge_uvs[ring[row, WEDGE], 0], work.wedge_uvs[ring[row, WEDGE], 1] = merged_uv(
-                work, ring, edge, row, along
-            )
+            for column in range(work.wedge_values.shape[1]):
+                work.wedge_values[ring[row, WEDGE], column] = merged_value(work, ring, edge, row, along, column)

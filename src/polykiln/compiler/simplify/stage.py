@@ -1,20 +1,43 @@
 """The simplify stage."""
 
+import functools
 from dataclasses import replace
 
+from polykiln.compiler.simplify.guide import Guide
 from polykiln.compiler.simplify.hard_edges import reduced_normals
-from polykiln.compiler.simplify.to_count import reduce_to_count
+from polykiln.compiler.simplify.keeping_uvs import reduce_with_yielding_seams
+from polykiln.compiler.simplify.to_count import draft_to_count, reduce_to_count
 from polykiln.compiler.simplify.to_error import reduce_to_error
 from polykiln.core.mesh import Mesh
 
 
-def simplify(mesh: Mesh, *, triangles: int | None = None, max_error: float | None = None, draft: bool = False) -> Mesh:
-    """At most `triangles`, and fewer if they stay within `max_error`. A `draft` is quicker, and is not fitted.
+def simplify(
+    mesh: Mesh,
+    *,
+    triangles: int | None = None,
+    max_error: float | None = None,
+    draft: bool = False,
+    guide: Guide | None = None,
+) -> Mesh:
+    """At most `triangles`, and fewer if they stay within `max_error`. A `draft` is quicker: not guided, nor fitted.
 
     Takes a welded mesh in the working frame. Gives positions, faces, parts and normals, and no other attribute.
+    Raises `LocksForbidError` if the guide's locks need more than `triangles`.
     """
-    reduced = mesh if max_error is None else reduce_to_error(mesh, max_error, draft=draft)
+    guide = guide or Guide(mesh)
+    reduce = functools.partial(reduce_to_count, guide=guide, bounds_worst=max_error is not None)
+    reduced = mesh if max_error is None else reduce_to_error(mesh, max_error, guide, None if draft else reduce)
     if triangles is not None and len(reduced.faces) > triangles:
-        reduced = reduce_to_count(mesh, triangles, draft=draft, bounds_worst=max_error is not None)
+        reduced = draft_to_count(mesh, triangles) if draft else reduce(mesh, triangles)
     bare = Mesh(positions=reduced.positions, faces=reduced.faces, part_ids=reduced.part_ids)
     return replace(bare, normals=reduced_normals(bare))
+
+
+def simplify_keeping_uvs(
+    mesh: Mesh, *, triangles: int | None = None, max_error: float | None = None, guide: Guide | None = None
+) -> Mesh:
+    """As `simplify`, but keeps every UV set, the materials, the colours and the shading, and so needs no bake."""
+    guide = guide or Guide(mesh)
+    reduce = functools.partial(reduce_with_yielding_seams, guide=guide, bounds_worst=max_error is not None)
+    reduced = mesh if max_error is None else reduce_to_error(mesh, max_error, guide, reduce, is_bare=False)
+    return reduce(mesh, triangles) if triangles is not None and len(reduced.faces) > triangles else reduced

@@ -2,12 +2,15 @@
 
 import bisect
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from polykiln.compiler.simplify.descent import REFERENCE_FACTOR
+from polykiln.compiler.simplify.guide import Guide
+from polykiln.compiler.simplify.locks import LocksForbidError
 from polykiln.compiler.simplify.reduction import Reduction
 from polykiln.compiler.simplify.samples import sample_surface
-from polykiln.compiler.simplify.to_count import REFERENCE_FACTOR, reduce_to_count
 from polykiln.core.arrays import F32_2D
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import Bvh, build_bvh
@@ -21,8 +24,13 @@ ATTEMPTS = 4
 _SAMPLES = 200_000
 
 
-def reduce_to_error(mesh: Mesh, max_error: float, *, draft: bool = False) -> Mesh:
-    """Gives `mesh` itself if no reduction is near enough."""
+def reduce_to_error(
+    mesh: Mesh, max_error: float, guide: Guide, reduce: Callable[[Mesh, int], Mesh] | None, *, is_bare: bool = True
+) -> Mesh:
+    """Gives `mesh` itself if no reduction is near enough. Without `reduce`, a draft.
+
+    Unless the result `is_bare`, only `mesh` and what `reduce` makes of it will do.
+    """
     source = build_bvh(mesh.positions, mesh.faces)
     source_points = sample_surface(mesh, per_face=0, by_area=_SAMPLES).points
 
@@ -36,20 +44,34 @@ def reduce_to_error(mesh: Mesh, max_error: float, *, draft: bool = False) -> Mes
             and _all_within(bvh, mesh.positions, bound)
         )
 
-    ladder = _halvings(mesh)
+    ladder = _halvings(mesh, guide)
     best = ladder[bisect.bisect_left(ladder, True, hi=len(ladder) - 1, key=holds)]
     base = next((rung for rung in ladder if len(rung.faces) >= REFERENCE_FACTOR * len(best.faces)), mesh)
     too_few = len(best.faces) / 4
-    for _ in range(0 if draft else ATTEMPTS):
+    if reduce is None:
+        return best
+
+    def attempt(count: int) -> Mesh | None:
+        try:
+            result = reduce(base, count)
+        except LocksForbidError:
+            return None
+        return result if holds(result) else None
+
+    if not is_bare:  # seams cost triangles, so the bare count is only where the search starts
+        count, base, best = len(best.faces), mesh, mesh
+        while count < len(mesh.faces) and (best := attempt(count) or mesh) is mesh:
+            too_few, count = count, 2 * count
+    for _ in range(ATTEMPTS):
         count = max(round(math.sqrt(too_few * len(best.faces))), 1)
-        attempt = reduce_to_count(base, count, bounds_worst=True)
-        best, too_few = (attempt, too_few) if holds(attempt) else (best, count)
+        result = attempt(count)
+        best, too_few = (result, too_few) if result else (best, count)
     return best
 
 
-def _halvings(mesh: Mesh) -> list[Mesh]:
+def _halvings(mesh: Mesh, guide: Guide) -> list[Mesh]:
     """Coarsest first, and `mesh` last."""
-    reduction, ladder = Reduction(mesh, least_area=1.0), [mesh]
+    reduction, ladder = Reduction(mesh, guide.steering(mesh), least_area=1.0), [mesh]
     while reduction.face_count >= 8 and reduction.reduce(reduction.face_count // 2, share=0.3):
         ladder.append(drop_unused_vertices(reduction.mesh()))
     return ladder[::-1]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.compiler.simplify.loss import stiffness_of
+from polykiln.compiler.simplify.loss import Loss, stiffness_of
 from polykiln.compiler.simplify.quadrics import solve
 from polykiln.compiler.simplify.samples import Matches, Samples, Shape, corners_of, is_inside
 from polykiln.core.arrays import F32_2D, F64_2D, F64_3D, I32_1D
@@ -48,14 +48,14 @@ class FaceSums(NamedTuple):
 
 
 def fit_vertices(
-    shape: Shape, pulls: list[tuple[Samples, Matches]], typical: float, *, damping: float, reach: float
+    shape: Shape, pulls: list[tuple[Samples, Matches]], loss: Loss, *, damping: float, reach: float
 ) -> None:
     """Moves `shape.positions` by at most `reach`. More `damping` keeps vertices from sliding along the surface."""
     count = len(shape.faces)
     sums = FaceSums(*np.zeros((2, count, 3)), *np.zeros((3, count, 3, 3)))
     for samples, matches in pulls:
         members = group_by_key(matches.faces, count)
-        run_ranges(_sum_faces, count, shape, samples, matches, *members, typical, sums, grain=1024)
+        run_ranges(_sum_faces, count, shape, samples, matches, *members, loss, sums, grain=1024)
     before = shape.positions.copy()
     for _ in range(SWEEPS):
         run_ranges(_relax, len(before), shape, before, sums, damping, reach, False, grain=_VERTICES_PER_TASK)
@@ -78,7 +78,7 @@ def _sum_faces(
     matches: Matches,
     starts: I32_1D,
     members: I32_1D,
-    typical: float,
+    loss: Loss,
     sums: FaceSums,
 ) -> None:
     for face in range(start, stop):
@@ -89,7 +89,7 @@ def _sum_faces(
             sample = members[slot] + 0
             u, v = np.float64(matches.barycentrics[sample, 0]), np.float64(matches.barycentrics[sample, 1])
             gap = subtract(load(samples.points, sample), blend(a, b, c, u, v))
-            weight = samples.weights[sample] * stiffness_of(typical, dot(gap, gap))
+            weight = samples.weights[sample] * stiffness_of(loss, dot(gap, gap))
             weight *= OUTSIDE_WEIGHT if dot(gap, normal) < 0.0 else 1.0
             surface_normal = add_scaled(surface_normal, load(samples.normals, sample), samples.weights[sample] + 0.0)
             is_over = dot(gap, normal) ** 2 >= 0.7 * dot(gap, gap) or is_inside(u, v)
@@ -115,7 +115,7 @@ def _relax(
             for k in range(3):
                 neighbour = shape.faces[shape.around.corners[slot] // 3, k]
                 is_between |= neighbour // _VERTICES_PER_TASK != vertex // _VERTICES_PER_TASK
-        if is_between != between:
+        if is_between != between or shape.locked[vertex]:
             continue
         diagonal = mixed = pull = (0.0, 0.0, 0.0)
         evenly = 0.0

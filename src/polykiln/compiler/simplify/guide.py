@@ -1,0 +1,126 @@
+"""What the source asks of every reduction: its locks, its paint and its materials.
+
+It is looked up by position, so it holds for any mesh that came from the source, at any level, however renumbered.
+"""
+
+import copy
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polykiln.compiler.simplify.attribute_fit import corner_shares
+from polykiln.compiler.simplify.cards import Cards, Pieces, foliage_faces
+from polykiln.compiler.simplify.locks import border_vertices, part_boxes, vertex_parts
+from polykiln.core.arrays import F32_1D, I32_1D, U8_1D, Array
+from polykiln.core.material import Material
+from polykiln.core.mesh import Mesh
+from polykiln.geometry.bvh import Bvh, build_bvh
+from polykiln.geometry.closest import closest_points
+from polykiln.geometry.grouping import first_equal_rows
+from polykiln.geometry.occluders import face_stops
+from polykiln.geometry.sampling import face_areas
+
+# Paint from here up locks: a brush seldom reaches the very last step.
+LOCKING_PAINT = 0.99
+# How many times an error counts just below that. Each quarter of the scale then about doubles the triangles.
+FULL_EMPHASIS = 1000.0
+_NO_VERTICES = np.zeros(0, np.intp)
+
+
+@dataclass(frozen=True)
+class Steering:
+    """For the vertices of one mesh."""
+
+    locked: Array
+    card_corners: Array
+    emphasis: F32_1D | None
+
+
+class Guide:
+    def __init__(
+        self,
+        source: Mesh,
+        materials: Sequence[Material] = (),
+        *,
+        paint: F32_1D | None = None,
+        lock_border: bool = False,
+        bvh: Callable[[], Bvh] | None = None,
+    ) -> None:
+        """`paint` is from 0 to 1 at each vertex. `bvh` gives the source's, and is called only if that is needed."""
+        self.source, self._materials, self._paint = source, materials, paint
+        self._bvh = bvh or functools.cache(lambda: build_bvh(source.positions, source.faces))
+        self._boxes = part_boxes(source) if lock_border else None
+        self.border = np.flatnonzero(border_vertices(source)) if lock_border else _NO_VERTICES
+        self.locked = self.border if paint is None else np.union1d(self.border, np.flatnonzero(paint >= LOCKING_PAINT))
+        self._locked_places = _places(source, self.locked)
+
+    @property
+    def has_locks(self) -> bool:
+        return len(self._locked_places) > 0
+
+    def also_locking(self, mesh: Mesh, vertices: Array) -> "Guide":
+        guide = copy.copy(self)
+        guide._locked_places = np.vstack([self._locked_places, _places(mesh, vertices)])
+        return guide
+
+    def steering(self, mesh: Mesh, card_corners: Array = _NO_VERTICES) -> Steering:
+        paint = self._paint
+        if paint is not None and mesh.positions is not self.source.positions:
+            found = closest_points(self._bvh(), mesh.positions)
+            paint = np.vecdot(corner_shares(found.barycentrics), paint[self.source.faces[found.faces]])
+        return Steering(self.locked_in(mesh), card_corners, None if paint is None else FULL_EMPHASIS**paint)
+
+    def locked_in(self, mesh: Mesh) -> Array:
+        """A locked vertex never moves, so its position and its part name it."""
+        count = len(self._locked_places)
+        if count == 0:
+            return _NO_VERTICES
+        return np.flatnonzero(first_equal_rows(np.vstack([self._locked_places, _places(mesh)]))[count:] < count)
+
+    def within_bounds(self, mesh: Mesh) -> Mesh:
+        """With a locked border, no vertex may stand in a neighbour's space."""
+        if self._boxes is None:
+            return mesh
+        parts = vertex_parts(mesh)
+        return replace(mesh, positions=np.clip(mesh.positions, self._boxes[0][parts], self._boxes[1][parts]))
+
+    def stops(self, mesh: Mesh) -> U8_1D | None:
+        """The sides from which each face hides others. None if that is both sides of every face."""
+        of_materials = face_stops(np.arange(len(self._materials), dtype=np.int32), self._materials)
+        if of_materials is None:
+            return None
+        if (of_materials == of_materials[0]).all():
+            return np.full(len(mesh.faces), of_materials[0])
+        return face_stops(self._nearest_materials(mesh.positions[mesh.faces].mean(axis=1)), self._materials)
+
+    def cards(self, mesh: Mesh) -> Cards | None:
+        """The mesh's foliage, if it has any. A card with a locked vertex is none."""
+        if self._foliage is None:
+            return None
+        pieces, source = Pieces(mesh), self.source
+        nearest = closest_points(self._bvh(), pieces.centers).faces
+        is_card = pieces.is_open & self._foliage[nearest] & (source.part_ids[nearest] == pieces.parts)
+        is_card[pieces.of_vertex[self.locked_in(mesh)]] = False
+        areas = np.bincount(source.material_ids, face_areas(source.positions, source.faces) * self._foliage)
+        return Cards(mesh, pieces, is_card, source.material_ids[nearest], areas) if is_card.any() else None
+
+    def with_coverage(self, mesh: Mesh) -> Mesh:
+        """Surviving cards grow to the area that the source's had. That must follow a bake, which they would miss."""
+        cards = self.cards(mesh)
+        return mesh if cards is None else self.within_bounds(cards.grown())
+
+    @functools.cached_property
+    def _foliage(self) -> Array | None:
+        return foliage_faces(self.source, self._materials)
+
+    def _nearest_materials(self, points: Array) -> I32_1D:
+        return self.source.material_ids[closest_points(self._bvh(), points).faces]
+
+
+def _places(mesh: Mesh, vertices: Array | None = None) -> Array:
+    if vertices is not None and len(vertices) == 0:
+        return np.zeros((0, 4), np.float32)
+    chosen = slice(None) if vertices is None else vertices
+    return np.column_stack([mesh.positions[chosen], vertex_parts(mesh)[chosen].astype(np.float32)])
