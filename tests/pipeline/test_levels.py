@@ -94,7 +94,7 @@ def test_bake_lods_gives_each_level_a_smaller_map(tmp_path):
     ("share", "atlases", "size"), [(0.5, 1, 1024), (0.249, 1, 1024), (0.125, 1, 512), (0.1, 4, 1024)]
 )
 def test_an_own_bake_gets_its_share_of_the_texels(share, atlases, size):
-    assert own_texture_size(2048, atlases, share) == size
+    assert own_texture_size([2048] * atlases, share) == size
 
 
 def test_a_level_that_seams_would_hold_above_its_budget_gets_its_own_bake(tmp_path):

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from polykiln.core.arrays import Array
 
 Wrap = Literal["repeat", "clamp", "mirror"]
+AlphaMode = Literal["opaque", "mask", "blend"]
+ALPHA_MODES: tuple[AlphaMode, ...] = ("opaque", "mask", "blend")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,7 @@ class Material:
     occlusion_strength: float = 1.0
     emissive: tuple[float, float, float] = (0.0, 0.0, 0.0)  # may exceed 1
     emissive_texture: Texture | None = None
-    alpha_mode: Literal["opaque", "mask", "blend"] = "opaque"
+    alpha_mode: AlphaMode = "opaque"
     alpha_cutoff: float = 0.5
     double_sided: bool | None = None  # None where the file states no sidedness
     unlit: bool = False

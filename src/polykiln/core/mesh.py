@@ -68,6 +68,7 @@ class PolyMesh(Surface):
     face_starts: I32_1D | None = None  # faces + 1 offsets into `corners`; None when all are triangles
     material_ids: I32_1D | None = None  # per face, into `Scene.materials`; -1 or None is no material
     group_ids: I32_1D | None = None  # per face: OBJ groups, polygroups
+    group_names: tuple[str, ...] = ()  # where the file names them
     creases: Creases | None = None
     name: str = ""
     extras: object = None
@@ -92,7 +93,7 @@ class Mesh(Surface):
     faces: I32_2D
     part_ids: I32_1D = field(default_factory=_unset)
     material_ids: I32_1D = field(default_factory=_unset)
-    group_ids: I32_1D | None = None  # what the id map tells apart, on a source that will be baked into one
+    group_ids: I32_1D | None = None  # which part and polygroup each face came from; None where all are alike
 
     def __post_init__(self) -> None:
         for name in ("part_ids", "material_ids"):

@@ -27,18 +27,20 @@ def triangulate(mesh: PolyMesh) -> Mesh:
     """Each polygon gives its corners less two triangles, in the polygons' order and with their winding."""
     attributes = (mesh.normals, mesh.tangents, mesh.colors, *mesh.uv_sets)
     per_corner = [mesh.corners, *(each.indices for each in attributes if each and each.indices is not None)]
-    material_ids = mesh.material_ids
+    material_ids, group_ids = mesh.material_ids, mesh.group_ids
     if mesh.face_starts is None:
         per_triangle = [indices.reshape(-1, 3) for indices in per_corner]
     else:
         per_triangle = _split_polygons(mesh.positions, mesh.face_starts, per_corner)
         if material_ids is not None:
             material_ids = np.repeat(material_ids, np.diff(mesh.face_starts) - 2)
+        if group_ids is not None:
+            group_ids = np.repeat(group_ids, np.diff(mesh.face_starts) - 2)
     if material_ids is None:
         material_ids = np.full(mesh.triangle_count, -1, np.int32)
     split = {id(before): after for before, after in zip(per_corner, per_triangle, strict=True)}
     surface = _surface_fields(mesh, lambda indices: split[id(indices)])
-    return Mesh(faces=per_triangle[0], material_ids=material_ids, **surface)
+    return Mesh(faces=per_triangle[0], material_ids=material_ids, group_ids=group_ids, **surface)
 
 
 def as_polymesh(mesh: Mesh) -> PolyMesh:

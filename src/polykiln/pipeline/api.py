@@ -9,7 +9,7 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.arrays import ModelArrays
 from polykiln.pipeline.build import Build
-from polykiln.pipeline.jobs import Job, plan_job
+from polykiln.pipeline.jobs import Job, plan_combined, plan_job
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.options import Options, parse_options
 from polykiln.pipeline.values import PATH
@@ -23,14 +23,21 @@ def build(
 ) -> dict[str, Any]:
     """Build an asset into the folder `output`, and return what `NAME.report.json` holds.
 
-    `source` is a model's or a recipe's path, a `(positions, faces)` pair of arrays, or a dict of those two with
-    any of `normals`, `colors`, `uvs` and `name`. Each flag of `polykiln build` is a keyword, as in
-    `texture_size=1024`. Bad input raises `PolykilnError`. With `watch=True`, it returns on Ctrl-C.
+    `source` is a model's or a recipe's path, a list of paths to `combine`, a `(positions, faces)` pair of arrays, or a
+    dict of those two with any of `normals`, `colors`, `uvs` and `name`. Each flag of `polykiln build` is a keyword,
+    as in `texture_size=1024`.
+
+    Bad input raises `PolykilnError`. With `watch=True`, it returns on Ctrl-C.
     """
     flags = parse_options(options)
     folder = None if output is None else _path("output", output)
     if isinstance(source, str | os.PathLike):
         job = plan_job(_path("source", source), folder, flags)
+    elif isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike):
+        if len(source) > 1 and not flags.get("combine"):
+            raise PolykilnError("a list of paths needs combine=True. Otherwise build each by itself.")
+        paths = [_path("source", each) for each in source]
+        job = plan_combined(paths, folder, flags) if len(paths) > 1 else plan_job(paths[0], folder, flags)
     elif folder is None or flags.get("watch"):
         raise PolykilnError("arrays need an output folder, and cannot be watched.")
     else:

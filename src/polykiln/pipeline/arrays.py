@@ -11,6 +11,7 @@ from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.scene import Node, Scene
+from polykiln.formats.units import as_told
 from polykiln.geometry.color import srgb_to_linear
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.values import did_you_mean
@@ -45,7 +46,7 @@ class ModelArrays:
     def check(self) -> None:
         """The constructor has."""
 
-    def read(self) -> Scene:
+    def read(self, *, up: str | None = None, unit: str | None = None) -> Scene:
         positions, faces = self._arrays["positions"], self._arrays["faces"]
         origin = _far_origin(positions)
         shifted = np.empty(positions.shape, np.float32)
@@ -60,7 +61,7 @@ class ModelArrays:
             colors=_linear_colors(self._arrays["colors"]) if "colors" in self._arrays else None,
             name=self.label,
         )
-        return Scene((Node(self.label, mesh=0),), (mesh,), origin=origin)
+        return as_told(Scene((Node(self.label, mesh=0),), (mesh,), origin=origin), up=up, unit=unit)
 
 
 def _table(key: str, value: Any) -> Array:

@@ -73,7 +73,7 @@ def assemble(
             if piece.colors and (piece.colors.values == 1).all():  # filled in to match the other parts
                 piece = replace(piece, colors=None)
             polygons = as_polymesh(transformed(piece, node_from_working))
-            meshes.append(replace(polygons, name=part.mesh_name, extras=part.mesh_extras, group_ids=None))
+            meshes.append(replace(polygons, name=part.mesh_name, extras=part.mesh_extras))
         nodes[part.node] = replace(nodes[part.node], mesh=first, lods=tuple(range(first + 1, len(meshes))))
     return Scene(
         nodes=tuple(nodes),

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
-from polykiln.formats.units import as_told
 from polykiln.formats.writing import encode_scene, losses
 from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.inputs import ModelFile, blaming
@@ -26,7 +25,7 @@ def convert(
     ensure_kernels(observer, [model])
     with blaming(source):
         with observer.task("read"):
-            scene = as_told(model.read(), up=up, unit=unit)
+            scene = model.read(up=up, unit=unit)
         with observer.task("write"):
             files = encode_scene(scene, target.name)
     publish(target.parent, files, inputs)

@@ -109,6 +109,7 @@ def _with_pieces(whole: Mesh, parents: Mesh, corners: F64_3D) -> Mesh:
         faces=append_rows(whole.faces, whole.positions),
         part_ids=np.concatenate([whole.part_ids, parents.part_ids]),
         material_ids=np.concatenate([whole.material_ids, parents.material_ids]),
+        group_ids=None if whole.group_ids is None else np.r_[whole.group_ids, parents.group_ids],
         normals=extend(whole.normals, parents.normals),
         tangents=extend(whole.tangents, parents.tangents),
         colors=extend(whole.colors, parents.colors),

@@ -1,82 +1,94 @@
 """The asset's materials: from a bake or from the source, with the user's overrides and their sidedness."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from polykiln.core.material import Image, Material, Texture
+from polykiln.core.material import ALPHA_MODES, AlphaMode, Image, Material, Texture
 from polykiln.core.mesh import Mesh
 from polykiln.formats.images import decode_image
-from polykiln.pipeline.atlases import PACKED_IMAGE, BakedAtlas
+from polykiln.pipeline.map_files import PACKED_IMAGE, BakedAtlas
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.paint import without_textures
+from polykiln.pipeline.source import Source
 
-_ALPHA_MODES = ("opaque", "mask", "blend")
 _FACES_PER_COUNT = 1 << 20
+# Each atlas has a material for each of these, so that a glass part does not make the opaque ones blend.
+_VARIANTS = tuple((mode, double_sided) for mode in ALPHA_MODES for double_sided in (False, True))
 
 
-@dataclass(frozen=True)
-class Usage:
-    """What the source's faces make of its materials."""
+class Wardrobe:
+    """Makes a bake's materials for the source's pieces, each of which is `double_sided` or not."""
 
-    faces_per_material: tuple[int, ...]
-    alpha_mode_per_part: tuple[int, ...]  # the most transparent of `_ALPHA_MODES` that the part has
+    def __init__(self, source: Source, double_sided: Sequence[bool]) -> None:
+        counts = _faces_per_material(source.mesh, len(source.materials))
+        self._used = [(material, count) for material, count in zip(source.materials, counts, strict=True) if count]
+        self.used_materials = [material for material, _ in self._used]
+        states = zip((piece.alpha_mode for piece in source.pieces), double_sided, strict=True)
+        self._variant_of_pieces = np.array(list(map(_VARIANTS.index, states)), np.int32)
+
+    def with_variant_ids(self, mesh: Mesh) -> Mesh:
+        """From material ids that are atlases, to ones that index `variants`."""
+        return replace(mesh, material_ids=mesh.material_ids * len(_VARIANTS) + self._variant_of_pieces[mesh.part_ids])
+
+    def variants(self, finest: Mesh, atlases: Sequence[BakedAtlas], names: Sequence[str]) -> list[Material]:
+        """Named by what sets them apart on `finest`, which has variant ids."""
+        is_used = np.bincount(finest.material_ids, minlength=len(atlases) * len(_VARIANTS)) > 0
+        materials = []
+        for atlas, name, used in zip(atlases, names, is_used.reshape(len(atlases), len(ALPHA_MODES), 2), strict=True):
+            textures = {key: _texture(f"{name}.{key}", data) for key, data in atlas.images.items()}
+            for mode, double_sided in _VARIANTS:
+                label = f"{name}.{mode}" if used.any(axis=1).sum() > 1 else name
+                if used[ALPHA_MODES.index(mode)].all() and not double_sided:
+                    label += ".single-sided"
+                average = replace(self._average(mode), name=label, alpha_mode=mode, double_sided=double_sided)
+                materials.append(_baked_material(atlas, textures, average))
+        return materials
+
+    def _average(self, mode: AlphaMode) -> Material:
+        """The factors for whatever is not baked."""
+        alike = [(without_textures(material), count) for material, count in self._used if material.alpha_mode == mode]
+        if len(alike) <= 1:
+            return alike[0][0] if alike else Material()
+
+        def mean(name: str) -> Any:
+            values = np.array([getattr(material, name) for material, _ in alike], float)
+            weights = [count for _, count in alike]
+            return (values[0] if (values == values[0]).all() else np.average(values, 0, weights)).tolist()
+
+        return Material(
+            base_color=tuple(mean("base_color")),
+            metallic=mean("metallic"),
+            roughness=mean("roughness"),
+            emissive=tuple(mean("emissive")),
+            alpha_cutoff=mean("alpha_cutoff"),
+            unlit=all(material.unlit for material, _ in alike),
+        )
 
 
-def usage_of(mesh: Mesh, materials: Sequence[Material], part_count: int) -> Usage:
-    modes = np.array([_ALPHA_MODES.index(material.alpha_mode) for material in materials])
-    if len(materials) == 1:
-        return Usage((len(mesh.faces),), (int(modes[0]),) * part_count)
-    counts, part_modes = np.zeros(len(materials), np.int64), np.zeros(part_count, np.int64)
-    for start in range(0, len(mesh.faces), _FACES_PER_COUNT):
-        ids = mesh.material_ids[start : start + _FACES_PER_COUNT]
-        counts += np.bincount(ids, minlength=len(materials))
-        if modes.any():
-            np.maximum.at(part_modes, mesh.part_ids[start : start + _FACES_PER_COUNT], modes[ids])
-    return Usage(tuple(counts.tolist()), tuple(part_modes.tolist()))
+def _faces_per_material(mesh: Mesh, count: int) -> list[int]:
+    if count == 1:
+        return [len(mesh.faces)]
+    starts = range(0, len(mesh.faces), _FACES_PER_COUNT)
+    some = [np.bincount(mesh.material_ids[start : start + _FACES_PER_COUNT], minlength=count) for start in starts]
+    return list(np.sum(some, axis=0).tolist())
 
 
-def used_materials(materials: Sequence[Material], usage: Usage) -> list[Material]:
-    return [material for material, count in zip(materials, usage.faces_per_material, strict=True) if count]
-
-
-def average_material(materials: Sequence[Material], usage: Usage) -> Material:
-    """The factors for whatever is not baked, and the sidedness that suits all of the source."""
-    used = [without_textures(material) for material in used_materials(materials, usage)]
-    if len(used) == 1:
-        return used[0]
-
-    def mean(name: str) -> Any:
-        values = np.array([getattr(material, name) for material in used], float)
-        weights = [count for count in usage.faces_per_material if count]
-        return (values[0] if (values == values[0]).all() else np.average(values, 0, weights)).tolist()
-
-    sides = {material.double_sided for material in used}
-    return Material(
-        base_color=tuple(mean("base_color")),
-        metallic=mean("metallic"),
-        roughness=mean("roughness"),
-        emissive=tuple(mean("emissive")),
-        alpha_cutoff=next((each.alpha_cutoff for each in used if each.alpha_mode == "mask"), Material.alpha_cutoff),
-        double_sided=True if True in sides else None if None in sides else False,
-        unlit=all(material.unlit for material in used),
-    )
-
-
-def baked_material(atlas: BakedAtlas, average: Material, name: str) -> Material:
-    textures = {key: _texture(f"{name}.{key}", data) for key, data in atlas.images.items()}
+def _baked_material(atlas: BakedAtlas, textures: dict[str, Texture], average: Material) -> Material:
     factors: dict[str, Any] = {key: value for key, value in atlas.constants.items() if key != "occlusion"}
     factors |= {key: 1.0 for key in ("roughness", "metallic") if key in atlas.maps}
     if "color" in atlas.maps:
-        factors["base_color"] = Material.base_color
+        # A cut-out's baked alpha is the share of each texel that passed the source's own cutoff.
+        factors |= {"base_color": Material.base_color, "alpha_cutoff": 0.5}
+    if "emissive" in atlas.constants:
+        factors["emissive"] = Material.emissive
     if "emissive" in atlas.maps:
         factors["emissive"] = (float(np.max(atlas.ranges.get("emissive", 1.0))),) * 3
     return replace(
         average,
-        name=name,
         base_color_texture=textures.get("color"),
         normal_texture=textures.get("normal"),
         emissive_texture=textures.get("emissive"),
@@ -97,18 +109,6 @@ def with_added_occlusion(materials: Sequence[Material], atlas: BakedAtlas, name:
         return list(materials)
     texture = _texture(f"{name}.occlusion", atlas.images[PACKED_IMAGE], uv_set)
     return [replace(material, occlusion_texture=material.occlusion_texture or texture) for material in materials]
-
-
-def in_alpha_modes(mesh: Mesh, materials: Sequence[Material], usage: Usage) -> tuple[Mesh, list[Material]]:
-    """Each atlas's material in each mode, so that a glass part does not make the opaque ones blend."""
-    modes = np.array(usage.alpha_mode_per_part, np.int32)[mesh.part_ids]
-    variants = [
-        replace(material, alpha_mode=mode, name=f"{material.name}.{mode}" if is_mixed else material.name)  # type: ignore[arg-type]
-        for is_mixed in [len(set(usage.alpha_mode_per_part)) > 1]
-        for material in materials
-        for mode in _ALPHA_MODES
-    ]
-    return replace(mesh, material_ids=mesh.material_ids * len(_ALPHA_MODES) + modes), variants
 
 
 def finish(materials: Sequence[Material], options: Options, shows_backs: Callable[[], bool]) -> list[Material]:
@@ -136,10 +136,3 @@ def finish(materials: Sequence[Material], options: Options, shows_backs: Callabl
         )
 
     return list(map(finished, materials))
-
-
-def what_is_not_baked(used: Sequence[Material], source_maps: Sequence[str], kept: Sequence[str]) -> Iterator[str]:
-    if lost := [name for name in source_maps if name not in kept]:
-        yield f"The source's {', '.join(lost)} detail was dropped, because the chosen maps leave it out."
-    if extensions := sorted({name for material in used for name in material.extensions}):
-        yield f"These material extensions were dropped: {', '.join(extensions)}."

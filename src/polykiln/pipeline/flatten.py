@@ -8,7 +8,7 @@ import numpy as np
 from polykiln.core.arrays import F64_1D, F64_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
-from polykiln.core.mesh import Attribute, Mesh
+from polykiln.core.mesh import Attribute, Mesh, PolyMesh
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.posing import posed
 from polykiln.geometry.triangulate import triangulate
@@ -22,6 +22,14 @@ class Part:
     node: int
     mesh_name: str
     mesh_extras: object
+
+
+@dataclass(frozen=True)
+class Group:
+    """A polygroup, or with no name a whole part. `part` keeps its number through a merge."""
+
+    part: int
+    name: str
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,7 @@ class Frame:
 class Layout:
     nodes: tuple[Node, ...]
     parts: tuple[Part, ...]
+    groups: tuple[Group, ...]
     scene_from_roots: F64_2D  # the source's origin, then the user's rotation
     frame: Frame
     name: str
@@ -59,7 +68,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Flattened:
-    mesh: Mesh  # `part_ids` index the layout's parts, and `material_ids` index `materials`
+    mesh: Mesh  # `part_ids` and `group_ids` index the layout's parts and groups, and `material_ids` index `materials`
     materials: tuple[Material, ...]
     layout: Layout
 
@@ -71,15 +80,28 @@ def flatten(scene: Scene, *, rotation: F64_2D | None = None, frame: Frame | None
     scene_from_roots = (np.eye(4) if rotation is None else rotation) @ similarity(1.0, scene.origin)
     roots_from_nodes = scene.scene_from_nodes()
     triangulated = {index: triangulate(scene.meshes[index]) for index in set(drawn.values())}
-    parts, placed = [], []
+    parts: list[Part] = []
+    groups: list[Group] = []
+    placed = []
     for node, index in drawn.items():
         mesh, roots_from_mesh = posed(triangulated[index], scene, node, roots_from_nodes)
+        names = _group_names(scene.meshes[index])
+        if len(drawn) > 1:
+            own = np.zeros(len(mesh.faces), np.int32) if mesh.group_ids is None else mesh.group_ids
+            mesh = replace(mesh, group_ids=own + len(groups))
         placed.append((mesh, scene_from_roots @ roots_from_mesh))
+        groups += [Group(len(parts), name) for name in names]
         parts.append(Part(node, scene.meshes[index].name, scene.meshes[index].extras))
     frame = frame or Frame.around(enclosing([bounds_of(mesh, matrix) for mesh, matrix in placed]))
     joined = join([transformed(mesh, frame.working_from_scene @ matrix) for mesh, matrix in placed])
-    layout = Layout(scene.nodes, tuple(parts), scene_from_roots, frame, scene.name, scene.extras)
+    layout = Layout(scene.nodes, tuple(parts), tuple(groups), scene_from_roots, frame, scene.name, scene.extras)
     return Flattened(*_with_default_material(joined, scene.materials), layout)
+
+
+def _group_names(mesh: PolyMesh) -> Sequence[str]:
+    if mesh.group_ids is None:
+        return [""]
+    return mesh.group_names or [str(number) for number in range(mesh.group_ids.max() + 1)]
 
 
 def _with_default_material(mesh: Mesh, materials: tuple[Material, ...]) -> tuple[Mesh, tuple[Material, ...]]:
@@ -101,11 +123,13 @@ def join(meshes: Sequence[Mesh]) -> Mesh:
         _join_attribute(meshes, [mesh.uv_sets[index] if index < len(mesh.uv_sets) else None for mesh in meshes], 0.0)
         for index in range(max(len(mesh.uv_sets) for mesh in meshes))
     ]
+    group_ids = [mesh.group_ids for mesh in meshes if mesh.group_ids is not None]
     return Mesh(
         positions=np.concatenate([mesh.positions for mesh in meshes]),
         faces=np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=False)]),
         part_ids=np.repeat(np.arange(len(meshes), dtype=np.int32), [len(mesh.faces) for mesh in meshes]),
         material_ids=np.concatenate([mesh.material_ids for mesh in meshes]),
+        group_ids=np.concatenate(group_ids) if len(group_ids) == len(meshes) else None,
         normals=_join_attribute(meshes, [mesh.normals for mesh in meshes], 0.0),
         tangents=_join_attribute(meshes, [mesh.tangents for mesh in meshes], 0.0),
         colors=_join_attribute(meshes, [mesh.colors for mesh in meshes], 1.0),

@@ -6,33 +6,31 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from polykiln.compiler.bake import bake, expect_bake, source_maps, surface_detail
+from polykiln.compiler.bake.ids import IdPalette
 from polykiln.compiler.simplify import simplify
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
 from polykiln.measure.backfaces import shows_back_faces
 from polykiln.pipeline.assemble import Placement, place
-from polykiln.pipeline.atlases import (
-    PACKED_MAPS,
-    Atlased,
-    BakedAtlas,
-    encode_maps,
-    lay_out,
-    layout_size,
-    sizes_for_density,
-)
+from polykiln.pipeline.atlases import Atlased, lay_out, layout_size
 from polykiln.pipeline.fingerprints import key_of, stamps_of
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.levels import Level, bare, lower_levels, measured_from_finest
+from polykiln.pipeline.map_files import BakedAtlas, encode_maps
 from polykiln.pipeline.mirror import in_partner_parts, partner_parts, simplify_mirrored, without_second_half_in_atlases
 from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE
 from polykiln.pipeline.paint import paint
 from polykiln.pipeline.plan import plan_build
 from polykiln.pipeline.preview import clustered, for_preview
-from polykiln.pipeline.source import Source, prepare_source
+from polykiln.pipeline.sides import backs_would_show
+from polykiln.pipeline.source import Source, prepare_source, source_inputs
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.symmetry import Symmetry, find_symmetry
+from polykiln.pipeline.texture_sets import refuse_too_many_sets, sheets_of
 
 Value = TypeVar("Value")
 
@@ -50,6 +48,11 @@ class Keyed(Generic[Value]):
     value: Value
 
 
+def _has_materials_to_merge(source: Source) -> bool:
+    modes = [source.materials[index].alpha_mode for index in np.flatnonzero(np.bincount(source.mesh.material_ids))]
+    return len(set(modes)) < len(modes)
+
+
 class Graph:
     def __init__(
         self, job: Job, stages: Stages, content_key: str, stamps: dict[Path, object], *, preview: bool
@@ -59,15 +62,13 @@ class Graph:
         self._is_preview = preview
 
         def prepare() -> Source:
-            source = prepare_source(job.model, options, stages)
+            source = prepare_source(job.model, job.name, options, stages)
             # Otherwise the new content would be stored under the old content's key.
             if stamps_of(stamps) != stamps:
                 raise PolykilnError("it changed while it was being read. Build it again.")
             return source
 
-        self.source_key = key_of(
-            "source", content_key, options.up, options.unit, options.rotate, options.crop, options.crease_angle
-        )
+        self.source_key = key_of("source", content_key, *source_inputs(options, job.name))
         self.source = stages.pull(
             "source",
             self.source_key,
@@ -79,9 +80,10 @@ class Graph:
         )
         mesh = self.source.mesh
         self.source_maps = tuple(source_maps(mesh, self.source.materials))
-        self.plan = plan_build(
-            options, triangles=len(mesh.faces), has_uvs=bool(mesh.uv_sets), source_maps=self.source_maps
-        )
+        wears_own = bool(mesh.uv_sets) and not (options.merge and _has_materials_to_merge(self.source))
+        self.plan = plan_build(options, triangles=len(mesh.faces), wears_own=wears_own, source_maps=self.source_maps)
+        if self.plan.look == "baked":
+            refuse_too_many_sets(self.source, options.texture_sets)
         if preview:
             self.options, self.plan = for_preview(options, self.plan)
 
@@ -104,7 +106,9 @@ class Graph:
         return Keyed(key, value)
 
     def high_poly(self) -> HighPoly:
-        return self.stages.pull("high poly", self.source_key, lambda: HighPoly(self.source, self.stages), store=False)
+        id_by = self.options.id_by
+        key = key_of(self.source_key, id_by)
+        return self.stages.pull("high poly", key, lambda: HighPoly(self.source, self.stages, id_by), store=False)
 
     def placement(self, finest: Mesh) -> Placement:
         return place(self.source.layout.frame, finest, height=self.options.height, pivot=self.options.pivot)
@@ -123,10 +127,10 @@ class Graph:
 
         return self._pull("mirror", (self.source_key, axis_name), compute, ("mirror",)).value
 
-    def in_own_parts(self, shape: Keyed[Mesh], meshes: list[Mesh]) -> list[Mesh]:
-        """With each mirrored half in the part that it stands for."""
+    def in_own_pieces(self, shape: Keyed[Mesh], meshes: list[Mesh]) -> list[Mesh]:
+        """With each mirrored half in the piece that it stands for."""
         symmetry, parts = self.symmetry, self.source.mesh.part_ids
-        if symmetry is None or len(self.source.layout.parts) == 1:
+        if symmetry is None or len(self.source.pieces) == 1:
             return meshes
         partners = self._pull(
             "partners", (shape.key,), lambda: partner_parts(symmetry, shape.value, self.high_poly().bvh, parts)
@@ -174,39 +178,59 @@ class Graph:
 
         return self._pull(f"paint {level}", (shape.key,), compute, ("paint",))
 
-    def atlased(self, level: int, shape: Keyed[Mesh], *, atlases: int, size: int | None = None) -> Keyed[Atlased]:
-        """Without a `size`, at the one that the options give."""
-        if size is not None or self.options.texel_density is None:
-            return self._laid_out(level, shape, atlases, size or self.texture_size)
-        density = self.options.texel_density * self.placement(shape.value).diagonal
-        sizes = sizes_for_density(shape.value, density, atlases=atlases, is_mirrored=self.symmetry is not None)
-        layouts = (self._laid_out(level, shape, atlases, size) for size in sizes)
-        return next(layout for layout in layouts if layout.value.texels_per_unit >= density)
+    def shared_atlases(self, shape: Keyed[Mesh]) -> Keyed[Atlased]:
+        """LOD0's. Maps that are added to the source's own go on one."""
+        options, is_baked = self.options, self.plan.look == "baked"
+        density = options.texel_density and options.texel_density * self.placement(shape.value).diagonal
+        by = options.texture_sets if is_baked else None
+        parts_blend_modes = is_baked and options.merge and len({piece.alpha_mode for piece in self.source.pieces}) > 1
+        atlases = options.atlases if is_baked else 1
+        return self._laid_out(0, shape, self.texture_size, density, atlases, by, parts_blend_modes)
 
-    def _laid_out(self, level: int, shape: Keyed[Mesh], atlases: int, size: int) -> Keyed[Atlased]:
-        """The key stands for the mesh alone, whatever the size."""
-        side = layout_size(size)
+    def own_atlas(self, level: int, shape: Keyed[Mesh], size: int) -> Keyed[Atlased]:
+        return self._laid_out(level, shape, size, None, 1, None, False)
+
+    def _laid_out(
+        self,
+        level: int,
+        shape: Keyed[Mesh],
+        size: int,
+        density: float | None,
+        atlases: int,
+        by: str | None,
+        parts_blend_modes: bool,
+    ) -> Keyed[Atlased]:
+        """The key stands for the mesh alone, which several sizes may share."""
+        has_one_size = not (density or parts_blend_modes)
+        side, mesh = layout_size(size) if has_one_size else size, shape.value
 
         def compute() -> Atlased:
-            self.high_poly().start()
-            source = self.high_poly().for_baking if self.plan.follows_detail else None
+            high_poly = self.high_poly()
+            high_poly.start()
+            source = high_poly.for_baking if self.plan.follows_detail else None
             with self.stages.running("unwrap", f"LOD{level}"):
-                detail = None if source is None else surface_detail(source, shape.value)
-                return lay_out(shape.value, size=side, atlases=atlases, detail=detail, symmetry=self.symmetry)
+                return lay_out(
+                    mesh,
+                    sheets_of(high_poly, mesh, by=by, parts_blend_modes=parts_blend_modes),
+                    size=side,
+                    texels_per_unit=density,
+                    atlases=atlases,
+                    detail=None if source is None else surface_detail(source, mesh),
+                    symmetry=self.symmetry,
+                )
 
-        layout = self._pull(
-            f"unwrap {level}", (shape.key, side, atlases, self.plan.follows_detail), compute, ("unwrap",)
-        )
-        return Keyed(layout.key, layout.value.resized(size))
+        inputs = shape.key, side, density, atlases, by, parts_blend_modes, self.plan.follows_detail
+        layout = self._pull(f"unwrap {level}", inputs, compute, ("unwrap",))
+        return Keyed(layout.key, layout.value.resized(size)) if has_one_size else layout
 
     def baked(self, level: int, target: Keyed[Atlased], atlas: int, maps: tuple[str, ...]) -> BakedAtlas:
-        device, rays = self.options.device, self.options.occlusion_rays
+        device, rays, size = self.options.device, self.options.occlusion_rays, target.value.pages[atlas].size
         # A map that was asked for by name is delivered even when it is flat.
-        may_be_constant = () if self.options.maps else PACKED_MAPS[1:]
+        may_be_constant = () if self.options.maps else ("roughness", "metallic", "emissive")
         label = f"LOD{level}" + f", atlas {atlas}" * bool(atlas)
 
         def compute() -> BakedAtlas:
-            source, mesh, size = self.high_poly().for_baking, target.value.mesh, target.value.size
+            source, mesh = self.high_poly().for_baking, target.value.mesh
             with self.stages.running("bake", label) as progress:
                 baked = bake(
                     source,
@@ -221,7 +245,7 @@ class Graph:
             with self.stages.running("encode", label):
                 return encode_maps(baked, may_be_constant=may_be_constant)
 
-        inputs = target.key, target.value.size, maps, device, rays, may_be_constant
+        inputs = target.key, size, maps, device, rays, may_be_constant, "id" in maps and self.options.id_by
         # A warning tells of trouble with the device, which the next build may not have.
         slot = f"bake {level} {atlas}"
         return self._pull(slot, inputs, compute, ("bake", "encode"), lambda baked: not baked.warnings).value
@@ -241,3 +265,21 @@ class Graph:
     def shows_backs(self, shape: Keyed[Mesh]) -> bool:
         """A preview does not wait to find out."""
         return self._is_preview or self._pull("sides", (shape.key,), lambda: shows_back_faces(shape.value)).value
+
+    def sides_of_pieces(self, shape: Keyed[Mesh]) -> list[bool]:
+        """Whether each is double-sided in a bake. Opaque ones all are, if some must be and nobody could tell."""
+        pieces = self.source.pieces
+        sides = [self.shows_backs(shape) if piece.double_sided is None else piece.double_sided for piece in pieces]
+        opaque = [piece.alpha_mode == "opaque" for piece in pieces]
+        if len({side for side, is_opaque in zip(sides, opaque, strict=True) if is_opaque}) < 2:
+            return sides
+        if self._pull("shared sides", (shape.key,), lambda: backs_would_show(shape.value, sides, opaque)).value:
+            return sides
+        return [side or is_opaque for side, is_opaque in zip(sides, opaque, strict=True)]
+
+    def id_colors(self) -> dict[str, str]:
+        def compute() -> dict[str, str]:
+            legend = IdPalette(self.source.mesh, self.high_poly().id_names).legend
+            return {name: f"#{bytes(color).hex()}" for name, color in legend.items()}
+
+        return self._pull("id colors", (self.source_key, self.options.id_by), compute).value

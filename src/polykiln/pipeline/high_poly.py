@@ -11,6 +11,7 @@ from polykiln.core.parallel import Background
 from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.rays import RayScene
 from polykiln.measure.distance import SurfaceDistance, sample_surface, surface_distance
+from polykiln.pipeline.names import id_names
 from polykiln.pipeline.source import Source
 from polykiln.pipeline.stages import Stages
 
@@ -33,7 +34,7 @@ class _Once(Generic[Result]):
 
 
 class HighPoly:
-    def __init__(self, source: Source, stages: Stages) -> None:
+    def __init__(self, source: Source, stages: Stages, id_by: str) -> None:
         mesh = source.mesh
 
         def build_rays() -> RayScene:
@@ -45,6 +46,7 @@ class HighPoly:
                 return build_bvh(mesh.positions, mesh.faces), sample_surface(mesh.positions, mesh.faces)
 
         self.source = source
+        self.id_names = id_names(source.layout.groups, source.part_names, source.materials, id_by)
         self._rays, self._nearest = _Once(build_rays), _Once(build_nearest)
         self._for_baking: BakeSource | None = None
         self._preparing = threading.Lock()
@@ -63,7 +65,8 @@ class HighPoly:
         with self._preparing:
             if self._for_baking is None:
                 self.start()
-                self._for_baking = BakeSource(self.source.mesh, self.source.materials, self._rays(), self.bvh)
+                source = self.source
+                self._for_baking = BakeSource(source.mesh, source.materials, self._rays(), self.bvh, self.id_names)
             return self._for_baking
 
     def distance_to(self, result: Mesh) -> SurfaceDistance:

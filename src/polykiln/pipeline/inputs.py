@@ -27,7 +27,8 @@ class Model(Protocol):
     def check(self) -> None:
         """Refuse now what needs no reading to refuse, so that nobody waits for kernels to learn of a typo."""
 
-    def read(self) -> "Scene": ...
+    def read(self, *, up: str | None = None, unit: str | None = None) -> "Scene":
+        """`up` and `unit` serve a file that states neither."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,37 @@ class ModelFile:
                 return
         self.read()
 
-    def read(self) -> "Scene":
+    def read(self, *, up: str | None = None, unit: str | None = None) -> "Scene":
         from polykiln.formats.reading import read_scene
+        from polykiln.formats.units import as_told
 
-        return read_scene(self.path)
+        return as_told(read_scene(self.path), up=up, unit=unit)
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """The parts of one model."""
+
+    parts: tuple[ModelFile, ...]
+
+    @property
+    def label(self) -> str:
+        return f"{self.parts[0].label} and {len(self.parts) - 1} more"
+
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(path for part in self.parts for path in part.files()))
+
+    def fingerprint(self) -> str:
+        return key_of(*(part.fingerprint() for part in self.parts))
+
+    def check(self) -> None:
+        for part in self.parts:
+            part.check()
+
+    def read(self, *, up: str | None = None, unit: str | None = None) -> "Scene":
+        from polykiln.pipeline.combining import combine
+
+        return combine([part.read(up=up, unit=unit) for part in self.parts], [part.path for part in self.parts])
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
-from polykiln.pipeline.inputs import Model, ModelFile
+from polykiln.pipeline.inputs import Model, ModelFile, ModelFiles
 from polykiln.pipeline.options import Options, override
 from polykiln.pipeline.recipe import is_recipe, read_recipe
 
@@ -30,18 +30,38 @@ class BadRecipe:
 
 
 def plan_job(source: Path, output: Path | None, flags: Mapping[str, Any]) -> Job:
-    recipe = read_recipe(source) if is_recipe(source) else None
-    folder = output or (recipe.output if recipe else None)
-    if folder is None:
+    if not is_recipe(source):
+        return plan_combined([source], output, flags)
+    recipe = read_recipe(source)
+    options = override(recipe.options, flags)
+    if len(recipe.sources) > 1 and not options.combine:
+        raise PolykilnError(f"{source}: the recipe lists several sources. Add combine = true to build them as one.")
+    name = source.stem if len(recipe.sources) > 1 else recipe.sources[0].stem
+    return Job(_model_of(recipe.sources), name, _folder_for(source, output or recipe.output), options, source)
+
+
+def plan_combined(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> Job:
+    for recipe in filter(is_recipe, sources):
+        raise PolykilnError(f"{recipe}: a recipe cannot be combined with other sources. List them all in its source.")
+    return Job(_model_of(sources), sources[0].stem, _folder_for(sources[0], output), Options(**flags))
+
+
+def _model_of(sources: Sequence[Path]) -> Model:
+    parts = tuple(map(ModelFile, _distinct(sources)))
+    return ModelFiles(parts) if len(parts) > 1 else parts[0]
+
+
+def _folder_for(source: Path, output: Path | None) -> Path:
+    if output is None:
         raise PolykilnError(f"{source}: there is no output folder. Name one with -o, or in a recipe.")
-    if recipe is None:
-        return Job(ModelFile(source), source.stem, folder, Options(**flags))
-    return Job(ModelFile(recipe.source), recipe.source.stem, folder, override(recipe.options, flags), source)
+    return output
 
 
 def plan_batch(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job | BadRecipe]:
     """In the order given. A recipe that cannot be read fails alone, as a model does."""
     sources, bad = _distinct(sources), {}
+    if flags.get("combine") and len(sources) > 1:
+        return [plan_combined(sources, output, flags)]
     for source in filter(is_recipe, sources):
         try:
             read_recipe(source)

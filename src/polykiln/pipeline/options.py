@@ -21,6 +21,7 @@ DEFAULT_CACHE_GB = 4.0
 MIN_TRIANGLES = 4
 MAX_TRIANGLES = 100_000_000
 MAX_LODS = 16
+MAX_ATLASES = 64
 MIN_TEXTURE_SIZE = 32
 # The largest texture that desktop graphics APIs guarantee.
 MAX_TEXTURE_SIZE = 16_384
@@ -73,6 +74,20 @@ class Options:
         "The default suits both scans and CAD.",
     )
 
+    combine: bool = _option(
+        False, "Parts", values.SWITCH, "", "Build one asset from all the sources, and name it after the first."
+    )
+    merge: bool = _option(
+        False,
+        "Parts",
+        values.SWITCH,
+        "",
+        "Fuse the parts into one mesh, with one atlas for each blend mode. Parts that move stay apart.",
+    )
+    static: bool = _option(
+        False, "Parts", values.SWITCH, "", "Drop the rig, morph targets and animation, so that every part can merge."
+    )
+
     maps: tuple[str, ...] | None = _option(
         None,
         "Maps",
@@ -104,7 +119,25 @@ class Options:
         "Default: by detail where the source has colour, unless a texel density is set.",
     )
     atlases: int = _option(
-        1, "Maps", values.whole_number(1, 64), "N", "The number of atlases, each with its own material. Default: 1."
+        1,
+        "Maps",
+        values.whole_number(1, MAX_ATLASES),
+        "N",
+        "The number of atlases, each with its own material. Default: 1.",
+    )
+    texture_sets: str | None = _option(
+        None,
+        "Maps",
+        values.choice("part", "material"),
+        "part|material",
+        "Give each of the source's parts, or materials, its own atlas and material. Default: all share one.",
+    )
+    id_by: str = _option(
+        "all",
+        "Maps",
+        values.choice("all", "part", "material", "polygroup"),
+        "all|part|material|polygroup",
+        "What the id map tells apart. Each colour follows from a name. Default: all.",
     )
     mirror: str | None = _option(
         None,

@@ -34,10 +34,11 @@ class Plan:
     mirror: str | None = None  # the axis, or "auto"
 
 
-def plan_build(options: Options, *, triangles: int, has_uvs: bool, source_maps: Sequence[str]) -> Plan:
+def plan_build(options: Options, *, triangles: int, wears_own: bool, source_maps: Sequence[str]) -> Plan:
+    """`wears_own` says whether the source's UVs and materials would do for the asset."""
     ceiling = options.triangles[0] if options.triangles else None if options.max_error else DEFAULT_TRIANGLES
     fits = options.max_error is None and ceiling is not None and triangles <= ceiling
-    if fits and (has_uvs or options.maps == ()):
+    if fits and (wears_own or options.maps == ()):
         # The source's textures are better than any bake of them. Only what it cannot already hold is added.
         added = tuple(name for name in options.maps or () if name in ("occlusion", *LOOSE_MAPS))
         return Plan(ceiling, True, "source", added)
@@ -68,11 +69,11 @@ def lower_budgets(options: Options, finest_triangles: int) -> tuple[tuple[int, .
     return tuple(budgets), f"{made}: LOD0 has only {finest_triangles:,} triangle{'s' * (finest_triangles > 1)}."
 
 
-def own_texture_size(finest_size: int, finest_atlases: int, share_of_triangles: float) -> int:
+def own_texture_size(finest_sizes: Sequence[int], share_of_triangles: float) -> int:
     """The power of two that gives a level's one atlas at most its share of LOD0's texels."""
     # Halving rounds down, so a quarter of the triangles may be a little under a quarter.
-    side = 1.02 * finest_size * math.sqrt(finest_atlases * share_of_triangles)
-    return int(max(min(2 ** math.floor(math.log2(side)), finest_size // 2), MIN_TEXTURE_SIZE))
+    side = 1.02 * math.hypot(*finest_sizes) * math.sqrt(share_of_triangles)
+    return int(max(min(2 ** math.floor(math.log2(side)), max(finest_sizes) // 2), MIN_TEXTURE_SIZE))
 
 
 def switch_distances(errors: Sequence[float]) -> list[float]:

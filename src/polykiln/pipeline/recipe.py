@@ -14,14 +14,17 @@ RECIPE_VERSION = 1
 _MAX_BYTES = 1 << 20
 _OWN_KEYS: dict[str, dict[str, Any]] = {
     "version": {"const": RECIPE_VERSION, "description": "The recipe format. Default: 1."},
-    "source": values.PATH.schema | {"description": "The model to build, relative to the recipe."},
+    "source": {
+        "anyOf": [values.PATH.schema, {"type": "array", "items": values.PATH.schema, "minItems": 1}],
+        "description": "The model to build, or a list of files to combine, relative to the recipe.",
+    },
     "output": values.PATH.schema | {"description": "The output folder, relative to the recipe."},
 }
 
 
 @dataclass(frozen=True)
 class Recipe:
-    source: Path
+    sources: tuple[Path, ...]
     output: Path | None
     options: dict[str, Any]
 
@@ -63,11 +66,11 @@ def _interpret(table: dict[str, Any], folder: Path) -> Recipe:
         given[name] = value
     if "source" not in given:
         raise PolykilnError('the recipe names no model. Add a line such as source = "statue.ply".')
-    paths = {
-        name: _path_in(folder, name, given.pop(name)) for name in ("source", "output", "cache_dir") if name in given
-    }
+    named = given.pop("source")
+    sources = [_path_in(folder, "source", each) for each in (named if isinstance(named, list) and named else [named])]
+    paths = {name: _path_in(folder, name, given.pop(name)) for name in ("output", "cache_dir") if name in given}
     options = parse_options(given | {"cache_dir": paths.get("cache_dir")})
-    return Recipe(paths["source"], paths.get("output"), options)
+    return Recipe(tuple(sources), paths.get("output"), options)
 
 
 def _path_in(folder: Path, name: str, value: object) -> Path:

@@ -9,8 +9,9 @@ import numpy as np
 
 from polykiln.formats.glb_writer import LevelSize
 from polykiln.pipeline.assemble import Placement
-from polykiln.pipeline.atlases import Atlased, BakedAtlas
+from polykiln.pipeline.atlases import Page
 from polykiln.pipeline.levels import Level
+from polykiln.pipeline.map_files import BakedAtlas
 from polykiln.pipeline.plan import SCREEN_HEIGHT_PIXELS, VERTICAL_FIELD_OF_VIEW_DEG
 from polykiln.pipeline.symmetry import Symmetry
 
@@ -49,14 +50,14 @@ def describe_level(
 
 
 def describe_atlas(
-    name: str, layout: Atlased, atlas: BakedAtlas, loose_files: Mapping[str, str], placement: Placement
+    name: str, page: Page, atlas: BakedAtlas, loose_files: Mapping[str, str], placement: Placement
 ) -> dict[str, Any]:
     return {
         "name": name,
-        "size": layout.size,
-        "charts": layout.charts,
-        "used_share": layout.used_share,
-        "texels_per_metre": layout.texels_per_unit / placement.diagonal,
+        "size": page.size,
+        "charts": page.charts,
+        "used_share": page.used_share,
+        "texels_per_metre": page.texels_per_unit / placement.diagonal,
         "device": atlas.device,
         "maps": list(atlas.maps),
         "loose_maps": {

@@ -26,8 +26,6 @@ WATCHED_LAYERS = {
     "emissive": SRGB,
     "roughness_metallic": LINEAR,
 }
-# Irrational steps of hue, paleness and darkness never come back to the same colour.
-_ID_STEP_PER_PART, _ID_STEP_PER_MATERIAL = np.sqrt([2, 3, 5]), np.sqrt([7, 11, 13])
 
 
 @dataclass(frozen=True)
@@ -65,16 +63,7 @@ def _bent_normal(surface: Surface) -> Array:
 
 
 def _id_colors(surface: Surface) -> F32_2D:
-    """One colour for each pair of part and material, which depends on their numbers alone."""
-    mesh, faces = surface.source.mesh, surface.matches.faces
-    pairs, which = np.unique(
-        mesh.part_ids[faces].astype(np.int64) << 32 | mesh.material_ids[faces], return_inverse=True
-    )
-    steps = np.outer(pairs >> 32, _ID_STEP_PER_PART) + np.outer(pairs & 0xFFFFFFFF, _ID_STEP_PER_MATERIAL)
-    hue, paleness, darkness = (steps % 1).T[:, :, None]
-    pure = np.clip(np.abs((hue * 6 + [0, 4, 2]) % 6 - 3) - 1, 0, 1)
-    colors = (pure + (1 - pure) * 0.6 * paleness) * (1 - 0.5 * darkness)
-    return np.asarray(colors.astype(np.float32)[which])
+    return np.asarray(surface.source.id_palette.colors_of(surface.matches.faces) / np.float32(255))
 
 
 _GUIDES = ("positions", "vertex_normals")

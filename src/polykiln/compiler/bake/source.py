@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polykiln.compiler.bake.ids import IdNames, IdPalette
 from polykiln.core.arrays import F32_1D, Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
@@ -26,6 +27,11 @@ class BakeSource:
     materials: Sequence[Material]
     rays: RayScene
     bvh: Bvh
+    id_names: IdNames | None = None  # without them, groups and materials go by number
+
+    @functools.cached_property
+    def id_palette(self) -> IdPalette:
+        return IdPalette(self.mesh, self.id_names or IdNames.by_number(self.mesh))
 
     @functools.cached_property
     def shader(self) -> SurfaceShader:

@@ -45,6 +45,7 @@ def read_mesh(mesh: Held, warnings: list[str]) -> tuple[PolyMesh, F64_1D]:
         colors=attribute(mesh.vertex_color, _colors),
         material_ids=integers(mesh.face_material) if mesh.face_material else np.zeros(len(sizes), np.int32),
         group_ids=integers(mesh.face_group) if len(mesh.face_groups) > 1 else None,
+        group_names=tuple(group.name or str(group.id) for group in mesh.face_groups),
         creases=_creases(mesh, corners),
         name=mesh.name,
     )

@@ -20,9 +20,15 @@ def split_parts(mesh: PolyMesh, names: list[str], part_ids: I32_1D) -> list[Poly
     parts = []
     for part, faces in faces_by_id(part_ids):
         own = without_unused_rows(take_polygons(mesh, faces))
-        has_groups = own.group_ids is not None and (own.group_ids != own.group_ids[0]).any()
-        parts.append(replace(own, name=names[part] or mesh.name, group_ids=own.group_ids if has_groups else None))
+        parts.append(replace(_with_own_groups(own), name=names[part] or mesh.name))
     return parts
+
+
+def _with_own_groups(part: PolyMesh) -> PolyMesh:
+    used, ids = np.unique([0] if part.group_ids is None else part.group_ids, return_inverse=True)
+    if len(used) == 1:
+        return replace(part, group_ids=None, group_names=())
+    return replace(part, group_ids=ids.astype(np.int32), group_names=tuple(part.group_names[each] for each in used))
 
 
 def joined_groups(mesh: PolyMesh, group_ids: I32_1D) -> I32_1D:

@@ -55,6 +55,7 @@ def read_obj(path: Path) -> Scene:
         name=path.stem,
         material_ids=numbers[material_ids] if plans else None,
         group_ids=group_ids if len(group_names) > 1 else None,
+        group_names=tuple(group_names),
         normals=mesh.normals or smoothing_normals(mesh, smoothing_names, smoothing_ids),
     )
     (mesh,), materials = with_materials([mesh], plans, files)

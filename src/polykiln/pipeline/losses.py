@@ -1,0 +1,51 @@
+"""Warnings that name what a build dropped, ignored or could not meet."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from polykiln.core.material import Material
+from polykiln.core.mesh import Mesh
+from polykiln.pipeline.graph import Graph
+from polykiln.pipeline.levels import Level
+from polykiln.pipeline.names import listed
+from polykiln.pipeline.source import Source
+
+
+def what_is_not_carried(graph: Graph, used: Sequence[Material]) -> Iterator[str]:
+    options, plan = graph.options, graph.plan
+    if plan.look == "source":
+        unused = [name for name in options.maps or () if name not in plan.maps]
+        sizing = {"texture size": options.texture_size, "texel density": options.texel_density}
+        unused += [name for name, value in sizing.items() if value and not plan.maps and options.maps != ()]
+        laying_out = {"atlases": options.atlases > 1, "texture sets": options.texture_sets, "mirror": options.mirror}
+        unused += [name for name, value in laying_out.items() if value]
+        if unused:
+            kept = "The source is within the budget, so it keeps its own triangles, UVs and textures"
+            yield f"{kept}. Not applied to LOD0: {', '.join(unused)}."
+        return
+    replaced = [name for name in ("roughness", "metallic") if getattr(options, name) is not None]
+    carried = [*(plan.maps if plan.look == "baked" else ["color"]), *replaced]
+    if lost := [name for name in graph.source_maps if name not in carried]:
+        yield f"The source's {', '.join(lost)} detail was dropped, because the chosen maps leave it out."
+    if extensions := sorted({name for material in used for name in material.extensions}):
+        yield f"These material extensions were dropped: {', '.join(extensions)}."
+    if graph.symmetry:
+        yield from graph.symmetry.warnings()
+
+
+def excess_error(finest: Level, bound: float | None) -> Iterator[str]:
+    if bound is not None and finest.distance.max > bound:
+        reached = f"LOD0 strays {finest.distance.max:.3%} of the diagonal with {len(finest.mesh.faces):,} triangles"
+        yield f"The error bound of {bound:.3%} was not met: {reached}."
+
+
+def vanished_parts(source: Source, finest: Mesh) -> Iterator[str]:
+    def parts_in(mesh: Mesh) -> set[int]:
+        return {source.pieces[piece].part for piece in np.flatnonzero(np.bincount(mesh.part_ids)).tolist()}
+
+    layout, kept = source.layout, parts_in(finest)
+    # A part that was cropped away is no surprise.
+    if len(kept) < len(layout.parts) and (lost := parts_in(source.mesh) - kept):
+        names = [layout.nodes[layout.parts[part].node].name for part in sorted(lost)]
+        yield f"These parts have no triangles left in LOD0, and are empty nodes: {listed(names)}."

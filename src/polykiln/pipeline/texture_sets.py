@@ -1,0 +1,46 @@
+"""Which faces of a level share an atlas: those of one texture set and, in a merged asset, of one blend mode."""
+
+import numpy as np
+
+from polykiln.core.errors import PolykilnError
+from polykiln.core.material import ALPHA_MODES
+from polykiln.core.mesh import Mesh
+from polykiln.geometry.closest import closest_points
+from polykiln.pipeline.atlases import Sheets
+from polykiln.pipeline.file_names import distinct_file_names
+from polykiln.pipeline.high_poly import HighPoly
+from polykiln.pipeline.names import material_names
+from polykiln.pipeline.options import MAX_ATLASES
+from polykiln.pipeline.source import Source
+
+
+def refuse_too_many_sets(source: Source, by: str | None) -> None:
+    if by == "part":
+        count = len({piece.texture_set for piece in source.pieces})
+    else:
+        count = len(np.unique(source.mesh.material_ids)) if by else 1
+    if count > MAX_ATLASES:
+        raise PolykilnError(f"its {count:,} {by}s are too many for a texture set each: the limit is {MAX_ATLASES}.")
+
+
+def sheets_of(high_poly: HighPoly, mesh: Mesh, *, by: str | None, parts_blend_modes: bool) -> Sheets:
+    if not (by or parts_blend_modes):
+        return Sheets(np.zeros(len(mesh.faces), np.int32), (("", ""),))
+    source = high_poly.source
+    if by == "material":
+        # Not by piece, since the reduction would open cracks between materials.
+        names = material_names(source.materials)
+        sets = source.mesh.material_ids[closest_points(high_poly.bvh, mesh.positions[mesh.faces].mean(axis=1)).faces]
+    else:
+        names = list(dict.fromkeys(piece.texture_set for piece in source.pieces))
+        sets = np.array([names.index(piece.texture_set) for piece in source.pieces])[mesh.part_ids]
+    modes = np.array([ALPHA_MODES.index(piece.alpha_mode) * parts_blend_modes for piece in source.pieces])
+    used, of_faces = np.unique(sets * len(ALPHA_MODES) + modes[mesh.part_ids], return_inverse=True)
+    used_sets, used_modes = np.divmod(used, len(ALPHA_MODES))
+    safe_names = distinct_file_names(names) if by else [""]
+    is_mixed = np.bincount(used_sets) > 1
+    labels = (
+        (safe_names[each], ALPHA_MODES[mode] if is_mixed[each] else "")
+        for each, mode in zip(used_sets, used_modes, strict=True)
+    )
+    return Sheets(of_faces.astype(np.int32), tuple(labels))
