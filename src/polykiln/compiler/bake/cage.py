@@ -2,7 +2,7 @@
 
 Rays that share a direction along each edge leave no gaps, but skew what lies on a flat face. Rays along the face's
 normal do the reverse. So they follow the normal, and turn to the shared direction only in a band beside each edge,
-as wide as the source is far. Their lengths come from the source's measured offsets.
+as wide as the source is far from that edge. Their lengths come from the source's measured offsets.
 """
 
 from typing import NamedTuple
@@ -30,6 +30,9 @@ _SOURCE_POINTS_PER_FACE, _FEWEST_SOURCE_POINTS, _MOST_SOURCE_POINTS = 3, 16_000,
 # Any narrower, and rays that turn by 45 degrees would cross before they reach the source.
 _BAND_PER_REACH = 1.5
 _LEAST_BAND = 1e-3
+# Of half the angle at an edge: 20 degrees in all. Gentler edges, and shallower detail, hardly skew.
+_SHARP_COSINE, _SHALLOW_REACH = 0.985, 0.003
+_POINTS_PER_EDGE = 8
 # A ray that grazes its own face would run far along the source.
 _LEAST_COSINE = 0.25
 
@@ -55,12 +58,14 @@ def fit_cage(source: BakeSource, target: Mesh) -> Cage:
     # A target of one part may be many, merged.
     parts = target.part_ids if np.ptp(target.part_ids) else np.full(len(target.faces), ANY_PART, np.int32)
     front, back = _reach_at_corners(source, target, normals, parts)
-    band = np.maximum(_BAND_PER_REACH * back, _LEAST_BAND)
+    edge_directions = _edge_directions(target, normals)
+    is_sharp = np.vecdot(edge_directions, normals[:, None]) < _SHARP_COSINE
+    band = np.maximum(_BAND_PER_REACH * _depth_to_turn_in(source, target, is_sharp, back), _LEAST_BAND)
 
     corners = np.empty((len(points), 3, 15), np.float32)
     corners[..., _POSITION : _POSITION + 3] = points
     corners[..., _CORNER_DIRECTION : _CORNER_DIRECTION + 3] = _leaning_to(normals, corner_directions)
-    corners[..., _EDGE_DIRECTION : _EDGE_DIRECTION + 3] = _leaning_to(normals, _edge_directions(target, normals))
+    corners[..., _EDGE_DIRECTION : _EDGE_DIRECTION + 3] = _leaning_to(normals, edge_directions)
     corners[..., _FRONT], corners[..., _BACK], corners[..., _BAND] = front, back, band
     corners[..., _OVER_EDGE_HEIGHT] = lengths / (np.linalg.norm(area_normals, axis=1, keepdims=True) + 1e-20)
     corners[..., _CORNER_FALLOFF] = np.maximum(lengths / band, 1)
@@ -111,6 +116,20 @@ def _reach_at_corners(source: BakeSource, target: Mesh, normals: Array, parts: I
         np.maximum.at(reach, target.faces[faces[counted]].ravel(), np.repeat(distances[counted], 3))
         reaches.append(_REACH_MARGIN * reach[target.faces] + _LEAST_REACH)
     return reaches[0], reaches[1]
+
+
+def _depth_to_turn_in(source: BakeSource, target: Mesh, is_sharp: Array, reach: Array) -> Array:
+    """Per corner. At a sharp edge only the source at the edge itself counts, or a tall bolt would skew itself."""
+    faces, starts = np.nonzero(is_sharp & (np.maximum(reach, np.roll(reach, -1, axis=1)) > _SHALLOW_REACH))
+    if len(faces) == 0:
+        return reach
+    ends = np.stack([target.faces[faces, starts], target.faces[faces, (starts + 1) % 3]], axis=1)
+    along = np.linspace(0, 1, _POINTS_PER_EDGE, dtype=np.float32)[:, None]
+    points = target.positions[ends[:, :1]] * (1 - along) + target.positions[ends[:, 1:]] * along
+    distances = closest_points(source.bvh, points.reshape(-1, 3)).distances.reshape(len(ends), -1).max(axis=1)
+    at_edges = np.full(len(target.positions), -1, np.float32)
+    np.maximum.at(at_edges, ends.ravel(), np.repeat(distances, 2))
+    return np.where(at_edges[target.faces] < 0, reach, np.minimum(at_edges[target.faces], reach))
 
 
 def _offset_samples(source: BakeSource, target: Mesh) -> tuple[Array, Array, Array]:

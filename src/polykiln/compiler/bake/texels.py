@@ -15,6 +15,8 @@ from polykiln.geometry.vectors import blend, closest_on_triangle
 EMPTY = -1
 # Bilinear filtering reads texels whose centres are up to the square root of 2 away.
 RIM_TEXELS = 1.5
+# Of a squared distance. Rounding must not give a stacked shell's rim to a later copy.
+_CLEARLY_NEARER = 0.95
 # Points keep this many texels from their face's edges, so that a ray at a sharp edge sees the right side of it.
 _INSET_TEXELS, _MOST_INSET = 0.02, 0.2
 
@@ -154,7 +156,7 @@ def _rasterize(layout: Layout, faces: I32_1D, window: Window, owners: I32_2D, ga
                     column = np.uint32(x - window.left)
                     if gaps[row, column] > 0.0:
                         gap = _nearest(corners, float(x), float(y))[2] if reach else 0.0
-                        if gap < gaps[row, column]:
+                        if gap < _CLEARLY_NEARER * gaps[row, column]:
                             owners[row, column], gaps[row, column] = face, gap
 
 
