@@ -6,14 +6,19 @@ from polykiln.core.errors import PolykilnError
 
 if TYPE_CHECKING:
     from polykiln.pipeline.api import build
+    from polykiln.pipeline.rebake.api import bake
 
-__all__ = ["PolykilnError", "build"]
+__all__ = ["PolykilnError", "bake", "build"]
 __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> object:
-    if name != "build":
-        raise AttributeError(f"module 'polykiln' has no attribute {name!r}")
-    from polykiln.pipeline.api import build
+    if name == "build":
+        from polykiln.pipeline.api import build
 
-    return build
+        return build
+    if name == "bake":
+        from polykiln.pipeline.rebake.api import bake
+
+        return bake
+    raise AttributeError(f"module 'polykiln' has no attribute {name!r}")

@@ -4,23 +4,27 @@ import argparse
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from polykiln import __version__
 from polykiln.core.errors import PolykilnError
-from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS, flag_of
+from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS, Declaration, flag_of
+from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS
 from polykiln.pipeline.values import SWITCH, did_you_mean
 
 DEMO_FOLDER = "polykiln-demo"
 _COMMANDS = {
     "build": "Turn high-poly sources into engine-ready assets.",
+    "bake": "Bake a high poly's maps onto your own low poly and UVs.",
     "demo": "Generate a sculpt and build it; needs no file.",
     "convert": "Change a model's format, with no cleaning or reduction.",
     "compare": "Measure the difference between two models.",
     "schema": "Print the JSON Schema of recipes.",
 }
+
+_OPTIONS = {"build": DECLARATIONS, "demo": DECLARATIONS, "bake": BAKE_DECLARATIONS}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,9 +41,12 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         name: subparsers.add_parser(name, help=text, description=text, allow_abbrev=False)
         for name, text in _COMMANDS.items()
     }
-    build, demo, convert, compare = (commands[name] for name in ("build", "demo", "convert", "compare"))
+    build, bake, demo, convert, compare = (commands[name] for name in ("build", "bake", "demo", "convert", "compare"))
     build.add_argument("sources", nargs="+", type=Path, metavar="SOURCE", help="A model, or a recipe.toml.")
     build.add_argument("-o", "--output", type=_folder, metavar="DIR", help="The output folder.")
+    bake.add_argument("high", type=Path, metavar="HIGH", help="The model whose detail is baked.")
+    bake.add_argument("low", type=Path, metavar="LOW", help="The model with UVs. It may be the same file.")
+    bake.add_argument("-o", "--output", type=_folder, metavar="DIR", required=True, help="The output folder.")
     demo.add_argument(
         "-o", "--output", type=_folder, metavar="DIR", default=DEMO_FOLDER, help=f"Default: {DEMO_FOLDER}."
     )
@@ -51,8 +58,8 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     compare.add_argument("second", type=Path, metavar="B")
     for command in commands.values():
         command.add_argument("--json", action="store_true", help="Print one JSON object on stdout.")
-    for command in (build, demo):
-        _add_options(command)
+    for name, declarations in _OPTIONS.items():
+        _add_options(commands[name], declarations)
 
     if words and words[0] not in commands and not words[0].startswith("-"):
         hint = did_you_mean(words[0], commands) or " See polykiln --help."
@@ -61,7 +68,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     for word in unknown:
         if word.startswith("-"):
             flag = word.partition("=")[0]
-            known = [*map(flag_of, DECLARATIONS), "--output"] if arguments.command in ("build", "demo") else []
+            known = [*map(flag_of, _OPTIONS[arguments.command]), "--output"] if arguments.command in _OPTIONS else []
             raise PolykilnError(f"{arguments.command} has no flag {flag}.{did_you_mean(flag, [*known, '--json'])}")
         if arguments.command != "build":
             commands[arguments.command].error(f"{word} is one argument too many")
@@ -85,10 +92,10 @@ def _matches(source: Path) -> list[Path]:
     return sorted(map(Path, glob.glob(str(source).replace("[", "[[]")))) or [source]  # noqa: PTH207 (may be absolute)
 
 
-def _add_options(parser: argparse.ArgumentParser) -> None:
-    titles = dict.fromkeys(declared.group for declared in DECLARATIONS.values())
+def _add_options(parser: argparse.ArgumentParser, declarations: Mapping[str, Declaration]) -> None:
+    titles = dict.fromkeys(declared.group for declared in declarations.values())
     groups = {title: parser.add_argument_group(title.lower()) for title in titles}
-    for name, declared in DECLARATIONS.items():
+    for name, declared in declarations.items():
         text = declared.help.replace("%", "%%")
         if declared.kind is SWITCH:
             groups[declared.group].add_argument(flag_of(name), action="store_true", default=None, help=text)

@@ -7,12 +7,21 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from polykiln.cli.printing import print_comparison, print_error, print_json, print_lines, print_summary, print_warnings
+from polykiln.cli.printing import (
+    print_bake,
+    print_comparison,
+    print_error,
+    print_json,
+    print_lines,
+    print_summary,
+    print_warnings,
+)
 from polykiln.cli.progress import Lines, observer_for_stderr
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.jobs import BadRecipe, Job, plan_batch
 from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS, flag_of, parse_options
+from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS, parse_bake_options
 from polykiln.pipeline.recipe import recipe_schema
 
 _FAILED_ASSET = 1
@@ -100,6 +109,16 @@ def _watch(jobs: Sequence[Job], flags: dict[str, Any], arguments: Namespace) -> 
     return 0
 
 
+def _bake(arguments: Namespace) -> int:
+    options = parse_bake_options({name: getattr(arguments, name) for name in BAKE_DECLARATIONS}, flag_of)
+    from polykiln.pipeline.rebake.run import run_bake
+
+    with _showing_progress() as observer:
+        report = run_bake(arguments.high, arguments.low, arguments.output, options, observer)
+    (print_json if arguments.json else print_bake)(report)
+    return 0
+
+
 def _convert(arguments: Namespace) -> int:
     from polykiln.pipeline.convert import convert
 
@@ -134,6 +153,7 @@ def _schema(arguments: Namespace) -> int:
 
 COMMANDS: dict[str, Callable[[Namespace], int]] = {
     "build": _build,
+    "bake": _bake,
     "demo": _demo,
     "convert": _convert,
     "compare": _compare,

@@ -57,6 +57,31 @@ def print_summary(report: Mapping[str, Any]) -> None:
     )
 
 
+def print_bake(report: Mapping[str, Any]) -> None:
+    rows = [("Texture set", "Tile", "Triangles", "Texels used", "Stacked", "Missed rays", "Normal error")]
+    rows += [
+        (
+            atlas["material"] or "-",
+            str(atlas["tile"] or "-"),
+            f"{atlas['triangles']:,}",
+            f"{atlas['used_share']:.0%}",
+            f"{atlas['stacked_share']:.0%}",
+            f"{atlas['missed_rays']:.2%}",
+            f"{atlas['normal_error_deg']['mean']:.2f} deg" if atlas["normal_error_deg"] else "-",
+        )
+        for atlas in report["atlases"]
+    ]
+    mean, worst = (report["surface_distance"][name] / report["diagonal"] for name in ("mean", "max"))
+    name, *loose = report["files"]
+    print_warnings(report["warnings"])
+    print_lines(
+        *_table(rows),
+        f"The two surfaces are {mean:.3%} of the diagonal apart on average, and {worst:.3%} at most.",
+        f"Wrote {report['output']} ({_size(report['files'][name])}), {len(loose)} loose map{'s' * (len(loose) > 1)}, "
+        f"and {Path(name).stem}.report.json in {report['seconds']['total']:.1f} s.",
+    )
+
+
 def print_comparison(result: Mapping[str, Any]) -> None:
     def distance(name: str) -> str:
         length = result["surface_distance"][name]

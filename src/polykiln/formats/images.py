@@ -14,7 +14,7 @@ from polykiln.formats.isolation import allow, isolated
 from polykiln.formats.png import encode_png, pixels_alone
 from polykiln.geometry.color import linear_to_srgb
 
-__all__ = ["color_image", "decode_image", "encode_png", "portable_image"]
+__all__ = ["color_image", "decode_image", "encode_image", "encode_png", "portable_image"]
 
 # 16,384 squared, the most that GPUs sample: 1 GiB as 8-bit RGBA.
 MAX_PIXELS = 1 << 28
@@ -99,6 +99,28 @@ def portable_image(image: Image) -> tuple[bytes, str]:
     """A PNG or JPEG that any engine reads, and its suffix. One that is so already is not encoded again."""
     encoded, suffix = _checked(image)
     return (encoded, suffix) if suffix in (".png", ".jpg") else (encode_png(decode_image(image)), ".png")
+
+
+def encode_image(pixels: Array, suffix: str) -> bytes:
+    """A lossless `.png` or `.tif` of uint8 or uint16 pixels, or an `.exr` of float32. Alpha is not premultiplied."""
+    if suffix == ".png":
+        return encode_png(pixels)
+    import OpenImageIO as oiio
+
+    height, width, channels = pixels.shape
+    spec = oiio.ImageSpec(width, height, channels, oiio.FLOAT if pixels.dtype == np.float32 else pixels.dtype.name)
+    spec.attribute("compression", "zip:1")
+    spec.attribute("oiio:UnassociatedAlpha", 1)
+    # Otherwise it stamps the time, and equal maps would make unequal files.
+    spec.attribute("DateTime", "1970:01:01 00:00:00")
+    with tempfile.TemporaryDirectory(prefix="polykiln-") as folder:
+        path = Path(folder, "image" + suffix)
+        file = oiio.ImageOutput.create(str(path))
+        assert file is not None
+        is_written = file.open(str(path), spec) and file.write_image(pixels)
+        if not (file.close() and is_written):
+            raise PolykilnError(f"cannot write a temporary image in {path.parent.parent}. Is that disk full?")
+        return path.read_bytes()
 
 
 def _checked(image: Image) -> tuple[bytes, str]:

@@ -29,8 +29,9 @@ LINEAR, SRGB, DIRECTION = range(3)
 class Encoding(NamedTuple):
     channels: int  # the first so many columns of the values
     curve: int  # `LINEAR`, `SRGB` (but for alpha), or `DIRECTION`, which is normalised and halved about 0.5
-    largest: float  # the stored value for 1; or 0 to keep unrounded values
+    largest: float  # the stored value for 1; or 0 to keep the values as they are
     sharpened: bool
+    rounded: bool  # for truncation to integers
 
 
 def note_contrast(coverage: Coverage, values: F32_2D, curve: int, contrast: F32_1D) -> None:
@@ -138,4 +139,4 @@ def _encode(
                 if encoding.curve == SRGB and channel < 3:
                     step = int(value * _SRGB_STEPS)
                     value = srgb[step] + (srgb[step + 1] - srgb[step]) * (value * _SRGB_STEPS - step)
-                texel[channel] = value * encoding.largest + _ROUNDING
+                texel[channel] = value * encoding.largest + _ROUNDING * encoding.rounded

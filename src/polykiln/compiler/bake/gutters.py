@@ -82,5 +82,5 @@ def _copy(nearest: I32_2D, left: int, top: int, blocks: I32_2D, tile: Window, si
             if source == _NONE:
                 source = blocks[row // _BLOCK, column // _BLOCK]
             here, there = np.uint32(row * size + column), np.uint32((source >> 16) * size + (source & 0xFFFF))
-            for byte in range(min(texels.shape[1], 8)):
+            for byte in range(min(texels.shape[1], 16)):
                 texels[here, byte] = texels[there, byte]

@@ -4,7 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polykiln.compiler.bake.filtering import Encoding, average_into, encode_tile, note_contrast, sample_sides
+from polykiln.compiler.bake.filtering import (
+    LINEAR,
+    SRGB,
+    Encoding,
+    average_into,
+    encode_tile,
+    note_contrast,
+    sample_sides,
+)
 from polykiln.compiler.bake.hemisphere import share_between_texels
 from polykiln.compiler.bake.maps import GATHERED_LAYERS, WATCHED_LAYERS, Ends, MapKind
 from polykiln.compiler.bake.surface import Setup, Surface
@@ -21,6 +29,15 @@ class Canvas:
     kind: MapKind
     ends: Ends | None
     pixels: Array  # float32 until the end where the range is fitted
+
+    @property
+    def encoding(self) -> Encoding:
+        """Floats hold linear light, where integers hold sRGB."""
+        kind = self.kind
+        if self.pixels.dtype != np.float32:
+            return Encoding(kind.channels, kind.curve, np.iinfo(self.pixels.dtype).max, kind.sharpened, rounded=True)
+        curve = LINEAR if kind.curve == SRGB else kind.curve
+        return Encoding(kind.channels, curve, 0 if kind.fitted else 1, kind.sharpened, rounded=False)
 
 
 @dataclass(frozen=True)
@@ -70,8 +87,7 @@ def bake_tile(job: Job, tile: Window) -> tuple[int, int]:
         if canvas.ends:
             black, white = np.array(canvas.ends, np.float32)
             values = (values - black) / np.maximum(white - black, 1e-12)
-        encoding = Encoding(kind.channels, kind.curve, 0 if kind.fitted else np.iinfo(kind.dtype).max, kind.sharpened)
-        canvas.pixels[tile.slices] = encode_tile(coverage, tile, np.ascontiguousarray(values), refined, encoding)
+        canvas.pixels[tile.slices] = encode_tile(coverage, tile, np.ascontiguousarray(values), refined, canvas.encoding)
 
     counted = coverage.inside.copy()
     for strip in _frame(coverage.slots, margin):

@@ -1,0 +1,1 @@
+"""`polykiln bake`: a high poly's maps on the artist's own low poly."""

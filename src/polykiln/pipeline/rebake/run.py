@@ -1,0 +1,52 @@
+"""One bake, from checking the output folder to writing the report. A mistyped path imports no stage."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from polykiln import __version__
+from polykiln.core.parallel import using_threads
+from polykiln.pipeline.inputs import ModelFile
+from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.output import check_output, publish, spare_foreign_glb
+from polykiln.pipeline.rebake.options import BakeOptions
+from polykiln.pipeline.stages import Memory, Stages
+
+REPORT_VERSION = 1
+
+
+def run_bake(high: Path, low: Path, folder: Path, options: BakeOptions, observer: Observer) -> dict[str, Any]:
+    start = time.perf_counter()
+    models = ModelFile(high), ModelFile(low)
+    for model in models:
+        model.check()
+    inputs = [path for model in models for path in model.files()]
+    glb_name, report_name = f"{low.stem}.glb", f"{low.stem}.report.json"
+    check_output(folder, [glb_name, report_name], inputs)
+    spare_foreign_glb(folder / glb_name, inputs)
+
+    from polykiln.pipeline.first_run import ensure_kernels
+    from polykiln.pipeline.rebake.asset import bake_asset
+
+    stages = Stages(Memory(), None, observer)
+    with using_threads(options.shared.threads):
+        ensure_kernels(observer, models)
+        files, findings = bake_asset(high, low, options, stages, lambda names: check_output(folder, names, inputs))
+    seconds = stages.seconds | {"total": time.perf_counter() - start}
+    report = {
+        "version": REPORT_VERSION,
+        "polykiln": __version__,
+        "command": "bake",
+        "high": str(high),
+        "low": str(low),
+        "output": str(folder / glb_name),
+        "files": {name: len(data) for name, data in files.items()},
+        "map_format": options.map_format,
+        "green": options.green,
+        **findings,
+        "seconds": {name: round(value, 3) for name, value in seconds.items()},
+    }
+    text = json.dumps(report, indent=2) + "\n"
+    publish(folder, files | {report_name: text.encode()}, inputs)
+    return dict(json.loads(text))
