@@ -146,7 +146,8 @@ class SurfaceShader:
         if len(ids) and ids.min() == ids.max():
             yield self.materials[ids[0]], slice(None)
         elif len(ids):
-            order = np.argsort(ids, kind="stable")
+            # NumPy sorts short integers in linear time.
+            order = np.argsort(ids.astype(np.int16) if len(self.materials) < 2**15 else ids, kind="stable")
             for points in np.split(order, np.flatnonzero(np.diff(ids[order])) + 1):
                 yield self.materials[ids[points[0]]], points
 

@@ -16,7 +16,7 @@ Ends: TypeAlias = tuple[float, float] | tuple[tuple[float, ...], tuple[float, ..
 """The values that black and white stand for."""
 
 # These layers cost many rays each. They are noisy until they have been shared between texels.
-GATHERED_LAYERS = ("openness", "depths")
+GATHERED_LAYERS = ("openness", "unpainted_openness", "depths")
 # Where these layers change sharply, texels get more samples. Each has the curve on which that is judged.
 WATCHED_LAYERS = {
     "tangent_normals": DIRECTION,
@@ -49,10 +49,10 @@ def fixed_ends(source: BakeSource, name: str) -> Ends | None:
     return (0.0, float(brightest)) if name == "emissive" and brightest > 1 else None
 
 
-def _occlusion(surface: Surface) -> Array:
+def _partly_painted_occlusion(surface: Surface) -> Array:
     """A material's own occlusion texture is the artist's word, and is carried over."""
-    painted = surface.value("painted_occlusion")
-    return np.asarray(painted[:, :1] + (1 - painted[:, 1:]) * surface.value("openness")[:, 3:])
+    painted, gathered = surface.value("painted_occlusion"), surface.value("unpainted_openness")
+    return np.asarray(painted[:, :1] + (1 - painted[:, 1:]) * gathered[:, 3:] / np.maximum(gathered[:, :1], 1e-6))
 
 
 def _bent_normal(surface: Surface) -> Array:
@@ -71,7 +71,7 @@ _GUIDES = ("positions", "vertex_normals")
 MAPS: dict[str, MapKind] = {
     "normal": MapKind(("tangent_normals",), curve=DIRECTION, sharpened=True, texture="normal"),
     "color": MapKind(("base_color",), curve=SRGB, sharpened=True, texture="color"),
-    "occlusion": MapKind(("openness", "painted_occlusion", *_GUIDES), _occlusion, channels=1, texture="occlusion"),
+    "occlusion": MapKind(("openness", *_GUIDES), lambda surface: surface.value("openness")[:, 3:], channels=1),
     "roughness": MapKind(
         ("roughness_metallic",),
         lambda surface: surface.value("roughness_metallic")[:, :1],
@@ -99,12 +99,15 @@ MAP_NAMES = tuple(MAPS)
 _PAINTED_OCCLUSION = MapKind(
     ("painted_occlusion",), lambda surface: surface.value("painted_occlusion")[:, :1], channels=1, texture="occlusion"
 )
+_PARTLY_PAINTED_OCCLUSION = MapKind(
+    ("unpainted_openness", "painted_occlusion", *_GUIDES), _partly_painted_occlusion, channels=1, texture="occlusion"
+)
 
 
 def kind_of(source: BakeSource, name: str) -> MapKind:
     used = source.used_materials
     if name == "color" and any(material.alpha_mode != "opaque" for material in used):
         return replace(MAPS[name], channels=4)
-    if name == "occlusion" and all(source.shader.texture(material, "occlusion") for material in used):
-        return _PAINTED_OCCLUSION
+    if name == "occlusion" and any(painted := [source.shader.texture(material, "occlusion") for material in used]):
+        return _PAINTED_OCCLUSION if all(painted) else _PARTLY_PAINTED_OCCLUSION
     return MAPS[name]

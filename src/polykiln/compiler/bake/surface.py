@@ -78,10 +78,20 @@ class Surface:
 
     def painted_occlusion(self) -> Array:
         """The source's own occlusion, and how much of the texel has one."""
+        share = self._has_painted_occlusion().astype(np.float32)
+        return np.stack([self.source.shader.occlusion(*self.points) * share, share], axis=1)
+
+    def unpainted_openness(self) -> Array:
+        """First whether the point lacks an occlusion texture, and last, if it does, the open share of the sky."""
+        is_painted = self._has_painted_occlusion()
+        values = self._gather(self.value("vertex_normals"), distances=False, skipped=is_painted)
+        values[:, 0] = ~is_painted
+        return values
+
+    def _has_painted_occlusion(self) -> BOOL_1D:
         shader = self.source.shader
-        painted = np.array([bool(shader.texture(material, "occlusion")) for material in shader.materials], np.float32)
-        share = painted[self.source.mesh.material_ids[self.matches.faces]]
-        return np.stack([shader.occlusion(*self.points) * share, share], axis=1)
+        painted = np.array([bool(shader.texture(material, "occlusion")) for material in shader.materials])
+        return painted.take(self.source.mesh.material_ids.take(self.matches.faces))
 
     def openness(self) -> Array:
         """The mean open direction, and the open share of the sky."""
@@ -119,8 +129,9 @@ class Surface:
             normals[missed[np.vecdot(normals[missed], self.matches.rays[missed, 4:7]) > _FACING_AWAY]] *= -1
         return normals
 
-    def _gather(self, normals: F32_2D, *, distances: bool) -> F32_2D:
+    def _gather(self, normals: F32_2D, *, distances: bool, skipped: BOOL_1D | None = None) -> F32_2D:
         probes = make_probes(self.source.mesh, self.samples, *self.points, normals, self.setup.sampling.rays_per_texel)
-        if self.needs_no_rays is not None:
-            probes[self.needs_no_rays, RAY_COUNT] = 0
+        for idle in (self.needs_no_rays, skipped):
+            if idle is not None:
+                probes[idle, RAY_COUNT] = 0
         return self.setup.matcher.tracing.gather(probes, distances=distances)
