@@ -313,6 +313,11 @@ def test_a_rough_fit_is_not_refused(tmp_path, low):
     assert bake(tmp_path, [lump(3)], [low]).report["surface_distance"]["max"] > 0.05
 
 
+def test_a_card_may_lie_well_under_its_sculpt(tmp_path):
+    asset = bake(tmp_path, [ramp().moved(z=0.25)], [plate("part")])
+    assert loose(asset, "low.normal.png")[16, 16].tolist() == [120, 138, 254]
+
+
 def test_unit_and_axis_serve_the_file_that_states_none(tmp_path):
     high = write_obj(tmp_path / "high.obj", replace(ramp(), positions=ramp().positions @ Z_UP.T * 100))
     low = bake(tmp_path / "first", [plate("part")], [plate("part")]).report["output"]

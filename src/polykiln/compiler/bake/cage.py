@@ -47,7 +47,8 @@ class Cage(NamedTuple):
     parts: I32_1D  # the source's part that each face may show, or `ANY_PART`
 
 
-def fit_cage(source: BakeSource, target: Mesh) -> Cage:
+def fit_cage(source: BakeSource, target: Mesh, farthest: float = 0.0) -> Cage:
+    """`farthest` lets rays reach detail that would otherwise count as having vanished."""
     points = target.positions[target.faces].astype(np.float64)
     edges = np.roll(points, -1, axis=1) - points
     lengths = np.linalg.norm(edges, axis=2)
@@ -57,7 +58,7 @@ def fit_cage(source: BakeSource, target: Mesh) -> Cage:
     normals = np.where(normals.any(axis=1, keepdims=True), normals, corner_directions[:, 0])
     # A target of one part may be many, merged.
     parts = target.part_ids if np.ptp(target.part_ids) else np.full(len(target.faces), ANY_PART, np.int32)
-    front, back = _reach_at_corners(source, target, normals, parts)
+    front, back = _reach_at_corners(source, target, normals, parts, max(farthest, _FARTHEST_DETAIL))
     edge_directions = _edge_directions(target, normals)
     is_sharp = np.vecdot(edge_directions, normals[:, None]) < _SHARP_COSINE
     band = np.maximum(_BAND_PER_REACH * _depth_to_turn_in(source, target, is_sharp, back), _LEAST_BAND)
@@ -103,12 +104,14 @@ def _leaning_to(normals: Array, directions: Array) -> Array:
     return _unit(directions + normals[:, None] * shortfall[..., None])
 
 
-def _reach_at_corners(source: BakeSource, target: Mesh, normals: Array, parts: I32_1D) -> tuple[Array, Array]:
+def _reach_at_corners(
+    source: BakeSource, target: Mesh, normals: Array, parts: I32_1D, farthest: float
+) -> tuple[Array, Array]:
     """How far in front of, and behind, each corner the source lies that the faces around it stand for."""
     faces, source_faces, offsets = _offset_samples(source, target)
     distances = np.linalg.norm(offsets, axis=1)
     same_part = (parts[faces] == ANY_PART) | (parts[faces] == source.mesh.part_ids[source_faces])
-    own = same_part & (distances < _FARTHEST_DETAIL)
+    own = same_part & (distances < farthest)
     in_front = np.vecdot(offsets, normals[faces]) > 0
     reaches = []
     for counted in (own & in_front, own):

@@ -20,6 +20,8 @@ _PLAINLY_FITS, _PLAINLY_APART = 0.01, 0.25
 _FAR_BETTER = 3.0
 # Less may be meant: a card under a sculpt, or a shell around it.
 _LEAST_SCALE, _LEAST_SHIFT = 1.5, 0.1
+_FLAT = 1e-4
+_SIGNS = list(itertools.product((1, -1), repeat=3))
 _UNITS = {10: "cm and mm", 100: "m and cm", 1000: "m and mm", 2.54: "in and cm", 25.4: "in and mm", 39.37: "m and in"}
 _UNITS |= {3.281: "m and ft", 12: "ft and in", 30.48: "ft and cm"}
 
@@ -62,7 +64,9 @@ def check_alignment(high: Mesh, high_bvh: Bvh, high_frame: Frame, low: Mesh, low
     if causes:
         way_out = "Export both with one unit and up axis, or give --unit and --up for an OBJ, PLY or STL."
         raise PolykilnError(f"it does not lie on the high poly: it {' and '.join(causes)}. {way_out}")
-    if distance > _LEAST_SHIFT or as_placed >= _PLAINLY_APART:
+    # A card may lie at any height under what is baked onto it.
+    sideways = float(np.linalg.norm(shift[np.ptp(low.positions, axis=0) > _FLAT]))
+    if sideways > _LEAST_SHIFT or as_placed >= _PLAINLY_APART:
         raise PolykilnError(
             f"it does not lie on the high poly: its centre is {distance * high_frame.diagonal:.3g} m away, and the "
             f"high poly is {high_frame.diagonal:.3g} m across. Export both in the same position."
@@ -80,6 +84,3 @@ def _turns() -> Iterator[_Turn]:
     others = (np.eye(3)[list(order)] * signs for order in itertools.permutations(range(3)) for signs in _SIGNS)
     for matrix in sorted(others, key=lambda each: -np.linalg.det(each)):
         yield _Turn(matrix, "is turned onto other axes" if np.linalg.det(matrix) > 0 else "is mirrored along an axis")
-
-
-_SIGNS = list(itertools.product((1, -1), repeat=3))

@@ -83,7 +83,7 @@ def plan_texture_sets(low: Mesh, materials: Sequence[Material], gaps: F32_1D, ud
         has_tiles, wraps = numbers != [FIRST_TILE], bool(np.abs(uvs[own] - 0.5).max() > 0.5 + _SAME_UV)
         atlases += [Atlas(index, number if has_tiles else None, wraps) for number in numbers]
         if (is_moved[places] & shells.crosses[faces[places]]).any():
-            wrapping.append(names[index])
+            wrapping.append(names[index] or "LOW")
     if len(atlases) > MAX_ATLASES:
         raise PolykilnError(
             f"its materials and UV tiles need {len(atlases):,} sets of maps, and the limit is {MAX_ATLASES}. "
