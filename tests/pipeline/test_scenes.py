@@ -4,32 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import trimesh
 from built_assets import Asset, blob, build
+from built_scenes import CHECKS, at, ball, texels_at, write
 
 from polykiln import PolykilnError
 from polykiln.core.material import Image, Material, Texture
-from polykiln.core.mesh import Attribute, PolyMesh
-from polykiln.core.scene import Node, Scene
-from polykiln.formats.glb_writer import encode_glb
-
-CHECKS = np.uint8([[[255, 0, 0], [0, 0, 255]], [[0, 0, 255], [255, 0, 0]]])
-
-
-def ball(material=0, **fields):
-    positions, faces = blob(2)
-    ids = np.full(len(faces), material, np.int32)
-    return PolyMesh(positions=np.float32(positions), corners=np.int32(faces).ravel(), material_ids=ids, **fields)
-
-
-def at(x=0, y=0, z=0, scale=(1, 1, 1)):
-    return trimesh.transformations.compose_matrix(scale=scale, translate=(x, y, z))
-
-
-def write(folder, nodes, meshes, materials):
-    path = folder / "scene.glb"
-    path.write_bytes(encode_glb(Scene(tuple(nodes), tuple(meshes), tuple(materials)), reorder=False).data)
-    return path
+from polykiln.core.mesh import Attribute
+from polykiln.core.scene import Node
 
 
 @pytest.fixture
@@ -52,12 +33,6 @@ def textured(tmp_path):
     mesh = ball(uv_sets=(Attribute(np.float32(blob(2)[0][:, :2] * 3)),))
     material = Material("tiles", base_color_texture=Texture(Image("checks", pixels=CHECKS)), double_sided=True)
     return write(tmp_path, [Node("ball", mesh=0)], [mesh], [material])
-
-
-def texels_at(asset, texture_info, node):
-    pixels = asset.pixels(texture_info)
-    columns, rows = (asset.corners("TEXCOORD_0", node=node).mean(axis=1) * len(pixels)).astype(int).T
-    return np.median(pixels[rows, columns], axis=0)
 
 
 def test_parts_stay_named_nodes_in_place_and_share_an_atlas(pair, tmp_path):

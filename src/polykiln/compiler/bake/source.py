@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polykiln.compiler.bake.ids import IdNames, IdPalette
+from polykiln.compiler.bake.shadows import shadowless_faces
 from polykiln.core.arrays import F32_1D, Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
@@ -36,6 +37,14 @@ class BakeSource:
     @functools.cached_property
     def shader(self) -> SurfaceShader:
         return SurfaceShader(self.mesh, self.materials)
+
+    @functools.cached_property
+    def shadow_rays(self) -> RayScene | None:
+        """Over the faces that darken others. None where all do."""
+        shadowless = shadowless_faces(self.shader, self.rays)
+        if shadowless is None:
+            return None
+        return RayScene(self.mesh.positions, self.mesh.faces[~shadowless])
 
     @functools.cached_property
     def used_materials(self) -> list[Material]:

@@ -9,7 +9,7 @@ from polykiln.compiler.bake.hemisphere import Sampling, make_probes
 from polykiln.compiler.bake.matching import Matcher
 from polykiln.compiler.bake.tangent_space import Frames, to_tangent_space
 from polykiln.compiler.bake.texels import Layout, Samples
-from polykiln.compiler.bake.tracing import RAY_COUNT
+from polykiln.compiler.bake.tracing import RAY_COUNT, CpuTracing
 from polykiln.core.arrays import BOOL_1D, F32_2D, Array
 
 # A closest point that faces away by more than 120 degrees is a sheet seen from behind.
@@ -134,4 +134,6 @@ class Surface:
         for idle in (self.needs_no_rays, skipped):
             if idle is not None:
                 probes[idle, RAY_COUNT] = 0
-        return self.setup.matcher.tracing.gather(probes, distances=distances)
+        casting = None if distances else self.source.shadow_rays
+        tracing = self.setup.matcher.tracing if casting is None else CpuTracing(casting)
+        return tracing.gather(probes, distances=distances)

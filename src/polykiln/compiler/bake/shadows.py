@@ -1,0 +1,45 @@
+"""Which of the source's faces darken others in the occlusion map: not glass, sparse cut-outs or an outline hull."""
+
+import numpy as np
+
+from polykiln.core.arrays import BOOL_1D, I32_1D
+from polykiln.formats.surface_shading import SurfaceShader
+from polykiln.geometry.rays import MISS, RayScene
+from polykiln.geometry.sampling import face_areas, face_normals, open_sides, sample_faces
+
+_COVERAGE_POINTS = np.array([[1 / 3, 1 / 3], [1 / 6, 1 / 6], [2 / 3, 1 / 6], [1 / 6, 2 / 3]], np.float32)
+_HULL_SAMPLES = 256
+# In diagonals. An outline is thinner than this, and the walls of a room are farther from what is in it.
+_THICKEST_OUTLINE = 0.05
+_LIFT = 1e-5
+
+
+def shadowless_faces(shader: SurfaceShader, rays: RayScene) -> BOOL_1D | None:
+    """None if there are none."""
+    mesh, materials = shader.mesh, shader.materials[:-1]
+    is_clear = np.array([material.alpha_mode != "opaque" for material in shader.materials])
+    may_be_hulls = [index for index, each in enumerate(materials) if each.double_sided is False and len(materials) > 1]
+    if not is_clear.any() and not may_be_hulls:
+        return None
+    shadowless = np.zeros(len(mesh.faces), np.bool_)
+    clear = np.flatnonzero(is_clear[mesh.material_ids]).astype(np.int32)
+    alphas = [shader.base_color(clear, np.tile(point, (len(clear), 1)))[:, 3] for point in _COVERAGE_POINTS]
+    shadowless[clear] = np.mean(alphas, axis=0) < 0.5
+    if may_be_hulls:
+        order = np.argsort(mesh.material_ids, kind="stable").astype(np.int32)
+        starts = np.searchsorted(mesh.material_ids[order], np.arange(len(materials) + 1))
+        for faces in (order[starts[index] : starts[index + 1]] for index in may_be_hulls):
+            if len(faces) and _is_outline_hull(shader, rays, faces):
+                shadowless[faces] = True
+    return shadowless if shadowless.any() else None
+
+
+def _is_outline_hull(shader: SurfaceShader, rays: RayScene, faces: I32_1D) -> bool:
+    """These faces of one material turn their backs to the sky, and their fronts to another material close by."""
+    mesh, own = shader.mesh, shader.mesh.faces[faces]
+    chosen, points = sample_faces(mesh.positions, own, face_areas(mesh.positions, own), _HULL_SAMPLES)
+    normals = face_normals(mesh.positions, own[chosen])
+    fronts, backs = open_sides(rays, points, normals)
+    ahead = rays.first_hits(points + _LIFT * normals, normals, _THICKEST_OUTLINE).faces
+    is_lined = (ahead != MISS) & (mesh.material_ids[ahead] != mesh.material_ids[faces[0]])
+    return bool(backs.sum() > 2 * fronts.sum() and is_lined.mean() > 0.5)
