@@ -128,6 +128,27 @@ def test_a_blend_shape_follows_its_take(tmp_path):
     assert_allclose(animated_positions(scene, 1)[:, 2], [0, 1, 0, 0], atol=1e-6)
 
 
+def test_stored_tangents_take_their_sign_from_the_binormals(tmp_path):
+    file = Fbx()
+    file.mesh(
+        file.node(),
+        layer("Normal", "Normals", reals([[0, 0, 1]] * 4)),
+        layer("UV", "UV", reals(SQUARE[:, :2])),
+        layer("Tangent", "Tangents", reals([[0, 1, 0]] * 4)),
+        layer("Binormal", "Binormals", reals([[-1, 0, 0]] * 2 + [[1, 0, 0]] * 2)),
+        record(
+            "Layer",
+            0,
+            *(
+                record("LayerElement", record("Type", f"LayerElement{kind}"), record("TypedIndex", 0))
+                for kind in ("Normal", "UV", "Tangent", "Binormal")
+            ),
+        ),
+    )
+    mesh = read(tmp_path / "a.fbx", file.binary()).meshes[0]
+    assert mesh.tangents.values[mesh.tangents.rows(mesh.corners)].tolist() == [[0, 1, 0, 1]] * 2 + [[0, 1, 0, -1]] * 2
+
+
 def test_creases(tmp_path):
     file = Fbx()
     sharpness = layer("EdgeCrease", "EdgeCrease", reals([0, 0.25, 0, 0]), "ByEdge")

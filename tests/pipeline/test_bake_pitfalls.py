@@ -48,7 +48,7 @@ def plain_box(is_smooth):
     return together(*sides)
 
 
-@pytest.fixture(scope="module", params=["hard edges", "smooth"])
+@pytest.fixture(scope="module", params=["hard edges", "smooth", "build"])
 def bolted_box(request, tmp_path_factory):
     folder, high = tmp_path_factory.mktemp("box"), [replace(bevelled_box(), color=BLUE), *(bolt(*at) for at in BOLTS)]
     options = {"texture_size": 512, "maps": "normal,color"}
@@ -78,7 +78,8 @@ def test_bevels_have_no_seam(bolted_box):
         first, second = (
             seen_at(bolted_box, points + 1e-4 * (low.triangles_center[face] - points))[0] for face in faces
         )
-        assert degrees_between(first, second).max() < 6
+        # The bevel turns by 7 degrees in a texel, and a reduced edge may lie anywhere between two.
+        assert degrees_between(first, second).max() < (7 if "levels" in bolted_box.report else 2)
         assert degrees_between(first + second, on_box(points)[1]).max() < 6
 
 
@@ -96,6 +97,14 @@ def test_bolts_are_not_skewed(bolted_box, center):
     assert turned.max() < 3 or "levels" in bolted_box.report
 
 
+def test_a_tall_peg_and_a_ball_in_a_box_are_within_reach(tmp_path):
+    peg = solid("box", trimesh.creation.cylinder(0.1, 0.6)).moved(z=0.5)
+    report = bake(tmp_path, [bevelled_box(), peg], [plain_box(False)], maps="height").report
+    assert report["ranges"]["height"][1] == pytest.approx(0.3, abs=1e-3)
+    report = bake(tmp_path, [solid("box", trimesh.creation.icosphere(3, 0.5))], [plain_box(True)]).report
+    assert report["atlases"][0]["missed_rays"] < 0.01
+
+
 def finger(sides, rings, x, bumps=0.0, **fields):
     """An open tube along y, of radius 0.1, with flat sides towards its neighbours when it has six."""
     tube = plate("hand", sides, uv_box=(x * 1.5 + 0.02, 0.02, x * 1.5 + 0.3, 0.98), **fields)
@@ -105,7 +114,7 @@ def finger(sides, rings, x, bumps=0.0, **fields):
     return replace(tube, positions=outward * radii + np.c_[x + 0 * y, y, 0 * y], normals=outward)
 
 
-@pytest.mark.parametrize("command", ["bake"])
+@pytest.mark.parametrize("command", ["bake", "build"])
 def test_fingers_do_not_print_onto_each_other(tmp_path, command):
     """They are one part, and the gaps between them are narrower than those between the low poly and the high."""
     places = (0, 0.212, 0.424)

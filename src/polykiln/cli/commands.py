@@ -61,7 +61,7 @@ def _build_sources(sources: Sequence[Path], flags: dict[str, Any], arguments: Na
     planned = plan_batch(sources, arguments.output, flags)
     if any(isinstance(job, Job) and job.options.watch for job in planned):
         return _watch(list(map(_as_job, planned)), flags, arguments)
-    if len(sources) == 1:
+    if len(sources) == 1 or flags.get("combine"):
         (print_json if arguments.json else print_summary)(_run(_as_job(planned[0])))
         return 0
     outcomes = []

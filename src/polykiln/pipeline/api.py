@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
@@ -11,8 +10,7 @@ from polykiln.pipeline.arrays import ModelArrays
 from polykiln.pipeline.build import Build
 from polykiln.pipeline.jobs import Job, plan_combined, plan_job
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.options import Options, parse_options
-from polykiln.pipeline.values import PATH
+from polykiln.pipeline.options import Options, parse_options, parse_path
 from polykiln.pipeline.watch import watch
 
 
@@ -30,13 +28,13 @@ def build(
     Bad input raises `PolykilnError`. With `watch=True`, it returns on Ctrl-C.
     """
     flags = parse_options(options)
-    folder = None if output is None else _path("output", output)
+    folder = None if output is None else parse_path("output", output)
     if isinstance(source, str | os.PathLike):
-        job = plan_job(_path("source", source), folder, flags)
+        job = plan_job(parse_path("source", source), folder, flags)
     elif isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike):
         if len(source) > 1 and not flags.get("combine"):
             raise PolykilnError("a list of paths needs combine=True. Otherwise build each by itself.")
-        paths = [_path("source", each) for each in source]
+        paths = [parse_path("source", each) for each in source]
         job = plan_combined(paths, folder, flags) if len(paths) > 1 else plan_job(paths[0], folder, flags)
     elif folder is None or flags.get("watch"):
         raise PolykilnError("arrays need an output folder, and cannot be watched.")
@@ -57,11 +55,3 @@ def build(
         if latest is None:
             raise
     return latest or {}
-
-
-def _path(name: str, value: object) -> Path:
-    try:
-        path: Path = PATH.parse(value)
-    except ValueError as error:
-        raise PolykilnError(f"{name} {error}") from None
-    return path

@@ -248,6 +248,14 @@ def parse_options(given: Mapping[str, object], spell: Callable[[str], str] = str
     return parsed
 
 
+def parse_path(name: str, value: object) -> Path:
+    try:
+        path: Path = values.PATH.parse(value)
+    except ValueError as error:
+        raise PolykilnError(f"{name} {error}") from None
+    return path
+
+
 def _refuse_conflicts(given: Mapping[str, Any], spell: Callable[[str], str]) -> None:
     listed = len(given.get("triangles", ()))
     if listed > 1 and given.get("lods", listed) != listed:

@@ -7,7 +7,7 @@ from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
-from polykiln.pipeline.options import DECLARATIONS, parse_options
+from polykiln.pipeline.options import DECLARATIONS, parse_options, parse_path
 
 RECIPE_VERSION = 1
 # A recipe is a page of text. Anything far longer is some other file.
@@ -74,12 +74,8 @@ def _interpret(table: dict[str, Any], folder: Path) -> Recipe:
 
 
 def _path_in(folder: Path, name: str, value: object) -> Path:
-    try:
-        # A recipe written on Windows must work in the same repository elsewhere.
-        path: Path = values.PATH.parse(value.replace("\\", "/") if isinstance(value, str) else value)
-    except ValueError as error:
-        raise PolykilnError(f"{name} {error}") from None
-    return folder / path
+    # A recipe written on Windows must work in the same repository elsewhere.
+    return folder / parse_path(name, value.replace("\\", "/") if isinstance(value, str) else value)
 
 
 def recipe_schema() -> dict[str, Any]:

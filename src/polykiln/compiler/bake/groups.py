@@ -1,5 +1,6 @@
 """Matching in groups: each group of the target's faces sees its own faces of the source, and nothing else."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,9 +13,12 @@ from polykiln.compiler.bake.tracing import CpuTracing, Tracing
 from polykiln.core.arrays import F32_2D, I32_1D, Array
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.formats.polygons import faces_by_id
-from polykiln.geometry.bvh import build_bvh
+from polykiln.geometry.bvh import bounds_of, build_bvh
 from polykiln.geometry.compact import map_attributes
 from polykiln.geometry.rays import RayScene
+
+# Of a group's diagonal. What an artist leaves out of a low poly is meant to be baked onto it, even if it stands tall.
+_FARTHEST_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,12 @@ class GroupMatcher(Matcher):
         self.source, self.tracing = source, tracing
         self._groups, self._group_ids, self._places = groups, group_ids, places
         self._matchers = [
-            Matcher(group.source, group.target, tracing if group.source is source else CpuTracing(group.source.rays))
+            Matcher(
+                group.source,
+                group.target,
+                tracing if group.source is source else CpuTracing(group.source.rays),
+                farthest=_FARTHEST_SHARE * math.dist(*bounds_of(group.target.positions)),
+            )
             for group in groups
         ]
 

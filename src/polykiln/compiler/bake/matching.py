@@ -39,9 +39,9 @@ class Matches:
 class Matcher:
     """Takes the outermost hit within the cage that faces outward, is of the same part, and is not another face's."""
 
-    def __init__(self, source: BakeSource, target: Mesh, tracing: Tracing) -> None:
+    def __init__(self, source: BakeSource, target: Mesh, tracing: Tracing, *, farthest: float = 0.0) -> None:
         self.source, self.tracing = source, tracing
-        self.cage: Cage = fit_cage(source, target)
+        self.cage: Cage = fit_cage(source, target, farthest)
         self._target_rays = RayScene(target.positions, target.faces)
 
     def match(self, faces: I32_1D, barycentrics: F32_2D) -> Matches:
@@ -120,7 +120,8 @@ def _review(
             if blocker != MISS and found[3] > 0.0:
                 nearer = _search(source, source_parts, part, point, outward, _CLEARANCE_SHARE * clearance, bottom)
                 found = found if nearer[0] == MISS else nearer
-            elif blocker != MISS and clearance < 0.5 * abs(found[3]):
+            elif blocker != MISS and clearance < 0.5 * abs(found[3]) and facing_of_last_hit(target) > 0.0:
+                # A face that is met from behind is a neighbour's, which this one dips into.
                 found = MISS, 0.0, 0.0, 0.0, 0.0
         hits.faces[index], hits.barycentrics[index, 0], hits.barycentrics[index, 1] = found[0], found[1], found[2]
         hits.distances[index], hits.areas[index] = found[3], found[4]

@@ -18,6 +18,8 @@ HARD_EDGE_DEG = 100.0
 _HARD_BESIDE_WALL_DEG = 30.0
 # Fitting leaves a wall's faces this far from one plane.
 _FLAT_WITHIN_DEG = 0.5
+# A wall with no triangles to spare for its bevels is twisted further. Only the plainest meshes have faces so broad.
+_BROAD_AREA, _BROAD_FLAT_WITHIN_DEG = 0.02, 3.0
 # In the working frame: about ten faces of a default LOD0, which a sculpt seldom has in one plane.
 _LEAST_WALL_AREA = 1e-3
 
@@ -33,7 +35,8 @@ def _wall_areas(mesh: Mesh) -> F32_1D:
     twins = twin_edges(mesh.faces, len(mesh.positions))
     edges = np.flatnonzero(twins > np.arange(len(twins)))
     pairs = np.column_stack([edges // 3, twins[edges] // 3]).astype(np.int32)
-    is_flat = np.linalg.norm(normals[pairs[:, 0]] - normals[pairs[:, 1]], axis=1) < math.radians(_FLAT_WITHIN_DEG)
+    within = np.radians(np.where(areas[pairs].min(axis=1) > _BROAD_AREA, _BROAD_FLAT_WITHIN_DEG, _FLAT_WITHIN_DEG))
+    is_flat = np.linalg.norm(normals[pairs[:, 0]] - normals[pairs[:, 1]], axis=1) < within
     walls = lowest_connected(pairs[is_flat], len(areas))
     totals = np.bincount(walls, areas)
     # Many slight bends may add up to a curve.

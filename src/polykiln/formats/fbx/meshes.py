@@ -33,6 +33,8 @@ def read_mesh(mesh: Held, warnings: list[str]) -> tuple[PolyMesh, F64_1D]:
         return smallest_attribute(values, indices, corners, len(positions))
 
     normals = attribute(mesh.vertex_normal, _floats)
+    tangents = normals and attribute(mesh.vertex_tangent, _floats)
+    bitangents = tangents and attribute(mesh.vertex_bitangent, _floats)
     uv_sets = [attribute(each.vertex_uv, lambda uvs: flip_v(_floats(uvs))) for each in mesh.uv_sets]
     if len(mesh.color_sets) > 1:
         warnings.append("Only the first set of vertex colours was read.")
@@ -41,6 +43,7 @@ def read_mesh(mesh: Held, warnings: list[str]) -> tuple[PolyMesh, F64_1D]:
         corners=corners,
         face_starts=face_starts_of(sizes),
         normals=normals if normals and normals.values.any() else None,
+        tangents=_signed(normals, tangents, bitangents, corners) if normals and tangents and bitangents else None,
         uv_sets=tuple(each or Attribute(np.zeros((len(positions), 2), np.float32)) for each in uv_sets),
         colors=attribute(mesh.vertex_color, _colors),
         material_ids=integers(mesh.face_material) if mesh.face_material else np.zeros(len(sizes), np.int32),
@@ -52,6 +55,12 @@ def read_mesh(mesh: Held, warnings: list[str]) -> tuple[PolyMesh, F64_1D]:
     if mesh.face_hole and (is_hole := numbers(mesh.face_hole)).any():
         read = take_polygons(read, np.flatnonzero(~is_hole))
     return without_lines(read, warnings), origin
+
+
+def _signed(normals: Attribute, tangents: Attribute, bitangents: Attribute, corners: I32_1D) -> Attribute:
+    normal, tangent, bitangent = (each.values[each.rows(corners)] for each in (normals, tangents, bitangents))
+    signs = np.where(np.vecdot(np.cross(normal, tangent), bitangent) < 0, np.float32(-1), np.float32(1))
+    return Attribute(np.column_stack([tangent, signs]), np.arange(len(corners), dtype=np.int32))
 
 
 def _floats(rows: Array) -> Array:

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from polykiln.pipeline.api import _path
 from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.options import parse_path
 from polykiln.pipeline.rebake.options import parse_bake_options
 from polykiln.pipeline.rebake.run import run_bake
 
@@ -16,5 +16,5 @@ def bake(
 
     Each flag of `polykiln bake` is a keyword, as in `map_format="png16"`. Bad input raises `PolykilnError`.
     """
-    paths = _path("high", high), _path("low", low), _path("output", output)
+    paths = parse_path("high", high), parse_path("low", low), parse_path("output", output)
     return run_bake(*paths, parse_bake_options(options), Observer())
