@@ -238,6 +238,7 @@ class Graph:
                     size=size,
                     maps=maps,
                     atlas=atlas,
+                    effort_size=max(page.size for page in target.value.pages),
                     device=device,
                     occlusion_rays=rays,
                     progress=progress,

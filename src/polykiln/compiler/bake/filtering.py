@@ -15,6 +15,8 @@ from polykiln.geometry.color import linear_to_srgb
 _SOME_CONTRAST, _SHARP_CONTRAST = 0.25, 0.6
 # With this many of the source's vertices or texels in one texel, a single sample can alias and still look smooth.
 _FINE_SOURCE = 4.0
+# Where neighbours agree this well, four samples rule that out. Only small maps can afford more to be sure.
+_FAINT_CONTRAST, _LARGEST_SMALL_MAP = 0.1, 1024
 # Bilinear filtering blurs by a twelfth of the second difference, and a box filter by a twenty-fourth more.
 _SHARPEN_POINT, _SHARPEN_BOX = 1 / 12, 1 / 8
 # How far sharpening may pass its neighbours' extremes, in stored values from 0 to 1. More would ring at edges.
@@ -42,6 +44,8 @@ def note_contrast(coverage: Coverage, values: F32_2D, curve: int, contrast: F32_
 def sample_sides(contrast: F32_1D, fineness: F32_1D, size: int) -> Array:
     """How many samples each texel needs along a side, given how many of the source's details it holds."""
     sides = np.ceil(np.sqrt(fineness)) * (fineness >= _FINE_SOURCE)
+    if size > _LARGEST_SMALL_MAP:
+        sides = np.where(contrast > _FAINT_CONTRAST, sides, np.minimum(sides, 2))
     sides = np.maximum(
         sides, 1 + (contrast > _SOME_CONTRAST).view(np.uint8) + (contrast > _SHARP_CONTRAST) * np.uint8(2)
     )

@@ -50,13 +50,19 @@ def bake(
     size: int,
     maps: Sequence[str],
     atlas: int = 0,
+    effort_size: int | None = None,
     device: str = "auto",
     occlusion_rays: int | None = None,
     progress: Progress = unreported,
 ) -> Baked:
-    """Bake the faces of `target` whose material id is `atlas`, over its first UV set."""
+    """Bake the faces of `target` whose material id is `atlas`, over its first UV set.
+
+    Small maps take more samples in each texel. One that is as dense as a larger map gives that as its `effort_size`.
+    """
     layout = Background(lambda: lay_out(target, atlas, size))
-    baker = Baker(source, target, size=size, maps=maps, device=device, occlusion_rays=occlusion_rays)
+    baker = Baker(
+        source, target, size=size, effort_size=effort_size, maps=maps, device=device, occlusion_rays=occlusion_rays
+    )
     baked = baker.bake(layout.result(), progress)
     for name in baker.fitted_maps:
         baked.maps[name] = baker.stored(name, baked.maps[name], baked.ranges[name])
@@ -76,6 +82,7 @@ class Baker:
         device: str = "auto",
         occlusion_rays: int | None = None,
         atlases: int = 1,
+        effort_size: int | None = None,
         dtype: type[np.generic] | None = None,
         make_matcher: Callable[[Tracing], Matcher] | None = None,
     ) -> None:
@@ -89,7 +96,8 @@ class Baker:
         self.fitted_maps = [name for name, kind in kinds.items() if kind.fitted]
         channels = [kind.texture for kind in kinds.values() if kind.texture]
         decoding = Background(lambda: source.shader.decode(channels))
-        self._sampling = plan_sampling(occlusion_rays, size)
+        self._effort_size = effort_size or size
+        self._sampling = plan_sampling(occlusion_rays, self._effort_size)
         self._tracing = choose_tracing(source, device, atlases * _gathered_rays(kinds.values(), self._sampling, size))
         self._frames = frames_of(target) if {"normal", "bent-normal"} & kinds.keys() else None
         self.matcher = make_matcher(self._tracing) if make_matcher else Matcher(source, target, self._tracing)
@@ -108,7 +116,7 @@ class Baker:
             for name, kind in self._kinds.items()
         }
         setup = Setup(self.matcher, layout, self._frames, self._sampling)
-        job = Job(setup, canvases, np.zeros((size, size), np.bool_), self._source_texel_areas)
+        job = Job(setup, canvases, np.zeros((size, size), np.bool_), self._source_texel_areas, self._effort_size)
         tiles, done = tiles_of(size), itertools.count(1)
 
         def work(tile: Window) -> tuple[int, int]:

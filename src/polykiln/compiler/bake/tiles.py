@@ -46,6 +46,7 @@ class Job:
     canvases: dict[str, Canvas]
     covered: BOOL_2D
     source_texel_areas: F32_1D  # per material
+    effort_size: int  # texels are sampled as in a map of this size
 
 
 def tiles_of(size: int) -> list[Window]:
@@ -104,7 +105,7 @@ def _choose_sides(job: Job, coverage: Coverage, surface: Surface, layers: list[s
     if np.isfinite(job.source_texel_areas).any():
         materials = surface.source.mesh.material_ids.take(surface.matches.faces)
         detail_areas = np.minimum(detail_areas, job.source_texel_areas.take(materials))
-    sides = sample_sides(contrast, surface.texel_areas / np.maximum(detail_areas, 1e-20), len(job.covered))
+    sides = sample_sides(contrast, surface.texel_areas / np.maximum(detail_areas, 1e-20), job.effort_size)
     for strip in _frame(coverage.slots, 1):  # their subsamples would lie outside the window
         sides[strip] = 1
     return sides
