@@ -8,8 +8,20 @@ from polykiln.core.scene import Scene
 from polykiln.formats.gltf.bind_space import in_scene_space
 from polykiln.formats.gltf.builder import Builder
 from polykiln.formats.gltf.write_materials import textures_of, write_materials
-from polykiln.formats.gltf.write_meshes import build_primitives, write_mesh
+from polykiln.formats.gltf.write_meshes import Primitive, build_primitives, write_mesh
 from polykiln.formats.gltf.write_nodes import write_nodes
+
+
+@dataclass(frozen=True)
+class Helpers:
+    """Nodes whose meshes are not drawn in a game. They count in no level, keep their order, and need no material."""
+
+    in_scene: tuple[int, ...] = ()
+    # Roots that go in a second scene, where no viewer shows them.
+    collision: tuple[int, ...] = ()
+
+
+_NO_HELPERS = Helpers()
 
 
 @dataclass(frozen=True)
@@ -27,7 +39,7 @@ class EncodedGlb:
     levels: tuple[LevelSize, ...]
 
 
-def encode_glb(scene: Scene, *, reorder: bool) -> EncodedGlb:
+def encode_glb(scene: Scene, *, reorder: bool, helpers: Helpers = _NO_HELPERS) -> EncodedGlb:
     """`reorder` sorts triangles for the vertex cache, and vertices by first use."""
     scene = in_scene_space(scene)
     # glTF's own default material is a metal, so faces with no material get ours.
@@ -36,12 +48,20 @@ def encode_glb(scene: Scene, *, reorder: bool) -> EncodedGlb:
     # glTF forbids joints and weights on a mesh that has no skeleton.
     skinned = {mesh for node, chain in chains if node.skeleton is not None for mesh in chain}
     meshes = [mesh if index in skinned else replace(mesh, skin=None) for index, mesh in enumerate(scene.meshes)]
-    primitives = parallel_map(lambda mesh: build_primitives(mesh, materials, reorder=reorder), meshes)
+    undrawn = {scene.nodes[node].mesh for node in (*helpers.in_scene, *helpers.collision)}
+    chains = [(node, chain) for node, chain in chains if node.mesh not in undrawn]
+
+    def build(index: int) -> list[Primitive]:
+        built = build_primitives(meshes[index], materials, reorder=reorder and index not in undrawn)
+        unwanted = len(scene.materials) if index in undrawn else None
+        return [replace(each, material=None) if each.material == unwanted else each for each in built]
+
+    primitives = parallel_map(build, range(len(meshes)))
     builder = Builder()
     written = [write_mesh(builder, mesh, parts) for mesh, parts in zip(meshes, primitives, strict=True)]
     needs_default = any(len(scene.materials) in mesh.materials for mesh in written)
     image_bytes = write_materials(builder, materials if needs_default else scene.materials)
-    write_nodes(builder, scene, [mesh.index for mesh in written])
+    write_nodes(builder, scene, [mesh.index for mesh in written], helpers.collision)
 
     levels, uncounted = [], {mesh: mesh.byte_count for mesh in written}
     for level in range(max((len(chain) for _, chain in chains), default=1)):

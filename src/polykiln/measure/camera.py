@@ -9,6 +9,8 @@ from polykiln.core.arrays import F32_2D, F64_1D, F64_2D, Array
 from polykiln.geometry.bvh import bounds_of
 from polykiln.geometry.sampling import unit_rows
 
+_GOLDEN_ANGLE_DEG = 180.0 * (3.0 - math.sqrt(5.0))
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -37,6 +39,11 @@ class Camera:
         else:
             origins, directions = eye + offsets, np.broadcast_to(-back, offsets.shape)
         return np.ascontiguousarray(origins, np.float32), np.ascontiguousarray(directions, np.float32)
+
+
+def all_round(count: int) -> list[tuple[float, float]]:
+    """Azimuths and elevations, on a spiral that covers the sphere evenly."""
+    return [(view * _GOLDEN_ANGLE_DEG, math.degrees(math.asin((2 * view + 1) / count - 1))) for view in range(count)]
 
 
 def frame(

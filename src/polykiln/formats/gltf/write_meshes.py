@@ -23,7 +23,7 @@ MAX_SHORT_VERTICES = 65_535
 
 @dataclass(frozen=True)
 class Primitive:
-    material: int
+    material: int | None
     indices: Array
     attributes: dict[str, Array]
     targets: list[dict[str, Array]]
@@ -68,8 +68,8 @@ def write_mesh(builder: Builder, mesh: PolyMesh, primitives: list[Primitive]) ->
         {
             "attributes": accessors(primitive.attributes),
             "indices": builder.add_accessor(primitive.indices, INDEX_BUFFER),
-            "material": primitive.material,
         }
+        | ({} if primitive.material is None else {"material": primitive.material})
         | ({"targets": [accessors(target) for target in primitive.targets]} if primitive.targets else {})
         for primitive in primitives
     ]
@@ -82,7 +82,7 @@ def write_mesh(builder: Builder, mesh: PolyMesh, primitives: list[Primitive]) ->
         triangles=sum(len(primitive.indices) for primitive in primitives) // 3,
         vertices=sum(len(primitive.attributes["POSITION"]) for primitive in primitives),
         byte_count=builder.byte_count - start,
-        materials=tuple(primitive.material for primitive in primitives),
+        materials=tuple(primitive.material for primitive in primitives if primitive.material is not None),
     )
 
 

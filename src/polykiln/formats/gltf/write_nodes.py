@@ -16,9 +16,9 @@ from polykiln.formats.unit_vectors import finite, unit_rows
 _INTERPOLATION_NAMES = {ours: theirs for theirs, ours in INTERPOLATIONS.items()}
 
 
-def write_nodes(builder: Builder, scene: Scene, mesh_indices: Sequence[int | None]) -> None:
-    """`mesh_indices` holds the glTF mesh of each of the scene's."""
-    _NodeWriter(builder, scene, mesh_indices).write()
+def write_nodes(builder: Builder, scene: Scene, mesh_indices: Sequence[int | None], collision: Sequence[int]) -> None:
+    """`mesh_indices` holds the glTF mesh of each of the scene's. The `collision` roots get a scene of their own."""
+    _NodeWriter(builder, scene, mesh_indices).write(collision)
 
 
 def _rising(seconds: F32_1D) -> F32_1D:
@@ -45,15 +45,18 @@ class _NodeWriter:
         self._rigged |= {joint for skeleton in self._rig.skeletons for joint in skeleton.joints}
         self._parents = {node.parent for node in scene.nodes}
 
-    def write(self) -> None:
+    def write(self, collision: Sequence[int]) -> None:
         scene = self._scene
-        roots = [index for index, node in enumerate(scene.nodes) if node.parent is None]
+        roots = [index for index, node in enumerate(scene.nodes) if node.parent is None and index not in collision]
         root_takes_origin = len(roots) == 1 and not self._rig.skeletons and roots[0] not in self._rigged
+        aside: list[int] = []
         for index, node in enumerate(scene.nodes):
-            if root_takes_origin and node.parent is None:
+            if (root_takes_origin and node.parent is None) or index in collision:
                 node = replace(node, parent_from_node=node.parent_from_node.astype(np.float64))
                 node.parent_from_node[:3, 3] += scene.origin
             self._write_node(index, node)
+            if index in collision:
+                aside.append(self._roots.pop())
         if self._roots and ((scene.origin.any() and not root_takes_origin) or self._has_scattered_joints()):
             root = labelled(scene.name or "root") | {"translation": scene.origin.tolist(), "children": self._roots}
             self._roots = [self._append(root)]
@@ -63,6 +66,8 @@ class _NodeWriter:
             self._builder.json["nodes"] = self._nodes
             described["nodes"] = self._roots + self._skinned_roots
         self._builder.json["scene"] = self._builder.add("scenes", described)
+        if aside:
+            self._builder.add("scenes", {"name": "collision", "nodes": aside})
 
     def _append(self, described: Json) -> int:
         self._nodes.append(described)

@@ -1,0 +1,5 @@
+"""Shapes for a physics engine: a box, a hull, a few hulls, or a coarse mesh."""
+
+from polykiln.compiler.collision.stage import MAX_HULLS, Collision, collision_shapes
+
+__all__ = ["MAX_HULLS", "Collision", "collision_shapes"]
