@@ -1,9 +1,10 @@
-"""The levels after LOD0: on its UVs where that serves, and otherwise reduced freely for a bake of their own."""
+"""The levels after LOD0: on its UVs where that serves, and otherwise reduced freely or as proxies, and baked anew."""
 
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from polykiln.compiler.proxy import Proxies, is_shattered
 from polykiln.compiler.simplify import reduce_keeping_uvs, simplify
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import build_bvh
@@ -24,6 +25,33 @@ class Level:
     free_because: str | None = None  # why it has left LOD0's UVs and materials behind
     # For switch distances of a mirrored asset: every level lacks the source's asymmetry, so no switch shows that.
     from_finest: SurfaceDistance | None = None
+    kind: str = "mesh"  # or "proxy", or "impostor"
+
+
+@dataclass(frozen=True)
+class Shape:
+    """LOD0, before it has UVs."""
+
+    mesh: Mesh
+    kind: str = "mesh"
+
+
+def collapsed_or_proxy(collapsed: Mesh, triangles: int, proxies: Callable[[], Proxies]) -> Shape:
+    """`proxies` is called only if the collapses have left a wreck."""
+    proxy = proxies().instead_of(collapsed, triangles) if is_shattered(collapsed) else None
+    return Shape(proxy.mesh, "proxy") if proxy else Shape(collapsed)
+
+
+def with_proxies(levels: Sequence[Level], budgets: Sequence[int], proxies: Callable[[], Proxies]) -> list[Level]:
+    """LOD0 and the lower levels, with a proxy for each of those that one would better."""
+    finest, *lower = levels
+    if finest.kind == "proxy":
+        # What a proxy has closed in is no part of its error, nor of the levels that were reduced from it.
+        finest, *lower = (replace(level, distance=proxies().distance_to(level.mesh)) for level in levels)
+    for index, (level, budget) in enumerate(zip(lower, budgets, strict=True)):
+        if is_shattered(level.mesh) and (proxy := proxies().instead_of(bare(level.mesh), budget)):
+            lower[index] = Level(proxy.mesh, proxy.distance, "a proxy is truer than collapses", kind="proxy")
+    return [finest, *lower]
 
 
 def bare(mesh: Mesh) -> Mesh:

@@ -1,5 +1,5 @@
 """Shapes for a physics engine: a box, a hull, a few hulls, or a coarse mesh."""
 
-from polykiln.compiler.collision.stage import MAX_HULLS, Collision, collision_shapes
+from polykiln.compiler.collision.stage import Collision, collision_shapes
 
-__all__ = ["MAX_HULLS", "Collision", "collision_shapes"]
+__all__ = ["Collision", "collision_shapes"]

@@ -16,8 +16,6 @@ from polykiln.geometry.sampling import face_areas, face_normals, open_sides, sam
 from polykiln.measure.distance import SAMPLE_COUNT, SurfaceDistance, surface_distance
 from polykiln.measure.views import summarize
 
-# Names have two digits, and beyond this a mesh is the cheaper shape.
-MAX_HULLS = 64
 # In diagonals: a centimetre on a prop of two metres.
 _MESH_ERROR = 0.005
 

@@ -1,0 +1,56 @@
+"""Where collision shapes go in the asset, and what the report says of them."""
+
+import itertools
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from polykiln.compiler.collision import Collision
+from polykiln.core.arrays import F64_2D
+from polykiln.core.scene import Node, Scene
+from polykiln.formats.glb_writer import Helpers
+from polykiln.geometry.triangulate import as_polymesh
+from polykiln.pipeline.set_aside import SetAside, put_back
+from polykiln.pipeline.transforms import transformed
+
+
+def with_helpers(
+    scene: Scene, aside: SetAside, collision: Collision | None, output_from_roots: F64_2D, output_from_working: F64_2D
+) -> tuple[Scene, Helpers]:
+    """The assembled scene with the source's undrawn meshes and the new shapes, and which nodes those are."""
+    shaped = scene if collision is None else _with_shapes(scene, collision, output_from_working)
+    helpers = Helpers(tuple(held.node for held in aside.meshes), tuple(range(len(scene.nodes), len(shaped.nodes))))
+    return put_back(shaped, aside, output_from_roots), helpers
+
+
+def describe_collision(
+    scene: Scene, helpers: Helpers, collision: Collision | None, diagonal: float
+) -> dict[str, Any] | None:
+    """With lengths in the output's units."""
+    if collision is None:
+        return None
+    shapes = [
+        {"name": scene.nodes[node].name, "triangles": len(shape.faces), "vertices": len(shape.positions)}
+        for node, shape in zip(helpers.collision, collision.shapes, strict=True)
+    ]
+    gap = {name: value * diagonal for name, value in asdict(collision.gap).items()}
+    return {"kind": collision.kind, "shapes": shapes, "gap": gap}
+
+
+def _with_shapes(scene: Scene, collision: Collision, output_from_working: F64_2D) -> Scene:
+    """Engines match a shape to a mesh by name, so they take the largest part's, and its transform too."""
+    sizes = [0 if node.mesh is None else scene.meshes[node.mesh].triangle_count for node in scene.nodes]
+    host = int(np.argmax(sizes))
+    stem, output_from_host = scene.nodes[host].name or "mesh", scene.scene_from_nodes()[host]
+    taken = {node.name for node in scene.nodes}
+    # Unreal would make a `UCX_` mesh convex. Godot's suffix means any shape.
+    before, after = ("", "-colonly") if collision.kind == "mesh" else ("UCX_", "")
+    names = (name for count in itertools.count() if (name := f"{before}{stem}_{count:02}{after}") not in taken)
+    host_from_working = np.linalg.solve(output_from_host, output_from_working)
+    nodes, meshes = list(scene.nodes), list(scene.meshes)
+    for shape, name in zip(collision.shapes, names, strict=False):
+        nodes.append(Node(name=name, parent_from_node=output_from_host, mesh=len(meshes)))
+        polygons = as_polymesh(transformed(shape, host_from_working))
+        meshes.append(replace(polygons, name=name, material_ids=None, group_ids=None))
+    return replace(scene, nodes=tuple(nodes), meshes=tuple(meshes))

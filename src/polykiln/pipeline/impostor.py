@@ -1,0 +1,92 @@
+"""The impostor as an asset's last level: its size, its material, its extras and its part of the report."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from polykiln.compiler.bake import Baked, BakeSource
+from polykiln.compiler.impostor import GRID, Ball, Fidelity, bake_impostor
+from polykiln.core.arrays import F64_2D
+from polykiln.core.material import Material
+from polykiln.core.mesh import Mesh
+from polykiln.core.scene import Scene
+from polykiln.pipeline.atlases import PACKED_MAPS, BakedAtlas, encode_maps
+from polykiln.pipeline.dress import baked_material
+from polykiln.pipeline.levels import Level
+from polykiln.pipeline.plan import screen_coverages, switch_distances
+from polykiln.pipeline.transforms import similarity
+
+EXTRAS_KEY, EXTRAS_VERSION = "polykiln_impostor", 1
+# A frame has this share of the side of LOD0's maps, within limits. A larger one is sharper than its parallax is true.
+_FRAMES_PER_MAP, _LEAST_FRAME_TEXELS, _MOST_FRAME_TEXELS = 16, 32, 128
+
+
+@dataclass(frozen=True)
+class BakedImpostor:
+    cards: Mesh
+    atlas: BakedAtlas
+    ball: Ball
+    frame_texels: int
+    as_cards: Fidelity
+    as_octahedral: Fidelity
+
+    def level(self, finest: Mesh) -> Level:
+        """It stands for the whole asset, and hangs on the part that has most of LOD0's faces."""
+        parts = np.full(len(self.cards.faces), np.bincount(finest.part_ids).argmax(), np.int32)
+        because = "an impostor is its own pictures"
+        return Level(replace(self.cards, part_ids=parts), self.as_cards.outline_distance, because, kind="impostor")
+
+    def material(self, average: Material, name: str) -> Material:
+        return replace(
+            baked_material(self.atlas, average, name), alpha_mode="mask", alpha_cutoff=0.5, double_sided=False
+        )
+
+    @property
+    def octahedral_switch_distance(self) -> float:
+        """In diagonals."""
+        return switch_distances([0.0, self.as_octahedral.outline_distance.percentile_99])[1]
+
+
+def make_impostor(source: BakeSource, texture_size: int, maps: Sequence[str]) -> BakedImpostor:
+    """`maps` are those that LOD0's materials have, baked or the source's own."""
+    side = min(max(2 ** texture_size.bit_length() // (2 * _FRAMES_PER_MAP), _LEAST_FRAME_TEXELS), _MOST_FRAME_TEXELS)
+    made = bake_impostor(source, frame_texels=side, maps=maps)
+    baked = Baked(made.maps, 0.0, {"emissive": (0.0, made.emissive_scale)}, "cpu", ())
+    atlas = encode_maps(baked, may_be_constant=PACKED_MAPS[1:])
+    return BakedImpostor(made.cards, atlas, made.ball, side, made.as_cards, made.as_octahedral)
+
+
+def with_impostor_extras(scene: Scene, impostor: BakedImpostor, output_from_working: F64_2D) -> Scene:
+    """On the one mesh of the assembled scene's last level."""
+    (host,) = (at for at, node in enumerate(scene.nodes) if node.lods and scene.meshes[node.lods[-1]].face_count)
+    index, meshes = scene.nodes[host].lods[-1], list(scene.meshes)
+    output_from_ball = output_from_working @ similarity(impostor.ball.radius, impostor.ball.center)
+    described = {
+        "version": EXTRAS_VERSION,
+        "layout": "octahedral",
+        "grid": GRID,
+        "mesh_from_impostor": np.linalg.solve(scene.scene_from_nodes()[host], output_from_ball).T.reshape(-1).tolist(),
+        "screen_coverage": screen_coverages([0.0, impostor.octahedral_switch_distance])[0],
+    }
+    own = meshes[index].extras
+    meshes[index] = replace(meshes[index], extras=(own if isinstance(own, dict) else {}) | {EXTRAS_KEY: described})
+    return replace(scene, meshes=tuple(meshes))
+
+
+def describe_impostor(impostor: BakedImpostor, diagonal: float) -> dict[str, Any]:
+    """With lengths in the output's units."""
+
+    def describe(fidelity: Fidelity) -> dict[str, Any]:
+        distances = {name: value * diagonal for name, value in asdict(fidelity.outline_distance).items()}
+        return {"silhouette_share": fidelity.silhouette_share, "outline_distance": distances}
+
+    switch = {"switch_distance": impostor.octahedral_switch_distance * diagonal}
+    return {
+        "grid": GRID,
+        "size": GRID * impostor.frame_texels,
+        "maps": list(impostor.atlas.maps),
+        "cards": describe(impostor.as_cards),
+        "octahedral": describe(impostor.as_octahedral) | switch,
+    }
