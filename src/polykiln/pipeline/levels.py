@@ -23,7 +23,7 @@ class Level:
     mesh: Mesh
     distance: SurfaceDistance
     free_because: str | None = None  # why it has left LOD0's UVs and materials behind
-    # For switch distances of a mirrored asset: every level lacks the source's asymmetry, so no switch shows that.
+    # For switch distances where LOD0 is mirrored or a proxy: what every level lacks, no switch shows.
     from_finest: SurfaceDistance | None = None
     kind: str = "mesh"  # or "proxy", or "impostor"
 
@@ -47,7 +47,8 @@ def with_proxies(levels: Sequence[Level], budgets: Sequence[int], proxies: Calla
     finest, *lower = levels
     if finest.kind == "proxy":
         # What a proxy has closed in is no part of its error, nor of the levels that were reduced from it.
-        finest, *lower = (replace(level, distance=proxies().distance_to(level.mesh)) for level in levels)
+        measure = proxies().distance_to
+        finest, *lower = (replace(level, distance=measure(level.mesh)) for level in measured_from_finest(levels))
     for index, (level, budget) in enumerate(zip(lower, budgets, strict=True)):
         if is_shattered(level.mesh) and (proxy := proxies().instead_of(bare(level.mesh), budget)):
             lower[index] = Level(proxy.mesh, proxy.distance, "a proxy is truer than collapses", kind="proxy")

@@ -10,7 +10,6 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.scene import Node, Scene
 from polykiln.geometry.triangulate import as_polymesh, triangulate
-from polykiln.pipeline.paint import without_textures
 from polykiln.pipeline.transforms import transformed
 
 # Unreal's prefixes, after any Maya namespace, and Godot's suffixes, before any number that an exporter has added.
@@ -32,7 +31,7 @@ class HeldMesh:
 class SetAside:
     nodes: tuple[int, ...] = ()  # every node that must stay: those of `meshes`, sockets and empties
     meshes: tuple[HeldMesh, ...] = ()
-    materials: tuple[Material, ...] = ()  # the source's, without textures
+    materials: tuple[Material, ...] = ()  # the source's, each as its name and colour
 
 
 def set_aside(scene: Scene) -> tuple[Scene, SetAside]:
@@ -50,7 +49,7 @@ def set_aside(scene: Scene) -> tuple[Scene, SetAside]:
         for index, node in enumerate(scene.nodes)
         if index in held and node.mesh is not None
     )
-    return replace(scene, nodes=nodes), SetAside(kept, meshes, tuple(map(without_textures, scene.materials)))
+    return replace(scene, nodes=nodes), SetAside(kept, meshes, tuple(map(_plain, scene.materials)))
 
 
 def put_back(scene: Scene, aside: SetAside, output_from_roots: F64_2D) -> Scene:
@@ -70,6 +69,12 @@ def put_back(scene: Scene, aside: SetAside, output_from_roots: F64_2D) -> Scene:
         nodes[held.node] = replace(nodes[held.node], mesh=len(meshes))
         meshes.append(mesh)
     return replace(scene, nodes=tuple(nodes), meshes=tuple(meshes), materials=tuple(materials))
+
+
+def _plain(material: Material) -> Material:
+    """A collision mesh often has the model's material, whose textures must not come along."""
+    kept = ("name", "base_color", "metallic", "roughness", "alpha_mode", "alpha_cutoff", "double_sided", "extras")
+    return Material(**{field: getattr(material, field) for field in kept})
 
 
 def _undrawn_nodes(scene: Scene) -> set[int]:

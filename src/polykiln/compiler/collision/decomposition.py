@@ -21,7 +21,7 @@ _BALL_RADIUS = 1.6
 # The library's voxels are about as large as ours, and it rounds its hulls out to them.
 _VOXELS, _SNAP_CELLS = 100_000, 2.0
 # It halves pieces this many times more than the count needs, and then merges the best pairs.
-_SPARE_HALVINGS = 3
+_SPARE_HALVINGS, _MOST_HALVINGS = 4, 9
 # As `isolated` counts: it allows a minute of CPU time.
 _ALLOWANCE_BYTES = 18_000_000
 # Enough to cut a few walls down to cells; a model with more area than that gets longer pieces.
@@ -58,7 +58,7 @@ def propose(positions: F32_2D, faces: I32_2D, count: int) -> list[Array]:
         np.column_stack([np.full(len(faces), 3), faces]).astype(np.uint32).reshape(-1),
         maxConvexHulls=count,
         resolution=_VOXELS,
-        maxRecursionDepth=math.ceil(math.log2(count)) + _SPARE_HALVINGS,
+        maxRecursionDepth=min(math.ceil(math.log2(count)) + _SPARE_HALVINGS, _MOST_HALVINGS),
         asyncACD=False,  # its threads would change the result from run to run
     )
     return [np.array(corners) for corners, _ in hulls if len(corners)]

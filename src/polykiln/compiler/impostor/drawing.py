@@ -1,14 +1,13 @@
-"""Draws an impostor both ways, to measure it. `draw_octahedral` is the reference for an engine's shader."""
+"""Draws the true octahedral impostor: to measure it, and as the reference for an engine's shader."""
 
 import numpy as np
 
 from polykiln.compiler.impostor.octahedron import GRID, Ball, direction_of, frames_around
-from polykiln.core.arrays import BOOL_1D, F32_2D, F64_1D, U8_3D, Array
-from polykiln.core.mesh import Mesh
+from polykiln.core.arrays import F32_2D, F64_1D, U8_3D, Array
 from polykiln.geometry.color import srgb_to_linear
 from polykiln.geometry.sampling import unit_rows
 
-PARALLAX_STEPS = 2
+MARCH_STEPS = 16
 
 
 def draw_octahedral(
@@ -21,36 +20,37 @@ def draw_octahedral(
         axes = ball.seen_from(direction_of(frame)).world_from_view
         window = tuple(slice(index * side, (index + 1) * side) for index in frame)
         start, along = (np.einsum("nc,cm->nm", each, axes) for each in (starts, directions))
-        heights = np.zeros(len(starts))
-        for _ in range(PARALLAX_STEPS + 1):
-            points = start + along * ((heights - start[:, 2]) / along[:, 2])[:, None]
-            places = (np.stack([-points[:, 1], points[:, 0]]) + 1) / 2 * side
-            shape = _bilinear(normal[window], places) * 2 - 1
-            heights = shape[:, 3]
-        paint = _bilinear(color[window], places)
+        # Rows and columns: where each ray crosses the frame's middle plane, and how that moves with the height.
+        slopes = along[:, [1, 0]].T / along[:, 2] * [[-side / 2], [side / 2]]
+        middles = (start[:, [1, 0]].T * [[-1], [1]] + 1) * side / 2 - slopes * start[:, 2]
+        heights = _first_heights(color[window], normal[window], middles, slopes)
+        hit = np.flatnonzero(~np.isnan(heights))
+        places = middles[:, hit] + slopes[:, hit] * heights[hit]
+        paint, shape = _bilinear(color[window], places), _bilinear(normal[window], places) * 2 - 1
         share = weight * paint[:, 3:]
-        coverage += share
-        colors += share * srgb_to_linear(paint[:, :3])
-        normals += share * np.einsum("nm,cm->nc", shape[:, :3], axes)
+        coverage[hit] += share
+        colors[hit] += share * srgb_to_linear(paint[:, :3])
+        normals[hit] += share * np.einsum("nm,cm->nc", shape[:, :3], axes)
     return coverage[:, 0], colors / np.maximum(coverage, 1e-9), unit_rows(normals)
 
 
-def covered_by_cards(cards: Mesh, color: U8_3D, origins: F32_2D, direction: F32_2D) -> BOOL_1D:
-    """For parallel rays. A card is four vertices: top left, top right, bottom left, bottom right."""
-    covered = np.zeros(len(origins), np.bool_)
-    for quad, uvs in zip(cards.positions.reshape(-1, 4, 3), cards.uv_sets[0].values.reshape(-1, 4, 2), strict=True):
-        basis = np.stack([quad[1] - quad[0], quad[2] - quad[0], direction], axis=1).astype(np.float64)
-        if np.linalg.det(basis) > 0:
-            shares = np.einsum("mc,nc->nm", np.linalg.inv(basis)[:2], origins - quad[0])
-            on_card = np.flatnonzero(((shares >= 0) & (shares <= 1)).all(axis=1))
-            places = (uvs[0] + shares[on_card] * (uvs[3] - uvs[0]))[:, ::-1].T * len(color)
-            covered[on_card] |= _bilinear(color[:, :, 3:], places)[:, 0] >= 0.5
-    return covered
+def _first_heights(color: U8_3D, normal: U8_3D, middles: Array, slopes: Array) -> Array:
+    """Where each ray first goes under the frame's surface, in radii towards its camera; NaN if it never does."""
+    surface = np.where(color[:, :, 3] > 0, normal[:, :, 3] / 127.5 - 1, np.nan)
+    found = np.full(middles.shape[1], np.nan)
+    for height in np.linspace(-1, 1, MARCH_STEPS, endpoint=False):  # the highest is written last
+        seen = surface[tuple(np.clip(middles + slopes * height, 0, len(surface) - 1).astype(np.intp))]
+        is_under = height <= seen
+        found[is_under] = np.minimum(seen[is_under], height + 2 / MARCH_STEPS)
+    return found
 
 
 def _bilinear(image: U8_3D, places: Array) -> Array:
     """From 0 to 1. `places` are rows and columns, in texels from the image's corner."""
-    from scipy.ndimage import map_coordinates
-
-    channels = image.transpose(2, 0, 1)
-    return np.column_stack([map_coordinates(each, places - 0.5, float, 1, "nearest") for each in channels]) / 255
+    last = len(image) - 1
+    places = np.clip(places - 0.5, 0, last).astype(np.float32)
+    row, column = firsts = np.minimum(places.astype(np.intp), last - 1)
+    down, across = (places - firsts.astype(np.float32))[:, :, None]
+    upper, lower = (image[at, column] * (1 - across) + image[at, column + 1] * across for at in (row, row + 1))
+    values: Array = (upper + (lower - upper) * down) / 255
+    return values

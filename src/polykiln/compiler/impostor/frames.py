@@ -41,9 +41,12 @@ class Looker:
         hits = self._drawn.first_hits(origins, directions)
         pending = np.flatnonzero(hits.faces != MISS)
         for _ in range(_MOST_LAYERS * bool(self._least_alphas.any())):
-            faces = hits.faces[pending]
-            alphas = self.source.shader.base_color(faces, hits.barycentrics[pending])[:, 3]
-            pending = pending[alphas < self._least_alphas[self.source.mesh.material_ids[faces]]]
+            least = self._least_alphas[self.source.mesh.material_ids[hits.faces[pending]]]
+            pending, least = pending[least > 0], least[least > 0]
+            if len(pending):
+                pending = pending[
+                    self.source.shader.base_color(hits.faces[pending], hits.barycentrics[pending])[:, 3] < least
+                ]
             if not len(pending):
                 break
             passed = hits.distances[pending] + _STEP

@@ -1,4 +1,4 @@
-"""Which way each frame of the atlas looks. The sphere is an octahedron, unfolded into a square with +Y in the middle."""
+"""Which way each frame looks. The sphere is an octahedron, unfolded into a square with +Y in the middle."""
 
 import math
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ def direction_of(frame: Frame) -> F64_1D:
     if y < 0:
         x, z = math.copysign(1 - abs(z), x), math.copysign(1 - abs(x), z)
     # Adding zero turns -0 into 0, which has another azimuth.
-    return np.array([x, y, z]) / math.hypot(x, y, z) + 0.0
+    return np.array([each / math.hypot(x, y, z) + 0.0 for each in (x, y, z)])
 
 
 def frames_around(direction: F64_1D) -> list[tuple[Frame, float]]:
@@ -41,11 +41,13 @@ def frames_around(direction: F64_1D) -> list[tuple[Frame, float]]:
     x, y, z = (direction / np.abs(direction).sum()).tolist()
     if y < 0:
         x, z = math.copysign(1 - abs(z), x), math.copysign(1 - abs(x), z)
-    down, across = ((each + 1) / 2 * (GRID - 1) for each in (z, x))
-    row, column = min(int(down), GRID - 2), min(int(across), GRID - 2)
-    down, across = down - row, across - column
+    # Counted outward from the middle, so that cells are split along the octahedron's own edges.
+    middle = GRID // 2
+    row, column = (min(int(abs(each) * middle), middle - 1) for each in (z, x))
+    down, across = abs(z) * middle - row, abs(x) * middle - column
+    far = int(down + across > 1)
+    weights = {(far, far): abs(1 - down - across), (1, 0): min(down, 1 - across), (0, 1): min(across, 1 - down)}
     return [
-        ((row, column), 1 - max(down, across)),
-        ((row + 1, column) if down > across else (row, column + 1), abs(down - across)),
-        ((row + 1, column + 1), min(down, across)),
+        ((middle + int(math.copysign(row + rows, z)), middle + int(math.copysign(column + columns, x))), weight)
+        for (rows, columns), weight in weights.items()
     ]

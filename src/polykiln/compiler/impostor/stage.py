@@ -6,24 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from polykiln.compiler.bake import BakeSource
-from polykiln.compiler.impostor.cards import ARRANGEMENTS, cards
-from polykiln.compiler.impostor.drawing import covered_by_cards, draw_octahedral
+from polykiln.compiler.impostor.cards import arrangements
+from polykiln.compiler.impostor.drawing import draw_octahedral
 from polykiln.compiler.impostor.frames import Looker, bake_frames
 from polykiln.compiler.impostor.octahedron import Ball
 from polykiln.core.arrays import F32_2D, U8_3D, Array
+from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.geometry.bvh import bounds_of
-from polykiln.geometry.rays import MISS
+from polykiln.geometry.bvh import bounds_of, build_bvh
+from polykiln.geometry.rays import RayScene
 from polykiln.measure.camera import Camera, all_round
 from polykiln.measure.distance import SurfaceDistance
 from polykiln.measure.views import summarize
 
 # Empty texels round each frame, so that filtering does not reach the next.
 _MARGIN_TEXELS = 2
-_MEASURED_VIEWS, _MEASURED_PIXELS = 24, 128
-# More cards must cut the silhouette's error to this share, to be worth their overdraw.
-_WORTH_MORE_CARDS = 0.9
+_MEASURED_VIEWS, _MEASURED_PIXELS = 16, 112
+# Twice the triangles must cut the error by a tenth.
+_TRIANGLE_EXPONENT = 0.15
 
 
 @dataclass(frozen=True)
@@ -48,20 +49,36 @@ def bake_impostor(source: BakeSource, *, frame_texels: int, maps: Sequence[str])
     brightest = max(max(material.emissive) for material in source.used_materials) or 1.0
     images = bake_frames(looker, ball, frame_texels, maps, brightest)
     color, normal = images["color"], images["normal"]
-    arrangements = [cards(ball, color, normal, planes) for planes in ARRANGEMENTS]
+    meshes = list(arrangements(ball, color, normal))
+    material = Material(base_color_texture=Texture(Image("", pixels=color)), alpha_mode="mask", double_sided=False)
+    lookers = [looker, *(_looker_at(mesh, material) for mesh in meshes)]
 
     def draw(angles: tuple[float, float]) -> Array:
-        """Coverage: of the source, of the octahedral impostor, and of each arrangement of cards."""
-        camera = Camera(ball.center, ball.radius, ball.radius, *angles)
+        """Depths, infinite where nothing is: of the source, of each arrangement, and of the octahedral impostor."""
+        camera = Camera(ball.center, ball.radius, 2 * ball.radius, *angles)
         rays = camera.rays(*((np.indices((_MEASURED_PIXELS,) * 2).reshape(2, -1) + 0.5) * (2 / _MEASURED_PIXELS) - 1))
         octahedral = draw_octahedral(ball, color, normal, camera.world_from_view[:, 2], *rays)[0] >= 0.5
-        flat = [covered_by_cards(mesh, color, rays[0], rays[1][0]) for mesh in arrangements]
-        return np.reshape([looker.look(*rays).faces != MISS, octahedral, *flat], (-1, *(_MEASURED_PIXELS,) * 2))
+        depths = [*(each.look(*rays).distances for each in lookers), np.where(octahedral, 0, np.inf)]
+        return np.reshape(depths, (-1, _MEASURED_PIXELS, _MEASURED_PIXELS))
 
-    truth, *drawn = np.stack(parallel_map(draw, all_round(_MEASURED_VIEWS)), axis=1)
-    as_octahedral, *as_cards = parallel_map(lambda each: _fidelity(truth, each, ball, frame_texels), drawn)
-    best = int(np.argmin([each.silhouette_share / _WORTH_MORE_CARDS**rank for rank, each in enumerate(as_cards)]))
-    return Impostor(ball, images, brightest, arrangements[best], as_cards[best], as_octahedral)
+    truth, *as_cards, octahedral = np.stack(parallel_map(draw, all_round(_MEASURED_VIEWS)), axis=1)
+
+    def cost(index: int) -> float:
+        """A pixel is wrong if only one covers it, and partly so if it shows something at another depth."""
+        either = np.isfinite(np.minimum(truth, as_cards[index]))
+        wrong = np.minimum(np.abs(truth[either] - as_cards[index][either]) / ball.radius, 1)
+        return float(wrong.sum() / max(len(wrong), 1) * len(meshes[index].faces) ** _TRIANGLE_EXPONENT)
+
+    best = min(range(len(meshes)), key=cost)
+    fidelities = (
+        _fidelity(np.isfinite(truth), np.isfinite(each), ball, frame_texels) for each in (as_cards[best], octahedral)
+    )
+    return Impostor(ball, images, brightest, meshes[best], *fidelities)
+
+
+def _looker_at(mesh: Mesh, material: Material) -> Looker:
+    arrays = mesh.positions, mesh.faces
+    return Looker(BakeSource(mesh, [material], RayScene(*arrays), build_bvh(*arrays)))
 
 
 def _ball_around(positions: F32_2D, frame_texels: int) -> Ball:

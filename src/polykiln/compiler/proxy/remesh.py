@@ -17,7 +17,7 @@ _CELLS_PER_ROOT_TRIANGLE = 4.0
 # Along the diagonal. The most holds a grid to 1.7 million samples.
 _FEWEST_CELLS, _MOST_CELLS = 48, 176
 # In cells. A small ball keeps gaps open; a large one bridges them, and saves the triangles that they would take.
-_FIRST_RADIUS, _SMALLER_RADII, _LARGER_RADII = 1.6, (1.0,), (3.0, 6.0)
+_FIRST_RADIUS, _SMALLER_RADII, _LARGER_RADII = 3.0, (1.6, 1.0), (6.0,)
 
 
 def remesh(views: Views, triangles: int, to_beat: float) -> Mesh | None:
@@ -29,12 +29,12 @@ def remesh(views: Views, triangles: int, to_beat: float) -> Mesh | None:
     def attempt(radius: float) -> tuple[Mesh, Likeness] | None:
         positions, faces = wrap(grid, radius)
         mesh = without_pinches(simplify(Mesh(positions=positions, faces=faces), triangles=triangles))
-        return mesh and (mesh, views.judge(mesh))
+        return None if mesh is None else (mesh, views.judge(mesh))
 
     best = attempt(_FIRST_RADIUS)
     if best and best[1].error > to_beat:
         return None
-    for radii in (_LARGER_RADII, _SMALLER_RADII):
+    for radii in (_SMALLER_RADII, _LARGER_RADII):
         for tried in filter(None, map(attempt, radii)):
             if best and error_of(tried[1]) >= error_of(best[1]):
                 break

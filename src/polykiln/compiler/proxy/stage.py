@@ -15,7 +15,7 @@ from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.rays import RayScene
-from polykiln.geometry.topology import face_components, twin_edges
+from polykiln.geometry.topology import NON_MANIFOLD, face_components, twin_edges
 from polykiln.measure.distance import SurfaceDistance
 from polykiln.measure.views import Likeness, Views
 
@@ -23,8 +23,9 @@ from polykiln.measure.views import Likeness, Views
 _CRUMB_FACES = 32
 # Of a level's faces, those in crumbs or on an edge that does not join exactly two.
 _SHATTERED_SHARE = 0.25
-# Of the model's silhouette. Voxels are seldom truer than this, so a part that loses less stays as it is.
-_LEAST_LOSS = 0.02
+# Of the model's silhouette. A proxy of an intricate model loses about this over the root of its triangles, so a part
+# that loses less is not worth the attempt. At any count, more than the second share is.
+_LIKELY_LOSS, _INTOLERABLE_LOSS = 2.0, 0.08
 # Of the collapsed level's error: a proxy has to make up for its own material and bake.
 _MOST_ERROR_KEPT = 0.75
 _FEWEST_TRIANGLES = 4
@@ -38,8 +39,11 @@ class Proxy:
 
 def is_shattered(collapsed: Mesh) -> bool:
     """Whether a proxy may help. It looks at the level alone, so it costs next to nothing."""
-    pieces, _ = face_components(collapsed.faces, len(collapsed.positions))
-    is_loose = (twin_edges(collapsed.faces, len(collapsed.positions)) < 0).reshape(-1, 3).any(axis=1)
+    pieces, piece_count = face_components(collapsed.faces, len(collapsed.positions))
+    twins = twin_edges(collapsed.faces, len(collapsed.positions))
+    if piece_count <= 1 and NON_MANIFOLD not in twins:
+        return False
+    is_loose = (twins < 0).reshape(-1, 3).any(axis=1)
     return bool(np.mean(is_loose | (np.bincount(pieces)[pieces] < _CRUMB_FACES)) > _SHATTERED_SHARE)
 
 
@@ -76,7 +80,7 @@ class Proxies:
         covered = likeness.hits.faces >= 0
         lost = self._count(self._seen_parts[~covered[self._seen]])
         lost += self._count(collapsed.part_ids[likeness.hits.faces[covered & ~self._views.covered]])
-        is_chosen = lost > _LEAST_LOSS * len(self._seen)
+        is_chosen = lost > min(_LIKELY_LOSS / math.sqrt(triangles), _INTOLERABLE_LOSS) * len(self._seen)
         if not is_chosen.any():
             return {}
         is_chosen &= self._is_solid
