@@ -14,10 +14,10 @@ from polykiln.formats.gltf.write_nodes import write_nodes
 
 @dataclass(frozen=True)
 class Helpers:
-    """Nodes whose meshes are not drawn in a game. They count in no level, keep their order, and need no material."""
+    """Meshes that are not drawn in a game. They count in no level, keep their order, and need no material."""
 
     in_scene: tuple[int, ...] = ()
-    # Roots that go in a second scene, where no viewer shows them.
+    # Their nodes are roots, and go in a second scene, where no viewer shows them.
     collision: tuple[int, ...] = ()
 
 
@@ -48,7 +48,7 @@ def encode_glb(scene: Scene, *, reorder: bool, helpers: Helpers = _NO_HELPERS) -
     # glTF forbids joints and weights on a mesh that has no skeleton.
     skinned = {mesh for node, chain in chains if node.skeleton is not None for mesh in chain}
     meshes = [mesh if index in skinned else replace(mesh, skin=None) for index, mesh in enumerate(scene.meshes)]
-    undrawn = {scene.nodes[node].mesh for node in (*helpers.in_scene, *helpers.collision)}
+    undrawn = {*helpers.in_scene, *helpers.collision}
     chains = [(node, chain) for node, chain in chains if node.mesh not in undrawn]
 
     def build(index: int) -> list[Primitive]:
@@ -61,7 +61,8 @@ def encode_glb(scene: Scene, *, reorder: bool, helpers: Helpers = _NO_HELPERS) -
     written = [write_mesh(builder, mesh, parts) for mesh, parts in zip(meshes, primitives, strict=True)]
     needs_default = any(len(scene.materials) in mesh.materials for mesh in written)
     image_bytes = write_materials(builder, materials if needs_default else scene.materials)
-    write_nodes(builder, scene, [mesh.index for mesh in written], helpers.collision)
+    collision = [index for index, node in enumerate(scene.nodes) if node.mesh in helpers.collision]
+    write_nodes(builder, scene, [mesh.index for mesh in written], collision)
 
     levels, uncounted = [], {mesh: mesh.byte_count for mesh in written}
     for level in range(max((len(chain) for _, chain in chains), default=1)):

@@ -18,10 +18,11 @@ from polykiln.pipeline.transforms import transformed
 def with_helpers(
     scene: Scene, aside: SetAside, collision: Collision | None, output_from_roots: F64_2D, output_from_working: F64_2D
 ) -> tuple[Scene, Helpers]:
-    """The assembled scene with the source's undrawn meshes and the new shapes, and which nodes those are."""
+    """The assembled scene with the source's undrawn meshes and the new shapes, and which meshes those are."""
     shaped = scene if collision is None else _with_shapes(scene, collision, output_from_working)
-    helpers = Helpers(tuple(held.node for held in aside.meshes), tuple(range(len(scene.nodes), len(shaped.nodes))))
-    return put_back(shaped, aside, output_from_roots), helpers
+    whole = put_back(shaped, aside, output_from_roots)
+    first, middle, stop = (len(each.meshes) for each in (scene, shaped, whole))
+    return whole, Helpers(in_scene=tuple(range(middle, stop)), collision=tuple(range(first, middle)))
 
 
 def describe_collision(
@@ -31,8 +32,8 @@ def describe_collision(
     if collision is None:
         return None
     shapes = [
-        {"name": scene.nodes[node].name, "triangles": len(shape.faces), "vertices": len(shape.positions)}
-        for node, shape in zip(helpers.collision, collision.shapes, strict=True)
+        {"name": scene.meshes[mesh].name, "triangles": len(shape.faces), "vertices": len(shape.positions)}
+        for mesh, shape in zip(helpers.collision, collision.shapes, strict=True)
     ]
     gap = {name: value * diagonal for name, value in asdict(collision.gap).items()}
     return {"kind": collision.kind, "shapes": shapes, "gap": gap}

@@ -9,12 +9,11 @@ import numpy as np
 from polykiln.compiler.bake import Baked, BakeSource
 from polykiln.compiler.impostor import GRID, Ball, Fidelity, bake_impostor
 from polykiln.core.arrays import F64_2D
-from polykiln.core.material import Material
+from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
-from polykiln.pipeline.atlases import PACKED_MAPS, BakedAtlas, encode_maps
-from polykiln.pipeline.dress import baked_material
 from polykiln.pipeline.levels import Level
+from polykiln.pipeline.map_files import PACKED_IMAGE, BakedAtlas, encode_maps
 from polykiln.pipeline.plan import screen_coverages, switch_distances
 from polykiln.pipeline.transforms import similarity
 
@@ -27,6 +26,7 @@ _FRAMES_PER_MAP, _LEAST_FRAME_TEXELS, _MOST_FRAME_TEXELS = 16, 32, 128
 class BakedImpostor:
     cards: Mesh
     atlas: BakedAtlas
+    factors: Material
     ball: Ball
     frame_texels: int
     as_cards: Fidelity
@@ -38,9 +38,20 @@ class BakedImpostor:
         because = "an impostor is its own pictures"
         return Level(replace(self.cards, part_ids=parts), self.as_cards.outline_distance, because, kind="impostor")
 
-    def material(self, average: Material, name: str) -> Material:
+    def material(self, name: str) -> Material:
+        maps = {*self.atlas.maps}
+        textures = {
+            key: Texture(Image(f"{name}.{key}", encoded=png), wrap=("clamp", "clamp"))
+            for key, png in self.atlas.images.items()
+        }
         return replace(
-            baked_material(self.atlas, average, name), alpha_mode="mask", alpha_cutoff=0.5, double_sided=False
+            self.factors,
+            name=name,
+            base_color_texture=textures["color"],
+            normal_texture=textures["normal"],
+            emissive_texture=textures.get("emissive"),
+            occlusion_texture=textures[PACKED_IMAGE] if "occlusion" in maps else None,
+            metallic_roughness_texture=textures[PACKED_IMAGE] if maps & {"roughness", "metallic"} else None,
         )
 
     @property
@@ -50,12 +61,21 @@ class BakedImpostor:
 
 
 def make_impostor(source: BakeSource, texture_size: int, maps: Sequence[str]) -> BakedImpostor:
-    """`maps` are those that LOD0's materials have, baked or the source's own."""
+    """`maps` holds every channel that varies over the source, and occlusion if LOD0 has it."""
     side = min(max(2 ** texture_size.bit_length() // (2 * _FRAMES_PER_MAP), _LEAST_FRAME_TEXELS), _MOST_FRAME_TEXELS)
     made = bake_impostor(source, frame_texels=side, maps=maps)
-    baked = Baked(made.maps, 0.0, {"emissive": (0.0, made.emissive_scale)}, "cpu", ())
-    atlas = encode_maps(baked, may_be_constant=PACKED_MAPS[1:])
-    return BakedImpostor(made.cards, atlas, made.ball, side, made.as_cards, made.as_octahedral)
+    atlas = encode_maps(Baked(made.maps, 0.0, {}, "cpu", ()), may_be_constant=())
+    # What has no map is the same all over the source.
+    plain = source.used_materials[0]
+    factors = Material(
+        metallic=1.0 if "metallic" in maps else plain.metallic,
+        roughness=1.0 if "roughness" in maps else plain.roughness,
+        emissive=(made.emissive_scale,) * 3 if "emissive" in maps else plain.emissive,
+        alpha_mode="mask",
+        double_sided=False,
+        unlit=all(material.unlit for material in source.used_materials),
+    )
+    return BakedImpostor(made.cards, atlas, factors, made.ball, side, made.as_cards, made.as_octahedral)
 
 
 def with_impostor_extras(scene: Scene, impostor: BakedImpostor, output_from_working: F64_2D) -> Scene:
