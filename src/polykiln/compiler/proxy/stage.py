@@ -81,9 +81,9 @@ class Proxies:
         lost = self._count(self._seen_parts[~covered[self._seen]])
         lost += self._count(collapsed.part_ids[likeness.hits.faces[covered & ~self._views.covered]])
         is_chosen = lost > min(_LIKELY_LOSS / math.sqrt(triangles), _INTOLERABLE_LOSS) * len(self._seen)
+        is_chosen &= self._is_solid
         if not is_chosen.any():
             return {}
-        is_chosen &= self._is_solid
         faces = self._count(collapsed.part_ids) / len(collapsed.faces)
         by_view = self._count(self._seen_parts) / len(self._seen)
         shares = np.where(is_chosen, np.maximum(faces, by_view), faces)
