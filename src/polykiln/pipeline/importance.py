@@ -1,0 +1,30 @@
+"""Takes the vertex paint that steers the reduction out of the source's colours."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from polykiln.core.arrays import F32_1D
+from polykiln.core.errors import PolykilnError
+from polykiln.core.mesh import Mesh
+from polykiln.geometry.color import linear_to_srgb
+
+CHANNELS = ("r", "g", "b", "a")
+
+
+def take_paint(mesh: Mesh, channel: str) -> tuple[Mesh, F32_1D]:
+    """The mesh without that paint, and the paint at each vertex, from 0 to 1 as a colour picker shows it."""
+    colors, column = mesh.colors, CHANNELS.index(channel)
+    if colors is None:
+        raise PolykilnError("it has no vertex colours to read importance from. Paint it, and export its colours.")
+    if column >= colors.values.shape[1]:
+        raise PolykilnError("its vertex colours have no alpha to read importance from. Name r, g or b.")
+    values = np.clip(colors.values[:, column] if channel == "a" else linear_to_srgb(colors.values[:, column]), 0, 1)
+    if colors.indices is None:
+        paint = values
+    else:
+        paint = np.zeros(len(mesh.positions), np.float32)
+        np.maximum.at(paint, mesh.faces.reshape(-1), values[colors.indices.reshape(-1)])
+    # A grey brush writes all three colours, but leaves alpha to the one who paints both colour and importance.
+    rest = replace(colors, values=np.ascontiguousarray(colors.values[:, :3])) if channel == "a" else None
+    return replace(mesh, colors=rest), np.ascontiguousarray(paint, np.float32)
