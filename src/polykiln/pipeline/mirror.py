@@ -130,7 +130,7 @@ def _for_half(symmetry: Symmetry, guide: Guide, half: Mesh) -> Guide:
     """Also locks the vertices that the cut made on locked edges, or moved onto the plane."""
     source = guide.source
     if len(guide.locked) == 0:
-        return guide
+        return guide.for_half(half)
     if len(guide.border):
         border = source.positions[guide.border]
         alone = np.repeat(np.arange(len(border), dtype=np.int32)[:, None], 2, axis=1)
@@ -144,7 +144,7 @@ def _for_half(symmetry: Symmetry, guide: Guide, half: Mesh) -> Guide:
     edges = np.vstack([edges, np.repeat(guide.locked[:, None], 2, axis=1)]).astype(np.int32)
     on_plane = np.flatnonzero(_is_on_plane(symmetry, half))
     is_locked = _distances_to(source.positions, edges, half.positions[on_plane]) <= _SAME_PLACE
-    return guide.also_locking(half, on_plane[is_locked])
+    return guide.for_half(half, on_plane[is_locked])
 
 
 def _held_on_plane(symmetry: Symmetry, reduced: Mesh, original: Mesh) -> Mesh:

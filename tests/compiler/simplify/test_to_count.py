@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import trimesh
@@ -5,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shapes import box, edge_uses, joined, mesh_of, sheet, sphere, torus
 
-from polykiln.compiler.simplify import collapse_mesh, simplify
+from polykiln.compiler.simplify import collapse_mesh, simplify, simplify_keeping_uvs
+from polykiln.compiler.simplify.descent import is_searchable
 from polykiln.core.parallel import using_threads
 
 
@@ -51,8 +54,9 @@ def test_a_sphere_is_fitted_nearer_than_any_inscribed_mesh():
     assert mean_error(as_trimesh(result)) < 0.35 * mean_error(inscribed)
 
 
-def test_a_wall_with_windows_keeps_its_outlines_and_does_not_fold():
-    result = as_trimesh(simplify(wall_with_windows(), triangles=80))
+@pytest.mark.parametrize("reduce", [simplify, simplify_keeping_uvs])
+def test_a_wall_with_windows_keeps_its_outlines_and_does_not_fold(reduce):
+    result = as_trimesh(reduce(wall_with_windows(), triangles=80))
     assert len(result.faces) <= 80
     np.testing.assert_allclose(result.face_normals[:, 2], 1, atol=1e-5)
     assert result.area == pytest.approx(0.25 * 3 / 4, rel=2e-3)
@@ -74,6 +78,44 @@ def test_small_parts_vanish_before_a_large_one_suffers():
     result = simplify(mesh, triangles=300)
     assert 297 <= len(result.faces) <= 300
     assert as_trimesh(result).volume == pytest.approx(4 / 3 * np.pi * 0.25**3, rel=0.02)
+
+
+def panels():
+    """A square of 16 by 16, with gaps of a fiftieth of a panel."""
+    panel, steps = sheet(2), np.arange(16) / 32 - 0.25
+    return [mesh_of(panel.positions * 0.98 / 16 + [x, y, 0], panel.faces) for x in steps for y in steps]
+
+
+@pytest.mark.parametrize("reduce", [simplify, simplify_keeping_uvs])
+def test_loose_panels_fuse_before_they_vanish(reduce):
+    result = as_trimesh(reduce(joined(*panels()), triangles=100))
+    assert len(result.faces) <= 100 and result.euler_number == 1
+    assert result.area == pytest.approx(0.25, rel=0.01)
+
+
+def test_panels_of_different_parts_never_fuse():
+    mesh = joined(*panels())
+    mesh = replace(mesh, part_ids=(np.arange(len(mesh.faces)) >= len(mesh.faces) // 2).astype(np.int32))
+    result = simplify(mesh, triangles=100)
+    assert not set(result.faces[result.part_ids == 0].flat) & set(result.faces[result.part_ids == 1].flat)
+    assert as_trimesh(result).euler_number == 2
+
+
+def test_the_details_that_a_kitbash_loses_do_not_bend_its_walls():
+    spots = np.random.default_rng(0).uniform(-0.24, 0.24, (500, 2))
+    result = simplify(joined(box(2), *(box(1, (0.01,) * 3, (x, y, 0.254)) for x, y in spots)), triangles=2000)
+    main = max(as_trimesh(result).split(only_watertight=False), key=lambda piece: piece.area)
+    np.testing.assert_allclose(np.abs(main.vertices).max(1), 0.25, atol=1e-5)
+    assert main.area == pytest.approx(1.5, rel=1e-4)
+
+
+def test_a_slanting_pipe_of_slivers_is_reduced_without_searching_it():
+    turn = trimesh.transformations.euler_matrix(0.5, 0.7, 0.3)
+    fine = trimesh.creation.cylinder(0.03, 0.6, sections=4000, transform=turn)
+    mesh = mesh_of(fine.vertices, fine.faces)
+    assert is_searchable(sphere(4)) and not is_searchable(mesh)
+    result = as_trimesh(simplify(mesh, triangles=320))
+    assert result.is_watertight and result.volume == pytest.approx(fine.volume, rel=0.01)
 
 
 def test_parts_keep_their_faces():

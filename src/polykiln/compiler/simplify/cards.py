@@ -24,6 +24,8 @@ _LARGEST_CARD = 0.35
 LEAST_SHARE, MOST_SHARE = 0.1, 0.75
 # A leaf that is longer still no longer reads as a leaf, and stands out of the crown.
 MOST_GROWTH = 4.0
+# Less than this is the work of the fit, not a card that went.
+_NOTICEABLE_LOSS = 1.03
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -38,8 +40,11 @@ class Pieces:
         self.areas = np.bincount(self.of_face, areas)
         middles = mesh.positions[mesh.faces].mean(axis=1)
         self.centers = np.column_stack([np.bincount(self.of_face, areas * axis) / self.areas for axis in middles.T])
+        self.first_faces = np.unique(self.of_face, return_index=True)[1]
+        self.on_a_face = middles[self.first_faces]
         self.is_open = np.zeros(self.count, np.bool_)
-        self.is_open[self.of_vertex[border_edges(mesh)[:, 0]]] = True
+        self.border = border_edges(mesh)
+        self.is_open[self.of_vertex[self.border[:, 0]]] = True
 
 
 def foliage_faces(mesh: Mesh, materials: Sequence[Material]) -> BOOL_1D | None:
@@ -48,7 +53,7 @@ def foliage_faces(mesh: Mesh, materials: Sequence[Material]) -> BOOL_1D | None:
     if not see_through.any():
         return None
     pieces = Pieces(mesh)
-    faces = np.unique(pieces.of_face, return_index=True)[1]
+    faces = pieces.first_faces
     is_card = pieces.is_open & (pieces.areas < _LARGEST_CARD**2)
     is_card[pieces.of_face[~see_through[mesh.material_ids]]] = False
     kinds, normals = mesh.material_ids[faces], face_normals(mesh.positions, mesh.faces[faces])
@@ -101,7 +106,7 @@ class Cards:
         pieces, kinds = self.pieces, self.kinds[self.is_card]
         growth = np.zeros(pieces.count)
         wanted = self.source_areas[kinds] / np.bincount(kinds, pieces.areas[self.is_card])[kinds]
-        growth[self.is_card] = np.clip(np.sqrt(wanted), 1, MOST_GROWTH) - 1
+        growth[self.is_card] = np.sqrt(np.where(wanted > _NOTICEABLE_LOSS, wanted, 1)).clip(max=MOST_GROWTH) - 1
         spokes = self.mesh.positions - pieces.centers[pieces.of_vertex]
         positions = self.mesh.positions + spokes * growth[pieces.of_vertex, None]
         return replace(self.mesh, positions=positions.astype(np.float32))

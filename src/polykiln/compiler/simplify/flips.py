@@ -87,7 +87,8 @@ def _weigh_flips(
         quad = _quad(shape, corner, twin)
         if _vertex_at(shape, twin) != quad[1] or _are_joined(shape, quad[2], quad[3]):
             continue
-        if shape.locked[quad[0]] and shape.locked[quad[1]]:
+        # A new edge between locks could lay a face flat on a piece's end.
+        if (shape.locked[quad[0]] and shape.locked[quad[1]]) or (shape.locked[quad[2]] and shape.locked[quad[3]]):
             continue
         a, b = load(shape.positions, quad[0]), load(shape.positions, quad[1])
         c, d = load(shape.positions, quad[2]), load(shape.positions, quad[3])

@@ -12,7 +12,7 @@ import numpy as np
 
 from polykiln.compiler.simplify.attribute_fit import corner_shares
 from polykiln.compiler.simplify.cards import Cards, Pieces, foliage_faces
-from polykiln.compiler.simplify.locks import border_vertices, part_boxes, vertex_parts
+from polykiln.compiler.simplify.locks import ON_PLANE, border_vertices, part_boxes, vertex_parts
 from polykiln.core.arrays import F32_1D, I32_1D, U8_1D, Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
@@ -26,6 +26,7 @@ from polykiln.geometry.sampling import face_areas
 LOCKING_PAINT = 0.99
 # How many times an error counts just below that. Each quarter of the scale then about doubles the triangles.
 FULL_EMPHASIS = 1000.0
+_DEEPEST_REBOUND = 1e-3
 _NO_VERTICES = np.zeros(0, np.intp)
 
 
@@ -55,14 +56,16 @@ class Guide:
         self.border = np.flatnonzero(border_vertices(source)) if lock_border else _NO_VERTICES
         self.locked = self.border if paint is None else np.union1d(self.border, np.flatnonzero(paint >= LOCKING_PAINT))
         self._locked_places = _places(source, self.locked)
+        self._share = 1.0
 
     @property
     def has_locks(self) -> bool:
         return len(self._locked_places) > 0
 
-    def also_locking(self, mesh: Mesh, vertices: Array) -> "Guide":
+    def for_half(self, half: Mesh, also_locked: Array = _NO_VERTICES) -> "Guide":
+        """For one half of a mirrored asset."""
         guide = copy.copy(self)
-        guide._locked_places = np.vstack([self._locked_places, _places(mesh, vertices)])
+        guide._locked_places, guide._share = np.vstack([self._locked_places, _places(half, also_locked)]), 0.5
         return guide
 
     def steering(self, mesh: Mesh, card_corners: Array = _NO_VERTICES) -> Steering:
@@ -84,7 +87,11 @@ class Guide:
         if self._boxes is None:
             return mesh
         parts = vertex_parts(mesh)
-        return replace(mesh, positions=np.clip(mesh.positions, self._boxes[0][parts], self._boxes[1][parts]))
+        inside = np.clip(mesh.positions, self._boxes[0][parts], self._boxes[1][parts])
+        beyond = mesh.positions - inside
+        # One that only rounding took off its plane goes back to it. Another would lay its faces flat there.
+        inside -= np.where(np.abs(beyond) > ON_PLANE, beyond.clip(-_DEEPEST_REBOUND, _DEEPEST_REBOUND), 0)
+        return replace(mesh, positions=np.clip(inside, self._boxes[0][parts], self._boxes[1][parts]))
 
     def stops(self, mesh: Mesh) -> U8_1D | None:
         """The sides from which each face hides others. None if that is both sides of every face."""
@@ -100,16 +107,22 @@ class Guide:
         if self._foliage is None:
             return None
         pieces, source = Pieces(mesh), self.source
-        nearest = closest_points(self._bvh(), pieces.centers).faces
-        is_card = pieces.is_open & self._foliage[nearest] & (source.part_ids[nearest] == pieces.parts)
-        is_card[pieces.of_vertex[self.locked_in(mesh)]] = False
-        areas = np.bincount(source.material_ids, face_areas(source.positions, source.faces) * self._foliage)
-        return Cards(mesh, pieces, is_card, source.material_ids[nearest], areas) if is_card.any() else None
+        # Only its centre is on the source once a card has grown, and a trunk's centre may be nearest to a leaf.
+        at_center, on_face = (closest_points(self._bvh(), points) for points in (pieces.centers, pieces.on_a_face))
+        nearest = np.where(at_center.distances < on_face.distances, at_center.faces, on_face.faces)
+        is_card = pieces.is_open & self._foliage[nearest]
+        kinds, locked = source.material_ids[nearest], np.unique(pieces.of_vertex[self.locked_in(mesh)])
+        areas = self._share * np.bincount(
+            source.material_ids, face_areas(source.positions, source.faces) * self._foliage
+        )
+        areas -= np.bincount(kinds[locked], (pieces.areas * is_card)[locked], len(areas))
+        is_card[locked] = False
+        return Cards(mesh, pieces, is_card, kinds, areas) if is_card.any() else None
 
     def with_coverage(self, mesh: Mesh) -> Mesh:
         """Surviving cards grow to the area that the source's had. That must follow a bake, which they would miss."""
         cards = self.cards(mesh)
-        return mesh if cards is None else self.within_bounds(cards.grown())
+        return mesh if cards is None else cards.grown()
 
     @functools.cached_property
     def _foliage(self) -> Array | None:

@@ -22,9 +22,7 @@ def color_cost(area_per_triangle: float) -> float:
 
 
 def reduce_with_yielding_seams(mesh: Mesh, triangles: int, guide: Guide, *, bounds_worst: bool = False) -> Mesh:
-    mesh, steering = (
-        (mesh, guide.steering(mesh)) if bounds_worst else descent.with_room_for_cards(mesh, triangles, guide)
-    )
+    mesh, steering = descent.prepared(mesh, triangles, guide, bounds_worst=bounds_worst)
     # A crease in the shading holds no vertex: a faceted source would be all seams.
     wedges = find_wedges(mesh, split_normals=False)
     seams = YIELDING._replace(
@@ -40,7 +38,7 @@ def reduce_with_yielding_seams(mesh: Mesh, triangles: int, guide: Guide, *, boun
         samples = sample_sparsely(mesh, by_count=wanted, by_area=8 * triangles, importance=importance)
     else:
         samples = sample_surface(mesh, per_face=2, by_area=8 * triangles, importance=importance)
-    surface, starts = None if done.is_assembly else done.reference, heirs[mesh.faces[samples.faces, 0]]
+    surface, starts = None if done.fits_mean_only else done.reference, heirs[mesh.faces[samples.faces, 0]]
     fitted = fit(reduced.take_faces(kept), done.reduction.locked(), surface, samples, starts, KEEPING_UVS)
     transfer = Transfer(mesh, wedges, samples, fitted, corners[kept], values)
     result = guide.within_bounds(transfer.dressed(transfer.normals_creased_anew(heirs)))

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 
-from polykiln.compiler.simplify.descent import area_per_triangle, is_assembly, with_room_for_cards
+from polykiln.compiler.simplify.descent import area_per_triangle, is_assembly, is_searchable, with_room_for_cards
 from polykiln.compiler.simplify.fitting import KEEPING_UVS, fit
 from polykiln.compiler.simplify.guide import Guide, Steering
 from polykiln.compiler.simplify.keeping_uvs import color_cost
@@ -44,7 +44,7 @@ def _reduce(mesh: Mesh, steering: Steering, budgets: Sequence[int]) -> list[Call
         if len(reduced.faces) == len(mesh.faces):
             return mesh
         samples = sample_surface(mesh, per_face=2, by_area=8 * len(reduced.faces))
-        surface = None if is_assembly(mesh, len(reduced.faces)) else mesh
+        surface = mesh if is_searchable(mesh) and not is_assembly(mesh, len(reduced.faces)) else None
         fitted = fit(reduced, locked, surface, samples, heirs[mesh.faces[samples.faces, 0]], KEEPING_UVS)
         transfer = Transfer(mesh, wedges, samples, fitted, corners, values)
         return transfer.dressed(transfer.normals_with_their_creases())

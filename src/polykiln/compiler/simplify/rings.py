@@ -14,6 +14,8 @@ from polykiln.geometry.vectors import Vector, cross, dot, load, subtract
 OUTSIDE_CHUNK, TOO_MANY_FACES = -1, -2
 # cos(75 degrees) squared. A 90 degree limit lets a fold build up over several collapses.
 MIN_TURN_COSINE_SQUARED = 0.067
+# cos(25 degrees) squared, for a face left with three locked corners. It could else lie flat on a piece's end for good.
+MIN_LAST_TURN_COSINE_SQUARED = 0.82
 # The squared height over length of a sliver, whose normal float32 positions no longer settle.
 SLIVER_ASPECT_SQUARED = 1e-6
 
@@ -118,6 +120,9 @@ def inspect_faces(work: CollapseMesh, ring: I32_2D, edge: Edge, position: Vector
         longest = max(dot(far, far), dot(spoke, spoke))
         sliver = SLIVER_ASPECT_SQUARED * longest * longest
         folds = turn * abs(turn) < MIN_TURN_COSINE_SQUARED * size_was * size_now
+        if work.flags[edge.removed if row < edge.split else edge.kept] & LOCKED:
+            is_final = work.flags[ring[row, 1]] & work.flags[ring[row, 2]] & LOCKED != 0
+            folds |= is_final & (turn * abs(turn) < MIN_LAST_TURN_COSINE_SQUARED * size_was * size_now)
         # A face that is already a sliver has no normal to keep, unless it is merely long and thin.
         spoils |= (folds & (size_was > 1e-4 * sliver)) | (size_now < min(sliver, 0.25 * size_was))
         reach = max(reach, longest)

@@ -10,15 +10,13 @@ from polykiln.geometry.compact import drop_unused_vertices
 
 
 def reduce_to_count(mesh: Mesh, triangles: int, guide: Guide, *, bounds_worst: bool = False) -> Mesh:
-    mesh, steering = (
-        (mesh, guide.steering(mesh)) if bounds_worst else descent.with_room_for_cards(mesh, triangles, guide)
-    )
+    mesh, steering = descent.prepared(mesh, triangles, guide, bounds_worst=bounds_worst)
     done = descent.descend(mesh, triangles, guide, steering, bounds_worst=bounds_worst)
     reduction, reference = done.reduction, done.reference
     samples = sample_surface(reference, per_face=1, by_area=8 * triangles, importance=done.importance)
     reduced = _within(reduction.mesh(), triangles)
     heirs = reduction.descendants[reference.faces[samples.faces, 0]]
-    surface, schedule = (None, ASSEMBLED) if done.is_assembly else (reference, FREE)
+    surface, schedule = (None, ASSEMBLED) if done.fits_mean_only else (reference, FREE)
     fitted = fit(reduced, reduction.locked(), surface, samples, heirs, schedule)
     return guide.within_bounds(drop_unused_vertices(fitted.mesh))
 

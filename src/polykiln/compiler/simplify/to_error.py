@@ -73,7 +73,7 @@ def _halvings(mesh: Mesh, guide: Guide) -> list[Mesh]:
     """Coarsest first, and `mesh` last."""
     reduction, ladder = Reduction(mesh, guide.steering(mesh), least_area=1.0), [mesh]
     while reduction.face_count >= 8 and reduction.reduce(reduction.face_count // 2, share=0.3):
-        ladder.append(drop_unused_vertices(reduction.mesh()))
+        ladder.append(guide.within_bounds(drop_unused_vertices(reduction.mesh())))
     return ladder[::-1]
 
 
