@@ -1,0 +1,1 @@
+"""What is done to maps once they are baked."""
