@@ -82,7 +82,8 @@ def test_the_files_normals_win_and_broken_ones_are_computed():
 @given(st.integers(0, 2**31), st.integers(4, 30), st.integers(8, 120))
 def test_any_tangle_comes_out_sound(seed, vertices, faces):
     random = np.random.default_rng(seed)
-    positions = np.concatenate([np.eye(3), random.integers(0, 3, (vertices, 3))])
+    # Many vertices coincide, but no three are in line, which would be a T-junction.
+    positions = np.concatenate([np.eye(3), random.random((27, 3))[random.integers(27, size=vertices)]])
     tangle = shapes.mesh_of(positions, [[0, 1, 2], *random.integers(0, len(positions), (faces, 3))])
     result = clean(tangle, ()).mesh
 

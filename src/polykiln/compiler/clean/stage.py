@@ -8,9 +8,10 @@ import numpy as np
 from polykiln.compiler.clean.attributes import repair_normals, without_false_seams, without_non_finite_values
 from polykiln.compiler.clean.cracks import snap_cracks
 from polykiln.compiler.clean.faces import degenerate_faces, drop_faces, duplicate_faces, non_finite_faces
+from polykiln.compiler.clean.junctions import split_at_junctions
 from polykiln.compiler.clean.weld import weld
 from polykiln.compiler.clean.winding import faces_to_flip, flip_faces
-from polykiln.core.arrays import I32_1D
+from polykiln.core.arrays import BOOL_1D, I32_1D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
@@ -46,20 +47,16 @@ def clean(
     mesh, coincident = _welded(without_non_finite_values(drop_faces(mesh, broken)))
     if (empty := finite_count - len(mesh.faces)) > max(_ORDINARY_EMPTY_SHARE * finite_count, _ORDINARY_EMPTY_FACES):
         warnings.append(f"Dropped {empty:,} of {finite_count:,} faces, which have no area. Is the file damaged?")
-    around, twins = _adjacency(mesh)
-    if snapped := snap_cracks(mesh, twins):
-        del around, twins
-        mesh, coincident = _welded(snapped)
-        around, twins = _adjacency(mesh)
-    del snapped
 
     # The last entry serves material -1.
     sidedness = [material.double_sided for material in materials] + [None]
-    duplicates = duplicate_faces(mesh, twins, coincident, np.array([side is False for side in sidedness]))
-    if len(duplicates):
-        del around, twins
-        mesh = drop_faces(mesh, duplicates)
-        around, twins = _adjacency(mesh)
+    single_sided = np.array([side is False for side in sidedness])
+    mesh, around, twins = _without_duplicates(mesh, coincident, single_sided)
+    for mend in (split_at_junctions, snap_cracks):
+        if mended := mend(mesh, twins):
+            del around, twins
+            mesh, around, twins = _without_duplicates(*_welded(mended), single_sided)
+        del mended
 
     flipped = faces_to_flip(mesh, twins, np.array([side is None for side in sidedness]))
     del twins
@@ -89,6 +86,21 @@ def _welded(mesh: Mesh) -> tuple[Mesh, I32_1D | None]:
         if kept is not None:
             return take_vertices(mesh, kept, faces), None if coincident is None else coincident[kept]
     return mesh, coincident
+
+
+def _without_duplicates(
+    mesh: Mesh, coincident: I32_1D | None, single_sided: BOOL_1D
+) -> tuple[Mesh, VertexCorners, I32_1D]:
+    around, twins = _adjacency(mesh)
+    duplicates = duplicate_faces(mesh, twins, coincident, single_sided)
+    if len(duplicates) == 0:
+        return mesh, around, twins
+    del around, twins
+    mesh = drop_faces(mesh, duplicates)
+    if coincident is None:
+        return mesh, *_adjacency(mesh)
+    # A doubled face has no border, so its seams are still open.
+    return _without_duplicates(*_welded(mesh), single_sided)
 
 
 def _adjacency(mesh: Mesh) -> tuple[VertexCorners, I32_1D]:

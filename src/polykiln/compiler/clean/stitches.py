@@ -15,7 +15,7 @@ from polykiln.geometry.topology import BORDER, next_corner, previous_corner, twi
 from polykiln.geometry.vectors import cross, dot, load, normalize, subtract
 
 # Two borders whose faces lie within 6 degrees of each other are lips or the two sides of a sheet, not a seam.
-_PRESSED_COSINE = 0.995
+PRESSED_COSINE = 0.995
 # Angles are compared as `1 - cos` up to a half turn and `3 + cos` beyond, which needs no arc tangent.
 _FULL_TURN = 4.0
 # Four cubes round an edge. More faces than this are all joined, which keeps the time linear.
@@ -62,7 +62,7 @@ def _inner_angle(positions: Array, vertices: Array, edge: int, other: int) -> fl
     normal = normalize(cross(along, subtract(load(positions, vertices[previous_corner(edge)]), origin)))
     to_other = subtract(load(positions, vertices[previous_corner(other)]), origin)
     cosine = dot(normal, normalize(cross(along, to_other)))
-    return _FULL_TURN if cosine > _PRESSED_COSINE else 1.0 - cosine if dot(normal, to_other) < 0.0 else 3.0 + cosine
+    return _FULL_TURN if cosine > PRESSED_COSINE else 1.0 - cosine if dot(normal, to_other) < 0.0 else 3.0 + cosine
 
 
 @kernel

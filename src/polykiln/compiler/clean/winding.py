@@ -1,5 +1,6 @@
 """Makes faces wind consistently and outward."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from polykiln.core.arrays import BOOL_1D, I32_1D, Array
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.geometry.compact import map_attributes
+from polykiln.geometry.crowding import USUAL_CROWDING, crowding
 from polykiln.geometry.grouping import take_rows
 from polykiln.geometry.rays import RayScene
 from polykiln.geometry.sampling import face_areas, face_normals, open_sides, sample_faces
@@ -64,7 +66,10 @@ def _views_of_each_side(mesh: Mesh, patches: Patches, wanted: BOOL_1D) -> tuple[
     shares = _RAYS_BY_AREA / patches.areas[wanted].sum() + _RAYS_PER_PATCH / np.maximum(patches.areas, 1e-20)
     rays = face_areas(mesh.positions, mesh.faces)
     rays *= take_rows((shares * wanted).astype(np.float32), patches.labels)
-    faces, points = sample_faces(mesh.positions, mesh.faces, rays, _RAYS_BY_AREA + _RAYS_PER_PATCH * int(wanted.sum()))
+    # Where rays are dear there are fewer, which keeps the time linear.
+    dearness = max(crowding(mesh.positions, mesh.faces) / USUAL_CROWDING, 1.0)
+    count = math.ceil((_RAYS_BY_AREA + _RAYS_PER_PATCH * int(wanted.sum())) / dearness)
+    faces, points = sample_faces(mesh.positions, mesh.faces, rays, count)
     normals = face_normals(mesh.positions, mesh.faces[faces])
     normals[patches.reversed[faces]] *= -1
     fronts, backs = open_sides(RayScene(mesh.positions, mesh.faces), points, normals)
