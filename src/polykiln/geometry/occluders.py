@@ -19,14 +19,19 @@ STOPS_AT_BOTH = STOPS_AT_FRONT | STOPS_AT_BACK
 
 def face_stops(material_ids: I32_1D, materials: Sequence[Material]) -> U8_1D | None:
     """The sides from which each face hides what lies beyond it. None if that is both sides of every face."""
-    stops = [
-        0 if material.alpha_mode != "opaque" else STOPS_AT_FRONT if material.double_sided is False else STOPS_AT_BOTH
-        for material in materials
-    ]
+    stops = list(map(_stops_of, materials))
     if all(each == STOPS_AT_BOTH for each in stops):
         return None
     # The last entry serves material -1.
     return take_rows(np.array([*stops, STOPS_AT_BOTH], np.uint8), material_ids)
+
+
+def _stops_of(material: Material) -> int:
+    transmission = material.extensions.get("KHR_materials_transmission")
+    is_glass = isinstance(transmission, dict) and transmission.get("transmissionFactor")
+    if is_glass or material.alpha_mode != "opaque":
+        return 0
+    return STOPS_AT_FRONT if material.double_sided is False else STOPS_AT_BOTH
 
 
 def occluders(scene: RayScene, stops: U8_1D | None, *, toward_viewer: bool = False) -> RayScene:
