@@ -58,3 +58,12 @@ def test_a_detached_piece_is_in_view_however_few_vertices_it_has():
     found = compare_models(shapes.joined(ball, *ends), (), shapes.joined(ball, *ends, flag), ())
     shown = 0.29**2 / 2 / 2  # a sheet shows half of its area, on average
     assert found.silhouette_share == pytest.approx(shown / (shown + np.pi * 0.1**2), rel=0.1)
+
+
+def test_an_outline_hull_hides_nothing_and_is_no_hole():
+    hull = shapes.sphere(2, 0.25)
+    model = shapes.joined(replace(hull, faces=hull.faces[:, ::-1].copy()), shapes.sphere(2, 0.2), as_parts=True)
+    model, outline = replace(model, material_ids=model.part_ids), Material(double_sided=False)
+    found = compare_models(model, [outline, Material()], model, [outline, Material(base_color=(0, 0, 0, 1))])
+    assert found.color_error == pytest.approx(255 * 0.8**2, rel=0.03)
+    assert (found.back_face_share, found.silhouette_share) == (0, 0)

@@ -14,7 +14,7 @@ from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.color import linear_to_srgb
 from polykiln.measure.camera import Camera, frame
 from polykiln.measure.distance import SurfaceDistance, surface_distance
-from polykiln.measure.sight import Subject
+from polykiln.measure.sight import Sight, Subject
 
 VIEW_COUNT = 24
 # Each view has about this many rays, in a grid that just holds both models.
@@ -83,11 +83,23 @@ def _compare_view(first: Subject, second: Subject, outline: Array, view: int) ->
     camera, across, up = _view(outline, view)
     rays = camera.rays(across, up)
     one, other = first.look(*rays), second.look(*rays)
+    is_meant = np.zeros(len(rays[0]), np.bool_)
+    is_meant[one.rays[first.culled(one)]] = True
+    if not is_meant.any():
+        return _differences(one, other, second)
+    # Where the first model shows a back that is not drawn, such as an outline hull's, what lies behind it counts.
+    sums = np.zeros(6)
+    for chosen, culling in ((~is_meant, False), (is_meant, True)):
+        one, other = (each.look(rays[0][chosen], rays[1][chosen], culling=culling) for each in (first, second))
+        sums += _differences(one, other, second)
+    return list(sums)
+
+
+def _differences(one: Sight, other: Sight, second: Subject) -> list[float]:
     both, in_one, in_other = np.intersect1d(one.rays, other.rays, assume_unique=True, return_indices=True)
     # The chord, unlike the dot product, keeps small angles exact.
     chords = one.normals.take(in_one, axis=0) - other.normals.take(in_other, axis=0)
     angles = 2 * np.arcsin(np.minimum(np.sqrt(np.einsum("ij,ij->i", chords, chords)) / 2, 1))
     colors = linear_to_srgb(one.colors.take(in_one, axis=0)) - linear_to_srgb(other.colors.take(in_other, axis=0))
-    culled = [material.double_sided is False for material in second.shader.materials]
-    backs = other.from_behind & second.material_flags(other.faces, culled)
+    backs = second.culled(other)
     return [len(one.rays), len(other.rays), len(both), angles.sum(), np.abs(colors).sum() / 3, backs.sum()]

@@ -11,6 +11,7 @@ from polykiln.core.mesh import Mesh
 from polykiln.formats.surface_shading import SurfaceShader
 from polykiln.geometry.bvh import bounds_of
 from polykiln.geometry.normals import shading_normals
+from polykiln.geometry.occluders import face_stops, occluders
 from polykiln.geometry.rays import RayScene
 from polykiln.geometry.sampling import face_normals
 
@@ -41,17 +42,18 @@ class Subject:
         self.low, self.high = bounds_of(mesh.positions)
         self.diagonal = float(np.linalg.norm(self.high - self.low))
         self._is_opaque = all(material.alpha_mode == "opaque" for material in materials)
+        sides = [Material(double_sided=material.double_sided) for material in materials]
+        self._drawn = occluders(self.scene, face_stops(mesh.material_ids, sides))
 
-    def look(self, origins: F32_2D, directions: F32_2D) -> Sight:
-        """A face stops a ray where its alpha is a half or more."""
-        hits = self.scene.first_hits(origins, directions)
+    def look(self, origins: F32_2D, directions: F32_2D, *, culling: bool = False) -> Sight:
+        """A face stops a ray where its alpha is a half or more. With `culling`, a single-sided one's back does not."""
+        scene = self._drawn if culling else self.scene
+        hits = scene.first_hits(origins, directions)
         pending = np.flatnonzero(hits.faces >= 0)
         for _ in range(0 if self._is_opaque else _MOST_LAYERS):
             pending = pending[self.shader.base_color(hits.faces[pending], hits.barycentrics[pending])[:, 3] < 0.5]
             passed = hits.distances[pending] + 1e-5 * self.diagonal
-            further = self.scene.first_hits(
-                origins[pending] + directions[pending] * passed[:, None], directions[pending]
-            )
+            further = scene.first_hits(origins[pending] + directions[pending] * passed[:, None], directions[pending])
             hits.faces[pending], hits.barycentrics[pending] = further.faces, further.barycentrics
             hits.distances[pending] = passed + further.distances
             pending = pending[further.faces >= 0]
@@ -63,6 +65,11 @@ class Subject:
         colors = self.shader.base_color(faces, barycentrics)[:, :3]
         normals = self.shader.normals(faces, barycentrics) * side
         return Sight(rays, faces, barycentrics, colors, normals, flat * side, from_behind)
+
+    def culled(self, sight: Sight) -> BOOL_1D:
+        """The hits that an engine would not draw."""
+        single_sided = [material.double_sided is False for material in self.shader.materials]
+        return sight.from_behind & self.material_flags(sight.faces, single_sided)
 
     def material_flags(self, faces: I32_1D, flags: Sequence[bool]) -> BOOL_1D:
         """Each face's flag, given one for each of the shader's materials."""

@@ -1,0 +1,35 @@
+"""The source without the surfaces that nobody can see."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polykiln.compiler.visibility import keep_faces, visible_faces
+from polykiln.pipeline.fingerprints import key_of
+from polykiln.pipeline.source import Source
+from polykiln.pipeline.stages import Stages
+
+
+@dataclass(frozen=True)
+class Seen:
+    source: Source
+    key: str
+    removed_triangles: int = 0
+    removed_share: float = 0.0  # of the area
+
+
+def without_hidden(whole: Seen, stages: Stages, *, triangles: int) -> Seen:
+    """Each part hides its own faces only. If none is removed, the key stays, and so does all that was made from it."""
+    source, key = whole.source, key_of("visibility", whole.key, triangles)
+
+    def search() -> bytes:
+        parts = np.array([piece.part for piece in source.pieces], np.int32)
+        with stages.running("visibility"):
+            return np.packbits(visible_faces(source.mesh, source.materials, parts, triangles=triangles)).tobytes()
+
+    bits = np.frombuffer(stages.pull("visibility", key, search, covers=("visibility",)), np.uint8)
+    kept = np.unpackbits(bits, count=len(source.mesh.faces)).view(np.bool_)
+    if kept.all():
+        return whole
+    trimmed = stages.pull("visible source", key, lambda: keep_faces(source.mesh, kept), store=False)
+    return Seen(replace(source, mesh=trimmed.mesh), key, trimmed.removed_faces, trimmed.removed_share)
