@@ -9,12 +9,14 @@ from shapes import box, joined, mesh_of, sheet, sphere, torus
 from polykiln.compiler.clean import clean
 from polykiln.compiler.proxy import Proxies, is_shattered
 from polykiln.compiler.proxy.pinches import without_pinches
+from polykiln.compiler.proxy.remesh import remesh
 from polykiln.compiler.simplify import simplify
 from polykiln.core.material import Material
 from polykiln.core.parallel import using_threads
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.rays import RayScene
 from polykiln.measure.compare import compare_models
+from polykiln.measure.views import Views
 from polykiln.pipeline.levels import Level, collapsed_or_proxy, with_proxies
 
 
@@ -67,9 +69,11 @@ def test_a_soup_of_loose_triangles_becomes_one_closed_sheet():
     whole = sheet(40, lambda x, y: 0.05 * np.sin(9 * x))
     corners = whole.positions[whole.faces].reshape(-1, 3)
     corners += np.random.default_rng(0).normal(0, 1e-4, corners.shape).astype(np.float32)
-    proxy = proxy_of(mesh_of(corners, np.arange(len(corners)).reshape(-1, 3)), 200)
-    assert_closed_manifold(proxy.mesh)
-    assert compare_models(whole, [], proxy.mesh, []).silhouette_share < 0.06
+    soup = mesh_of(corners, np.arange(len(corners)).reshape(-1, 3))
+    arrays = soup.positions, soup.faces
+    proxy = remesh(Views(soup, RayScene(*arrays), build_bvh(*arrays)), 200, np.inf)
+    assert_closed_manifold(proxy)
+    assert compare_models(whole, [], proxy, []).silhouette_share < 0.06
 
 
 @pytest.mark.parametrize("scan", [sphere(4), torus(), sheet(60, lambda x, y: x * y)])
