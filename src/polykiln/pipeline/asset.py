@@ -10,6 +10,7 @@ from polykiln.pipeline import dress, losses
 from polykiln.pipeline.assemble import Placement, assemble
 from polykiln.pipeline.atlases import Atlased
 from polykiln.pipeline.build import Asset
+from polykiln.pipeline.exact import with_exact_vertices
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import Level
@@ -28,6 +29,8 @@ def compile_asset(graph: Graph, name: str) -> Asset:
     budgets, shortfall = lower_budgets(graph.options, len(shape.value.faces))
     target = graph.shared_atlases(shape) if graph.plan.maps else None
     finest = _finest_mesh(graph, shape, target)
+    if graph.plan.look != "source" and graph.max_error is None:
+        finest = Keyed(finest.key, graph.guide.with_coverage(finest.value))
 
     def beside_the_bake() -> Keyed[list[Level]]:
         if any(material.double_sided is None for material in source.materials):
@@ -37,6 +40,8 @@ def compile_asset(graph: Graph, name: str) -> Asset:
     overlapping = Background(beside_the_bake)
     shared = shared_look(graph, name, target)
     levels = overlapping.result()
+    if len(levels.value) <= len(budgets):
+        shortfall = f"Made {len(levels.value)} of {len(budgets) + 1} levels: the locks allow no further halving."
     dressed = [
         own_look(graph, index, levels, shared) if level.free_because else (level.mesh, shared)
         for index, level in enumerate(levels.value)
@@ -51,6 +56,8 @@ def compile_asset(graph: Graph, name: str) -> Asset:
         materials = dress.finish(materials, graph.options, lambda: graph.shows_backs(shape))
         parted = [in_parts(mesh, source.pieces) for mesh in meshes]
         scene = assemble(source.layout, placement, parted, materials, coverages)
+        if graph.guide.has_locks:
+            scene = with_exact_vertices(scene, graph.locked_points(), placement.output_from_working)
         glb = encode_glb(without_nodes(scene, source.spare_nodes), reorder=True)
 
     distinct_looks = list({look.name: look for look in looks}.values())
@@ -89,11 +96,11 @@ def compile_asset(graph: Graph, name: str) -> Asset:
 def _finest_mesh(graph: Graph, shape: Keyed[Mesh], target: Keyed[Atlased] | None) -> Keyed[Mesh]:
     if graph.plan.look == "painted":
         return graph.painted(0, shape)
-    mesh = graph.source.mesh
+    if target and graph.plan.look == "baked":
+        return Keyed(target.key, target.value.mesh)
+    mesh = graph.on_own_uvs().value
     if target is None:
         return Keyed(key_of(shape.key, "as it is"), mesh)
-    if graph.plan.look == "baked":
-        return Keyed(target.key, target.value.mesh)
     return Keyed(key_of(target.key, "added"), replace(mesh, uv_sets=(*mesh.uv_sets, *target.value.mesh.uv_sets)))
 
 

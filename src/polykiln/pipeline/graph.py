@@ -2,22 +2,25 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from polykiln.compiler.bake import bake, expect_bake, source_maps, surface_detail
 from polykiln.compiler.bake.ids import IdPalette
-from polykiln.compiler.simplify import simplify
+from polykiln.compiler.simplify import Guide, simplify, simplify_keeping_uvs
+from polykiln.core.arrays import F64_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
 from polykiln.measure.backfaces import shows_back_faces
 from polykiln.pipeline.assemble import Placement, place
 from polykiln.pipeline.atlases import Atlased, lay_out, layout_size
+from polykiln.pipeline.exact import unrounded
 from polykiln.pipeline.fingerprints import key_of, stamps_of
 from polykiln.pipeline.high_poly import HighPoly
+from polykiln.pipeline.importance import take_paint
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.levels import Level, bare, lower_levels, measured_from_finest
 from polykiln.pipeline.map_files import BakedAtlas, encode_maps
@@ -78,7 +81,18 @@ class Graph:
             store=not preview,
             is_worth_storing=lambda source: len(source.mesh.faces) <= _MOST_FACES_STORED,
         )
-        mesh = self.source.mesh
+        mesh, importance = self.source.mesh, None
+        if options.importance:
+            mesh, importance = take_paint(mesh, options.importance)
+            self.source = replace(self.source, mesh=mesh)
+        self._model, self._locks_border = job.model, options.lock_border and not preview
+        self.guide = Guide(
+            mesh,
+            self.source.materials,
+            paint=importance,
+            lock_border=self._locks_border,
+            bvh=lambda: self.high_poly().bvh,
+        )
         self.source_maps = tuple(source_maps(mesh, self.source.materials))
         wears_own = bool(mesh.uv_sets) and not (options.merge and _has_materials_to_merge(self.source))
         self.plan = plan_build(options, triangles=len(mesh.faces), wears_own=wears_own, source_maps=self.source_maps)
@@ -99,6 +113,7 @@ class Graph:
         covers: tuple[str, ...] = (),
         is_worth_storing: Callable[[Value], bool] = lambda _: True,
     ) -> Keyed[Value]:
+        inputs = self._locks_border, *inputs
         key, slot = key_of(slot, self._is_preview, *inputs), f"preview {slot}" if self._is_preview else slot
         value = self.stages.pull(
             slot, key, compute, covers=covers, store=not self._is_preview, is_worth_storing=is_worth_storing
@@ -141,6 +156,8 @@ class Graph:
         mesh, ceiling, symmetry = self.source.mesh, self.plan.ceiling, self.symmetry
         if self.plan.keeps_triangles:
             return Keyed(self.source_key, bare(mesh))
+        if self.plan.look == "source":
+            return Keyed((kept := self.on_own_uvs()).key, bare(kept.value))
 
         def compute() -> Mesh:
             # Otherwise they are built beside the unwrapper, which leaves more of the cores idle.
@@ -158,9 +175,30 @@ class Graph:
             reduce = functools.partial(simplify_mirrored, symmetry) if symmetry else simplify
             with self.stages.running("simplify"):
                 start = clustered(mesh) if self._is_preview else mesh
-                return reduce(start, triangles=ceiling, max_error=self.max_error, draft=self._is_preview)
+                return reduce(
+                    start, triangles=ceiling, max_error=self.max_error, draft=self._is_preview, guide=self.guide
+                )
 
         return self._pull("simplify", (self.source_key, ceiling, self.max_error, symmetry), compute, ("simplify",))
+
+    def on_own_uvs(self) -> Keyed[Mesh]:
+        mesh, ceiling = self.source.mesh, self.plan.ceiling
+        if self.plan.keeps_triangles:
+            return Keyed(self.source_key, mesh)
+
+        def compute() -> Mesh:
+            with self.stages.running("simplify"):
+                return simplify_keeping_uvs(mesh, triangles=ceiling, max_error=self.max_error, guide=self.guide)
+
+        return self._pull("simplify", (self.source_key, ceiling, self.max_error, "own UVs"), compute, ("simplify",))
+
+    def locked_points(self) -> F64_2D:
+        def compute() -> F64_2D:
+            scene, layout = self._model.read(up=self.options.up, unit=self.options.unit), self.source.layout
+            points = self.source.mesh.positions[self.guide.locked]
+            return unrounded(points, scene, layout.frame.working_from_scene @ layout.scene_from_roots)
+
+        return self._pull("locks", (self.source_key,), compute).value
 
     @functools.cached_property
     def max_error(self) -> float | None:
@@ -253,15 +291,21 @@ class Graph:
 
     def levels(self, finest: Keyed[Mesh], budgets: tuple[int, ...]) -> Keyed[list[Level]]:
         """All of them, each with its distance from the source."""
+        listed = len(set(budgets).intersection((self.options.triangles or ())[1:]))
+        rules: dict[str, Any] = {
+            "all_free": self.options.bake_lods,
+            "keep_uvs": self.options.keep_uvs,
+            "listed": listed,
+        }
 
         def compute() -> list[Level]:
             measure = self.high_poly().distance_to
             with self.stages.running("levels"):
                 first = Level(finest.value, measure(finest.value))
-                levels = [first, *lower_levels(first, budgets, measure, self.symmetry, all_free=self.options.bake_lods)]
+                levels = [first, *lower_levels(first, budgets, measure, self.symmetry, guide=self.guide, **rules)]
                 return measured_from_finest(levels) if self.symmetry else levels
 
-        return self._pull("levels", (finest.key, budgets, self.options.bake_lods), compute, ("levels",))
+        return self._pull("levels", (finest.key, budgets, *rules.values()), compute, ("levels",))
 
     def shows_backs(self, shape: Keyed[Mesh]) -> bool:
         """A preview does not wait to find out."""

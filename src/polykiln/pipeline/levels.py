@@ -1,11 +1,11 @@
 """The levels after LOD0: on its UVs where that serves, and otherwise reduced freely or as proxies, and baked anew."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from polykiln.compiler.proxy import Proxies, is_shattered
-from polykiln.compiler.simplify import reduce_keeping_uvs, simplify
+from polykiln.compiler.simplify import Guide, LocksForbidError, reduce_keeping_uvs, simplify, simplify_keeping_uvs
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import build_bvh
 from polykiln.measure.distance import SurfaceDistance, surface_distance
@@ -75,20 +75,47 @@ def lower_levels(
     symmetry: Symmetry | None,
     *,
     all_free: bool,
+    guide: Guide | None = None,
+    keep_uvs: bool = False,
+    listed: int = 0,
 ) -> list[Level]:
+    """They stop where the locks forbid a budget, unless it is among the first `listed`, which the user gave."""
+    levels: list[Level] = []
+    try:
+        for level in _lower_levels(finest, budgets, measure, symmetry, all_free, guide, keep_uvs):
+            levels.append(level)
+    except LocksForbidError:
+        if len(levels) < listed:
+            raise
+    return levels
+
+
+def _lower_levels(
+    finest: Level,
+    budgets: Sequence[int],
+    measure: Callable[[Mesh], SurfaceDistance],
+    symmetry: Symmetry | None,
+    all_free: bool,
+    guide: Guide | None,
+    keep_uvs: bool,
+) -> Iterator[Level]:
     reduce = functools.partial(simplify_mirrored, symmetry) if symmetry else simplify
     reduce_on_atlas = functools.partial(reduce_mirrored, symmetry) if symmetry else reduce_keeping_uvs
 
     def reduce_freely(budget: int, because: str) -> Level:
-        mesh = reduce(bare(finest.mesh), triangles=budget)
+        mesh = reduce(bare(finest.mesh), triangles=budget, guide=guide)
         return Level(mesh, measure(mesh), because)
 
     if all_free or not budgets:
-        return [reduce_freely(budget, "it was asked for") for budget in budgets]
-    levels = []
-    for budget, reduced in zip(budgets, reduce_on_atlas(finest.mesh, budgets), strict=True):
+        yield from (reduce_freely(budget, "it was asked for") for budget in budgets)
+        return
+    if keep_uvs:
+        kept = (simplify_keeping_uvs(finest.mesh, triangles=budget, guide=guide) for budget in budgets)
+        yield from (Level(mesh, measure(mesh)) for mesh in kept)
+        return
+    for budget, reduced in zip(budgets, reduce_on_atlas(finest.mesh, budgets, guide), strict=True):
         if reduced is None:
-            levels.append(reduce_freely(budget, "LOD0's seams would hold it above its budget"))
+            yield reduce_freely(budget, "LOD0's seams would hold it above its budget")
             continue
         level = Level(reduced, measure(reduced))
         # On a smooth surface, the error of a free reduction doubles as its triangles halve.
@@ -97,5 +124,4 @@ def lower_levels(
             free = reduce_freely(budget, "LOD0's seams would multiply its error")
             if level.distance.rms > _TOLERATED_ERROR_RATIO * free.distance.rms:
                 level = free
-        levels.append(level)
-    return levels
+        yield level

@@ -56,12 +56,14 @@ def own_look(graph: Graph, index: int, levels: Keyed[list[Level]], shared: Look)
         return graph.painted(index, shape).value, look
     maps = graph.plan.maps
     if shared.kind == "source":  # this level must look like LOD0, whichever maps were added to that
-        own = plan_build(replace(options, maps=None), triangles=0, wears_own=False, source_maps=graph.source_maps).maps
+        defaults = replace(options, maps=None, keep_uvs=False)
+        own = plan_build(defaults, triangles=0, wears_own=False, source_maps=graph.source_maps).maps
         maps = tuple(dict.fromkeys([*(m for m in own if m != "occlusion" or m in graph.source_maps), *maps]))
     finest_sizes = [page.size for page in shared.layout.pages] if shared.layout else [graph.texture_size]
     size = own_texture_size(finest_sizes, len(shape.value.faces) / len(levels.value[0].mesh.faces))
     target = graph.own_atlas(index, shape, size)
-    return target.value.mesh, _baked_look(graph, f"{shared.name}.lod{index}", index, target, maps)
+    grown = graph.guide.with_coverage(target.value.mesh)
+    return grown, _baked_look(graph, f"{shared.name}.lod{index}", index, target, maps)
 
 
 def _plain_look(graph: Graph, name: str) -> Look:

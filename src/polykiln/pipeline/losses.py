@@ -22,6 +22,7 @@ def what_is_not_carried(graph: Graph, used: Sequence[Material]) -> Iterator[str]
         unused += [name for name, value in laying_out.items() if value]
         if unused:
             kept = "The source is within the budget, so it keeps its own triangles, UVs and textures"
+            kept = "The source keeps its own UVs and textures" if options.keep_uvs else kept
             yield f"{kept}. Not applied to LOD0: {', '.join(unused)}."
         return
     replaced = [name for name in ("roughness", "metallic") if getattr(options, name) is not None]

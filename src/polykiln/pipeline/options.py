@@ -65,6 +65,23 @@ class Options:
         f"The number of levels, each with half the triangles of the one before. Default: {DEFAULT_LODS}.",
     )
     bake_lods: bool = _option(False, "Levels", values.SWITCH, "", "Give each lower level its own, smaller bake.")
+    keep_uvs: bool = _option(
+        False, "Levels", values.SWITCH, "", "Reduce on the source's own UVs, materials and colours, with no bake."
+    )
+    lock_border: bool = _option(
+        False,
+        "Levels",
+        values.SWITCH,
+        "",
+        "Hold open borders, and each part's outline on its bounding planes, so that modular pieces still meet.",
+    )
+    importance: str | None = _option(
+        None,
+        "Levels",
+        values.choice("r", "g", "b", "a"),
+        "r|g|b|a",
+        "Steer the reduction by a channel of the vertex colours: black is as usual, grey keeps more, white locks.",
+    )
     crease_angle: float | None = _option(
         None,
         "Levels",
@@ -264,6 +281,8 @@ def _refuse_conflicts(given: Mapping[str, Any], spell: Callable[[str], str]) -> 
         )
     if "texture_size" in given and "texel_density" in given:
         raise PolykilnError(f"{spell('texture_size')} and {spell('texel_density')} both size the maps. Drop one.")
+    if given.get("keep_uvs") and "mirror" in given:
+        raise PolykilnError(f"{spell('mirror')} replaces half of the UVs that {spell('keep_uvs')} keeps. Drop one.")
     if given.get("bake_lods") and given.get("maps") == ():
         raise PolykilnError(f"{spell('bake_lods')} has nothing to bake when {spell('maps')} is none. Drop one.")
     for channel in ("metallic", "roughness"):

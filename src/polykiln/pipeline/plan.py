@@ -38,10 +38,10 @@ def plan_build(options: Options, *, triangles: int, wears_own: bool, source_maps
     """`wears_own` says whether the source's UVs and materials would do for the asset."""
     ceiling = options.triangles[0] if options.triangles else None if options.max_error else DEFAULT_TRIANGLES
     fits = options.max_error is None and ceiling is not None and triangles <= ceiling
-    if fits and (wears_own or options.maps == ()):
+    if options.keep_uvs or (fits and (wears_own or options.maps == ())):
         # The source's textures are better than any bake of them. Only what it cannot already hold is added.
         added = tuple(name for name in options.maps or () if name in ("occlusion", *LOOSE_MAPS))
-        return Plan(ceiling, True, "source", added)
+        return Plan(ceiling, fits, "source", added)
     if options.maps == ():
         return Plan(ceiling, False, "painted", (), mirror=options.mirror)
 

@@ -11,6 +11,7 @@ from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
 from polykiln.pipeline.crop import crop
 from polykiln.pipeline.flatten import Flattened, Layout, flatten
+from polykiln.pipeline.importance import with_paint_everywhere
 from polykiln.pipeline.inputs import Model
 from polykiln.pipeline.merging import merge_parts, moving_nodes, spare_nodes
 from polykiln.pipeline.names import distinct, listed
@@ -34,7 +35,8 @@ class Source:
 def source_inputs(options: Options, name: str) -> tuple[object, ...]:
     """Whatever `prepare_source` depends on, besides the model."""
     placing = options.up, options.unit, options.rotate, options.crop
-    return *placing, options.crease_angle, options.merge and name, options.static, options.texture_sets == "part"
+    reading = *placing, options.importance
+    return *reading, options.crease_angle, options.merge and name, options.static, options.texture_sets == "part"
 
 
 def prepare_source(model: Model, name: str, options: Options, stages: Stages) -> Source:
@@ -61,6 +63,8 @@ def prepare_source(model: Model, name: str, options: Options, stages: Stages) ->
 def _read(model: Model, options: Options) -> tuple[Flattened, set[int], tuple[int, ...], tuple[str, ...]]:
     """With the moving nodes, the spare ones and the warnings. The scene's own arrays are released on return."""
     scene = model.read(up=options.up, unit=options.unit)
+    if options.importance:
+        scene = with_paint_everywhere(scene, options.importance)
     rotation = rotation_from_degrees(options.rotate) if options.rotate else None
     moving = set() if options.static else moving_nodes(scene)
     spare = spare_nodes(scene, moving) if options.merge else ()
