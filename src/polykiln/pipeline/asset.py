@@ -10,9 +10,11 @@ from polykiln.pipeline import dress, losses
 from polykiln.pipeline.assemble import Placement, assemble
 from polykiln.pipeline.atlases import Atlased
 from polykiln.pipeline.build import Asset
+from polykiln.pipeline.collision import describe_collision, with_helpers
 from polykiln.pipeline.exact import with_exact_vertices
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
+from polykiln.pipeline.impostor import describe_impostor, with_impostor_extras
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.looks import Look, own_look, shared_look, with_one_material_list
 from polykiln.pipeline.merging import without_nodes
@@ -37,6 +39,7 @@ def compile_asset(graph: Graph, name: str) -> Asset:
             graph.shows_backs(shape)
         return graph.levels(finest, budgets)
 
+    colliding = Background(lambda: graph.collision(shape))
     overlapping = Background(beside_the_bake)
     shared = shared_look(graph, name, target)
     levels = overlapping.result()
@@ -47,10 +50,15 @@ def compile_asset(graph: Graph, name: str) -> Asset:
         for index, level in enumerate(levels.value)
     ]
     looks = [look for _, look in dressed]
+    in_pieces = graph.in_own_pieces(shape, [mesh for mesh, _ in dressed])
+    if impostor := graph.impostor():
+        levels = replace(levels, value=[*levels.value, impostor.level(in_pieces[0])])
+        in_pieces.append(levels.value[-1].mesh)
+        looks.append(Look(f"{name}.impostor", "impostor", [impostor.material(f"{name}.impostor")]))
+    collision = colliding.result()
     distances = switch_distances([(level.from_finest or level.distance).percentile_99 for level in levels.value])
     coverages = screen_coverages(distances)
     with graph.stages.running("write"):
-        in_pieces = graph.in_own_pieces(shape, [mesh for mesh, _ in dressed])
         wardrobe = dress.Wardrobe(source, graph.sides_of_pieces(shape))
         meshes, materials = with_one_material_list(in_pieces, looks, wardrobe)
         materials = dress.finish(materials, graph.options, lambda: graph.shows_backs(shape))
@@ -58,7 +66,10 @@ def compile_asset(graph: Graph, name: str) -> Asset:
         scene = assemble(source.layout, placement, parted, materials, coverages)
         if graph.guide.has_locks:
             scene = with_exact_vertices(scene, graph.locked_points(), placement.output_from_working)
-        glb = encode_glb(without_nodes(scene, source.spare_nodes), reorder=True)
+        scene = with_impostor_extras(scene, impostor, placement.output_from_working) if impostor else scene
+        output_from_roots = placement.output_from_scene @ source.layout.scene_from_roots
+        scene, helpers = with_helpers(scene, source.aside, collision, output_from_roots, placement.output_from_working)
+        glb = encode_glb(without_nodes(scene, source.spare_nodes), reorder=True, helpers=helpers)
 
     distinct_looks = list({look.name: look for look in looks}.values())
     loose_files, described = _loose_maps(distinct_looks, placement)
@@ -87,6 +98,8 @@ def compile_asset(graph: Graph, name: str) -> Asset:
         "id_colors": graph.id_colors() if "id" in graph.plan.maps else None,
         "double_sided": any(material.double_sided for material in materials),
         "mirror": graph.symmetry and describe_symmetry(graph.symmetry, placement),
+        "impostor": impostor and describe_impostor(impostor, placement.diagonal),
+        "collision": describe_collision(scene, helpers, collision, placement.diagonal),
         "warnings": list(dict.fromkeys(warnings)),
     }
     spared = [stage for stage in (*graph.stages.reused, *graph.stages.seconds) if stage != "index"]

@@ -10,6 +10,7 @@ import numpy as np
 
 from polykiln.compiler.bake import bake, expect_bake, source_maps, surface_detail
 from polykiln.compiler.bake.ids import IdPalette
+from polykiln.compiler.collision import Collision, collision_shapes
 from polykiln.compiler.simplify import Guide, simplify, simplify_keeping_uvs
 from polykiln.core.arrays import F64_2D
 from polykiln.core.errors import PolykilnError
@@ -21,8 +22,17 @@ from polykiln.pipeline.exact import unrounded
 from polykiln.pipeline.fingerprints import key_of, stamps_of
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.importance import take_paint
+from polykiln.pipeline.impostor import BakedImpostor, make_impostor
 from polykiln.pipeline.jobs import Job
-from polykiln.pipeline.levels import Level, bare, lower_levels, measured_from_finest
+from polykiln.pipeline.levels import (
+    Level,
+    Shape,
+    bare,
+    collapsed_or_proxy,
+    lower_levels,
+    measured_from_finest,
+    with_proxies,
+)
 from polykiln.pipeline.map_files import BakedAtlas, encode_maps
 from polykiln.pipeline.mirror import in_partner_parts, partner_parts, simplify_mirrored, without_second_half_in_atlases
 from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE
@@ -125,6 +135,11 @@ class Graph:
         key = key_of(self.source_key, id_by)
         return self.stages.pull("high poly", key, lambda: HighPoly(self.source, self.stages, id_by), store=False)
 
+    @property
+    def allows_proxies(self) -> bool:
+        """A proxy has none of the source's vertices or UVs."""
+        return not (self._is_preview or self.plan.mirror or self.options.keep_uvs or self.guide.has_locks)
+
     def placement(self, finest: Mesh) -> Placement:
         return place(self.source.layout.frame, finest, height=self.options.height, pivot=self.options.pivot)
 
@@ -153,13 +168,17 @@ class Graph:
         return [in_partner_parts(mesh, partners.value) for mesh in meshes]
 
     def finest_shape(self) -> Keyed[Mesh]:
+        return Keyed(self._finest.key, self._finest.value.mesh)
+
+    @functools.cached_property
+    def _finest(self) -> Keyed[Shape]:
         mesh, ceiling, symmetry = self.source.mesh, self.plan.ceiling, self.symmetry
         if self.plan.keeps_triangles:
-            return Keyed(self.source_key, bare(mesh))
+            return Keyed(self.source_key, Shape(bare(mesh)))
         if self.plan.look == "source":
-            return Keyed((kept := self.on_own_uvs()).key, bare(kept.value))
+            return Keyed((kept := self.on_own_uvs()).key, Shape(bare(kept.value)))
 
-        def compute() -> Mesh:
+        def compute() -> Shape:
             # Otherwise they are built beside the unwrapper, which leaves more of the cores idle.
             if self.plan.follows_detail and len(mesh.faces) <= _MOST_FACES_INDEXED_EARLY:
                 self.high_poly().start()
@@ -175,9 +194,12 @@ class Graph:
             reduce = functools.partial(simplify_mirrored, symmetry) if symmetry else simplify
             with self.stages.running("simplify"):
                 start = clustered(mesh) if self._is_preview else mesh
-                return reduce(
+                reduced = reduce(
                     start, triangles=ceiling, max_error=self.max_error, draft=self._is_preview, guide=self.guide
                 )
+                if not self.allows_proxies or self.max_error or ceiling is None:
+                    return Shape(reduced)
+                return collapsed_or_proxy(reduced, ceiling, self.high_poly().proxies)
 
         return self._pull("simplify", (self.source_key, ceiling, self.max_error, symmetry), compute, ("simplify",))
 
@@ -299,13 +321,38 @@ class Graph:
         }
 
         def compute() -> list[Level]:
-            measure = self.high_poly().distance_to
+            measure, proxies = self.high_poly().distance_to, self.high_poly().proxies
             with self.stages.running("levels"):
-                first = Level(finest.value, measure(finest.value))
+                first = Level(finest.value, measure(finest.value), kind=self._finest.value.kind)
                 levels = [first, *lower_levels(first, budgets, measure, self.symmetry, guide=self.guide, **rules)]
+                if self.allows_proxies:
+                    return with_proxies(levels, budgets, proxies)
                 return measured_from_finest(levels) if self.symmetry else levels
 
         return self._pull("levels", (finest.key, budgets, *rules.values()), compute, ("levels",))
+
+    def impostor(self) -> BakedImpostor | None:
+        if not self.options.impostor or self._is_preview:
+            return None
+        maps = sorted({*self.source_maps, *self.plan.maps})
+
+        def compute() -> BakedImpostor:
+            source = self.high_poly().for_baking
+            with self.stages.running("impostor"):
+                return make_impostor(source, self.texture_size, maps)
+
+        return self._pull("impostor", (self.source_key, self.texture_size, maps), compute, ("impostor",)).value
+
+    def collision(self, shape: Keyed[Mesh]) -> Collision | None:
+        wanted = self.options.collision
+        if wanted is None or self._is_preview:
+            return None
+
+        def compute() -> Collision:
+            with self.stages.running("collision"):
+                return collision_shapes(shape.value, wanted)
+
+        return self._pull("collision", (shape.key, wanted), compute, ("collision",)).value
 
     def shows_backs(self, shape: Keyed[Mesh]) -> bool:
         """A preview does not wait to find out."""

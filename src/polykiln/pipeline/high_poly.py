@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from polykiln.compiler.bake import BakeSource
+from polykiln.compiler.proxy import Proxies
 from polykiln.core.arrays import F32_2D
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import Background
@@ -48,6 +49,7 @@ class HighPoly:
         self.source = source
         self.id_names = id_names(source.layout.groups, source.part_names, source.materials, id_by)
         self._rays, self._nearest = _Once(build_rays), _Once(build_nearest)
+        self.proxies = _Once(lambda: Proxies(mesh, source.materials, self._rays(), self.bvh))
         self._for_baking: BakeSource | None = None
         self._preparing = threading.Lock()
 

@@ -23,7 +23,7 @@ class Look:
     """What one or more levels wear."""
 
     name: str
-    kind: Literal["source", "baked", "painted"]  # as in `Plan.look`
+    kind: Literal["source", "baked", "painted", "impostor"]  # as in `Plan.look`, but for the last
     materials: Sequence[Material] = ()  # a bake's are made for the pieces that use them
     layout: Atlased | None = None
     atlases: tuple[BakedAtlas, ...] = ()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
+from polykiln.pipeline.collision_option import COLLISION
 from polykiln.pipeline.values import Kind, Length
 
 MATERIAL_MAPS = ("normal", "color", "occlusion", "roughness", "metallic", "emissive")
@@ -81,6 +82,16 @@ class Options:
         values.choice("r", "g", "b", "a"),
         "r|g|b|a",
         "Steer the reduction by a channel of the vertex colours: black is as usual, grey keeps more, white locks.",
+    )
+    impostor: bool = _option(
+        False, "Levels", values.SWITCH, "", "Add a last level of pictures from all round, on a few cut-out cards."
+    )
+    collision: str | None = _option(
+        None,
+        "Levels",
+        COLLISION,
+        "box|hull|convex:N|mesh",
+        "Add collision shapes round LOD0: a box, one convex hull, at most N hulls, or a coarse mesh.",
     )
     crease_angle: float | None = _option(
         None,

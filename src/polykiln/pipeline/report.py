@@ -39,6 +39,7 @@ def describe_level(
     placement: Placement,
 ) -> dict[str, Any]:
     return {
+        "kind": level.kind,
         **asdict(size),
         "surface_distance": {name: value * placement.diagonal for name, value in asdict(level.distance).items()},
         "missed_rays": fmean(atlas.missed_share for atlas in atlases) if atlases else None,

@@ -17,6 +17,7 @@ from polykiln.pipeline.merging import merge_parts, moving_nodes, spare_nodes
 from polykiln.pipeline.names import distinct, listed
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.pieces import Piece, split_into_pieces
+from polykiln.pipeline.set_aside import SetAside, set_aside
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.transforms import rotation_from_degrees
 
@@ -29,6 +30,7 @@ class Source:
     pieces: tuple[Piece, ...]
     part_names: tuple[str, ...]  # before any merge
     spare_nodes: tuple[int, ...]  # which a merge may have left without a purpose
+    aside: SetAside
     warnings: tuple[str, ...]
 
 
@@ -41,7 +43,7 @@ def source_inputs(options: Options, name: str) -> tuple[object, ...]:
 
 def prepare_source(model: Model, name: str, options: Options, stages: Stages) -> Source:
     with stages.running("read"):
-        flat, moving, spare, warnings = _read(model, options)
+        flat, moving, spare, aside, warnings = _read(model, options)
         if options.crop:
             flat = crop(flat, options.crop)
         layout, materials = flat.layout, flat.materials
@@ -57,19 +59,19 @@ def prepare_source(model: Model, name: str, options: Options, stages: Stages) ->
         warnings += (f"These move, so they stay apart unless the build is static: {apart}.",)
     with stages.running("clean"):
         cleaned = clean(mesh, materials, crease_angle_deg=options.crease_angle)
-    return Source(cleaned.mesh, materials, layout, pieces, tuple(names), spare, (*warnings, *cleaned.warnings))
+    return Source(cleaned.mesh, materials, layout, pieces, tuple(names), spare, aside, (*warnings, *cleaned.warnings))
 
 
-def _read(model: Model, options: Options) -> tuple[Flattened, set[int], tuple[int, ...], tuple[str, ...]]:
+def _read(model: Model, options: Options) -> tuple[Flattened, set[int], tuple[int, ...], SetAside, tuple[str, ...]]:
     """With the moving nodes, the spare ones and the warnings. The scene's own arrays are released on return."""
-    scene = model.read(up=options.up, unit=options.unit)
+    scene, aside = set_aside(model.read(up=options.up, unit=options.unit))
     if options.importance:
         scene = with_paint_everywhere(scene, options.importance)
     rotation = rotation_from_degrees(options.rotate) if options.rotate else None
     moving = set() if options.static else moving_nodes(scene)
-    spare = spare_nodes(scene, moving) if options.merge else ()
+    spare = tuple(sorted({*spare_nodes(scene, moving)} - {*aside.nodes})) if options.merge else ()
     warnings = *scene.warnings, *(() if options.static else _motion_dropped(scene)), *_structure_dropped(scene)
-    return flatten(scene, rotation=rotation), moving, spare, warnings
+    return flatten(scene, rotation=rotation), moving, spare, aside, warnings
 
 
 def _motion_dropped(scene: Scene) -> Iterator[str]:
