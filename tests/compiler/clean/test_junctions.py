@@ -94,3 +94,9 @@ def test_a_split_face_keeps_its_ids_and_interpolates_its_attributes():
 )
 def test_what_is_no_junction_is_not_split(mesh):
     assert len(clean(mesh, ()).mesh.faces) == len(mesh.faces)
+
+
+@pytest.mark.parametrize(("size", "added"), [(0.002, 0), (0.02, 1)])
+def test_a_scans_pinhole_is_left_but_one_long_crack_is_not(size, added):
+    mesh = shapes.joined(shapes.sphere(4), replace(junction(), positions=junction().positions * np.float32(size)))
+    assert len(clean(mesh, ()).mesh.faces) == len(mesh.faces) + added

@@ -129,6 +129,11 @@ def test_the_buried_end_of_a_coarse_post_goes():
     assert kept_shares(box(), box(0, (0.1, 0.1, 0.6), (0, 0, 0.3))) == [1, 10 / 12]
 
 
+def test_a_patch_too_small_to_pay_for_its_border_stays():
+    ball, button = sphere(5), sphere(2, 0.022, (0, 0, 0.25))
+    assert kept_shares(ball, button)[0] == 1
+
+
 def test_a_heap_loses_its_inside_and_keeps_what_shows():
     random = np.random.default_rng(0)
     heap = joined(*(box(0, random.uniform(0.06, 0.12, 3), at) for at in random.uniform(-0.15, 0.15, (600, 3))))

@@ -20,8 +20,8 @@ from polykiln.geometry.vectors import Vector, cross, dot, length, load, normaliz
 _WIDEST_GAP = 2e-5
 # However short an edge is, it runs along another only if the sine of their angle is less than this.
 _MOST_SINE = 0.02
-# In a mesh with more faces, junctions that are shorter than this in all are a scan's pinholes, not worth a second weld.
-_MOST_FACES_FOR_ANY_JUNCTION, _LEAST_LENGTH = 200_000, 0.02
+# Junctions that are both this rare and this short are a scan's pinholes, and not worth a second weld.
+_FACES_PER_PINHOLE, _LONGEST_PINHOLE = 2000, 0.005
 # A vertex splits one edge, or a few where solids touch. Both limits keep the time linear in a thicket of edges.
 _MOST_EDGES_PER_VERTEX, _MOST_NODES_PER_VERTEX = 3, 600
 
@@ -54,8 +54,7 @@ def split_at_junctions(mesh: Mesh, twins: I32_1D) -> Mesh | None:
     split, inserted, shares = (column[order] for column in found)
     lengths = np.linalg.norm(mesh.positions[heads[split]] - mesh.positions[tails[split]], axis=1)
     is_first = np.diff(split, prepend=-1) > 0
-    is_large = len(mesh.faces) > _MOST_FACES_FOR_ANY_JUNCTION
-    if lengths[is_first].sum() <= _LEAST_LENGTH * diagonal * is_large:
+    if is_first.sum() * _FACES_PER_PINHOLE < len(mesh.faces) and (lengths < _LONGEST_PINHOLE * diagonal).all():
         return None
     is_distinct = is_first | (np.diff(shares, prepend=0) * lengths > gap)
     return split_edges(mesh, Splits(edges[split[is_distinct]], inserted[is_distinct], shares[is_distinct]))

@@ -6,8 +6,9 @@ from polykiln.compiler.visibility.lookout import Sights, seen_point
 from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.mesh import Mesh
-from polykiln.geometry.grouping import first_equal_rows, group_by_key, rows_where, take_rows
+from polykiln.geometry.grouping import first_equal_rows, group_by_key, numbers_below, places_of, rows_where, take_rows
 from polykiln.geometry.topology import NON_MANIFOLD, twin_edges
+from polykiln.geometry.union_find import lowest_connected
 from polykiln.geometry.vectors import blend, closest_on_triangle, length, load_face, subtract
 
 # Shares of the width. A point farther than the first from all known ones is news. A distance is corrected only by the
@@ -42,6 +43,21 @@ class Margin:
             return doubtful
 
         return rows_where(test, self.distances, self._rings.reshape(-1, 3))
+
+    def kept(self, areas: F32_1D) -> BOOL_1D:
+        """With the patches beyond the margin that are so narrow that a border would cost more triangles than they."""
+        kept: BOOL_1D = np.isfinite(self.distances)
+        hidden = rows_where(np.logical_not, kept)
+        across = take_rows(self._rings.reshape(-1, 3), hidden) // 3
+        is_cut = (across >= 0) & take_rows(kept, across)
+        own = numbers_below(len(hidden))[:, None]
+        links = np.where(is_cut | (across < 0), own, take_rows(places_of(hidden, len(kept)), across))
+        patches = lowest_connected(np.hstack([own, links]), len(hidden))
+        faces, sides = np.nonzero(is_cut)
+        tails, heads = (self._mesh.positions[self._mesh.faces[hidden[faces], k % 3]] for k in (sides, sides + 1))
+        borders = np.bincount(patches[faces], np.linalg.norm(heads - tails, axis=1), len(hidden))
+        kept[hidden] = (np.bincount(patches, areas[hidden], len(hidden)) < borders * self._width)[patches]
+        return kept
 
 
 def _edge_rings(mesh: Mesh) -> I32_1D:

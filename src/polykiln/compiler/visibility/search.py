@@ -64,8 +64,7 @@ def search(mesh: Mesh, stalls: Stalls, stops: U8_1D | None, width: float) -> BOO
     for _ in range(_GUIDED_ROUNDS):
         if len((known := join_sights(in_gaps)).faces):
             in_gaps += follow(lookout.guided(doubtful(_GUIDED), known))
-    kept: BOOL_1D = np.isfinite(margin.distances)
-    return kept
+    return margin.kept(areas * np.float32(stalls.diagonal**2))
 
 
 def _deal_lines(faces: I32_1D, areas: Array, shares: Array, effort: _Effort) -> I32_1D:
