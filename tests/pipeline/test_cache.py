@@ -8,7 +8,7 @@ import pytest
 from built_assets import QUICK, Asset, blob, build, save
 
 from polykiln.core.mesh import Attribute
-from polykiln.pipeline import graph
+from polykiln.pipeline import map_stages
 from polykiln.pipeline.cache import StageCache
 
 
@@ -37,7 +37,7 @@ def test_an_unchanged_build_runs_no_stage_and_restores_its_files(cached, tmp_pat
         ({"maps": "normal,height"}, {"bake"}),
         ({"lods": 2}, {"levels"}),
         ({"roughness": 0.1, "height": 3}, set()),
-        ({"triangles": 100}, {"simplify", "unwrap", "bake", "levels"}),
+        ({"triangles": 100}, {"visibility", "simplify", "unwrap", "bake", "levels"}),
     ],
 )
 def test_a_changed_option_redoes_what_depends_on_it_and_matches_a_fresh_build(cached, tmp_path, change, stages):
@@ -77,9 +77,9 @@ def test_damaged_entries_are_computed_again(cached, tmp_path, damage):
 
 
 def test_a_bake_that_fell_back_from_its_device_is_tried_again(cached, monkeypatch):
-    bake = graph.bake
+    bake = map_stages.bake
     with monkeypatch.context() as patch:
-        patch.setattr(graph, "bake", lambda *given, **named: replace(bake(*given, **named), warnings=("Lost.",)))
+        patch.setattr(map_stages, "bake", lambda *given, **named: replace(bake(*given, **named), warnings=("Lost.",)))
         assert cached().report["warnings"] == ["Lost."]
     second = cached()
     assert (ran(second), second.report["warnings"]) == ({"bake"}, [])

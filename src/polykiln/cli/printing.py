@@ -43,12 +43,17 @@ def print_summary(report: Mapping[str, Any]) -> None:
                 f"{worst:.3%}",
                 "-" if level["missed_rays"] is None else f"{level['missed_rays']:.2%}",
                 f"{float(format(level['switch_distance'], '.3g')):g} m",
-                level["maps"],
+                level["maps"] + f" ({level['kind']})" * (level["kind"] != "mesh"),
             )
         )
     name, *loose = report["files"]
     done = f"in {report['seconds']['total']:.1f} s" if len(report["seconds"]) > 1 else "from the cache"
     print_warnings(report["warnings"])
+    if (hidden := report["hidden"])["triangles"]:
+        print_lines(f"Removed {hidden['triangles']:,} hidden triangles, {hidden['area_share']:.1%} of the surface.")
+    if collision := report["collision"]:
+        count, gap = len(collision["shapes"]), collision["gap"]["mean"] / report["diagonal"]
+        print_lines(f"Made {count} collision shape{'s' * (count > 1)}, with a mean gap of {gap:.2%} of the diagonal.")
     print_lines(
         *_table(rows),
         f"{'Previewed' if report['preview'] else 'Wrote'} {report['output']} ({_size(report['files'][name])}), "

@@ -32,8 +32,10 @@ def with_paint_everywhere(scene: Scene, channel: str) -> Scene:
     return replace(scene, meshes=tuple(mesh if width > column else painted(mesh) for mesh, width in pairs))
 
 
-def take_paint(mesh: Mesh, channel: str) -> tuple[Mesh, F32_1D]:
+def take_paint(mesh: Mesh, channel: str | None) -> tuple[Mesh, F32_1D | None]:
     """The mesh without that paint, and the paint at each vertex, from 0 to 1 as a colour picker shows it."""
+    if channel is None:
+        return mesh, None
     colors, column = mesh.colors, CHANNELS.index(channel)
     if colors is None or column >= colors.values.shape[1]:
         raise PolykilnError("no part that is drawn has the paint to read importance from. Paint one.")

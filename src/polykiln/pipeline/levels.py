@@ -49,7 +49,7 @@ def with_proxies(levels: Sequence[Level], budgets: Sequence[int], proxies: Calla
         # What a proxy has closed in is no part of its error, nor of the levels that were reduced from it.
         measure = proxies().distance_to
         finest, *lower = (replace(level, distance=measure(level.mesh)) for level in measured_from_finest(levels))
-    for index, (level, budget) in enumerate(zip(lower, budgets, strict=True)):
+    for index, (level, budget) in enumerate(zip(lower, budgets, strict=False)):
         if is_shattered(level.mesh) and (proxy := proxies().instead_of(bare(level.mesh), budget)):
             lower[index] = Level(proxy.mesh, proxy.distance, "a proxy is truer than collapses", kind="proxy")
     return [finest, *lower]

@@ -14,6 +14,7 @@ from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.map_files import BakedAtlas
+from polykiln.pipeline.map_stages import baked, own_atlas, painted
 from polykiln.pipeline.paint import without_textures
 from polykiln.pipeline.plan import own_texture_size, plan_build
 
@@ -42,7 +43,7 @@ def shared_look(graph: Graph, name: str, target: Keyed[Atlased] | None) -> Look:
         return Look(name, "source", source.materials)
     if plan.look == "baked":
         return _baked_look(graph, name, 0, target, plan.maps)
-    atlas = graph.baked(0, target, 0, plan.maps)
+    atlas = baked(graph, 0, target, 0, plan.maps)
     materials = dress.with_added_occlusion(source.materials, atlas, name, len(source.mesh.uv_sets))
     return Look(name, "source", materials, target.value, (atlas,))
 
@@ -53,7 +54,7 @@ def own_look(graph: Graph, index: int, levels: Keyed[list[Level]], shared: Look)
     shape = Keyed(key_of(levels.key, index), levels.value[index].mesh)
     if options.maps == ():
         look = shared if shared.kind == "painted" else _plain_look(graph, f"{shared.name}.plain")
-        return graph.painted(index, shape).value, look
+        return painted(graph, index, shape).value, look
     maps = graph.plan.maps
     if shared.kind == "source":  # this level must look like LOD0, whichever maps were added to that
         defaults = replace(options, maps=None, keep_uvs=False)
@@ -61,7 +62,7 @@ def own_look(graph: Graph, index: int, levels: Keyed[list[Level]], shared: Look)
         maps = tuple(dict.fromkeys([*(m for m in own if m != "occlusion" or m in graph.source_maps), *maps]))
     finest_sizes = [page.size for page in shared.layout.pages] if shared.layout else [graph.texture_size]
     size = own_texture_size(finest_sizes, len(shape.value.faces) / len(levels.value[0].mesh.faces))
-    target = graph.own_atlas(index, shape, size)
+    target = own_atlas(graph, index, shape, size)
     grown = graph.guide.with_coverage(target.value.mesh)
     return grown, _baked_look(graph, f"{shared.name}.lod{index}", index, target, maps)
 
@@ -71,7 +72,7 @@ def _plain_look(graph: Graph, name: str) -> Look:
 
 
 def _baked_look(graph: Graph, name: str, level: int, target: Keyed[Atlased], maps: tuple[str, ...]) -> Look:
-    atlases = tuple(graph.baked(level, target, atlas, maps) for atlas in range(len(target.value.pages)))
+    atlases = tuple(baked(graph, level, target, atlas, maps) for atlas in range(len(target.value.pages)))
     return Look(name, "baked", (), target.value, atlases)
 
 

@@ -115,6 +115,9 @@ class Options:
     static: bool = _option(
         False, "Parts", values.SWITCH, "", "Drop the rig, morph targets and animation, so that every part can merge."
     )
+    keep_hidden: bool = _option(
+        False, "Parts", values.SWITCH, "", "Keep the surfaces that cannot be seen from outside, such as an interior."
+    )
 
     maps: tuple[str, ...] | None = _option(
         None,

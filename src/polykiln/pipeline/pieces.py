@@ -23,8 +23,11 @@ class Piece:
 def split_into_pieces(
     mesh: Mesh, materials: Sequence[Material], new_parts: I32_1D, texture_sets: Sequence[str]
 ) -> tuple[Mesh, tuple[Piece, ...]]:
-    """`new_parts` and `texture_sets` have an entry for each of the mesh's parts."""
-    states = [(material.alpha_mode, material.double_sided) for material in materials]
+    """`new_parts` and `texture_sets` have an entry for each of the mesh's parts.
+
+    Without `materials`, those split nothing.
+    """
+    states = [(material.alpha_mode, material.double_sided) for material in materials] or [("opaque", False)]
     kinds = list(dict.fromkeys(states))
     pairs = mesh.part_ids
     if len(kinds) > 1:

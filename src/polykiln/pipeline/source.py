@@ -38,7 +38,14 @@ def source_inputs(options: Options, name: str) -> tuple[object, ...]:
     """Whatever `prepare_source` depends on, besides the model."""
     placing = options.up, options.unit, options.rotate, options.crop
     reading = *placing, options.importance
-    return *reading, options.crease_angle, options.merge and name, options.static, options.texture_sets == "part"
+    return (
+        *reading,
+        options.crease_angle,
+        options.merge and name,
+        options.static,
+        options.texture_sets == "part",
+        _may_bake(options),
+    )
 
 
 def prepare_source(model: Model, name: str, options: Options, stages: Stages) -> Source:
@@ -52,7 +59,7 @@ def prepare_source(model: Model, name: str, options: Options, stages: Stages) ->
         if options.merge:
             layout, new_parts = merge_parts(layout, moving, name)
         texture_sets = names if options.texture_sets == "part" else [""] * len(names)
-        mesh, pieces = split_into_pieces(flat.mesh, materials, new_parts, texture_sets)
+        mesh, pieces = split_into_pieces(flat.mesh, materials if _may_bake(options) else (), new_parts, texture_sets)
         del flat
     if options.merge and len(layout.parts) > 1:
         apart = listed([layout.nodes[part.node].name for part in layout.parts])
@@ -60,6 +67,11 @@ def prepare_source(model: Model, name: str, options: Options, stages: Stages) ->
     with stages.running("clean"):
         cleaned = clean(mesh, materials, crease_angle_deg=options.crease_angle)
     return Source(cleaned.mesh, materials, layout, pieces, tuple(names), spare, aside, (*warnings, *cleaned.warnings))
+
+
+def _may_bake(options: Options) -> bool:
+    """Otherwise every level keeps the source's materials, and nothing need come apart between them."""
+    return options.bake_lods or not options.keep_uvs
 
 
 def _read(model: Model, options: Options) -> tuple[Flattened, set[int], tuple[int, ...], SetAside, tuple[str, ...]]:

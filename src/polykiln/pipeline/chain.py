@@ -1,0 +1,80 @@
+"""The order of a build: which stages are pulled, and which overlap."""
+
+from dataclasses import dataclass, replace
+
+from polykiln.compiler.collision import Collision
+from polykiln.core.mesh import Mesh
+from polykiln.core.parallel import Background
+from polykiln.pipeline.atlases import Atlased
+from polykiln.pipeline.fingerprints import key_of
+from polykiln.pipeline.graph import Graph, Keyed
+from polykiln.pipeline.impostor import BakedImpostor
+from polykiln.pipeline.levels import Level
+from polykiln.pipeline.looks import Look, own_look, shared_look
+from polykiln.pipeline.map_stages import impostor_of, painted, shared_atlases
+from polykiln.pipeline.plan import lower_budgets
+from polykiln.pipeline.shape_stages import (
+    all_levels,
+    collision_of,
+    finest_shape,
+    in_own_pieces,
+    on_own_uvs,
+)
+from polykiln.pipeline.sides import shows_backs
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Every level, finished but still in the working frame. The lists have an entry for each."""
+
+    shape: Keyed[Mesh]  # LOD0's, bare
+    levels: list[Level]
+    meshes: list[Mesh]  # with the UVs and material ids of their looks
+    looks: list[Look]
+    impostor: BakedImpostor | None
+    collision: Collision | None
+    shortfall: str | None  # why there are fewer levels than were asked for
+
+
+def make_chain(graph: Graph, name: str) -> Chain:
+    reduced = finest_shape(graph)
+    shape = Keyed(reduced.key, reduced.value.mesh)
+    budgets, shortfall = lower_budgets(graph.options, len(shape.value.faces))
+    target = shared_atlases(graph, shape) if graph.plan.maps else None
+    finest = _finest_mesh(graph, shape, target)
+    if graph.plan.look != "source" and graph.max_error is None:
+        finest = Keyed(finest.key, graph.guide.with_coverage(finest.value))
+
+    def beside_the_bake() -> Keyed[list[Level]]:
+        if any(material.double_sided is None for material in graph.source.materials):
+            shows_backs(graph, shape)
+        return all_levels(graph, finest, reduced.value.kind, budgets)
+
+    colliding = Background(lambda: collision_of(graph, shape))
+    overlapping = Background(beside_the_bake)
+    shared = shared_look(graph, name, target)
+    levels = overlapping.result()
+    if len(levels.value) <= len(budgets):
+        shortfall = f"Made {len(levels.value)} of {len(budgets) + 1} levels: the locks allow no further halving."
+    dressed = [
+        own_look(graph, index, levels, shared) if level.free_because else (level.mesh, shared)
+        for index, level in enumerate(levels.value)
+    ]
+    looks = [look for _, look in dressed]
+    in_pieces = in_own_pieces(graph, shape, [mesh for mesh, _ in dressed])
+    if impostor := impostor_of(graph):
+        levels = replace(levels, value=[*levels.value, impostor.level(in_pieces[0])])
+        in_pieces.append(levels.value[-1].mesh)
+        looks.append(Look(f"{name}.impostor", "impostor", [impostor.material(f"{name}.impostor")]))
+    return Chain(shape, levels.value, in_pieces, looks, impostor, colliding.result(), shortfall)
+
+
+def _finest_mesh(graph: Graph, shape: Keyed[Mesh], target: Keyed[Atlased] | None) -> Keyed[Mesh]:
+    if graph.plan.look == "painted":
+        return painted(graph, 0, shape)
+    if target and graph.plan.look == "baked":
+        return Keyed(target.key, target.value.mesh)
+    mesh = on_own_uvs(graph).value
+    if target is None:
+        return Keyed(key_of(shape.key, "as it is"), mesh)
+    return Keyed(key_of(target.key, "added"), replace(mesh, uv_sets=(*mesh.uv_sets, *target.value.mesh.uv_sets)))

@@ -1,0 +1,129 @@
+"""The cached stages that make geometry: LOD0, the lower levels and collision shapes."""
+
+import functools
+from typing import Any
+
+from polykiln.compiler.bake import expect_bake
+from polykiln.compiler.collision import Collision, collision_shapes
+from polykiln.compiler.simplify import simplify, simplify_keeping_uvs
+from polykiln.core.arrays import F64_2D
+from polykiln.core.mesh import Mesh
+from polykiln.pipeline.exact import unrounded
+from polykiln.pipeline.graph import Graph, Keyed
+from polykiln.pipeline.levels import (
+    Level,
+    Shape,
+    bare,
+    collapsed_or_proxy,
+    lower_levels,
+    measured_from_finest,
+    with_proxies,
+)
+from polykiln.pipeline.mirror import in_partner_parts, partner_parts, simplify_mirrored
+from polykiln.pipeline.preview import clustered
+
+# The search structures take about as much memory as the simplifier, so a larger source never has both at once.
+_MOST_FACES_INDEXED_EARLY = 4_000_000
+
+
+def finest_shape(graph: Graph) -> Keyed[Shape]:
+    mesh, ceiling, symmetry = graph.source.mesh, graph.plan.ceiling, graph.symmetry
+    if graph.plan.keeps_triangles:
+        return Keyed(graph.source_key, Shape(bare(mesh)))
+    if graph.plan.look == "source":
+        return Keyed((kept := on_own_uvs(graph)).key, Shape(bare(kept.value)))
+
+    def compute() -> Shape:
+        # Otherwise they are built beside the unwrapper, which leaves more of the cores idle.
+        if graph.plan.follows_detail and len(mesh.faces) <= _MOST_FACES_INDEXED_EARLY:
+            graph.high_poly().start()
+        if graph.plan.maps:
+            expect_bake(
+                lambda: graph.high_poly().for_baking,
+                len(mesh.faces),
+                size=graph.texture_size,
+                maps=graph.plan.maps,
+                device=graph.options.device,
+                occlusion_rays=graph.options.occlusion_rays,
+            )
+        reduce = functools.partial(simplify_mirrored, symmetry) if symmetry else simplify
+        with graph.stages.running("simplify"):
+            start = clustered(mesh) if graph.is_preview else mesh
+            reduced = reduce(
+                start, triangles=ceiling, max_error=graph.max_error, draft=graph.is_preview, guide=graph.guide
+            )
+            if not _allows_proxies(graph) or graph.max_error or ceiling is None:
+                return Shape(reduced)
+            return collapsed_or_proxy(reduced, ceiling, graph.high_poly().proxies)
+
+    return graph.pull("simplify", (graph.source_key, ceiling, graph.max_error, symmetry), compute, ("simplify",))
+
+
+def on_own_uvs(graph: Graph) -> Keyed[Mesh]:
+    mesh, ceiling = graph.source.mesh, graph.plan.ceiling
+    if graph.plan.keeps_triangles:
+        return Keyed(graph.source_key, mesh)
+
+    def compute() -> Mesh:
+        with graph.stages.running("simplify"):
+            return simplify_keeping_uvs(mesh, triangles=ceiling, max_error=graph.max_error, guide=graph.guide)
+
+    return graph.pull("simplify", (graph.source_key, ceiling, graph.max_error, "own UVs"), compute, ("simplify",))
+
+
+def all_levels(graph: Graph, finest: Keyed[Mesh], kind: str, budgets: tuple[int, ...]) -> Keyed[list[Level]]:
+    """All of them, each with its distance from the source."""
+    listed = len(set(budgets).intersection((graph.options.triangles or ())[1:]))
+    rules: dict[str, Any] = {
+        "all_free": graph.options.bake_lods,
+        "keep_uvs": graph.options.keep_uvs,
+        "listed": listed,
+    }
+
+    def compute() -> list[Level]:
+        measure, proxies = graph.high_poly().distance_to, graph.high_poly().proxies
+        with graph.stages.running("levels"):
+            first = Level(finest.value, measure(finest.value), kind=kind)
+            levels = [first, *lower_levels(first, budgets, measure, graph.symmetry, guide=graph.guide, **rules)]
+            if _allows_proxies(graph):
+                return with_proxies(levels, budgets, proxies)
+            return measured_from_finest(levels) if graph.symmetry else levels
+
+    return graph.pull("levels", (finest.key, budgets, *rules.values()), compute, ("levels",))
+
+
+def in_own_pieces(graph: Graph, shape: Keyed[Mesh], meshes: list[Mesh]) -> list[Mesh]:
+    """With each mirrored half in the piece that it stands for."""
+    symmetry, parts = graph.symmetry, graph.source.mesh.part_ids
+    if symmetry is None or len(graph.source.pieces) == 1:
+        return meshes
+    partners = graph.pull(
+        "partners", (shape.key,), lambda: partner_parts(symmetry, shape.value, graph.high_poly().bvh, parts)
+    )
+    return [in_partner_parts(mesh, partners.value) for mesh in meshes]
+
+
+def locked_points(graph: Graph) -> F64_2D:
+    def compute() -> F64_2D:
+        scene, layout = graph.model.read(up=graph.options.up, unit=graph.options.unit), graph.source.layout
+        points = graph.source.mesh.positions[graph.guide.locked]
+        return unrounded(points, scene, layout.frame.working_from_scene @ layout.scene_from_roots)
+
+    return graph.pull("locks", (graph.source_key,), compute).value
+
+
+def collision_of(graph: Graph, shape: Keyed[Mesh]) -> Collision | None:
+    wanted = graph.options.collision
+    if wanted is None or graph.is_preview:
+        return None
+
+    def compute() -> Collision:
+        with graph.stages.running("collision"):
+            return collision_shapes(shape.value, wanted)
+
+    return graph.pull("collision", (shape.key, wanted), compute, ("collision",)).value
+
+
+def _allows_proxies(graph: Graph) -> bool:
+    """A proxy has none of the source's vertices or UVs."""
+    return not (graph.is_preview or graph.plan.mirror or graph.options.keep_uvs or graph.guide.has_locks)
