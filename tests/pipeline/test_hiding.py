@@ -72,3 +72,15 @@ def test_a_baked_cut_out_keeps_its_coverage_in_the_mips(tmp_path):
     asset = build(tmp_path / "card.glb", tmp_path / "out", maps="color", texture_size=256)
     alpha = Image.fromarray(asset.pixels(asset.material["pbrMetallicRoughness"]["baseColorTexture"])[:, :, 3])
     assert (np.array(alpha.reduce(16)) > 127).mean() == pytest.approx((np.array(alpha) > 127).mean(), rel=0.15)
+
+
+@pytest.mark.parametrize("options", [{"importance": "r"}, {"keep_uvs": True}])
+def test_paint_and_uvs_follow_the_faces_that_stay(tmp_path, options):
+    positions, faces = blob()
+    positions, faces = np.r_[positions * 0.6, positions], np.r_[faces, faces + len(positions)]
+    shells = trimesh.Trimesh(positions, faces, vertex_colors=np.full((len(positions), 3), 80), process=False)
+    if "keep_uvs" in options:
+        shells.visual = trimesh.visual.TextureVisuals(positions[:, :2], trimesh.visual.material.PBRMaterial())
+    shells.export(tmp_path / "shells.glb")
+    asset = build(tmp_path / "shells.glb", tmp_path / "out", **options)
+    assert (asset.report["hidden"]["triangles"], inner_share(asset)) == (1280, 0)
