@@ -40,15 +40,24 @@ READABLE_SUFFIXES = tuple(_FORMATS)
 _EXPORT_ADVICE = "Export the model as PLY, OBJ, STL, glTF, FBX or USD."
 
 
-def read_scene(path: Path) -> Scene:
-    """A scene that has faces, and whose indices are all in range. Vertices may still be NaN."""
+def read_scene(path: Path, *, needs_surface: bool = True) -> Scene:
+    """A scene that has faces, and whose indices are all in range. Vertices may still be NaN.
+
+    Without `needs_surface`, clips will do in place of faces. A file with no mesh has no skin either: its joints are
+    plain nodes, and its rig lists no skeleton.
+    """
     try:
         kind = _format_of(path)
         with np.errstate(all="ignore"):
             scene: Scene = pkgutil.resolve_name(f"{__package__}.{kind.read}")(path)
         placed = [scene.meshes[node.mesh] for node in scene.nodes if node.mesh is not None]
         triangles = sum(mesh.triangle_count for mesh in placed)
-        if triangles == 0:
+        is_animated = bool(scene.rig and scene.rig.clips)
+        if triangles == 0 and not is_animated and not needs_surface:
+            raise PolykilnError("it holds neither faces nor animation. Export it again with its animation.")
+        if triangles == 0 and needs_surface:
+            if is_animated and not placed:
+                raise PolykilnError("it holds animation but no mesh. Export it again with the mesh, or its skin.")
             raise no_faces(sum(len(mesh.positions) for mesh in placed))
         check_size(triangles=triangles)
     except PolykilnError as error:

@@ -98,7 +98,7 @@ class _SceneReader:
             tuple(self._meshes),
             materials,
             rig=Rig(skeletons, clips) if skeletons or clips else None,
-            screen_coverages=max(map(_coverages, self._levels.values()), key=len),
+            screen_coverages=max(map(_coverages, self._levels.values()), key=len, default=()),
             name=name_of(scene) or document.files.model.stem,
             extras=extras_of(scene),
             warnings=tuple(sorted(self._warnings)),  # meshes add theirs in any order
@@ -116,7 +116,7 @@ class _SceneReader:
             triangles += counts(node["mesh"])[0] * max(copies, 1)
             lower_triangles += sum(counts(level["mesh"])[0] for level in lower)
             points += counts(node["mesh"])[1]
-        if triangles == 0:
+        if triangles == 0 and self._levels:
             raise no_faces(points)
         check_size(triangles=max(triangles, lower_triangles))
         check_node_count(nodes)

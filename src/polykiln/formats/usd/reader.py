@@ -69,7 +69,7 @@ class _StageReader:
                 self._bind(number, prim, skeleton)
         clips = (Clip(self._layers.files.model.stem, tuple(self._channels)),) if self._channels else ()
         rig = Rig(tuple(self._skeletons), clips) if self._skeletons or clips else None
-        if not self._meshes and self._warnings:
+        if not self._meshes and not clips and self._warnings:
             raise PolykilnError(f"it holds no meshes. {self._warnings[0]}")
         scene = Scene(tuple(self._nodes), tuple(self._meshes), rig=rig, warnings=tuple(dict.fromkeys(self._warnings)))
         return Draft(scene, self._palette.plans, self._packed)
