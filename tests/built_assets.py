@@ -15,7 +15,7 @@ import polykiln
 # The least that still runs every stage.
 QUICK = {"triangles": 200, "lods": 1, "texture_size": 64, "maps": "normal", "device": "cpu", "no_cache": True}
 _DTYPES = {5121: "u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 def blob(subdivisions=3):

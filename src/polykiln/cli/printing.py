@@ -56,6 +56,11 @@ def print_summary(report: Mapping[str, Any]) -> None:
         print_lines(f"Made {count} collision shape{'s' * (count > 1)}, with a mean gap of {gap:.2%} of the diagonal.")
     print_lines(
         *_table(rows),
+        *(
+            f"LOD{index} in motion: {_motion(level['motion'], report['diagonal'])}."
+            for index, level in enumerate(report["levels"])
+            if level["motion"]
+        ),
         f"{'Previewed' if report['preview'] else 'Wrote'} {report['output']} ({_size(report['files'][name])}), "
         + (f"{len(loose)} loose map{'s' * (len(loose) > 1)}, " if loose else "")
         + f"and {Path(name).stem}.report.json {done}.",
@@ -105,8 +110,17 @@ def print_comparison(result: Mapping[str, Any]) -> None:
         "Silhouette": shown("silhouette_share", "{:.2%} of the pixels differ"),
         "Back faces": shown("back_face_share", "{:.2%} of B's pixels would be holes"),
     }
+    if result["motion"]:
+        rows["In motion"] = _motion(result["motion"], result["diagonal"])
     print_warnings(result["warnings"])
     print_lines(*(f"{name:<17}{value}" for name, value in rows.items()))
+
+
+def _motion(motion: Mapping[str, Any], diagonal: float) -> str:
+    errors = f"mean error {motion['mean'] / diagonal:.3%}, max {motion['max'] / diagonal:.3%}"
+    if motion["clip"] is not None:
+        return f"{errors} in {motion['clip']} at {motion['seconds']:.2f} s"
+    return errors if motion["morph"] is None else f"{errors} at the morph target {motion['morph']}"
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:

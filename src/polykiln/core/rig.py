@@ -1,9 +1,10 @@
 """Skeletons and animation. Joints are nodes of the `Scene`."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from polykiln.core.arrays import F32_1D, F32_2D, F64_3D
+from polykiln.core.arrays import F32_1D, F32_2D, F32_3D, F64_3D
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,31 @@ class Clip:
 class Rig:
     skeletons: tuple[Skeleton, ...] = ()
     clips: tuple[Clip, ...] = ()
+
+    def renumbered(self, new_node: Callable[[int], int]) -> "Rig":
+        return Rig(
+            tuple(replace(each, joints=tuple(map(new_node, each.joints))) for each in self.skeletons),
+            tuple(
+                replace(clip, channels=tuple(replace(each, node=new_node(each.node)) for each in clip.channels))
+                for clip in self.clips
+            ),
+        )
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Names a pose: a time in a clip, one morph target in full, or one of the default bends. Empty is the rest pose."""
+
+    clip: str | None = None
+    seconds: float | None = None
+    morph: str | None = None
+    bend: int | None = None
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Of a flattened mesh, in its own frame."""
+
+    moment: Moment
+    bones: F32_3D  # (bones, 3, 4), for the joints of the mesh's skin
+    morph_weights: F32_1D

@@ -10,9 +10,11 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh, PolyMesh
 from polykiln.core.scene import Node, Scene
+from polykiln.formats.animation import moved_rig
 from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.triangulate import as_polymesh
 from polykiln.pipeline.flatten import Frame, Layout
+from polykiln.pipeline.rigged_meshes import in_own_rig
 from polykiln.pipeline.transforms import bounds_of, similarity, transformed
 
 # This many diagonals from a node's origin, float32 vertices are good to 1/100,000 of the model and no better.
@@ -51,6 +53,15 @@ def place(frame: Frame, finest: Mesh, *, height: float | None, pivot: str) -> Pl
     return Placement(output_from_scene, output_from_scene @ frame.scene_from_working)
 
 
+def without_far_origin(layout: Layout, placement: Placement) -> tuple[Placement, F64_1D]:
+    """What would be lost in the float32 keys of an animated root comes out, for a root above all others to carry."""
+    origin = (placement.output_from_scene @ layout.scene_from_roots)[:3, 3]
+    if layout.motion is None or np.linalg.norm(origin) < _FAR_DIAGONALS * placement.diagonal:
+        return placement, np.zeros(3)
+    back = similarity(1.0, -origin)
+    return Placement(back @ placement.output_from_scene, back @ placement.output_from_working), origin
+
+
 def assemble(
     layout: Layout,
     placement: Placement,
@@ -59,26 +70,39 @@ def assemble(
     screen_coverages: Sequence[float],
 ) -> Scene:
     """Each part goes back to its node, with an empty mesh for any level at which it has vanished."""
-    nodes = _placed_nodes(layout, placement)
+    motion, output_from_roots, rig = layout.motion, placement.output_from_scene @ layout.scene_from_roots, None
+    if motion:
+        # Clips and bind matrices hold only for the source's own transforms.
+        bare = [Node(node.name, node.parent, node.parent_from_node, extras=node.extras) for node in layout.nodes]
+        placed, rig = moved_rig(bare, motion.rig, output_from_roots)
+    nodes = list(placed) if motion else _placed_nodes(layout, placement)
     output_from_nodes = Scene(tuple(nodes), ()).scene_from_nodes()
     pieces_by_level = [_split_by_part(level) for level in levels]
     meshes: list[PolyMesh] = []
     for index, part in enumerate(layout.parts):
         if index not in pieces_by_level[0]:
             continue
-        node_from_working = np.linalg.inv(output_from_nodes[part.node]) @ placement.output_from_working
+        if motion and part.roots_from_mesh is not None:
+            enlarging = similarity(placement.output_from_scene[0, 0], np.zeros(3))
+            mesh_from_working = enlarging @ np.linalg.pinv(layout.working_from_roots @ part.roots_from_mesh)
+        else:
+            mesh_from_working = np.linalg.inv(output_from_nodes[part.node]) @ placement.output_from_working
         first = len(meshes)
         for pieces in pieces_by_level:
             piece = pieces.get(index, _NOTHING)
             if piece.colors and (piece.colors.values == 1).all():  # filled in to match the other parts
                 piece = replace(piece, colors=None)
-            polygons = as_polymesh(transformed(piece, node_from_working))
-            meshes.append(replace(polygons, name=part.mesh_name, extras=part.mesh_extras))
-        nodes[part.node] = replace(nodes[part.node], mesh=first, lods=tuple(range(first + 1, len(meshes))))
+            piece = (
+                in_own_rig(piece, part, motion, mesh_from_working) if motion else transformed(piece, mesh_from_working)
+            )
+            meshes.append(replace(as_polymesh(piece), name=part.mesh_name, extras=part.mesh_extras))
+        lods = tuple(range(first + 1, len(meshes)))
+        nodes[part.node] = replace(nodes[part.node], mesh=first, lods=lods, skeleton=part.skeleton)
     return Scene(
         nodes=tuple(nodes),
         meshes=tuple(meshes),
         materials=tuple(materials),
+        rig=rig,
         screen_coverages=tuple(screen_coverages),
         name=layout.name,
         extras=layout.extras,

@@ -1,11 +1,12 @@
 """A chain of levels as one asset: its files and its report."""
 
+from dataclasses import replace
 from typing import Any
 
 from polykiln.core.scene import Scene
 from polykiln.formats.glb_writer import Helpers, encode_glb
 from polykiln.pipeline import dress, losses
-from polykiln.pipeline.assemble import Placement, assemble
+from polykiln.pipeline.assemble import Placement, assemble, without_far_origin
 from polykiln.pipeline.build import Asset
 from polykiln.pipeline.chain import Chain, make_chain
 from polykiln.pipeline.collision import describe_collision, with_helpers
@@ -15,10 +16,17 @@ from polykiln.pipeline.impostor import describe_impostor, with_impostor_extras
 from polykiln.pipeline.looks import Look, with_one_material_list
 from polykiln.pipeline.map_stages import id_colors
 from polykiln.pipeline.merging import without_nodes
+from polykiln.pipeline.motion_stages import dropped_influences
 from polykiln.pipeline.options import LOOSE_MAPS
 from polykiln.pipeline.pieces import in_parts
 from polykiln.pipeline.plan import screen_coverages, switch_distances
-from polykiln.pipeline.report import describe_atlas, describe_level, describe_symmetry, describe_view
+from polykiln.pipeline.report import (
+    describe_atlas,
+    describe_deformation,
+    describe_level,
+    describe_symmetry,
+    describe_view,
+)
 from polykiln.pipeline.shape_stages import (
     locked_points,
 )
@@ -28,7 +36,7 @@ from polykiln.pipeline.sides import shows_backs, sides_of_pieces
 def compile_asset(graph: Graph, name: str) -> Asset:
     source, chain = graph.source, make_chain(graph, name)
     placement = graph.placement(chain.shape.value)
-    distances = switch_distances([(level.from_finest or level.distance).percentile_99 for level in chain.levels])
+    distances = switch_distances(_visible_errors(chain))
     coverages = screen_coverages(distances)
     with graph.stages.running("write"):
         wardrobe = dress.Wardrobe(source, sides_of_pieces(graph, chain.shape))
@@ -45,6 +53,7 @@ def compile_asset(graph: Graph, name: str) -> Asset:
         *losses.what_is_not_carried(graph, wardrobe.used_materials),
         *filter(None, [chain.shortfall]),
         *losses.excess_error(chain.levels[0], graph.max_error),
+        *dropped_influences(graph),
         *losses.vanished_parts(source, chain.meshes[0]),
     ]
     report = {
@@ -54,8 +63,9 @@ def compile_asset(graph: Graph, name: str) -> Asset:
         "diagonal": placement.diagonal,
         "levels": [
             describe_level(level, size, _maps_label(look, chain.looks[0]), look.atlases, distance, coverage, placement)
-            for level, size, look, distance, coverage in zip(
-                chain.levels, glb.levels, chain.looks, distances, coverages, strict=True
+            | describe_deformation(deformation, placement)
+            for level, size, look, deformation, distance, coverage in zip(
+                chain.levels, glb.levels, chain.looks, chain.deformations, distances, coverages, strict=True
             )
         ],
         "view": describe_view(),
@@ -71,9 +81,16 @@ def compile_asset(graph: Graph, name: str) -> Asset:
     return Asset(files, report, tuple(spared), bool(troubles))
 
 
+def _visible_errors(chain: Chain) -> list[float]:
+    errors = [(level.from_finest or level.distance).percentile_99 for level in chain.levels]
+    in_motion = [each.error.percentile_99 if each else 0.0 for each in chain.deformations]
+    return list(map(max, errors, in_motion))
+
+
 def _scene_of(
     graph: Graph, chain: Chain, wardrobe: dress.Wardrobe, placement: Placement, coverages: list[float]
 ) -> tuple[Scene, Helpers]:
+    placement, origin = without_far_origin(graph.source.layout, placement)
     source, output_from_working = graph.source, placement.output_from_working
     meshes, materials = with_one_material_list(chain.meshes, chain.looks, wardrobe)
     materials = dress.finish(materials, graph.options, lambda: shows_backs(graph, chain.shape))
@@ -83,7 +100,9 @@ def _scene_of(
     if chain.impostor:
         scene = with_impostor_extras(scene, chain.impostor, output_from_working)
     output_from_roots = placement.output_from_scene @ source.layout.scene_from_roots
-    return with_helpers(scene, source.aside, chain.collision, output_from_roots, output_from_working)
+    return with_helpers(
+        replace(scene, origin=origin), source.aside, chain.collision, output_from_roots, output_from_working
+    )
 
 
 def _loose_maps(looks: list[Look], placement: Placement) -> tuple[dict[str, bytes], list[dict[str, Any]]]:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 from polykiln.compiler.collision import Collision
+from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
-from polykiln.core.parallel import Background
+from polykiln.core.parallel import Background, parallel_map
 from polykiln.pipeline.atlases import Atlased
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
@@ -12,6 +13,7 @@ from polykiln.pipeline.impostor import BakedImpostor
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.looks import Look, own_look, shared_look
 from polykiln.pipeline.map_stages import impostor_of, painted, shared_atlases
+from polykiln.pipeline.motion_stages import Deformation, deformation_of
 from polykiln.pipeline.plan import lower_budgets
 from polykiln.pipeline.shape_stages import (
     all_levels,
@@ -31,12 +33,17 @@ class Chain:
     levels: list[Level]
     meshes: list[Mesh]  # with the UVs and material ids of their looks
     looks: list[Look]
+    deformations: list[Deformation | None]
     impostor: BakedImpostor | None
     collision: Collision | None
     shortfall: str | None  # why there are fewer levels than were asked for
 
 
 def make_chain(graph: Graph, name: str) -> Chain:
+    if graph.options.impostor and graph.source.layout.motion:
+        raise PolykilnError(
+            "it has a rig or morph targets, and an impostor cannot move. Add --static, or drop --impostor."
+        )
     reduced = finest_shape(graph)
     shape = Keyed(reduced.key, reduced.value.mesh)
     budgets, shortfall = lower_budgets(graph.options, len(shape.value.faces))
@@ -62,11 +69,20 @@ def make_chain(graph: Graph, name: str) -> Chain:
     ]
     looks = [look for _, look in dressed]
     in_pieces = in_own_pieces(graph, shape, [mesh for mesh, _ in dressed])
+    deformations: list[Deformation | None] = [None] * len(in_pieces)
+    if graph.source.layout.motion:
+        keyed = [
+            Keyed(key_of(levels.key, index, look.kind), mesh)
+            for index, (mesh, look) in enumerate(zip(in_pieces, looks, strict=True))
+        ]
+        deformations = list(parallel_map(lambda index: deformation_of(graph, index, keyed[index]), range(len(keyed))))
+        in_pieces = [each.on(mesh) for each, mesh in zip(deformations, in_pieces, strict=True) if each]
     if impostor := impostor_of(graph):
         levels = replace(levels, value=[*levels.value, impostor.level(in_pieces[0])])
+        deformations.append(None)
         in_pieces.append(levels.value[-1].mesh)
         looks.append(Look(f"{name}.impostor", "impostor", [impostor.material(f"{name}.impostor")]))
-    return Chain(shape, levels.value, in_pieces, looks, impostor, colliding.result(), shortfall)
+    return Chain(shape, levels.value, in_pieces, looks, deformations, impostor, colliding.result(), shortfall)
 
 
 def _finest_mesh(graph: Graph, shape: Keyed[Mesh], target: Keyed[Atlased] | None) -> Keyed[Mesh]:

@@ -4,21 +4,31 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from polykiln.compiler.clean import clean
 from polykiln.measure.compare import compare_models
+from polykiln.measure.motion import MotionError, describe_motion, distances_in_motion, points_in_motion, summarize
+from polykiln.pipeline.bones import moves
 from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.flatten import Flattened, Frame, flatten
 from polykiln.pipeline.inputs import ModelFile, blaming
+from polykiln.pipeline.names import listed
 from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.poses import Poser, choose_moments, clip_labels
 
 
 def compare(first: Path, second: Path, observer: Observer) -> dict[str, Any]:
     warnings: list[str] = []
 
+    moving: list[Flattened] = []
+
     def load(path: Path, frame: Frame | None) -> Flattened:
         with blaming(path):
             scene = ModelFile(path).read()
             flat = flatten(scene, frame=frame)
+            if moves(scene):
+                moving.append(flatten(scene, frame=flat.layout.frame, keeps_motion=True))
             cleaned = clean(flat.mesh, flat.materials)
         warnings.extend(f"{path}: {warning}" for warning in (*scene.warnings, *cleaned.warnings))
         return replace(flat, mesh=cleaned.mesh)
@@ -31,6 +41,9 @@ def compare(first: Path, second: Path, observer: Observer) -> dict[str, Any]:
         b = load(second, a.layout.frame)
     with observer.task("compare"), blaming(f"{first} and {second}"):
         measured = compare_models(a.mesh, a.materials, b.mesh, b.materials)
+        in_motion = _error_in_motion(moving[0], moving[1], warnings) if len(moving) == 2 else None
+    if len(moving) == 1:
+        warnings.append("Only one of the models has a rig or morph targets, so they were compared at rest.")
     diagonal = a.layout.frame.diagonal
     return {
         "triangles": [len(a.mesh.faces), len(b.mesh.faces)],
@@ -40,5 +53,20 @@ def compare(first: Path, second: Path, observer: Observer) -> dict[str, Any]:
         "silhouette_share": measured.silhouette_share,
         "color_error": measured.color_error,
         "back_face_share": measured.back_face_share,
+        "motion": in_motion and describe_motion(in_motion, diagonal),
         "warnings": warnings,
     }
+
+
+def _error_in_motion(first: Flattened, second: Flattened, warnings: list[str]) -> MotionError:
+    """From each to the other, in the first's poses."""
+    assert first.layout.motion and second.layout.motion
+    a, b = first.layout.motion, second.layout.motion
+    lacking = [name for name in clip_labels(a) if name not in clip_labels(b)]
+    if lacking := lacking + [name for name in a.slot_names if name not in b.slot_names]:
+        warnings.append(f"B lacks these clips or morph targets, so it rests while A plays them: {listed(lacking)}.")
+    moments = choose_moments(first.layout, first.mesh)
+    poses_a, poses_b = Poser(first.layout).poses(moments), Poser(second.layout).poses(moments)
+    outward = distances_in_motion(points_in_motion(first.mesh, poses_a), second.mesh, poses_b)
+    inward = distances_in_motion(points_in_motion(second.mesh, poses_b), first.mesh, poses_a)
+    return summarize(np.hstack([outward, inward]), poses_a)

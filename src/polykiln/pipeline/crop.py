@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import F32_2D, F64_2D, F64_3D, I32_2D, Array
 from polykiln.core.errors import PolykilnError
-from polykiln.core.mesh import Attribute, Mesh
+from polykiln.core.mesh import Attribute, Mesh, Skin
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.pipeline.flatten import Flattened, Frame
 from polykiln.pipeline.transforms import bounds_of, transformed
@@ -104,7 +104,15 @@ def _with_pieces(whole: Mesh, parents: Mesh, corners: F64_3D) -> Mesh:
         values = append(kept.values, corners[:, :, 3:] @ cut.values[cut.rows(parents.faces)])
         return Attribute(values, None if kept.indices is None else append_rows(kept.indices, kept.values))
 
+    # A new vertex moves like the nearer end of its edge, on which both faces agree.
+    nearest = np.take_along_axis(parents.faces, corners[:, :, 3:].argmax(axis=2), axis=1).reshape(-1)
+
+    def copied(rows: Array) -> Array:
+        return np.concatenate([rows, rows[nearest]])
+
     return Mesh(
+        skin=whole.skin and Skin(copied(whole.skin.joints), copied(whole.skin.weights)),
+        morphs=tuple(replace(morph, positions=copied(morph.positions)) for morph in whole.morphs),
         positions=append(whole.positions, corners[:, :, :3]),
         faces=append_rows(whole.faces, whole.positions),
         part_ids=np.concatenate([whole.part_ids, parents.part_ids]),

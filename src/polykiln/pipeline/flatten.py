@@ -1,17 +1,18 @@
 """A scene's node tree as one mesh in the working frame, and the layout that can put a result back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polykiln.core.arrays import F64_1D, F64_2D
+from polykiln.core.arrays import F64_1D, F64_2D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
-from polykiln.core.mesh import Attribute, Mesh, PolyMesh
+from polykiln.core.mesh import Attribute, Mesh, Morph, PolyMesh, Skin
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.posing import posed
 from polykiln.geometry.triangulate import triangulate
+from polykiln.pipeline.bones import Binder, Motion, Target, moves
 from polykiln.pipeline.transforms import bounds_of, enclosing, similarity, transformed
 
 
@@ -22,6 +23,14 @@ class Part:
     node: int
     mesh_name: str
     mesh_extras: object
+    # Where the scene moves:
+    roots_from_mesh: F64_2D | None = None
+    skeleton: int | None = None
+    targets: tuple[Target, ...] = ()
+
+    @property
+    def deforms(self) -> bool:
+        return self.skeleton is not None or bool(self.targets)
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,11 @@ class Layout:
     frame: Frame
     name: str
     extras: object
+    motion: Motion | None = None
+
+    @property
+    def working_from_roots(self) -> F64_2D:
+        return self.frame.working_from_scene @ self.scene_from_roots
 
 
 @dataclass(frozen=True)
@@ -73,8 +87,11 @@ class Flattened:
     layout: Layout
 
 
-def flatten(scene: Scene, *, rotation: F64_2D | None = None, frame: Frame | None = None) -> Flattened:
-    """Rigs and morphs are frozen as they stand. The frame fits the model unless one is given."""
+def flatten(
+    scene: Scene, *, rotation: F64_2D | None = None, frame: Frame | None = None, keeps_motion: bool = False
+) -> Flattened:
+    """Rigs and morphs are frozen as they stand, unless it `keeps_motion`. With no `frame`, one fits the model."""
+    binder = Binder(scene) if keeps_motion and moves(scene) else None
     drawn = {index: node.mesh for index, node in enumerate(scene.nodes) if node.mesh is not None}
     drawn = {node: mesh for node, mesh in drawn.items() if scene.meshes[mesh].triangle_count > 0}
     scene_from_roots = (np.eye(4) if rotation is None else rotation) @ similarity(1.0, scene.origin)
@@ -84,17 +101,26 @@ def flatten(scene: Scene, *, rotation: F64_2D | None = None, frame: Frame | None
     groups: list[Group] = []
     placed = []
     for node, index in drawn.items():
-        mesh, roots_from_mesh = posed(triangulated[index], scene, node, roots_from_nodes)
+        part = Part(node, scene.meshes[index].name, scene.meshes[index].extras)
+        if binder:
+            (mesh, targets), roots_from_mesh = binder.bound(triangulated[index], node), binder.roots_from_mesh(node)
+            part = replace(part, roots_from_mesh=roots_from_mesh, skeleton=binder.skeleton_of(node), targets=targets)
+        else:
+            mesh, roots_from_mesh = posed(triangulated[index], scene, node, roots_from_nodes)
         names = _group_names(scene.meshes[index])
         if len(drawn) > 1:
             own = np.zeros(len(mesh.faces), np.int32) if mesh.group_ids is None else mesh.group_ids
             mesh = replace(mesh, group_ids=own + len(groups))
         placed.append((mesh, scene_from_roots @ roots_from_mesh))
         groups += [Group(len(parts), name) for name in names]
-        parts.append(Part(node, scene.meshes[index].name, scene.meshes[index].extras))
+        parts.append(part)
     frame = frame or Frame.around(enclosing([bounds_of(mesh, matrix) for mesh, matrix in placed]))
-    joined = join([transformed(mesh, frame.working_from_scene @ matrix) for mesh, matrix in placed])
-    layout = Layout(scene.nodes, tuple(parts), tuple(groups), scene_from_roots, frame, scene.name, scene.extras)
+    meshes = [transformed(mesh, frame.working_from_scene @ matrix) for mesh, matrix in placed]
+    motion = binder.motion() if binder else None
+    joined = join(meshes)
+    if motion:
+        joined = replace(joined, skin=_joined_skin(meshes), morphs=_in_slots(meshes, parts, motion.slot_names))
+    layout = Layout(scene.nodes, tuple(parts), tuple(groups), scene_from_roots, frame, scene.name, scene.extras, motion)
     return Flattened(*_with_default_material(joined, scene.materials), layout)
 
 
@@ -102,6 +128,25 @@ def _group_names(mesh: PolyMesh) -> Sequence[str]:
     if mesh.group_ids is None:
         return [""]
     return mesh.group_names or [str(number) for number in range(mesh.group_ids.max() + 1)]
+
+
+def _joined_skin(meshes: Sequence[Mesh]) -> Skin:
+    skins = [mesh.skin for mesh in meshes if mesh.skin]
+    width = max(skin.joints.shape[1] for skin in skins)
+
+    def stacked(blocks: Iterable[Array]) -> Array:
+        return np.concatenate([np.pad(rows, ((0, 0), (0, width - rows.shape[1]))) for rows in blocks])
+
+    return Skin(stacked(skin.joints for skin in skins), stacked(skin.weights for skin in skins))
+
+
+def _in_slots(meshes: Sequence[Mesh], parts: Sequence[Part], names: Sequence[str]) -> tuple[Morph, ...]:
+    starts = np.cumsum([0, *(len(mesh.positions) for mesh in meshes)])
+    morphs = tuple(Morph(name, np.zeros((starts[-1], 3), np.float32)) for name in names)
+    for mesh, part, start in zip(meshes, parts, starts, strict=False):
+        for morph, target in zip(mesh.morphs, part.targets, strict=True):
+            morphs[target.slot].positions[start : start + len(mesh.positions)] = morph.positions
+    return morphs
 
 
 def _with_default_material(mesh: Mesh, materials: tuple[Material, ...]) -> tuple[Mesh, tuple[Material, ...]]:

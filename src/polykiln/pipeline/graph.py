@@ -10,9 +10,11 @@ import numpy as np
 
 from polykiln.compiler.bake import source_maps
 from polykiln.compiler.simplify import Guide
+from polykiln.core.arrays import F32_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import build_bvh
+from polykiln.measure.motion import points_in_motion
 from polykiln.pipeline.assemble import Placement, place
 from polykiln.pipeline.fingerprints import key_of, stamps_of
 from polykiln.pipeline.hiding import Seen, without_hidden
@@ -21,8 +23,9 @@ from polykiln.pipeline.importance import take_paint
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE, DEFAULT_TRIANGLES
 from polykiln.pipeline.plan import plan_build
+from polykiln.pipeline.poses import Poser, choose_moments
 from polykiln.pipeline.preview import for_preview
-from polykiln.pipeline.source import Source, prepare_source, source_inputs
+from polykiln.pipeline.source import Source, moving_pieces, prepare_source, source_inputs
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.symmetry import Symmetry, find_symmetry
 from polykiln.pipeline.texture_sets import refuse_too_many_sets
@@ -63,15 +66,23 @@ class Graph:
         if preview:
             self.options, self.plan = for_preview(options, self.plan)
 
+        layout = self.seen.source.layout
+        self.poses = Poser(layout).poses(choose_moments(layout, self.whole)) if layout.motion else []
         # A locked border would hold the edge of what was removed.
         if (options.merge or not self.plan.keeps_triangles) and not (
             options.keep_hidden or options.lock_border or preview
         ):
-            self.seen = without_hidden(self.seen, stages, triangles=self.plan.ceiling or DEFAULT_TRIANGLES)
+            self.seen = without_hidden(self.seen, stages, self.poses, triangles=self.plan.ceiling or DEFAULT_TRIANGLES)
         mesh, importance = take_paint(self.seen.source.mesh, options.importance)
         self.source, self.source_key = replace(self.seen.source, mesh=mesh), self.seen.key
         self.guide = Guide(
-            mesh, materials, paint=importance, lock_border=self._locks_border, bvh=lambda: self.high_poly().bvh
+            mesh,
+            materials,
+            paint=importance,
+            lock_border=self._locks_border,
+            bvh=lambda: self.high_poly().bvh,
+            poses=self.poses if self.deforms else (),
+            moving=moving_pieces(self.source),
         )
 
     def _whole_source(self, job: Job, key: str, stamps: dict[Path, object]) -> Source:
@@ -118,6 +129,14 @@ class Graph:
         if length is None:
             return None
         return length.amount / (1.0 if length.is_share else self.placement(self.source.mesh).diagonal)
+
+    @property
+    def deforms(self) -> bool:
+        return any(part.deforms for part in self.source.layout.parts)
+
+    @functools.cached_property
+    def points_in_motion(self) -> list[F32_2D]:
+        return points_in_motion(self.source.mesh, self.poses)
 
     def placement(self, finest: Mesh) -> Placement:
         return place(self.source.layout.frame, finest, height=self.options.height, pivot=self.options.pivot)

@@ -13,7 +13,7 @@ from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.rays import RayScene
 from polykiln.measure.distance import SurfaceDistance, sample_surface, surface_distance
 from polykiln.pipeline.names import id_names
-from polykiln.pipeline.source import Source
+from polykiln.pipeline.source import Source, movers_of
 from polykiln.pipeline.stages import Stages
 
 Result = TypeVar("Result")
@@ -68,7 +68,9 @@ class HighPoly:
             if self._for_baking is None:
                 self.start()
                 source = self.source
-                self._for_baking = BakeSource(source.mesh, source.materials, self._rays(), self.bvh, self.id_names)
+                self._for_baking = BakeSource(
+                    source.mesh, source.materials, self._rays(), self.bvh, self.id_names, movers_of(source)
+                )
             return self._for_baking
 
     def distance_to(self, result: Mesh) -> SurfaceDistance:

@@ -6,58 +6,46 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.core.arrays import I32_1D
+from polykiln.core.rig import Rig
 from polykiln.core.scene import Node, Scene
+from polykiln.pipeline.bones import STILL, anchors_of, moving_nodes
 from polykiln.pipeline.flatten import Layout, Part
 
 
-def moving_nodes(scene: Scene) -> set[int]:
-    """Those that a clip moves, and those whose mesh has a skin or morph targets."""
-    clips = scene.rig.clips if scene.rig else ()
-    deformed = {
-        index
-        for index, node in enumerate(scene.nodes)
-        if node.mesh is not None and (node.skeleton is not None or scene.meshes[node.mesh].morphs)
-    }
-    return deformed | {channel.node for clip in clips for channel in clip.channels}
+def merge_parts(layout: Layout, name: str) -> tuple[Layout, I32_1D]:
+    """The layout with a part for each set of rigid parts that move as one, and each old part's new number.
 
-
-def merge_parts(layout: Layout, moving: Collection[int], name: str) -> tuple[Layout, I32_1D]:
-    """The layout with a part for each set of parts that move as one, and each old part's new number.
-
-    Parts go to the nearest moving node above them, and the rest to a new root called `name`.
+    A set gets a new node below the one that moves it. Those that stand still get a new root, called `name`.
     """
-    root = len(layout.nodes)
-    anchors: list[int] = []
-    for index, node in enumerate(layout.nodes):
-        anchors.append(index if index in moving else root if node.parent is None else anchors[node.parent])
-    members: dict[int, list[int]] = {}
+    motion = layout.motion
+    anchors = anchors_of(layout.nodes, moving_nodes(motion.rig) if motion else ())
+    members: dict[tuple[int, bool], list[int]] = {}
     for index, part in enumerate(layout.parts):
-        members.setdefault(anchors[part.node], []).append(index)
+        members.setdefault((part.node if part.deforms else anchors[part.node], part.deforms), []).append(index)
 
     parts: list[Part] = []
-    nodes, numbers = layout.nodes, np.empty(len(layout.parts), np.int32)
-    for anchor, merged in members.items():
+    nodes, numbers = list(layout.nodes), np.empty(len(layout.parts), np.int32)
+    for (anchor, _), merged in members.items():
         numbers[merged] = len(parts)
         if len(merged) == 1:
             parts.append(layout.parts[merged[0]])
-            continue
-        if anchor == root:
-            nodes = (*nodes, Node(name))
-        parts.append(Part(anchor, nodes[anchor].name, None))
-    return replace(layout, nodes=nodes, parts=tuple(parts)), numbers
+        elif motion is None or anchor == STILL:
+            parts.append(Part(len(nodes), name, None, np.eye(4)))
+            nodes.append(Node(name))
+        else:
+            own_name = f"{nodes[anchor].name or 'part'}_mesh"
+            parts.append(Part(len(nodes), own_name, None, motion.roots_from_nodes[anchor]))
+            nodes.append(Node(own_name, anchor))
+    return replace(layout, nodes=tuple(nodes), parts=tuple(parts)), numbers
 
 
-def spare_nodes(scene: Scene, moving: Collection[int]) -> tuple[int, ...]:
+def spare_nodes(scene: Scene, *, keeps_motion: bool) -> set[int]:
     """Those that only place meshes or hold a frozen skeleton. An empty leaf is a socket, and extras are data."""
-    parents = {node.parent for node in scene.nodes}
-    joints = {
-        joint for skeleton in (scene.rig.skeletons if scene.rig and not moving else ()) for joint in skeleton.joints
-    }
-    return tuple(
-        index
-        for index, node in enumerate(scene.nodes)
-        if (node.mesh is not None or index in parents or index in joints) and not node.extras and index not in moving
-    )
+    rig = scene.rig or Rig()
+    inner = {node.parent for node in scene.nodes} | {joint for skeleton in rig.skeletons for joint in skeleton.joints}
+    spare = {at for at, node in enumerate(scene.nodes) if (node.mesh is not None or at in inner) and not node.extras}
+    played = {channel.node for clip in rig.clips for channel in clip.channels}
+    return spare - played - moving_nodes(rig) if keeps_motion else spare
 
 
 def without_nodes(scene: Scene, spare: Collection[int]) -> Scene:
@@ -68,8 +56,9 @@ def without_nodes(scene: Scene, spare: Collection[int]) -> Scene:
         if stays[index] and node.parent is not None:
             stays[node.parent] = True
     numbers = (np.cumsum(stays) - 1).tolist()
-    nodes = (node for node, kept in zip(scene.nodes, stays, strict=True) if kept)
-    return replace(
-        scene,
-        nodes=tuple(node if node.parent is None else replace(node, parent=numbers[node.parent]) for node in nodes),
+    nodes = tuple(
+        node if node.parent is None else replace(node, parent=numbers[node.parent])
+        for node, kept in zip(scene.nodes, stays, strict=True)
+        if kept
     )
+    return replace(scene, nodes=nodes, rig=scene.rig and scene.rig.renumbered(numbers.__getitem__))

@@ -15,6 +15,8 @@ LOOSE_MAPS = ("height", "curvature", "thickness", "bent-normal", "object-normal"
 
 DEFAULT_TRIANGLES = 10_000
 DEFAULT_LODS = 4
+# What every engine takes.
+DEFAULT_INFLUENCES = 4
 DEFAULT_TEXTURE_SIZE = 2048
 # Hundreds of ordinary builds, or a few dozen with 8K maps.
 DEFAULT_CACHE_GB = 4.0
@@ -113,10 +115,25 @@ class Options:
         "Fuse the parts into one mesh, with one atlas for each blend mode. Parts that move stay apart.",
     )
     static: bool = _option(
-        False, "Parts", values.SWITCH, "", "Drop the rig, morph targets and animation, so that every part can merge."
+        False, "Parts", values.SWITCH, "", "Freeze the model as it rests: drop its rig, morph targets and clips."
     )
     keep_hidden: bool = _option(
         False, "Parts", values.SWITCH, "", "Keep the surfaces that cannot be seen from outside, such as an interior."
+    )
+
+    influences: tuple[int, ...] | None = _option(
+        None,
+        "Rig",
+        values.per_level(1, 8, levels=MAX_LODS),
+        "N[,N...]",
+        f"The most bones that move one vertex, in every level or in each. Default: {DEFAULT_INFLUENCES}.",
+    )
+    bones: tuple[int, ...] | None = _option(
+        None,
+        "Rig",
+        values.per_level(1, 65_535, levels=MAX_LODS),
+        "N[,N...]",
+        "The most bones that a level's skin uses. Leaf bones fold into their parents. Default: all.",
     )
 
     maps: tuple[str, ...] | None = _option(

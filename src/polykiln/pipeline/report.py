@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from polykiln.formats.glb_writer import LevelSize
+from polykiln.measure.motion import describe_motion
 from polykiln.pipeline.assemble import Placement
 from polykiln.pipeline.atlases import Page
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.map_files import BakedAtlas
+from polykiln.pipeline.motion_stages import Deformation
 from polykiln.pipeline.plan import SCREEN_HEIGHT_PIXELS, VERTICAL_FIELD_OF_VIEW_DEG
 from polykiln.pipeline.symmetry import Symmetry
 
@@ -48,6 +50,13 @@ def describe_level(
         "maps": maps,
         "own_maps_because": level.free_because if maps == "own" else None,
     }
+
+
+def describe_deformation(deformation: Deformation | None, placement: Placement) -> dict[str, Any]:
+    if deformation is None:
+        return {"bones": 0, "influences": 0, "motion": None}
+    motion = describe_motion(deformation.error, placement.diagonal)
+    return {"bones": deformation.bones, "influences": deformation.influences, "motion": motion}
 
 
 def describe_atlas(

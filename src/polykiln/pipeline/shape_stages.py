@@ -5,7 +5,7 @@ from typing import Any
 
 from polykiln.compiler.bake import expect_bake
 from polykiln.compiler.collision import Collision, collision_shapes
-from polykiln.compiler.simplify import simplify, simplify_keeping_uvs
+from polykiln.compiler.simplify import Guide, simplify, simplify_keeping_uvs
 from polykiln.core.arrays import F64_2D
 from polykiln.core.mesh import Mesh
 from polykiln.pipeline.exact import unrounded
@@ -50,7 +50,7 @@ def finest_shape(graph: Graph) -> Keyed[Shape]:
         with graph.stages.running("simplify"):
             start = clustered(mesh) if graph.is_preview else mesh
             reduced = reduce(
-                start, triangles=ceiling, max_error=graph.max_error, draft=graph.is_preview, guide=graph.guide
+                start, triangles=ceiling, max_error=graph.max_error, draft=graph.is_preview, guide=_guide(graph)
             )
             if not _allows_proxies(graph) or graph.max_error or ceiling is None:
                 return Shape(reduced)
@@ -84,7 +84,7 @@ def all_levels(graph: Graph, finest: Keyed[Mesh], kind: str, budgets: tuple[int,
         measure, proxies = graph.high_poly().distance_to, graph.high_poly().proxies
         with graph.stages.running("levels"):
             first = Level(finest.value, measure(finest.value), kind=kind)
-            levels = [first, *lower_levels(first, budgets, measure, graph.symmetry, guide=graph.guide, **rules)]
+            levels = [first, *lower_levels(first, budgets, measure, graph.symmetry, guide=_guide(graph), **rules)]
             if _allows_proxies(graph):
                 return with_proxies(levels, budgets, proxies)
             return measured_from_finest(levels) if graph.symmetry else levels
@@ -124,6 +124,12 @@ def collision_of(graph: Graph, shape: Keyed[Mesh]) -> Collision | None:
     return graph.pull("collision", (shape.key, wanted), compute, ("collision",)).value
 
 
+def _guide(graph: Graph) -> Guide:
+    return graph.guide.mirrored(graph.symmetry.axis, graph.symmetry.offset) if graph.symmetry else graph.guide
+
+
 def _allows_proxies(graph: Graph) -> bool:
-    """A proxy has none of the source's vertices or UVs."""
-    return not (graph.is_preview or graph.plan.mirror or graph.options.keep_uvs or graph.guide.has_locks)
+    """A proxy has none of the source's vertices or UVs, and would fuse a limb to what it rests on."""
+    return not (
+        graph.is_preview or graph.plan.mirror or graph.options.keep_uvs or graph.guide.has_locks or graph.deforms
+    )

@@ -53,9 +53,15 @@ def enclosing(boxes: list[F64_2D]) -> F64_2D:
 
 
 def transformed(mesh: Mesh, matrix: F64_2D) -> Mesh:
-    """Front faces stay in front under a mirror. Arrays that do not change are shared."""
+    """Front faces stay in front under a mirror. Arrays that do not change are shared. Morphs have no normals yet."""
     mesh = replace(mesh, positions=_apply(mesh.positions, matrix, as_directions=False))
     linear = matrix[:3, :3]
+    if mesh.morphs:
+        without_shift = similarity(1.0, -matrix[:3, 3]) @ matrix
+        offsets = (_apply(morph.positions, without_shift, as_directions=False) for morph in mesh.morphs)
+        mesh = replace(
+            mesh, morphs=tuple(replace(morph, positions=own) for morph, own in zip(mesh.morphs, offsets, strict=True))
+        )
     if linear[0, 0] > 0 and np.array_equal(linear, np.eye(3) * linear[0, 0]):
         return mesh
     linear = linear / (np.abs(linear).max() or 1.0)

@@ -101,6 +101,17 @@ def budgets(least: int, most: int, *, levels: int) -> Kind:
     return Kind(parse, {"anyOf": [count.schema, _list_of(count.schema, 1, levels)]})
 
 
+def per_level(least: int, most: int, *, levels: int) -> Kind:
+    count = whole_number(least, most)
+
+    def parse(value: object) -> tuple[int, ...]:
+        if not 1 <= len(items := _items(value)) <= levels:
+            raise _refuse(f"a count, or a list of up to {levels}", value)
+        return tuple(map(count.parse, items))
+
+    return Kind(parse, {"anyOf": [count.schema, _list_of(count.schema, 1, levels)]})
+
+
 def names_or_none(*words: str) -> Kind:
     name = choice(*words, "none")
 

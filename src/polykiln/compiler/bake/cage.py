@@ -57,7 +57,8 @@ def fit_cage(source: BakeSource, target: Mesh, farthest: float = 0.0) -> Cage:
     corner_directions = _corner_directions(target, edges, normals)
     normals = np.where(normals.any(axis=1, keepdims=True), normals, corner_directions[:, 0])
     # A target of one part may be many, merged.
-    parts = target.part_ids if np.ptp(target.part_ids) else np.full(len(target.faces), ANY_PART, np.int32)
+    is_parted = np.ptp(target.part_ids) > 0 or source.movers is not None
+    parts = target.part_ids if is_parted else np.full(len(target.faces), ANY_PART, np.int32)
     front, back = _reach_at_corners(source, target, normals, parts, max(farthest, _FARTHEST_DETAIL))
     edge_directions = _edge_directions(target, normals)
     is_sharp = np.vecdot(edge_directions, normals[:, None]) < _SHARP_COSINE

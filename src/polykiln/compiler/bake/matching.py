@@ -10,7 +10,6 @@ from polykiln.compiler.bake.tracing import Tracing
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.mesh import Mesh
-from polykiln.geometry.closest import closest_points
 from polykiln.geometry.embree_packets import FacingHits
 from polykiln.geometry.rays import MISS, RayScene, Tracer, facing_of_last_hit, trace
 from polykiln.geometry.vectors import Vector, add_scaled, scale
@@ -56,7 +55,7 @@ class Matcher:
         if len(missed):
             lost = rays[missed]
             points = lost[:, :3] + lost[:, 4:7] * lost[:, 3:4]
-            closest = closest_points(source.bvh, points)
+            closest = source.locator.closest(points, self.cage.parts[faces[missed]])
             offsets = source.shader.positions(closest.faces, closest.barycentrics) - points
             hits.faces[missed], hits.barycentrics[missed] = closest.faces, closest.barycentrics
             hits.distances[missed], hits.areas[missed] = -np.vecdot(offsets, lost[:, 4:7]), np.inf

@@ -1,8 +1,10 @@
-"""Which of the source's faces darken others in the occlusion map: not glass, sparse cut-outs or an outline hull."""
+"""Which faces darken a point: not glass, sparse cut-outs, an outline hull, or a part that moves away from it."""
+
+import threading
 
 import numpy as np
 
-from polykiln.core.arrays import BOOL_1D, I32_1D
+from polykiln.core.arrays import BOOL_1D, I32_1D, Array
 from polykiln.formats.surface_shading import SurfaceShader
 from polykiln.geometry.rays import MISS, RayScene
 from polykiln.geometry.sampling import face_areas, face_normals, open_sides, sample_faces
@@ -14,7 +16,34 @@ _THICKEST_OUTLINE = 0.05
 _LIFT = 1e-5
 
 
-def shadowless_faces(shader: SurfaceShader, rays: RayScene) -> BOOL_1D | None:
+class Surroundings:
+    """What the rays from a point of the source can meet."""
+
+    def __init__(self, shader: SurfaceShader, rays: RayScene, movers: I32_1D | None) -> None:
+        self._mesh, self._shadowless = shader.mesh, _shadowless_faces(shader, rays)
+        self._movers = None if movers is None or np.ptp(movers) == 0 else movers[shader.mesh.part_ids]
+        self._scenes: dict[tuple[int, bool], RayScene] = {}
+        self._building = threading.Lock()
+
+    def of(self, faces: I32_1D, *, for_shadows: bool) -> list[tuple[Array, RayScene]]:
+        """Which of these faces see which scene. Empty where all see the whole source."""
+        for_shadows &= self._shadowless is not None
+        if self._movers is None and not for_shadows:
+            return []
+        movers = np.zeros(len(faces), np.int32) if self._movers is None else self._movers[faces]
+        return [(np.flatnonzero(movers == each), self._scene(each, for_shadows)) for each in np.unique(movers).tolist()]
+
+    def _scene(self, mover: int, for_shadows: bool) -> RayScene:
+        with self._building:
+            if (mover, for_shadows) not in self._scenes:
+                met = np.ones(len(self._mesh.faces), np.bool_) if self._movers is None else self._movers == mover
+                if for_shadows and self._shadowless is not None:
+                    met &= ~self._shadowless
+                self._scenes[mover, for_shadows] = RayScene(self._mesh.positions, self._mesh.faces[met])
+            return self._scenes[mover, for_shadows]
+
+
+def _shadowless_faces(shader: SurfaceShader, rays: RayScene) -> BOOL_1D | None:
     """None if there are none."""
     mesh, materials = shader.mesh, shader.materials[:-1]
     is_clear = np.array([material.alpha_mode != "opaque" for material in shader.materials])

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from polykiln.compiler.bake.ids import IdNames, IdPalette
-from polykiln.compiler.bake.shadows import shadowless_faces
-from polykiln.core.arrays import F32_1D, Array
+from polykiln.compiler.bake.shadows import Surroundings
+from polykiln.core.arrays import F32_1D, I32_1D, Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.formats.surface_shading import Channel, SurfaceShader
 from polykiln.geometry.bvh import Bvh
+from polykiln.geometry.parts import PartLocator
 from polykiln.geometry.rays import RayScene
 
 # Enough faces to find how densely each material is textured.
@@ -29,6 +30,11 @@ class BakeSource:
     rays: RayScene
     bvh: Bvh
     id_names: IdNames | None = None  # without them, groups and materials go by number
+    movers: I32_1D | None = None  # per part. Parts with different numbers move apart, and never bake onto each other
+
+    @functools.cached_property
+    def locator(self) -> PartLocator:
+        return PartLocator(self.mesh, self.bvh)
 
     @functools.cached_property
     def id_palette(self) -> IdPalette:
@@ -39,12 +45,8 @@ class BakeSource:
         return SurfaceShader(self.mesh, self.materials)
 
     @functools.cached_property
-    def shadow_rays(self) -> RayScene | None:
-        """Over the faces that darken others. None where all do."""
-        shadowless = shadowless_faces(self.shader, self.rays)
-        if shadowless is None:
-            return None
-        return RayScene(self.mesh.positions, self.mesh.faces[~shadowless])
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.shader, self.rays, self.movers)
 
     @functools.cached_property
     def used_materials(self) -> list[Material]:

@@ -134,6 +134,10 @@ class Surface:
         for idle in (self.needs_no_rays, skipped):
             if idle is not None:
                 probes[idle, RAY_COUNT] = 0
-        casting = None if distances else self.source.shadow_rays
-        tracing = self.setup.matcher.tracing if casting is None else CpuTracing(casting)
-        return tracing.gather(probes, distances=distances)
+        scenes = self.source.surroundings.of(self.matches.faces, for_shadows=not distances)
+        if not scenes:
+            return self.setup.matcher.tracing.gather(probes, distances=distances)
+        values = np.empty((len(probes), 4), np.float32)
+        for chosen, scene in scenes:
+            values[chosen] = CpuTracing(scene).gather(probes[chosen], distances=distances)
+        return values

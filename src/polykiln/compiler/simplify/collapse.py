@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polykiln.compiler.simplify.bending import merge_functions, with_bending
 from polykiln.compiler.simplify.collapse_mesh import (
     CARD_CORNER,
     CHANGED,
@@ -97,6 +98,8 @@ def score_edges(start: int, stop: int, work: CollapseMesh, least_area: float, hi
                 key == BLOCKED and work.flags[work.faces[face, before(k)]] & CHANGED
             ):
                 quadric, _, half = edge_quadric(work.vertices, a, b)
+                if work.bending.shape[1] > 0:
+                    quadric = with_bending(quadric, work.vertices, work.bending, a, b, half)
                 key = _key(work, a, b, moved(quadric, _place(work, a, b, quadric, half))[3], half, least_area)
             work.keys[face, k] = key
             histogram[key] += 1
@@ -143,6 +146,8 @@ def collapse_edges(chunk: Chunk, work: CollapseMesh, rules: Rules, quota: int, c
 def _try(work: CollapseMesh, ring: I32_2D, edge: Edge, rules: Rules, quota: int) -> tuple[int, int]:
     """Collapse the edge if its true key allows. Returns that key, and the number of faces removed."""
     quadric, middle, half = edge_quadric(work.vertices, edge.kept, edge.removed)
+    if work.bending.shape[1] > 0:
+        quadric = with_bending(quadric, work.vertices, work.bending, edge.kept, edge.removed, half)
     flags = work.flags[edge.kept] | work.flags[edge.removed]
     offset, along, strain, smears = _place(work, edge.kept, edge.removed, quadric, half), 0.0, 0.0, False
     if len(work.wedges) > 0:
@@ -235,6 +240,8 @@ def _merge(work: CollapseMesh, ring: I32_2D, edge: Edge, position: Vector, quadr
             work.faces[face, k] = edge.kept
             work.next_corner[face, k], first = first, ring[row, 0]
     work.first_corner[edge.kept] = first
+    if work.bending.shape[1] > 0:
+        merge_functions(work.vertices, work.bending, edge.kept, edge.removed, position)
     store(work.vertices, edge.kept, position)
     store_quadric(work.vertices, edge.kept, quadric)
     kept, lost = work.vertices[edge.kept], work.vertices[edge.removed]

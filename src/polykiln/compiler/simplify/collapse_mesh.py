@@ -14,6 +14,7 @@ from polykiln.core.arrays import F32_2D, I32_1D, I32_2D, I64_2D, U8_1D, U16_2D, 
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, run_ranges
+from polykiln.geometry.grouping import take_rows
 from polykiln.geometry.vectors import cross, dot, length, load, normalize, store, subtract
 
 # Vertex flags. An irregular vertex lies on a border, a seam or a change of winding. A locked one never moves.
@@ -40,6 +41,7 @@ class CollapseMesh(NamedTuple):
     # Empty unless seams are kept: at each corner, which of its vertex's sides of the seams it is on.
     wedges: I32_2D
     wedge_values: F32_2D  # the first UV set, and whatever else is blended along with it
+    bending: F32_2D  # per vertex, as `bending` lays them out; no columns unless the mesh deforms
 
 
 class Chunk(NamedTuple):
@@ -67,11 +69,15 @@ def chunks_of(bounds: I64_2D) -> list[Chunk]:
     return [Chunk(start[0], stop[0], start[1], stop[1]) for start, stop in itertools.pairwise(rows)]
 
 
-def create(mesh: Mesh, wedges: I32_2D, wedge_values: F32_2D) -> tuple[CollapseMesh, I64_2D, I32_1D]:
+def create(
+    mesh: Mesh, wedges: I32_2D, wedge_values: F32_2D, bending: F32_2D | None
+) -> tuple[CollapseMesh, I64_2D, I32_1D]:
     """Also gives the chunks' bounds, and where each of the mesh's vertices is."""
     count = min(MAX_CHUNKS, max(1, len(mesh.positions) // MIN_CHUNK_VERTICES))
     vertex_order, face_order, bounds = spatial_chunks(mesh.positions, mesh.faces, count)
     work = _allocate(len(mesh.positions), len(mesh.faces), len(wedges) > 0, wedge_values)
+    if bending is not None:
+        work = work._replace(bending=take_rows(bending, vertex_order))
     slots = np.empty(len(mesh.positions), np.int32)
     run_ranges(_place_vertices, len(mesh.positions), mesh.positions, vertex_order, slots, work)
     run_ranges(_place_faces, len(mesh.faces), mesh.faces, mesh.part_ids, wedges, face_order, slots, work)
@@ -91,6 +97,8 @@ def compact(work: CollapseMesh, bounds: I64_2D) -> tuple[CollapseMesh, I64_2D, I
 
     kept_bounds = np.cumsum([(0, 0), *parallel_map(count_kept, chunks)], axis=0)
     kept = _allocate(kept_bounds[-1, 0], kept_bounds[-1, 1], len(work.wedges) > 0, work.wedge_values)
+    if work.bending.shape[1] > 0:
+        kept = kept._replace(bending=work.bending.compress(work.flags < REMOVED, axis=0))
     slots = np.empty(len(work.vertices), np.int32)
     parallel_map(lambda i: _keep_vertices(chunks[i], kept_bounds[i, 0], work, kept, slots), range(len(chunks)))
     parallel_map(lambda i: _keep_faces(chunks[i], kept_bounds[i, 1], work, kept, slots), range(len(chunks)))
@@ -113,6 +121,7 @@ def _allocate(vertex_count: int, face_count: int, has_seams: bool, wedge_values:
         keys=np.empty((face_count, 3), np.uint16),
         wedges=np.empty((face_count * has_seams, 3), np.int32),
         wedge_values=wedge_values,
+        bending=np.empty((0, 0), np.float32),
     )
 
 

@@ -74,7 +74,7 @@ def prepared(mesh: Mesh, triangles: int, guide: Guide, *, bounds_worst: bool) ->
         return mesh, guide.steering(mesh)
     mesh, steering = with_room_for_cards(mesh, triangles, guide)
     spared = np.concatenate([steering.locked, steering.card_corners])
-    if (joined := sewn(mesh, triangles, spared)) is mesh:
+    if guide.deforms or (joined := sewn(mesh, triangles, spared)) is mesh:
         return mesh, steering
     return with_room_for_cards(joined, triangles, guide)
 

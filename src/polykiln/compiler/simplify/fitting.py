@@ -10,7 +10,7 @@ from polykiln.compiler.simplify.loss import Loss
 from polykiln.compiler.simplify.probes import bridging_costs, probe
 from polykiln.compiler.simplify.samples import Matches, Samples, shape_of, start_matches, update_matches
 from polykiln.compiler.simplify.vertex_fit import fit_vertices
-from polykiln.core.arrays import BOOL_1D, I32_1D
+from polykiln.core.arrays import BOOL_1D, F32_2D, I32_1D
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import build_bvh
 
@@ -43,11 +43,18 @@ class Fitted:
 
 
 def fit(
-    mesh: Mesh, locked: BOOL_1D, surface: Mesh | None, samples: Samples, heirs: I32_1D, schedule: Schedule
+    mesh: Mesh,
+    locked: BOOL_1D,
+    surface: Mesh | None,
+    samples: Samples,
+    heirs: I32_1D,
+    schedule: Schedule,
+    bending: F32_2D | None = None,
 ) -> Fitted:
     """`heirs` gives, for each sample, the vertex of `mesh` that its own part of the surface was merged into.
 
     With the sampled `surface`, the worst distance is fitted too. Without, only the mean is.
+    `bending` is the mesh's, if it deforms.
     """
     shape = shape_of(mesh.positions.copy(), mesh.faces.copy(), locked)
     matches = start_matches(shape, heirs)
@@ -60,7 +67,8 @@ def fit(
             break
         loss = Loss(typical, outliers=bvh is not None)
         if index in schedule.flips_before:
-            flip_edges(shape, samples, matches, loss, bvh and functools.partial(bridging_costs, bvh, weight, typical))
+            costs = bvh and functools.partial(bridging_costs, bvh, weight, typical)
+            flip_edges(shape, samples, matches, loss, costs, bending, typical)
             shape = shape_of(shape.positions, shape.faces, locked)
             update_matches(shape, samples, matches, thorough=False)
         probes = [probe(shape, bvh, weight, PROBE_NEAR * typical)] if bvh else []

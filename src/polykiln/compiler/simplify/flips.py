@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from polykiln.compiler.simplify.bending import sag
 from polykiln.compiler.simplify.loss import Loss, loss_of
 from polykiln.compiler.simplify.samples import Matches, Samples, Shape, nearest_on
 from polykiln.compiler.simplify.vertex_fit import MIN_FATNESS, fatness
-from polykiln.core.arrays import BOOL_1D, F32_1D, I32_1D, Array
+from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import run_ranges
 from polykiln.geometry.grouping import group_by_key
@@ -19,17 +20,30 @@ FACING_COST = 1.0
 
 
 def flip_edges(
-    shape: Shape, samples: Samples, matches: Matches, loss: Loss, edge_costs: Callable[[Array], Array] | None
+    shape: Shape,
+    samples: Samples,
+    matches: Matches,
+    loss: Loss,
+    edge_costs: Callable[[Array], Array] | None,
+    bending: F32_2D | None = None,
+    typical: float = 0.0,
 ) -> int:
     """Changes `shape.faces`, each at most once, so that `shape.around` and the matches need renewing.
 
-    `edge_costs` charges for an edge, given its middle.
+    `edge_costs` charges for an edge, given its middle. With `bending`, no new edge sags in motion by more than both
+    the old one and the `typical` distance.
     """
     twins = twin_edges(shape.faces, len(shape.positions), shape.around)
     members, gains = group_by_key(matches.faces, len(shape.faces)), np.zeros(len(twins), np.float32)
     run_ranges(_weigh_flips, len(twins), shape, twins, samples, matches, *members, loss, gains, grain=2048)
     helpful = np.flatnonzero(gains > 0).astype(np.int32)
     opposite = np.roll(shape.faces, 1, axis=1).reshape(-1)
+    if bending is not None:
+        was, now = (
+            sag(bending, shape.positions, ends[helpful], ends[twins[helpful]])
+            for ends in (shape.faces.reshape(-1), opposite)
+        )
+        helpful = helpful[now <= np.maximum(was, typical)]
     if edge_costs:
         for ends, sign in ((shape.faces.reshape(-1), 1), (opposite, -1)):
             middles = 0.5 * (shape.positions[ends[helpful]] + shape.positions[ends[twins[helpful]]])

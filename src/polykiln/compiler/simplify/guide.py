@@ -1,4 +1,4 @@
-"""What the source asks of every reduction: its locks, its paint and its materials.
+"""What the source asks of every reduction: its locks, its paint, its materials and its poses.
 
 It is looked up by position, so it holds for any mesh that came from the source, at any level, however renumbered.
 """
@@ -11,15 +11,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polykiln.compiler.simplify.attribute_fit import corner_shares
+from polykiln.compiler.simplify.bending import Bending, linear_functions
 from polykiln.compiler.simplify.cards import Cards, Pieces, foliage_faces
 from polykiln.compiler.simplify.locks import ON_PLANE, border_vertices, part_boxes, vertex_parts
-from polykiln.core.arrays import F32_1D, I32_1D, U8_1D, Array
+from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, F64_2D, I32_1D, U8_1D, Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
+from polykiln.core.rig import Pose
 from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.grouping import first_equal_rows
-from polykiln.geometry.occluders import face_stops
+from polykiln.geometry.occluders import STOPS_AT_BOTH, face_stops
+from polykiln.geometry.parts import PartLocator
 from polykiln.geometry.sampling import face_areas
 
 # Paint from here up locks: a brush seldom reaches the very last step.
@@ -37,6 +40,7 @@ class Steering:
     locked: Array
     card_corners: Array
     emphasis: F32_1D | None
+    bending: F32_2D | None = None
 
 
 class Guide:
@@ -48,8 +52,15 @@ class Guide:
         paint: F32_1D | None = None,
         lock_border: bool = False,
         bvh: Callable[[], Bvh] | None = None,
+        poses: Sequence[Pose] = (),
+        moving: BOOL_1D | None = None,
     ) -> None:
-        """`paint` is from 0 to 1 at each vertex. `bvh` gives the source's, and is called only if that is needed."""
+        """`paint` is from 0 to 1 at each vertex. `bvh` gives the source's, and is called only if that is needed.
+
+        `poses` are for a source that deforms. `moving` marks the parts that do, or that travel.
+        """
+        self._bending, self._moving = Bending(source, poses) if poses else None, moving
+        self._mirror: F64_2D | None = None
         self.source, self._materials, self._paint = source, materials, paint
         self._bvh = bvh or functools.cache(lambda: build_bvh(source.positions, source.faces))
         self._boxes = part_boxes(source) if lock_border else None
@@ -73,7 +84,37 @@ class Guide:
         if paint is not None and mesh.positions is not self.source.positions:
             found = closest_points(self._bvh(), mesh.positions)
             paint = np.vecdot(corner_shares(found.barycentrics), paint[self.source.faces[found.faces]])
-        return Steering(self.locked_in(mesh), card_corners, None if paint is None else FULL_EMPHASIS**paint)
+        emphasis = None if paint is None else FULL_EMPHASIS**paint
+        return Steering(self.locked_in(mesh), card_corners, emphasis, self._linear_functions(mesh))
+
+    @property
+    def deforms(self) -> bool:
+        return self._bending is not None
+
+    def mirrored(self, axis: int, offset: float) -> "Guide":
+        """For a mesh that must bend as its own side does, and as its mirror image's side does."""
+        guide = copy.copy(self)
+        guide._mirror = np.eye(4)
+        guide._mirror[axis, [axis, 3]] = -1, 2 * offset
+        return guide
+
+    def _linear_functions(self, mesh: Mesh) -> F32_2D | None:
+        if self._bending is None:
+            return None
+        if mesh.positions is self.source.positions:
+            return linear_functions(mesh, self._bending.maps_at_vertices())
+        found = self._locator.closest(mesh.positions, vertex_parts(mesh))
+        maps = self._bending.maps_at(found.faces, found.barycentrics)
+        if self._mirror is not None:
+            images = closest_points(self._bvh(), mesh.positions * np.diag(self._mirror)[:3] + self._mirror[:3, 3])
+            of_images = self._bending.maps_at(images.faces, images.barycentrics).reshape(len(maps), -1, 4)
+            # In another order, or two sides that move alike could cancel.
+            maps += np.einsum("vci,ij->vcj", np.roll(of_images, 1, axis=1), self._mirror).reshape(maps.shape)
+        return linear_functions(mesh, maps)
+
+    @functools.cached_property
+    def _locator(self) -> PartLocator:
+        return PartLocator(self.source, self._bvh())
 
     def locked_in(self, mesh: Mesh) -> Array:
         """A locked vertex never moves, so its position and its part name it."""
@@ -95,6 +136,13 @@ class Guide:
 
     def stops(self, mesh: Mesh) -> U8_1D | None:
         """The sides from which each face hides others. None if that is both sides of every face."""
+        stops = self._stops_by_material(mesh)
+        if self._moving is None:
+            return stops
+        # What moves will not hide the same place for long.
+        return np.where(self._moving[mesh.part_ids], 0, STOPS_AT_BOTH if stops is None else stops).astype(np.uint8)
+
+    def _stops_by_material(self, mesh: Mesh) -> U8_1D | None:
         of_materials = face_stops(np.arange(len(self._materials), dtype=np.int32), self._materials)
         if of_materials is None:
             return None

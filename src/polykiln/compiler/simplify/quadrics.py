@@ -51,6 +51,13 @@ def with_plane(quadric: Quadric, normal: Vector, weight: float) -> Quadric:
 
 
 @inline
+def with_offset_plane(quadric: Quadric, slopes: Vector, value: float, weight: float) -> Quadric:
+    """Add the square of a linear function that has `value` at the quadric's own vertex."""
+    diagonal, mixed, b, c = with_plane(quadric, slopes, weight)
+    return diagonal, mixed, add(b, scale(slopes, weight * value)), c + weight * value * value
+
+
+@inline
 def multiply(diagonal: Vector, mixed: Vector, d: Vector) -> Vector:
     return (
         diagonal[0] * d[0] + mixed[0] * d[1] + mixed[1] * d[2],

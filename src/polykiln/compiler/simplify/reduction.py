@@ -33,7 +33,7 @@ class Reduction:
 
     def __init__(self, mesh: Mesh, steering: Steering, wedges: Wedges | None = None, least_area: float = 0.0) -> None:
         corners, values = (wedges.corners, wedges.values.copy()) if wedges else (_NO_WEDGES, _NO_UVS)
-        self._work, self._bounds, slots = collapse_mesh.create(mesh, corners, values)
+        self._work, self._bounds, slots = collapse_mesh.create(mesh, corners, values, steering.bending)
         self.descendants = slots if wedges else np.zeros(0, np.int32)
         """Where each vertex that there was at `start_lineage` has gone, in the last `mesh()`."""
         self._least_area = least_area
@@ -58,6 +58,11 @@ class Reduction:
         """For each vertex of `mesh()`."""
         self._compact()
         return self._work.flags & LOCKED > 0
+
+    def bending(self) -> F32_2D | None:
+        """Likewise."""
+        self._compact()
+        return self._work.bending.copy() if self._work.bending.size else None
 
     def start_lineage(self) -> None:
         self._compact()

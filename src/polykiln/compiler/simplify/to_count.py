@@ -17,7 +17,7 @@ def reduce_to_count(mesh: Mesh, triangles: int, guide: Guide, *, bounds_worst: b
     reduced = _within(reduction.mesh(), triangles)
     heirs = reduction.descendants[reference.faces[samples.faces, 0]]
     surface, schedule = (None, ASSEMBLED) if done.fits_mean_only else (reference, FREE)
-    fitted = fit(reduced, reduction.locked(), surface, samples, heirs, schedule)
+    fitted = fit(reduced, reduction.locked(), surface, samples, heirs, schedule, reduction.bending())
     return guide.within_bounds(drop_unused_vertices(fitted.mesh))
 
 

@@ -36,7 +36,9 @@ class Builder:
         self.byte_count += len(data) + len(padding)
         return self.add("bufferViews", view | ({"target": target} if target else {}))
 
-    def add_accessor(self, values: Array, target: int | None = None, *, bounds: bool = False) -> int:
+    def add_accessor(
+        self, values: Array, target: int | None = None, *, bounds: bool = False, normalized: bool = False
+    ) -> int:
         rows = np.ascontiguousarray(values).reshape(len(values), -1)
         accessor = {
             "bufferView": self.add_view(rows.data.cast("B"), target),
@@ -44,6 +46,8 @@ class Builder:
             "count": len(rows),
             "type": _TYPE_NAMES[rows.shape[1]],
         }
+        if normalized:
+            accessor["normalized"] = True
         if bounds:
             accessor["min"] = [float(column.min()) for column in rows.T]
             accessor["max"] = [float(column.max()) for column in rows.T]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polykiln.core.arrays import F32_2D, Array
+from polykiln.core.arrays import Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh, Skin
 from polykiln.formats.gltf.builder import Builder, labelled
@@ -14,11 +14,13 @@ from polykiln.formats.gltf.write_materials import textures_of
 from polykiln.formats.polygons import faces_by_id, used_rows
 from polykiln.formats.unique_rows import unique_rows
 from polykiln.formats.unit_vectors import filled, finite, has_direction, unit_rows, with_every_normal
+from polykiln.geometry.skinning import strongest
 from polykiln.geometry.triangulate import triangulate
 from polykiln.geometry.vertex_cache import cache_order
 
 # The largest 16-bit index is reserved for restarting strips.
 MAX_SHORT_VERTICES = 65_535
+_WHOLE_WEIGHT = 65_535
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,10 @@ def build_primitives(polygons: PolyMesh, materials: Sequence[Material], *, reord
 def write_mesh(builder: Builder, mesh: PolyMesh, primitives: list[Primitive]) -> WrittenMesh:
     def accessors(arrays: dict[str, Array]) -> Json:
         return {
-            key: builder.add_accessor(rows, VERTEX_BUFFER, bounds=key == "POSITION") for key, rows in arrays.items()
+            key: builder.add_accessor(
+                rows, VERTEX_BUFFER, bounds=key == "POSITION", normalized=key.startswith("WEIGHTS")
+            )
+            for key, rows in arrays.items()
         }
 
     if not primitives:
@@ -122,17 +127,18 @@ def _attributes(mesh: Mesh) -> dict[str, Attribute]:
     return found
 
 
-def _valid_influences(skin: Skin) -> tuple[Array, F32_2D]:
-    """In sets of four, with no joint twice, joint 0 wherever the weight is zero, and weights that sum to one."""
+def _valid_influences(skin: Skin) -> tuple[Array, Array]:
+    """In sets of four, with no joint twice, joint 0 wherever the weight is zero, and 16-bit weights that sum to one.
+
+    With 8 bits, rounding would move the end of a long bone by more than LOD0 strays.
+    """
+    skin = strongest(skin.joints, skin.weights, skin.joints.shape[1])
     padding = ((0, 0), (0, -skin.joints.shape[1] % 4))
-    joints, weights = np.pad(skin.joints, padding), np.pad(finite(skin.weights).clip(min=0), padding).astype(np.float64)
-    for later in range(1, joints.shape[1]):
-        for earlier in range(later):
-            same = joints[:, earlier] == joints[:, later]
-            weights[same, earlier] += weights[same, later]
-            weights[same, later] = 0
-    weights[~weights.any(axis=1), 0] = 1
-    shares = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    joints, shares = (
+        np.pad(skin.joints, padding),
+        np.pad(np.rint(skin.weights * _WHOLE_WEIGHT), padding).astype(np.uint16),
+    )
+    shares[:, 0] = _WHOLE_WEIGHT - shares[:, 1:].sum(axis=1)
     return np.where(shares > 0, joints, 0).astype(np.uint8 if joints.max() < 256 else np.uint16), shares
 
 

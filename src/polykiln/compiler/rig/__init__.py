@@ -1,0 +1,1 @@
+"""Skins and morph targets for meshes that have none."""
