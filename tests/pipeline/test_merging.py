@@ -121,8 +121,8 @@ def cart(tmp_path):
 
 def test_parts_merge_only_with_those_that_move_with_them(cart, tmp_path):
     asset = build(cart, tmp_path / "out", merge=True)
-    assert sorted(name for _, name, _ in asset.primitives()) == ["axle", "scene"]
-    assert asset.bounds("axle").mean(axis=0) == pytest.approx([0, 3, 0], abs=0.2)
+    assert sorted(name for _, name, _ in asset.primitives()) == ["axle_mesh", "scene"]
+    assert asset.bounds("axle_mesh").mean(axis=0) == pytest.approx([0, 3, 0], abs=0.2)
     assert any("stay apart" in warning for warning in asset.report["warnings"])
 
 
