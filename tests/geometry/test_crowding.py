@@ -2,7 +2,7 @@ import numpy as np
 import shapes
 
 from polykiln.compiler.clean import clean
-from polykiln.compiler.visibility import remove_hidden
+from polykiln.compiler.visibility import visible_faces
 from polykiln.geometry.crowding import USUAL_CROWDING, crowding
 from polykiln.geometry.rays import RayScene
 
@@ -23,5 +23,5 @@ def test_rays_among_the_pages_of_a_book_grow_fewer_as_they_grow_dearer(monkeypat
     monkeypatch.setattr(RayScene, "occluded", lambda *given: counts.append(len(given[1])) or occluded(*given))
     for pages in (5_000, 20_000):
         cleaned = clean(book(pages), ()).mesh
-        assert len(remove_hidden(cleaned, (), np.zeros(1, np.int32)).mesh.faces) == pages
+        assert visible_faces(cleaned, (), np.zeros(1, np.int32)).sum() == pages
     assert counts[-1] * 20_000 < 4 * counts[0] * 5_000

@@ -6,7 +6,7 @@ import trimesh
 from shapes import box, joined, mesh_of, sheet, sphere
 
 from polykiln.compiler.simplify import simplify
-from polykiln.compiler.visibility import remove_hidden, stage, visible_faces
+from polykiln.compiler.visibility import keep_faces, stage, visible_faces
 from polykiln.core.material import Material
 from polykiln.core.parallel import using_threads
 from polykiln.geometry.compact import drop_unused_vertices
@@ -23,6 +23,10 @@ def turned(mesh):
 
 def merged(mesh):
     return np.zeros(mesh.part_ids.max() + 1, np.int32)
+
+
+def remove_hidden(mesh, materials, groups, **options):
+    return keep_faces(mesh, visible_faces(mesh, materials, groups, **options))
 
 
 def kept_shares(*parts, materials=None):
@@ -168,6 +172,10 @@ def test_a_large_clean_surface_gets_only_a_glance(monkeypatch):
 @pytest.mark.parametrize("radius", [0.01, 0.2495])
 def test_a_glance_notices_a_close_shell_and_a_small_dense_one(radius):
     assert kept_shares(sphere(6), sphere(5, radius)) == [1, 0]
+
+
+def test_a_glance_notices_a_small_coarse_piece():
+    assert kept_shares(sphere(6), sphere(2, 0.005)) == [1, 0]
 
 
 def test_threads_do_not_change_the_result():

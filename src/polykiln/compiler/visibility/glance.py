@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from polykiln.compiler.visibility.stalls import Stalls
-from polykiln.core.arrays import F32_2D, I32_1D, I32_2D, U8_1D, Array
+from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, U8_1D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, ranges, run_ranges
 from polykiln.geometry.occluders import occluders
 from polykiln.geometry.rays import RayScene
 from polykiln.geometry.sampling import face_areas, face_normals, sample_faces, unit_rows
+from polykiln.geometry.topology import face_components
 
 # Along a group's diagonal. Two shells a tenth of a cell apart still differ in enough cells to be noticed.
 _CELLS = 256
@@ -20,10 +21,14 @@ _POINTS = 2048
 _LINES = (1, 3, 12, 48, 128)
 # The copy lies up to a cell from the true surface, and must not hide it.
 _CLEARANCE_CELLS = 1.5
+# A hidden loose piece goes whole and leaves no border to pay for, so a smaller share of it is worth the search.
+_LOOSE_WEIGHT = 4.0
+# Beyond this, finding the pieces would show in a clean scan's time and memory.
+_MOST_FACES_SORTED_INTO_PIECES = 4_000_000
 
 
 def hidden_share(mesh: Mesh, stalls: Stalls, stops: U8_1D | None) -> float:
-    """Of the area or of the faces, whichever is more: a small, dense mechanism takes triangles too."""
+    """Of the area, the faces or the pieces, whichever is most: a small mechanism takes triangles too."""
     cell = stalls.reach / _CELLS
     kept = _faces_across_cells(stalls.positions, mesh.faces, cell)
     if len(kept) == 0:  # dust
@@ -37,7 +42,22 @@ def hidden_share(mesh: Mesh, stalls: Stalls, stops: U8_1D | None) -> float:
     by_area = _unseen_share(scene, points, face_normals(positions, faces[chosen]), stalls.lift, stalls.reach)
     some = mesh.faces[np.random.default_rng(0).integers(len(mesh.faces), size=_POINTS)]
     points, normals = stalls.positions[some].mean(axis=1), face_normals(stalls.positions, some)
-    return max(by_area, _unseen_share(scene, points, normals, _CLEARANCE_CELLS * cell, stalls.reach))
+    by_count = _unseen_share(scene, points, normals, _CLEARANCE_CELLS * cell, stalls.reach)
+    if len(mesh.faces) > _MOST_FACES_SORTED_INTO_PIECES:
+        return max(by_area, by_count)
+    claims = _claims_of_loose_pieces(face_components(mesh.faces, len(mesh.positions))[0][kept], areas)
+    if not claims.any():
+        return max(by_area, by_count)
+    chosen, points = sample_faces(positions, faces, claims, _POINTS)
+    unseen = _unseen_share(scene, points, face_normals(positions, faces[chosen]), stalls.lift, stalls.reach)
+    return max(by_area, by_count, min(_LOOSE_WEIGHT * unseen * float(claims.sum()), 1.0))
+
+
+def _claims_of_loose_pieces(pieces: I32_1D, areas: F32_1D) -> F32_1D:
+    """Each face's share of the result, where pieces get triangles by their width. 0 on the largest piece."""
+    widths = np.sqrt(np.bincount(pieces, areas))
+    per_area = np.where(np.arange(len(widths)) == widths.argmax(), 0, 1 / np.maximum(widths * widths.sum(), 1e-30))
+    return np.asarray(areas * per_area[pieces], np.float32)
 
 
 def _unseen_share(scene: RayScene, points: F32_2D, normals: F32_2D, lift: float, reach: float) -> float:

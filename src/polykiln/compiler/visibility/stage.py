@@ -32,14 +32,6 @@ class Trimmed:
     removed_share: float  # of the area
 
 
-def remove_hidden(mesh: Mesh, materials: Sequence[Material], groups: I32_1D, *, triangles: int = 10_000) -> Trimmed:
-    """Takes a cleaned mesh, and a number for each part. Only parts with the same number hide each other.
-
-    `triangles` is the budget that the mesh will be reduced to.
-    """
-    return keep_faces(mesh, visible_faces(mesh, materials, groups, triangles=triangles))
-
-
 def keep_faces(mesh: Mesh, kept: BOOL_1D) -> Trimmed:
     if kept.all():
         return Trimmed(mesh, 0, 0.0)
@@ -49,7 +41,10 @@ def keep_faces(mesh: Mesh, kept: BOOL_1D) -> Trimmed:
 
 
 def visible_faces(mesh: Mesh, materials: Sequence[Material], groups: I32_1D, *, triangles: int = 10_000) -> BOOL_1D:
-    """The faces that can be seen, and a margin round them. The masks of several poses may be joined."""
+    """The faces that can be seen, and a margin round them. The masks of several poses may be joined.
+
+    Takes a cleaned mesh, a number for each part, and the budget. Only parts with the same number hide each other.
+    """
     stalls, stops = set_apart(mesh, groups), face_stops(mesh.material_ids, materials)
     if not _is_worth_searching(mesh, stalls, stops):
         return np.ones(len(mesh.faces), np.bool_)
