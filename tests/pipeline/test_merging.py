@@ -176,3 +176,10 @@ def test_only_glass_that_is_mostly_opaque_darkens_what_it_covers(tmp_path, alpha
 def test_a_model_that_is_all_glass_has_no_occlusion(tmp_path):
     asset = build(write(tmp_path, in_a_row("a"), [ball()], [GLASS]), tmp_path / "out", maps="occlusion")
     assert asset.pixels(asset.material["occlusionTexture"]).min() == 255
+
+
+@pytest.mark.parametrize(("triangles", "merge", "is_told"), [(80, False, True), (80, True, False), (200, False, False)])
+def test_parts_that_starve_apart_bring_the_advice_to_merge(tmp_path, triangles, merge, is_told):
+    source = write(tmp_path, in_a_row(*"abcdefghij"), [ball()] * 10, [Material()])
+    warnings = build(source, tmp_path / "out", triangles=triangles, merge=merge).report["warnings"]
+    assert any("10 separate parts" in warning and "--merge" in warning for warning in warnings) == is_told

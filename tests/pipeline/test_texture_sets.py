@@ -9,6 +9,7 @@ from PIL import Image
 from polykiln import PolykilnError
 from polykiln.compiler.bake.ids import colors_for
 from polykiln.core.material import Material
+from polykiln.core.scene import Node
 
 SKIN, CLOTH = Material("skin", (1, 0, 0, 1)), Material("../cloth", (0, 0, 1, 1))
 
@@ -43,6 +44,15 @@ def test_sets_by_material_leave_the_surface_closed_and_have_safe_file_names(tmp_
     assert sorted(asset.report["files"]) == ["scene.cloth.height.png", "scene.glb", "scene.skin.height.png"]
     heights = [asset.accessor(each["attributes"]["POSITION"])[:, 1].mean() for each, _, _ in asset.primitives()]
     assert heights[0] > 0.2 > -0.2 > heights[1]
+
+
+def test_no_face_goes_to_the_set_of_another_part_that_lies_nearer(tmp_path):
+    positions, faces = blob(3)
+    meshes = [polygons(positions, faces), polygons(positions * 1.003, faces, 1)]
+    glass = Material("glass", (1, 1, 1, 0.3), alpha_mode="blend")
+    source = write(tmp_path, [Node("body", mesh=0), Node("glaze", mesh=1)], meshes, [SKIN, glass])
+    asset = build(source, tmp_path / "out", texture_sets="material", merge=True, triangles=200)
+    assert [atlas["name"] for atlas in asset.report["atlases"]] == ["scene.skin", "scene.glass"]
 
 
 def test_a_density_sizes_each_set_by_itself(tmp_path):

@@ -11,6 +11,9 @@ from polykiln.pipeline.levels import Level
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.source import Source
 
+# A box's.
+_LEAST_TRIANGLES_PER_PART = 12
+
 
 def what_is_not_carried(graph: Graph, used: Sequence[Material]) -> Iterator[str]:
     options, plan = graph.options, graph.plan
@@ -50,3 +53,9 @@ def vanished_parts(source: Source, finest: Mesh) -> Iterator[str]:
     if len(kept) < len(layout.parts) and (lost := parts_in(source.mesh) - kept):
         names = [layout.nodes[layout.parts[part].node].name for part in sorted(lost)]
         yield f"These parts have no triangles left in LOD0, and are empty nodes: {listed(names)}."
+    # Separate parts can neither hide each other nor share a proxy.
+    if len(layout.parts) == len(source.part_names) > 1 and len(finest.faces) < len(source.mesh.faces):
+        count = len(parts_in(source.mesh))
+        if count > 1 and len(finest.faces) < _LEAST_TRIANGLES_PER_PART * count:
+            shared = f"{count:,} separate parts share {len(finest.faces):,} triangles, too few to hold their shapes"
+            yield f"{shared}. Use --merge to reduce them as one, or raise the budget."
