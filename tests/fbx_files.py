@@ -55,8 +55,8 @@ def layer(kind, array, values, mapping="ByPolygonVertex", name="", number=0):
 
 
 class Fbx:
-    def __init__(self, centimetres=100.0, up="y"):
-        self.objects, self.links = [], []
+    def __init__(self, centimetres=100.0, up="y", creator=""):
+        self.objects, self.links, self.creator = [], [], creator
         axes = {"UpAxis": 1, "FrontAxis": 2, "FrontAxisSign": 1}
         axes = axes if up == "y" else {"UpAxis": 2, "FrontAxis": 1, "FrontAxisSign": -1}
         self.settings = properties(UnitScaleFactor=centimetres, UpAxisSign=1, CoordAxis=0, CoordAxisSign=1, **axes)
@@ -105,7 +105,7 @@ class Fbx:
 
     def _records(self):
         return [
-            record("FBXHeaderExtension", record("FBXVersion", 7400)),
+            record("FBXHeaderExtension", record("FBXVersion", 7400), record("Creator", self.creator)),
             record("GlobalSettings", self.settings),
             record("Objects", *self.objects),
             record("Connections", *self.links),

@@ -98,6 +98,24 @@ def test_tiles_are_found_beside_the_model_and_a_missing_texture_is_named(tmp_pat
     assert set(referenced_files(tmp_path / "a.fbx")) == {*tiles, tmp_path / "lost normal.png"}
 
 
+@pytest.mark.parametrize(
+    ("creator", "turn", "scale"),
+    [
+        ("FBX SDK/FBX Plugins version 2020.1", 90, (2, 4, 1)),
+        ("Blender (stable FBX IO) - 4.2.0 - 5.12.3", -np.pi / 2, (0.5, 0.25, 1)),
+    ],
+)
+def test_a_tiling_texture_means_what_its_exporter_meant(tmp_path, creator, turn, scale):
+    file = Fbx(creator=creator)
+    node = file.node()
+    file.mesh(node, layer("UV", "UV", reals(SQUARE[:, :2])))
+    placed = {"Translation": (5, 0, 0), "Rotation": (0, 0, turn), "Scaling": scale}
+    file.texture(file.material(node), "DiffuseColor", "a.png", image_file([[7]]), **placed)
+    texture = read(tmp_path / "a.fbx", file.binary()).materials[0].base_color_texture
+    # With v up, (1, 1) is scaled to (2, 4), turned to (-4, 2) and moved to (1, 2).
+    assert_allclose(mapping_of(texture).apply(np.array([[1, 0]])), [[1, -1]], atol=1e-5)
+
+
 def test_a_skin_follows_its_take_and_loose_vertices_stay(tmp_path):
     file = Fbx(centimetres=50.0)
     bone = file.add("Model", "bone", "LimbNode", properties(Lcl_Translation=(0, 1, 0)), to=0)

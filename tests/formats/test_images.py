@@ -56,12 +56,19 @@ def test_a_colour_profile_is_stripped_without_touching_the_pixels():
     assert b"iCCP" not in data and np.array_equal(PIL.Image.open(io.BytesIO(data)), BYTES)
 
 
-def test_an_image_bomb_is_refused_by_its_header():
-    data = bytearray(image_file([[0]]))
-    data[16:24] = struct.pack(">II", 30_000, 30_000)
-    data[29:33] = zlib.crc32(data[12:29]).to_bytes(4)
-    with pytest.raises(PolykilnError, match=r"'bomb' is 30,000 by 30,000 pixels"):
-        decode_image(Image("bomb", bytes(data)))
+@pytest.mark.parametrize("use", [decode_image, portable_image])
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "PPM"])
+def test_an_image_bomb_is_refused_by_its_header(use, kind):
+    data = bytearray(image_file([[0]], kind))
+    if kind == "PNG":
+        data[16:24] = struct.pack(">II", 30_000, 20_000)
+        data[29:33] = zlib.crc32(data[12:29]).to_bytes(4)
+    elif kind == "JPEG":
+        struct.pack_into(">HH", data, data.index(b"\xff\xc0") + 5, 20_000, 30_000)
+    else:
+        data = data.replace(b"1 1", b"30000 20000")
+    with pytest.raises(PolykilnError, match=r"'bomb' is 30,000 by 20,000 pixels"):
+        use(Image("bomb", bytes(data)))
 
 
 DAMAGED = {

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import pytest
@@ -33,6 +34,15 @@ def test_memory_is_limited_by_the_size_of_the_input():
     with pytest.raises(PolykilnError, match="too much memory"):
         run("bytes(2 << 30)")
     assert isolated("builtins:exec", "bytes(2 << 30)", {}, subject="it", size=20 << 20) is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_large_input_does_not_lift_the_users_own_limit():
+    code = """import resource
+from polykiln.formats.isolation import isolated
+resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+isolated("builtins:exec", "bytes(2 << 30)", {}, subject="it", size=20 << 20)"""
+    assert b"too much memory" in subprocess.run([sys.executable, "-c", code], capture_output=True, check=False).stderr
 
 
 def test_draco_data_that_claims_a_billion_faces_is_refused(tmp_path):

@@ -1,17 +1,15 @@
 """Damaged files give a sound scene or a clear refusal, and never anything else."""
 
-import contextlib
 import copy
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from model_files import SQUARE, binary_stl, image_file, ply, rich_gltf, saved, text_stl
+from sound_scenes import check_scene
 
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.reading import read_scene, referenced_files
-from polykiln.formats.writing import encode_scene
 
 POLYGONS = [(0, 1, 2), (3, 2, 1, 0), (0, 1, 2, 3, 1)]
 COLORS = [("uchar", name, [1, 2, 3, 4]) for name in ("red", "green", "blue")]
@@ -48,19 +46,7 @@ def check(path):
     except PolykilnError as error:
         assert str(error).startswith(f"{path}: ") and str(error).isprintable()
         return
-    for mesh in scene.meshes:
-        assert mesh.positions.dtype == np.float32 and mesh.positions.shape[1] == 3 and mesh.corners.dtype == np.int32
-        assert ((mesh.corners >= 0) & (mesh.corners < len(mesh.positions))).all()
-        if mesh.face_starts is not None:
-            assert (np.diff(mesh.face_starts) >= 3).all() and mesh.face_starts[-1] == len(mesh.corners)
-        if mesh.material_ids is not None:
-            assert len(mesh.material_ids) == mesh.face_count and (mesh.material_ids < len(scene.materials)).all()
-        for attribute in filter(None, (mesh.normals, mesh.tangents, mesh.colors, *mesh.uv_sets)):
-            rows = attribute.rows(mesh.corners)
-            assert rows.shape == mesh.corners.shape and ((rows >= 0) & (rows < len(attribute.values))).all()
-    for name in ("out.glb", "out.obj", "out.ply"):
-        with contextlib.suppress(PolykilnError):  # a damaged image shows only when it is decoded
-            assert encode_scene(scene, name)[name]
+    check_scene(scene)
 
 
 def places_in(value):

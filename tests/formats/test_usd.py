@@ -152,6 +152,12 @@ def test_layers_are_found_as_textures_are_and_changes_to_their_links_are_seen(tm
     assert tmp_path / "parts/other.png" in referenced_files(tmp_path / "a.usda")
 
 
+def test_a_lost_layer_with_the_models_own_name_is_not_the_model(tmp_path):
+    scene = read(tmp_path / "a.usda", stage(prim("Mesh", "part", QUAD), header="subLayers = [@/gone/a.usda@]"))
+    assert ["'/gone/a.usda' was not found" in each for each in scene.warnings] == [True]
+    assert "cycle" in refusal(tmp_path / "a.usda", stage(header="subLayers = [@./a.usda@]"))
+
+
 def test_paths_shaped_like_a_network_share_are_not_followed(tmp_path):
     """Two slashes lead to a local file here, so following one would show."""
     layer = saved(tmp_path / "elsewhere/b.usda", stage(prim("Mesh", "far", QUAD)))

@@ -1,6 +1,7 @@
 """Image files to pixels, and back."""
 
 import re
+import struct
 import tempfile
 from pathlib import Path
 
@@ -21,6 +22,8 @@ MAX_PIXELS = 1 << 28
 MAX_DECODED_BYTES = 3 << 29
 # A flat image compresses far better than this, yet takes as long to decode as any other.
 _USUAL_BEST_RATIO = 50
+_PNG_CHANNELS = {0: 1, 2: 3, 4: 2}  # by colour type
+_JPEG_FRAME = re.compile(rb"[\xc0-\xc3\xc5-\xc7\xc9-\xcb\xcd-\xcf]")  # the markers that state a size
 _SIGNATURES = {
     ".png": rb"\x89PNG",
     ".jpg": rb"\xff\xd8\xff",
@@ -82,10 +85,7 @@ def read_pixels(path: Path, name: str) -> Array:
         channels, dtype = min(spec.nchannels, 4), np.dtype(np.uint8 if spec.format.size() == 1 else np.uint16)
         count = spec.width * spec.height * max(spec.depth, 1)
         if count > MAX_PIXELS or (size := count * spec.nchannels * dtype.itemsize) > MAX_DECODED_BYTES:
-            raise PolykilnError(
-                f"the texture {quoted(name)} is {spec.width:,} by {spec.height:,} pixels, past the limit of "
-                "16,384 by 16,384 or 1.5 GiB decoded. Scale it down."
-            )
+            raise _too_large(name, spec.width, spec.height)
         allow(max(path.stat().st_size, size // _USUAL_BEST_RATIO))
         pixels: Array | None = file.read_image(0, 0, 0, channels, dtype.name)
     finally:
@@ -128,22 +128,47 @@ def _checked(image: Image) -> tuple[bytes, str]:
     encoded = image.encoded or b""
     suffix = _suffix_of(encoded)
     whole = pixels_alone(encoded) if suffix == ".png" else encoded
-    if whole is None or (suffix == ".jpg" and not _is_whole_jpeg(whole)):
+    if whole is None:
         raise _unreadable(image.name)
+    # These two may be passed on with no decoding, and must not take an engine's memory either.
+    if suffix in (".png", ".jpg"):
+        if (size := _png_size(whole) if suffix == ".png" else _jpeg_size(whole)) is None:
+            raise _unreadable(image.name)
+        width, height, pixel_bytes = size
+        if width * height > MAX_PIXELS or width * height * pixel_bytes > MAX_DECODED_BYTES:
+            raise _too_large(image.name, width, height)
     return whole, suffix
 
 
-def _is_whole_jpeg(jpeg: bytes) -> bool:
-    """Whether the end marker follows the first scan. The segments before it may hold a thumbnail with its own."""
-    at = 2
+def _png_size(png: bytes) -> tuple[int, int, int] | None:
+    """The width, the height and the bytes of a pixel."""
+    if png[12:16] != b"IHDR" or len(png) < 26:
+        return None
+    width, height, bits, kind = struct.unpack_from(">IIBB", png, 16)
+    return width, height, _PNG_CHANNELS.get(kind, 4) * max(bits // 8, 1)
+
+
+def _jpeg_size(jpeg: bytes) -> tuple[int, int, int] | None:
+    """None unless the end marker follows the first scan. The segments before it may hold a thumbnail with its own."""
+    at, size = 2, None
     while jpeg[at : at + 1] == b"\xff" and (marker := jpeg[at + 1 : at + 2]) != b"\xda":
+        if size is None and _JPEG_FRAME.match(marker) and len(jpeg) >= at + 10:
+            height, width, channels = struct.unpack_from(">HHB", jpeg, at + 5)
+            size = width, height, channels
         at += 1 if marker == b"\xff" else 2 + int.from_bytes(jpeg[at + 2 : at + 4])
-    return jpeg.find(b"\xff\xd9", at) >= 0
+    return (size or (0, 0, 0)) if jpeg.find(b"\xff\xd9", at) >= 0 else None
 
 
 def _suffix_of(encoded: bytes) -> str:
     """Targa is the one common format with no signature."""
     return next((suffix for suffix, start in _SIGNATURES.items() if re.match(start, encoded[:16], re.DOTALL)), ".tga")
+
+
+def _too_large(name: str, width: int, height: int) -> PolykilnError:
+    return PolykilnError(
+        f"the texture {quoted(name)} is {width:,} by {height:,} pixels, past the limit of "
+        "16,384 by 16,384 or 1.5 GiB decoded. Scale it down."
+    )
 
 
 def _unreadable(name: str) -> PolykilnError:

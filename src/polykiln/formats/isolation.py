@@ -110,6 +110,8 @@ def serve() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with contextlib.suppress(ValueError):  # so that `allow` stays within a soft limit of the user's too
+            resource.setrlimit(resource.RLIMIT_DATA, (resource.getrlimit(resource.RLIMIT_DATA)[0],) * 2)
     try:
         while True:
             reply = _answer(*pickle.load(sys.stdin.buffer))

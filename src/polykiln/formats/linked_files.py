@@ -1,6 +1,7 @@
 """Finds the files that a model names, as users leave them. Only ordinary local files are ever opened."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +12,8 @@ from polykiln.formats.udim import tile_set
 
 # UNC paths, NT device paths and URLs: on Windows, even asking whether one exists opens a connection.
 _REMOTE = re.compile(r"//|/\?\?/|[A-Za-z][A-Za-z0-9+.-]+:/")
+# Control characters, and bytes that were not UTF-8.
+_NOT_IN_NAMES = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 # Where tools that gather a model's files put them.
 _USUAL_FOLDERS = ("textures", "texture", "tex", "maps", "images", "../textures")
 _DEEPEST_TAIL = 8
@@ -52,7 +55,7 @@ class LinkedFiles:
             for folder in {(beside or self.model).parent, self.model.parent}:
                 near.update(*(self._listing(self._in_any_case(folder, tail.parent)) for tail in _places(name)))
             for tile in tiles.names().values():
-                if _bare(tile).casefold() in near:
+                if _folded(_bare(tile)) in near:
                     self.find(tile, beside)
 
     def image(self, name: str, beside: Path | None = None, *, is_color: bool = False) -> Image | None:
@@ -77,13 +80,13 @@ class LinkedFiles:
 
     def _in_any_case(self, folder: Path, tail: PurePosixPath) -> Path:
         for part in tail.parts:
-            folder /= self._listing(folder).get(part.casefold(), part)
+            folder /= self._listing(folder).get(_folded(part), part)
         return folder
 
     def _listing(self, folder: Path) -> dict[str, str]:
         if folder not in self._listings:
             try:
-                self._listings[folder] = {each.name.casefold(): each.name for each in sorted(folder.iterdir())}
+                self._listings[folder] = {_folded(each.name): each.name for each in sorted(folder.iterdir())}
             except OSError:
                 return {}
         return self._listings[folder]
@@ -91,6 +94,11 @@ class LinkedFiles:
 
 def is_remote(name: str) -> bool:
     return bool(_REMOTE.match(name.strip().replace("\\", "/")))
+
+
+def _folded(name: str) -> str:
+    """macOS may store an accent apart from its letter."""
+    return unicodedata.normalize("NFD", name.casefold())
 
 
 def _bare(name: str) -> str:
@@ -101,7 +109,7 @@ def _places(name: str) -> Iterator[PurePosixPath]:
     """The name as given, then ever shorter tails of it, then the bare file in the usual folders."""
     name = re.sub(r"^file://(?=/[^/])", "", name.strip().strip('"').replace("\\", "/"))
     given = PurePosixPath(name)
-    if not given.name or not name.isprintable():
+    if not given.name or _NOT_IN_NAMES.search(name):
         return
     if not is_remote(name):
         yield given

@@ -19,7 +19,9 @@ def file_name_of(texture: Held) -> str:
     return str(texture.relative_filename or texture.absolute_filename)
 
 
-def plan_material(material: Held, packed: dict[str, bytes], warnings: list[str]) -> MaterialPlan:
+def plan_material(
+    material: Held, packed: dict[str, bytes], warnings: list[str], *, is_from_blender: bool
+) -> MaterialPlan:
     """`packed` gains the textures that are embedded."""
     pbr, classic = material.pbr, material.fbx
     is_classic = material.shader_type in _CLASSIC
@@ -39,7 +41,7 @@ def plan_material(material: Held, packed: dict[str, bytes], warnings: list[str])
             if source.texture and source.texture.file_textures and (source.texture_enabled or is_classic):
                 if len(source.texture.file_textures) > 1:
                     warnings.append("Of a layered texture, only the first layer was read.")
-                maps[slot] = _map_plan(source.texture.file_textures[0], packed)
+                maps[slot] = _map_plan(source.texture.file_textures[0], packed, is_from_blender)
                 if slot == "roughness" and source is candidates[1]:
                     maps[slot] = replace(maps[slot], gain=(-1.0, -1.0, -1.0), bias=1.0)
                 used.add(source.texture.element_id)
@@ -83,12 +85,15 @@ def _opacity(material: Held) -> float:
     return share(1 - clearness) or 1.0
 
 
-def _map_plan(texture: Held, packed: dict[str, bytes]) -> MapPlan:
+def _map_plan(texture: Held, packed: dict[str, bytes], is_from_blender: bool) -> MapPlan:
     name = file_name_of(texture) or texture.name
     if (content := texture.content) and packed.setdefault(name, content) != content:  # two images under one name
         packed[name := f"{texture.element_id}/{name}"] = content
     wraps: list[Wrap] = ["clamp" if w == ufbx.WrapMode.CLAMP else "repeat" for w in (texture.wrap_u, texture.wrap_v)]
     offset, turn, scale = texture.uv_transform
     placement = replace(UNPLACED, wrap=(wraps[0], wraps[1]))
-    placement = upward_placement(placement, offset, 2 * math.atan2(turn.z, turn.w), scale)
+    angle = 2 * math.atan2(turn.z, turn.w)
+    if is_from_blender:  # it writes a Mapping node's scale inverted, and its turn negated and in radians for degrees
+        angle, scale = -math.degrees(angle), [1 / (each or 1) for each in scale]
+    placement = upward_placement(placement, offset, angle, scale)
     return MapPlan(name, placement=placement, uv_name=texture.uv_set)

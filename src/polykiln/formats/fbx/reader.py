@@ -51,6 +51,7 @@ def fbx_links(path: Path) -> Links:
 class _SceneReader:
     def __init__(self, scene: Held) -> None:
         self._scene = scene
+        self._is_from_blender = scene.metadata.exporter in (ufbx.Exporter.BLENDER_BINARY, ufbx.Exporter.BLENDER_ASCII)
         self._warnings: list[str] = []
         self._nodes: list[Node] = []
         self._node_numbers: dict[int, int] = {}
@@ -142,7 +143,9 @@ class _SceneReader:
             for slot in np.flatnonzero(np.bincount(slots[slots >= 0])[: len(materials)]):
                 material = materials[slot]
                 if material.typed_id not in self._plans:
-                    self._plans[material.typed_id] = plan_material(material, self._packed, self._warnings)
+                    self._plans[material.typed_id] = plan_material(
+                        material, self._packed, self._warnings, is_from_blender=self._is_from_blender
+                    )
                 numbers[slot] = self._palette.number(material.typed_id, self._plans[material.typed_id], uv_names)
             self._mesh_numbers[key] = len(self._meshes)
             self._meshes.append(replace(mesh, material_ids=numbers[slots], name=mesh.name or node.name))

@@ -1,11 +1,14 @@
 """Opens a stage with every path in it checked first, since USD itself would follow one onto a network share."""
 
 import codecs
+import contextlib
 import functools
 import os
 import posixpath
 import re
 import zipfile
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -97,7 +100,9 @@ class Layers:
         if _LAYER.search(name):
             if home.is_package and (member := self._member(home, name)):
                 return str(self._open(_Home(home.file, member)).identifier)
-            if found := self.files.find(name, home.file):
+            found = self.files.find(name, home.file)
+            # The tail of a dead path may be this layer's own name, which is no cycle.
+            if found and (found == home.file.parent / name or not found.samefile(home.file)):
                 return str(self._open(_Home(Path(os.path.normpath(found)))).identifier)
         self.files.warnings.append(f"The layer {quoted(name)} was not found, or is not USD. Put it beside the model.")
         return ""
@@ -132,6 +137,20 @@ def _editable_layer(home: _Home) -> Any:
     return layer
 
 
+@contextlib.contextmanager
+def usd_faults() -> Iterator[None]:
+    """A binary layer's arrays and a package's members are read only when needed, so damage may show at any time."""
+    try:
+        yield
+    except Tf.ErrorException as error:
+        raise damaged(f"it is damaged: USD says {quoted(error.args[0].commentary.strip())}") from None
+    except UnicodeDecodeError:
+        raise damaged("it is damaged, or holds text that is not UTF-8") from None
+    except (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError) as error:
+        raise damaged(f"its package is damaged: {quoted(str(error))}") from None
+
+
+@usd_faults()
 def usd_links(path: Path) -> Links:
     layers = Layers(path)
     return Links(layers.files.paths, list(dict.fromkeys(layers.textures)))

@@ -20,7 +20,7 @@ from polykiln.formats.material_plans import MaterialPlan, Palette
 from polykiln.formats.native import Draft
 from polykiln.formats.polygons import face_sizes, rewound, take_polygons, without_lines
 from polykiln.formats.units import our_space_from
-from polykiln.formats.usd.layers import Layers
+from polykiln.formats.usd.layers import Layers, usd_faults
 from polykiln.formats.usd.materials import plan_material
 from polykiln.formats.usd.meshes import array_of, primvar, read_mesh
 from polykiln.formats.usd.rig import matrices_of, morph_weights, read_morphs, read_skin, transform_channels
@@ -36,6 +36,7 @@ class _Visit(NamedTuple):
     instancers: tuple[Any, ...] = ()  # the paths of those that led here
 
 
+@usd_faults()
 def draft_usd(path: Path) -> Draft:
     return _StageReader(Layers(path)).read()
 

@@ -9,7 +9,7 @@ from pxr import Gf, UsdSkel
 from polykiln.core.arrays import F64_2D, F64_3D, Array
 from polykiln.core.mesh import Morph, Skin
 from polykiln.core.rig import Channel, Skeleton
-from polykiln.formats.checks import damaged, quoted
+from polykiln.formats.checks import check_indices, damaged, quoted
 from polykiln.formats.deformers import scattered, skin_of
 from polykiln.formats.usd.meshes import array_of
 
@@ -29,16 +29,18 @@ def read_skin(
     indices, weights = map(np.array, influences)
     name, names = skeleton.GetPrim().GetName(), list(skeleton.GetJointsAttr().Get())
     binds = skeleton.GetBindTransformsAttr().Get()
-    if len(binds or ()) != len(names):
-        raise damaged(f"the skeleton {quoted(name)} lacks a bind matrix for some joint")
+    placement = matrices_of(skinning.GetGeomBindTransform())
+    if len(binds or ()) != len(names) or not (np.isfinite(matrices_of(binds)).all() and np.isfinite(placement).all()):
+        raise damaged(f"the skeleton {quoted(name)} lacks a finite bind matrix for some joint")
     if own_order := skinning.GetJointOrder():
         places = {joint: place for place, joint in enumerate(names)}
+        check_indices(indices, len(own_order), "joint")
         indices = np.array([places.get(joint, -1) for joint in own_order])[indices]
     vertices = np.repeat(np.arange(vertex_count), skinning.GetNumInfluencesPerComponent())
     skin = skin_of(vertices, indices, weights * (indices >= 0), vertex_count, spare_joint=len(names))
     inverses = np.concatenate([np.linalg.pinv(matrices_of(binds)), [np.eye(4)]])
     count = max(len(names), skin.joints.max() + 1)
-    return skin, Skeleton(name, tuple(joints[:count]), inverses[:count] @ matrices_of(skinning.GetGeomBindTransform()))
+    return skin, Skeleton(name, tuple(joints[:count]), inverses[:count] @ placement)
 
 
 def read_morphs(prim: Any, vertex_count: int, time: Any, warnings: list[str]) -> Iterator[Morph]:
