@@ -12,7 +12,7 @@ from polykiln import __version__
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS, Declaration, flag_of
 from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS
-from polykiln.pipeline.values import SWITCH, did_you_mean
+from polykiln.pipeline.values import PATHS, SWITCH, did_you_mean
 
 DEMO_FOLDER = "polykiln-demo"
 _COMMANDS = {
@@ -75,6 +75,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         arguments.sources.append(Path(word))
     if arguments.command == "build":
         arguments.sources = [match for source in arguments.sources for match in _matches(source)]
+        arguments.clips = arguments.clips and [match for word in arguments.clips for match in _clip_files(word)]
     return arguments
 
 
@@ -83,6 +84,12 @@ def _folder(text: str) -> Path:
     if not text:
         raise argparse.ArgumentTypeError("the folder's name is empty")
     return Path(os.path.expanduser(text))  # noqa: PTH111 (the method raises for a name such as ~drafts)
+
+
+def _clip_files(word: str) -> list[Path]:
+    """Commas part the items, as in every other list, unless they are in a file's name."""
+    items = [word] if os.path.lexists(word) else word.split(",")
+    return [match for item in items for match in _matches(Path(item))]
 
 
 def _matches(source: Path) -> list[Path]:
@@ -99,6 +106,10 @@ def _add_options(parser: argparse.ArgumentParser, declarations: Mapping[str, Dec
         text = declared.help.replace("%", "%%")
         if declared.kind is SWITCH:
             groups[declared.group].add_argument(flag_of(name), action="store_true", default=None, help=text)
+        elif declared.kind is PATHS:
+            groups[declared.group].add_argument(
+                flag_of(name), metavar=declared.placeholder, nargs="+", action="extend", help=text
+            )
         else:
             groups[declared.group].add_argument(flag_of(name), metavar=declared.placeholder, help=text)
 

@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from polykiln import __version__
@@ -10,7 +11,7 @@ from polykiln.core.files import user_cache_dir
 from polykiln.core.parallel import using_threads
 from polykiln.pipeline.cache import StageCache
 from polykiln.pipeline.fingerprints import code_version, key_of, stamps_of
-from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.inputs import Model, ModelFile, blaming
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.output import check_output, publish, spare_foreign_glb
@@ -29,6 +30,14 @@ class Asset:
     had_device_trouble: bool  # which the next build may not have
 
 
+def models_of(job: Job) -> list[Model]:
+    return [job.model, *map(ModelFile, job.options.clips or ())]
+
+
+def files_of(job: Job) -> list[Path]:
+    return [path for model in models_of(job) for path in model.files()]
+
+
 class Build:
     def __init__(self, job: Job, observer: Observer, memory: Memory | None = None) -> None:
         self._start = time.perf_counter()
@@ -38,13 +47,15 @@ class Build:
         options = job.options
         cache_dir = options.cache_dir or user_cache_dir() / "stages"
         self._cache = None if options.no_cache else StageCache(cache_dir, round(options.cache_size * 1e9))
-        job.model.check()
-        self._stamps = stamps_of(job.model.files())
+        for model in models_of(job):
+            model.check()
+        self._stamps = stamps_of(files_of(job))
         self._inputs = [*self._stamps, *(path for model in job.other_models for path in model.files())]
         check_output(job.folder, [f"{job.name}.glb", f"{job.name}.report.json"], self._inputs)
         spare_foreign_glb(job.folder / f"{job.name}.glb", self._inputs)
         # With nothing to look up, a large source is not worth hashing.
-        self.content_key = key_of(code_version(), job.model.fingerprint()) if self._cache or memory else ""
+        fingerprints = (model.fingerprint() for model in models_of(job))
+        self.content_key = key_of(code_version(), *fingerprints) if self._cache or memory else ""
         self._memory.turn_to(self.content_key)
         deciding = replace(options, threads=None, no_cache=False, cache_dir=None, cache_size=0, watch=False)
         self._asset_key = key_of("asset", self.content_key, job.name, deciding)

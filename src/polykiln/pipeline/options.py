@@ -121,6 +121,13 @@ class Options:
         False, "Parts", values.SWITCH, "", "Keep the surfaces that cannot be seen from outside, such as an interior."
     )
 
+    clips: tuple[Path, ...] | None = _option(
+        None,
+        "Rig",
+        values.PATHS,
+        "FILE",
+        "Add the animation in these files, by the joints' names, as Mixamo delivers it.",
+    )
     influences: tuple[int, ...] | None = _option(
         None,
         "Rig",
@@ -314,6 +321,9 @@ def _refuse_conflicts(given: Mapping[str, Any], spell: Callable[[str], str]) -> 
         raise PolykilnError(f"{spell('texture_size')} and {spell('texel_density')} both size the maps. Drop one.")
     if given.get("keep_uvs") and "mirror" in given:
         raise PolykilnError(f"{spell('mirror')} replaces half of the UVs that {spell('keep_uvs')} keeps. Drop one.")
+    for name in ("rig", "clips"):
+        if given.get("static") and name in given:
+            raise PolykilnError(f"{spell('static')} drops the motion that {spell(name)} adds. Drop one.")
     if given.get("bake_lods") and given.get("maps") == ():
         raise PolykilnError(f"{spell('bake_lods')} has nothing to bake when {spell('maps')} is none. Drop one.")
     for channel in ("metallic", "roughness"):
@@ -328,6 +338,10 @@ def override(recipe: Mapping[str, Any], flags: Mapping[str, Any]) -> Options:
         displaced |= {"texture_size", "texel_density"}
     if len(flags.get("triangles", ())) > 1:
         displaced.add("lods")
+    if flags.get("static"):
+        displaced |= {"rig", "clips"}
+    if flags.keys() & {"rig", "clips"}:
+        displaced.add("static")
     if flags.get("maps") == ():
         displaced.add("bake_lods")
     kept = {name: value for name, value in recipe.items() if name not in displaced}

@@ -22,7 +22,7 @@ def in_own_rig(mesh: Mesh, part: Part, motion: Motion, mesh_from_working: F64_2D
     targets = part.targets if mesh.morphs else ()
     morphs = tuple(Morph(each.name, mesh.morphs[each.slot].positions, None, each.default_weight) for each in targets)
     mesh = transformed(replace(mesh, skin=skin, morphs=morphs), mesh_from_working)
-    if mesh.normals is None or not any(each.has_normals for each in targets):
+    if mesh.normals is None or not morphs:
         return mesh
     mesh = _with_a_vertex_for_each_normal(mesh, mesh.normals)
     before = _smooth_normals(mesh.positions, mesh.faces)

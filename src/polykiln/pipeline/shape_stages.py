@@ -1,6 +1,7 @@
 """The cached stages that make geometry: LOD0, the lower levels and collision shapes."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from polykiln.compiler.bake import expect_bake
@@ -20,6 +21,7 @@ from polykiln.pipeline.levels import (
     with_proxies,
 )
 from polykiln.pipeline.mirror import in_partner_parts, partner_parts, simplify_mirrored
+from polykiln.pipeline.motion_stages import worst_in_motion
 from polykiln.pipeline.preview import clustered
 
 # The search structures take about as much memory as the simplifier, so a larger source never has both at once.
@@ -46,7 +48,11 @@ def finest_shape(graph: Graph) -> Keyed[Shape]:
                 device=graph.options.device,
                 occlusion_rays=graph.options.occlusion_rays,
             )
-        reduce = functools.partial(simplify_mirrored, symmetry) if symmetry else simplify
+        reduce = (
+            functools.partial(simplify_mirrored, symmetry)
+            if symmetry
+            else functools.partial(simplify, worst_in_motion=_in_motion(graph))
+        )
         with graph.stages.running("simplify"):
             start = clustered(mesh) if graph.is_preview else mesh
             reduced = reduce(
@@ -66,7 +72,9 @@ def on_own_uvs(graph: Graph) -> Keyed[Mesh]:
 
     def compute() -> Mesh:
         with graph.stages.running("simplify"):
-            return simplify_keeping_uvs(mesh, triangles=ceiling, max_error=graph.max_error, guide=graph.guide)
+            return simplify_keeping_uvs(
+                mesh, triangles=ceiling, max_error=graph.max_error, guide=graph.guide, worst_in_motion=_in_motion(graph)
+            )
 
     return graph.pull("simplify", (graph.source_key, ceiling, graph.max_error, "own UVs"), compute, ("simplify",))
 
@@ -122,6 +130,10 @@ def collision_of(graph: Graph, shape: Keyed[Mesh]) -> Collision | None:
             return collision_shapes(shape.value, wanted)
 
     return graph.pull("collision", (shape.key, wanted), compute, ("collision",)).value
+
+
+def _in_motion(graph: Graph) -> Callable[[Mesh], float] | None:
+    return functools.partial(worst_in_motion, graph) if graph.deforms else None
 
 
 def _guide(graph: Graph) -> Guide:

@@ -67,7 +67,7 @@ def source_inputs(options: Options, name: str) -> tuple[object, ...]:
     """Whatever `prepare_source` depends on, besides the model."""
     reading = options.up, options.unit, options.rotate, options.crop, options.importance, options.static
     splitting = options.merge and name, options.texture_sets == "part", _may_bake(options)
-    return *reading, *splitting, options.crease_angle
+    return *reading, *splitting, options.crease_angle, len(options.clips or ())
 
 
 def prepare_source(model: Model, name: str, options: Options, stages: Stages) -> Source:
@@ -99,6 +99,10 @@ def _may_bake(options: Options) -> bool:
 def _read(model: Model, options: Options) -> tuple[Flattened, tuple[int, ...], SetAside, tuple[str, ...]]:
     """With the spare nodes and the warnings. The scene's own arrays are released on return."""
     scene, aside = set_aside(model.read(up=options.up, unit=options.unit))
+    if options.clips:
+        from polykiln.pipeline.clips import with_clips
+
+        scene = with_clips(scene, options.clips)
     if options.importance:
         scene = with_paint_everywhere(scene, options.importance)
     rotation = rotation_from_degrees(options.rotate) if options.rotate else None

@@ -168,8 +168,16 @@ def _parse_path(value: object) -> Path:
     return Path(os.path.expanduser(value))  # noqa: PTH111 (the method raises for a name such as ~draft.ply)
 
 
+def _parse_paths(value: object) -> tuple[Path, ...]:
+    paths = tuple(map(_parse_path, [value] if isinstance(value, str) else _items(value)))
+    if not paths:
+        raise _refuse("a path, or a list of paths", value)
+    return paths
+
+
 DISTANCE = Kind(_parse_distance, {"anyOf": [{"type": "number", "exclusiveMinimum": 0}, _PERCENT_SCHEMA]})
 ANGLES = Kind(_parse_angles, _list_of({"type": "number", "minimum": -360, "maximum": 360}, 3, 3))
 BOX = Kind(_parse_box, _list_of({"anyOf": [{"type": "number"}, _PERCENT_SCHEMA]}, 6, 6))
 SWITCH = Kind(_parse_switch, {"type": "boolean"})
 PATH = Kind(_parse_path, {"type": "string", "minLength": 1})
+PATHS = Kind(_parse_paths, {"anyOf": [PATH.schema, {"type": "array", "items": PATH.schema, "minItems": 1}]})

@@ -13,7 +13,7 @@ from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.progress import Progress
-from polykiln.pipeline.build import Build, Report
+from polykiln.pipeline.build import Build, Report, files_of
 from polykiln.pipeline.fingerprints import stamps_of
 from polykiln.pipeline.jobs import Job, plan_job
 from polykiln.pipeline.observer import Observer
@@ -82,7 +82,7 @@ class Watcher:
         self._built_from = stamps_of([*self._built_from, *filter(None, [self._job.recipe])])
         self._job = self._replan()
         recipe = {path: stamp for path, stamp in self._built_from.items() if path == self._job.recipe}
-        self._built_from = recipe | stamps_of(self._job.model.files())
+        self._built_from = recipe | stamps_of(files_of(self._job))
         self._refuse_emptied_files()
         build = Build(self._job, self._observer, self._memory)
         if self._content_key not in (None, build.content_key) and not build.is_cached():

@@ -1,1 +1,1 @@
-"""Skins and morph targets for meshes that have none."""
+"""Skins, morph targets and clips, carried from one model to another."""

@@ -1,6 +1,7 @@
 """The simplify stage."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 
 from polykiln.compiler.simplify.guide import Guide
@@ -18,6 +19,7 @@ def simplify(
     max_error: float | None = None,
     draft: bool = False,
     guide: Guide | None = None,
+    worst_in_motion: Callable[[Mesh], float] | None = None,
 ) -> Mesh:
     """At most `triangles`, and fewer if they stay within `max_error`. A `draft` is quicker: not guided, nor fitted.
 
@@ -26,7 +28,11 @@ def simplify(
     """
     guide = guide or Guide(mesh)
     reduce = functools.partial(reduce_to_count, guide=guide, bounds_worst=max_error is not None)
-    reduced = mesh if max_error is None else reduce_to_error(mesh, max_error, guide, None if draft else reduce)
+    reduced = (
+        mesh
+        if max_error is None
+        else reduce_to_error(mesh, max_error, guide, None if draft else reduce, worst_in_motion)
+    )
     if triangles is not None and len(reduced.faces) > triangles:
         reduced = draft_to_count(mesh, triangles) if draft else reduce(mesh, triangles)
     bare = Mesh(positions=reduced.positions, faces=reduced.faces, part_ids=reduced.part_ids)
@@ -34,10 +40,17 @@ def simplify(
 
 
 def simplify_keeping_uvs(
-    mesh: Mesh, *, triangles: int | None = None, max_error: float | None = None, guide: Guide | None = None
+    mesh: Mesh,
+    *,
+    triangles: int | None = None,
+    max_error: float | None = None,
+    guide: Guide | None = None,
+    worst_in_motion: Callable[[Mesh], float] | None = None,
 ) -> Mesh:
     """As `simplify`, but keeps every UV set, the materials, the colours and the shading, and so needs no bake."""
     guide = guide or Guide(mesh)
     reduce = functools.partial(reduce_with_yielding_seams, guide=guide, bounds_worst=max_error is not None)
-    reduced = mesh if max_error is None else reduce_to_error(mesh, max_error, guide, reduce, is_bare=False)
+    reduced = (
+        mesh if max_error is None else reduce_to_error(mesh, max_error, guide, reduce, worst_in_motion, is_bare=False)
+    )
     return reduce(mesh, triangles) if triangles is not None and len(reduced.faces) > triangles else reduced

@@ -25,7 +25,13 @@ _SAMPLES = 200_000
 
 
 def reduce_to_error(
-    mesh: Mesh, max_error: float, guide: Guide, reduce: Callable[[Mesh, int], Mesh] | None, *, is_bare: bool = True
+    mesh: Mesh,
+    max_error: float,
+    guide: Guide,
+    reduce: Callable[[Mesh, int], Mesh] | None,
+    worst_in_motion: Callable[[Mesh], float] | None = None,
+    *,
+    is_bare: bool = True,
 ) -> Mesh:
     """Gives `mesh` itself if no reduction is near enough. Without `reduce`, a draft.
 
@@ -42,6 +48,7 @@ def reduce_to_error(
             and _all_within(source, sample_surface(result, per_face=2, by_area=_SAMPLES).points, bound)
             and _all_within(bvh, source_points, bound)
             and _all_within(bvh, mesh.positions, bound)
+            and (worst_in_motion is None or worst_in_motion(result) <= bound)
         )
 
     ladder = _halvings(mesh, guide)

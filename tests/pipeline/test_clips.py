@@ -1,0 +1,119 @@
+"""Animation from separate files."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from built_assets import build
+from built_scenes import at
+from posed_assets import clip_names, opened, posed
+from rigged_scenes import arm, bones, saved, tube, turning
+from scipy.spatial.transform import Rotation
+
+from polykiln import PolykilnError
+from polykiln.cli.main import main
+from polykiln.core.rig import Channel, Clip, Rig
+from polykiln.core.scene import Node, Scene
+
+NAMES = ("Hips", "Spine", "Head")
+
+
+def stepping(node, distance):
+    return Channel(node, "translation", np.float32([0, 1]), np.float32([[0, 0, 0], distance]))
+
+
+def turned(axis, degrees):
+    matrix = np.eye(4)
+    matrix[:3, :3] = Rotation.from_euler(axis, degrees, degrees=True).as_matrix()
+    return matrix
+
+
+def clip_file(folder, name, nodes, *channels):
+    return saved(folder, Scene(tuple(nodes), (), rig=Rig(clips=(Clip("mixamo.com", channels),))), name)
+
+
+@pytest.fixture
+def model(tmp_path):
+    return saved(tmp_path, arm(NAMES, shape=tube(12, 6, length=3)))
+
+
+def check_walk(model, tmp_path, clip):
+    asset = build(model, tmp_path / "out", clips=[clip])
+    walk = Clip("walk", (stepping(0, [0, 0, 2]), turning(1, 60)))
+    wanted = build(saved(tmp_path, arm(NAMES, shape=tube(12, 6, length=3), clips=(walk,)), "b"), tmp_path / "out")
+    assert clip_names(asset) == ["flex", "walk"]
+    for seconds in (0.3, 1):
+        assert posed(asset, "walk", seconds)[0] == pytest.approx(posed(wanted, "walk", seconds)[0], abs=1e-4)
+    return asset
+
+
+@pytest.mark.parametrize("prefix", ["", "mixamorig:", "mixamorig7_", "Armature|"])
+def test_a_clip_pairs_by_name_and_takes_its_files_name(model, tmp_path, prefix):
+    nodes = bones([prefix + name for name in NAMES])
+    check_walk(model, tmp_path, clip_file(tmp_path, "knight@walk", nodes, stepping(0, [0, 0, 2]), turning(1, 60)))
+
+
+def test_centimetres_under_a_scaled_root(model, tmp_path):
+    nodes = [Node("Armature", parent_from_node=at(scale=(0.01,) * 3))]
+    nodes += [replace(node, parent=index) for index, node in enumerate(bones(NAMES, unit=100))]
+    check_walk(model, tmp_path, clip_file(tmp_path, "walk", nodes, stepping(1, [0, 0, 200]), turning(2, 60)))
+
+
+def test_a_larger_character_of_another_build_that_rests_in_another_pose(model, tmp_path):
+    nodes = bones(NAMES)
+    nodes[1] = replace(nodes[1], parent_from_node=at(y=1.8) @ turned("x", 80))
+    nodes[2] = replace(nodes[2], parent_from_node=at(y=2.25))
+    size = np.mean([1 / 1.8, 1 / 2.25])
+    check_walk(model, tmp_path, clip_file(tmp_path, "walk", nodes, stepping(0, [0, 0, 2 / size]), turning(1, 60)))
+
+
+def test_joints_with_other_axes(model, tmp_path):
+    """Their bones run along x."""
+    nodes = [Node("Hips", None, turned("z", 90)), Node("Spine", 0, at(x=1)), Node("Head", 1, at(x=1))]
+    check_walk(model, tmp_path, clip_file(tmp_path, "walk", nodes, stepping(0, [0, 0, 2]), turning(1, 60)))
+
+
+def test_joints_that_the_model_lacks_are_named(model, tmp_path):
+    clip = clip_file(tmp_path, "walk", bones([*NAMES, "Hat"]), stepping(0, [0, 0, 2]), turning(1, 60), turning(3, 9))
+    assert check_walk(model, tmp_path, clip).report["warnings"] == [
+        "walk.glb also moves joints that the model lacks: Hat."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "cause"),
+    [
+        (bones(["pelvis", "chest"]), "none of the nodes that it moves: chest"),
+        ([Node("Hips"), Node("Spine", 0, at(x=1)), Node("Head", 1, at(x=1))], "other axes"),
+    ],
+)
+def test_a_clip_for_another_rig_is_refused(model, tmp_path, nodes, cause):
+    with pytest.raises(PolykilnError, match=f"walk.glb: .*{cause}"):
+        build(model, tmp_path / "out", clips=clip_file(tmp_path, "walk", nodes, turning(1, 60)))
+
+
+def test_a_file_with_no_animation_is_refused(model, tmp_path):
+    with pytest.raises(PolykilnError, match=r"still\.glb: it holds no animation"):
+        build(model, tmp_path / "out", clips=saved(tmp_path, arm(clips=()), "still"))
+
+
+def test_the_command_takes_several_files_and_notices_a_change_in_one(model, tmp_path, monkeypatch):
+    paths = [clip_file(tmp_path, name, bones(NAMES), turning(1, 60)) for name in ("walk, slowly", "flex", "run")]
+    words = ["build", model, "-o", tmp_path / "out", "--maps", "none", "--cache-dir", tmp_path / "cache"]
+    words += ["--clips", paths[0], f"{paths[1]},{tmp_path}/r*.glb"]
+    monkeypatch.setattr("sys.argv", ["polykiln", *map(str, words)])
+    assert main() == 0
+    assert clip_names(opened(tmp_path / "out/scene.glb")) == ["flex", "walk, slowly", "flex.2", "run"]
+    clip_file(tmp_path, "run", bones(NAMES), turning(1, -90))
+    assert main() == 0
+    assert posed(opened(tmp_path / "out/scene.glb"), "run", 1)[0][:, 0].max() == pytest.approx(2, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["RobotExpressive.glb", "kenney_character.fbx"])
+def test_a_real_characters_own_clips_come_through_unchanged(corpus, tmp_path, name):
+    path = corpus / "rigged" / name
+    asset = build(path, tmp_path, clips=path, triangles=5000, maps="none")
+    names = clip_names(asset)
+    for own, added in zip(names[: len(names) // 2], names[len(names) // 2 :], strict=True):
+        wanted = posed(asset, own, 0.37)[0]
+        assert np.abs(posed(asset, added, 0.37)[0] - wanted).max() < 1e-3 * np.ptp(wanted)
