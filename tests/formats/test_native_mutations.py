@@ -104,6 +104,7 @@ def test_damaged_bytes(folder, name, edits):
 FAULTS = {
     "uses joint 9 of 1": ("a.usda", USD.replace("jointIndices = [0]", "jointIndices = [9]")),
     "lacks a finite bind matrix": ("a.usda", USD.replace("bindTransforms = [((1,", "bindTransforms = [((nan,")),
+    "'creaseLengths' does not hold numbers": ("a.usda", USD.replace("int[] creaseLengths", "imt[] creaseLengths")),
     "its package is damaged": ("a.usdz", USDZ.replace(b"PK\1\2", b"PK\1\0")),
     "not UTF-8": ("a.usda", USD.encode().replace(b"def Mesh", b"def \xff")),
 }

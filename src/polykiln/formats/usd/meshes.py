@@ -18,7 +18,10 @@ _INFINITELY_SHARP = 10
 
 def array_of(attribute: Any, time: Any, dtype: type = np.int32) -> Array:
     value = attribute.Get(time)
-    return np.array([] if value is None else value, dtype)
+    try:
+        return np.array([] if value is None else value, dtype)
+    except (TypeError, ValueError):
+        raise damaged(f"the attribute {quoted(attribute.GetName())} does not hold numbers") from None
 
 
 def read_mesh(prim: Any, time: Any, warnings: list[str]) -> tuple[PolyMesh, list[str]]:
