@@ -6,7 +6,7 @@ import bpy
 
 source, result, triangles = sys.argv[1:]
 bpy.ops.wm.read_factory_settings(use_empty=True)
-bpy.ops.import_scene.gltf(filepath=source, disable_bone_shape=True)
+bpy.ops.import_scene.gltf(filepath=source, disable_bone_shape=True, guess_original_bind_pose=False)
 shown = [each for each in bpy.context.scene.objects if each.type == "MESH"]
 ratio = int(triangles) / sum(len(each.data.polygons) for each in shown)
 for each in shown:

@@ -11,7 +11,7 @@ from rigged_scenes import arm, bones, saved, tube, turning
 from scipy.spatial.transform import Rotation
 
 from polykiln import PolykilnError
-from polykiln.cli.main import main
+from polykiln.cli.main import run
 from polykiln.core.rig import Channel, Clip, Rig
 from polykiln.core.scene import Node, Scene
 
@@ -97,15 +97,14 @@ def test_a_file_with_no_animation_is_refused(model, tmp_path):
         build(model, tmp_path / "out", clips=saved(tmp_path, arm(clips=()), "still"))
 
 
-def test_the_command_takes_several_files_and_notices_a_change_in_one(model, tmp_path, monkeypatch):
+def test_the_command_takes_several_files_and_notices_a_change_in_one(model, tmp_path):
     paths = [clip_file(tmp_path, name, bones(NAMES), turning(1, 60)) for name in ("walk, slowly", "flex", "run")]
     words = ["build", model, "-o", tmp_path / "out", "--maps", "none", "--cache-dir", tmp_path / "cache"]
     words += ["--clips", paths[0], f"{paths[1]},{tmp_path}/r*.glb"]
-    monkeypatch.setattr("sys.argv", ["polykiln", *map(str, words)])
-    assert main() == 0
+    assert run(list(map(str, words))) == 0
     assert clip_names(opened(tmp_path / "out/scene.glb")) == ["flex", "walk, slowly", "flex.2", "run"]
     clip_file(tmp_path, "run", bones(NAMES), turning(1, -90))
-    assert main() == 0
+    assert run(list(map(str, words))) == 0
     assert posed(opened(tmp_path / "out/scene.glb"), "run", 1)[0][:, 0].max() == pytest.approx(2, abs=0.01)
 
 

@@ -8,10 +8,14 @@ import numpy as np
 from polykiln.compiler.visibility import keep_faces, visible_faces
 from polykiln.core.arrays import F32_2D
 from polykiln.core.rig import Pose
+from polykiln.geometry.sampling import face_areas
 from polykiln.geometry.skinning import posed_positions
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.source import Source
 from polykiln.pipeline.stages import Stages
+
+# A game has more poses than a file, so a smaller saving is not worth the risk.
+_LEAST_SHARE_IN_MOTION = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ def without_hidden(whole: Seen, stages: Stages, poses: Sequence[Pose], *, triang
         parts = np.array([piece.part for piece in source.pieces], np.int32)
         with stages.running("visibility"):
             seen = visible_faces(source.mesh, source.materials, parts, triangles=triangles)
+            if poses:
+                areas = face_areas(source.mesh.positions, source.mesh.faces)
+                seen |= areas.sum(where=~seen) < _LEAST_SHARE_IN_MOTION * areas.sum()
             deforms = np.array([source.layout.parts[part].deforms for part in parts])
             for pose in poses if deforms.any() else ():
                 if not (in_doubt := np.isin(parts, parts[source.mesh.part_ids[~seen]]) & deforms).any():
