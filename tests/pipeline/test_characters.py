@@ -53,15 +53,14 @@ def test_the_report_and_compare_measure_the_motion_and_name_its_worst(tmp_path):
     clips = Clip("nod", (turning(1, 5),)), Clip("flex", (turning(1, 120),))
     source = saved(tmp_path, arm(clips=clips))
     asset = build(source, tmp_path / "out", influences=1)
-    positions, faces = posed(asset, "flex", 1)
-    worst = distances_to(positions[faces], posed(opened(source), "flex", 1)[0]).max()
-    for motion in (
-        asset.report["levels"][0]["motion"],
-        compare(source, tmp_path / "out/scene.glb", Observer())["motion"],
-    ):
-        assert (motion["clip"], motion["seconds"]) == ("flex", pytest.approx(1, abs=0.3))
-        assert motion["max"] == pytest.approx(worst, rel=0.25)
-        assert 0 < motion["mean"] < motion["percentile_99"] < motion["max"]
+    (points, faces), (level, level_faces) = posed(opened(source), "flex", 1), posed(asset, "flex", 1)
+    reported = asset.report["levels"][0]["motion"]
+    assert (reported["clip"], reported["seconds"]) == ("flex", 1)
+    assert reported["max"] == pytest.approx(distances_to(level[level_faces], points).max(), rel=0.1)
+    assert 0 < reported["mean"] < reported["percentile_99"] < reported["max"]
+    both_ways = compare(source, tmp_path / "out/scene.glb", Observer())["motion"]
+    inward = distances_to(points[faces], np.vstack([level, level[level_faces].mean(axis=1)])).max()
+    assert both_ways["max"] == pytest.approx(max(inward, reported["max"]), rel=0.25)
 
 
 def test_an_error_bound_holds_in_motion(tmp_path):
