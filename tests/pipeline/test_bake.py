@@ -61,6 +61,7 @@ def read(asset, name):
         ("HP_gun", "low_poly_gun"),
         ("high_wall_high", "high_wall_low"),
         ("Gun", "gun_low"),
+        ("gun_high", "gun_LOD0"),
         ("пушка_high", "Пушка_low"),
     ],
 )

@@ -183,3 +183,12 @@ def test_parts_that_starve_apart_bring_the_advice_to_merge(tmp_path, triangles, 
     source = write(tmp_path, in_a_row(*"abcdefghij"), [ball()] * 10, [Material()])
     warnings = build(source, tmp_path / "out", triangles=triangles, merge=merge).report["warnings"]
     assert any("10 separate parts" in warning and "--merge" in warning for warning in warnings) == is_told
+
+
+@pytest.mark.parametrize(("maps", "is_told"), [("none", True), ("normal", True), ("color", False)])
+def test_cut_outs_that_get_no_colour_map_are_named(tmp_path, maps, is_told):
+    holes = Texture(Image("holes", pixels=np.dstack([CHECKS, CHECKS[..., 0]])))
+    materials = [Material(), Material("fence", alpha_mode="mask", base_color_texture=holes)]
+    source = write(tmp_path, in_a_row("rock", "fence"), [ball(), card(1)], materials)
+    warnings = build(source, tmp_path / "out", triangles=100, maps=maps).report["warnings"]
+    assert any(warning.endswith("lose their outlines: fence.") for warning in warnings) == is_told

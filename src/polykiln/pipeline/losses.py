@@ -32,10 +32,17 @@ def what_is_not_carried(graph: Graph, used: Sequence[Material]) -> Iterator[str]
     carried = [*(plan.maps if plan.look == "baked" else ["color"]), *replaced]
     if lost := [name for name in graph.source_maps if name not in carried]:
         yield f"The source's {', '.join(lost)} detail was dropped, because the chosen maps leave it out."
+    cut_outs = [material.name or "unnamed" for material in used if _is_cut_out_by_texture(material)]
+    if cut_outs and "color" not in plan.maps:
+        yield f"Without a color map, these cut-outs lose their outlines: {listed(cut_outs)}."
     if extensions := sorted({name for material in used for name in material.extensions}):
         yield f"These material extensions were dropped: {', '.join(extensions)}."
     if graph.symmetry:
         yield from graph.symmetry.warnings()
+
+
+def _is_cut_out_by_texture(material: Material) -> bool:
+    return material.alpha_mode == "mask" and material.base_color_texture is not None
 
 
 def excess_error(finest: Level, bound: float | None) -> Iterator[str]:

@@ -23,11 +23,12 @@ _MOST_NAMES = 32
 def readings(names: Sequence[str], side: Side) -> list[str]:
     """What a part with these names, its own first, may be called on the other side. The likeliest come first.
 
-    That is a name without its tag and whatever follows that, or else the part's own name as it is.
+    That is a name without its tag and whatever follows that, or else the part's own name, without any `_LOD0`.
     """
     split = list(map(_words, names))
     tagged = [stem for words in split for stem in _stems(words, side)]
-    return [stem for stem in (*tagged, "".join(split[0])) if stem]
+    own = split[0][:-2] if split[0][-2:] == ["lod", "0"] else split[0]
+    return [stem for stem in (*tagged, "".join(own)) if stem]
 
 
 def _words(name: str) -> list[str]:
