@@ -6,8 +6,9 @@ import bpy
 
 source, result, triangles = sys.argv[1:]
 bpy.ops.wm.read_factory_settings(use_empty=True)
-bpy.ops.import_scene.gltf(filepath=source, disable_bone_shape=True, guess_original_bind_pose=False)
-shown = [each for each in bpy.context.scene.objects if each.type == "MESH"]
+# The default heuristic shifts rigid parts along their bones.
+bpy.ops.import_scene.gltf(filepath=source, bone_heuristic="TEMPERANCE", guess_original_bind_pose=False)
+shown = [each for each in bpy.context.scene.objects if each.type == "MESH" and each.visible_get()]
 ratio = int(triangles) / sum(len(each.data.polygons) for each in shown)
 for each in shown:
     bpy.ops.object.select_all(action="DESELECT")

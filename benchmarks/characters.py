@@ -2,15 +2,10 @@
 
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from harness import POLYKILN, Targets, build, median_run, peers_python, print_row, run
 from make_characters import CHARACTERS
-
-from polykiln.formats.glb_writer import encode_glb
-from polykiln.formats.reading import read_scene
 
 TRIANGLES, REPEATS = 2_000, 3
 
@@ -25,24 +20,6 @@ def in_motion(source, result):
     )
 
 
-def put_parts_back(source, result):
-    """Blender's round trip shifts rigid parts along their bones, which is no fault of Decimate's."""
-    original, scene = read_scene(source), read_scene(result)
-    places = {
-        node.name: world
-        for node, world in zip(original.nodes, original.scene_from_nodes(), strict=True)
-        if node.mesh is not None
-    }
-    worlds = scene.scene_from_nodes()
-    nodes = [
-        replace(node, parent_from_node=np.linalg.solve(worlds[node.parent], places[node.name]))
-        if node.mesh is not None and node.skeleton is None
-        else node
-        for node in scene.nodes
-    ]
-    result.write_bytes(encode_glb(replace(scene, nodes=tuple(nodes)), reorder=False).data)
-
-
 def main(folder):
     targets, here = Targets(), Path(__file__).parent
     sources = map(Path, run(sys.executable, here / "make_characters.py", folder).output.splitlines())
@@ -50,7 +27,6 @@ def main(folder):
     for name, source in zip(CHARACTERS, sources, strict=True):
         build(source, folder / "ours", "--triangles", TRIANGLES, "--lods", 1, "--maps", "normal", "--no-cache")
         peers_python(here / "blender_decimate.py", source, folder / "blender.glb", TRIANGLES)
-        put_parts_back(source, folder / "blender.glb")
         ours, theirs = in_motion(source, folder / "ours" / source.name), in_motion(source, folder / "blender.glb")
         turns = [
             [build(source, folder / "timed", "--no-cache", *flags) for flags in ((), ["--static"])]
