@@ -79,7 +79,7 @@ def test_bevels_have_no_seam(bolted_box):
             seen_at(bolted_box, points + 1e-4 * (low.triangles_center[face] - points))[0] for face in faces
         )
         # The bevel turns by 7 degrees in a texel, and a reduced edge may lie anywhere between two.
-        assert degrees_between(first, second).max() < (7 if "levels" in bolted_box.report else 2)
+        assert degrees_between(first, second).max() < (3 if "levels" in bolted_box.report else 2)
         assert degrees_between(first + second, on_box(points)[1]).max() < 6
 
 

@@ -31,6 +31,16 @@ def test_a_reduced_box_has_hard_edges():
     assert leans_deg(reduced, reduced.normals)[1].max() < 0.1
 
 
+@pytest.mark.parametrize("radius", [0.01, 0.04])
+def test_a_box_that_loses_its_bevels_keeps_its_walls_in_their_planes(radius):
+    ball, half = trimesh.creation.icosphere(2).vertices, np.array([0.38, 0.27, 0.19])
+    octants = np.sign(trimesh.creation.box().vertices)
+    points = [signs * (half - radius) + radius * ball[(ball * signs > -1e-9).all(axis=1)] for signs in octants]
+    shape = trimesh.convex.convex_hull(np.vstack(points))
+    reduced = simplify(mesh_of(shape.vertices, shape.faces), triangles=12)
+    np.testing.assert_allclose(np.abs(reduced.positions), np.tile(half, (8, 1)), atol=5e-4)
+
+
 def test_a_reduced_ball_has_none():
     assert simplify(sphere(4), triangles=200).normals.indices is None
 

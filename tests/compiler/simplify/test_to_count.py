@@ -44,6 +44,14 @@ def test_a_box_comes_back_as_its_twelve_triangles():
     np.testing.assert_allclose(np.abs(result.positions), 0.25, atol=2e-4)
 
 
+@pytest.mark.parametrize("triangles", [60, 100, 300])
+def test_fitting_does_not_dent_a_cone_of_long_faces(triangles):
+    cone = trimesh.creation.cone(0.25, 0.5, sections=128).subdivide()
+    result = as_trimesh(simplify(mesh_of(cone.vertices, cone.faces), triangles=triangles))
+    _, distances, _ = trimesh.proximity.closest_point_naive(cone, np.vstack([result.vertices, result.triangles_center]))
+    assert distances.max() < 0.002
+
+
 def test_a_sphere_is_fitted_nearer_than_any_inscribed_mesh():
     result = simplify(sphere(5), triangles=320)
     inscribed = as_trimesh(sphere(2))

@@ -176,6 +176,8 @@ def _list_texels(window: Window, owners: I32_2D, gaps: F32_2D, faces: I32_1D, te
 
 # A texel's own face is tried first, then those of its neighbours.
 _AROUND = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+# Squared. A neighbour's face that is farther from the sample may be the chart across the gutter.
+_NEIGHBOR_GAP = 0.1
 
 
 @kernel
@@ -205,7 +207,7 @@ def _place(
                     near_u, near_v, gap = _weight(corners, 1, x, y), _weight(corners, 2, x, y), 0.0
                     if min(near_u, near_v, 1.0 - near_u - near_v) < 0.0:
                         near_u, near_v, gap = _nearest(corners, x, y)
-                    if gap < least_gap:
+                    if gap < least_gap and (neighbor == 0 or gap < _NEIGHBOR_GAP):
                         face, u, v, least_gap = slot_faces[slot], near_u, near_v, gap
                     if gap == 0.0:
                         break

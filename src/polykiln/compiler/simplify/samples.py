@@ -9,7 +9,9 @@ from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import run_ranges
-from polykiln.geometry.sampling import face_areas
+from polykiln.geometry.bvh import build_bvh
+from polykiln.geometry.closest import closest_points
+from polykiln.geometry.sampling import face_areas, face_normals
 from polykiln.geometry.topology import VertexCorners, corners_by_vertex
 from polykiln.geometry.vectors import (
     Vector,
@@ -26,6 +28,8 @@ from polykiln.geometry.vectors import (
 # Steps of the R2 sequence, which spreads any run of points evenly over a square.
 R2_STEP = (0.7548776662466927, 0.5698402909980532)
 LOST = -1
+# A stray is this many times as far from its face as the mean sample is, and as it could be itself.
+_STRAY_DISTANCES = 4.0
 
 
 class Samples(NamedTuple):
@@ -94,6 +98,28 @@ def start_matches(shape: Shape, vertices: Array) -> Matches:
 def update_matches(shape: Shape, samples: Samples, matches: Matches, *, thorough: bool) -> None:
     """Walk each sample to a nearer face. Unless `thorough`, one that lies over its face stays."""
     run_ranges(_walk, len(matches.faces), shape, samples.points, thorough, matches, grain=8192)
+    while thorough and _rescue_strays(shape, samples, matches):
+        pass
+
+
+def _rescue_strays(shape: Shape, samples: Samples, matches: Matches) -> bool:
+    """Among long, thin faces, as on a cone, a walk can stick far from its goal, and the fit would drag that face along.
+
+    True if they made up much of the mean distance, which may then have hidden others.
+    """
+    mean = matches.distances.mean()
+    strays = np.flatnonzero(matches.distances > _STRAY_DISTANCES * mean)
+    if len(strays) == 0:
+        return False
+    found = closest_points(build_bvh(shape.positions, shape.faces), samples.points[strays])
+    agreed, agrees = (
+        np.vecdot(face_normals(shape.positions, shape.faces[faces]), samples.normals[strays]) > 0.5
+        for faces in (matches.faces[strays], found.faces)
+    )
+    is_better = (agrees | ~agreed) & (_STRAY_DISTANCES * found.distances < matches.distances[strays])
+    for name in Matches._fields:
+        getattr(matches, name)[strays[is_better]] = getattr(found, name)[is_better]
+    return bool(matches.distances.mean() < 0.8 * mean)
 
 
 @inline

@@ -7,7 +7,8 @@ import numpy as np
 from polykiln.compiler.simplify.loss import Loss, stiffness_of
 from polykiln.compiler.simplify.quadrics import solve
 from polykiln.compiler.simplify.samples import Matches, Samples, Shape, corners_of, is_inside
-from polykiln.core.arrays import F32_2D, F64_2D, F64_3D, I32_1D
+from polykiln.compiler.simplify.walls import FIRMNESS, on_walls
+from polykiln.core.arrays import BOOL_1D, F32_2D, F64_2D, F64_3D, I32_1D
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import run_ranges
 from polykiln.geometry.grouping import group_by_key
@@ -42,6 +43,7 @@ class FaceSums(NamedTuple):
 
     normals: F64_2D
     surface_normals: F64_2D  # the mean of its samples'
+    inertia: F64_2D  # per corner, what damping goes by: a wall's firmness must not keep a vertex from sliding along it
     over: F64_3D  # samples over the face pull along its normal
     beside: F64_3D  # the rest pull it straight towards them
     pull: F64_3D  # per corner, a vector
@@ -52,10 +54,11 @@ def fit_vertices(
 ) -> None:
     """Moves `shape.positions` by at most `reach`. More `damping` keeps vertices from sliding along the surface."""
     count = len(shape.faces)
-    sums = FaceSums(*np.zeros((2, count, 3)), *np.zeros((3, count, 3, 3)))
+    sums = FaceSums(*np.zeros((3, count, 3)), *np.zeros((3, count, 3, 3)))
     for samples, matches in pulls:
         members = group_by_key(matches.faces, count)
-        run_ranges(_sum_faces, count, shape, samples, matches, *members, loss, sums, grain=1024)
+        is_on_wall = on_walls(shape, samples, matches)
+        run_ranges(_sum_faces, count, shape, samples, matches, is_on_wall, *members, loss, sums, grain=1024)
     before = shape.positions.copy()
     for _ in range(SWEEPS):
         run_ranges(_relax, len(before), shape, before, sums, damping, reach, False, grain=_VERTICES_PER_TASK)
@@ -76,6 +79,7 @@ def _sum_faces(
     shape: Shape,
     samples: Samples,
     matches: Matches,
+    is_on_wall: BOOL_1D,
     starts: I32_1D,
     members: I32_1D,
     loss: Loss,
@@ -95,10 +99,12 @@ def _sum_faces(
             is_over = dot(gap, normal) ** 2 >= 0.7 * dot(gap, gap) or is_inside(u, v)
             table, gap = (sums.over, scale(normal, dot(gap, normal))) if is_over else (sums.beside, gap)
             shares = (1.0 - u - v, u, v)
+            firm = weight * FIRMNESS if is_over and is_on_wall[sample] else weight
             for k in range(3):
+                sums.inertia[face, k] += weight * shares[k] * shares[k] * is_over
                 for axis in range(3):
-                    table[face, k, axis] += weight * shares[k] * shares[axis]
-                    sums.pull[face, k, axis] += weight * shares[k] * gap[axis]
+                    table[face, k, axis] += firm * shares[k] * shares[axis]
+                    sums.pull[face, k, axis] += firm * shares[k] * gap[axis]
         store(sums.normals, face, normal)
         store(sums.surface_normals, face, normalize(surface_normal))
 
@@ -124,7 +130,7 @@ def _relax(
             x, y, z = normal = load(sums.normals, face)
             diagonal = add_scaled(diagonal, (x * x, y * y, z * z), sums.over[face, own, own])
             mixed = add_scaled(mixed, (x * y, x * z, y * z), sums.over[face, own, own])
-            evenly += sums.beside[face, own, own]
+            evenly += sums.beside[face, own, own] + damping * sums.inertia[face, own]
             pull = add(pull, load(sums.pull[face], own))
             for k in range(3):
                 if k != own:
@@ -132,8 +138,7 @@ def _relax(
                     shift = subtract(load(shape.positions, neighbour), load(before, neighbour))
                     pull = add_scaled(pull, normal, -sums.over[face, own, k] * dot(shift, normal))
                     pull = add_scaled(pull, shift, -sums.beside[face, own, k])
-        weight = diagonal[0] + diagonal[1] + diagonal[2]
-        shift = solve(diagonal, mixed, evenly + damping * weight, pull)
+        shift = solve(diagonal, mixed, evenly, pull)
         wanted = add_scaled(load(before, vertex), shift, min(1.0, reach / (length(shift) + 1e-300)))
         step = subtract(wanted, load(shape.positions, vertex))
         for _ in range(3):
