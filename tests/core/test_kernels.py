@@ -9,7 +9,7 @@ import pytest
 
 from polykiln.core import machine_code
 from polykiln.core.arrays import F32_2D, F64_1D, I64_1D
-from polykiln.core.intrinsics import call_native, float_bits, trailing_zeros
+from polykiln.core.intrinsics import call_native, float_bits
 from polykiln.core.kernels import Kernel, inline
 from polykiln.core.parallel import Background, parallel_map, run_ranges, using_threads
 
@@ -74,13 +74,13 @@ def test_stored_code_runs_without_numba(tmp_path):
 
 def test_intrinsics():
     def use(address: int, out: I64_1D) -> None:
-        out[0], out[1] = trailing_zeros(np.uint64(out[0])), float_bits(1.0)
+        out[1] = float_bits(1.0)
         call_native(address, 1, 2, out.ctypes.data)
 
     calls, out = [], np.array([40, 0])
     callback = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(lambda *arguments: calls.append(arguments))
     Kernel(use)(ctypes.cast(callback, ctypes.c_void_p).value, out)
-    assert out.tolist() == [3, 0x3F800000]
+    assert out.tolist() == [40, 0x3F800000]
     assert calls == [(1, 2, out.ctypes.data)]
 
 

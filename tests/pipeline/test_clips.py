@@ -116,3 +116,10 @@ def test_a_real_characters_own_clips_come_through_unchanged(corpus, tmp_path, na
     for own, added in zip(names[: len(names) // 2], names[len(names) // 2 :], strict=True):
         wanted = posed(asset, own, 0.37)[0]
         assert np.abs(posed(asset, added, 0.37)[0] - wanted).max() < 1e-3 * np.ptp(wanted)
+
+
+def test_a_recipe_names_clips_beside_itself(model, tmp_path):
+    clip_file(tmp_path, "walk", bones(NAMES), turning(1, 60))
+    (tmp_path / "knight.toml").write_text('source = "scene.glb"\nclips = ["walk.glb"]')
+    assert clip_names(build(tmp_path / "knight.toml", tmp_path / "out")) == ["flex", "walk"]
+    assert clip_names(build(tmp_path / "knight.toml", tmp_path / "out", static=True)) == []

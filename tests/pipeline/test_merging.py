@@ -192,3 +192,13 @@ def test_cut_outs_that_get_no_colour_map_are_named(tmp_path, maps, is_told):
     source = write(tmp_path, in_a_row("rock", "fence"), [ball(), card(1)], materials)
     warnings = build(source, tmp_path / "out", triangles=100, maps=maps).report["warnings"]
     assert any(warning.endswith("lose their outlines: fence.") for warning in warnings) == is_told
+
+
+@pytest.mark.parametrize(("body", "is_merged"), [(1, True), (30, False)])
+def test_parts_too_many_to_draw_merge_unasked_unless_they_are_small_beside_one(tmp_path, body, is_merged):
+    nodes = [Node(f"p{x}", parent_from_node=at(x=x % 8, y=x // 8), mesh=0) for x in range(64)]
+    nodes[0] = Node("p0", parent_from_node=at(z=-body, scale=(body,) * 3), mesh=0)
+    asset = build(write(tmp_path, nodes, [ball()], [RED]), tmp_path / "out", triangles=120)
+    assert {f"p{x}" for x in range(64)} <= {*node_names(asset)}
+    assert ({name for _, name, _ in asset.primitives()} == {"scene"}) == is_merged
+    assert any("so they were merged" in warning for warning in asset.report["warnings"]) == is_merged

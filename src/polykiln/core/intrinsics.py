@@ -19,18 +19,6 @@ def call_native(typing_context: Any, address: Any, first: Any, second: Any, thir
 
 
 @intrinsic
-def trailing_zeros(typing_context: Any, word: Any) -> Any:
-    """The index of a uint64's lowest set bit, or 64."""
-    from llvmlite import ir
-    from numba import types
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], ir.Constant(ir.IntType(1), 0))
-
-    return types.int64(types.uint64), emit
-
-
-@intrinsic
 def float_bits(typing_context: Any, value: Any) -> Any:
     """The bits of a float32, as an int32. For values that are not negative, they sort as the floats do."""
     from llvmlite import ir

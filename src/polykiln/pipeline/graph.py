@@ -21,6 +21,7 @@ from polykiln.pipeline.hiding import Seen, without_hidden
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.importance import take_paint
 from polykiln.pipeline.jobs import Job
+from polykiln.pipeline.many_parts import why_parts_must_merge
 from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE, DEFAULT_TRIANGLES
 from polykiln.pipeline.plan import plan_build
 from polykiln.pipeline.poses import Poser, choose_moments
@@ -48,12 +49,17 @@ class Graph:
     def __init__(
         self, job: Job, stages: Stages, content_key: str, stamps: dict[Path, object], *, preview: bool
     ) -> None:
-        self.options = options = job.options
+        options = job.options
         self.model, self.stages, self.is_preview = job.model, stages, preview
         self._locks_border = options.lock_border and not preview
 
-        key = key_of("source", content_key, *source_inputs(options, job.name))
-        self.seen = Seen(self._whole_source(job, key, stamps), key)
+        self.seen = self._whole_source(job, content_key, stamps)
+        if reason := why_parts_must_merge(self.seen.source, options):
+            options = replace(options, merge=True)
+            merged = self._whole_source(replace(job, options=options), content_key, stamps)
+            source = replace(merged.source, spare_nodes=(), warnings=(*merged.source.warnings, reason))
+            self.seen = Seen(source, key_of(merged.key, reason))
+        self.options = options
         self.whole, _ = take_paint(self.seen.source.mesh, options.importance)
         materials = self.seen.source.materials
         self.source_maps = tuple(source_maps(self.whole, materials))
@@ -85,7 +91,7 @@ class Graph:
             moving=moving_pieces(self.source),
         )
 
-    def _whole_source(self, job: Job, key: str, stamps: dict[Path, object]) -> Source:
+    def _whole_source(self, job: Job, content_key: str, stamps: dict[Path, object]) -> Seen:
         def prepare() -> Source:
             source = prepare_source(job.model, job.name, job.options, self.stages)
             # Otherwise the new content would be stored under the old content's key.
@@ -93,8 +99,9 @@ class Graph:
                 raise PolykilnError("it changed while it was being read. Build it again.")
             return source
 
-        return self.stages.pull(
-            "source",
+        key = key_of("source", content_key, *source_inputs(job.options, job.name))
+        source = self.stages.pull(
+            "merged source" if job.options.merge else "source",
             key,
             prepare,
             covers=("read", "clean"),
@@ -102,6 +109,7 @@ class Graph:
             store=not self.is_preview,
             is_worth_storing=lambda source: len(source.mesh.faces) <= _MOST_FACES_STORED,
         )
+        return Seen(source, key)
 
     def pull(
         self,

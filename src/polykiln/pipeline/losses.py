@@ -8,11 +8,9 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.levels import Level
+from polykiln.pipeline.many_parts import TRIANGLES_PER_PART
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.source import Source
-
-# A box's.
-_LEAST_TRIANGLES_PER_PART = 12
 
 
 def what_is_not_carried(graph: Graph, used: Sequence[Material]) -> Iterator[str]:
@@ -63,6 +61,6 @@ def vanished_parts(source: Source, finest: Mesh) -> Iterator[str]:
     # Separate parts can neither hide each other nor share a proxy.
     if len(layout.parts) == len(source.part_names) > 1 and len(finest.faces) < len(source.mesh.faces):
         count = len(parts_in(source.mesh))
-        if count > 1 and len(finest.faces) < _LEAST_TRIANGLES_PER_PART * count:
+        if count > 1 and len(finest.faces) < TRIANGLES_PER_PART * count:
             shared = f"{count:,} separate parts share {len(finest.faces):,} triangles, too few to hold their shapes"
             yield f"{shared}. Use --merge to reduce them as one, or raise the budget."

@@ -34,9 +34,13 @@ class Plan:
     mirror: str | None = None  # the axis, or "auto"
 
 
+def ceiling_of(options: Options) -> int | None:
+    return options.triangles[0] if options.triangles else None if options.max_error else DEFAULT_TRIANGLES
+
+
 def plan_build(options: Options, *, triangles: int, wears_own: bool, source_maps: Sequence[str]) -> Plan:
     """`wears_own` says whether the source's UVs and materials would do for the asset."""
-    ceiling = options.triangles[0] if options.triangles else None if options.max_error else DEFAULT_TRIANGLES
+    ceiling = ceiling_of(options)
     fits = options.max_error is None and ceiling is not None and triangles <= ceiling
     if options.keep_uvs or (fits and (wears_own or options.maps == ())):
         # The source's textures are better than any bake of them. Only what it cannot already hold is added.

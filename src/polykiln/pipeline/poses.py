@@ -21,6 +21,8 @@ _CANDIDATES_PER_SECOND, _MOST_CANDIDATES, _FEWEST_PER_CLIP = 30, 2000, 8
 _SLIDE_PER_RADIAN = 0.1
 # Poses that differ by less than this, in radians at their most different joint, are one.
 _ALIKE = 0.02
+# In diagonals. Its square is still a float32.
+_FARTHEST = 1e9
 
 
 def choose_moments(layout: Layout, mesh: Mesh) -> list[Moment]:
@@ -46,15 +48,17 @@ class Poser:
         self._targets = {part.node: part.targets for part in layout.parts}
         self.player = Player(layout.nodes, layout.motion.rig.clips)
 
+    @np.errstate(all="ignore")  # a damaged key may overflow
     def poses(self, moments: Sequence[Moment]) -> list[Pose]:
         layout, motion = self._layout, self._motion
         worlds = through_parents(layout.nodes, np.array(list(map(self._matrices, moments))))
         with_still = np.concatenate([worlds, np.tile(np.eye(4), (len(moments), 1, 1, 1))], axis=1)
         bones = with_still[:, motion.bone_nodes] @ motion.node_from_roots
         bones = layout.working_from_roots @ bones @ np.linalg.inv(layout.working_from_roots)
-        bones = np.ascontiguousarray(np.nan_to_num(bones[:, :, :3]), np.float32)
+        bones = np.ascontiguousarray(np.nan_to_num(bones[:, :, :3]).clip(-_FARTHEST, _FARTHEST), np.float32)
         return [Pose(moment, own, self._morph_weights(moment)) for moment, own in zip(moments, bones, strict=True)]
 
+    @np.errstate(all="ignore")
     def extremes(self) -> list[Moment]:
         """Each next moment is the one at which some joint or morph is farthest from where it has been."""
         moments: list[Moment] = []
