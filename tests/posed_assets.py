@@ -12,7 +12,7 @@ def opened(path):
 
 
 def clip_names(asset):
-    return [clip.get("name") for clip in asset.json.get("animations", [])]
+    return [clip.get("name", f"animation_{index}") for index, clip in enumerate(asset.json.get("animations", []))]
 
 
 def joint_names(asset):
@@ -21,7 +21,7 @@ def joint_names(asset):
 
 def _played(asset, clip, seconds):
     values = {}
-    for animation in (each for each in asset.json.get("animations", []) if clip and each.get("name") == clip):
+    for animation in (asset.json["animations"][at] for at, name in enumerate(clip_names(asset)) if name == clip):
         for channel in animation["channels"]:
             sampler, path = animation["samplers"][channel["sampler"]], channel["target"]["path"]
             assert sampler.get("interpolation", "LINEAR") == "LINEAR"

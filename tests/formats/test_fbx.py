@@ -204,3 +204,10 @@ def test_a_real_character_matches_its_reference_poses(corpus, frame):
     expected = np.array([line.split()[1:] for line in lines if line.startswith("v ")], float) / 100
     posed = animated_positions(read_scene(corpus / "rigged/kenney_character.fbx"), frame / 24)
     assert np.linalg.norm(posed - expected, axis=1).max() < 1e-3 * np.ptp(expected[:, 1])
+
+
+def test_bones_that_hold_no_weight_are_joints_too(corpus):
+    scene = read_scene(corpus / "rigged/kenney_character.fbx")
+    (skeleton,) = scene.rig.skeletons
+    assert len(skeleton.joints) == 58
+    assert "Head_end" in {scene.nodes[joint].name for joint in skeleton.joints}

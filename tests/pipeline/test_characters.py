@@ -277,7 +277,7 @@ def test_real_characters_keep_their_names_and_their_motion(corpus, tmp_path, nam
         read_scene(corpus / "rigged" / name),
         build(corpus / "rigged" / name, tmp_path, triangles=500, lods=2),
     )
-    assert clip_names(asset) == [clip.name for clip in scene.rig.clips]
+    assert [clip.get("name", "") for clip in asset.json["animations"]] == [clip.name for clip in scene.rig.clips]
     assert joint_names(asset) == [[scene.nodes[joint].name for joint in each.joints] for each in scene.rig.skeletons]
     assert asset.report["levels"][0]["motion"]["mean"] < 0.002 * asset.report["diagonal"]
 

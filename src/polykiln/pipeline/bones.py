@@ -10,15 +10,12 @@ import numpy as np
 
 from polykiln.core.arrays import F64_2D, F64_3D, I32_1D
 from polykiln.core.mesh import Mesh, Morph, Skin
-from polykiln.core.rig import Rig, Skeleton
+from polykiln.core.rig import Rig
 from polykiln.core.scene import Node, Scene
-from polykiln.formats.animation import composed, rest_transform, through_parents
+from polykiln.formats.bind_pose import bind_pose
 from polykiln.geometry.skinning import strongest
 
 STILL = -1
-# How unlike, as a share of the model's size, a mesh's node and its root joint may place it, and still mean the same.
-_ALIKE = 0.5
-_FLATTEST_SCALE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ class Binder:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._rig = scene, scene.rig or Rig()
         self._anchors = anchors_of(scene.nodes, moving_nodes(self._rig))
-        self._roots_from_binds, self._worlds = _bind_pose(scene, self._rig)
+        self._roots_from_binds, self._worlds = bind_pose(scene, self._rig)
         self._firsts = np.cumsum([0, *(len(each.joints) for each in self._rig.skeletons)]).tolist()
         self._rigid_bones: dict[int, int] = {}
         self._slots: dict[tuple[str, int], int] = {}
@@ -113,49 +110,3 @@ class Binder:
             self._worlds,
             tuple(name for name, _ in self._slots),
         )
-
-
-def _bind_pose(scene: Scene, rig: Rig) -> tuple[list[F64_2D], F64_3D]:
-    """Where each skeleton's meshes stand unposed, and every node's matrix when the joints are as they were bound.
-
-    Baking in any other pose would change how the skin bends.
-    """
-    own = np.array([_unflattened(node.parent_from_node) for node in scene.nodes])
-    resting = through_parents(scene.nodes, own)
-    bound: dict[int, F64_2D] = {}
-    roots_from_binds = []
-    for number, skeleton in enumerate(rig.skeletons):
-        is_usable = np.abs(np.linalg.det(skeleton.joint_from_bind)) > 0
-        usable = {joint: skeleton.joint_from_bind[at] for at, joint in enumerate(skeleton.joints) if is_usable[at]}
-        if shared := usable.keys() & bound.keys():
-            matrix = bound[min(shared)] @ usable[min(shared)]
-        elif usable:
-            matrix = _upright(scene, number, skeleton, resting, resting[min(usable)] @ usable[min(usable)])
-        else:
-            matrix = np.eye(4)
-        roots_from_binds.append(matrix)
-        bound = {joint: matrix @ np.linalg.inv(inverse) for joint, inverse in usable.items()} | bound
-    return roots_from_binds, through_parents(scene.nodes, own, bound)
-
-
-def _upright(scene: Scene, number: int, skeleton: Skeleton, resting: F64_3D, by_root: F64_2D) -> F64_2D:
-    """A root joint that rests off its bind pose would tilt the model. The mesh's own node seldom does."""
-    for index, node in enumerate(scene.nodes):
-        if node.skeleton == number and node.mesh is not None and len(scene.meshes[node.mesh].positions):
-            reach = float(np.nan_to_num(np.abs(scene.meshes[node.mesh].positions), posinf=0).max())
-            to_size = np.array([reach, reach, reach, 1]) / max(reach * np.abs(by_root[:3, :3]).max(), 1e-300)
-            rests = resting[list(skeleton.joints)] @ skeleton.joint_from_bind
-            is_bound = np.abs((rests - by_root) * to_size).max() < 1e-3
-            if not is_bound and np.abs((resting[index] - by_root) * to_size).max() < _ALIKE:
-                return np.asarray(resting[index])
-            break
-    return by_root
-
-
-def _unflattened(matrix: F64_2D) -> F64_2D:
-    """A part that rests at no scale waits for a clip to show it."""
-    lengths = np.linalg.norm(matrix[:3, :3], axis=0)
-    if lengths.min() > _FLATTEST_SCALE * min(lengths.max(), 1):
-        return matrix
-    transform = rest_transform(matrix)
-    return composed(np.array(transform["translation"]), np.array(transform["rotation"]), np.ones(3))

@@ -45,7 +45,7 @@ def _clips_from(donor: Scene, path: Path, scene: Scene, warnings: list[str]) -> 
     carried = [
         # Mixamo gives every clip the same name, and Unity's files are called model@clip.
         Clip(
-            path.stem.rpartition("@")[2] if len(clips) == 1 else clip.name,
+            path.stem.rpartition("@")[2] if len(clips) == 1 or not clip.name else clip.name,
             (*(retargeting.channels(clip) if retargeting else ()), *_morph_channels(clip, donor, scene, namesakes)),
         )
         for clip in clips

@@ -62,11 +62,13 @@ def _error_in_motion(first: Flattened, second: Flattened, warnings: list[str]) -
     """From each to the other, in the first's poses."""
     assert first.layout.motion and second.layout.motion
     a, b = first.layout.motion, second.layout.motion
+    if len(a.rig.clips) == len(b.rig.clips) == 1:  # exporters name a lone clip as they please
+        b = replace(b, rig=replace(b.rig, clips=(replace(b.rig.clips[0], name=a.rig.clips[0].name),)))
     lacking = [name for name in clip_labels(a) if name not in clip_labels(b)]
     if lacking := lacking + [name for name in a.slot_names if name not in b.slot_names]:
         warnings.append(f"B lacks these clips or morph targets, so it rests while A plays them: {listed(lacking)}.")
     moments = choose_moments(first.layout, first.mesh)
-    poses_a, poses_b = Poser(first.layout).poses(moments), Poser(second.layout).poses(moments)
+    poses_a, poses_b = Poser(first.layout).poses(moments), Poser(replace(second.layout, motion=b)).poses(moments)
     outward = distances_in_motion(points_in_motion(first.mesh, poses_a), second.mesh, poses_b)
     inward = distances_in_motion(points_in_motion(second.mesh, poses_b), first.mesh, poses_a)
     return summarize(np.hstack([outward, inward]), poses_a)

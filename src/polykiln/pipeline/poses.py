@@ -138,7 +138,7 @@ class Poser:
 
 
 def clip_labels(motion: Motion) -> list[str]:
-    return distinct(clip.name for clip in motion.rig.clips)
+    return distinct(clip.name or f"animation_{index}" for index, clip in enumerate(motion.rig.clips))
 
 
 def _candidate_times(clip: Clip, most: int) -> F64_1D:

@@ -11,6 +11,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.rig import Rig, Skeleton
 from polykiln.core.scene import Node, Scene
+from polykiln.formats.bind_pose import with_unweighted_bones
 from polykiln.formats.checks import damaged
 from polykiln.formats.fbx.binding import Held, load, matrix_of
 from polykiln.formats.fbx.materials import file_name_of, plan_material
@@ -59,6 +60,7 @@ class _SceneReader:
         self._meshes: list[PolyMesh] = []
         self._mesh_numbers: dict[tuple[int, ...], int] = {}
         self._skeletons: list[Skeleton] = []
+        self._bones: list[int] = []
         self._morphed: dict[int, list[Held]] = {}
         self._palette = Palette(self._warnings)
         self._plans: dict[int, MaterialPlan] = {}
@@ -82,7 +84,9 @@ class _SceneReader:
         clips = tuple(read_clips(scene, self._node_numbers, self._morphed))
         rig = Rig(tuple(self._skeletons), clips) if self._skeletons or clips else None
         read = Scene(tuple(self._nodes), tuple(self._meshes), rig=rig, warnings=tuple(self._warnings))
-        return Draft(read, self._palette.plans, self._packed)
+        return Draft(
+            with_unweighted_bones(read, self._bones) if self._skeletons else read, self._palette.plans, self._packed
+        )
 
     def _walk(self) -> list[Held]:
         """Add the nodes, parents first, and return those that show a mesh."""
@@ -95,6 +99,8 @@ class _SceneReader:
             if parent is None:
                 matrix = matrix_of(root.node_to_parent) @ matrix
             self._nodes.append(Node(node.name, parent, matrix, extras=_extras(node)))
+            if node.attrib_type == ufbx.ElementType.BONE:
+                self._bones.append(number)
             if is_shown and node.mesh and node.mesh.num_faces:
                 showing.append(node)
             has_levels = node.attrib_type == ufbx.ElementType.LOD_GROUP and len(node.children) > 1

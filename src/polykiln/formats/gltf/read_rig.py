@@ -30,7 +30,7 @@ def read_skeleton(document: Document, index: int, node_numbers: Mapping[int, int
 
 def read_clips(document: Document, node_numbers: Mapping[int, int]) -> tuple[Clip, ...]:
     clips = []
-    for index, animation in enumerate(document.items("animations")):
+    for animation in document.items("animations"):
         channels = []
         for described in animation["channels"]:
             target, sampler = described["target"], animation["samplers"][described["sampler"]]
@@ -39,7 +39,7 @@ def read_clips(document: Document, node_numbers: Mapping[int, int]) -> tuple[Cli
         if None in channels:
             document.files.warnings.append("Animation channels whose keys are out of order were left out.")
         if sound := tuple(filter(None, channels)):
-            clips.append(Clip(name_of(animation) or f"animation_{index}", sound))
+            clips.append(Clip(name_of(animation), sound))
     return tuple(clips)
 
 
