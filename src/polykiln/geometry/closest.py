@@ -47,7 +47,7 @@ def new_stack(typing_context: Any) -> Any:
 
 
 @inline
-def _squared_distance_to_box(boxes: Array, node: int, point: Vector) -> float:
+def squared_distance_to_box(boxes: Array, node: int, point: Vector) -> float:
     row = np.uint64(node)
     x = max(boxes[row, 0] - point[0], point[0] - boxes[row, 4], 0.0)
     y = max(boxes[row, 1] - point[1], point[1] - boxes[row, 5], 0.0)
@@ -74,8 +74,8 @@ def closest_point(
     while True:
         first, count = bvh.links[node, 3] + 0, bvh.links[node, 7]
         if count == 0:
-            left = _squared_distance_to_box(bvh.boxes, first, point)
-            right = _squared_distance_to_box(bvh.boxes, first + 1, point)
+            left = squared_distance_to_box(bvh.boxes, first, point)
+            right = squared_distance_to_box(bvh.boxes, first + 1, point)
             stack[waiting], stack[waiting + 1] = first + (left <= right), max(left, right)
             waiting += 2 * (max(left, right) < best)
             if min(left, right) < best:

@@ -1,0 +1,1 @@
+"""Weights and morph offsets for a sculpt, from a rough rigged proxy."""
