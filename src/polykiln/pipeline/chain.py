@@ -55,7 +55,11 @@ def make_chain(graph: Graph, name: str) -> Chain:
     def beside_the_bake() -> Keyed[list[Level]]:
         if any(material.double_sided is None for material in graph.source.materials):
             shows_backs(graph, shape)
-        return all_levels(graph, finest, reduced.value.kind, budgets)
+        levels = all_levels(graph, finest, reduced.value.kind, budgets)
+        for index, level in enumerate(levels.value if graph.poses else ()):
+            if not level.free_because:
+                _deformation(graph, levels, index, *in_own_pieces(graph, shape, [level.mesh]))
+        return levels
 
     colliding = Background(lambda: collision_of(graph, shape))
     overlapping = Background(beside_the_bake)
@@ -69,20 +73,20 @@ def make_chain(graph: Graph, name: str) -> Chain:
     ]
     looks = [look for _, look in dressed]
     in_pieces = in_own_pieces(graph, shape, [mesh for mesh, _ in dressed])
-    deformations: list[Deformation | None] = [None] * len(in_pieces)
-    if graph.source.layout.motion:
-        keyed = [
-            Keyed(key_of(levels.key, index, look.kind), mesh)
-            for index, (mesh, look) in enumerate(zip(in_pieces, looks, strict=True))
-        ]
-        deformations = list(parallel_map(lambda index: deformation_of(graph, index, keyed[index]), range(len(keyed))))
-        in_pieces = [each.on(mesh) for each, mesh in zip(deformations, in_pieces, strict=True) if each]
+    deformations = parallel_map(lambda at: _deformation(graph, levels, at, in_pieces[at]), range(len(in_pieces)))
+    in_pieces = [each.on(mesh) if each else mesh for each, mesh in zip(deformations, in_pieces, strict=True)]
     if impostor := impostor_of(graph):
         levels = replace(levels, value=[*levels.value, impostor.level(in_pieces[0])])
         deformations.append(None)
         in_pieces.append(levels.value[-1].mesh)
         looks.append(Look(f"{name}.impostor", "impostor", [impostor.material(f"{name}.impostor")]))
     return Chain(shape, levels.value, in_pieces, looks, deformations, impostor, colliding.result(), shortfall)
+
+
+def _deformation(graph: Graph, levels: Keyed[list[Level]], index: int, mesh: Mesh) -> Deformation | None:
+    """A level with a look of its own may number its vertices by whether that is baked."""
+    key = key_of(levels.key, index, levels.value[index].free_because and graph.options.maps == ())
+    return deformation_of(graph, index, Keyed(key, mesh)) if graph.poses else None
 
 
 def _finest_mesh(graph: Graph, shape: Keyed[Mesh], target: Keyed[Atlased] | None) -> Keyed[Mesh]:

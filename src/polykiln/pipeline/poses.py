@@ -51,7 +51,11 @@ class Poser:
     @np.errstate(all="ignore")  # a damaged key may overflow
     def poses(self, moments: Sequence[Moment]) -> list[Pose]:
         layout, motion = self._layout, self._motion
-        worlds = through_parents(layout.nodes, np.array(list(map(self._matrices, moments))))
+        matrices = np.array([self.player.rest if each.bend is None else self._bent(each.bend) for each in moments])
+        for label, clip in self._clips.items():
+            if chosen := [index for index, moment in enumerate(moments) if moment.clip == label]:
+                matrices[chosen] = self.player.matrices(clip, np.array([moments[index].seconds for index in chosen]))
+        worlds = through_parents(layout.nodes, matrices)
         with_still = np.concatenate([worlds, np.tile(np.eye(4), (len(moments), 1, 1, 1))], axis=1)
         bones = with_still[:, motion.bone_nodes] @ motion.node_from_roots
         bones = layout.working_from_roots @ bones @ np.linalg.inv(layout.working_from_roots)
@@ -90,13 +94,6 @@ class Poser:
         columns = np.column_stack([*[np.ones(len(moved))] * 3, per_slide]) * counts[:, None]
         columns /= np.where(own_scales > 0, own_scales, 1)[:, None]
         return np.asarray(matrices[:, :, :3] * columns[:, None]).reshape(len(matrices), -1)
-
-    def _matrices(self, moment: Moment) -> Array:
-        if moment.bend is not None:
-            return self._bent(moment.bend)
-        if moment.clip in self._clips and moment.seconds is not None:
-            return np.asarray(self.player.matrices(self._clips[moment.clip], np.array([moment.seconds]))[0])
-        return self.player.rest
 
     def _bent(self, number: int) -> Array:
         """Every joint at once, each across its own bone. Neighbours turn opposite ways, so that no chain curls up."""
