@@ -97,12 +97,13 @@ def _rounded(matrix: F64_2D, layout: Layout) -> F64_2D:
 
 
 def _judged(strays: Strays | None, residual: float, proxy: Proxy, label: str) -> Iterator[str]:
+    nodes = [proxy.layout.nodes[proxy.joints[bone]] for bone in (strays.bones.tolist() if strays else ())]
+    joints = listed([node.name for node in nodes], most=12)
     if residual > _UNLIKE or (strays and strays.is_elsewhere and strays.share > _ANOTHER_SHAPE):
         cause = "has another shape than the sculpt, or is in another pose altogether: no turn, scale or move fits it"
-        raise PolykilnError(f"the rig {label} {cause}. Is it the right file?")
+        raise PolykilnError(f"the rig {label} {cause}{joints and ', least of all at ' + joints}. Is it the right file?")
     if strays is None:
         return
-    joints = listed([proxy.layout.nodes[proxy.joints[bone]].name for bone in strays.bones.tolist()], most=12)
     if strays.is_elsewhere:
         cause = f"is in another pose than the sculpt, at these joints: {joints}"
         raise PolykilnError(f"the rig {label} {cause}. Pose it as the sculpt stands, and save that as its rest pose.")

@@ -6,21 +6,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from polykiln.compiler.rig.transfer.carrier import carrier_of
 from polykiln.compiler.rig.transfer.matching import Points, Target
 from polykiln.core.arrays import F64_1D, F64_2D, Array
+from polykiln.core.parallel import parallel_map
 
 # Between millimetres, centimetres, decimetres, metres, inches and feet.
 _METRES = (0.001, 0.01, 0.1, 1.0, 0.0254, 0.3048)
 UNIT_RATIOS = np.unique([float(f"{one / other:.12g}") for one in _METRES for other in _METRES])
 # In diagonals. Beyond this, a point is something that the other model lacks, and its distance hardly counts.
 _REACH = 0.02
+# To score a placement, nothing farther is worth the search.
+_FAR = 0.08
 _MOST_OFFSET = 0.03
+_COARSE_CELLS = 1000
 # About half of the points are then out of reach.
 _POOR_COST = 0.4
 # The points on each surface, the steps, and how many placements go on to the next round.
 _ROUNDS = ((64, 0, 8), (128, 5, 2), (600, 8, 1))
 # No turn, and then a plain scale and no move, win unless another placement costs this much less.
-_UNTURNED_SLACK, _PLAIN_SLACK = 0.015, 0.05
+_UNTURNED_SLACK, _PLAIN_SLACK = 0.015, 0.06
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ def align(stances: Sequence[Target], sculpt: Target, as_given: F64_2D, sculpt_or
     given_turn = as_given[:3, :3] / given_scale
 
     def is_unturned(placement: Placement) -> bool:
-        return np.allclose(placement.turn, given_turn)
+        return float(np.vdot(placement.turn, given_turn)) > 3 - 1e-9
 
     def at_origin(placement: Placement, ratio: float) -> Placement:
         """Turned and scaled about the origin of the sculpt's file."""
@@ -58,9 +63,11 @@ def align(stances: Sequence[Target], sculpt: Target, as_given: F64_2D, sculpt_or
 
     placements = [each for at in range(len(stances)) for each in _guesses(at, stances[at], sculpt, given_turn)]
     placements += [at_origin(each, nearest_ratio(each)) for each in placements if is_unturned(each)][::2]
+    coarse = list(map(_coarse, [sculpt, *stances]))
     for count, steps, kept in _ROUNDS:
-        fitters = [_Fitter(stance, sculpt, count) for stance in stances]
-        placements = [fitters[each.stance].fitted(each, steps) for each in placements]
+        onto, *moved = coarse if kept > 1 else [sculpt, *stances]
+        fitters = [_Fitter(stance, onto, count) for stance in moved]
+        placements = _all_fitted(fitters, placements, steps)
         placements.sort(key=lambda each: each.cost - _UNTURNED_SLACK * is_unturned(each))
         placements = placements[:kept] + list(filter(is_unturned, placements[kept:]))[: kept // 2]
         if steps and kept > 1:
@@ -80,10 +87,22 @@ def align(stances: Sequence[Target], sculpt: Target, as_given: F64_2D, sculpt_or
             return unmoved
     fitter, ratio = fitters[best.stance], nearest_ratio(best)
     plainer = (at_origin(best, ratio), "offset"), (replace(best, scale=ratio * given_scale), "shift")
+    # The less that the two have in common, the less a wrong scale costs.
+    most = best.cost + _PLAIN_SLACK * (1 - best.cost) ** 2
     for placement, free in plainer:
-        if (plain := fitter.fitted(placement, 3, free)).cost <= best.cost + _PLAIN_SLACK:
+        if (plain := fitter.fitted(placement, 3, free)).cost <= most:
             return plain
     return best
+
+
+def _coarse(surface: Target) -> Target:
+    """A point that is far off, or faces away, is compared with a large share of the faces."""
+    is_coarse = len(surface.mesh.faces) < 5 * _COARSE_CELLS
+    return surface if is_coarse else Target(carrier_of(surface.mesh, _COARSE_CELLS).mesh)
+
+
+def _all_fitted(fitters: Sequence["_Fitter"], placements: list[Placement], steps: int) -> list[Placement]:
+    return parallel_map(lambda each: fitters[each.stance].fitted(each, steps), placements)
 
 
 def axis_turns() -> list[F64_2D]:
@@ -137,7 +156,7 @@ class _Fitter:
             shift = placement.shift + step[1:4] + (placement.scale - scale) * placement.turn @ theirs.mean(axis=0)
             offset = float(np.clip(placement.offset + step[4], -_MOST_OFFSET / 2, _MOST_OFFSET))
             placement = replace(placement, scale=scale, shift=shift, offset=offset)
-        costs = self._pairs(placement)[3]
+        costs = self._pairs(placement, _FAR)[3]
         residual = float(np.median(costs.reshape(2, -1), axis=1).min())
         return replace(placement, cost=float(np.mean(costs / (costs + _REACH))), residual=residual)
 
@@ -148,14 +167,17 @@ class _Fitter:
             placement, turn=turned, shift=placement.shift + placement.scale * (placement.turn - turned) @ middle
         )
 
-    def _pairs(self, placement: Placement) -> tuple[Array, Array, Array, Array]:
+    def _pairs(self, placement: Placement, reach: float = np.inf) -> tuple[Array, Array, Array, Array]:
         """Points of the proxy in its own frame, the sculpt's that they match, the normals there, and the costs."""
         turn, scale, shift, offset = placement.turn, placement.scale, placement.shift, placement.offset
         theirs, own = self._on_proxy, self._on_sculpt
         turned = theirs.normals @ turn.T
-        forth = self._sculpt.match(Points(scale * theirs.positions @ turn.T + shift - offset * turned, turned))
+        forth = self._sculpt.match(
+            Points(scale * theirs.positions @ turn.T + shift - offset * turned, turned), reach=reach * scale
+        )
         back = self._proxy.match(
-            Points((own.positions + offset * own.normals - shift) @ turn / scale, own.normals @ turn)
+            Points((own.positions + offset * own.normals - shift) @ turn / scale, own.normals @ turn),
+            reach=reach / scale,
         )
         return (
             np.vstack([theirs.positions, back.positions]),

@@ -20,7 +20,7 @@ from polykiln.geometry.topology import BORDER, VertexCorners, corners_by_vertex,
 from polykiln.geometry.union_find import lowest_connected
 from polykiln.geometry.vectors import area_normal, blend, closest_on_triangle, dot, length, load, load_face, subtract
 
-# A surface passes through about half as many cells again as its area would fill: some 30,000 triangles.
+# How many the surface's area would fill. That makes some 25,000 triangles.
 _CELLS = 10_000
 
 
@@ -33,14 +33,12 @@ class Carrier:
     areas: F64_1D
     components: I32_1D
     couplings: Any  # sparse and symmetric: the length of two patches' border, over the distance between them
-    # Per vertex of the sculpt:
-    patches: I32_1D
-    faces: I32_1D
-    barycentrics: F32_2D
+    patches: I32_1D  # per vertex of the sculpt
+    spreading: Any  # sparse: interpolates from its vertices to the sculpt's
 
 
-def carrier_of(sculpt: Mesh) -> Carrier:
-    cell = max(math.sqrt(face_areas(sculpt.positions, sculpt.faces).sum(dtype=np.float64) / _CELLS), 1e-6)
+def carrier_of(sculpt: Mesh, cells: int = _CELLS) -> Carrier:
+    cell = max(math.sqrt(face_areas(sculpt.positions, sculpt.faces).sum(dtype=np.float64) / cells), 1e-6)
     patches, count = _patches(sculpt, cell)
     sums, borders = np.zeros((count, 7)), np.empty(sculpt.faces.shape, np.float32)
     _sum_patches(sculpt.positions, sculpt.faces, patches, sums, borders)
@@ -59,18 +57,13 @@ def carrier_of(sculpt: Mesh) -> Carrier:
     number_firsts(components)
 
     faces = _covering(corners[crosses[:, 0] & crosses[:, 1] & crosses[:, 2]], edges, count)
-    found = np.empty(len(patches), np.int32), np.empty((len(patches), 2), np.float32)
+    found, shares = np.empty((len(patches), 3), np.int32), np.empty((len(patches), 3), np.float32)
     around = corners_by_vertex(faces, count)
-    run_ranges(_locate, len(patches), sculpt.positions, patches, positions, faces, around, *found)
+    run_ranges(_locate, len(patches), sculpt.positions, patches, positions, faces, around, found, shares)
+    entries = shares.reshape(-1), found.reshape(-1), np.arange(0, found.size + 1, 3)
+    spreading = sparse.csr_array(entries, (len(patches), count))
     return Carrier(
-        Mesh(positions=positions, faces=faces),
-        cell,
-        normals,
-        areas,
-        components,
-        couplings,
-        patches,
-        *found,
+        Mesh(positions=positions, faces=faces), cell, normals, areas, components, couplings, patches, spreading
     )
 
 
@@ -132,8 +125,8 @@ def _locate(
     positions: F32_2D,
     faces: I32_2D,
     around: VertexCorners,
-    found: I32_1D,
-    barycentrics: F32_2D,
+    found: I32_2D,
+    shares: F32_2D,
 ) -> None:
     """The nearest point among the faces round each one's own patch."""
     for index in range(start, stop):
@@ -144,4 +137,6 @@ def _locate(
             u, v = closest_on_triangle(point, a, b, c)
             offset = subtract(blend(a, b, c, u, v), point)
             if dot(offset, offset) < best:
-                best, found[index], barycentrics[index, 0], barycentrics[index, 1] = dot(offset, offset), face, u, v
+                best = dot(offset, offset)
+                found[index, 0], found[index, 1], found[index, 2] = faces[face, 0], faces[face, 1], faces[face, 2]
+                shares[index, 0], shares[index, 1], shares[index, 2] = max(1.0 - u - v, 0.0), u, v

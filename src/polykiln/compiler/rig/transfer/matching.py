@@ -46,13 +46,24 @@ class Target:
         faces, positions = sample_faces(self.mesh.positions, self.mesh.faces, self.areas + np.float32(1e-20), count)
         return faces, Points(positions, self.normals[faces])
 
-    def match(self, points: Points, kinds: tuple[I32_1D, I32_1D] | None = None, stranger_cost: float = 0.0) -> Matches:
-        """`kinds` are the points' and the faces'. A face of another kind is as if `stranger_cost` farther away."""
+    def match(
+        self,
+        points: Points,
+        kinds: tuple[I32_1D, I32_1D] | None = None,
+        stranger_cost: float = 0.0,
+        reach: float = math.inf,
+    ) -> Matches:
+        """`kinds` are the points' and the faces'. A face of another kind is as if `stranger_cost` farther away.
+
+        A point with nothing within `reach` has that cost, and no place.
+        """
         count = len(points.positions)
         own, theirs = kinds or (np.zeros(count, np.int32), np.zeros(len(self.normals), np.int32))
         faces, found = np.zeros(count, np.int32), np.zeros((count, 7), np.float32)
         points = Points(*(np.ascontiguousarray(rows, np.float32) for rows in points))
-        run_ranges(_match, count, self.bvh, self.normals, theirs, points, own, stranger_cost, faces, found, grain=2048)
+        run_ranges(
+            _match, count, self.bvh, self.normals, theirs, points, own, stranger_cost, reach, faces, found, grain=2048
+        )
         return Matches(faces, found[:, :3], found[:, 3:6], found[:, 6])
 
     def interpolation(self, found: Matches) -> Any:
@@ -85,13 +96,14 @@ def _match(
     points: Points,
     kinds: I32_1D,
     stranger_cost: float,
+    reach: float,
     faces: I32_1D,
     found: F32_2D,
 ) -> None:
     stack = new_stack()
     for index in range(start, stop):
         point, normal = load(points.positions, index), load(points.normals, index)
-        alike, best, waiting = _ALIKE * math.sqrt(dot(normal, normal)), math.inf, 2
+        alike, best, waiting = _ALIKE * math.sqrt(dot(normal, normal)), reach * reach, 2
         stack[0], stack[1] = 0.0, 0.0
         while waiting > 0:
             waiting -= 2

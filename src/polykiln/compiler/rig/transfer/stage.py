@@ -1,23 +1,23 @@
 """The transfer, once the proxy lies over the sculpt."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from polykiln.compiler.rig.binding import as_matrix, as_skin
 from polykiln.compiler.rig.transfer.along_bones import Bones, weights_at
 from polykiln.compiler.rig.transfer.carrier import Carrier
 from polykiln.compiler.rig.transfer.correspondence import correspond
 from polykiln.compiler.rig.transfer.inpainting import Inpainter
+from polykiln.compiler.rig.transfer.limiting import limited
 from polykiln.compiler.rig.transfer.matching import Target
 from polykiln.compiler.rig.transfer.rigid import SOFT, rigid_bones
 from polykiln.core.arrays import I32_1D
 from polykiln.core.mesh import Morph, Skin
 from polykiln.geometry.rays import RayScene
-from polykiln.geometry.skinning import skin_at, strongest
+from polykiln.geometry.skinning import strongest
 
 # What every engine takes. A proxy that has more passes as many on.
 _FEWEST_INFLUENCES = 4
@@ -45,37 +45,25 @@ def transfer(
     inpainter = Inpainter(carrier, sculpt, rays, found)
     matched = as_matrix(weights_at(proxy, bones, found.matches))
     influences = max(proxy.mesh.skin.joints.shape[1], _FEWEST_INFLUENCES)
-    skin = _faded_to(as_skin(inpainter.filled(matched, _NEGLIGIBLE / 10), influences + 1), influences)
+    smooth = as_skin(inpainter.filled(matched, _NEGLIGIBLE), 2 * influences)
+    skin = limited(
+        strongest(smooth.joints, smooth.weights - np.float32(_NEGLIGIBLE), 2 * influences), bones.parents, influences
+    )
 
     rigid = rigid_bones(carrier, proxy.mesh, found, matched, inpainter.trust, named, all_loose)
     skin.joints[rigid != SOFT] = rigid[rigid != SOFT, None]
-    spread = skin_at(replace(carrier.mesh, skin=skin), carrier.faces, carrier.barycentrics)
+    spread = as_skin(carrier.spreading @ as_matrix(skin), 2 * influences)
     return Transferred(
-        strongest(spread.joints, spread.weights, influences),
+        limited(spread, bones.parents, influences),
         tuple(_morphs(proxy, proxy.interpolation(found.matches), inpainter, carrier)),
         float(np.average(found.matches.costs > _TRUSTED, weights=carrier.areas)),
         float(np.average(rigid != SOFT, weights=carrier.areas)),
     )
 
 
-def _faded_to(skin: Skin, influences: int) -> Skin:
-    """An influence fades out as the first that is dropped overtakes it. To cut that off would leave a step."""
-    weights = skin.weights - np.float32(_NEGLIGIBLE)
-    if weights.shape[1] > influences:
-        weights -= weights[:, influences:].clip(0) ** 2 / np.maximum(weights, 1e-9)
-    return strongest(skin.joints[:, :influences], weights[:, :influences], influences)
-
-
 def _morphs(proxy: Target, at_matches: Any, inpainter: Inpainter, carrier: Carrier) -> Iterator[Morph]:
-    if not proxy.mesh.morphs:
-        return
-    corners = carrier.mesh.faces[carrier.faces].reshape(-1)
-    shares = np.column_stack([1 - carrier.barycentrics.sum(axis=1), carrier.barycentrics]).reshape(-1)
-    spreading = sparse.csr_array(
-        (shares, corners, np.arange(0, len(shares) + 1, 3)), (len(shares) // 3, len(carrier.areas))
-    )
     for morph in proxy.mesh.morphs:
         offsets = inpainter.filled(
             at_matches @ morph.positions, max(_NEGLIGIBLE * float(np.abs(morph.positions).max()), _ROUNDING)
         )
-        yield Morph(morph.name, spreading @ offsets.toarray().astype(np.float32))
+        yield Morph(morph.name, carrier.spreading @ offsets.toarray().astype(np.float32))
