@@ -291,3 +291,8 @@ def test_the_built_fbx_character_strikes_its_reference_poses(corpus, tmp_path, f
     wanted = np.array([line.split()[1:] for line in lines if line.startswith("v ")], float) / 100
     worst = KDTree(posed(asset, "Take 001", frame / 24)[0]).query(wanted)[0].max()
     assert worst < 0.001 * np.ptp(wanted[:, 1])
+
+
+def test_a_control_bone_that_rests_askew_does_not_tilt_the_model(corpus, tmp_path):
+    asset = build(corpus / "rigged/kenney_character.fbx", tmp_path, triangles=2000)
+    assert asset.report["diagonal"] == pytest.approx(np.linalg.norm([3.623, 3.773, 1.057]), rel=0.01)

@@ -51,6 +51,9 @@ def print_summary(report: Mapping[str, Any]) -> None:
     print_warnings(report["warnings"])
     if (hidden := report["hidden"])["triangles"]:
         print_lines(f"Removed {hidden['triangles']:,} hidden triangles, {hidden['area_share']:.1%} of the surface.")
+    if fit := report["rig"]:
+        axes, residual = " ".join(fit["axes"]), fit["residual"] / report["diagonal"]
+        print_lines(f"Fitted the rig with axes {axes} and scale {fit['scale']:.4g}, to {residual:.2%} of the diagonal.")
     if collision := report["collision"]:
         count, gap = len(collision["shapes"]), collision["gap"]["mean"] / report["diagonal"]
         print_lines(f"Made {count} collision shape{'s' * (count > 1)}, with a mean gap of {gap:.2%} of the diagonal.")

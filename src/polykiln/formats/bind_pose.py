@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from polykiln.core.arrays import F64_2D, F64_3D
+from polykiln.core.arrays import F64_2D, F64_3D, Array
 from polykiln.core.rig import Rig, Skeleton
 from polykiln.core.scene import Scene
 from polykiln.formats.animation import composed, rest_transform, through_parents
 
-# How unlike, as a share of the model's size, a mesh's node and its root joint may place it, and still mean the same.
+# How unlike, as a share of the model's size, a mesh's node and its joints may place it, and still mean the same.
 _ALIKE = 0.5
+_VOTING_JOINTS = 64
 _FLATTEST_SCALE = 1e-6
 
 
@@ -30,7 +31,7 @@ def bind_pose(scene: Scene, rig: Rig) -> tuple[list[F64_2D], F64_3D]:
         if shared := usable.keys() & bound.keys():
             matrix = bound[min(shared)] @ usable[min(shared)]
         elif usable:
-            matrix = _upright(scene, number, skeleton, resting, resting[min(usable)] @ usable[min(usable)])
+            matrix = _upright(scene, number, resting, is_usable)
         else:
             matrix = np.eye(4)
         roots_from_binds.append(matrix)
@@ -60,18 +61,24 @@ def with_unweighted_bones(scene: Scene, bones: Collection[int]) -> Scene:
     )
 
 
-def _upright(scene: Scene, number: int, skeleton: Skeleton, resting: F64_3D, by_root: F64_2D) -> F64_2D:
-    """A root joint that rests off its bind pose would tilt the model. The mesh's own node seldom does."""
+def _upright(scene: Scene, number: int, resting: F64_3D, is_usable: Array) -> F64_2D:
+    """Where the most typical joint puts the mesh; or the mesh's own node, if that is near, as it is seldom tilted."""
+    assert scene.rig is not None
+    skeleton = scene.rig.skeletons[number]
+    rests = (resting[list(skeleton.joints)] @ skeleton.joint_from_bind)[is_usable]
     for index, node in enumerate(scene.nodes):
-        if node.skeleton == number and node.mesh is not None and len(scene.meshes[node.mesh].positions):
-            reach = float(np.nan_to_num(np.abs(scene.meshes[node.mesh].positions), posinf=0).max())
-            to_size = np.array([reach, reach, reach, 1]) / max(reach * np.abs(by_root[:3, :3]).max(), 1e-300)
-            rests = resting[list(skeleton.joints)] @ skeleton.joint_from_bind
-            is_bound = np.abs((rests - by_root) * to_size).max() < 1e-3
-            if not is_bound and np.abs((resting[index] - by_root) * to_size).max() < _ALIKE:
-                return np.asarray(resting[index])
-            break
-    return by_root
+        mesh = None if node.mesh is None else scene.meshes[node.mesh]
+        if node.skeleton == number and mesh and mesh.skin and len(mesh.positions):
+            reach = float(np.nan_to_num(np.abs(mesh.positions), posinf=0).max())
+            to_size = np.array([reach, reach, reach, 1]) / max(reach * np.abs(rests[0, :3, :3]).max(), 1e-300)
+            held = np.bincount(mesh.skin.joints.ravel(), mesh.skin.weights.ravel(), len(is_usable))[is_usable]
+            heaviest = np.argsort(-held, kind="stable")[:_VOTING_JOINTS]
+            gaps = np.abs((rests[heaviest, None] - rests[heaviest]) * to_size).max(axis=(2, 3))
+            typical = rests[heaviest[(gaps @ held[heaviest]).argmin()]]
+            is_bound = np.abs((rests - typical) * to_size).max() < 1e-3
+            is_near = np.abs((resting[index] - typical) * to_size).max() < _ALIKE
+            return np.asarray(resting[index] if is_near and not is_bound else typical)
+    return np.asarray(rests[0])
 
 
 def _unflattened(matrix: F64_2D) -> F64_2D:

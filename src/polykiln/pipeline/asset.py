@@ -28,6 +28,7 @@ from polykiln.pipeline.report import (
     describe_symmetry,
     describe_view,
 )
+from polykiln.pipeline.rig_transfer.fit import describe_fit
 from polykiln.pipeline.shape_stages import (
     locked_points,
 )
@@ -74,6 +75,7 @@ def compile_asset(graph: Graph, name: str) -> Asset:
         "id_colors": id_colors(graph) if "id" in graph.plan.maps else None,
         "double_sided": any(material.double_sided for material in scene.materials),
         "mirror": graph.symmetry and describe_symmetry(graph.symmetry, placement),
+        "rig": source.fit and describe_fit(source.fit, placement.diagonal),
         "impostor": chain.impostor and describe_impostor(chain.impostor, placement.diagonal),
         "collision": describe_collision(scene, helpers, chain.collision, placement.diagonal),
         "warnings": list(dict.fromkeys(warnings)),

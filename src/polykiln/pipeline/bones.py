@@ -25,7 +25,6 @@ class Target:
     name: str
     slot: int  # among the flattened mesh's
     default_weight: float
-    has_normals: bool
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ class Binder:
         for morph in mesh.morphs:
             seen[morph.name] = seen.get(morph.name, -1) + 1
             slot = self._slots.setdefault((morph.name, seen[morph.name]), len(self._slots))
-            targets.append(Target(morph.name, slot, morph.default_weight, morph.normals is not None))
+            targets.append(Target(morph.name, slot, morph.default_weight))
         morphs = tuple(Morph(morph.name, np.nan_to_num(morph.positions, posinf=0, neginf=0)) for morph in mesh.morphs)
         return replace(mesh, skin=skin, morphs=morphs), tuple(targets)
 

@@ -31,7 +31,7 @@ class Asset:
 
 
 def models_of(job: Job) -> list[Model]:
-    return [job.model, *map(ModelFile, job.options.clips or ())]
+    return [job.model, *map(ModelFile, filter(None, [job.options.rig, *(job.options.clips or ())]))]
 
 
 def files_of(job: Job) -> list[Path]:

@@ -104,7 +104,7 @@ class Graph:
             "merged source" if job.options.merge else "source",
             key,
             prepare,
-            covers=("read", "clean"),
+            covers=("read", "clean", *(["transfer"] if job.options.rig else [])),
             # A sculpt that is being saved again and again is not worth a place on disk each time.
             store=not self.is_preview,
             is_worth_storing=lambda source: len(source.mesh.faces) <= _MOST_FACES_STORED,

@@ -121,6 +121,16 @@ class Options:
         False, "Parts", values.SWITCH, "", "Keep the surfaces that cannot be seen from outside, such as an interior."
     )
 
+    rig: Path | None = _option(
+        None, "Rig", values.PATH, "FILE", "Take the skeleton, weights, morph targets and clips from this rough model."
+    )
+    rigid: tuple[str, ...] | None = _option(
+        None,
+        "Rig",
+        values.NAMES,
+        "NAME[,NAME...]",
+        "With a rig from another model, bind these parts to one bone each. Takes * and ?, or loose for all loose ones.",
+    )
     clips: tuple[Path, ...] | None = _option(
         None,
         "Rig",
@@ -279,6 +289,11 @@ class Options:
         False, "Running", values.SWITCH, "", "Build again whenever the source, a texture or the recipe is saved."
     )
 
+    def __post_init__(self) -> None:
+        # Only now, since a recipe may give one and a flag the other.
+        if self.rigid and not self.rig:
+            raise PolykilnError("--rigid binds parts to the skeleton of --rig. Give that too.")
+
 
 DECLARATIONS: dict[str, Declaration] = {option.name: option.metadata["declaration"] for option in fields(Options)}
 CONVERT_OPTIONS = ("up", "unit")
@@ -339,7 +354,7 @@ def override(recipe: Mapping[str, Any], flags: Mapping[str, Any]) -> Options:
     if len(flags.get("triangles", ())) > 1:
         displaced.add("lods")
     if flags.get("static"):
-        displaced |= {"rig", "clips"}
+        displaced |= {"rig", "rigid", "clips"}
     if flags.keys() & {"rig", "clips"}:
         displaced.add("static")
     if flags.get("maps") == ():

@@ -69,6 +69,8 @@ def _interpret(table: dict[str, Any], folder: Path) -> Recipe:
     named = given.pop("source")
     sources = [_path_in(folder, "source", each) for each in (named if isinstance(named, list) and named else [named])]
     paths = {name: _path_in(folder, name, given.pop(name)) for name in ("output", "cache_dir") if name in given}
+    if "rig" in given:
+        given["rig"] = _path_in(folder, "rig", given["rig"])
     if isinstance(clips := given.get("clips"), str | list):
         given["clips"] = [_path_in(folder, "clips", each) for each in ([clips] if isinstance(clips, str) else clips)]
     options = parse_options(given | {"cache_dir": paths.get("cache_dir")})

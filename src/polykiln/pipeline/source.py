@@ -1,7 +1,7 @@
 """The high poly: read, flattened, cropped, split into pieces and cleaned."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,15 +11,16 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
 from polykiln.geometry.union_find import lowest_connected
-from polykiln.pipeline.bones import STILL, anchors_of, moving_nodes
+from polykiln.pipeline.bones import STILL, anchors_of, moves, moving_nodes
 from polykiln.pipeline.crop import crop
 from polykiln.pipeline.flatten import Flattened, Layout, flatten
 from polykiln.pipeline.importance import with_paint_everywhere
-from polykiln.pipeline.inputs import Model
+from polykiln.pipeline.inputs import Model, ModelFile
 from polykiln.pipeline.merging import merge_parts, spare_nodes
 from polykiln.pipeline.names import distinct, listed
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.pieces import Piece, split_into_pieces
+from polykiln.pipeline.rig_transfer.fit import Fit
 from polykiln.pipeline.set_aside import SetAside, set_aside
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.transforms import rotation_from_degrees
@@ -36,6 +37,7 @@ class Source:
     spare_nodes: tuple[int, ...]  # which a merge may have left without a purpose
     aside: SetAside
     warnings: tuple[str, ...]
+    fit: Fit | None = None  # of a rig from another model
 
 
 def movers_of(source: Source) -> I32_1D | None:
@@ -67,7 +69,7 @@ def source_inputs(options: Options, name: str) -> tuple[object, ...]:
     """Whatever `prepare_source` depends on, besides the model."""
     reading = options.up, options.unit, options.rotate, options.crop, options.importance, options.static
     splitting = options.merge and name, options.texture_sets == "part", _may_bake(options)
-    return *reading, *splitting, options.crease_angle, len(options.clips or ())
+    return *reading, *splitting, options.crease_angle, len(options.clips or ()), bool(options.rig), options.rigid
 
 
 def prepare_source(model: Model, name: str, options: Options, stages: Stages) -> Source:
@@ -88,7 +90,28 @@ def prepare_source(model: Model, name: str, options: Options, stages: Stages) ->
         warnings += (f"Parts that move stay apart unless the build is static, so the meshes are: {apart}.",)
     with stages.running("clean"):
         cleaned = clean(mesh, materials, crease_angle_deg=options.crease_angle)
-    return Source(cleaned.mesh, materials, layout, pieces, tuple(names), spare, aside, (*warnings, *cleaned.warnings))
+    source = Source(cleaned.mesh, materials, layout, pieces, tuple(names), spare, aside, (*warnings, *cleaned.warnings))
+    if options.rig:
+        with stages.running("transfer"):
+            return _rigged(source, ModelFile(options.rig), options)
+    return source
+
+
+def _rigged(source: Source, proxy: Model, options: Options) -> Source:
+    from polykiln.pipeline.rig_transfer.stage import with_rig
+
+    scene, names, rigid = _with_clips(proxy.read(), options), source.part_names, options.rigid or ()
+    done = with_rig(source.mesh, source.layout, source.pieces, names, scene, proxy.label, rigid=rigid)
+    spare, warnings = (*source.spare_nodes, *done.spare_nodes), (*source.warnings, *done.warnings)
+    return replace(source, mesh=done.mesh, layout=done.layout, spare_nodes=spare, warnings=warnings, fit=done.fit)
+
+
+def _with_clips(scene: Scene, options: Options) -> Scene:
+    if not options.clips:
+        return scene
+    from polykiln.pipeline.clips import with_clips
+
+    return with_clips(scene, options.clips)
 
 
 def _may_bake(options: Options) -> bool:
@@ -99,15 +122,15 @@ def _may_bake(options: Options) -> bool:
 def _read(model: Model, options: Options) -> tuple[Flattened, tuple[int, ...], SetAside, tuple[str, ...]]:
     """With the spare nodes and the warnings. The scene's own arrays are released on return."""
     scene, aside = set_aside(model.read(up=options.up, unit=options.unit))
-    if options.clips:
-        from polykiln.pipeline.clips import with_clips
-
-        scene = with_clips(scene, options.clips)
+    if is_replaced := bool(options.rig) and moves(scene):
+        scene = replace(scene, warnings=(*scene.warnings, "The source's own rig was frozen as it rests, and replaced."))
+    elif not options.rig:
+        scene = _with_clips(scene, options)
     if options.importance:
         scene = with_paint_everywhere(scene, options.importance)
     rotation = rotation_from_degrees(options.rotate) if options.rotate else None
-    keeps_motion = not options.static
-    spare = spare_nodes(scene, keeps_motion=keeps_motion) - {*aside.nodes} if options.merge else set()
+    keeps_motion = not (options.static or options.rig)
+    spare = spare_nodes(scene, keeps_motion=keeps_motion) - {*aside.nodes} if options.merge or is_replaced else set()
     flat = flatten(scene, rotation=rotation, keeps_motion=keeps_motion)
     return flat, tuple(sorted(spare)), aside, (*scene.warnings, *_what_is_dropped(scene))
 

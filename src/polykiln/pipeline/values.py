@@ -175,9 +175,17 @@ def _parse_paths(value: object) -> tuple[Path, ...]:
     return paths
 
 
+def _parse_names(value: object) -> tuple[str, ...]:
+    names = tuple(_items(value))
+    if not names or not all(isinstance(name, str) and name for name in names):
+        raise _refuse("a name, or a list of names", value)
+    return names
+
+
 DISTANCE = Kind(_parse_distance, {"anyOf": [{"type": "number", "exclusiveMinimum": 0}, _PERCENT_SCHEMA]})
 ANGLES = Kind(_parse_angles, _list_of({"type": "number", "minimum": -360, "maximum": 360}, 3, 3))
 BOX = Kind(_parse_box, _list_of({"anyOf": [{"type": "number"}, _PERCENT_SCHEMA]}, 6, 6))
 SWITCH = Kind(_parse_switch, {"type": "boolean"})
 PATH = Kind(_parse_path, {"type": "string", "minLength": 1})
+NAMES = Kind(_parse_names, {"anyOf": [PATH.schema, {"type": "array", "items": PATH.schema, "minItems": 1}]})
 PATHS = Kind(_parse_paths, {"anyOf": [PATH.schema, {"type": "array", "items": PATH.schema, "minItems": 1}]})
