@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import SHARED, Targets, build, peers_python, print_row
+from harness import SHARED, Targets, build, median_run, peers_python, print_row
 from make_characters import CHARACTERS, high_poly
 from scipy.spatial import KDTree
 
@@ -26,7 +26,7 @@ from polykiln.pipeline.poses import BENDS, Poser, clip_labels
 
 # In diagonals.
 INFLATION = 0.01
-MOMENTS = 28
+MOMENTS, REPEATS = 28, 3
 
 
 def in_blender(job, folder, arrays):
@@ -110,7 +110,7 @@ def errors(truth, mesh, layout):
 
 def main(folder):
     targets = Targets()
-    print_row("Character", "Mean, %", "Blender's", "99th percentile, %", "Blender's")
+    print_row("Character", "Mean, %", "Blender's", "99th percentile, %", "Blender's", "Seconds", "With no rig")
     for name in CHARACTERS:
         stem, proxy_path = Path(name).stem, rough_proxy(name, folder)
         truth = flatten(read_scene(high_poly(name, folder)), keeps_motion=True)
@@ -122,7 +122,13 @@ def main(folder):
         )
         ours = errors(truth, built.mesh, built.layout)
         blender = errors(truth, replace(truth.mesh, skin=blender_skin(proxy, truth, folder)), proxy.layout)
-        print_row(stem, ours[0], blender[0], ours[1], blender[1])
+        turns = [
+            [build(sculpt, folder / "timed", "--no-cache", *flags) for flags in (("--rig", proxy_path), ())]
+            for _ in range(REPEATS)
+        ]
+        rigged, bare = (median_run(runs).seconds for runs in zip(*turns, strict=True))
+        print_row(stem, ours[0], blender[0], ours[1], blender[1], rigged, bare)
+        targets.at_most(f"{stem}: time over a build's with no rig", rigged / bare, 1.5)
         targets.at_most(f"{stem}: mean over Blender's", ours[0] / blender[0], 1)
         targets.at_most(f"{stem}: 99th percentile over Blender's", ours[1] / blender[1], 0.7)
     targets.finish()

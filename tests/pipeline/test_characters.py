@@ -8,6 +8,7 @@ from built_assets import blob, build, distances_to
 from built_scenes import at, ball, card, polygons, uvs_at
 from posed_assets import clip_names, influences, joint_names, opened, posed, world_matrices
 from rigged_scenes import PLAIN, arm, chain_skin, saved, tube, turning
+from scipy.spatial import KDTree
 from shapes import sheet
 
 from polykiln import PolykilnError
@@ -15,6 +16,8 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Morph, Skin
 from polykiln.core.rig import Channel, Clip, Rig
 from polykiln.core.scene import Node, Scene
+from polykiln.formats.bind_pose import bind_pose
+from polykiln.formats.reading import read_scene
 from polykiln.pipeline.compare import compare
 from polykiln.pipeline.observer import Observer
 
@@ -271,8 +274,6 @@ def test_a_cached_rig_is_the_same(knight, tmp_path):
 
 @pytest.mark.parametrize("name", ["CesiumMan.glb", "Fox.glb", "RobotExpressive.glb", "kenney_character.fbx"])
 def test_real_characters_keep_their_names_and_their_motion(corpus, tmp_path, name):
-    from polykiln.formats.reading import read_scene
-
     scene, asset = (
         read_scene(corpus / "rigged" / name),
         build(corpus / "rigged" / name, tmp_path, triangles=500, lods=2),
@@ -284,8 +285,6 @@ def test_real_characters_keep_their_names_and_their_motion(corpus, tmp_path, nam
 
 @pytest.mark.parametrize("frame", [4, 9])
 def test_the_built_fbx_character_strikes_its_reference_poses(corpus, tmp_path, frame):
-    from scipy.spatial import KDTree
-
     asset = build(corpus / "rigged/kenney_character.fbx", tmp_path, triangles=2000)
     lines = (corpus / f"rigged/kenney_character_frame{frame}.obj").read_text().splitlines()
     wanted = np.array([line.split()[1:] for line in lines if line.startswith("v ")], float) / 100
@@ -293,6 +292,8 @@ def test_the_built_fbx_character_strikes_its_reference_poses(corpus, tmp_path, f
     assert worst < 0.001 * np.ptp(wanted[:, 1])
 
 
-def test_a_control_bone_that_rests_askew_does_not_tilt_the_model(corpus, tmp_path):
-    asset = build(corpus / "rigged/kenney_character.fbx", tmp_path, triangles=2000)
-    assert asset.report["diagonal"] == pytest.approx(np.linalg.norm([3.623, 3.773, 1.057]), rel=0.01)
+@pytest.mark.parametrize("name", ["kenney_character.fbx", "RobotExpressive.glb"])
+def test_bones_that_rest_askew_do_not_tilt_the_bind_pose(corpus, name):
+    scene = read_scene(corpus / "rigged" / name)
+    node = next(index for index, each in enumerate(scene.nodes) if each.skeleton == 0)
+    assert bind_pose(scene, scene.rig)[0][0] == pytest.approx(scene.scene_from_nodes()[node])

@@ -62,7 +62,7 @@ def with_unweighted_bones(scene: Scene, bones: Collection[int]) -> Scene:
 
 
 def _upright(scene: Scene, number: int, resting: F64_3D, is_usable: Array) -> F64_2D:
-    """Where the most typical joint puts the mesh; or the mesh's own node, if that is near, as it is seldom tilted."""
+    """Where the mesh's own node puts it, which is seldom tilted, if some joint agrees; else the most typical joint."""
     assert scene.rig is not None
     skeleton = scene.rig.skeletons[number]
     rests = (resting[list(skeleton.joints)] @ skeleton.joint_from_bind)[is_usable]
@@ -76,7 +76,7 @@ def _upright(scene: Scene, number: int, resting: F64_3D, is_usable: Array) -> F6
             gaps = np.abs((rests[heaviest, None] - rests[heaviest]) * to_size).max(axis=(2, 3))
             typical = rests[heaviest[(gaps @ held[heaviest]).argmin()]]
             is_bound = np.abs((rests - typical) * to_size).max() < 1e-3
-            is_near = np.abs((resting[index] - typical) * to_size).max() < _ALIKE
+            is_near = np.abs((resting[index] - rests) * to_size).max(axis=(1, 2)).min() < _ALIKE
             return np.asarray(resting[index] if is_near and not is_bound else typical)
     return np.asarray(rests[0])
 

@@ -17,8 +17,8 @@ from polykiln.geometry.sampling import face_areas
 from polykiln.geometry.skinning import posed_positions
 from polykiln.geometry.topology import face_components
 
-# In each pose: half by area, and half shared evenly between the patches.
-_LINES = 60_000
+# In each pose, per square diagonal that is hidden. Half go by area, and half evenly to the patches.
+_LINES_PER_AREA, _FEWEST_LINES, _MOST_LINES = 200_000, 8_000, 40_000
 # A game has more poses than a file, so a smaller saving is not worth the risk.
 _LEAST_SHARE = 0.05
 
@@ -38,7 +38,8 @@ def seen_in_motion(
         patches[~seen[faces]] = face_components(mesh.faces[hidden], len(mesh.positions))[0]
         patch_areas = np.maximum(np.bincount(patches[patches >= 0], areas[hidden]), 1e-30)
         claims = areas[faces] * (1 / patch_areas.sum() + 1 / (patch_areas[patches] * len(patch_areas)))
-        lines: Array = np.diff(np.cumsum(claims * (patches >= 0) * (_LINES / 2)).astype(np.int64), prepend=0)
+        count = np.clip(_LINES_PER_AREA * patch_areas.sum(), _FEWEST_LINES, _MOST_LINES)
+        lines: Array = np.diff(np.cumsum(claims * (patches >= 0) * (count / 2)).astype(np.int64), prepend=0)
         stops = face_stops(own.material_ids, materials)
         for pose in poses:
             doubtful = np.repeat(np.arange(len(faces), dtype=np.int32), lines * ~seen[faces])
