@@ -86,8 +86,8 @@ def peer(source, result, *flags):
     return peers_python(SHARED / "peers" / "blender_pipeline.py", source, result, *flags)
 
 
-def judge(source, result):
-    return run(checks() / "judge" / "bin" / "python", "-B", SHARED / "judge" / "judge.py", source, result).json
+def judge(source, result, *flags):
+    return run(checks() / "judge" / "bin" / "python", "-B", SHARED / "judge" / "judge.py", source, result, *flags).json
 
 
 def print_row(*cells):
