@@ -20,6 +20,7 @@ from polykiln.formats.bind_pose import bind_pose
 from polykiln.formats.reading import read_scene
 from polykiln.pipeline.compare import compare
 from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.set_aside import set_aside
 
 
 def gaps(source, asset, clip=None, seconds=0.0, *, level=0, morph=None):
@@ -297,3 +298,18 @@ def test_bones_that_rest_askew_do_not_tilt_the_bind_pose(corpus, name):
     scene = read_scene(corpus / "rigged" / name)
     node = next(index for index, each in enumerate(scene.nodes) if each.skeleton == 0)
     assert bind_pose(scene, scene.rig)[0][0] == pytest.approx(scene.scene_from_nodes()[node])
+
+
+def test_a_skinned_collision_mesh_stands_where_its_skin_puts_it_whatever_its_node():
+    scene = arm()
+    node = Node("UCX_arm", None, at(scale=(0.01,) * 3), mesh=0, skeleton=0)
+    (held,) = set_aside(replace(scene, nodes=(*scene.nodes, node)))[1].meshes
+    assert (held.roots_from_mesh[:3, :3] @ held.mesh.positions.T)[1].max() == pytest.approx(2)
+
+
+def test_parts_that_move_are_not_promised_a_merge(tmp_path):
+    scene = arm()
+    nodes = (*scene.nodes, Node("cuff", 1, at(x=0.5), mesh=1))
+    source = saved(tmp_path, replace(scene, nodes=nodes, meshes=(*scene.meshes, ball())))
+    warnings = build(source, tmp_path / "out", triangles=20, maps="none").report["warnings"]
+    assert any("Use --static and --merge" in warning for warning in warnings)

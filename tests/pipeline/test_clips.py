@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from built_assets import build
+from built_assets import build, save
 from built_scenes import at
 from posed_assets import clip_names, opened, posed
 from rigged_scenes import arm, bones, saved, tube, turning
@@ -123,3 +123,27 @@ def test_a_recipe_names_clips_beside_itself(model, tmp_path):
     (tmp_path / "knight.toml").write_text('source = "scene.glb"\nclips = ["walk.glb"]')
     assert clip_names(build(tmp_path / "knight.toml", tmp_path / "out")) == ["flex", "walk"]
     assert clip_names(build(tmp_path / "knight.toml", tmp_path / "out", static=True)) == []
+
+
+@pytest.mark.parametrize("placing", [at(x=3, y=1), at(z=2) @ turned("y", 90), at(scale=(-1, 1, 1))])
+def test_a_clip_plays_where_the_model_stands_and_the_way_it_faces(tmp_path, placing):
+    def standing(matrix, name, *clips):
+        scene = arm(NAMES, shape=tube(12, 6, length=3), clips=clips)
+        nodes = [replace(node, parent=index) for index, node in enumerate(scene.nodes[:3])]
+        # A bone that points sideways, so that the rest pose has a heading.
+        nodes = (Node("Armature", None, matrix), *nodes, Node("Tail", 1, at(x=1)), scene.nodes[3])
+        rig = scene.rig.renumbered(lambda node: node + 1)
+        binds = np.concatenate([rig.skeletons[0].joint_from_bind, [at(x=-1)]])
+        rig = replace(rig, skeletons=(replace(rig.skeletons[0], joints=(1, 2, 3, 4), joint_from_bind=binds),))
+        return saved(tmp_path, replace(scene, nodes=nodes, rig=rig), name)
+
+    walk = Clip("walk", (stepping(0, [0, 0, 2]), turning(1, 60)))
+    asset = build(standing(placing, "model"), tmp_path / "out", clips=standing(np.eye(4), "walk", walk))
+    wanted = build(standing(placing, "wanted", walk), tmp_path / "out")
+    assert posed(asset, "walk", 1)[0] == pytest.approx(posed(wanted, "walk", 1)[0], abs=1e-4)
+
+
+def test_a_model_with_no_skeleton_is_told_of_rig(tmp_path):
+    clip = clip_file(tmp_path, "walk", bones(NAMES), turning(1, 60))
+    with pytest.raises(PolykilnError, match=r"no skeleton.*--rig"):
+        build(save(tmp_path / "sculpt.ply", *tube()), tmp_path / "out", clips=clip)

@@ -7,9 +7,23 @@ import numpy as np
 
 from polykiln.core.arrays import F64_2D, F64_3D
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh, Surface
+from polykiln.core.rig import Skeleton
 from polykiln.core.scene import Scene
 
 AnyMesh = TypeVar("AnyMesh", bound=Surface)
+
+MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
+
+
+def are_mirrors(matrices: F64_3D) -> bool:
+    with np.errstate(all="ignore"):
+        signs = np.sign(np.linalg.det(matrices[:, :3, :3]))
+    return bool((signs < 0).any() and not (signs > 0).any())
+
+
+def is_mirroring(skeleton: Skeleton, roots_from_nodes: F64_3D) -> bool:
+    """Such a skin keeps its front faces in front, as a mirrored node does."""
+    return are_mirrors(roots_from_nodes[list(skeleton.joints)] @ skeleton.joint_from_bind)
 
 
 def posed(mesh: AnyMesh, scene: Scene, node: int, roots_from_nodes: F64_3D) -> tuple[AnyMesh, F64_2D]:
@@ -26,7 +40,8 @@ def posed(mesh: AnyMesh, scene: Scene, node: int, roots_from_nodes: F64_3D) -> t
         return still, roots_from_nodes[node]
 
     skeleton = scene.rig.skeletons[skeleton_index]
-    joints = (roots_from_nodes[list(skeleton.joints)] @ skeleton.joint_from_bind)[:, :3].astype(np.float32)
+    placing = MIRROR if is_mirroring(skeleton, roots_from_nodes) else np.eye(4)
+    joints = (placing @ roots_from_nodes[list(skeleton.joints)] @ skeleton.joint_from_bind)[:, :3].astype(np.float32)
     blended = np.zeros((len(positions), 3, 4), np.float32)
     for joint_column, weight_column in zip(mesh.skin.joints.T, mesh.skin.weights.T, strict=True):
         blended += joints[joint_column] * weight_column[:, None, None]
@@ -45,4 +60,4 @@ def posed(mesh: AnyMesh, scene: Scene, node: int, roots_from_nodes: F64_3D) -> t
         return Attribute(np.hstack([turned, values[:, 3:]]), indices)
 
     positions = np.einsum("vij,vj->vi", blended[:, :, :3], positions) + blended[:, :, 3]
-    return replace(still, positions=positions, normals=skinned(normals), tangents=skinned(mesh.tangents)), np.eye(4)
+    return replace(still, positions=positions, normals=skinned(normals), tangents=skinned(mesh.tangents)), placing

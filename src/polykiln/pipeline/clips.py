@@ -51,6 +51,8 @@ def _clips_from(donor: Scene, path: Path, scene: Scene, warnings: list[str]) -> 
         for clip in clips
     ]
     if not any(clip.channels for clip in carried):
+        if not joints and not namesakes:
+            raise PolykilnError("the model has no skeleton to play it on. Give it one with --rig.")
         names = listed([donor.nodes[each.node].name for clip in clips for each in clip.channels])
         raise PolykilnError(f"the model has none of the nodes that it moves: {names}. Name the joints alike in both.")
     if lost:

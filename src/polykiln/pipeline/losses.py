@@ -63,4 +63,5 @@ def vanished_parts(source: Source, finest: Mesh) -> Iterator[str]:
         count = len(parts_in(source.mesh))
         if count > 1 and len(finest.faces) < TRIANGLES_PER_PART * count:
             shared = f"{count:,} separate parts share {len(finest.faces):,} triangles, too few to hold their shapes"
-            yield f"{shared}. Use --merge to reduce them as one, or raise the budget."
+            merging = "--merge" if layout.motion is None else "--static and --merge"
+            yield f"{shared}. Use {merging} to reduce them as one, or raise the budget."

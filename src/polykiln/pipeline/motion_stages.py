@@ -56,7 +56,8 @@ def dropped_influences(graph: Graph) -> Iterator[str]:
     skin = graph.source.mesh.skin
     if skin and graph.options.influences is None and skin.weights[:, DEFAULT_INFLUENCES:].max(initial=0) > _FELT_WEIGHT:
         kept = f"only the strongest {DEFAULT_INFLUENCES} were kept. Raise --influences if your engine takes more"
-        yield f"The source has up to {skin.weights.shape[1]} influences on a vertex, and {kept}."
+        whose = "rig" if graph.options.rig else "source"
+        yield f"The {whose} has up to {skin.weights.shape[1]} influences on a vertex, and {kept}."
 
 
 def _bound(graph: Graph, mesh: Mesh) -> Mesh:

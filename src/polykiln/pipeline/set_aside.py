@@ -9,6 +9,7 @@ from polykiln.core.arrays import F64_2D
 from polykiln.core.material import Material
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.scene import Node, Scene
+from polykiln.formats.posing import posed
 from polykiln.geometry.triangulate import as_polymesh, triangulate
 from polykiln.pipeline.transforms import transformed
 
@@ -44,8 +45,13 @@ def set_aside(scene: Scene) -> tuple[Scene, SetAside]:
     if not held:
         return scene, SetAside(kept)
     matrices = scene.scene_from_nodes()
+
+    def standing(index: int, mesh: PolyMesh) -> HeldMesh:
+        """A skin is frozen as it rests, since its own node does not say where it is."""
+        return HeldMesh(index, *(posed(mesh, scene, index, matrices) if mesh.skin else (mesh, matrices[index])))
+
     meshes = tuple(
-        HeldMesh(index, scene.meshes[node.mesh], matrices[index])
+        standing(index, scene.meshes[node.mesh])
         for index, node in enumerate(scene.nodes)
         if index in held and node.mesh is not None
     )

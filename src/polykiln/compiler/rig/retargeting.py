@@ -41,8 +41,20 @@ class Retargeting:
         lengths = np.linalg.norm([their_bones, our_bones], axis=2)
         is_long = (lengths > 0.01 * lengths.max(axis=1, initial=0, keepdims=True)).all(axis=0)
         size = float(np.median(lengths[1, is_long] / lengths[0, is_long])) if is_long.any() else 1.0
-        self._enlarging = np.diag([size, size, size, 1.0])
-        theirs = (self._enlarging @ theirs)[list(pairs)]
+        self._placing = np.diag([size, size, size, 1.0])
+
+        # The clip plays where the model's armature stands, and the way it faces, if the rest poses bear that out.
+        top = min(donor_of)
+        their_base, our_base = _ground(theirs, donor[donor_of[top]].parent), _ground(ours, nodes[top].parent)
+        turn = our_base[:3, :3] @ their_base[:3, :3].T
+        turned = their_bones @ turn.T
+        if _agreement(turned[is_long], our_bones[is_long]) > _agreement(their_bones[is_long], our_bones[is_long]):
+            self._placing[:3, :3], their_bones = size * turn, turned
+        shift = (our_base - self._placing @ their_base)[:3, 3]
+        gap = (ours[top] - self._placing @ theirs[donor_of[top]])[:3, 3]
+        if np.linalg.norm(gap - shift) < np.linalg.norm(gap):
+            self._placing[:3, 3] = shift
+        theirs = (self._placing @ theirs)[list(pairs)]
         ours = ours[list(pairs.values())]
 
         # What turns each of the donor's joints into ours. With the same axes, the two may rest in different poses.
@@ -65,7 +77,7 @@ class Retargeting:
             return
         seconds = _times_of(played)
         own = self._player.matrices(clip, seconds)
-        posed = self._enlarging @ through_parents(self._donor, own)[:, list(self._pairs)] @ self._corrections
+        posed = self._placing @ through_parents(self._donor, own)[:, list(self._pairs)] @ self._corrections
         fixed = dict(zip(self._pairs.values(), posed.swapaxes(0, 1), strict=True))
         worlds = through_parents(self._nodes, np.tile(self._rest, (len(seconds), 1, 1, 1)), fixed)
         for other, node in self._pairs.items():
@@ -76,6 +88,16 @@ class Retargeting:
             if node in self._bones and np.abs(slides).max() <= 100 * _STILL * np.abs(own[:, other, :3, 3]).max():
                 local[:, :3, 3] = self._rest[node, :3, 3]
             yield from _keys(node, seconds, np.nan_to_num(local))
+
+
+def _ground(worlds: Array, node: int | None) -> Array:
+    """A node's place and heading. Its x axis tells the heading, since a change of the up axis leaves that alone."""
+    ground = np.eye(4)
+    if node is not None:
+        angle = math.atan2(-worlds[node, 2, 0], worlds[node, 0, 0])
+        ground[:3, :3], ground[:3, 3] = Rotation.from_euler("y", angle).as_matrix(), worlds[node, :3, 3]
+        ground[:3, 2] *= -1 if np.linalg.det(worlds[node]) < 0 else 1
+    return ground
 
 
 def _bone_vectors(worlds: Array, tips: list[int], roots: list[int]) -> tuple[Array, Array]:

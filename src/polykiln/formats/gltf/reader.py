@@ -12,6 +12,7 @@ from polykiln.core.parallel import parallel_map
 from polykiln.core.rig import Rig
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.checks import check_indices, check_node_count, check_size, damaged, no_faces, quoted
+from polykiln.formats.gltf.bind_space import with_fronts_kept
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, MESHOPT_EXTENSIONS
 from polykiln.formats.gltf.document import Document, extras_of, json_faults, name_of, numbers, whole
 from polykiln.formats.gltf.read_materials import IMAGE_EXTENSIONS, is_material_extension, read_materials
@@ -105,7 +106,7 @@ class _SceneReader:
         )
         if not (np.abs(read.scene_from_nodes()) <= np.finfo(np.float32).max).all():
             raise damaged("a node's transform is too large to be real")
-        return read
+        return with_fronts_kept(read)
 
     def _check_size(self) -> None:
         counts = functools.cache(functools.partial(claimed_counts, self._document))

@@ -11,6 +11,7 @@ from polykiln.core.scene import Node, Scene
 from polykiln.formats.gltf.builder import Builder, labelled, plain
 from polykiln.formats.gltf.transforms import decompose
 from polykiln.formats.gltf.vocabulary import COVERAGE_KEY, INTERPOLATIONS, Json
+from polykiln.formats.posing import is_mirroring
 from polykiln.formats.unit_vectors import finite, unit_rows
 
 _INTERPOLATION_NAMES = {ours: theirs for theirs, ours in INTERPOLATIONS.items()}
@@ -44,6 +45,8 @@ class _NodeWriter:
         self._rigged = {channel.node for channel in channels if channel.target != "weights"}
         self._rigged |= {joint for skeleton in self._rig.skeletons for joint in skeleton.joints}
         self._parents = {node.parent for node in scene.nodes}
+        worlds = scene.scene_from_nodes() if self._rig.skeletons else np.zeros((0, 4, 4))
+        self._mirroring = {number for number, each in enumerate(self._rig.skeletons) if is_mirroring(each, worlds)}
 
     def write(self, collision: Sequence[int]) -> None:
         scene = self._scene
@@ -97,6 +100,9 @@ class _NodeWriter:
                 self._attach(holder, index)
         if is_skinned:
             self._skinned_roots.append(holder)
+            if node.skeleton in self._mirroring:  # glTF tells front from back by the node alone
+                transform = {"scale": [-1.0, 1.0, 1.0]}
+                self._nodes[holder] |= transform
         levels = [
             self._append(labelled(f"{node.name or 'mesh'}_LOD{level + 1}") | transform)
             for level in range(len(node.lods))
