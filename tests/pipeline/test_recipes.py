@@ -8,7 +8,8 @@ import pytest
 
 from polykiln import PolykilnError
 from polykiln.pipeline.jobs import plan_job, plan_jobs
-from polykiln.pipeline.options import DECLARATIONS, Options, flag_of, parse_options
+from polykiln.pipeline.option_parsing import flag_of, parse_options
+from polykiln.pipeline.options import DECLARATIONS, Options
 from polykiln.pipeline.recipe import recipe_schema
 from polykiln.pipeline.values import Length
 

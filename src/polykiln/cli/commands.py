@@ -20,7 +20,8 @@ from polykiln.cli.progress import Lines, observer_for_stderr
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.jobs import BadRecipe, Job, plan_batch
-from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS, flag_of, parse_options
+from polykiln.pipeline.option_parsing import flag_of, parse_options
+from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS
 from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS, parse_bake_options
 from polykiln.pipeline.recipe import recipe_schema
 

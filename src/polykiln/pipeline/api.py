@@ -10,7 +10,8 @@ from polykiln.pipeline.arrays import ModelArrays
 from polykiln.pipeline.build import Build
 from polykiln.pipeline.jobs import Job, plan_combined, plan_job
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.options import Options, parse_options, parse_path
+from polykiln.pipeline.option_parsing import parse_options, parse_path
+from polykiln.pipeline.options import Options
 from polykiln.pipeline.watch import watch
 
 

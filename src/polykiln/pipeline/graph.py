@@ -22,11 +22,12 @@ from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.importance import take_paint
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.many_parts import why_parts_must_merge
+from polykiln.pipeline.movers import moving_pieces
 from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE, DEFAULT_TRIANGLES
 from polykiln.pipeline.plan import plan_build
 from polykiln.pipeline.poses import Poser, choose_moments
 from polykiln.pipeline.preview import for_preview
-from polykiln.pipeline.source import Source, moving_pieces, prepare_source, source_inputs
+from polykiln.pipeline.source import Source, prepare_source, source_inputs
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.symmetry import Symmetry, find_symmetry
 from polykiln.pipeline.texture_sets import refuse_too_many_sets

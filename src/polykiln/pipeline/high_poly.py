@@ -12,8 +12,9 @@ from polykiln.core.parallel import Background
 from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.rays import RayScene
 from polykiln.measure.distance import SurfaceDistance, sample_surface, surface_distance
+from polykiln.pipeline.movers import movers_of
 from polykiln.pipeline.names import id_names
-from polykiln.pipeline.source import Source, movers_of
+from polykiln.pipeline.source import Source
 from polykiln.pipeline.stages import Stages
 
 Result = TypeVar("Result")

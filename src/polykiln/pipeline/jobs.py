@@ -9,7 +9,8 @@ from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import Model, ModelFile, ModelFiles
-from polykiln.pipeline.options import Options, override
+from polykiln.pipeline.option_parsing import override
+from polykiln.pipeline.options import Options
 from polykiln.pipeline.recipe import is_recipe, read_recipe
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
-from polykiln.pipeline.options import DECLARATIONS, parse_options, parse_path
+from polykiln.pipeline.option_parsing import parse_options, parse_path
+from polykiln.pipeline.options import DECLARATIONS
 
 RECIPE_VERSION = 1
 # A recipe is a page of text. Anything far longer is some other file.
