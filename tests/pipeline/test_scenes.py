@@ -11,6 +11,8 @@ from polykiln import PolykilnError
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Attribute
 from polykiln.core.scene import Node
+from polykiln.formats.glb_writer import encode_glb
+from polykiln.formats.reading import read_scene
 
 
 @pytest.fixture
@@ -119,3 +121,14 @@ def test_a_part_that_vanishes_is_named_unless_it_was_cropped_away(tmp_path):
     assert "mesh" not in asset.node("rivet")
     assert asset.report["warnings"] == ["These parts have no triangles left in LOD0, and are empty nodes: rivet."]
     assert build(source, tmp_path / "out", triangles=100, crop="-2,-2,-2,1.5,2,2").report["warnings"] == []
+
+
+def test_an_asset_whose_part_vanishes_at_a_level_reads_back_whole(tmp_path):
+    nodes = [Node("body", mesh=0), Node("button", parent_from_node=at(x=1.3, scale=(0.04,) * 3), mesh=0)]
+    asset = build(write(tmp_path, nodes, [ball()], [Material()]), tmp_path / "out", triangles=[400, 20], lods=None)
+    assert {name for _, name, _ in asset.primitives(1)} == {"body"}
+    scene = read_scene(Path(asset.report["output"]))
+    (button,) = (node for node in scene.nodes if node.name == "button")
+    assert scene.warnings == ()
+    assert [scene.meshes[mesh].face_count > 0 for mesh in (button.mesh, *button.lods)] == [True, False]
+    assert encode_glb(scene, reorder=False).levels[1].triangles == asset.report["levels"][1]["triangles"]

@@ -80,7 +80,9 @@ class _SceneReader:
     def read(self) -> Scene:
         document, scene = self._document, default_scene(self._document)
         self._check_size()
-        wanted = sorted({whole(level["mesh"]) for levels in self._levels.values() for level in levels})
+        wanted = sorted(
+            {whole(level["mesh"]) for levels in self._levels.values() for level in levels if "mesh" in level}
+        )
         self._meshes = parallel_map(functools.partial(read_mesh, document), wanted)
         self._mesh_numbers = {index: number for number, index in enumerate(wanted)}
         nodes = [self._node(index) for index in self._tree]
@@ -115,7 +117,7 @@ class _SceneReader:
             copies = instance_count(self._document, node)
             nodes += copies
             triangles += counts(node["mesh"])[0] * max(copies, 1)
-            lower_triangles += sum(counts(level["mesh"])[0] for level in lower)
+            lower_triangles += sum(counts(level["mesh"])[0] for level in lower if "mesh" in level)
             points += counts(node["mesh"])[1]
         if triangles == 0 and self._levels:
             raise no_faces(points)
@@ -125,7 +127,7 @@ class _SceneReader:
     def _levels_of(self, node: Json) -> list[Json]:
         lower = [self._described[index] for index in lower_levels(self._document, node)]
         for level in lower:
-            is_plain = "mesh" in level and not level.get("children") and level.get("skin") == node.get("skin")
+            is_plain = not level.get("children") and ("mesh" not in level or level.get("skin") == node.get("skin"))
             if not is_plain or not np.allclose(matrix_of(level), matrix_of(node)):
                 self._warnings.append("Levels of detail that change more than a node's mesh were left out.")
                 return [node]
@@ -154,6 +156,9 @@ class _SceneReader:
 
     def _mesh_of(self, node: Json) -> int:
         """A node with morph weights of its own gets a mesh of its own, over the same arrays."""
+        if "mesh" not in node:  # a level at which the part has vanished
+            self._meshes.append(PolyMesh(positions=np.zeros((0, 3), np.float32), corners=np.zeros(0, np.int32)))
+            return len(self._meshes) - 1
         number = self._mesh_numbers[node["mesh"]]
         mesh = self._meshes[number]
         if "weights" not in node or not mesh.morphs:
