@@ -1,4 +1,4 @@
-"""Closest points that stay on one part of a mesh."""
+"""Each vertex's part, and closest points that stay on one part."""
 
 import functools
 import threading
@@ -9,6 +9,13 @@ from polykiln.core.arrays import I32_1D, Array
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.closest import SurfacePoints, closest_points
+
+
+def vertex_parts(mesh: Mesh) -> I32_1D:
+    parts = np.zeros(len(mesh.positions), np.int32)
+    if mesh.part_ids.any():
+        parts[mesh.faces] = mesh.part_ids[:, None]
+    return parts
 
 
 class PartLocator:

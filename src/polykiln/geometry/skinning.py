@@ -7,6 +7,7 @@ from polykiln.core.kernels import kernel
 from polykiln.core.mesh import Mesh, Skin
 from polykiln.core.parallel import run_ranges
 from polykiln.core.rig import Pose
+from polykiln.geometry.texture_sampling import corner_shares
 from polykiln.geometry.vectors import add_scaled, dot, load, store
 
 
@@ -30,7 +31,7 @@ def blend_rows(skin: Skin, table: F32_2D) -> F32_2D:
 def skin_at(mesh: Mesh, faces: I32_1D, barycentrics: F32_2D) -> Skin:
     """At points of the surface. A joint may appear more than once."""
     assert mesh.skin is not None
-    corners, shares = mesh.faces[faces], np.column_stack([1 - barycentrics.sum(axis=1), barycentrics])
+    corners, shares = mesh.faces[faces], corner_shares(barycentrics)
     weights = mesh.skin.weights[corners] * shares[:, :, None]
     return Skin(mesh.skin.joints[corners].reshape(len(faces), -1), weights.reshape(len(faces), -1))
 

@@ -17,6 +17,10 @@ _WRAP_CODES = {"repeat": _REPEAT, "clamp": _CLAMP, "mirror": _MIRROR}
 _FARTHEST_TEXEL = 1e15
 
 
+def corner_shares(barycentrics: F32_2D) -> Array:
+    return np.column_stack([1 - barycentrics[:, 0] - barycentrics[:, 1], barycentrics])
+
+
 def interpolate(values: F32_2D, rows: I32_2D, faces: I32_1D, barycentrics: F32_2D) -> F32_2D:
     """`values` at each point, where `rows` gives each face's three rows of `values`."""
     blended = np.empty((len(faces), values.shape[1]), np.float32)

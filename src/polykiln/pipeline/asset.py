@@ -13,11 +13,10 @@ from polykiln.pipeline.collision import describe_collision, with_helpers
 from polykiln.pipeline.exact import with_exact_vertices
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.impostor import describe_impostor, with_impostor_extras
-from polykiln.pipeline.levels import Level
 from polykiln.pipeline.looks import Look, with_one_material_list
 from polykiln.pipeline.map_stages import id_colors
 from polykiln.pipeline.merging import without_nodes
-from polykiln.pipeline.motion_stages import Deformation, dropped_influences
+from polykiln.pipeline.motion_stages import dropped_influences
 from polykiln.pipeline.options import LOOSE_MAPS
 from polykiln.pipeline.pieces import in_parts
 from polykiln.pipeline.plan import screen_coverages, switch_distances
@@ -54,7 +53,7 @@ def compile_asset(graph: Graph, name: str) -> Asset:
         *(troubles := [warning for look in distinct_looks for atlas in look.atlases for warning in atlas.warnings]),
         *losses.what_is_not_carried(graph, wardrobe.used_materials),
         *filter(None, [chain.shortfall]),
-        *losses.excess_error(_at_its_worst(chain.levels[0], chain.deformations[0]), graph.max_error),
+        *losses.excess_error(chain.levels[0], chain.deformations[0], graph.max_error),
         *dropped_influences(graph),
         *losses.vanished_parts(source, chain.meshes[0]),
     ]
@@ -82,11 +81,6 @@ def compile_asset(graph: Graph, name: str) -> Asset:
     }
     spared = [stage for stage in (*graph.stages.reused, *graph.stages.seconds) if stage != "index"]
     return Asset(files, report, tuple(spared), bool(troubles))
-
-
-def _at_its_worst(level: Level, deformation: Deformation | None) -> Level:
-    worst = max(level.distance.max, deformation.error.max if deformation else 0.0)
-    return replace(level, distance=replace(level.distance, max=worst))
 
 
 def _visible_errors(chain: Chain) -> list[float]:

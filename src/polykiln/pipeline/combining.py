@@ -45,12 +45,10 @@ def combine(scenes: Sequence[Scene], paths: Sequence[Path]) -> Scene:
             mesh if mesh.material_ids is None else replace(mesh, material_ids=numbers[mesh.material_ids])
             for mesh in scene.meshes
         ]
-        rig = scene.rig or Rig()
-        skeletons += [
-            replace(each, joints=tuple(joint + first_node for joint in each.joints)) for each in rig.skeletons
-        ]
+        rig = (scene.rig or Rig()).renumbered(first_node.__add__)
+        skeletons += rig.skeletons
         for clip in rig.clips:
-            clips.setdefault(clip.name, []).extend(replace(each, node=each.node + first_node) for each in clip.channels)
+            clips.setdefault(clip.name, []).extend(clip.channels)
     played = tuple(Clip(name, tuple(channels)) for name, channels in clips.items())
     return Scene(
         nodes=tuple(nodes),

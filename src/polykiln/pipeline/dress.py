@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from polykiln.compiler.bake.source import faces_per_material
 from polykiln.core.material import ALPHA_MODES, AlphaMode, Image, Material, Texture
 from polykiln.core.mesh import Mesh
 from polykiln.formats.images import decode_image
@@ -15,7 +16,6 @@ from polykiln.pipeline.options import Options
 from polykiln.pipeline.paint import without_textures
 from polykiln.pipeline.source import Source
 
-_FACES_PER_COUNT = 1 << 20
 # Each atlas has a material for each of these, so that a glass part does not make the opaque ones blend.
 _VARIANTS = tuple((mode, double_sided) for mode in ALPHA_MODES for double_sided in (False, True))
 
@@ -24,7 +24,7 @@ class Wardrobe:
     """Makes a bake's materials for the source's pieces, each of which is `double_sided` or not."""
 
     def __init__(self, source: Source, double_sided: Sequence[bool]) -> None:
-        counts = _faces_per_material(source.mesh, len(source.materials))
+        counts = faces_per_material(source.mesh, len(source.materials))
         self._used = [(material, count) for material, count in zip(source.materials, counts, strict=True) if count]
         self.used_materials = [material for material, _ in self._used]
         states = zip((piece.alpha_mode for piece in source.pieces), double_sided, strict=True)
@@ -39,7 +39,7 @@ class Wardrobe:
         is_used = np.bincount(finest.material_ids, minlength=len(atlases) * len(_VARIANTS)) > 0
         materials = []
         for atlas, name, used in zip(atlases, names, is_used.reshape(len(atlases), len(ALPHA_MODES), 2), strict=True):
-            textures = {key: _texture(f"{name}.{key}", data) for key, data in atlas.images.items()}
+            textures = texture_slots(atlas, name)
             for mode, double_sided in _VARIANTS:
                 label = f"{name}.{mode}" if used.any(axis=1).sum() > 1 else name
                 if used[ALPHA_MODES.index(mode)].all() and not double_sided:
@@ -69,15 +69,7 @@ class Wardrobe:
         )
 
 
-def _faces_per_material(mesh: Mesh, count: int) -> list[int]:
-    if count == 1:
-        return [len(mesh.faces)]
-    starts = range(0, len(mesh.faces), _FACES_PER_COUNT)
-    some = [np.bincount(mesh.material_ids[start : start + _FACES_PER_COUNT], minlength=count) for start in starts]
-    return list(np.sum(some, axis=0).tolist())
-
-
-def _baked_material(atlas: BakedAtlas, textures: dict[str, Texture], average: Material) -> Material:
+def _baked_material(atlas: BakedAtlas, textures: dict[str, Any], average: Material) -> Material:
     factors: dict[str, Any] = {key: value for key, value in atlas.constants.items() if key != "occlusion"}
     factors |= {key: 1.0 for key in ("roughness", "metallic") if key in atlas.maps}
     if "color" in atlas.maps:
@@ -87,15 +79,19 @@ def _baked_material(atlas: BakedAtlas, textures: dict[str, Texture], average: Ma
         factors["emissive"] = Material.emissive
     if "emissive" in atlas.maps:
         factors["emissive"] = (float(np.max(atlas.ranges.get("emissive", 1.0))),) * 3
-    return replace(
-        average,
-        base_color_texture=textures.get("color"),
-        normal_texture=textures.get("normal"),
-        emissive_texture=textures.get("emissive"),
-        occlusion_texture=textures[PACKED_IMAGE] if "occlusion" in atlas.maps else None,
-        metallic_roughness_texture=textures[PACKED_IMAGE] if {"roughness", "metallic"} & {*atlas.maps} else None,
-        **factors,
-    )
+    return replace(average, **textures, **factors)
+
+
+def texture_slots(atlas: BakedAtlas, name: str) -> dict[str, Any]:
+    """The fields of a `Material` that hold this bake's maps."""
+    textures = {key: _texture(f"{name}.{key}", data) for key, data in atlas.images.items()}
+    return {
+        "base_color_texture": textures.get("color"),
+        "normal_texture": textures.get("normal"),
+        "emissive_texture": textures.get("emissive"),
+        "occlusion_texture": textures[PACKED_IMAGE] if "occlusion" in atlas.maps else None,
+        "metallic_roughness_texture": textures[PACKED_IMAGE] if {"roughness", "metallic"} & {*atlas.maps} else None,
+    }
 
 
 def _texture(name: str, png: bytes, uv_set: int = 0) -> Texture:

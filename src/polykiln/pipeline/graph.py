@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
-import numpy as np
-
 from polykiln.compiler.bake import source_maps
+from polykiln.compiler.bake.source import used_materials
 from polykiln.compiler.simplify import Guide
 from polykiln.core.arrays import F32_2D
 from polykiln.core.errors import PolykilnError
@@ -173,5 +172,5 @@ class Graph:
 
 
 def _has_materials_to_merge(source: Source) -> bool:
-    modes = [source.materials[index].alpha_mode for index in np.flatnonzero(np.bincount(source.mesh.material_ids))]
+    modes = [material.alpha_mode for material in used_materials(source.mesh, source.materials)]
     return len(set(modes)) < len(modes)

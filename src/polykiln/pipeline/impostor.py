@@ -9,11 +9,12 @@ import numpy as np
 from polykiln.compiler.bake import Baked, BakeSource
 from polykiln.compiler.impostor import GRID, Ball, Fidelity, bake_impostor
 from polykiln.core.arrays import F64_2D
-from polykiln.core.material import Image, Material, Texture
+from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
+from polykiln.pipeline.dress import texture_slots
 from polykiln.pipeline.levels import Level
-from polykiln.pipeline.map_files import PACKED_IMAGE, BakedAtlas, encode_maps
+from polykiln.pipeline.map_files import BakedAtlas, encode_maps
 from polykiln.pipeline.plan import screen_coverages, switch_distances
 from polykiln.pipeline.transforms import similarity
 
@@ -39,20 +40,7 @@ class BakedImpostor:
         return Level(replace(self.cards, part_ids=parts), self.as_cards.outline_distance, because, kind="impostor")
 
     def material(self, name: str) -> Material:
-        maps = {*self.atlas.maps}
-        textures = {
-            key: Texture(Image(f"{name}.{key}", encoded=png), wrap=("clamp", "clamp"))
-            for key, png in self.atlas.images.items()
-        }
-        return replace(
-            self.factors,
-            name=name,
-            base_color_texture=textures["color"],
-            normal_texture=textures["normal"],
-            emissive_texture=textures.get("emissive"),
-            occlusion_texture=textures[PACKED_IMAGE] if "occlusion" in maps else None,
-            metallic_roughness_texture=textures[PACKED_IMAGE] if maps & {"roughness", "metallic"} else None,
-        )
+        return replace(self.factors, name=name, **texture_slots(self.atlas, name))
 
     @property
     def octahedral_switch_distance(self) -> float:

@@ -9,6 +9,7 @@ from polykiln.core.mesh import Mesh
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.many_parts import TRIANGLES_PER_PART
+from polykiln.pipeline.motion_stages import Deformation
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.source import Source
 
@@ -43,9 +44,10 @@ def _is_cut_out_by_texture(material: Material) -> bool:
     return material.alpha_mode == "mask" and material.base_color_texture is not None
 
 
-def excess_error(finest: Level, bound: float | None) -> Iterator[str]:
-    if bound is not None and finest.distance.max > bound:
-        reached = f"LOD0 strays {finest.distance.max:.3%} of the diagonal with {len(finest.mesh.faces):,} triangles"
+def excess_error(finest: Level, deformation: Deformation | None, bound: float | None) -> Iterator[str]:
+    worst = max(finest.distance.max, deformation.error.max if deformation else 0.0)
+    if bound is not None and worst > bound:
+        reached = f"LOD0 strays {worst:.3%} of the diagonal with {len(finest.mesh.faces):,} triangles"
         yield f"The error bound of {bound:.3%} was not met: {reached}."
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.compiler.bake import bake, surface_detail
-from polykiln.compiler.bake.ids import IdPalette
 from polykiln.compiler.texture.coverage import hold_coverage
 from polykiln.core.mesh import Mesh
 from polykiln.pipeline.atlases import Atlased, lay_out, layout_size
@@ -122,7 +121,6 @@ def impostor_of(graph: Graph) -> BakedImpostor | None:
 
 def id_colors(graph: Graph) -> dict[str, str]:
     def compute() -> dict[str, str]:
-        legend = IdPalette(graph.source.mesh, graph.high_poly().id_names).legend
-        return {name: f"#{bytes(color).hex()}" for name, color in legend.items()}
+        return graph.high_poly().for_baking.id_palette.legend
 
     return graph.pull("id colors", (graph.source_key, graph.options.id_by), compute).value

@@ -10,6 +10,7 @@ from polykiln.core.mesh import Attribute, Mesh
 from polykiln.formats.images import decode_image
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.color import srgb_to_linear
+from polykiln.geometry.texture_sampling import corner_shares
 from polykiln.pipeline.high_poly import HighPoly
 
 # A vertex takes the mean of the colours this far along towards the middle of each face around it.
@@ -25,7 +26,7 @@ def paint(high_poly: HighPoly, target: Mesh) -> Mesh:
         return target
 
     found = closest_points(high_poly.bvh, (corners + _REACH * (middles - corners)).reshape(-1, 3))
-    weights = np.column_stack([1 - found.barycentrics.sum(1), found.barycentrics])
+    weights = corner_shares(found.barycentrics)
 
     def sample(attribute: Attribute, chosen: Array | slice) -> Array:
         rows = attribute.rows(source.faces)[found.faces[chosen]]

@@ -8,6 +8,7 @@ import numpy as np
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.grouping import first_equal_rows, number_firsts, take_rows
+from polykiln.geometry.parts import vertex_parts
 from polykiln.geometry.sampling import face_areas
 from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE, Options
 from polykiln.pipeline.plan import Plan
@@ -35,9 +36,7 @@ def clustered(mesh: Mesh) -> Mesh:
         return mesh
     # A surface crosses about 1.5 cells for each cell's face of its area, and has two triangles to a vertex.
     cell = math.sqrt(3 * face_areas(mesh.positions, mesh.faces).sum(dtype=np.float64) / _CLUSTERED_TRIANGLES)
-    parts = np.zeros(len(mesh.positions), np.int32)
-    if mesh.part_ids.any():
-        parts[mesh.faces] = mesh.part_ids[:, None]
+    parts = vertex_parts(mesh)
     clusters = first_equal_rows(np.floor(mesh.positions / np.float32(max(cell, 1e-6))).astype(np.int32), parts)
     number_firsts(clusters)
     sums = np.column_stack([np.bincount(clusters, coordinates) for coordinates in mesh.positions.T])

@@ -36,8 +36,9 @@ class IdPalette:
             "/".join(dict.fromkeys(filter(None, (names.groups[pair >> 32], names.materials[pair & 0xFFFFFFFF]))))
             for pair in self._pairs.tolist()
         ]
-        self.legend = colors_for(labels)
-        self._colors = np.array([self.legend[label] for label in labels], np.uint8)
+        colors = colors_for(labels)
+        self.legend = {name: f"#{bytes(color).hex()}" for name, color in colors.items()}
+        self._colors = np.array([colors[label] for label in labels], np.uint8)
 
     def colors_of(self, faces: I32_1D) -> U8_2D:
         colors: U8_2D = self._colors[np.searchsorted(self._pairs, self._pairs_of(faces))]

@@ -1,6 +1,7 @@
 """The high poly, prepared once for any number of bakes."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -50,7 +51,7 @@ class BakeSource:
 
     @functools.cached_property
     def used_materials(self) -> list[Material]:
-        return _used_materials(self.mesh, self.materials)
+        return used_materials(self.mesh, self.materials)
 
     def texel_areas(self, channels: Sequence[Channel]) -> F32_1D:
         """Per material, the typical area that its finest texture's texel covers; infinite without a texture."""
@@ -77,7 +78,7 @@ def triangle_areas(corners: Array) -> Array:
 
 def source_maps(mesh: Mesh, materials: Sequence[Material]) -> tuple[str, ...]:
     """The channels that vary over the source, and so need a map. A factor carries any of the others."""
-    shader, used = SurfaceShader(mesh, materials), _used_materials(mesh, materials)
+    shader, used = SurfaceShader(mesh, materials), used_materials(mesh, materials)
 
     def varies(channel: Channel, factor: str) -> bool:
         values = [getattr(material, factor) for material in used]
@@ -94,12 +95,15 @@ def source_maps(mesh: Mesh, materials: Sequence[Material]) -> tuple[str, ...]:
     return tuple(name for name, present in found.items() if present)
 
 
-def _used_materials(mesh: Mesh, materials: Sequence[Material]) -> list[Material]:
-    if len(materials) <= 1:
-        return list(materials)
+def faces_per_material(mesh: Mesh, count: int) -> list[int]:
+    if count <= 1:
+        return [len(mesh.faces)] * count
 
     def uses(span: tuple[int, int]) -> Array:
-        return np.bincount(np.maximum(mesh.material_ids[slice(*span)], 0), minlength=len(materials))
+        return np.bincount(np.maximum(mesh.material_ids[slice(*span)], 0), minlength=count)
 
-    counts = np.sum(parallel_map(uses, ranges(len(mesh.faces), 1 << 20)), axis=0)
-    return [materials[index] for index in np.flatnonzero(counts).tolist()]
+    return list(np.sum(parallel_map(uses, ranges(len(mesh.faces), 1 << 20)), axis=0).tolist())
+
+
+def used_materials(mesh: Mesh, materials: Sequence[Material]) -> list[Material]:
+    return list(itertools.compress(materials, faces_per_material(mesh, len(materials))))

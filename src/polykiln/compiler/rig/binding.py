@@ -11,8 +11,10 @@ from polykiln.compiler.bake.matching import Matcher
 from polykiln.compiler.bake.tracing import CpuTracing
 from polykiln.core.arrays import F32_2D, I32_2D, Array
 from polykiln.core.mesh import Mesh, Morph, Skin
+from polykiln.geometry.parts import vertex_parts
 from polykiln.geometry.sampling import face_areas
 from polykiln.geometry.skinning import strongest
+from polykiln.geometry.texture_sampling import corner_shares
 
 # Six points that integrate a quartic over a triangle almost exactly.
 _POINTS = np.array([[0.09, 0.09], [0.82, 0.09], [0.09, 0.82], [0.445, 0.445], [0.11, 0.445], [0.445, 0.11]], np.float32)
@@ -63,15 +65,14 @@ def as_skin(matrix: Any, influences: int) -> Skin:
 
 
 def _interpolation(corners: I32_2D, barycentrics: F32_2D, vertex_count: int) -> Any:
-    shares = np.column_stack([1 - barycentrics.sum(axis=1), barycentrics]).clip(0, 1).astype(np.float64)
+    shares = corner_shares(barycentrics).clip(0, 1).astype(np.float64)
     starts = np.arange(len(corners) + 1) * 3
     return sparse.csr_array((shares.reshape(-1), corners.reshape(-1), starts), (len(corners), vertex_count))
 
 
 def _pinned(source: BakeSource, level: Mesh, exact: Array, masses: Any, means: Any) -> tuple[Any, Any]:
     """So that two pieces which meet at a locked border still do in motion."""
-    parts = np.zeros(len(level.positions), np.int32)
-    parts[level.faces] = level.part_ids[:, None]
+    parts = vertex_parts(level)
     found = source.locator.closest(level.positions[exact], parts[exact])
     placing = sparse.eye_array(len(parts), format="csc")[:, exact]
     pinning = placing @ placing.T

@@ -9,10 +9,6 @@ _ITERATIONS = 12
 _LOYALTY = 0.02
 
 
-def corner_shares(barycentrics: F32_2D) -> Array:
-    return np.column_stack([1 - barycentrics[:, 0] - barycentrics[:, 1], barycentrics])
-
-
 def interpolate(values: F32_2D, rows: I32_2D, shares: Array) -> Array:
     blended: Array = np.einsum("nk,nkc->nc", shares, values[rows])
     return blended

@@ -10,10 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polykiln.compiler.simplify.attribute_fit import corner_shares
 from polykiln.compiler.simplify.bending import Bending, linear_functions
 from polykiln.compiler.simplify.cards import Cards, Pieces, foliage_faces
-from polykiln.compiler.simplify.locks import ON_PLANE, border_vertices, part_boxes, vertex_parts
+from polykiln.compiler.simplify.locks import ON_PLANE, border_vertices, part_boxes
 from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, F64_2D, I32_1D, U8_1D, Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
@@ -22,8 +21,9 @@ from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.grouping import first_equal_rows
 from polykiln.geometry.occluders import STOPS_AT_BOTH, face_stops
-from polykiln.geometry.parts import PartLocator
+from polykiln.geometry.parts import PartLocator, vertex_parts
 from polykiln.geometry.sampling import face_areas
+from polykiln.geometry.texture_sampling import corner_shares
 
 # Paint from here up locks: a brush seldom reaches the very last step.
 LOCKING_PAINT = 0.99

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from polykiln.core.arrays import BOOL_1D, F32_2D, I32_1D, I32_2D, Array
+from polykiln.core.arrays import BOOL_1D, F32_2D, I32_2D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
+from polykiln.geometry.parts import vertex_parts
 from polykiln.geometry.topology import BORDER, twin_edges
 
 # In diagonals. An artist's snapping, and the transforms since, leave a vertex this near its plane.
@@ -17,13 +18,6 @@ class LocksForbidError(PolykilnError):
             f"its locked vertices need at least {least:,} triangles. Allow that many in every level, or lock less."
         )
         self.least = least
-
-
-def vertex_parts(mesh: Mesh) -> I32_1D:
-    parts = np.zeros(len(mesh.positions), np.int32)
-    if mesh.part_ids.any():
-        parts[mesh.faces] = mesh.part_ids[:, None]
-    return parts
 
 
 def part_boxes(mesh: Mesh) -> tuple[F32_2D, F32_2D]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from polykiln.compiler.simplify.attribute_fit import AttributeFit, corner_shares, interpolate
+from polykiln.compiler.simplify.attribute_fit import AttributeFit, interpolate
 from polykiln.compiler.simplify.fitting import Fitted
 from polykiln.compiler.simplify.samples import Samples
 from polykiln.compiler.simplify.wedges import Wedges, values_at
@@ -15,6 +15,7 @@ from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.grouping import first_equal_rows, take_rows
 from polykiln.geometry.sampling import face_normals, unit_rows
 from polykiln.geometry.tangents import mikk_tangents
+from polykiln.geometry.texture_sampling import corner_shares
 from polykiln.geometry.topology import twin_edges
 from polykiln.geometry.union_find import lowest_connected
 

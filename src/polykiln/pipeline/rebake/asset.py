@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from polykiln.compiler.bake import Baked, BakeSource, source_maps
+from polykiln.compiler.bake import Baked, source_maps
 from polykiln.compiler.bake.groups import Group, GroupMatcher
 from polykiln.compiler.bake.source import triangle_areas
 from polykiln.compiler.bake.stage import Baker
@@ -146,7 +146,7 @@ class _Bake:
             ],
             "atlases": described,
             "ranges": {name: _in_metres(name, ends, self._frame) for name, ends in ranges.items()},
-            "id_colors": _id_colors(source) if "id" in self._maps else None,
+            "id_colors": source.id_palette.legend if "id" in self._maps else None,
             "warnings": list(dict.fromkeys(self._warnings)),
         }
 
@@ -205,10 +205,6 @@ class _Bake:
         if would_tint:
             self._warnings.append("The GLB leaves out LOW's vertex colours, which would tint the colour map.")
         return encode_glb(worn_scene(self._low, self._sets, worn, keeps_colors=not would_tint), reorder=False).data
-
-
-def _id_colors(source: BakeSource) -> dict[str, str]:
-    return {name: f"#{bytes(color).hex()}" for name, color in source.id_palette.legend.items()}
 
 
 def _in_metres(name: str, ends: Any, frame: Frame) -> Any:

@@ -16,6 +16,7 @@ from polykiln.compiler.rig.transfer.matching import Points, Target
 from polykiln.core.arrays import F64_1D, Array
 from polykiln.geometry.rays import RayScene
 from polykiln.geometry.sampling import unit_rows
+from polykiln.geometry.texture_sampling import corner_shares
 
 # In diagonals, the smoothing at a perfect match: enough to round off the proxy's edges.
 _SHORTEST = 0.003
@@ -61,7 +62,7 @@ def _through_walls(carrier: Carrier, sculpt: Target, rays: RayScene, costs: Arra
     is_wall = is_own & (np.vecdot(sculpt.normals[hits.faces], inward) > 0.5)
     loose, barycentrics = loose[is_wall], hits.barycentrics[is_wall]
     pulls = carrier.areas[loose] / _SHORTEST**2 * np.minimum(2 * costs[loose] / _LOOSE - 1, 1)
-    shares = np.column_stack([1 - barycentrics.sum(axis=1), barycentrics]).clip(0)
+    shares = corner_shares(barycentrics).clip(0)
     return _links(len(costs), loose, corners[is_wall], pulls[:, None] * shares)
 
 
