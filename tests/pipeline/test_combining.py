@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from built_assets import blob, build, save
 from built_scenes import CHECKS, card, write
+from rigged_scenes import arm, saved, turning
 
 from polykiln import PolykilnError
 from polykiln.core.material import Image, Material, Texture
+from polykiln.core.rig import Clip
 from polykiln.core.scene import Node
 
 
@@ -78,3 +80,9 @@ def test_a_bad_file_is_named_and_nothing_is_written(parts, tmp_path):
 def test_a_list_of_paths_is_not_combined_unasked(parts, tmp_path):
     with pytest.raises(PolykilnError, match="combine=True"):
         build(parts, tmp_path / "out")
+
+
+def test_one_files_unnamed_clips_stay_apart(parts, tmp_path):
+    rigged = saved(tmp_path, arm(clips=(Clip("", (turning(1, 90),)), Clip("", (turning(1, -90),)))))
+    asset = build([rigged, parts[0]], tmp_path / "out", combine=True)
+    assert len(asset.json["animations"]) == 2

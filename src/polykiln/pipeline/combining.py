@@ -1,5 +1,6 @@
 """Several files' scenes as one, each where its file places it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
@@ -16,13 +17,13 @@ from polykiln.pipeline.transforms import similarity
 
 
 def combine(scenes: Sequence[Scene], paths: Sequence[Path]) -> Scene:
-    """A mesh's node that has no name takes its file's. Clips of one name play together."""
+    """A mesh's node that has no name takes its file's. Clips of one name in different files play together."""
     check_size(triangles=sum(mesh.triangle_count for scene in scenes for mesh in scene.meshes))
     origin = scenes[0].origin
     nodes: list[Node] = []
     meshes: list[PolyMesh] = []
     skeletons: list[Skeleton] = []
-    clips: dict[str, list[Channel]] = {}
+    clips: dict[tuple[str, int], list[Channel]] = {}
     library = _Library()
     for scene, path in zip(scenes, paths, strict=True):
         first_node, first_mesh, first_skeleton = len(nodes), len(meshes), len(skeletons)
@@ -47,9 +48,11 @@ def combine(scenes: Sequence[Scene], paths: Sequence[Path]) -> Scene:
         ]
         rig = (scene.rig or Rig()).renumbered(first_node.__add__)
         skeletons += rig.skeletons
+        seen = Counter[str]()
         for clip in rig.clips:
-            clips.setdefault(clip.name, []).extend(clip.channels)
-    played = tuple(Clip(name, tuple(channels)) for name, channels in clips.items())
+            seen[clip.name] += 1
+            clips.setdefault((clip.name, seen[clip.name]), []).extend(clip.channels)
+    played = tuple(Clip(name, tuple(channels)) for (name, _), channels in clips.items())
     return Scene(
         nodes=tuple(nodes),
         meshes=tuple(meshes),
