@@ -11,7 +11,8 @@ from typing import NoReturn
 from polykiln import __version__
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.option_parsing import flag_of
-from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS, Declaration
+from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS
+from polykiln.pipeline.options.declaration import Declaration
 from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS
 from polykiln.pipeline.values import PATHS, SWITCH, did_you_mean
 

@@ -17,7 +17,7 @@ from polykiln.pipeline.looks import Look, with_one_material_list
 from polykiln.pipeline.map_stages import id_colors
 from polykiln.pipeline.merging import without_nodes
 from polykiln.pipeline.motion_stages import dropped_influences
-from polykiln.pipeline.options import LOOSE_MAPS
+from polykiln.pipeline.options.maps import LOOSE_MAPS
 from polykiln.pipeline.pieces import in_parts
 from polykiln.pipeline.plan import screen_coverages, switch_distances
 from polykiln.pipeline.report import (

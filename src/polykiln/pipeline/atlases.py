@@ -15,7 +15,7 @@ from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.sampling import face_areas
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.pipeline.mirror import first_half, with_mirror_image
-from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE, MAX_TEXTURE_SIZE, MIN_TEXTURE_SIZE
+from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE, MAX_TEXTURE_SIZE, MIN_TEXTURE_SIZE
 from polykiln.pipeline.symmetry import Symmetry
 
 # Hardly any packing uses more, so the first size tried is not too large.

@@ -22,7 +22,8 @@ from polykiln.pipeline.importance import take_paint
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.many_parts import why_parts_must_merge
 from polykiln.pipeline.movers import moving_pieces
-from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE, DEFAULT_TRIANGLES
+from polykiln.pipeline.options.levels import DEFAULT_TRIANGLES
+from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
 from polykiln.pipeline.plan import plan_build
 from polykiln.pipeline.poses import Poser, choose_moments
 from polykiln.pipeline.preview import for_preview

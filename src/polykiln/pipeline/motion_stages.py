@@ -12,7 +12,7 @@ from polykiln.measure.motion import MotionError, distances_in_motion, summarize
 from polykiln.pipeline.bones import anchors_of
 from polykiln.pipeline.flatten import Layout
 from polykiln.pipeline.graph import Graph, Keyed
-from polykiln.pipeline.options import DEFAULT_INFLUENCES
+from polykiln.pipeline.options.rig import DEFAULT_INFLUENCES
 
 _FELT_WEIGHT = 0.01
 

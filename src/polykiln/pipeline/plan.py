@@ -5,14 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from polykiln.pipeline.options import (
-    DEFAULT_LODS,
-    DEFAULT_TRIANGLES,
-    LOOSE_MAPS,
-    MATERIAL_MAPS,
-    MIN_TEXTURE_SIZE,
-    Options,
-)
+from polykiln.pipeline.options import Options
+from polykiln.pipeline.options.levels import DEFAULT_LODS, DEFAULT_TRIANGLES
+from polykiln.pipeline.options.maps import LOOSE_MAPS, MATERIAL_MAPS, MIN_TEXTURE_SIZE
 
 # The view for which switch distances hold: a level takes over once its error is one pixel.
 SCREEN_HEIGHT_PIXELS = 1080

@@ -10,7 +10,8 @@ from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.grouping import first_equal_rows, number_firsts, take_rows
 from polykiln.geometry.parts import vertex_parts
 from polykiln.geometry.sampling import face_areas
-from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE, Options
+from polykiln.pipeline.options import Options
+from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
 from polykiln.pipeline.plan import Plan
 
 _TRIANGLES = 2_500

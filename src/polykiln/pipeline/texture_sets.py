@@ -13,7 +13,7 @@ from polykiln.pipeline.atlases import Sheets
 from polykiln.pipeline.file_names import distinct_file_names
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.names import material_names
-from polykiln.pipeline.options import MAX_ATLASES
+from polykiln.pipeline.options.maps import MAX_ATLASES
 from polykiln.pipeline.source import Source
 
 

@@ -21,7 +21,7 @@ from polykiln.geometry.closest import closest_points
 from polykiln.pipeline.flatten import Frame
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.options import DEFAULT_TEXTURE_SIZE
+from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
 from polykiln.pipeline.plan import plan_build
 from polykiln.pipeline.rebake.accuracy import normal_error
 from polykiln.pipeline.rebake.alignment import check_alignment

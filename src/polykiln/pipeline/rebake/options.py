@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
-from polykiln.pipeline.options import DECLARATIONS, LOOSE_MAPS, MATERIAL_MAPS, Declaration, Options
+from polykiln.pipeline.options import DECLARATIONS, Options
+from polykiln.pipeline.options.declaration import Declaration
+from polykiln.pipeline.options.maps import LOOSE_MAPS, MATERIAL_MAPS
 
 
 class MapFormat(NamedTuple):

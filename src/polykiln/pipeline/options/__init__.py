@@ -1,0 +1,28 @@
+"""Every option of a build, declared once: the flag, the recipe key, the Python keyword, the schema and the help."""
+
+from dataclasses import dataclass, fields
+
+from polykiln.core.errors import PolykilnError
+from polykiln.pipeline.options.declaration import Declaration
+from polykiln.pipeline.options.levels import LevelOptions
+from polykiln.pipeline.options.maps import MapOptions
+from polykiln.pipeline.options.material import MaterialOptions
+from polykiln.pipeline.options.parts import PartOptions
+from polykiln.pipeline.options.placement import PlacementOptions
+from polykiln.pipeline.options.rig import RigOptions
+from polykiln.pipeline.options.running import RunningOptions
+
+
+# The help lists the last base first.
+@dataclass(frozen=True, kw_only=True)
+class Options(RunningOptions, MaterialOptions, PlacementOptions, MapOptions, RigOptions, PartOptions, LevelOptions):
+    """Checked values. None leaves the choice to the build."""
+
+    def __post_init__(self) -> None:
+        # Only now, since a recipe may give one and a flag the other.
+        if self.rigid and not self.rig:
+            raise PolykilnError("--rigid binds parts to the skeleton of --rig. Give that too.")
+
+
+DECLARATIONS: dict[str, Declaration] = {option.name: option.metadata["declaration"] for option in fields(Options)}
+CONVERT_OPTIONS = ("up", "unit")
