@@ -1,0 +1,1 @@
+"""Looking at finished assets: their faults, and pages that show them."""
