@@ -7,10 +7,10 @@ import jsonschema
 import pytest
 
 from polykiln import PolykilnError
-from polykiln.pipeline.jobs import plan_job, plan_jobs
+from polykiln.pipeline.jobs import plan_batch, plan_source
 from polykiln.pipeline.option_parsing import flag_of, parse_options
 from polykiln.pipeline.options import DECLARATIONS, Options
-from polykiln.pipeline.recipe import recipe_schema
+from polykiln.pipeline.recipe_schema import recipe_schema
 from polykiln.pipeline.values import Length
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -48,7 +48,7 @@ watch = false
 
 def planned(folder, text, **flags):
     (folder / "recipe.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return plan_job(folder / "recipe.toml", None, parse_options(flags))
+    return plan_source(folder / "recipe.toml", None, parse_options(flags))[0]
 
 
 def test_every_key(tmp_path):
@@ -106,7 +106,7 @@ def test_a_flag_displaces_what_would_contradict_it(tmp_path):
         ("lods = true", "not True"),
         ("height = -1", "height must be a number"),
         ('unlit = "yes"', "unlit must be true or false"),
-        ("[build]\nlods = 2", "a recipe has no tables"),
+        ("[build]\nlods = 2", "there is no table [build]"),
     ],
 )
 def test_the_reader_and_the_schema_refuse_alike(tmp_path, line, message):
@@ -134,7 +134,7 @@ def test_a_faulty_recipe_names_the_cause(tmp_path, text, message):
 
 def test_sources_with_one_name_get_different_outputs(tmp_path):
     sources = [tmp_path / name for name in ("a/rock.ply", "b/Rock.ply", "a/tree.ply", "a/tree.obj", "a/pot.ply")]
-    names = [job.name for job in plan_jobs(sources, tmp_path, {})]
+    names = [job.name for job in plan_batch(sources, tmp_path, {})]
     assert names == ["a-rock", "b-Rock", "tree-ply", "tree-obj", "pot"]
 
 

@@ -6,7 +6,7 @@ from PIL import Image
 from shapes import joined, sphere
 
 from polykiln import PolykilnError
-from polykiln.pipeline.jobs import plan_job
+from polykiln.pipeline.jobs import plan_source
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.option_parsing import parse_options
 from polykiln.pipeline.preview import clustered
@@ -21,7 +21,7 @@ def watching(folder, name, extra='maps = ["normal"]'):
     """A function that gives what the saves so far have caused."""
     recipe = folder / "recipe.toml"
     recipe.write_text(RECIPE.format(name) + extra)
-    watcher = Watcher(plan_job(recipe, None, {}), lambda: plan_job(recipe, None, {}), Observer())
+    watcher = Watcher(plan_source(recipe, None, {})[0], lambda: plan_source(recipe, None, {})[0], Observer())
     return lambda: [*watcher.poll(), *watcher.poll()]
 
 
@@ -66,7 +66,7 @@ def test_a_missing_or_half_written_file_keeps_the_last_asset_and_the_watch(outco
 
 def test_a_save_during_a_build_abandons_it(tmp_path):
     source = save(tmp_path / "ball.ply", *blob(2))
-    job = plan_job(source, tmp_path / "out", parse_options(QUICK))
+    [job] = plan_source(source, tmp_path / "out", parse_options(QUICK))
     labels = []
 
     class SavingOnce(Observer):

@@ -23,7 +23,7 @@ from polykiln.pipeline.jobs import BadRecipe, Job, plan_batch
 from polykiln.pipeline.option_parsing import flag_of, parse_options
 from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS
 from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS, parse_bake_options
-from polykiln.pipeline.recipe import recipe_schema
+from polykiln.pipeline.recipe_schema import recipe_schema
 
 _FAILED_ASSET = 1
 
@@ -63,12 +63,16 @@ def _build_sources(sources: Sequence[Path], flags: dict[str, Any], arguments: Na
     if any(isinstance(job, Job) and job.options.watch for job in planned):
         return _watch(list(map(_as_job, planned)), flags, arguments)
     if len(sources) == 1 or flags.get("combine"):
-        (print_json if arguments.json else print_summary)(_run(_as_job(planned[0])))
+        reports = _run(list(map(_as_job, planned)))
+        if arguments.json:
+            print_json(reports[0] if len(reports) == 1 else {"assets": reports})
+        for report in () if arguments.json else reports:
+            print_summary(report)
         return 0
     outcomes = []
     for job in planned:
         try:
-            outcomes.append(_run(_as_job(job)))
+            outcomes += _run([_as_job(job)])
         except PolykilnError as error:
             outcomes.append({"source": job.model.label if isinstance(job, Job) else str(job.path), "error": str(error)})
             print_error(str(error))
@@ -86,11 +90,11 @@ def _as_job(planned: Job | BadRecipe) -> Job:
     return planned
 
 
-def _run(job: Job) -> dict[str, Any]:
-    from polykiln.pipeline.build import Build
+def _run(jobs: Sequence[Job]) -> list[dict[str, Any]]:
+    from polykiln.pipeline.build import run_together
 
     with _showing_progress() as observer:
-        return Build(job, observer).run()
+        return run_together(jobs, observer)
 
 
 def _watch(jobs: Sequence[Job], flags: dict[str, Any], arguments: Namespace) -> int:

@@ -7,11 +7,10 @@ from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.arrays import ModelArrays
-from polykiln.pipeline.build import Build
-from polykiln.pipeline.jobs import Job, plan_combined, plan_job
+from polykiln.pipeline.build import run_together
+from polykiln.pipeline.jobs import plan_combined, plan_model, plan_source
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.option_parsing import parse_options, parse_path
-from polykiln.pipeline.options import Options
 from polykiln.pipeline.watch import watch
 
 
@@ -26,28 +25,30 @@ def build(
     dict of those two with any of `normals`, `colors`, `uvs` and `name`. Each flag of `polykiln build` is a keyword,
     as in `texture_size=1024`.
 
+    Several targets give `{"assets": [report, ...]}`.
     Bad input raises `PolykilnError`. With `watch=True`, it returns on Ctrl-C.
     """
     flags = parse_options(options)
     folder = None if output is None else parse_path("output", output)
     if isinstance(source, str | os.PathLike):
-        job = plan_job(parse_path("source", source), folder, flags)
+        jobs = plan_source(parse_path("source", source), folder, flags)
     elif isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike):
         if len(source) > 1 and not flags.get("combine"):
             raise PolykilnError("a list of paths needs combine=True. Otherwise build each by itself.")
         paths = [parse_path("source", each) for each in source]
-        job = plan_combined(paths, folder, flags) if len(paths) > 1 else plan_job(paths[0], folder, flags)
+        jobs = plan_combined(paths, folder, flags) if len(paths) > 1 else plan_source(paths[0], folder, flags)
     elif folder is None or flags.get("watch"):
         raise PolykilnError("arrays need an output folder, and cannot be watched.")
     else:
         model = ModelArrays(source)
-        job = Job(model, model.label, folder, Options(**flags))
-    if not job.options.watch:
-        return Build(job, Observer()).run()
+        jobs = plan_model(model, model.label, folder, flags)
+    if not any(job.options.watch for job in jobs):
+        reports = run_together(jobs, Observer())
+        return reports[0] if len(reports) == 1 else {"assets": reports}
 
     latest: dict[str, Any] | None = None
     try:
-        for outcome in watch([job], folder, flags, Observer()):
+        for outcome in watch(jobs, folder, flags, Observer()):
             if isinstance(outcome, PolykilnError):
                 logging.getLogger("polykiln").error("%s", outcome)
             else:

@@ -1,7 +1,9 @@
 """One build, from checking the output folder to writing the report. An unchanged build imports no stage."""
 
+import contextlib
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -38,6 +40,17 @@ def files_of(job: Job) -> list[Path]:
     return [path for model in models_of(job) for path in model.files()]
 
 
+def _blaming_target(target: str | None) -> contextlib.AbstractContextManager[None]:
+    return blaming(f"target {target}") if target else contextlib.nullcontext()
+
+
+def run_together(jobs: Sequence[Job], observer: Observer) -> list[Report]:
+    """One source's targets, which share whatever stages they have in common."""
+    memory = Memory() if len(jobs) > 1 else None
+    # Every output folder is checked before the first is written.
+    return [build.run() for build in [Build(job, observer, memory) for job in jobs]]
+
+
 class Build:
     def __init__(self, job: Job, observer: Observer, memory: Memory | None = None) -> None:
         self._start = time.perf_counter()
@@ -58,7 +71,7 @@ class Build:
         self.content_key = key_of(code_version(), *fingerprints) if self._cache or memory else ""
         self._memory.turn_to(self.content_key)
         deciding = replace(options, threads=None, no_cache=False, cache_dir=None, cache_size=0, watch=False)
-        self._asset_key = key_of("asset", self.content_key, job.name, deciding)
+        self._asset_key = key_of("asset", self.content_key, job.name, job.tags, deciding)
 
     def is_cached(self) -> bool:
         return self._cache is not None and self._cache.holds(self._asset_key)
@@ -74,7 +87,7 @@ class Build:
             ensure_kernels(self._observer, [job.model])
             return compile_asset(Graph(job, stages, self.content_key, self._stamps, preview=preview), job.name)
 
-        with using_threads(job.options.threads), blaming(job.model.label):
+        with using_threads(job.options.threads), blaming(job.model.label), _blaming_target(job.target):
             if preview:
                 asset = compile_asset()
             else:
@@ -98,6 +111,7 @@ class Build:
             "polykiln": __version__,
             "source": self._job.model.label,
             "output": str(self._job.folder / f"{self._job.name}.glb"),
+            "target": self._job.target,
             "preview": preview,
             **asset.report,
             "seconds": {name: round(value, 3) for name, value in seconds.items()},

@@ -1,4 +1,4 @@
-"""Turns what the user named into jobs: one model, its options and where its files go."""
+"""Turns what the user named into jobs: one model for one target, its options and where its files go."""
 
 import os
 from collections import Counter
@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
-from polykiln.pipeline.inputs import Model, ModelFile, ModelFiles
-from polykiln.pipeline.option_parsing import override
+from polykiln.pipeline.folder_recipes import folder_recipes, inherited_by, library_output
+from polykiln.pipeline.inputs import Model, ModelFile, ModelFiles, blaming
 from polykiln.pipeline.options import Options
-from polykiln.pipeline.recipe import is_recipe, read_recipe
+from polykiln.pipeline.recipe import Recipe, is_recipe, read_recipe
+from polykiln.pipeline.targets import settle_targets
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Job:
     options: Options
     recipe: Path | None = None
     other_models: tuple[Model, ...] = ()  # in the same batch, and so not to be overwritten either
+    target: str | None = None
+    tags: tuple[str, ...] = ()  # the names of its target and its presets
+    settings: tuple[Path, ...] = ()  # every recipe and preset that its options came from
 
 
 @dataclass(frozen=True)
@@ -30,21 +34,47 @@ class BadRecipe:
     error: PolykilnError
 
 
-def plan_job(source: Path, output: Path | None, flags: Mapping[str, Any]) -> Job:
-    if not is_recipe(source):
-        return plan_combined([source], output, flags)
-    recipe = read_recipe(source)
-    options = override(recipe.options, flags)
-    if len(recipe.sources) > 1 and not options.combine:
-        raise PolykilnError(f"{source}: the recipe lists several sources. Add combine = true to build them as one.")
-    name = source.stem if len(recipe.sources) > 1 else recipe.sources[0].stem
-    return Job(_model_of(recipe.sources), name, _folder_for(source, output or recipe.output), options, source)
+def plan_source(source: Path, output: Path | None, flags: Mapping[str, Any], root: Path | None = None) -> list[Job]:
+    """A job for each target, in `output/TARGET`.
+
+    In a library whose top folder is `root`, the source inherits from its folders' recipes, which may skip it. `output`
+    is then the library's, and the source's place under `root` is mirrored in each target's folder.
+    """
+    recipes = inherited_by(source, root) if root else []
+    if next((recipe.skip for recipe in reversed(recipes) if recipe.skip is not None), False):
+        return []
+    own = read_recipe(source) if is_recipe(source) else Recipe((source,))
+    name = source.stem if len(own.sources) > 1 else own.sources[0].stem
+    output = output or (library_output(root) if root else own.output)
+    with blaming(source):
+        jobs = plan_model(_model_of(own.sources), name, output, flags, [*recipes, own])
+        if len(own.sources) > 1 and not all(job.options.combine for job in jobs):
+            raise PolykilnError("the recipe lists several sources. Add combine = true to build them as one.")
+    recipe = source if is_recipe(source) else None
+    settings = (*(folder_recipes(source, root) if root else ()), *filter(None, [recipe]))
+    below = source.parent.relative_to(root) if root else Path()
+    return [replace(job, folder=job.folder / below, recipe=recipe, settings=settings + job.settings) for job in jobs]
 
 
-def plan_combined(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> Job:
+def plan_combined(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job]:
     for recipe in filter(is_recipe, sources):
         raise PolykilnError(f"{recipe}: a recipe cannot be combined with other sources. List them all in its source.")
-    return Job(_model_of(sources), sources[0].stem, _folder_for(sources[0], output), Options(**flags))
+    with blaming(sources[0]):
+        return plan_model(_model_of(sources), sources[0].stem, output, flags)
+
+
+def plan_model(
+    model: Model, name: str, output: Path | None, flags: Mapping[str, Any], recipes: Sequence[Recipe] = ()
+) -> list[Job]:
+    jobs: list[Job] = []
+    for target in settle_targets(recipes, flags):
+        folder = target.output or (output and output / (target.name or ""))
+        if folder is None:
+            raise PolykilnError("there is no output folder. Name one with -o, or in a recipe.")
+        jobs.append(Job(model, name, folder, target.options, None, (), target.name, target.tags, target.presets))
+    if clashing := _clashing(jobs):
+        raise PolykilnError(f"the targets {' and '.join(str(jobs[at].target) for at in clashing)} share one folder.")
+    return jobs
 
 
 def _model_of(sources: Sequence[Path]) -> Model:
@@ -52,30 +82,24 @@ def _model_of(sources: Sequence[Path]) -> Model:
     return ModelFiles(parts) if len(parts) > 1 else parts[0]
 
 
-def _folder_for(source: Path, output: Path | None) -> Path:
-    if output is None:
-        raise PolykilnError(f"{source}: there is no output folder. Name one with -o, or in a recipe.")
-    return output
-
-
 def plan_batch(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job | BadRecipe]:
     """In the order given. A recipe that cannot be read fails alone, as a model does."""
     sources, bad = _distinct(sources), {}
     if flags.get("combine") and len(sources) > 1:
-        return [plan_combined(sources, output, flags)]
+        return [*plan_combined(sources, output, flags)]
     for source in filter(is_recipe, sources):
         try:
             read_recipe(source)
         except PolykilnError as error:
             bad[source] = BadRecipe(source, error)
-    jobs = iter(plan_jobs([source for source in sources if source not in bad], output, flags))
-    return [bad.get(source) or next(jobs) for source in sources]
+    planned = {source: plan_source(source, output, flags) for source in sources if source not in bad}
+    named = iter(_with_distinct_names([(source, job) for source, jobs in planned.items() for job in jobs]))
+    return [bad.get(source) or next(named) for source in sources for _ in planned.get(source, [None])]
 
 
-def plan_jobs(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job]:
+def _with_distinct_names(planned: Sequence[tuple[Path, Job]]) -> list[Job]:
     """Jobs that would write the same files get longer names."""
-    sources = _distinct(sources)
-    jobs = [plan_job(source, output, flags) for source in sources]
+    sources, jobs = [source for source, _ in planned], [job for _, job in planned]
     stems = [job.name for job in jobs]
     namers: list[Callable[[int], str]] = [
         lambda index: sources[index].stem if jobs[index].recipe else stems[index],
@@ -87,7 +111,7 @@ def plan_jobs(sources: Sequence[Path], output: Path | None, flags: Mapping[str, 
     while _clashing(jobs):
         numbered = [f"{stem}-{index + 1}" for index, stem in enumerate(stems)]
         jobs, stems = _renamed_where_clashing(jobs, numbered.__getitem__), numbered
-    models = tuple(job.model for job in jobs) if len(jobs) > 1 else ()
+    models = tuple(dict.fromkeys(job.model for job in jobs)) if len(set(sources)) > 1 else ()
     return [replace(job, other_models=models) for job in jobs]
 
 

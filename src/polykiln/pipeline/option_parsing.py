@@ -6,7 +6,7 @@ from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
-from polykiln.pipeline.options import DECLARATIONS, Options
+from polykiln.pipeline.options import DECLARATIONS
 
 
 def flag_of(name: str) -> str:
@@ -56,8 +56,8 @@ def _refuse_conflicts(given: Mapping[str, Any], spell: Callable[[str], str]) -> 
             raise PolykilnError(f"{spell(channel)} overrides the {channel} map in {spell('maps')}. Drop one.")
 
 
-def override(recipe: Mapping[str, Any], flags: Mapping[str, Any]) -> Options:
-    """A flag displaces the recipe's value, and any other that would contradict it."""
+def override(recipe: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A flag displaces the recipe's value, and any other that would contradict it. So does a later recipe."""
     displaced = {channel for channel in ("metallic", "roughness") if channel in flags.get("maps", ())}
     if "texture_size" in flags or "texel_density" in flags:
         displaced |= {"texture_size", "texel_density"}
@@ -74,4 +74,4 @@ def override(recipe: Mapping[str, Any], flags: Mapping[str, Any]) -> Options:
         replaced = flags.keys() & {"metallic", "roughness"}
         # An empty list would mean no atlas at all.
         kept["maps"] = tuple(name for name in kept["maps"] if name not in replaced) or None
-    return Options(**kept | dict(flags))
+    return kept | dict(flags)

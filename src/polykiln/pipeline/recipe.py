@@ -1,7 +1,9 @@
-"""Recipes: a source, an output folder and options, in TOML."""
+"""Recipes, folder recipes and presets: options in TOML, with tables for targets and for overrides."""
 
+import re
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +13,23 @@ from polykiln.pipeline.option_parsing import parse_options, parse_path
 from polykiln.pipeline.options import DECLARATIONS
 
 RECIPE_VERSION = 1
+FOLDER_RECIPE = "polykiln.toml"
+# A target's name becomes a folder's.
+TARGET_NAME = r"[^\W_][\w-]{0,63}"
 # A recipe is a page of text. Anything far longer is some other file.
 _MAX_BYTES = 1 << 20
-_OWN_KEYS: dict[str, dict[str, Any]] = {
-    "version": {"const": RECIPE_VERSION, "description": "The recipe format. Default: 1."},
-    "source": {
-        "anyOf": [values.PATH.schema, {"type": "array", "items": values.PATH.schema, "minItems": 1}],
-        "description": "The model to build, or a list of files to combine, relative to the recipe.",
-    },
-    "output": values.PATH.schema | {"description": "The output folder, relative to the recipe."},
-}
 
 
 @dataclass(frozen=True)
 class Recipe:
-    sources: tuple[Path, ...]
-    output: Path | None
-    options: dict[str, Any]
+    """A whole file, or one of its tables."""
+
+    sources: tuple[Path, ...] = ()
+    output: Path | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    targets: Mapping[str, "Recipe"] = field(default_factory=dict)
+    overrides: Mapping[str, "Recipe"] = field(default_factory=dict)
+    skip: bool | None = None
 
 
 def is_recipe(path: Path) -> bool:
@@ -35,10 +37,30 @@ def is_recipe(path: Path) -> bool:
 
 
 def read_recipe(path: Path) -> Recipe:
+    recipe = _read(path, "source", "output", "targets")
+    if not recipe.sources:
+        hint = "Build its folder." if path.name == FOLDER_RECIPE else 'Add a line such as source = "statue.ply".'
+        raise PolykilnError(f"{path}: the recipe names no model. {hint}")
+    return recipe
+
+
+def read_folder_recipe(path: Path) -> Recipe:
+    return _read(path, "output", "targets", "overrides", "skip")
+
+
+def read_preset(path: Path) -> Mapping[str, Any]:
+    return _read(path).options
+
+
+def _read(path: Path, *own_keys: str) -> Recipe:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise PolykilnError("it is too large to be a recipe.")
-        return _interpret(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        version = table.pop("version", RECIPE_VERSION)
+        if str(version) != str(RECIPE_VERSION):
+            raise PolykilnError(f"this polykiln reads recipes of version {RECIPE_VERSION}, not {version!r}.")
+        return _interpret(table, path.parent, own_keys)
     except OSError as error:
         raise PolykilnError(f"{path}: cannot read the recipe: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -50,50 +72,83 @@ def read_recipe(path: Path) -> Recipe:
         raise PolykilnError(f"{path}: {error}") from None
 
 
-def _interpret(table: dict[str, Any], folder: Path) -> Recipe:
-    version = table.pop("version", RECIPE_VERSION)
-    if str(version) != str(RECIPE_VERSION):
-        raise PolykilnError(f"this polykiln reads recipes of version {RECIPE_VERSION}, not {version!r}.")
-    known = [*_OWN_KEYS, *DECLARATIONS]
+_BELONGS = {
+    "source": "at the top of one model's recipe",
+    "output": "at the top of a recipe, or in a target",
+    "targets": "in a recipe or in an override",
+    "overrides": f"at the top of a folder's {FOLDER_RECIPE}",
+    "skip": f"in a folder's {FOLDER_RECIPE}",
+}
+
+
+def _interpret(table: dict[str, Any], folder: Path, own_keys: tuple[str, ...]) -> Recipe:
+    given = _by_name(table, own_keys)
+    named = given.pop("source", [])
+    sources = _paths_in(folder, "source", named) if "source" in table else []
+    output = _path_in(folder, "output", given.pop("output")) if "output" in given else None
+    targets = _tables(given.pop("targets", {}), "targets", folder, ("output",))
+    _check_target_names(list(targets))
+    overrides = _tables(given.pop("overrides", {}), "overrides", folder, ("targets", "skip"))
+    if not isinstance(skip := given.pop("skip", None), bool | None):
+        raise PolykilnError(f"skip must be true or false, not {skip!r}.")
+    return Recipe(tuple(sources), output, _options_in(folder, given), targets, overrides, skip)
+
+
+def _by_name(table: dict[str, Any], own_keys: tuple[str, ...]) -> dict[str, Any]:
+    known = [*own_keys, *DECLARATIONS]
     given: dict[str, Any] = {}
     for key, value in table.items():
         name = key.replace("-", "_")
-        if isinstance(value, dict):
-            raise PolykilnError(f"a recipe has no tables. Remove [{key}] and keep its keys at the top level.")
+        if name in _BELONGS and name not in own_keys:
+            raise PolykilnError(f"{key} belongs {_BELONGS[name]}.")
+        if isinstance(value, dict) and name not in ("targets", "overrides"):
+            raise PolykilnError(f"there is no table [{key}]. Keep its keys at the top level, or in [targets.NAME].")
         if name not in known:
             raise PolykilnError(f"there is no key {key}.{values.did_you_mean(name, known)}")
         if name in given:
             raise PolykilnError(f"{name} is set twice.")
         given[name] = value
-    if "source" not in given:
-        raise PolykilnError('the recipe names no model. Add a line such as source = "statue.ply".')
-    named = given.pop("source")
-    sources = [_path_in(folder, "source", each) for each in (named if isinstance(named, list) and named else [named])]
-    paths = {name: _path_in(folder, name, given.pop(name)) for name in ("output", "cache_dir") if name in given}
-    if "rig" in given:
-        given["rig"] = _path_in(folder, "rig", given["rig"])
-    if isinstance(clips := given.get("clips"), str | list):
-        given["clips"] = [_path_in(folder, "clips", each) for each in ([clips] if isinstance(clips, str) else clips)]
-    options = parse_options(given | {"cache_dir": paths.get("cache_dir")})
-    return Recipe(tuple(sources), paths.get("output"), options)
+    return given
+
+
+def _tables(tables: object, key: str, folder: Path, own_keys: tuple[str, ...]) -> dict[str, Recipe]:
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        example = "[targets.web]" if key == "targets" else '[overrides."props/*"]'
+        raise PolykilnError(f"{key} holds tables, such as {example}.")
+    interpreted = {}
+    for name, table in tables.items():
+        try:
+            interpreted[name] = _interpret(table, folder, own_keys)
+        except PolykilnError as error:
+            raise PolykilnError(f"in [{key}.{name}], {error}") from None
+    return interpreted
+
+
+def _check_target_names(names: list[str]) -> None:
+    for index, name in enumerate(names):
+        if not re.fullmatch(TARGET_NAME, name):
+            raise PolykilnError(f"the target {name!r} would name a folder. Use letters, digits, - and _.")
+        if name.casefold() in map(str.casefold, names[:index]):
+            raise PolykilnError(f"two targets differ only in the case of {name}, and would share a folder.")
+
+
+def _options_in(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """With their paths made relative to the recipe."""
+    for name in given.keys() & {"rig", "cache_dir"}:
+        given[name] = _path_in(folder, name, given[name])
+    if "clips" in given:
+        given["clips"] = _paths_in(folder, "clips", given["clips"])
+    options = parse_options(given)
+    if "preset" in options:
+        named = options["preset"]
+        options["preset"] = tuple(str(_path_in(folder, "preset", n)) if is_recipe(Path(n)) else n for n in named)
+    return options
+
+
+def _paths_in(folder: Path, name: str, value: object) -> list[Path]:
+    return [_path_in(folder, name, each) for each in (value if isinstance(value, list) and value else [value])]
 
 
 def _path_in(folder: Path, name: str, value: object) -> Path:
     # A recipe written on Windows must work in the same repository elsewhere.
     return folder / parse_path(name, value.replace("\\", "/") if isinstance(value, str) else value)
-
-
-def recipe_schema() -> dict[str, Any]:
-    properties = dict(_OWN_KEYS)
-    for name, declared in DECLARATIONS.items():
-        properties[name] = declared.kind.schema | {"description": declared.help}
-        if "_" in name:
-            properties[name.replace("_", "-")] = {"$ref": f"#/properties/{name}"}
-    return {
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "polykiln recipe",
-        "type": "object",
-        "required": ["source"],
-        "additionalProperties": False,
-        "properties": properties,
-    }

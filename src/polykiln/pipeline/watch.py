@@ -15,7 +15,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.progress import Progress
 from polykiln.pipeline.build import Build, Report, files_of
 from polykiln.pipeline.fingerprints import stamps_of
-from polykiln.pipeline.jobs import Job, plan_job
+from polykiln.pipeline.jobs import Job, plan_model, plan_source
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.stages import Memory
 
@@ -79,10 +79,10 @@ class Watcher:
 
     def _build(self) -> Iterator[Report]:
         # Each file is stamped before it is read, so that a save during the build starts another.
-        self._built_from = stamps_of([*self._built_from, *filter(None, [self._job.recipe])])
+        self._built_from = stamps_of([*self._built_from, *self._job.settings])
         self._job = self._replan()
-        recipe = {path: stamp for path, stamp in self._built_from.items() if path == self._job.recipe}
-        self._built_from = recipe | stamps_of(files_of(self._job))
+        settings = {path: stamp for path, stamp in self._built_from.items() if path in self._job.settings}
+        self._built_from = stamps_of([*self._job.settings, *files_of(self._job)]) | settings
         self._refuse_emptied_files()
         build = Build(self._job, self._observer, self._memory)
         if self._content_key not in (None, build.content_key) and not build.is_cached():
@@ -107,9 +107,15 @@ def watch(
 
     def replanning(job: Job) -> Callable[[], Job]:
         def replan() -> Job:
-            if job.recipe is None:
+            if not job.settings:
                 return job
-            fresh = plan_job(job.recipe, output, flags)
+            if job.recipe:
+                planned = plan_source(job.recipe, output, flags)
+            else:
+                planned = plan_model(job.model, job.name, output, flags)
+            fresh = next((each for each in planned if each.target == job.target), None)
+            if fresh is None:
+                raise PolykilnError(f"{job.recipe}: its targets have changed. Start the watch again.")
             return replace(fresh, name=job.name, other_models=job.other_models) if job.other_models else fresh
 
         return replan

@@ -9,13 +9,23 @@ from polykiln.pipeline.options.maps import MapOptions
 from polykiln.pipeline.options.material import MaterialOptions
 from polykiln.pipeline.options.parts import PartOptions
 from polykiln.pipeline.options.placement import PlacementOptions
+from polykiln.pipeline.options.platforms import PlatformOptions
 from polykiln.pipeline.options.rig import RigOptions
 from polykiln.pipeline.options.running import RunningOptions
 
 
 # The help lists the last base first.
 @dataclass(frozen=True, kw_only=True)
-class Options(RunningOptions, MaterialOptions, PlacementOptions, MapOptions, RigOptions, PartOptions, LevelOptions):
+class Options(
+    RunningOptions,
+    MaterialOptions,
+    PlacementOptions,
+    MapOptions,
+    RigOptions,
+    PartOptions,
+    LevelOptions,
+    PlatformOptions,
+):
     """Checked values. None leaves the choice to the build."""
 
     def __post_init__(self) -> None:
