@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,10 +16,13 @@ def key_of(*parts: object) -> str:
 
 @functools.cache
 def code_version() -> str:
-    """Changes with any of the package's source, so that a checkout being edited is as safe as a release."""
+    """Changes with any file of the package, templates too, so that an edited checkout is as safe as a release."""
     digest = hashlib.sha256()
-    for path in sorted(path for path in _PACKAGE.rglob("*.*") if path.suffix in (".py", ".wgsl")):
-        digest.update(path.read_bytes())
+    for folder, subfolders, names in os.walk(_PACKAGE):
+        subfolders[:] = sorted({*subfolders} - {"__pycache__"})
+        # Hidden files are an editor's or a file browser's.
+        for name in sorted(name for name in names if not name.startswith(".")):
+            digest.update(Path(folder, name).read_bytes())
     return digest.hexdigest()
 
 

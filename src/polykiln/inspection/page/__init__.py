@@ -1,0 +1,1 @@
+"""Reports as single HTML files, which need no GPU and no network."""
