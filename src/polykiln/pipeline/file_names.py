@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 # File systems allow 255 bytes, and a name shares them with the model's name, a tile, a map's name and an extension.
 MAX_NAME_BYTES = 64
+_MAX_FILE_BYTES = 255
 
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[\d¹²³]", re.IGNORECASE)
 
@@ -30,6 +31,36 @@ def distinct_file_names(names: Sequence[str]) -> list[str]:
         reserved.add(_folded(numbered))
         distinct.append(numbered)
     return distinct
+
+
+def recognisable_file_name(name: str) -> str:
+    """Changes only what some file system forbids, for a program that matches files to names inside a model."""
+    kept = "".join(letter if letter.isprintable() and letter not in '<>:"/\\|?*' else "_" for letter in name)
+    return kept.strip(". ").encode()[: 2 * MAX_NAME_BYTES].decode(errors="ignore") or "unnamed"
+
+
+class Folder:
+    """Hands out whole file names that every system allows, and that differ even where case is ignored."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._last_numbers = dict.fromkeys(map(_folded, taken), 1)
+
+    def claim(self, stem: str, suffix: str) -> str:
+        start, dot, rest = stem.partition(".")
+        stem = f"{start}_{dot}{rest}" if _WINDOWS_DEVICE.fullmatch(start) else stem
+        name = _fitted(stem, suffix)
+        key = _folded(name)
+        while _folded(name) in self._last_numbers:
+            self._last_numbers[key] += 1
+            name = _fitted(stem, f"_{self._last_numbers[key]}{suffix}")
+        self._last_numbers[_folded(name)] = 1
+        return name
+
+
+def _fitted(stem: str, ending: str) -> str:
+    while len((stem + ending).encode(errors="replace")) > _MAX_FILE_BYTES:
+        stem = stem[:-1]
+    return stem + ending
 
 
 def _safe(name: str) -> str:
