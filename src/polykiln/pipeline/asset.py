@@ -14,10 +14,10 @@ from polykiln.pipeline.exact import with_exact_vertices
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.impostor import describe_impostor, with_impostor_extras
 from polykiln.pipeline.looks import Look, with_one_material_list
+from polykiln.pipeline.loose_maps.of_scene import LooseMaps, loose_maps_of
 from polykiln.pipeline.map_stages import id_colors
 from polykiln.pipeline.merging import without_nodes
 from polykiln.pipeline.motion_stages import dropped_influences
-from polykiln.pipeline.options.maps import LOOSE_MAPS
 from polykiln.pipeline.pieces import in_parts
 from polykiln.pipeline.plan import screen_coverages, switch_distances
 from polykiln.pipeline.report import (
@@ -42,11 +42,11 @@ def compile_asset(graph: Graph, name: str) -> Asset:
     with graph.stages.running("write"):
         wardrobe = dress.Wardrobe(source, sides_of_pieces(graph, chain.shape))
         scene, helpers = _scene_of(graph, chain, wardrobe, placement, coverages)
+        loose = loose_maps_of(scene, chain.looks, graph.options, added_uv_set=len(source.mesh.uv_sets))
         glb = encode_glb(without_nodes(scene, source.spare_nodes), reorder=True, helpers=helpers)
 
     distinct_looks = list({look.name: look for look in chain.looks}.values())
-    loose_files, described = _loose_maps(distinct_looks, placement)
-    files = {f"{name}.glb": glb.data, **loose_files}
+    files = {f"{name}.glb": glb.data, **loose.files}
     warnings = [
         *source.warnings,
         *(warning for look in distinct_looks if look.layout for warning in look.layout.warnings),
@@ -55,6 +55,7 @@ def compile_asset(graph: Graph, name: str) -> Asset:
         *filter(None, [chain.shortfall]),
         *losses.excess_error(chain.levels[0], chain.deformations[0], graph.max_error),
         *dropped_influences(graph),
+        *loose.warnings,
         *losses.vanished_parts(source, chain.meshes[0]),
     ]
     report = {
@@ -70,7 +71,8 @@ def compile_asset(graph: Graph, name: str) -> Asset:
             )
         ],
         "view": describe_view(),
-        "atlases": described,
+        "atlases": _describe_atlases(distinct_looks, loose, placement),
+        "loose_maps": loose.described,
         "id_colors": id_colors(graph) if "id" in graph.plan.maps else None,
         "double_sided": any(material.double_sided for material in scene.materials),
         "mirror": graph.symmetry and describe_symmetry(graph.symmetry, placement),
@@ -107,17 +109,13 @@ def _scene_of(
     )
 
 
-def _loose_maps(looks: list[Look], placement: Placement) -> tuple[dict[str, bytes], list[dict[str, Any]]]:
-    """Their files, and what the report says of every atlas."""
-    files: dict[str, bytes] = {}
-    described = []
-    for look in looks:
-        pages = look.layout.pages if look.layout else ()
-        for stem, page, atlas in zip(look.atlas_names(), pages, look.atlases, strict=True):
-            loose = {name: f"{stem}.{name}.png" for name in atlas.maps if name in LOOSE_MAPS}
-            files |= {file: atlas.images[name] for name, file in loose.items()}
-            described.append(describe_atlas(stem, page, atlas, loose, placement))
-    return files, described
+def _describe_atlases(looks: list[Look], loose: LooseMaps, placement: Placement) -> list[dict[str, Any]]:
+    return [
+        describe_atlas(name, page, atlas, loose.of_atlases.get(name, {}), placement)
+        for look in looks
+        if look.layout
+        for name, page, atlas in zip(look.atlas_names(), look.layout.pages, look.atlases, strict=True)
+    ]
 
 
 def _maps_label(look: Look, shared: Look) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from polykiln.pipeline.loose_maps.requests import maps_to_bake
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.levels import DEFAULT_LODS, DEFAULT_TRIANGLES
 from polykiln.pipeline.options.maps import LOOSE_MAPS, MATERIAL_MAPS, MIN_TEXTURE_SIZE
@@ -37,10 +38,11 @@ def plan_build(options: Options, *, triangles: int, wears_own: bool, source_maps
     """`wears_own` says whether the source's UVs and materials would do for the asset."""
     ceiling = ceiling_of(options)
     fits = options.max_error is None and ceiling is not None and triangles <= ceiling
+    for_files = () if options.maps == () else maps_to_bake(options.loose_maps)
     if options.keep_uvs or (fits and (wears_own or options.maps == ())):
         # The source's textures are better than any bake of them. Only what it cannot already hold is added.
         added = tuple(name for name in options.maps or () if name in ("occlusion", *LOOSE_MAPS))
-        return Plan(ceiling, fits, "source", added)
+        return Plan(ceiling, fits, "source", tuple(dict.fromkeys(added + for_files)))
     if options.maps == ():
         return Plan(ceiling, False, "painted", (), mirror=options.mirror)
 
@@ -48,6 +50,7 @@ def plan_build(options: Options, *, triangles: int, wears_own: bool, source_maps
     wanted = {"normal", *source_maps, *([] if has_color else ["occlusion"])}
     wanted -= {name for name in ("metallic", "roughness") if getattr(options, name) is not None}
     maps = options.maps or tuple(name for name in MATERIAL_MAPS if name in wanted)
+    maps = tuple(dict.fromkeys(maps + for_files))
     automatic = options.texel_distribution == "auto" and has_color and options.texel_density is None
     follows_detail = automatic or options.texel_distribution == "detail"
     return Plan(ceiling, fits and not options.mirror, "baked", maps, follows_detail, options.mirror)

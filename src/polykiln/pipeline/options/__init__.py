@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.options.declaration import Declaration
 from polykiln.pipeline.options.levels import LevelOptions
+from polykiln.pipeline.options.loose_maps import LooseMapOptions
 from polykiln.pipeline.options.maps import MapOptions
 from polykiln.pipeline.options.material import MaterialOptions
 from polykiln.pipeline.options.parts import PartOptions
@@ -20,6 +21,7 @@ class Options(
     RunningOptions,
     MaterialOptions,
     PlacementOptions,
+    LooseMapOptions,
     MapOptions,
     RigOptions,
     PartOptions,
