@@ -1,4 +1,4 @@
-"""`Scene` to GLB. It requires no extension, and the same scene always gives the same bytes."""
+"""`Scene` to GLB. It requires no extension unless it is compressed, and the same scene always gives the same bytes."""
 
 from dataclasses import dataclass, replace
 
@@ -7,6 +7,8 @@ from polykiln.core.parallel import parallel_map
 from polykiln.core.scene import Scene
 from polykiln.formats.gltf.bind_space import in_scene_space
 from polykiln.formats.gltf.builder import Builder
+from polykiln.formats.gltf.quantize import EXTENSION as QUANTIZATION
+from polykiln.formats.gltf.quantize import grids_of, quantized
 from polykiln.formats.gltf.write_materials import textures_of, write_materials
 from polykiln.formats.gltf.write_meshes import Primitive, build_primitives, write_mesh
 from polykiln.formats.gltf.write_nodes import write_nodes
@@ -21,7 +23,15 @@ class Helpers:
     collision: tuple[int, ...] = ()
 
 
-_NO_HELPERS = Helpers()
+@dataclass(frozen=True)
+class Compression:
+    quantize: bool = False
+    meshopt: bool = False
+    webp: bool = False  # whether an image that is one may stay one
+    exact_positions: bool = False
+
+
+_NO_HELPERS, _NO_COMPRESSION = Helpers(), Compression()
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,8 @@ class LevelSize:
     triangles: int
     vertices: int
     bytes: int
+    buffer_bytes: int  # of the same meshes, decoded
+    texels: int  # of the same images
 
 
 @dataclass(frozen=True)
@@ -39,7 +51,9 @@ class EncodedGlb:
     levels: tuple[LevelSize, ...]
 
 
-def encode_glb(scene: Scene, *, reorder: bool, helpers: Helpers = _NO_HELPERS) -> EncodedGlb:
+def encode_glb(
+    scene: Scene, *, reorder: bool, helpers: Helpers = _NO_HELPERS, compression: Compression = _NO_COMPRESSION
+) -> EncodedGlb:
     """`reorder` sorts triangles for the vertex cache, and vertices by first use."""
     scene = in_scene_space(scene)
     # glTF's own default material is a metal, so faces with no material get ours.
@@ -50,25 +64,40 @@ def encode_glb(scene: Scene, *, reorder: bool, helpers: Helpers = _NO_HELPERS) -
     meshes = [mesh if index in skinned else replace(mesh, skin=None) for index, mesh in enumerate(scene.meshes)]
     undrawn = {*helpers.in_scene, *helpers.collision}
     chains = [(node, chain) for node, chain in chains if node.mesh not in undrawn]
+    exact = range(len(meshes)) if compression.exact_positions else undrawn
+    grids = grids_of(scene, exact) if compression.quantize else {}
 
     def build(index: int) -> list[Primitive]:
         built = build_primitives(meshes[index], materials, reorder=reorder and index not in undrawn)
+        if compression.quantize and index not in undrawn:
+            built = [quantized(each, grids.get(index)) for each in built]
         unwanted = len(scene.materials) if index in undrawn else None
         return [replace(each, material=None) if each.material == unwanted else each for each in built]
 
     primitives = parallel_map(build, range(len(meshes)))
-    builder = Builder()
+    builder = Builder(meshopt=compression.meshopt)
+    if compression.quantize:
+        builder.require(QUANTIZATION)
     written = [write_mesh(builder, mesh, parts) for mesh, parts in zip(meshes, primitives, strict=True)]
     needs_default = any(len(scene.materials) in mesh.materials for mesh in written)
-    image_bytes = write_materials(builder, materials if needs_default else scene.materials)
+    image_sizes = write_materials(builder, materials if needs_default else scene.materials, webp=compression.webp)
     collision = [index for index, node in enumerate(scene.nodes) if node.mesh in helpers.collision]
-    write_nodes(builder, scene, [mesh.index for mesh in written], collision)
+    write_nodes(builder, scene, [mesh.index for mesh in written], collision, grids)
 
-    levels, uncounted = [], {mesh: mesh.byte_count for mesh in written}
+    levels, uncounted = [], set(written)
     for level in range(max((len(chain) for _, chain in chains), default=1)):
         shown = [written[chain[min(level, len(chain) - 1)]] for _, chain in chains]
         used = {material for mesh in shown for material in mesh.materials}
         images = [texture.image for material in used for texture in textures_of(materials[material])]
-        stored = sum(uncounted.pop(mesh, 0) for mesh in shown) + sum(image_bytes.pop(image, 0) for image in images)
-        levels.append(LevelSize(sum(mesh.triangles for mesh in shown), sum(mesh.vertices for mesh in shown), stored))
+        new_meshes, new_images = uncounted.intersection(shown), [image_sizes.pop(image, (0, 0)) for image in images]
+        uncounted -= new_meshes
+        levels.append(
+            LevelSize(
+                triangles=sum(mesh.triangles for mesh in shown),
+                vertices=sum(mesh.vertices for mesh in shown),
+                bytes=sum(mesh.byte_count for mesh in new_meshes) + sum(stored for stored, _ in new_images),
+                buffer_bytes=sum(mesh.decoded_count for mesh in new_meshes),
+                texels=sum(texels for _, texels in new_images),
+            )
+        )
     return EncodedGlb(builder.finish(), tuple(levels))

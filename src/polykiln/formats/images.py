@@ -15,7 +15,7 @@ from polykiln.formats.isolation import allow, isolated
 from polykiln.formats.png import encode_png, pixels_alone
 from polykiln.geometry.color import linear_to_srgb
 
-__all__ = ["color_image", "decode_image", "encode_image", "encode_png", "portable_image"]
+__all__ = ["color_image", "decode_image", "encode_image", "encode_png", "image_size", "portable_image"]
 
 # 16,384 squared, the most that GPUs sample: 1 GiB as 8-bit RGBA.
 MAX_PIXELS = 1 << 28
@@ -95,10 +95,22 @@ def read_pixels(path: Path, name: str) -> Array:
     return pixels
 
 
-def portable_image(image: Image) -> tuple[bytes, str]:
+def portable_image(image: Image, *, webp: bool = False) -> tuple[bytes, str]:
     """A PNG or JPEG that any engine reads, and its suffix. One that is so already is not encoded again."""
     encoded, suffix = _checked(image)
-    return (encoded, suffix) if suffix in (".png", ".jpg") else (encode_png(decode_image(image)), ".png")
+    is_portable = suffix in (".png", ".jpg") or (webp and suffix == ".webp")
+    return (encoded, suffix) if is_portable else (encode_png(decode_image(image)), ".png")
+
+
+def image_size(portable: bytes) -> tuple[int, int]:
+    """The width and the height of what `portable_image` gave."""
+    if (suffix := _suffix_of(portable)) == ".webp":
+        from polykiln.formats.lossy_images import size_of
+
+        return size_of(portable)
+    size = _png_size(portable) if suffix == ".png" else _jpeg_size(portable)
+    assert size is not None
+    return size[:2]
 
 
 def encode_image(pixels: Array, suffix: str) -> bytes:

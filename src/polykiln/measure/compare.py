@@ -37,7 +37,7 @@ class Comparison:
 def compare_models(a: Mesh, a_materials: Sequence[Material], b: Mesh, b_materials: Sequence[Material]) -> Comparison:
     """Look at both from fixed directions all round, and measure the distance between their surfaces."""
     first, second = parallel_map(lambda model: Subject(*model), [(a, a_materials), (b, b_materials)])
-    outline = np.concatenate([_outline(a.positions), _outline(b.positions)])
+    outline = np.concatenate([outline_of(a.positions), outline_of(b.positions)])
     sums = np.sum(parallel_map(lambda view: _compare_view(first, second, outline, view), range(VIEW_COUNT)), axis=0)
     first_pixels, second_pixels, both, angles, color_errors, backs = map(float, sums)
     either = first_pixels + second_pixels - both
@@ -51,7 +51,7 @@ def compare_models(a: Mesh, a_materials: Sequence[Material], b: Mesh, b_material
     )
 
 
-def _outline(positions: F32_2D) -> Array:
+def outline_of(positions: F32_2D) -> Array:
     """Enough vertices to frame a model by: they include the outermost in each view."""
     axes = np.concatenate([Camera(np.zeros(3), 1, 1, *_angles(view)).world_from_view.T for view in range(VIEW_COUNT)])
 
@@ -69,33 +69,32 @@ def _angles(view: int) -> tuple[float, float]:
     return view * _GOLDEN_ANGLE_DEG, math.degrees(math.asin((2 * view + 1) / VIEW_COUNT - 1))
 
 
-def _view(outline: Array, view: int) -> tuple[Camera, Array, Array]:
+def view_rays(outline: Array, view: int, count: int) -> tuple[F32_2D, F32_2D]:
     azimuth_deg, elevation_deg = _angles(view)
     camera = frame(outline, azimuth_deg=azimuth_deg, elevation_deg=elevation_deg, field_of_view_deg=None)
     # All views have one pixel size, so that each counts by how much of the model it shows.
-    pixel = np.linalg.norm(np.ptp(outline, axis=0)) / math.sqrt(3 * _RAYS_PER_VIEW) / camera.half_height
+    pixel = np.linalg.norm(np.ptp(outline, axis=0)) / math.sqrt(3 * count) / camera.half_height
     reach = np.abs((outline - camera.target) @ camera.world_from_view[:, :2]).max(axis=0) / camera.half_height
     across, up = np.meshgrid(*(np.arange(-half + pixel / 3, half + pixel, pixel) for half in reach))
-    return camera, across.reshape(-1), up.reshape(-1)
+    return camera.rays(across.reshape(-1), up.reshape(-1))
 
 
 def _compare_view(first: Subject, second: Subject, outline: Array, view: int) -> list[float]:
-    camera, across, up = _view(outline, view)
-    rays = camera.rays(across, up)
+    rays = view_rays(outline, view, _RAYS_PER_VIEW)
     one, other = first.look(*rays), second.look(*rays)
     is_meant = np.zeros(len(rays[0]), np.bool_)
     is_meant[one.rays[first.culled(one)]] = True
     if not is_meant.any():
-        return _differences(one, other, second)
+        return differences(one, other, second)
     # Where the first model shows a back that is not drawn, such as an outline hull's, what lies behind it counts.
     sums = np.zeros(6)
     for chosen, culling in ((~is_meant, False), (is_meant, True)):
         one, other = (each.look(rays[0][chosen], rays[1][chosen], culling=culling) for each in (first, second))
-        sums += _differences(one, other, second)
+        sums += differences(one, other, second)
     return list(sums)
 
 
-def _differences(one: Sight, other: Sight, second: Subject) -> list[float]:
+def differences(one: Sight, other: Sight, second: Subject) -> list[float]:
     both, in_one, in_other = np.intersect1d(one.rays, other.rays, assume_unique=True, return_indices=True)
     # The chord, unlike the dot product, keeps small angles exact.
     chords = one.normals.take(in_one, axis=0) - other.normals.take(in_other, axis=0)

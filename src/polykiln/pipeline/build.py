@@ -16,6 +16,7 @@ from polykiln.pipeline.fingerprints import code_version, key_of, stamps_of
 from polykiln.pipeline.inputs import Model, ModelFile, blaming
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.options import Options
 from polykiln.pipeline.output import check_output, publish, spare_foreign_glb
 from polykiln.pipeline.stages import Memory, Stages
 
@@ -85,7 +86,11 @@ class Build:
             from polykiln.pipeline.graph import Graph
 
             ensure_kernels(self._observer, [job.model])
-            return compile_asset(Graph(job, stages, self.content_key, self._stamps, preview=preview), job.name)
+
+            def graph_for(options: Options) -> Graph:
+                return Graph(replace(job, options=options), stages, self.content_key, self._stamps, preview=preview)
+
+            return compile_asset(graph_for, job.options, job.name, preview=preview)
 
         with using_threads(job.options.threads), blaming(job.model.label), _blaming_target(job.target):
             if preview:

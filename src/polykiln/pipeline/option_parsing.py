@@ -8,6 +8,8 @@ from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.options import DECLARATIONS
 
+_LEVEL_LISTS = ("triangles", "max_bytes", "max_gpu_bytes")
+
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
@@ -37,11 +39,12 @@ def parse_path(name: str, value: object) -> Path:
 
 
 def _refuse_conflicts(given: Mapping[str, Any], spell: Callable[[str], str]) -> None:
-    listed = len(given.get("triangles", ()))
-    if listed > 1 and given.get("lods", listed) != listed:
-        raise PolykilnError(
-            f"{spell('triangles')} lists {listed} levels but {spell('lods')} is {given['lods']}. Drop one of them."
-        )
+    for name in _LEVEL_LISTS:
+        listed = len(given.get(name, ()))
+        if listed > 1 and given.get("lods", listed) != listed:
+            raise PolykilnError(
+                f"{spell(name)} lists {listed} levels but {spell('lods')} is {given['lods']}. Drop one of them."
+            )
     if "texture_size" in given and "texel_density" in given:
         raise PolykilnError(f"{spell('texture_size')} and {spell('texel_density')} both size the maps. Drop one.")
     if given.get("keep_uvs") and "mirror" in given:
@@ -61,7 +64,7 @@ def override(recipe: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, A
     displaced = {channel for channel in ("metallic", "roughness") if channel in flags.get("maps", ())}
     if "texture_size" in flags or "texel_density" in flags:
         displaced |= {"texture_size", "texel_density"}
-    if len(flags.get("triangles", ())) > 1:
+    if any(len(flags.get(name, ())) > 1 for name in _LEVEL_LISTS):
         displaced.add("lods")
     if flags.get("static"):
         displaced |= {"rig", "rigid", "clips"}

@@ -34,6 +34,7 @@ def describe_symmetry(symmetry: Symmetry, placement: Placement) -> dict[str, Any
 def describe_level(
     level: Level,
     size: LevelSize,
+    gpu_bytes: int,
     maps: str,
     atlases: Sequence[BakedAtlas],
     switch_distance: float,
@@ -42,7 +43,10 @@ def describe_level(
 ) -> dict[str, Any]:
     return {
         "kind": level.kind,
-        **asdict(size),
+        "triangles": size.triangles,
+        "vertices": size.vertices,
+        "bytes": size.bytes,
+        "gpu_bytes": gpu_bytes,
         "surface_distance": {name: value * placement.diagonal for name, value in asdict(level.distance).items()},
         "missed_rays": fmean(atlas.missed_share for atlas in atlases) if atlases else None,
         "switch_distance": switch_distance * placement.diagonal,

@@ -30,7 +30,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f" Did you mean {close[0]}?" if close else ""
 
 
-def _refuse(wanted: str, value: object, hint: str = "") -> ValueError:
+def refuse(wanted: str, value: object, hint: str = "") -> ValueError:
     shown = repr(value)
     return ValueError(f"must be {wanted}, not {shown if len(shown) < 60 else shown[:57] + '...'}.{hint}")
 
@@ -45,7 +45,7 @@ def _as_float(value: object) -> float:
         return math.nan
 
 
-def _items(value: object) -> list[Any]:
+def items_of(value: object) -> list[Any]:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",")]
     is_list = isinstance(value, Iterable) and not isinstance(value, dict) and getattr(value, "ndim", 1) > 0
@@ -60,7 +60,7 @@ def whole_number(least: int, most: int) -> Kind:
     def parse(value: object) -> int:
         amount = _as_float(value)
         if not (least <= amount <= most and amount.is_integer()):
-            raise _refuse(f"a whole number from {least:,} to {most:,}", value)
+            raise refuse(f"a whole number from {least:,} to {most:,}", value)
         return int(amount)
 
     return Kind(parse, {"type": "integer", "minimum": least, "maximum": most})
@@ -69,7 +69,7 @@ def whole_number(least: int, most: int) -> Kind:
 def number(least: float, most: float) -> Kind:
     def parse(value: object) -> float:
         if not least <= _as_float(value) <= most:
-            raise _refuse(f"a number from {least:g} to {most:g}", value)
+            raise refuse(f"a number from {least:g} to {most:g}", value)
         return _as_float(value)
 
     return Kind(parse, {"type": "number", "minimum": least, "maximum": most})
@@ -78,7 +78,7 @@ def number(least: float, most: float) -> Kind:
 def choice(*words: str) -> Kind:
     def parse(value: object) -> str:
         if not isinstance(value, str) or value not in words:
-            raise _refuse(f"one of {', '.join(words)}", value, did_you_mean(str(value), words))
+            raise refuse(f"one of {', '.join(words)}", value, did_you_mean(str(value), words))
         return value
 
     return Kind(parse, {"enum": list(words)})
@@ -88,14 +88,14 @@ def budgets(least: int, most: int, *, levels: int) -> Kind:
     count = whole_number(least, most)
 
     def parse(value: object) -> tuple[int, ...]:
-        items = _items(value)
+        items = items_of(value)
         if not 1 <= len(items) <= levels:
-            raise _refuse(f"a count, or a list of up to {levels}", value)
+            raise refuse(f"a count, or a list of up to {levels}", value)
         if isinstance(value, str) and any(item.startswith("0") for item in items[1:]):
-            raise _refuse("written without thousands separators, since commas part the levels", value)
+            raise refuse("written without thousands separators, since commas part the levels", value)
         counts = tuple(map(count.parse, items))
         if any(finer <= coarser for finer, coarser in pairwise(counts)):
-            raise _refuse("a list that falls from each level to the next", value)
+            raise refuse("a list that falls from each level to the next", value)
         return counts
 
     return Kind(parse, {"anyOf": [count.schema, _list_of(count.schema, 1, levels)]})
@@ -105,8 +105,8 @@ def per_level(least: int, most: int, *, levels: int) -> Kind:
     count = whole_number(least, most)
 
     def parse(value: object) -> tuple[int, ...]:
-        if not 1 <= len(items := _items(value)) <= levels:
-            raise _refuse(f"a count, or a list of up to {levels}", value)
+        if not 1 <= len(items := items_of(value)) <= levels:
+            raise refuse(f"a count, or a list of up to {levels}", value)
         return tuple(map(count.parse, items))
 
     return Kind(parse, {"anyOf": [count.schema, _list_of(count.schema, 1, levels)]})
@@ -116,9 +116,9 @@ def names_or_none(*words: str) -> Kind:
     name = choice(*words, "none")
 
     def parse(value: object) -> tuple[str, ...]:
-        named = set(map(name.parse, _items(value)))
+        named = set(map(name.parse, items_of(value)))
         if "none" in named and len(named) > 1:
-            raise _refuse("either none or a list of maps", value)
+            raise refuse("either none or a list of maps", value)
         return tuple(word for word in words if word in named)
 
     one = f"({'|'.join(words)})"
@@ -135,50 +135,50 @@ def _length(value: object) -> Length:
 def _parse_distance(value: object) -> Length:
     length = _length(value)
     if not 0 < length.amount <= (1 if length.is_share else _LARGEST_LENGTH):
-        raise _refuse("a length above 0, or a share of the diagonal such as 0.1%", value)
+        raise refuse("a length above 0, or a share of the diagonal such as 0.1%", value)
     return length
 
 
 def _parse_angles(value: object) -> tuple[float, ...]:
-    angles = tuple(map(_as_float, _items(value)))
+    angles = tuple(map(_as_float, items_of(value)))
     if len(angles) != 3 or not all(abs(angle) <= 360 for angle in angles):
-        raise _refuse("three angles from -360 to 360, such as -90,0,0", value)
+        raise refuse("three angles from -360 to 360, such as -90,0,0", value)
     return angles
 
 
 def _parse_box(value: object) -> tuple[Length, ...]:
-    sides = tuple(map(_length, _items(value)))
+    sides = tuple(map(_length, items_of(value)))
     if len(sides) != 6 or not all(abs(side.amount) <= _LARGEST_LENGTH for side in sides):
-        raise _refuse("six coordinates, such as 0%,10%,0%,100%,100%,100%", value)
+        raise refuse("six coordinates, such as 0%,10%,0%,100%,100%,100%", value)
     for low, high in zip(sides[:3], sides[3:], strict=True):
         if low.is_share == high.is_share and low.amount >= high.amount:
-            raise _refuse("a box's low corner followed by its high corner", value)
+            raise refuse("a box's low corner followed by its high corner", value)
     return sides
 
 
 def _parse_switch(value: object) -> bool:
     if not isinstance(value, bool):
-        raise _refuse("true or false", value)
+        raise refuse("true or false", value)
     return value
 
 
 def _parse_path(value: object) -> Path:
     if not isinstance(value, str | os.PathLike) or value == "" or "\0" in str(value):
-        raise _refuse("a path", value)
+        raise refuse("a path", value)
     return Path(os.path.expanduser(value))  # noqa: PTH111 (the method raises for a name such as ~draft.ply)
 
 
 def _parse_paths(value: object) -> tuple[Path, ...]:
-    paths = tuple(map(_parse_path, [value] if isinstance(value, str) else _items(value)))
+    paths = tuple(map(_parse_path, [value] if isinstance(value, str) else items_of(value)))
     if not paths:
-        raise _refuse("a path, or a list of paths", value)
+        raise refuse("a path, or a list of paths", value)
     return paths
 
 
 def _parse_names(value: object) -> tuple[str, ...]:
-    names = tuple(_items(value))
+    names = tuple(items_of(value))
     if not names or not all(isinstance(name, str) and name for name in names):
-        raise _refuse("a name, or a list of names", value)
+        raise refuse("a name, or a list of names", value)
     return names
 
 

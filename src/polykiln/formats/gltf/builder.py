@@ -8,16 +8,19 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
-from polykiln.formats.gltf.vocabulary import COMPONENT_TYPES, WIDTHS, Json
+from polykiln.formats.gltf.vocabulary import COMPONENT_TYPES, INDEX_BUFFER, VERTEX_BUFFER, WIDTHS, Json
 
 _COMPONENT_CODES = {dtype: code for code, dtype in COMPONENT_TYPES.items()}
 _TYPE_NAMES = {width: name for name, width in WIDTHS.items()}
+_MESHOPT = "EXT_meshopt_compression"
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, *, meshopt: bool = False) -> None:
         self.json: Json = {"asset": {"version": "2.0", "generator": "polykiln"}}
         self.byte_count = 0
+        self.decoded_count = 0  # of the accessors' bytes, as a GPU holds them
+        self._meshopt = meshopt
         self._pieces: list[bytes | memoryview] = []
 
     def add(self, collection: str, item: Json) -> int:
@@ -27,21 +30,52 @@ class Builder:
 
     def extend(self, item: Json, extension: str, content: object) -> None:
         item.setdefault("extensions", {})[extension] = content
-        self.json["extensionsUsed"] = sorted({extension, *self.json.get("extensionsUsed", ())})
+        self._list_under("extensionsUsed", extension)
 
-    def add_view(self, data: bytes | memoryview, target: int | None = None) -> int:
+    def require(self, extension: str) -> None:
+        self._list_under("extensionsUsed", extension)
+        self._list_under("extensionsRequired", extension)
+
+    def _list_under(self, key: str, extension: str) -> None:
+        self.json[key] = sorted({extension, *self.json.get(key, ())})
+
+    def add_view(self, data: bytes) -> int:
+        return self.add("bufferViews", self._store(data))
+
+    def _store(self, data: bytes | memoryview) -> Json:
         view = {"buffer": 0, "byteOffset": self.byte_count, "byteLength": len(data)}
         padding = bytes(-len(data) % 4)
         self._pieces += [data, padding]
         self.byte_count += len(data) + len(padding)
-        return self.add("bufferViews", view | ({"target": target} if target else {}))
+        return view
+
+    def _add_rows(self, rows: Array, target: int | None) -> int:
+        settings: Json = {"target": target} if target else {}
+        if target == VERTEX_BUFFER and (odd_bytes := -rows[0].nbytes % 4):
+            rows = np.pad(rows, ((0, 0), (0, odd_bytes // rows.itemsize)))
+            settings["byteStride"] = rows[0].nbytes
+        view = self._compressed(rows, target) if self._meshopt else self._store(rows.data.cast("B"))
+        self.decoded_count += rows.nbytes + -rows.nbytes % 4
+        return self.add("bufferViews", view | settings)
+
+    def _compressed(self, rows: Array, target: int | None) -> Json:
+        """A view of the second buffer, which only a decoder fills."""
+        import meshopt
+
+        mode = "TRIANGLES" if target == INDEX_BUFFER else "ATTRIBUTES"
+        data = meshopt.encode_gltf_buffer(rows.reshape(-1) if target == INDEX_BUFFER else rows, mode)
+        view = {"buffer": 1, "byteOffset": self.decoded_count, "byteLength": rows.nbytes}
+        layout = {"byteStride": rows[0].nbytes, "mode": mode, "count": len(rows)}
+        self.extend(view, _MESHOPT, self._store(data) | layout)
+        self.require(_MESHOPT)
+        return view
 
     def add_accessor(
         self, values: Array, target: int | None = None, *, bounds: bool = False, normalized: bool = False
     ) -> int:
         rows = np.ascontiguousarray(values).reshape(len(values), -1)
         accessor = {
-            "bufferView": self.add_view(rows.data.cast("B"), target),
+            "bufferView": self._add_rows(rows, target),
             "componentType": _COMPONENT_CODES[rows.dtype],
             "count": len(rows),
             "type": _TYPE_NAMES[rows.shape[1]],
@@ -49,13 +83,15 @@ class Builder:
         if normalized:
             accessor["normalized"] = True
         if bounds:
-            accessor["min"] = [float(column.min()) for column in rows.T]
-            accessor["max"] = [float(column.max()) for column in rows.T]
+            accessor["min"] = [column.min().item() for column in rows.T]
+            accessor["max"] = [column.max().item() for column in rows.T]
         return self.add("accessors", accessor)
 
     def finish(self) -> bytes:
         if self.byte_count:
             self.json["buffers"] = [{"byteLength": self.byte_count}]
+        if self._meshopt and self.decoded_count:
+            self.add("buffers", {"byteLength": self.decoded_count, "extensions": {_MESHOPT: {"fallback": True}}})
         text = json.dumps(self.json, separators=(",", ":"), allow_nan=False).encode()
         text += b" " * (-len(text) % 4)
         size = 20 + len(text) + (8 + self.byte_count if self.byte_count else 0)

@@ -1,5 +1,6 @@
 """Materials, textures and images into a GLB."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
@@ -7,10 +8,11 @@ from polykiln.core.material import Image, Material, Texture
 from polykiln.core.parallel import parallel_map
 from polykiln.formats.gltf.builder import Builder, labelled, plain
 from polykiln.formats.gltf.vocabulary import LINEAR, LINEAR_MIPMAP_LINEAR, NEAREST, NEAREST_MIPMAP_LINEAR, WRAPS, Json
-from polykiln.formats.images import portable_image
+from polykiln.formats.images import image_size, portable_image
 
 _WRAP_CODES = {wrap: code for code, wrap in WRAPS.items()}
-_MIME_TYPES = {".png": "image/png", ".jpg": "image/jpeg"}
+_MIME_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".webp": "image/webp"}
+_WEBP = "EXT_texture_webp"
 
 
 def textures_of(material: Material) -> list[Texture]:
@@ -24,14 +26,16 @@ def textures_of(material: Material) -> list[Texture]:
     return [texture for field in fields(material) for texture in search(getattr(material, field.name))]
 
 
-def write_materials(builder: Builder, materials: Sequence[Material]) -> dict[Image, int]:
-    """Add them in order, and return the bytes that each image takes."""
+def write_materials(builder: Builder, materials: Sequence[Material], *, webp: bool) -> dict[Image, tuple[int, int]]:
+    """Add them in order, and return each image's bytes and texels. With `webp`, an image that is one stays one."""
     images = list(dict.fromkeys(texture.image for material in materials for texture in textures_of(material)))
     sizes = {}
-    for image, (data, suffix) in zip(images, parallel_map(portable_image, images), strict=True):
+    for image, (data, suffix) in zip(
+        images, parallel_map(lambda each: portable_image(each, webp=webp), images), strict=True
+    ):
         stored = {"mimeType": _MIME_TYPES[suffix], "bufferView": builder.add_view(data)}
         builder.add("images", labelled(image.name) | stored)
-        sizes[image] = len(data)
+        sizes[image] = len(data), math.prod(image_size(data))
     writer = _MaterialWriter(builder, images)
     for material in materials:
         builder.add("materials", writer.describe(material))
@@ -88,7 +92,10 @@ class _MaterialWriter:
             "wrapS": _WRAP_CODES[texture.wrap[0]],
             "wrapT": _WRAP_CODES[texture.wrap[1]],
         }
-        pairing = {"sampler": self._add_once("samplers", sampler), "source": self._image_indices[texture.image]}
+        pairing: Json = {"sampler": self._add_once("samplers", sampler), "source": self._image_indices[texture.image]}
+        if self._builder.json["images"][pairing["source"]]["mimeType"] == "image/webp":
+            self._builder.extend(pairing, _WEBP, {"source": pairing.pop("source")})
+            self._builder.require(_WEBP)
         reference = (
             {"index": self._add_once("textures", pairing)} | _stated(texCoord=(texture.uv_set, 0)) | (more or {})
         )

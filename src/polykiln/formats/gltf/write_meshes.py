@@ -37,6 +37,7 @@ class WrittenMesh:
     triangles: int = 0
     vertices: int = 0
     byte_count: int = 0
+    decoded_count: int = 0
     materials: tuple[int, ...] = ()
 
 
@@ -60,14 +61,14 @@ def write_mesh(builder: Builder, mesh: PolyMesh, primitives: list[Primitive]) ->
     def accessors(arrays: dict[str, Array]) -> Json:
         return {
             key: builder.add_accessor(
-                rows, VERTEX_BUFFER, bounds=key == "POSITION", normalized=key.startswith("WEIGHTS")
+                rows, VERTEX_BUFFER, bounds=key == "POSITION", normalized=rows.dtype.kind != "f" and "JOINTS" not in key
             )
             for key, rows in arrays.items()
         }
 
     if not primitives:
         return WrittenMesh()
-    start = builder.byte_count
+    start, decoded_start = builder.byte_count, builder.decoded_count
     described = labelled(mesh.name, mesh.extras)
     described["primitives"] = [
         {
@@ -87,6 +88,7 @@ def write_mesh(builder: Builder, mesh: PolyMesh, primitives: list[Primitive]) ->
         triangles=sum(len(primitive.indices) for primitive in primitives) // 3,
         vertices=sum(len(primitive.attributes["POSITION"]) for primitive in primitives),
         byte_count=builder.byte_count - start,
+        decoded_count=builder.decoded_count - decoded_start,
         materials=tuple(primitive.material for primitive in primitives if primitive.material is not None),
     )
 

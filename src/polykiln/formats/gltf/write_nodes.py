@@ -1,6 +1,6 @@
 """The node tree, its levels of detail and its rig into a GLB."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from polykiln.core.arrays import F32_1D
 from polykiln.core.rig import Channel, Rig
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.gltf.builder import Builder, labelled, plain
+from polykiln.formats.gltf.quantize import Grid
 from polykiln.formats.gltf.transforms import decompose
 from polykiln.formats.gltf.vocabulary import COVERAGE_KEY, INTERPOLATIONS, Json
 from polykiln.formats.posing import is_mirroring
@@ -17,9 +18,15 @@ from polykiln.formats.unit_vectors import finite, unit_rows
 _INTERPOLATION_NAMES = {ours: theirs for theirs, ours in INTERPOLATIONS.items()}
 
 
-def write_nodes(builder: Builder, scene: Scene, mesh_indices: Sequence[int | None], collision: Sequence[int]) -> None:
+def write_nodes(
+    builder: Builder,
+    scene: Scene,
+    mesh_indices: Sequence[int | None],
+    collision: Sequence[int],
+    grids: Mapping[int, Grid],
+) -> None:
     """`mesh_indices` holds the glTF mesh of each of the scene's. The `collision` roots get a scene of their own."""
-    _NodeWriter(builder, scene, mesh_indices).write(collision)
+    _NodeWriter(builder, scene, mesh_indices, grids).write(collision)
 
 
 def _rising(seconds: F32_1D) -> F32_1D:
@@ -32,7 +39,10 @@ def _rising(seconds: F32_1D) -> F32_1D:
 class _NodeWriter:
     """A node keeps its index. Whatever nodes glTF needs besides come after the scene's."""
 
-    def __init__(self, builder: Builder, scene: Scene, mesh_indices: Sequence[int | None]) -> None:
+    def __init__(
+        self, builder: Builder, scene: Scene, mesh_indices: Sequence[int | None], grids: Mapping[int, Grid]
+    ) -> None:
+        self._grids = grids
         self._builder = builder
         self._scene = scene
         self._mesh_indices = mesh_indices
@@ -94,10 +104,16 @@ class _NodeWriter:
             return
         holder = index
         # A level replaces its whole node, children and all, and a skinned mesh belongs at the root.
-        if (is_skinned and not is_free) or (node.lods and not (is_free and isinstance(node.extras, dict | None))):
+        is_replaceable = is_free and isinstance(node.extras, dict | None)
+        # A grid's scale goes on a child too, so that the artist's node keeps its own.
+        grid = None if is_skinned else self._grids.get(node.mesh)
+        if grid or (is_skinned and not is_free) or (node.lods and not is_replaceable):
             holder, transform = self._append(labelled(f"{node.name or 'mesh'}_{'LOD0' if node.lods else 'mesh'}")), {}
             if not is_skinned:
                 self._attach(holder, index)
+        if grid:
+            transform = {"translation": grid.center.tolist(), "scale": [grid.half_side] * 3}
+            self._nodes[holder] |= transform
         if is_skinned:
             self._skinned_roots.append(holder)
             if node.skeleton in self._mirroring:  # glTF tells front from back by the node alone
@@ -128,8 +144,11 @@ class _NodeWriter:
         return any(len({tops[joint] for joint in skeleton.joints}) > 1 for skeleton in self._rig.skeletons)
 
     def _write_rig(self) -> None:
-        for skeleton in self._rig.skeletons:
-            matrices = skeleton.joint_from_bind.astype(np.float32)
+        skinned = {node.mesh: node.skeleton for node in self._scene.nodes if self._is_skinned(node, node.mesh)}
+        grids = {skinned[mesh]: grid for mesh, grid in self._grids.items() if mesh in skinned}
+        for number, skeleton in enumerate(self._rig.skeletons):
+            matrices = skeleton.joint_from_bind
+            matrices = (matrices @ grids[number].mesh_from_grid if number in grids else matrices).astype(np.float32)
             matrices[:, 3] = 0, 0, 0, 1
             accessor = self._builder.add_accessor(finite(matrices.transpose(0, 2, 1)))
             skin = {"joints": plain(skeleton.joints), "inverseBindMatrices": accessor}

@@ -1,0 +1,73 @@
+"""A finished scene as the files that were asked for."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from polykiln.core.material import Material
+from polykiln.core.parallel import parallel_map
+from polykiln.formats.glb_writer import Compression, EncodedGlb, encode_glb
+from polykiln.pipeline.finished import Finished
+from polykiln.pipeline.loose_maps.of_scene import LooseMaps, loose_maps_of
+from polykiln.pipeline.merging import without_nodes
+from polykiln.pipeline.options import Options
+
+if TYPE_CHECKING:
+    from polykiln.pipeline.recoding import Coding, Recoder
+
+_MIP_CHAIN = 4 / 3
+
+
+@dataclass(frozen=True)
+class Delivered:
+    files: dict[str, bytes]
+    glb: EncodedGlb
+    loose: LooseMaps
+    materials: tuple[Material, ...]  # as the GLB has them
+    gpu_bytes: list[int]  # what each level adds
+
+    @property
+    def byte_count(self) -> int:
+        return sum(map(len, self.files.values()))
+
+
+def gpu_bytes_per_texel(options: Options) -> float:
+    """A GLB's images become 8-bit RGBA. Block compression takes a quarter of that at most."""
+    is_block_compressed = options.map_format in ("dds", "ktx2") and options.loose_maps
+    return (1 if is_block_compressed else 4) * _MIP_CHAIN
+
+
+def deliver(finished: Finished, codings: Mapping["Recoder", "Coding"] | None = None) -> Delivered:
+    """With no `codings`, each image gets its format's usual quality."""
+    graph, scene, options = finished.graph, finished.scene, finished.graph.options
+    in_glb = scene.materials
+    with graph.stages.running("write"):
+        if codings or options.image_format in ("jpeg", "webp"):
+            resized, in_glb = _recoded(scene.materials, codings, options.image_format)
+            scene = replace(scene, materials=resized)
+        loose = loose_maps_of(scene, finished.chain.looks, options, added_uv_set=len(graph.source.mesh.uv_sets))
+        compression = Compression(
+            quantize=options.compress != "none",
+            meshopt=options.compress == "meshopt",
+            webp=options.image_format == "webp",
+            exact_positions=options.lock_border,
+        )
+        scene = without_nodes(replace(scene, materials=in_glb), graph.source.spare_nodes)
+        glb = encode_glb(scene, reorder=True, helpers=finished.helpers, compression=compression)
+    gpu_bytes = [level.buffer_bytes + math.ceil(level.texels * gpu_bytes_per_texel(options)) for level in glb.levels]
+    return Delivered({f"{finished.name}.glb": glb.data, **loose.files}, glb, loose, in_glb, gpu_bytes)
+
+
+def _recoded(
+    materials: tuple[Material, ...], codings: Mapping["Recoder", "Coding"] | None, image_format: str | None
+) -> tuple[tuple[Material, ...], tuple[Material, ...]]:
+    """For loose files, which lose nothing but size, and for the GLB."""
+    from polykiln.pipeline.recoding import recoders_of, with_images
+
+    if not codings:
+        recoders = recoders_of(materials, image_format or "png")
+        codings = dict(zip(recoders, parallel_map(lambda each: each.usual_coding(), recoders), strict=True))
+    coded = parallel_map(lambda pair: (pair[0].image, pair[0].coded(pair[1])), codings.items())
+    resized = {recoder.image: recoder.resized(coding.halvings) for recoder, coding in codings.items()}
+    return with_images(materials, resized), with_images(materials, dict(coded))

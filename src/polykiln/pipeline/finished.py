@@ -1,0 +1,71 @@
+"""A chain of levels as one scene, ready to be written."""
+
+from dataclasses import dataclass, replace
+
+from polykiln.core.material import Material
+from polykiln.core.mesh import Mesh
+from polykiln.core.scene import Scene
+from polykiln.formats.glb_writer import Helpers
+from polykiln.pipeline import dress
+from polykiln.pipeline.assemble import Placement, assemble, without_far_origin
+from polykiln.pipeline.chain import Chain, make_chain
+from polykiln.pipeline.collision import with_helpers
+from polykiln.pipeline.exact import with_exact_vertices
+from polykiln.pipeline.graph import Graph
+from polykiln.pipeline.impostor import with_impostor_extras
+from polykiln.pipeline.looks import with_one_material_list
+from polykiln.pipeline.pieces import in_parts
+from polykiln.pipeline.plan import screen_coverages, switch_distances
+from polykiln.pipeline.shape_stages import locked_points
+from polykiln.pipeline.sides import shows_backs, sides_of_pieces
+
+
+@dataclass(frozen=True)
+class Finished:
+    name: str
+    graph: Graph
+    chain: Chain
+    placement: Placement
+    switch_distances: list[float]  # in diagonals
+    meshes: list[Mesh]  # each level in the working frame, with the scene's material ids
+    scene: Scene
+    helpers: Helpers
+    source_materials: list[Material]  # those that some face uses
+
+
+def finish(graph: Graph, name: str) -> Finished:
+    chain = make_chain(graph, name)
+    placement, distances = graph.placement(chain.shape.value), switch_distances(_visible_errors(chain))
+    with graph.stages.running("write"):
+        wardrobe = dress.Wardrobe(graph.source, sides_of_pieces(graph, chain.shape))
+        meshes, materials = with_one_material_list(chain.meshes, chain.looks, wardrobe)
+        materials = dress.finish(materials, graph.options, lambda: shows_backs(graph, chain.shape))
+        scene, helpers = _scene_of(graph, chain, meshes, materials, placement, screen_coverages(distances))
+    return Finished(name, graph, chain, placement, distances, meshes, scene, helpers, wardrobe.used_materials)
+
+
+def _visible_errors(chain: Chain) -> list[float]:
+    errors = [(level.from_finest or level.distance).percentile_99 for level in chain.levels]
+    in_motion = [each.error.percentile_99 if each else 0.0 for each in chain.deformations]
+    return list(map(max, errors, in_motion))
+
+
+def _scene_of(
+    graph: Graph,
+    chain: Chain,
+    meshes: list[Mesh],
+    materials: list[Material],
+    placement: Placement,
+    coverages: list[float],
+) -> tuple[Scene, Helpers]:
+    placement, origin = without_far_origin(graph.source.layout, placement)
+    source, output_from_working = graph.source, placement.output_from_working
+    scene = assemble(source.layout, placement, [in_parts(mesh, source.pieces) for mesh in meshes], materials, coverages)
+    if graph.guide.has_locks:
+        scene = with_exact_vertices(scene, locked_points(graph), output_from_working)
+    if chain.impostor:
+        scene = with_impostor_extras(scene, chain.impostor, output_from_working)
+    output_from_roots = placement.output_from_scene @ source.layout.scene_from_roots
+    return with_helpers(
+        replace(scene, origin=origin), source.aside, chain.collision, output_from_roots, output_from_working
+    )
