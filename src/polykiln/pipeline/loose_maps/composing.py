@@ -14,6 +14,8 @@ from polykiln.pipeline.loose_maps.layers import ALPHA, Content, Layer, is_grey
 TANGENT_SPACE_MAPS = ("normal", "bent-normal")
 SRGB_MAPS = ("color", "emissive")
 
+_FLAT = np.zeros((4, 4, 1), np.uint8)  # one block, which is the least that every engine compresses
+
 Decode = Callable[[Image], Array]
 
 
@@ -22,6 +24,7 @@ def compose(content: Content, decode: Decode, dtype: str | None, *, green: str) 
     sources = [decode(layer.texture.image) for layer in content.layers if layer.texture]
     if not sources and content.normals and content.normals.texture:  # a flat roughness, which its mips will widen
         sources = [decode(content.normals.texture.image)]
+    sources = sources or [_FLAT]
     depth = np.dtype(dtype or max((pixels.dtype for pixels in sources), key=lambda each: each.itemsize))
     if is_grey(content):
         height, width = np.max([pixels.shape[:2] for pixels in sources], axis=0).tolist()

@@ -52,16 +52,17 @@ def layers_of(material: Material) -> dict[str, Layer]:
 
 
 def content_of(request: Request, layers: Mapping[str, Layer], alpha: Alpha, *, has_mips: bool) -> Content | None:
-    """None where it would be flat, so that the material's factors say it all."""
+    """None for a map that is flat, so that a factor says it all. A packing stands in for factors, and always counts."""
     parts = request.parts
     own = [_layer(part, layers) for part in parts]
     normals = layers.get("normal") if has_mips and {"roughness", "smoothness"} & {*parts} else None
-    # Occlusion and the other bakes may have been added on a UV set of their own. The artist's textures come first.
-    textures = [layer.texture for layer in (*own, normals) if layer and layer.texture]
-    artists = [layer.texture for layer in own if layer.texture] or textures
-    if not artists:
+    textures = [layer.texture for layer in own if layer.texture]
+    if not textures and normals and normals.texture:
+        textures = [normals.texture]
+    if not textures and len(parts) == 1:
         return None
-    place = _placement(min(artists, key=lambda texture: texture.uv_set))
+    # Occlusion and the other bakes may have been added on a later UV set. The artist's textures come first.
+    place = min(map(_placement, textures), key=lambda texture: texture.uv_set, default=None)
     fits = [layer.texture is None or _placement(layer.texture) == place for layer in own]
     return Content(
         parts,

@@ -22,7 +22,7 @@ from polykiln.pipeline.options.maps import LOOSE_MAPS
 
 @dataclass(frozen=True)
 class LooseMaps:
-    """A file has its material's factors in it, but for an emissive strength above 1. A flat map has no file."""
+    """A file has its material's factors in it, but for an emissive strength above 1. A lone flat map has none."""
 
     files: dict[str, bytes]
     of_materials: list[dict[str, str]]  # for each of the scene's: by the map's own name, however it was renamed
@@ -145,4 +145,6 @@ def _warnings(contents: Mapping[str, Content], looks: Sequence[Look], options: L
     baked = {name for look in looks for atlas in look.atlases for name in atlas.maps}
     if unbaked := [name for name in maps_to_bake(options.loose_maps) if name in LOOSE_MAPS and name not in baked]:
         warnings.append(f"With --maps none nothing is baked, so no file holds {', '.join(unbaked)}.")
+    elif not contents:
+        warnings.append("No loose map was written: those asked for are flat, and the material's factors hold them.")
     return tuple(warnings)

@@ -22,6 +22,8 @@ MAP_FORMATS = {
     "tiff8": MapFormat(".tif", "uint8"),
     "tiff16": MapFormat(".tif", "uint16"),
     "exr": MapFormat(".exr", "float32"),
+    "dds": MapFormat(".dds", None, is_for_gpu=True),
+    "ktx2": MapFormat(".ktx2", None, is_for_gpu=True),
 }
 
 
