@@ -1,7 +1,7 @@
 """A bake's maps as the PNG files that a material and an artist need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from polykiln.compiler.bake import Baked
 from polykiln.core.arrays import Array
 from polykiln.core.parallel import parallel_map
 from polykiln.formats.images import encode_png
+from polykiln.pipeline.loose_maps.composing import in_eight_bits
+from polykiln.pipeline.options.maps import MATERIAL_MAPS
 
 # glTF reads these from the red, green and blue of one image.
 PACKED_MAPS = ("occlusion", "roughness", "metallic")
@@ -25,6 +27,7 @@ class BakedAtlas:
     missed_share: float
     device: str
     warnings: tuple[str, ...]
+    deep_images: dict[str, bytes] = field(default_factory=dict)  # by map, in 16 bits, where loose files want them
 
 
 def encode_maps(baked: Baked, *, may_be_constant: Sequence[str]) -> BakedAtlas:
@@ -41,6 +44,14 @@ def encode_maps(baked: Baked, *, may_be_constant: Sequence[str]) -> BakedAtlas:
         pixels[PACKED_IMAGE] = _packed(packed)
     images = dict(zip(pixels, parallel_map(encode_png, pixels.values()), strict=True))
     return BakedAtlas(maps, images, constants, dict(baked.ranges), baked.missed_share, baked.device, baked.warnings)
+
+
+def split_depths(baked: Baked) -> tuple[Baked, dict[str, bytes]]:
+    """From a bake in 16 bits: one with the material's maps in 8, and those maps' PNG files in 16."""
+    deep = {name: pixels for name, pixels in baked.maps.items() if name in MATERIAL_MAPS}
+    narrow = {name: in_eight_bits(name, pixels) for name, pixels in deep.items()}
+    images = dict(zip(deep, parallel_map(encode_png, deep.values()), strict=True))
+    return replace(baked, maps=baked.maps | narrow), images
 
 
 def _packed(channels: dict[str, Array]) -> Array:

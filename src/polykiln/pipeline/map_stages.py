@@ -10,8 +10,9 @@ from polykiln.core.mesh import Mesh
 from polykiln.pipeline.atlases import Atlased, lay_out, layout_size
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.impostor import BakedImpostor, make_impostor
-from polykiln.pipeline.map_files import BakedAtlas, encode_maps
+from polykiln.pipeline.map_files import BakedAtlas, encode_maps, split_depths
 from polykiln.pipeline.mirror import without_second_half_in_atlases
+from polykiln.pipeline.options.loose_maps import MAP_FORMATS
 from polykiln.pipeline.paint import paint
 from polykiln.pipeline.texture_sets import sheets_of
 
@@ -77,6 +78,7 @@ def baked(graph: Graph, level: int, target: Keyed[Atlased], atlas: int, maps: tu
     device, rays, size = graph.options.device, graph.options.occlusion_rays, target.value.pages[atlas].size
     # A map that was asked for by name is delivered even when it is flat.
     may_be_constant = () if graph.options.maps else ("roughness", "metallic", "emissive")
+    is_deep = MAP_FORMATS[graph.options.map_format].dtype in ("uint16", "float32")
     label = f"LOD{level}" + f", atlas {atlas}" * bool(atlas)
 
     def compute() -> BakedAtlas:
@@ -91,16 +93,19 @@ def baked(graph: Graph, level: int, target: Keyed[Atlased], atlas: int, maps: tu
                 effort_size=max(page.size for page in target.value.pages),
                 device=device,
                 occlusion_rays=rays,
+                dtype=np.uint16 if is_deep else None,
                 progress=progress,
             )
         with graph.stages.running("encode", label):
+            baked, deep = split_depths(baked) if is_deep else (baked, {})
             pieces = np.unique(mesh.part_ids[mesh.material_ids == atlas])
             modes = {graph.source.pieces[piece].alpha_mode for piece in pieces}
             if "color" in maps and modes - {"opaque"} == {"mask"}:
                 baked = replace(baked, maps={**baked.maps, "color": hold_coverage(baked.maps["color"])})
-            return encode_maps(baked, may_be_constant=may_be_constant)
+                deep.pop("color", None)
+            return replace(encode_maps(baked, may_be_constant=may_be_constant), deep_images=deep)
 
-    inputs = target.key, size, maps, device, rays, may_be_constant, "id" in maps and graph.options.id_by
+    inputs = target.key, size, maps, device, rays, may_be_constant, is_deep, "id" in maps and graph.options.id_by
     # A warning tells of trouble with the device, which the next build may not have.
     slot = f"bake {level} {atlas}"
     return graph.pull(slot, inputs, compute, ("bake", "encode"), lambda baked: not baked.warnings).value

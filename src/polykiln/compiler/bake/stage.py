@@ -53,6 +53,7 @@ def bake(
     effort_size: int | None = None,
     device: str = "auto",
     occlusion_rays: int | None = None,
+    dtype: type[np.generic] | None = None,
     progress: Progress = unreported,
 ) -> Baked:
     """Bake the faces of `target` whose material id is `atlas`, over its first UV set.
@@ -61,7 +62,14 @@ def bake(
     """
     layout = Background(lambda: lay_out(target, atlas, size))
     baker = Baker(
-        source, target, size=size, effort_size=effort_size, maps=maps, device=device, occlusion_rays=occlusion_rays
+        source,
+        target,
+        size=size,
+        effort_size=effort_size,
+        maps=maps,
+        device=device,
+        occlusion_rays=occlusion_rays,
+        dtype=dtype,
     )
     baked = baker.bake(layout.result(), progress)
     for name in baker.fitted_maps:

@@ -32,7 +32,7 @@ def picked_mips(first: Picture) -> Iterator[Picture]:
 def picked(pixels: Array, height: int, width: int) -> Array:
     rows = (2 * np.arange(height) + 1) * pixels.shape[0] // (2 * height)
     columns = (2 * np.arange(width) + 1) * pixels.shape[1] // (2 * width)
-    return pixels.take(rows, 0).take(columns, 1)
+    return np.asarray(pixels[np.ix_(rows, columns)])
 
 
 def color_mips(first: Picture, *, cutoff: float | None) -> Iterator[Picture]:

@@ -27,6 +27,8 @@ def compose(content: Content, decode: Decode, dtype: str | None, *, green: str) 
     sources = sources or [_FLAT]
     depth = np.dtype(dtype or max((pixels.dtype for pixels in sources), key=lambda each: each.itemsize))
     if is_grey(content):
+        if content.layers == (Layer(content.layers[0].texture),) and sources[0].shape[2] == 1:
+            return _at_depth(sources[0], depth)
         height, width = np.max([pixels.shape[:2] for pixels in sources], axis=0).tolist()
         return _packed([_channel(layer, decode, height, width) for layer in content.layers], height, width, depth)
     (name,), (layer,), (pixels,) = content.parts, content.layers, sources
@@ -35,23 +37,25 @@ def compose(content: Content, decode: Decode, dtype: str | None, *, green: str) 
     pixels = _three_channels(pixels)
     if layer.gain != (1,):
         pixels = _rescaled_normals(pixels, layer.gain[0], depth)
-    pixels = at_depth(pixels, depth)
+    pixels = _at_depth(pixels, depth)
     if green == "down" and name in TANGENT_SPACE_MAPS:
         pixels = pixels.copy()
         pixels[..., 1] = rounded(np.ones(1), depth) - pixels[..., 1]
     return pixels
 
 
-def at_depth(pixels: Array, depth: np.dtype, *, is_srgb: bool = False) -> Array:
-    if pixels.dtype == depth:
-        return pixels
-    if is_srgb:
-        return _colored(pixels, (1.0,) * 4, depth, has_alpha=True)
-    return in_strips(lambda rows: as_floats(pixels[rows]), pixels.shape, depth)
+def in_eight_bits(name: str, pixels: Array) -> Array:
+    """A baked map as a GLB holds it."""
+    depth = np.dtype(np.uint8)
+    return _colored(pixels, (1.0,) * 4, depth, has_alpha=True) if name in SRGB_MAPS else _at_depth(pixels, depth)
+
+
+def _at_depth(pixels: Array, depth: np.dtype) -> Array:
+    return pixels if pixels.dtype == depth else in_strips(lambda rows: as_floats(pixels[rows]), pixels.shape, depth)
 
 
 def _three_channels(pixels: Array) -> Array:
-    return pixels[:, :, :3] if pixels.shape[2] > 2 else pixels[:, :, [0, 0, 0]]
+    return np.ascontiguousarray(pixels[:, :, :3] if pixels.shape[2] > 2 else pixels[:, :, [0, 0, 0]])
 
 
 def _channel(layer: Layer, decode: Decode, height: int, width: int) -> Callable[[slice], Array | float]:
@@ -80,6 +84,8 @@ def _packed(channels: list[Callable[[slice], Array | float]], height: int, width
 def _colored(pixels: Array, tint: tuple[float, ...], depth: np.dtype, *, has_alpha: bool) -> Array:
     color, has_own_alpha = _three_channels(pixels), pixels.shape[2] % 2 == 0
     has_alpha = has_alpha and (has_own_alpha or tint[ALPHA] != 1)
+    if pixels.dtype == depth and pixels.shape[2] == 3 + has_alpha and {*tint} == {1}:
+        return pixels
     was_linear, is_linear = pixels.dtype == np.float32, depth == np.float32
 
     def tinted(rows: slice) -> Array:

@@ -25,7 +25,8 @@ _FIELDS = (*Owner._fields, "map")
 
 
 def stem_of(template: str, owner: Owner, label: str) -> str:
-    """A blank field takes one separator with it."""
+    """A blank field takes one separator with it. A tile's number is never left out, since programs look for it."""
+    template += ".{tile}" * ("{tile}" not in template)
     texts = owner._asdict() | {"map": label, "material": recognisable_file_name(owner.material)}
     stem = _FIELD.sub(lambda field: texts[field[2]] and field[1] + texts[field[2]], template)
     first = _FIELD.match(template)

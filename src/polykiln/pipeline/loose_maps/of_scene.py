@@ -1,7 +1,7 @@
 """A built asset's loose maps."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -47,10 +47,12 @@ def loose_maps_of(
         return LooseMaps({}, [{} for _ in scene.materials], {}, None, ())
     wearers, form = _wearers(scene, looks), MAP_FORMATS[options.map_format]
     alphas = _alphas_of_images(scene.materials)
+    deep = _deep_textures(looks)
     wanted = []
     for number, wearer in enumerate(wearers):
         own, color = baked.get(wearer.atlas, {}), wearer.material.base_color_texture
-        layers, alpha = layers_of(wearer.material) | own, alphas[color.image] if color else Alpha()
+        layers = _deepened(layers_of(wearer.material), deep.get(wearer.atlas, {})) | own
+        alpha = alphas[color.image] if color else Alpha()
         for request in with_unnamed(options.loose_maps, own):
             if content := content_of(request, layers, alpha, has_mips=form.is_for_gpu):
                 wanted.append((number, request, content))
@@ -81,7 +83,8 @@ def loose_maps_of(
         ],
     }
     files = {name: encoded[content] for name, content in contents.items()}
-    return LooseMaps(files, of_materials, of_atlases, described, _warnings(contents, looks, options))
+    warnings = (*_of_missing(contents, looks, options), *_of_uvs(contents, looks[0], options, added_uv_set))
+    return LooseMaps(files, of_materials, of_atlases, described, warnings)
 
 
 def _unslotted_layers(looks: Sequence[Look], added_uv_set: int) -> dict[str | None, dict[str, Layer]]:
@@ -93,6 +96,20 @@ def _unslotted_layers(looks: Sequence[Look], added_uv_set: int) -> dict[str | No
             images = {each: Image(each, encoded=atlas.images[each]) for each in atlas.maps if each in LOOSE_MAPS}
             layers[name] = {each: Layer(Texture(image, uv_set)) for each, image in images.items()}
     return layers
+
+
+def _deep_textures(looks: Sequence[Look]) -> dict[str | None, dict[str, Texture]]:
+    """By the atlas's name, the maps of which its materials hold a copy in 8 bits."""
+    return {
+        name: {each: Texture(Image(each, encoded=png)) for each, png in atlas.deep_images.items() if each in atlas.maps}
+        for look in looks
+        if look.kind == "baked"
+        for name, atlas in zip(look.atlas_names(), look.atlases, strict=True)
+    }
+
+
+def _deepened(layers: dict[str, Layer], deep: Mapping[str, Texture]) -> dict[str, Layer]:
+    return layers | {name: layers[name]._replace(texture=texture) for name, texture in deep.items()}
 
 
 def _wearers(scene: Scene, looks: Sequence[Look]) -> list[_Wearer]:
@@ -134,17 +151,31 @@ def _alphas_of_images(materials: Sequence[Material]) -> dict[Image, Alpha]:
     }
 
 
-def _warnings(contents: Mapping[str, Content], looks: Sequence[Look], options: LooseMapOptions) -> tuple[str, ...]:
-    warnings = []
-    if lacking := {name: content.misplaced for name, content in contents.items() if content.misplaced}:
-        (name, parts), *others = lacking.items()
-        warnings.append(
-            f"{quoted(name)}{f' and {len(others)} more' * bool(others)}: {' and '.join(parts)} lies on other UVs "
-            "than the other channels, so it is flat there. Ask for it as a loose map of its own."
-        )
+def _of_missing(contents: Mapping[str, Content], looks: Sequence[Look], options: LooseMapOptions) -> Iterator[str]:
     baked = {name for look in looks for atlas in look.atlases for name in atlas.maps}
     if unbaked := [name for name in maps_to_bake(options.loose_maps) if name in LOOSE_MAPS and name not in baked]:
-        warnings.append(f"With --maps none nothing is baked, so no file holds {', '.join(unbaked)}.")
+        yield f"With --maps none nothing is baked, so no file holds {', '.join(unbaked)}."
     elif not contents:
-        warnings.append("No loose map was written: those asked for are flat, and the material's factors hold them.")
-    return tuple(warnings)
+        yield "No loose map was written: those asked for are flat, and the material's factors hold them."
+
+
+def _of_uvs(contents: Mapping[str, Content], look: Look, options: LooseMapOptions, added_uv_set: int) -> Iterator[str]:
+    if lacking := [name for name, content in contents.items() if content.misplaced]:
+        yield (
+            f"{_some(lacking)}: {' and '.join(contents[lacking[0]].misplaced)} lies on other UVs than the other "
+            "channels, so it is flat there. Ask for it as a loose map of its own."
+        )
+    added = [
+        name
+        for name, content in contents.items()
+        if any(layer.texture and layer.texture.uv_set == added_uv_set for layer in content.layers)
+    ]
+    if added and options.loose_maps and look.kind == "source" and added_uv_set:
+        yield (
+            f"{_some(added)}: the source keeps its UVs, so what was baked lies on a UV set that was added. "
+            "polykiln bake makes maps for a model's own UVs."
+        )
+
+
+def _some(names: Sequence[str]) -> str:
+    return quoted(names[0]) + f" and {len(names) - 1} more" * (len(names) > 1)

@@ -13,7 +13,7 @@ from polykiln.compiler.bake.source import triangle_areas
 from polykiln.compiler.bake.stage import Baker
 from polykiln.compiler.bake.texels import lay_out
 from polykiln.core.arrays import Array
-from polykiln.core.material import Material
+from polykiln.core.material import ALPHA_MODES, Material
 from polykiln.core.parallel import parallel_map
 from polykiln.formats.glb_writer import encode_glb
 from polykiln.formats.polygons import faces_by_id
@@ -21,13 +21,16 @@ from polykiln.geometry.closest import closest_points
 from polykiln.pipeline.flatten import Frame
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.loose_maps.composing import in_eight_bits
+from polykiln.pipeline.loose_maps.layers import Alpha
+from polykiln.pipeline.options.loose_maps import MAP_FORMATS
 from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
 from polykiln.pipeline.plan import plan_build
 from polykiln.pipeline.rebake.accuracy import normal_error
 from polykiln.pipeline.rebake.alignment import check_alignment
-from polykiln.pipeline.rebake.loose_maps import encode_loose, in_eight_bits, map_file_names
+from polykiln.pipeline.rebake.loose_maps import LooseFiles
 from polykiln.pipeline.rebake.low_poly import LowPoly, prepare_low
-from polykiln.pipeline.rebake.options import MAP_FORMATS, BakeOptions
+from polykiln.pipeline.rebake.options import BakeOptions
 from polykiln.pipeline.rebake.pairing import Pair, Parts, pair_parts
 from polykiln.pipeline.rebake.reading import BakeModel
 from polykiln.pipeline.rebake.tags import names_of
@@ -59,7 +62,7 @@ def bake_asset(
         check_alignment(high.source.mesh, high.bvh, frames[0], low.mesh, frames[1])
         with stages.running("match"):
             bake = _Bake(high, low, options, low_path.stem)
-    check_names(name for names in bake.file_names for name in names.values())
+    check_names(name for names in bake.loose.names for name in names.values())
     with blaming(high_path):
         return bake.run(stages)
 
@@ -82,9 +85,11 @@ class _Bake:
         self._groups = parallel_map(lambda each: self._group(*each), enumerate(self._pairs))
         self._sets = plan_texture_sets(self._target, low.flat.materials, self._gaps, options.udim)
         varying = source_maps(source.mesh, source.materials)
-        self._maps = plan_build(options.shared, triangles=0, wears_own=False, source_maps=varying).maps
+        maps = plan_build(options.shared, triangles=0, wears_own=False, source_maps=varying).maps
         self._size = options.shared.texture_size or DEFAULT_TEXTURE_SIZE
-        self.file_names = map_file_names(name, self._sets, self._maps, options)
+        mode = max((material.alpha_mode for material in source.used_materials), key=ALPHA_MODES.index)
+        self.loose = LooseFiles(name, self._sets, maps, Alpha(mode), options.loose)
+        self._maps = self.loose.maps
         self._warnings = [
             *(f"HIGH: {warning}" for warning in high.source.warnings),
             *(f"LOW: {warning}" for warning in low.warnings),
@@ -106,8 +111,7 @@ class _Bake:
         with stages.running("match", "rays"):
             baker = self._baker()
         sets, source = self._sets, self._high.for_baking
-        loose: list[dict[str, bytes]] = []
-        described, worn, unfinished = [], [], []
+        described, worn, unfinished = [], [], dict[int, Baked]()
         for index, faces in faces_by_id(sets.placed.material_ids):
             atlas = sets.atlases[index]
             label = f"{index + 1} of {len(sets.atlases)}" * (len(sets.atlases) > 1)
@@ -116,22 +120,21 @@ class _Bake:
             with stages.running("encode", label):
                 # These wait for a range that all atlases share, or they would not meet at the borders between them.
                 fitted = {name: baked.maps.pop(name) for name in baker.fitted_maps}
-                unfinished.append(replace(baked, maps=fitted))
-                loose.append(encode_loose(baked.maps, self._options))
+                unfinished[index] = replace(baked, maps=fitted)
+                self.loose.add(index, baked.maps)
                 worn.append(with_maps(self._material(index, faces), baked, atlas, source.used_materials))
             with stages.running("measure", label):
                 described.append(self._describe(index, faces, baked, baker))
             del baked
         ranges = dict(unfinished[0].ranges)
         with stages.running("write"):
-            ranges |= {name: max((each.ranges[name] for each in unfinished), key=np.max) for name in baker.fitted_maps}
-            for own, each in zip(loose, unfinished, strict=True):
+            for name in baker.fitted_maps:
+                ranges[name] = max((each.ranges[name] for each in unfinished.values()), key=np.max)
+            for index, each in unfinished.items():
                 stored = {name: baker.stored(name, each.maps.pop(name), ranges[name]) for name in baker.fitted_maps}
-                own |= encode_loose(stored, self._options)
+                self.loose.add(index, stored)
                 self._warnings += each.warnings
-            files = {f"{self._name}.glb": self._glb(worn)}
-        for names, own in zip(self.file_names, loose, strict=True):
-            files |= {file: own[name] for name, file in names.items()}
+            files = {f"{self._name}.glb": self._glb(worn), **self.loose.files()}
         with stages.running("measure"):
             distance = self._high.distance_to(self._target)
         return files, {
@@ -152,7 +155,7 @@ class _Bake:
 
     def _baker(self) -> Baker:
         source, sets, shared = self._high.for_baking, self._sets, self._options.shared
-        dtype = MAP_FORMATS[self._options.map_format].dtype
+        dtype = MAP_FORMATS[self._options.loose.map_format].dtype
         group_ids, places = self._group_ids[sets.placed_faces], self._places[sets.placed_faces]
         return Baker(
             source,
@@ -196,7 +199,7 @@ class _Bake:
             "missed_rays": baked.missed_share,
             "normal_error_deg": error,
             "device": baked.device,
-            "maps": self.file_names[index],
+            "maps": self.loose.names[index],
         }
 
     def _glb(self, worn: Sequence[Material]) -> bytes:

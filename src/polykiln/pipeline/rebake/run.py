@@ -42,8 +42,8 @@ def run_bake(high: Path, low: Path, folder: Path, options: BakeOptions, observer
         "low": str(low),
         "output": str(folder / glb_name),
         "files": {name: len(data) for name, data in files.items()},
-        "map_format": options.map_format,
-        "green": options.green,
+        "map_format": options.loose.map_format,
+        "green": options.loose.green,
         **findings,
         "seconds": {name: round(value, 3) for name, value in seconds.items()},
     }
