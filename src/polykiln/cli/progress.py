@@ -21,6 +21,17 @@ def observer_for_stderr() -> "Lines":
     return Bars() if sys.stderr.isatty() else Lines()
 
 
+@contextlib.contextmanager
+def showing_progress() -> Iterator["Lines"]:
+    observer = observer_for_stderr()
+    try:
+        yield observer
+    except BaseException:
+        observer.finish(has_failed=True)
+        raise
+    observer.finish(has_failed=False)
+
+
 class Lines(Observer):
     """Lines wait a moment before they are shown, so that input which is quickly refused gets its one line alone."""
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from polykiln.core.material import Image
+from polykiln.core.warning_kinds import warning
 from polykiln.formats.checks import quoted
 from polykiln.formats.images import color_image
 from polykiln.formats.udim import tile_set
@@ -69,13 +70,19 @@ class LinkedFiles:
     def _loose_image(self, name: str, beside: Path | None) -> Image | None:
         path = self.find(name, beside)
         if path is None:
-            self.warnings.append(f"The texture {quoted(name)} was not found, or is empty. Put it beside the model.")
+            self.warnings.append(
+                warning(
+                    "missing-file", f"The texture {quoted(name)} was not found, or is empty. Put it beside the model."
+                )
+            )
             return None
         if path not in self._images:
             try:
                 self._images[path] = Image(path.name, encoded=path.read_bytes())
             except OSError as error:
-                self.warnings.append(f"The texture {quoted(name)} cannot be read: {error.strerror}.")
+                self.warnings.append(
+                    warning("missing-file", f"The texture {quoted(name)} cannot be read: {error.strerror}.")
+                )
         return self._images.get(path)
 
     def _in_any_case(self, folder: Path, tail: PurePosixPath) -> Path:

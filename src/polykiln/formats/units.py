@@ -6,6 +6,7 @@ import numpy as np
 
 from polykiln.core.arrays import F32_2D, F64_2D
 from polykiln.core.scene import Scene
+from polykiln.core.warning_kinds import warning
 
 # The turn that stands each axis upright. From Z it is Blender's, which makes -Y the front.
 _TURNS = {
@@ -27,8 +28,8 @@ def as_told(scene: Scene, *, up: str | None, unit: str | None) -> Scene:
     if up is None and unit is None:
         return scene
     if scene.states_units:
-        warning = "The file states its own up axis and unit, so those that were given were ignored."
-        return replace(scene, warnings=(*scene.warnings, warning))
+        ignored = "The file states its own up axis and unit, so those that were given were ignored."
+        return replace(scene, warnings=(*scene.warnings, warning("ignored", ignored)))
     turn, metres = np.array(_TURNS[up or "y"]), _METRES[unit or "m"]
 
     def turned(rows: F32_2D, scale: float = 1.0) -> F32_2D:

@@ -12,6 +12,7 @@ from polykiln.compiler.rig.retargeting import Retargeting
 from polykiln.core.errors import PolykilnError
 from polykiln.core.rig import Channel, Clip, Rig
 from polykiln.core.scene import Scene
+from polykiln.core.warning_kinds import warning
 from polykiln.formats.reading import read_scene
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.names import distinct, listed
@@ -56,7 +57,7 @@ def _clips_from(donor: Scene, path: Path, scene: Scene, warnings: list[str]) -> 
         names = listed([donor.nodes[each.node].name for clip in clips for each in clip.channels])
         raise PolykilnError(f"the model has none of the nodes that it moves: {names}. Name the joints alike in both.")
     if lost:
-        warnings.append(f"{path.name} also moves joints that the model lacks: {listed(lost)}.")
+        warnings.append(warning("rig", f"{path.name} also moves joints that the model lacks: {listed(lost)}."))
     return carried
 
 

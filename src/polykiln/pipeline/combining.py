@@ -12,6 +12,7 @@ from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.rig import Channel, Clip, Rig, Skeleton
 from polykiln.core.scene import Node, Scene
+from polykiln.core.warning_kinds import about
 from polykiln.formats.checks import check_size
 from polykiln.pipeline.transforms import similarity
 
@@ -62,7 +63,7 @@ def combine(scenes: Sequence[Scene], paths: Sequence[Path]) -> Scene:
         name=scenes[0].name,
         extras=next((scene.extras for scene in scenes if scene.extras is not None), None),
         warnings=tuple(
-            f"{path.name}: {warning}" for scene, path in zip(scenes, paths, strict=True) for warning in scene.warnings
+            about(path.name, warning) for scene, path in zip(scenes, paths, strict=True) for warning in scene.warnings
         ),
     )
 

@@ -17,18 +17,18 @@ def distinct_file_names(names: Sequence[str]) -> list[str]:
     A name that is safe and comes first among its equals stays as it is; later ones get `_2`, `_3` and so on.
     """
     safe = [_safe(name) for name in names]
-    reserved = {_folded(name) for name in safe}
+    reserved = {folded(name) for name in safe}
     last_number: dict[str, int] = {}
     distinct = []
     for name in safe:
-        key = _folded(name)
+        key = folded(name)
         if key not in last_number:
             last_number[key] = 1
             distinct.append(name)
             continue
-        while _folded(numbered := f"{name}_{last_number[key] + 1}") in reserved:
+        while folded(numbered := f"{name}_{last_number[key] + 1}") in reserved:
             last_number[key] += 1
-        reserved.add(_folded(numbered))
+        reserved.add(folded(numbered))
         distinct.append(numbered)
     return distinct
 
@@ -43,17 +43,17 @@ class Folder:
     """Hands out whole file names that every system allows, and that differ even where case is ignored."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._last_numbers = dict.fromkeys(map(_folded, taken), 1)
+        self._last_numbers = dict.fromkeys(map(folded, taken), 1)
 
     def claim(self, stem: str, suffix: str) -> str:
         start, dot, rest = stem.partition(".")
         stem = f"{start}_{dot}{rest}" if _WINDOWS_DEVICE.fullmatch(start) else stem
         name = _fitted(stem, suffix)
-        key = _folded(name)
-        while _folded(name) in self._last_numbers:
+        key = folded(name)
+        while folded(name) in self._last_numbers:
             self._last_numbers[key] += 1
             name = _fitted(stem, f"_{self._last_numbers[key]}{suffix}")
-        self._last_numbers[_folded(name)] = 1
+        self._last_numbers[folded(name)] = 1
         return name
 
 
@@ -73,6 +73,6 @@ def _safe(name: str) -> str:
     return f"{short}_" if _WINDOWS_DEVICE.fullmatch(short) else short or "unnamed"
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     # Windows compares in upper case, where the dotless i meets the dotted one; macOS also ignores composition.
     return unicodedata.normalize("NFKD", name.upper().casefold())

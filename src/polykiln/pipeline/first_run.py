@@ -33,6 +33,7 @@ _NOT_SEARCHED = (
     "polykiln.__main__",
     "polykiln.cli",
     "polykiln.gpu",
+    "polykiln.pipeline.library",
     _WORKER,
     "polykiln.core.kernel_compiler",
 )

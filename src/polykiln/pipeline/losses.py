@@ -6,6 +6,7 @@ import numpy as np
 
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
+from polykiln.core.warning_kinds import of_kind, warning
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.many_parts import TRIANGLES_PER_PART
@@ -25,8 +26,15 @@ def what_is_not_carried(graph: Graph, used: Sequence[Material]) -> Iterator[str]
         if unused:
             kept = "The source is within the budget, so it keeps its own triangles, UVs and textures"
             kept = "The source keeps its own UVs and textures" if options.keep_uvs else kept
-            yield f"{kept}. Not applied to LOD0: {', '.join(unused)}."
+            yield warning("ignored", f"{kept}. Not applied to LOD0: {', '.join(unused)}.")
         return
+    yield from of_kind("dropped", _dropped_from_materials(graph, used))
+    if graph.symmetry:
+        yield from of_kind("mirror", graph.symmetry.warnings())
+
+
+def _dropped_from_materials(graph: Graph, used: Sequence[Material]) -> Iterator[str]:
+    options, plan = graph.options, graph.plan
     replaced = [name for name in ("roughness", "metallic") if getattr(options, name) is not None]
     carried = [*(plan.maps if plan.look == "baked" else ["color"]), *replaced]
     if lost := [name for name in graph.source_maps if name not in carried]:
@@ -36,8 +44,6 @@ def what_is_not_carried(graph: Graph, used: Sequence[Material]) -> Iterator[str]
         yield f"Without a color map, these cut-outs lose their outlines: {listed(cut_outs)}."
     if extensions := sorted({name for material in used for name in material.extensions}):
         yield f"These material extensions were dropped: {', '.join(extensions)}."
-    if graph.symmetry:
-        yield from graph.symmetry.warnings()
 
 
 def _is_cut_out_by_texture(material: Material) -> bool:
@@ -48,7 +54,7 @@ def excess_error(finest: Level, deformation: Deformation | None, bound: float | 
     worst = max(finest.distance.max, deformation.error.max if deformation else 0.0)
     if bound is not None and worst > bound:
         reached = f"LOD0 strays {worst:.3%} of the diagonal with {len(finest.mesh.faces):,} triangles"
-        yield f"The error bound of {bound:.3%} was not met: {reached}."
+        yield warning("budget", f"The error bound of {bound:.3%} was not met: {reached}.")
 
 
 def vanished_parts(source: Source, finest: Mesh) -> Iterator[str]:
@@ -59,11 +65,11 @@ def vanished_parts(source: Source, finest: Mesh) -> Iterator[str]:
     # A part that was cropped away is no surprise.
     if len(kept) < len(layout.parts) and (lost := parts_in(source.mesh) - kept):
         names = [layout.nodes[layout.parts[part].node].name for part in sorted(lost)]
-        yield f"These parts have no triangles left in LOD0, and are empty nodes: {listed(names)}."
+        yield warning("budget", f"These parts have no triangles left in LOD0, and are empty nodes: {listed(names)}.")
     # Separate parts can neither hide each other nor share a proxy.
     if len(layout.parts) == len(source.part_names) > 1 and len(finest.faces) < len(source.mesh.faces):
         count = len(parts_in(source.mesh))
         if count > 1 and len(finest.faces) < TRIANGLES_PER_PART * count:
             shared = f"{count:,} separate parts share {len(finest.faces):,} triangles, too few to hold their shapes"
             merging = "--merge" if layout.motion is None else "--static and --merge"
-            yield f"{shared}. Use {merging} to reduce them as one, or raise the budget."
+            yield warning("budget", f"{shared}. Use {merging} to reduce them as one, or raise the budget.")

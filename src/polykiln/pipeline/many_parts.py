@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polykiln.core.warning_kinds import warning
 from polykiln.geometry.sampling import face_areas
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.plan import ceiling_of
@@ -25,6 +26,5 @@ def why_parts_must_merge(source: Source, options: Options) -> str | None:
     areas = np.sort(np.bincount([piece.part for piece in source.pieces], of_pieces))[::-1]
     if areas[: ceiling // TRIANGLES_PER_PART].sum() >= _LEAST_SHARE_DRAWN * areas.sum():
         return None
-    return (
-        f"{ceiling:,} triangles cannot draw {count:,} parts apart, so they were merged, and their own nodes are empty."
-    )
+    cause = f"{ceiling:,} triangles cannot draw {count:,} parts apart"
+    return warning("budget", f"{cause}, so they were merged, and their own nodes are empty.")

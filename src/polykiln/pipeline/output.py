@@ -2,7 +2,10 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Mapping
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from itertools import takewhile
 from pathlib import Path
 
@@ -10,12 +13,30 @@ from polykiln.core.errors import PolykilnError
 
 # Ours name their generator within this many.
 _GLB_START_BYTES = 256
+_PARTIAL = re.compile(r"\.[0-9a-f]{16}\.partial")
+# A build that is still writing changes one of its partial files sooner than this.
+_ABANDONED_AFTER_SECONDS = 2.0
+
+_held: ContextVar[dict[Path, dict[str, bytes]] | None] = ContextVar("held", default=None)
+
+
+@contextlib.contextmanager
+def holding_back() -> Iterator[dict[Path, dict[str, bytes]]]:
+    """Collects, by folder, what would be published, so that another process can write it."""
+    held: dict[Path, dict[str, bytes]] = {}
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
 
 
 def check_output(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
     """Find, before any work, what would stop `publish`. Leaves nothing behind."""
     try:
         _refuse_overwriting(folder, names, inputs)
+        if _held.get() is not None:
+            return
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not nearest.is_dir():
             raise PolykilnError(f"{nearest}: this is a file, so it cannot hold the output. Name a folder.")
@@ -38,6 +59,10 @@ def spare_foreign_glb(path: Path, inputs: Iterable[Path]) -> None:
 
 def publish(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path]) -> None:
     """Every file is written under a temporary name before the first takes its own."""
+    if (held := _held.get()) is not None:
+        _refuse_overwriting(folder, files, inputs)
+        held.setdefault(folder, {}).update(files)
+        return
     made_folders = list(takewhile(lambda path: not path.exists(), (folder, *folder.parents)))
     partials = {name: _partial_in(folder) for name in files}
     new_files: list[Path] = []
@@ -57,6 +82,25 @@ def publish(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path]) ->
         if isinstance(error, OSError):
             raise _cannot_write(folder, error) from None
         raise
+
+
+def clear_partials(folders: Iterable[Path]) -> None:
+    """Delete what killed builds left half-written. A folder in which a build is writing now is left alone."""
+    found = {folder: partials for folder in set(folders) if (partials := _partials_in(folder))}
+    if found:
+        newest = max(changed for partials in found.values() for changed, _ in partials.values())
+        time.sleep(min(max(newest + _ABANDONED_AFTER_SECONDS - time.time(), 0), _ABANDONED_AFTER_SECONDS))
+    for folder, partials in found.items():
+        for name in partials if _partials_in(folder) == partials else ():
+            with contextlib.suppress(OSError):
+                (folder / name).unlink()
+
+
+def _partials_in(folder: Path) -> dict[str, tuple[float, int]]:
+    with contextlib.suppress(OSError):
+        statuses = {entry.name: entry.stat() for entry in os.scandir(folder) if _PARTIAL.fullmatch(entry.name)}
+        return {name: (status.st_mtime, status.st_size) for name, status in statuses.items()}
+    return {}
 
 
 def _partial_in(folder: Path) -> Path:

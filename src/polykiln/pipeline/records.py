@@ -8,6 +8,8 @@ import importlib
 import json
 from typing import Any
 
+from polykiln.core.warning_kinds import KindedWarning, warning
+
 _LENGTH_BYTES = 8
 # Kernels may use aligned loads on the arrays, which are views into the entry.
 _ALIGNMENT = 16
@@ -31,6 +33,8 @@ def encode(value: object) -> list[bytes | memoryview]:
         kind = type(item)
         if item is None or kind in (bool, int, float, str):
             return item
+        if kind is KindedWarning:
+            return ["warning", item.kind, str(item)]
         if kind in (bytes, bytearray, memoryview):
             return ["bytes", *place(bytes(item))]
         if kind in (list, tuple):
@@ -62,6 +66,8 @@ def decode(data: memoryview) -> Any:
         match node:
             case ["bytes", start, stop]:
                 return bytes(body[start:stop])
+            case ["warning", kind, text]:
+                return warning(kind, text)
             case ["list", *members]:
                 return list(map(build, members))
             case ["tuple", *members]:

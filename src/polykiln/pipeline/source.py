@@ -9,6 +9,7 @@ from polykiln.compiler.clean import clean
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
+from polykiln.core.warning_kinds import warning
 from polykiln.pipeline.bones import moves
 from polykiln.pipeline.crop import crop
 from polykiln.pipeline.flatten import Flattened, Layout, flatten
@@ -60,7 +61,9 @@ def prepare_source(model: Model, name: str, options: Options, stages: Stages) ->
         del flat
     if options.merge and len(layout.parts) > 1:
         apart = listed([layout.nodes[part.node].name for part in layout.parts])
-        warnings += (f"Parts that move stay apart unless the build is static, so the meshes are: {apart}.",)
+        warnings += (
+            warning("ignored", f"Parts that move stay apart unless the build is static, so the meshes are: {apart}."),
+        )
     with stages.running("clean"):
         cleaned = clean(mesh, materials, crease_angle_deg=options.crease_angle)
     source = Source(cleaned.mesh, materials, layout, pieces, tuple(names), spare, aside, (*warnings, *cleaned.warnings))

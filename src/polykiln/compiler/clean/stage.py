@@ -15,6 +15,7 @@ from polykiln.core.arrays import BOOL_1D, I32_1D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
+from polykiln.core.warning_kinds import of_kind
 from polykiln.geometry.compact import drop_unused_vertices, renumber_used, take_vertices
 from polykiln.geometry.normals import DEFAULT_CREASE_ANGLE_DEG, shading_normals
 from polykiln.geometry.topology import VertexCorners, corners_by_vertex, twin_edges
@@ -67,7 +68,7 @@ def clean(
 
     mesh = _with_normals(without_false_seams(mesh, around), around, crease_angle_deg)
     del around
-    return Cleaned(drop_unused_vertices(mesh), tuple(warnings))
+    return Cleaned(drop_unused_vertices(mesh), of_kind("damaged", warnings))
 
 
 def _with_normals(mesh: Mesh, around: VertexCorners, crease_angle_deg: float | None) -> Mesh:

@@ -11,6 +11,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.rig import Rig, Skeleton
 from polykiln.core.scene import Node, Scene
+from polykiln.core.warning_kinds import warning
 from polykiln.formats.bind_pose import with_unweighted_bones
 from polykiln.formats.checks import damaged
 from polykiln.formats.fbx.binding import Held, load, matrix_of
@@ -80,7 +81,9 @@ class _SceneReader:
         }
         self._warnings += [f"{kind} were left out." for kind, found in left_out.items() if found]
         if any(each.type == ufbx.WarningType.INDEX_CLAMPED for each in scene.metadata.warnings):
-            self._warnings.append("Some indices were out of range, so parts of the model may look wrong.")
+            self._warnings.append(
+                warning("damaged", "Some indices were out of range, so parts of the model may look wrong.")
+            )
         clips = tuple(read_clips(scene, self._node_numbers, self._morphed))
         rig = Rig(tuple(self._skeletons), clips) if self._skeletons or clips else None
         read = Scene(tuple(self._nodes), tuple(self._meshes), rig=rig, warnings=tuple(self._warnings))

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from polykiln.core.warning_kinds import warning
 from polykiln.formats.checks import quoted
 from polykiln.formats.linked_files import LinkedFiles
 from polykiln.formats.obj.statements import split_statement
@@ -43,11 +44,15 @@ def read_libraries(statements: Iterable[str], files: LinkedFiles) -> dict[str, D
     for path in dict.fromkeys(path for statement in statements for path in _find(statement, files)):
         try:
             if path.stat().st_size > MAX_LIBRARY_BYTES:
-                files.warnings.append(f"The material file {quoted(path.name)} is past the limit of 64 MiB.")
+                files.warnings.append(
+                    warning("missing-file", f"The material file {quoted(path.name)} is past the limit of 64 MiB.")
+                )
             else:
                 definitions = _parse(path, files.warnings) | definitions
         except OSError as error:
-            files.warnings.append(f"The material file {quoted(path.name)} cannot be read: {error.strerror}.")
+            files.warnings.append(
+                warning("missing-file", f"The material file {quoted(path.name)} cannot be read: {error.strerror}.")
+            )
     return definitions
 
 
@@ -75,7 +80,9 @@ def _find(statement: str, files: LinkedFiles) -> list[Path]:
     if not any(found.values()) and (namesake := files.find(f"{files.model.stem}.mtl")):
         return [namesake]
     for name in (name for name, path in found.items() if path is None):
-        files.warnings.append(f"The material file {quoted(name)} was not found. Put it beside the model.")
+        files.warnings.append(
+            warning("missing-file", f"The material file {quoted(name)} was not found. Put it beside the model.")
+        )
     return list(filter(None, found.values()))
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from pxr import Ar, Sdf, Tf, Usd, UsdUtils, Work
 
+from polykiln.core.warning_kinds import warning
 from polykiln.formats.checks import damaged, quoted
 from polykiln.formats.isolation import allow
 from polykiln.formats.linked_files import LinkedFiles, is_remote
@@ -104,7 +105,9 @@ class Layers:
             # The tail of a dead path may be this layer's own name, which is no cycle.
             if found and (found == home.file.parent / name or not found.samefile(home.file)):
                 return str(self._open(_Home(Path(os.path.normpath(found)))).identifier)
-        self.files.warnings.append(f"The layer {quoted(name)} was not found, or is not USD. Put it beside the model.")
+        self.files.warnings.append(
+            warning("missing-file", f"The layer {quoted(name)} was not found, or is not USD. Put it beside the model.")
+        )
         return ""
 
     def _member(self, home: _Home, name: str) -> str | None:

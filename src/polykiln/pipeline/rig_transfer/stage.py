@@ -19,6 +19,7 @@ from polykiln.core.arrays import BOOL_2D, F64_1D, F64_2D, I32_1D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
+from polykiln.core.warning_kinds import about, of_kind
 from polykiln.geometry.rays import RayScene
 from polykiln.pipeline.bones import anchors_of
 from polykiln.pipeline.flatten import Layout
@@ -69,7 +70,7 @@ def with_rig(
     placement = align([Target(each.mesh) for each in proxy.stances], sculpt, as_given, working_from_file[:3, 3])
     stance = proxy.stances[placement.stance]
     placed = Target(deflated(transformed(stance.mesh, placement.matrix), placement.offset))
-    warnings = [f"{label}: {warning}" for warning in proxy_scene.warnings]
+    warnings = [about(label, warning) for warning in of_kind("dropped", proxy_scene.warnings)]
     warnings += _judged(find_strays(placed, sculpt, rays), placement.residual, proxy, label)
 
     working_from_proxy = placement.matrix @ proxy.layout.working_from_roots
@@ -81,7 +82,7 @@ def with_rig(
 
     between_files = _rounded(np.linalg.solve(working_from_file, placement.matrix @ proxy_from_file), layout)
     fit = Fit(between_files, stance.name, placement.offset, placement.residual, done.inpainted_share, done.rigid_share)
-    return Rigged(mesh, rigged, tuple(sorted(spare)), fit, tuple(warnings))
+    return Rigged(mesh, rigged, tuple(sorted(spare)), fit, of_kind("rig", warnings))
 
 
 def _origin(layout: Layout) -> F64_1D:
