@@ -56,12 +56,13 @@ def content_of(request: Request, layers: Mapping[str, Layer], alpha: Alpha, *, h
     parts = request.parts
     own = [_layer(part, layers) for part in parts]
     normals = layers.get("normal") if has_mips and {"roughness", "smoothness"} & {*parts} else None
-    textures = [layer.texture for layer in own if layer.texture]
+    ranked = sorted(zip(parts, own, strict=True), key=lambda each: each[0] == "occlusion")
+    textures = [layer.texture for _, layer in ranked if layer.texture]
     if not textures and normals and normals.texture:
         textures = [normals.texture]
     if not textures and len(parts) == 1:
         return None
-    # Occlusion and the other bakes may have been added on a later UV set. The artist's textures come first.
+    # Where textures lie differently, occlusion gives way, and so do bakes that were added on a later UV set.
     place = min(map(_placement, textures), key=lambda texture: texture.uv_set, default=None)
     fits = [layer.texture is None or _placement(layer.texture) == place for layer in own]
     return Content(
