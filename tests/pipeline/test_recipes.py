@@ -56,7 +56,7 @@ def test_every_key(tmp_path):
     assert (job.model.path, job.name, job.folder) == (tmp_path / "scans/statue.ply", "statue", tmp_path / "out")
     assert job.options == Options(
         triangles=(9000, 3000),
-        max_error=Length(0.005, True),
+        max_error=(Length(0.005, True),),
         lods=2,
         bake_lods=True,
         crease_angle=40,

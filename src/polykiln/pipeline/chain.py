@@ -1,5 +1,6 @@
 """The order of a build: which stages are pulled, and which overlap."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from polykiln.compiler.collision import Collision
@@ -14,7 +15,7 @@ from polykiln.pipeline.levels import Level
 from polykiln.pipeline.looks import Look, own_look, shared_look
 from polykiln.pipeline.map_stages import impostor_of, painted, shared_atlases
 from polykiln.pipeline.motion_stages import Deformation, deformation_of
-from polykiln.pipeline.plan import lower_budgets
+from polykiln.pipeline.plan import switch_distances
 from polykiln.pipeline.shape_stages import (
     all_levels,
     collision_of,
@@ -38,6 +39,21 @@ class Chain:
     collision: Collision | None
     shortfall: str | None  # why there are fewer levels than were asked for
 
+    def switch_distances(self) -> list[float]:
+        """In diagonals."""
+        at_rest = [(level.from_finest or level.distance).percentile_99 for level in self.levels]
+        in_motion = [each.error.percentile_99 if each else 0.0 for each in self.deformations]
+        sizes = [level.goal.pixels if level.goal else None for level in self.levels]
+        return switch_distances(list(map(max, at_rest, in_motion)), sizes)
+
+    def unmet_bounds(self) -> Iterator[str]:
+        for index, (level, deformation) in enumerate(zip(self.levels, self.deformations, strict=True)):
+            worst, goal = max(level.distance.max, deformation.error.max if deformation else 0.0), level.goal
+            if goal and worst > goal.error:
+                in_pixels = f", one pixel in {goal.pixels:,}," if goal.pixels and goal.error == 1 / goal.pixels else ""
+                reached = f"LOD{index} strays {worst:.3%} of the diagonal with {len(level.mesh.faces):,} triangles"
+                yield f"The error bound of {goal.error:.3%}{in_pixels} was not met: {reached}."
+
 
 def make_chain(graph: Graph, name: str) -> Chain:
     if graph.options.impostor and graph.source.layout.motion:
@@ -46,27 +62,25 @@ def make_chain(graph: Graph, name: str) -> Chain:
         )
     reduced = finest_shape(graph)
     shape = Keyed(reduced.key, reduced.value.mesh)
-    budgets, shortfall = lower_budgets(graph.options, len(shape.value.faces))
     target = shared_atlases(graph, shape) if graph.plan.maps else None
     finest = _finest_mesh(graph, shape, target)
     if graph.plan.look != "source" and graph.max_error is None:
         finest = Keyed(finest.key, graph.guide.with_coverage(finest.value))
 
-    def beside_the_bake() -> Keyed[list[Level]]:
+    def beside_the_bake() -> tuple[Keyed[list[Level]], str | None]:
         if any(material.double_sided is None for material in graph.source.materials):
             shows_backs(graph, shape)
-        levels = all_levels(graph, finest, reduced.value.kind, budgets)
+        found = all_levels(graph, shape, finest, reduced.value.kind)
+        levels = Keyed(found.key, found.value.made)
         for index, level in enumerate(levels.value if graph.poses else ()):
             if not level.free_because:
                 _deformation(graph, levels, index, *in_own_pieces(graph, shape, [level.mesh]))
-        return levels
+        return levels, found.value.shortfall
 
     colliding = Background(lambda: collision_of(graph, shape))
     overlapping = Background(beside_the_bake)
     shared = shared_look(graph, name, target)
-    levels = overlapping.result()
-    if len(levels.value) <= len(budgets):
-        shortfall = f"Made {len(levels.value)} of {len(budgets) + 1} levels: the locks allow no further halving."
+    levels, shortfall = overlapping.result()
     dressed = [
         own_look(graph, index, levels, shared) if level.free_because else (level.mesh, shared)
         for index, level in enumerate(levels.value)

@@ -20,11 +20,12 @@ from polykiln.pipeline.hiding import Seen, without_hidden
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.importance import take_paint
 from polykiln.pipeline.jobs import Job
+from polykiln.pipeline.left_out import Selection
 from polykiln.pipeline.many_parts import why_parts_must_merge
 from polykiln.pipeline.movers import moving_pieces
 from polykiln.pipeline.options.levels import DEFAULT_TRIANGLES
 from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
-from polykiln.pipeline.plan import plan_build
+from polykiln.pipeline.plan import Goal, goals_of, plan_build
 from polykiln.pipeline.poses import Poser, choose_moments
 from polykiln.pipeline.preview import for_preview
 from polykiln.pipeline.source import Source, prepare_source, source_inputs
@@ -51,7 +52,8 @@ class Graph:
         self, job: Job, stages: Stages, content_key: str, stamps: dict[Path, object], *, preview: bool
     ) -> None:
         options = job.options
-        self.model, self.stages, self.is_preview = job.model, stages, preview
+        self.model = Selection(job.model, options, (), stages, content_key)
+        self.stages, self.is_preview = stages, preview
         self._locks_border = options.lock_border and not preview
 
         self.seen = self._whole_source(job, content_key, stamps)
@@ -94,13 +96,13 @@ class Graph:
 
     def _whole_source(self, job: Job, content_key: str, stamps: dict[Path, object]) -> Seen:
         def prepare() -> Source:
-            source = prepare_source(job.model, job.name, job.options, self.stages)
+            source = prepare_source(self.model, job.name, job.options, self.stages)
             # Otherwise the new content would be stored under the old content's key.
             if stamps_of(stamps) != stamps:
                 raise PolykilnError("it changed while it was being read. Build it again.")
             return source
 
-        key = key_of("source", content_key, *source_inputs(job.options, job.name))
+        key = key_of("source", content_key, self.model.nodes, *source_inputs(job.options, job.name))
         source = self.stages.pull(
             "merged source" if job.options.merge else "source",
             key,
@@ -110,6 +112,7 @@ class Graph:
             store=not self.is_preview,
             is_worth_storing=lambda source: len(source.mesh.faces) <= _MOST_FACES_STORED,
         )
+        self.model.release()
         return Seen(source, key)
 
     def pull(
@@ -132,12 +135,14 @@ class Graph:
         return self.options.texture_size or DEFAULT_TEXTURE_SIZE
 
     @functools.cached_property
+    def goals(self) -> tuple[Goal, ...]:
+        """Of the first levels, as far as they are given by an error."""
+        return goals_of(self.options, lambda: self.placement(self.source.mesh).diagonal)
+
+    @property
     def max_error(self) -> float | None:
-        """In diagonals."""
-        length = self.options.max_error
-        if length is None:
-            return None
-        return length.amount / (1.0 if length.is_share else self.placement(self.source.mesh).diagonal)
+        """LOD0's, in diagonals."""
+        return self.goals[0].error if self.goals else None
 
     @property
     def deforms(self) -> bool:

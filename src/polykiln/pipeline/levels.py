@@ -10,12 +10,14 @@ from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import build_bvh
 from polykiln.measure.distance import SurfaceDistance, surface_distance
 from polykiln.pipeline.mirror import reduce_mirrored, simplify_mirrored
+from polykiln.pipeline.plan import Goal
 from polykiln.pipeline.symmetry import Symmetry
 
 # A second material and its textures are worth it only when the seams cost this many times the error.
-_TOLERATED_ERROR_RATIO = 3.0
+TOLERATED_ERROR_RATIO = 3.0
 # In diagonals: half a pixel when the model fills a 1080p screen.
 _INVISIBLE_ERROR = 5e-4
+ASKED_FOR = "it was asked for"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Level:
     # For switch distances where LOD0 is mirrored or a proxy: what every level lacks, no switch shows.
     from_finest: SurfaceDistance | None = None
     kind: str = "mesh"  # or "proxy", or "impostor"
+    goal: Goal | None = None  # if it was given by its error
 
 
 @dataclass(frozen=True)
@@ -43,14 +46,14 @@ def collapsed_or_proxy(collapsed: Mesh, triangles: int, proxies: Callable[[], Pr
 
 
 def with_proxies(levels: Sequence[Level], budgets: Sequence[int], proxies: Callable[[], Proxies]) -> list[Level]:
-    """LOD0 and the lower levels, with a proxy for each of those that one would better."""
+    """The levels, with a proxy for each that one would better, of the last ones, which have these `budgets`."""
     finest, *lower = levels
     if finest.kind == "proxy":
         # What a proxy has closed in is no part of its error, nor of the levels that were reduced from it.
         measure = proxies().distance_to
         finest, *lower = (replace(level, distance=measure(level.mesh)) for level in measured_from_finest(levels))
-    for index, (level, budget) in enumerate(zip(lower, budgets, strict=False)):
-        if is_shattered(level.mesh) and (proxy := proxies().instead_of(bare(level.mesh), budget)):
+    for index, budget in enumerate(budgets, len(lower) - len(budgets)):
+        if is_shattered(mesh := lower[index].mesh) and (proxy := proxies().instead_of(bare(mesh), budget)):
             lower[index] = Level(proxy.mesh, proxy.distance, "a proxy is truer than collapses", kind="proxy")
     return [finest, *lower]
 
@@ -68,60 +71,61 @@ def measured_from_finest(levels: Sequence[Level]) -> list[Level]:
     return [levels[0], *(replace(level, from_finest=measure(level.mesh)) for level in levels[1:])]
 
 
-def lower_levels(
-    finest: Level,
-    budgets: Sequence[int],
-    measure: Callable[[Mesh], SurfaceDistance],
-    symmetry: Symmetry | None,
-    *,
-    all_free: bool,
-    guide: Guide | None = None,
-    keep_uvs: bool = False,
-    listed: int = 0,
-) -> list[Level]:
+@dataclass(frozen=True)
+class Reducer:
+    """The ways from LOD0 to a lower level."""
+
+    finest: Level
+    measure: Callable[[Mesh], SurfaceDistance]
+    symmetry: Symmetry | None
+    guide: Guide
+    all_free: bool
+    keep_uvs: bool
+    bounds_worst: bool = False
+
+    def freely(self, budget: int) -> Mesh:
+        reduce = functools.partial(simplify_mirrored, self.symmetry) if self.symmetry else simplify
+        return reduce(bare(self.finest.mesh), triangles=budget, guide=self.guide, bounds_worst=self.bounds_worst)
+
+    def on_uvs(self, budgets: Sequence[int]) -> Iterator[Mesh | None]:
+        """None where the seams hold it above its budget."""
+        if not self.keep_uvs:
+            return iter(self._within_seams(self.finest.mesh, budgets))
+        reduce = functools.partial(simplify_keeping_uvs, guide=self.guide, bounds_worst=self.bounds_worst)
+        return (reduce(self.finest.mesh, triangles=budget) for budget in budgets)
+
+    def _within_seams(self, mesh: Mesh, budgets: Sequence[int]) -> tuple[Mesh | None, ...]:
+        reduce = functools.partial(reduce_mirrored, self.symmetry) if self.symmetry else reduce_keeping_uvs
+        return reduce(mesh, budgets, self.guide, bounds_worst=self.bounds_worst)
+
+    def to_counts(self, budgets: Sequence[int]) -> Iterator[Level]:
+        def free_level(budget: int, because: str) -> Level:
+            return Level(mesh := self.freely(budget), self.measure(mesh), because)
+
+        if self.all_free or not budgets:
+            yield from (free_level(budget, ASKED_FOR) for budget in budgets)
+            return
+        for budget, reduced in zip(budgets, self.on_uvs(budgets), strict=True):
+            if reduced is None:
+                yield free_level(budget, "LOD0's seams would hold it above its budget")
+                continue
+            level = Level(reduced, self.measure(reduced))
+            # On a smooth surface, the error of a free reduction doubles as its triangles halve.
+            expected = self.finest.distance.rms * len(self.finest.mesh.faces) / budget
+            if not self.keep_uvs and level.distance.rms > max(TOLERATED_ERROR_RATIO * expected, _INVISIBLE_ERROR):
+                free = free_level(budget, "LOD0's seams would multiply its error")
+                if level.distance.rms > TOLERATED_ERROR_RATIO * free.distance.rms:
+                    level = free
+            yield level
+
+
+def lower_levels(reducer: Reducer, budgets: Sequence[int], *, listed: int) -> list[Level]:
     """They stop where the locks forbid a budget, unless it is among the first `listed`, which the user gave."""
     levels: list[Level] = []
     try:
-        for level in _lower_levels(finest, budgets, measure, symmetry, all_free, guide, keep_uvs):
+        for level in reducer.to_counts(budgets):
             levels.append(level)
     except LocksForbidError:
         if len(levels) < listed:
             raise
     return levels
-
-
-def _lower_levels(
-    finest: Level,
-    budgets: Sequence[int],
-    measure: Callable[[Mesh], SurfaceDistance],
-    symmetry: Symmetry | None,
-    all_free: bool,
-    guide: Guide | None,
-    keep_uvs: bool,
-) -> Iterator[Level]:
-    reduce = functools.partial(simplify_mirrored, symmetry) if symmetry else simplify
-    reduce_on_atlas = functools.partial(reduce_mirrored, symmetry) if symmetry else reduce_keeping_uvs
-
-    def reduce_freely(budget: int, because: str) -> Level:
-        mesh = reduce(bare(finest.mesh), triangles=budget, guide=guide)
-        return Level(mesh, measure(mesh), because)
-
-    if all_free or not budgets:
-        yield from (reduce_freely(budget, "it was asked for") for budget in budgets)
-        return
-    if keep_uvs:
-        kept = (simplify_keeping_uvs(finest.mesh, triangles=budget, guide=guide) for budget in budgets)
-        yield from (Level(mesh, measure(mesh)) for mesh in kept)
-        return
-    for budget, reduced in zip(budgets, reduce_on_atlas(finest.mesh, budgets, guide), strict=True):
-        if reduced is None:
-            yield reduce_freely(budget, "LOD0's seams would hold it above its budget")
-            continue
-        level = Level(reduced, measure(reduced))
-        # On a smooth surface, the error of a free reduction doubles as its triangles halve.
-        expected = finest.distance.rms * len(finest.mesh.faces) / budget
-        if level.distance.rms > max(_TOLERATED_ERROR_RATIO * expected, _INVISIBLE_ERROR):
-            free = reduce_freely(budget, "LOD0's seams would multiply its error")
-            if level.distance.rms > _TOLERATED_ERROR_RATIO * free.distance.rms:
-                level = free
-        yield level

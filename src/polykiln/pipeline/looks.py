@@ -63,7 +63,7 @@ def own_look(graph: Graph, index: int, levels: Keyed[list[Level]], shared: Look)
     finest_sizes = [page.size for page in shared.layout.pages] if shared.layout else [graph.texture_size]
     size = own_texture_size(finest_sizes, len(shape.value.faces) / len(levels.value[0].mesh.faces))
     target = own_atlas(graph, index, shape, size)
-    grown = graph.guide.with_coverage(target.value.mesh)
+    grown = target.value.mesh if levels.value[index].goal else graph.guide.with_coverage(target.value.mesh)
     return grown, _baked_look(graph, f"{shared.name}.lod{index}", index, target, maps)
 
 

@@ -38,12 +38,20 @@ def simplify_mirrored(
     max_error: float | None = None,
     draft: bool = False,
     guide: Guide | None = None,
+    bounds_worst: bool = False,
 ) -> Mesh:
     """As `simplify`, but gives a mirrored mesh."""
     half = _cut(symmetry, mesh)
     guide = guide and _for_half(symmetry, guide, half)
     try:
-        reduced = simplify(half, triangles=triangles and triangles // 2, max_error=max_error, draft=draft, guide=guide)
+        reduced = simplify(
+            half,
+            triangles=triangles and triangles // 2,
+            max_error=max_error,
+            draft=draft,
+            guide=guide,
+            bounds_worst=bounds_worst,
+        )
     except LocksForbidError as error:
         raise LocksForbidError(2 * error.least) from None
     reduced = _held_on_plane(symmetry, replace(reduced, normals=None), half)
@@ -51,7 +59,7 @@ def simplify_mirrored(
 
 
 def reduce_mirrored(
-    symmetry: Symmetry, mesh: Mesh, budgets: Sequence[int], guide: Guide | None = None
+    symmetry: Symmetry, mesh: Mesh, budgets: Sequence[int], guide: Guide | None = None, *, bounds_worst: bool = False
 ) -> tuple[Mesh | None, ...]:
     """As `reduce_keeping_uvs`, from a mirrored mesh to mirrored ones."""
     half = first_half(mesh)
@@ -60,7 +68,9 @@ def reduce_mirrored(
         held = _with_smooth_seam(symmetry, _held_on_plane(symmetry, reduced, half))
         return with_mirror_image(symmetry, replace(held, tangents=held.tangents and mikk_tangents(held)))
 
-    levels = reduce_keeping_uvs(half, [each // 2 for each in budgets], guide and _for_half(symmetry, guide, half))
+    levels = reduce_keeping_uvs(
+        half, [each // 2 for each in budgets], guide and _for_half(symmetry, guide, half), bounds_worst=bounds_worst
+    )
     return tuple(level and finished(level) for level in levels)
 
 

@@ -32,8 +32,7 @@ class Deformation:
 
 
 def deformation_of(graph: Graph, index: int, level: Keyed[Mesh]) -> Deformation:
-    options = graph.options
-    bones, influences = _of_level(options.bones, index), _of_level(options.influences, index) or DEFAULT_INFLUENCES
+    bones, influences = _budgets(graph, index)
 
     def compute() -> Deformation:
         source, poses, mesh = graph.source.mesh, graph.poses, level.value
@@ -48,8 +47,13 @@ def deformation_of(graph: Graph, index: int, level: Keyed[Mesh]) -> Deformation:
     return graph.pull(f"rig {index}", (level.key, bones, influences), compute, ("rig",)).value
 
 
-def worst_in_motion(graph: Graph, mesh: Mesh) -> float:
-    return float(distances_in_motion(graph.points_in_motion, _bound(graph, mesh), graph.poses).max())
+def worst_in_motion(graph: Graph, mesh: Mesh, *, level: int | None = None) -> float:
+    """With the bones and influences that a `level` may have, or else with all."""
+    mesh = _bound(graph, mesh)
+    if level is not None:
+        (bones, influences), skeleton = _budgets(graph, level), _skeleton_bones(graph.source.layout)
+        mesh = replace(mesh, skin=within_budgets(mesh, graph.poses, *skeleton, bones=bones, influences=influences))
+    return float(distances_in_motion(graph.points_in_motion, mesh, graph.poses).max())
 
 
 def dropped_influences(graph: Graph) -> Iterator[str]:
@@ -64,6 +68,12 @@ def _bound(graph: Graph, mesh: Mesh) -> Mesh:
     from polykiln.compiler.rig.binding import bind
 
     return bind(graph.high_poly().for_baking, mesh, graph.guide.locked_in(mesh))
+
+
+def _budgets(graph: Graph, index: int) -> tuple[int | None, int]:
+    """A level's most bones, and its most influences."""
+    options = graph.options
+    return _of_level(options.bones, index), _of_level(options.influences, index) or DEFAULT_INFLUENCES
 
 
 def _of_level(counts: tuple[int, ...] | None, index: int) -> int | None:

@@ -1,8 +1,9 @@
 """What a build will do, decided from the options and a few facts about the source."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Literal
 
 from polykiln.pipeline.loose_maps.requests import maps_to_bake
@@ -30,14 +31,41 @@ class Plan:
     mirror: str | None = None  # the axis, or "auto"
 
 
+@dataclass(frozen=True)
+class Goal:
+    """Of a level that is given by its error."""
+
+    error: float  # in diagonals
+    triangles: int | None = None  # a ceiling, which wins
+    pixels: int | None = None  # the size on screen up to which it is drawn
+
+
+def goals_of(options: Options, diagonal: Callable[[], float]) -> tuple[Goal, ...]:
+    """Where a level has both a distance and a size on screen, the stricter counts."""
+    goals, ceilings = [], dict(enumerate(options.triangles or ()))
+    for level, (length, pixels) in enumerate(zip_longest(options.max_error or (), options.pixels or ())):
+        distance = math.inf if length is None else length.amount / (1.0 if length.is_share else diagonal())
+        goals.append(Goal(min(distance, 1 / pixels if pixels else math.inf), ceilings.get(level), pixels))
+    return tuple(goals[: level_count(options)])
+
+
+def level_count(options: Options) -> int:
+    listed = max(len(each or ()) for each in (options.triangles, options.max_error, options.pixels))
+    return options.lods or (listed if listed > 1 else DEFAULT_LODS)
+
+
+def _bounds_error(options: Options) -> bool:
+    return bool(options.max_error or options.pixels)
+
+
 def ceiling_of(options: Options) -> int | None:
-    return options.triangles[0] if options.triangles else None if options.max_error else DEFAULT_TRIANGLES
+    return options.triangles[0] if options.triangles else None if _bounds_error(options) else DEFAULT_TRIANGLES
 
 
 def plan_build(options: Options, *, triangles: int, wears_own: bool, source_maps: Sequence[str]) -> Plan:
     """`wears_own` says whether the source's UVs and materials would do for the asset."""
     ceiling = ceiling_of(options)
-    fits = options.max_error is None and ceiling is not None and triangles <= ceiling
+    fits = not _bounds_error(options) and ceiling is not None and triangles <= ceiling
     for_files = () if options.maps == () else maps_to_bake(options.loose_maps)
     if options.keep_uvs or (fits and (wears_own or options.maps == ())):
         # The source's textures are better than any bake of them. Only what it cannot already hold is added.
@@ -56,19 +84,15 @@ def plan_build(options: Options, *, triangles: int, wears_own: bool, source_maps
     return Plan(ceiling, fits and not options.mirror, "baked", maps, follows_detail, options.mirror)
 
 
-def lower_budgets(options: Options, finest_triangles: int) -> tuple[tuple[int, ...], str | None]:
-    """The ceiling of each level after LOD0, and a warning if there are fewer than were asked for."""
-    listed = (options.triangles or ())[1:]
-    wanted = (options.lods or (len(listed) + 1 if listed else DEFAULT_LODS)) - 1
-    budgets = [budget for budget in listed[:wanted] if budget < finest_triangles]
+def lower_budgets(options: Options, first: int, triangles_before: int) -> tuple[int, ...]:
+    """The ceiling of each level from the `first` on. One that would save nothing, or hold no shape, is left out."""
+    listed, wanted = (options.triangles or ())[first:], level_count(options) - first
+    budgets = [budget for budget in listed[:wanted] if budget < triangles_before]
     for _ in range(wanted - len(listed)):
-        half = (budgets[-1] if budgets else finest_triangles) // 2
+        half = (budgets[-1] if budgets else triangles_before) // 2
         if half >= _FEWEST_HALVED_TRIANGLES:
             budgets.append(half)
-    if len(budgets) == wanted:
-        return tuple(budgets), None
-    made = f"Made {len(budgets) + 1} of {wanted + 1} levels"
-    return tuple(budgets), f"{made}: LOD0 has only {finest_triangles:,} triangle{'s' * (finest_triangles > 1)}."
+    return tuple(budgets)
 
 
 def own_texture_size(finest_sizes: Sequence[int], share_of_triangles: float) -> int:
@@ -78,13 +102,15 @@ def own_texture_size(finest_sizes: Sequence[int], share_of_triangles: float) -> 
     return int(max(min(2 ** math.floor(math.log2(side)), max(finest_sizes) // 2), MIN_TEXTURE_SIZE))
 
 
-def switch_distances(errors: Sequence[float]) -> list[float]:
-    """From how many diagonals away each level is drawn, given its error in diagonals."""
+def switch_distances(errors: Sequence[float], sizes: Sequence[int | None] = ()) -> list[float]:
+    """From how many diagonals away each level is drawn, given its error in diagonals, or else its size in pixels."""
+    asked = [pixels and _distance_at_coverage(pixels / SCREEN_HEIGHT_PIXELS) for pixels in sizes]
     distances = [0.0]
-    for error in errors[1:]:
-        # LOD0 always has the view in which the model fills the screen.
-        nearest = max(_distance_at_coverage(1.0), distances[-1]) * _LEAST_DISTANCE_STEP
-        distances.append(max(error * SCREEN_HEIGHT_PIXELS * _distance_at_coverage(1.0), nearest))
+    for error, own in zip_longest(errors[1:], asked[1:]):
+        # LOD0 always has the view in which the model fills the screen, or that which it was made for.
+        before = distances[-1] or next(iter(asked), None) or _distance_at_coverage(1.0)
+        by_error = max(error * SCREEN_HEIGHT_PIXELS * _distance_at_coverage(1.0), before * _LEAST_DISTANCE_STEP)
+        distances.append(own or by_error)
     return distances
 
 

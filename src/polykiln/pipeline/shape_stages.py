@@ -1,18 +1,23 @@
 """The cached stages that make geometry: LOD0, the lower levels and collision shapes."""
 
 import functools
+import itertools
+import math
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, replace
 
 from polykiln.compiler.bake import expect_bake
 from polykiln.compiler.collision import Collision, collision_shapes
 from polykiln.compiler.simplify import Guide, simplify, simplify_keeping_uvs
+from polykiln.compiler.simplify.to_error import Nearness
 from polykiln.core.arrays import F64_2D
 from polykiln.core.mesh import Mesh
+from polykiln.pipeline.bounded_levels import Check, bounded_levels
 from polykiln.pipeline.exact import unrounded
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import (
     Level,
+    Reducer,
     Shape,
     bare,
     collapsed_or_proxy,
@@ -22,10 +27,16 @@ from polykiln.pipeline.levels import (
 )
 from polykiln.pipeline.mirror import in_partner_parts, partner_parts, simplify_mirrored
 from polykiln.pipeline.motion_stages import worst_in_motion
+from polykiln.pipeline.plan import level_count, lower_budgets
 from polykiln.pipeline.preview import clustered
+from polykiln.pipeline.symmetry import Symmetry
 
 # The search structures take about as much memory as the simplifier, so a larger source never has both at once.
 _MOST_FACES_INDEXED_EARLY = 4_000_000
+# Of its error bound: what a mirrored half is held to in turn, until the whole meets the bound.
+_TIGHTER_SHARES = (0.8, 0.6, 0.4, 0.2)
+# A reduction may stop a few triangles short of its count.
+_AT_CEILING = 0.98
 
 
 def finest_shape(graph: Graph) -> Keyed[Shape]:
@@ -55,9 +66,10 @@ def finest_shape(graph: Graph) -> Keyed[Shape]:
         )
         with graph.stages.running("simplify"):
             start = clustered(mesh) if graph.is_preview else mesh
-            reduced = reduce(
-                start, triangles=ceiling, max_error=graph.max_error, draft=graph.is_preview, guide=_guide(graph)
-            )
+            reduce = functools.partial(reduce, start, triangles=ceiling, draft=graph.is_preview, guide=_guide(graph))
+            reduced = reduce(max_error=graph.max_error)
+            if symmetry and graph.max_error:
+                reduced = _mirrored_within_bound(graph, symmetry, reduced, reduce)
             if not _allows_proxies(graph) or graph.max_error or ceiling is None:
                 return Shape(reduced)
             return collapsed_or_proxy(reduced, ceiling, graph.high_poly().proxies)
@@ -79,25 +91,80 @@ def on_own_uvs(graph: Graph) -> Keyed[Mesh]:
     return graph.pull("simplify", (graph.source_key, ceiling, graph.max_error, "own UVs"), compute, ("simplify",))
 
 
-def all_levels(graph: Graph, finest: Keyed[Mesh], kind: str, budgets: tuple[int, ...]) -> Keyed[list[Level]]:
-    """All of them, each with its distance from the source."""
-    listed = len(set(budgets).intersection((graph.options.triangles or ())[1:]))
-    rules: dict[str, Any] = {
-        "all_free": graph.options.bake_lods,
-        "keep_uvs": graph.options.keep_uvs,
-        "listed": listed,
-    }
+@dataclass(frozen=True)
+class Levels:
+    made: list[Level]  # each with its distance from the source
+    shortfall: str | None  # why there are fewer than were asked for
 
-    def compute() -> list[Level]:
+
+def all_levels(graph: Graph, shape: Keyed[Mesh], finest: Keyed[Mesh], kind: str) -> Keyed[Levels]:
+    options, goals = graph.options, graph.goals
+    wanted = level_count(options)
+
+    def compute() -> Levels:
         measure, proxies = graph.high_poly().distance_to, graph.high_poly().proxies
         with graph.stages.running("levels"):
-            first = Level(finest.value, measure(finest.value), kind=kind)
-            levels = [first, *lower_levels(first, budgets, measure, graph.symmetry, guide=_guide(graph), **rules)]
+            first = Level(finest.value, measure(finest.value), kind=kind, goal=goals[0] if goals else None)
+            reducer = Reducer(first, measure, graph.symmetry, _guide(graph), options.bake_lods, options.keep_uvs)
+            levels = [first]
+            if goals[1:]:
+                levels += bounded_levels(replace(reducer, bounds_worst=True), goals[1:], _checks(graph, shape))
+            bounded, triangles = len(levels), len(levels[-1].mesh.faces)
+            budgets = lower_budgets(options, max(len(goals), 1), triangles)
+            listed = len(set(budgets).intersection((options.triangles or ())[1:]))
+            levels += lower_levels(reducer, budgets, listed=listed)
             if _allows_proxies(graph):
-                return with_proxies(levels, budgets, proxies)
-            return measured_from_finest(levels) if graph.symmetry else levels
+                levels = with_proxies(levels, budgets[: len(levels) - bounded], proxies)
+            elif graph.symmetry:
+                levels = measured_from_finest(levels)
+        if len(levels) < bounded + len(budgets):
+            cause = "the locks allow no further halving"
+        elif bounded < len(goals):
+            cause = "the others would save no triangles within their error bounds"
+        else:
+            cause = f"LOD{bounded - 1} has only {triangles:,} triangle{'s' * (triangles > 1)}"
+        return Levels(levels, f"Made {len(levels)} of {wanted} levels: {cause}." if len(levels) < wanted else None)
 
-    return graph.pull("levels", (finest.key, budgets, *rules.values()), compute, ("levels",))
+    rig_budgets = goals[1:] and (options.bones, options.influences)
+    rules = wanted, (options.triangles or ())[1:], goals, rig_budgets, options.bake_lods, options.keep_uvs
+    return graph.pull("levels", (finest.key, *rules), compute, ("levels",))
+
+
+def _checks(graph: Graph, shape: Keyed[Mesh]) -> Callable[[int], list[Check]]:
+    """Of a level: its distance from the source as it will be skinned, then with every bone, and then from LOD0."""
+    source, finest = Nearness(graph.source.mesh, graph.high_poly().bvh), functools.cache(lambda: Nearness(shape.value))
+
+    def in_motion(level: int | None) -> Check:
+        def worst(mesh: Mesh) -> float:
+            return worst_in_motion(graph, *in_own_pieces(graph, shape, [mesh]), level=level)
+
+        return functools.partial(source.holds, worst_in_motion=worst)
+
+    def of_level(level: int) -> list[Check]:
+        from_source = [in_motion(level), in_motion(None)] if graph.poses else [source.holds]
+        return [*from_source, lambda mesh, bound: finest().holds(mesh, bound)]
+
+    return of_level
+
+
+def _mirrored_within_bound(graph: Graph, symmetry: Symmetry, reduced: Mesh, reduce: Callable[..., Mesh]) -> Mesh:
+    """The half was measured against its own side, at rest. The whole may need it to keep nearer than that."""
+    source, bvh, bound = graph.source.mesh, graph.high_poly().bvh, graph.max_error
+    assert bound is not None
+    if symmetry.max_distance >= bound:
+        return reduced
+
+    def worst(mesh: Mesh) -> float:
+        return worst_in_motion(graph, in_partner_parts(mesh, partner_parts(symmetry, mesh, bvh, source.part_ids)))
+
+    nearness, ceiling = Nearness(source, bvh), graph.plan.ceiling or math.inf
+    tighter = (reduce(max_error=share * bound) for share in _TIGHTER_SHARES)
+    for mesh in itertools.chain([reduced], tighter):
+        if nearness.holds(mesh, bound, worst if graph.deforms else None):
+            return mesh
+        if len(mesh.faces) >= _AT_CEILING * ceiling:
+            break
+    return reduced
 
 
 def in_own_pieces(graph: Graph, shape: Keyed[Mesh], meshes: list[Mesh]) -> list[Mesh]:

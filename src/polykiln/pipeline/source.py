@@ -15,6 +15,7 @@ from polykiln.pipeline.crop import crop
 from polykiln.pipeline.flatten import Flattened, Layout, flatten
 from polykiln.pipeline.importance import with_paint_everywhere
 from polykiln.pipeline.inputs import Model, ModelFile
+from polykiln.pipeline.left_out import Selection
 from polykiln.pipeline.merging import merge_parts, spare_nodes
 from polykiln.pipeline.names import distinct, listed
 from polykiln.pipeline.options import Options
@@ -46,7 +47,7 @@ def source_inputs(options: Options, name: str) -> tuple[object, ...]:
     return *reading, *splitting, options.crease_angle, len(options.clips or ()), bool(options.rig), options.rigid
 
 
-def prepare_source(model: Model, name: str, options: Options, stages: Stages) -> Source:
+def prepare_source(model: Model | Selection, name: str, options: Options, stages: Stages) -> Source:
     with stages.running("read"):
         flat, spare, aside, warnings = _read(model, options)
         if options.crop:
@@ -95,7 +96,7 @@ def _may_bake(options: Options) -> bool:
     return options.bake_lods or not options.keep_uvs
 
 
-def _read(model: Model, options: Options) -> tuple[Flattened, tuple[int, ...], SetAside, tuple[str, ...]]:
+def _read(model: Model | Selection, options: Options) -> tuple[Flattened, tuple[int, ...], SetAside, tuple[str, ...]]:
     """With the spare nodes and the warnings. The scene's own arrays are released on return."""
     scene, aside = set_aside(model.read(up=options.up, unit=options.unit))
     if is_replaced := bool(options.rig) and moves(scene):

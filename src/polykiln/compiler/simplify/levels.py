@@ -22,12 +22,17 @@ from polykiln.core.parallel import parallel_map
 LONGEST_DRAG = 0.4
 
 
-def reduce_keeping_uvs(mesh: Mesh, budgets: Sequence[int], guide: Guide | None = None) -> tuple[Mesh | None, ...]:
+def reduce_keeping_uvs(
+    mesh: Mesh, budgets: Sequence[int], guide: Guide | None = None, *, bounds_worst: bool = False
+) -> tuple[Mesh | None, ...]:
     """A level for each of the falling `budgets`, or None where the seams or the locks hold it above that.
 
     Its normals are fitted to the mesh's at the same texels, so that one normal map lights both alike.
     """
     guide = guide or Guide(mesh)
+    if bounds_worst:  # cards are then neither thinned nor grown
+        levels = _reduce(mesh, guide.steering(mesh), budgets, bounds_worst=True)
+        return tuple(level and guide.within_bounds(level()) for level in levels)
     if guide.cards(mesh) is None:
         levels = _reduce(mesh, guide.steering(mesh), budgets)
     else:
@@ -35,16 +40,18 @@ def reduce_keeping_uvs(mesh: Mesh, budgets: Sequence[int], guide: Guide | None =
     return tuple(parallel_map(lambda level: level and guide.with_coverage(guide.within_bounds(level())), levels))
 
 
-def _reduce(mesh: Mesh, steering: Steering, budgets: Sequence[int]) -> list[Callable[[], Mesh] | None]:
+def _reduce(
+    mesh: Mesh, steering: Steering, budgets: Sequence[int], *, bounds_worst: bool = False
+) -> list[Callable[[], Mesh] | None]:
     """The collapses run in turn. What is left to do for each level can run side by side."""
     wedges = find_wedges(mesh, split_normals=True)
-    reduction = Reduction(mesh, steering, wedges)
+    reduction = Reduction(mesh, steering, wedges, least_area=float(bounds_worst))
 
     def finish(reduced: Mesh, locked: BOOL_1D, heirs: I32_1D, corners: I32_2D, values: F32_2D) -> Mesh:
         if len(reduced.faces) == len(mesh.faces):
             return mesh
         samples = sample_surface(mesh, per_face=2, by_area=8 * len(reduced.faces))
-        surface = mesh if is_searchable(mesh) and not is_assembly(mesh, len(reduced.faces)) else None
+        surface = mesh if bounds_worst or (is_searchable(mesh) and not is_assembly(mesh, len(reduced.faces))) else None
         fitted = fit(reduced, locked, surface, samples, heirs[mesh.faces[samples.faces, 0]], KEEPING_UVS)
         transfer = Transfer(mesh, wedges, samples, fitted, corners, values)
         return transfer.dressed(transfer.normals_with_their_creases())

@@ -20,14 +20,16 @@ def simplify(
     draft: bool = False,
     guide: Guide | None = None,
     worst_in_motion: Callable[[Mesh], float] | None = None,
+    bounds_worst: bool = False,
 ) -> Mesh:
     """At most `triangles`, and fewer if they stay within `max_error`. A `draft` is quicker: not guided, nor fitted.
 
+    `bounds_worst` spends the triangles on the worst distance, as `max_error` does, and not on the mean.
     Takes a welded mesh in the working frame. Gives positions, faces, parts and normals, and no other attribute.
     Raises `LocksForbidError` if the guide's locks need more than `triangles`.
     """
     guide = guide or Guide(mesh)
-    reduce = functools.partial(reduce_to_count, guide=guide, bounds_worst=max_error is not None)
+    reduce = functools.partial(reduce_to_count, guide=guide, bounds_worst=bounds_worst or max_error is not None)
     reduced = (
         mesh
         if max_error is None
@@ -46,10 +48,13 @@ def simplify_keeping_uvs(
     max_error: float | None = None,
     guide: Guide | None = None,
     worst_in_motion: Callable[[Mesh], float] | None = None,
+    bounds_worst: bool = False,
 ) -> Mesh:
     """As `simplify`, but keeps every UV set, the materials, the colours and the shading, and so needs no bake."""
     guide = guide or Guide(mesh)
-    reduce = functools.partial(reduce_with_yielding_seams, guide=guide, bounds_worst=max_error is not None)
+    reduce = functools.partial(
+        reduce_with_yielding_seams, guide=guide, bounds_worst=bounds_worst or max_error is not None
+    )
     reduced = (
         mesh if max_error is None else reduce_to_error(mesh, max_error, guide, reduce, worst_in_motion, is_bare=False)
     )

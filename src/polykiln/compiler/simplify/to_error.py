@@ -24,6 +24,25 @@ ATTEMPTS = 4
 _SAMPLES = 200_000
 
 
+class Nearness:
+    """Tests whether other surfaces stay near one, measured both ways."""
+
+    def __init__(self, mesh: Mesh, bvh: Bvh | None = None) -> None:
+        self._vertices, self._bvh = mesh.positions, bvh or build_bvh(mesh.positions, mesh.faces)
+        self._points = sample_surface(mesh, per_face=0, by_area=_SAMPLES).points
+
+    def holds(self, result: Mesh, max_error: float, worst_in_motion: Callable[[Mesh], float] | None = None) -> bool:
+        bvh, bound = build_bvh(result.positions, result.faces), MARGIN * max_error
+        return (
+            _all_within(bvh, self._vertices[::64], bound)  # most failures show here, cheaply
+            and _all_within(self._bvh, result.positions, bound)
+            and _all_within(self._bvh, sample_surface(result, per_face=2, by_area=_SAMPLES).points, bound)
+            and _all_within(bvh, self._points, bound)
+            and _all_within(bvh, self._vertices, bound)
+            and (worst_in_motion is None or worst_in_motion(result) <= bound)
+        )
+
+
 def reduce_to_error(
     mesh: Mesh,
     max_error: float,
@@ -37,19 +56,10 @@ def reduce_to_error(
 
     Unless the result `is_bare`, only `mesh` and what `reduce` makes of it will do.
     """
-    source = build_bvh(mesh.positions, mesh.faces)
-    source_points = sample_surface(mesh, per_face=0, by_area=_SAMPLES).points
+    nearness = Nearness(mesh)
 
     def holds(result: Mesh) -> bool:
-        bvh, bound = build_bvh(result.positions, result.faces), MARGIN * max_error
-        return (
-            _all_within(bvh, mesh.positions[::64], bound)  # most failures show here, cheaply
-            and _all_within(source, result.positions, bound)
-            and _all_within(source, sample_surface(result, per_face=2, by_area=_SAMPLES).points, bound)
-            and _all_within(bvh, source_points, bound)
-            and _all_within(bvh, mesh.positions, bound)
-            and (worst_in_motion is None or worst_in_motion(result) <= bound)
-        )
+        return nearness.holds(result, max_error, worst_in_motion)
 
     ladder = _halvings(mesh, guide)
     best = ladder[bisect.bisect_left(ladder, True, hi=len(ladder) - 1, key=holds)]
@@ -85,4 +95,4 @@ def _halvings(mesh: Mesh, guide: Guide) -> list[Mesh]:
 
 
 def _all_within(bvh: Bvh, points: F32_2D, bound: float) -> bool:
-    return bool(np.all(closest_points(bvh, points, bound).faces >= 0))
+    return bool(np.all(closest_points(bvh, points, bound, near_enough=bound).faces >= 0))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from polykiln.pipeline import values
 from polykiln.pipeline.collision_option import COLLISION
 from polykiln.pipeline.options.declaration import option
+from polykiln.pipeline.options.error_bounds import error_bounds
 from polykiln.pipeline.values import Length
 
 DEFAULT_TRIANGLES = 10_000
@@ -13,6 +14,8 @@ DEFAULT_LODS = 4
 MIN_TRIANGLES = 4
 MAX_TRIANGLES = 100_000_000
 MAX_LODS = 16
+# One pixel is then as fine as float32 vertices can be trusted.
+MAX_PIXELS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,13 +27,20 @@ class LevelOptions:
         "N[,N...]",
         f"The most triangles in LOD0, or in each level. Default: {DEFAULT_TRIANGLES}.",
     )
-    max_error: Length | None = option(
+    max_error: tuple[Length, ...] | None = option(
         None,
         "Levels",
-        values.DISTANCE,
-        "D",
-        "Reduce LOD0 until it strays this far: a length, or a share of the diagonal such as 0.1%. "
+        error_bounds(levels=MAX_LODS),
+        "D[,D...]",
+        "Reduce LOD0, or each level, until it strays this far: a length, or a share of the diagonal such as 0.1%. "
         "Given alone, it lifts the default ceiling on triangles.",
+    )
+    pixels: tuple[int, ...] | None = option(
+        None,
+        "Levels",
+        values.budgets(1, MAX_PIXELS, levels=MAX_LODS),
+        "N[,N...]",
+        "The size on screen up to which LOD0, or each level, is drawn. It is reduced until it strays one pixel there.",
     )
     lods: int | None = option(
         None,

@@ -21,6 +21,9 @@ class PartOptions:
     static: bool = option(
         False, "Parts", values.SWITCH, "", "Freeze the model as it rests: drop its rig, morph targets and clips."
     )
+    without: tuple[str, ...] | None = option(
+        None, "Parts", values.NAMES, "NAME[,NAME...]", "Leave these parts out, with all below them. Takes * and ?."
+    )
     keep_hidden: bool = option(
         False, "Parts", values.SWITCH, "", "Keep the surfaces that cannot be seen from outside, such as an interior."
     )
