@@ -12,6 +12,15 @@ from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.impostor import BakedImpostor
 from polykiln.pipeline.levels import Level
+from polykiln.pipeline.lightmap import (
+    Lightmap,
+    as_atlas,
+    carrying,
+    lightmap_layout,
+    takes_added_maps,
+    unloaded,
+    with_lightmap,
+)
 from polykiln.pipeline.looks import Look, own_look, shared_look
 from polykiln.pipeline.map_stages import impostor_of, painted, shared_atlases
 from polykiln.pipeline.motion_stages import Deformation, deformation_of
@@ -37,6 +46,7 @@ class Chain:
     deformations: list[Deformation | None]
     impostor: BakedImpostor | None
     collision: Collision | None
+    lightmap: Lightmap | None
     shortfall: str | None  # why there are fewer levels than were asked for
 
     def switch_distances(self) -> list[float]:
@@ -62,8 +72,11 @@ def make_chain(graph: Graph, name: str) -> Chain:
         )
     reduced = finest_shape(graph)
     shape = Keyed(reduced.key, reduced.value.mesh)
-    target = shared_atlases(graph, shape) if graph.plan.maps else None
+    target = shared_atlases(graph, shape) if graph.plan.maps and not takes_added_maps(graph) else None
     finest = _finest_mesh(graph, shape, target)
+    if for_light := lightmap_layout(graph, finest):
+        finest = carrying(graph, finest, for_light)
+        target = as_atlas(graph, for_light) if takes_added_maps(graph) else target
     if graph.plan.look != "source" and graph.max_error is None:
         finest = Keyed(finest.key, graph.guide.with_coverage(finest.value))
 
@@ -81,6 +94,7 @@ def make_chain(graph: Graph, name: str) -> Chain:
     overlapping = Background(beside_the_bake)
     shared = shared_look(graph, name, target)
     levels, shortfall = overlapping.result()
+    levels, lightmap = unloaded(graph, levels, for_light.value) if for_light else (levels, None)
     dressed = [
         own_look(graph, index, levels, shared) if level.free_because else (level.mesh, shared)
         for index, level in enumerate(levels.value)
@@ -89,12 +103,14 @@ def make_chain(graph: Graph, name: str) -> Chain:
     in_pieces = in_own_pieces(graph, shape, [mesh for mesh, _ in dressed])
     deformations = parallel_map(lambda at: _deformation(graph, levels, at, in_pieces[at]), range(len(in_pieces)))
     in_pieces = [each.on(mesh) if each else mesh for each, mesh in zip(deformations, in_pieces, strict=True)]
+    if lightmap:
+        in_pieces = list(map(with_lightmap, in_pieces, lightmap.levels))
     if impostor := impostor_of(graph):
         levels = replace(levels, value=[*levels.value, impostor.level(in_pieces[0])])
         deformations.append(None)
         in_pieces.append(levels.value[-1].mesh)
         looks.append(Look(f"{name}.impostor", "impostor", [impostor.material(f"{name}.impostor")]))
-    return Chain(shape, levels.value, in_pieces, looks, deformations, impostor, colliding.result(), shortfall)
+    return Chain(shape, levels.value, in_pieces, looks, deformations, impostor, colliding.result(), lightmap, shortfall)
 
 
 def _deformation(graph: Graph, levels: Keyed[list[Level]], index: int, mesh: Mesh) -> Deformation | None:

@@ -15,6 +15,8 @@ from polykiln.pipeline.symmetry import Symmetry
 
 # A second material and its textures are worth it only when the seams cost this many times the error.
 TOLERATED_ERROR_RATIO = 3.0
+# A lightmap's seams may cost a level with maps of its own this many times the error.
+_CARRYING_ERROR_RATIO = 1.5
 # In diagonals: half a pixel when the model fills a 1080p screen.
 _INVISIBLE_ERROR = 5e-4
 ASKED_FOR = "it was asked for"
@@ -81,11 +83,17 @@ class Reducer:
     guide: Guide
     all_free: bool
     keep_uvs: bool
+    carried: int = 0  # how many of the last UV sets even a level with maps of its own should keep
     bounds_worst: bool = False
 
     def freely(self, budget: int) -> Mesh:
+        finest = self.finest.mesh
         reduce = functools.partial(simplify_mirrored, self.symmetry) if self.symmetry else simplify
-        return reduce(bare(self.finest.mesh), triangles=budget, guide=self.guide, bounds_worst=self.bounds_worst)
+        free = reduce(bare(finest), triangles=budget, guide=self.guide, bounds_worst=self.bounds_worst)
+        if not self.carried:
+            return free
+        (kept,) = self._within_seams(replace(bare(finest), uv_sets=finest.uv_sets[-self.carried :]), [budget])
+        return kept if kept and self.measure(kept).rms <= _CARRYING_ERROR_RATIO * self.measure(free).rms else free
 
     def on_uvs(self, budgets: Sequence[int]) -> Iterator[Mesh | None]:
         """None where the seams hold it above its budget."""

@@ -24,7 +24,7 @@ _CLUSTERED_TRIANGLES = 12 * _TRIANGLES
 
 def for_preview(options: Options, plan: Plan) -> tuple[Options, Plan]:
     size = min(options.texture_size or DEFAULT_TEXTURE_SIZE, _TEXTURE_SIZE)
-    options = replace(options, max_error=None, pixels=None, lods=1)
+    options = replace(options, max_error=None, pixels=None, lods=1, lightmap_size=None)
     options = replace(options, texture_size=size, texel_density=None, atlases=1, device="cpu")
     if plan.look == "source" and not plan.keeps_triangles:  # a small bake is quicker than keeping the UVs
         plan = replace(plan, look="baked", maps=("normal", "color"))

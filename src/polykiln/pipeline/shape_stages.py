@@ -25,6 +25,7 @@ from polykiln.pipeline.levels import (
     measured_from_finest,
     with_proxies,
 )
+from polykiln.pipeline.lightmap import carried_sets
 from polykiln.pipeline.mirror import in_partner_parts, partner_parts, simplify_mirrored
 from polykiln.pipeline.motion_stages import worst_in_motion
 from polykiln.pipeline.plan import level_count, lower_budgets
@@ -105,7 +106,9 @@ def all_levels(graph: Graph, shape: Keyed[Mesh], finest: Keyed[Mesh], kind: str)
         measure, proxies = graph.high_poly().distance_to, graph.high_poly().proxies
         with graph.stages.running("levels"):
             first = Level(finest.value, measure(finest.value), kind=kind, goal=goals[0] if goals else None)
-            reducer = Reducer(first, measure, graph.symmetry, _guide(graph), options.bake_lods, options.keep_uvs)
+            reducer = Reducer(
+                first, measure, graph.symmetry, _guide(graph), options.bake_lods, options.keep_uvs, carried_sets(graph)
+            )
             levels = [first]
             if goals[1:]:
                 levels += bounded_levels(replace(reducer, bounds_worst=True), goals[1:], _checks(graph, shape))

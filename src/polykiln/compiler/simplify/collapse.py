@@ -200,7 +200,9 @@ def _place_on_seams(
         if not drags:
             along = min(max(0.5 + 0.5 * dot(offset, half) / (dot(half, half) + 1e-300), least), most)
         offset = place_on_edge(work, ring, edge, quadric, half, along)
-    slide = texture_slide(work, ring, edge, along, add(middle, offset))
+    slide = 0.0
+    for column in range(0, min(rules.first_color, work.wedge_values.shape[1]), 2):
+        slide = max(slide, texture_slide(work, ring, edge, along, add(middle, offset), column))
     smears = slide == math.inf and rules.may_smear
     if slide == math.inf and not smears:
         return offset, along, math.inf, False

@@ -94,15 +94,18 @@ def merged_value(work: CollapseMesh, ring: I32_2D, edge: Edge, row: int, along: 
 
 
 @inline
-def texture_slide(work: CollapseMesh, ring: I32_2D, edge: Edge, along: float, position: Vector) -> float:
-    """How far the texels at the edge's ends would move, squared; infinite if a triangle would flip or smear."""
-    uvs, slide = work.wedge_values, 0.0
+def texture_slide(work: CollapseMesh, ring: I32_2D, edge: Edge, along: float, position: Vector, first: int) -> float:
+    """How far the texels at the edge's ends would move, squared; infinite if a triangle would flip or smear.
+
+    The UV set starts at the `first` of the wedges' values.
+    """
+    uvs, slide = work.wedge_values[:, first:], 0.0
     for row in range(edge.stop):
         if on_edge(ring, edge, row):
             continue
         face, k = ring[row, 0] >> 2, ring[row, 0] & 3
         own, ahead, behind = ring[row, WEDGE], work.wedges[face, after(k)], work.wedges[face, before(k)]
-        u, v = merged_value(work, ring, edge, row, along, 0), merged_value(work, ring, edge, row, along, 1)
+        u, v = merged_value(work, ring, edge, row, along, first), merged_value(work, ring, edge, row, along, first + 1)
         own_u, own_v = uvs[own, 0] - u, uvs[own, 1] - v
         b_u, b_v, c_u, c_v = uvs[ahead, 0] - u, uvs[ahead, 1] - v, uvs[behind, 0] - u, uvs[behind, 1] - v
         was, now = (b_u - own_u) * (c_v - own_v) - (b_v - own_v) * (c_u - own_u), b_u * c_v - b_v * c_u

@@ -1,5 +1,7 @@
 """Cuts a surface into few, compact charts that lie flat."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from polykiln.compiler.unwrap.borders import halve, straighten
@@ -7,7 +9,7 @@ from polykiln.compiler.unwrap.flatten import MAX_WASTE, flatten
 from polykiln.compiler.unwrap.groups import group_sums, renumbered
 from polykiln.compiler.unwrap.merging import Charts, grow_patches, merge_charts
 from polykiln.compiler.unwrap.surface import FaceGraph
-from polykiln.core.arrays import I32_1D
+from polykiln.core.arrays import BOOL_1D, I32_1D
 
 # A panel is a whole connected piece, such as a terrain or a plate with holes, that lies flat as it is.
 # Its mean normal keeps this much of its length, and it wastes at most this share of its area.
@@ -19,7 +21,7 @@ STRAIGHTENINGS = 2
 
 def cut_charts(graph: FaceGraph, gutter: float) -> Charts:
     """`gutter` is in the surface's units."""
-    panels = _panels(graph, gutter)
+    panels = _panels(graph, gutter, MIN_PANEL_FLATNESS, MAX_PANEL_WASTE)
     labels = np.where(panels >= 0, panels, grow_patches(graph) + panels.max() + 1)
     charts = merge_charts(graph, _flatten_or_halve(graph, straighten(graph, labels), gutter), gutter)
     labels = charts.labels
@@ -28,16 +30,32 @@ def cut_charts(graph: FaceGraph, gutter: float) -> Charts:
     return merge_charts(graph, _flatten_or_halve(graph, labels, gutter), gutter)
 
 
-def _panels(graph: FaceGraph, gutter: float) -> I32_1D:
+def charts_within_seams(graph: FaceGraph, seams: BOOL_1D, gutter: float) -> tuple[FaceGraph, Charts]:
+    """Islands between `seams` (per half-edge) stay whole where they lie flat, and then join as any charts do.
+
+    The graph that comes back is cut where an island meets itself.
+    """
+    apart = replace(graph, links=np.where(seams, np.int32(-1), graph.links))
+    whole = _panels(apart, gutter, 0.0, MAX_WASTE)
+    labels = whole
+    if (whole < 0).any():
+        labels = apart.connected(np.where(whole >= 0, whole, cut_charts(apart, gutter).labels + whole.max() + 1))
+    charts = _flatten_or_halve(apart, labels, gutter)
+    is_slit = seams & (graph.links_within(charts.labels) >= 0)
+    graph = replace(graph, links=np.where(is_slit, np.int32(-1), graph.links))
+    return graph, merge_charts(graph, charts, gutter)
+
+
+def _panels(graph: FaceGraph, gutter: float, least_flatness: float, most_waste: float) -> I32_1D:
     """Per face: its panel, or -1."""
     pieces = graph.connected(np.zeros(len(graph.areas), np.int32))
     sizes, areas = np.bincount(pieces), np.bincount(pieces, graph.areas)
     flatness = np.linalg.norm(group_sums(pieces, graph.normals * graph.areas[:, None], len(sizes)), axis=1) / areas
-    chosen = (flatness > MIN_PANEL_FLATNESS) & (sizes > 1) & (sizes <= MAX_PANEL_FACES)
+    chosen = (flatness > least_flatness) & (sizes > 1) & (sizes <= MAX_PANEL_FACES)
     hard = np.flatnonzero(graph.hard_neighbours >= 0)
     chosen[pieces[hard // 3][pieces[hard // 3] == pieces[graph.hard_neighbours[hard]]]] = False
     points = np.empty(len(graph.links), np.complex128)
-    wastes = flatten(graph, renumbered(chosen)[pieces], MAX_PANEL_WASTE * areas[chosen], gutter, points)
+    wastes = flatten(graph, renumbered(chosen)[pieces], most_waste * areas[chosen], gutter, points)
     chosen[chosen] = np.isfinite(wastes)
     return renumbered(chosen)[pieces]
 

@@ -40,15 +40,15 @@ class Pieces:
         return pieces[self.leaves]
 
 
-def cut_pieces(graph: FaceGraph, labels: I32_1D, points: C128_1D, atlases: I64_1D) -> Pieces:
-    """`atlases` is per chart."""
+def cut_pieces(graph: FaceGraph, labels: I32_1D, points: C128_1D, atlases: I64_1D, *, to_fill: bool = True) -> Pieces:
+    """`atlases` is per chart. Unless it is `to_fill` gaps, only what is too long is cut."""
     levels = [outlines_of(graph, labels, points)]
     total, atlas_area = len(levels[0].areas), levels[0].areas.sum() / (atlases.max() + 1)
     parents, leaves = [np.full(total, -1)], labels.astype(np.int64)
     centres = points.reshape(-1, 3).mean(axis=1).view(np.float64).reshape(-1, 2)
     for _ in range(MAX_DEPTH):
         chosen, newest = np.zeros(total, np.bool_), slice(total - len(levels[-1].areas), total)
-        chosen[newest] = _worth_cutting(levels[-1], np.bincount(leaves)[newest], atlas_area)
+        chosen[newest] = _worth_cutting(levels[-1], np.bincount(leaves)[newest], atlas_area, to_fill)
         if not chosen.any():
             break
         is_cut = chosen[leaves]
@@ -78,7 +78,9 @@ def _bulks(outlines: Outlines, parents: I64_1D) -> F64_1D:
     return bulks
 
 
-def _worth_cutting(outlines: Outlines, sizes: I64_1D, atlas_area: float) -> BOOL_1D:
+def _worth_cutting(outlines: Outlines, sizes: I64_1D, atlas_area: float, to_fill: bool) -> BOOL_1D:
     too_long = (_lengths(outlines) ** 2 > MAX_LENGTH_SHARE**2 * atlas_area) & (sizes > 2)
-    chosen: BOOL_1D = too_long | ((sizes >= MIN_FACES_TO_CUT) & (outlines.areas > MIN_SHARE_TO_CUT * atlas_area))
+    chosen: BOOL_1D = too_long | (
+        to_fill & (sizes >= MIN_FACES_TO_CUT) & (outlines.areas > MIN_SHARE_TO_CUT * atlas_area)
+    )
     return chosen

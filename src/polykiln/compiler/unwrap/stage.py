@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polykiln.compiler.unwrap.charts import cut_charts
+from polykiln.compiler.unwrap.merging import Charts
 from polykiln.compiler.unwrap.packing import pack
 from polykiln.compiler.unwrap.pieces import cut_pieces
 from polykiln.compiler.unwrap.plane import C128_1D
@@ -47,31 +48,38 @@ def unwrap(mesh: Mesh, *, texture_size: int, detail: F32_1D | None = None, atlas
     Hard edges, across which `mesh.normals` differ, are cut. `detail` is the relative number of texels per unit
     length that each face wants.
     """
-    if len(mesh.faces) > MAX_FACES:
-        raise PolykilnError(
-            f"{len(mesh.faces):,} triangles are too many to unwrap: the limit is {MAX_FACES:,}. "
-            "Ask for fewer triangles, or for no maps."
-        )
+    refuse_too_many_faces(mesh)
     if len(mesh.faces) < atlases:
         raise PolykilnError(f"{len(mesh.faces):,} triangles cannot fill {atlases:,} atlases. Ask for fewer atlases.")
     if not np.isfinite(mesh.positions).all():
         raise ValueError("the mesh must be cleaned first: some of its positions are not finite")
+    gutter = max(GUTTER_SHARE, MIN_GUTTER_TEXELS / texture_size)
     for thickening in THICKENINGS:
-        result = _lay_out(mesh, face_graph(mesh, thickening, detail), texture_size, atlases)
+        graph = face_graph(mesh, thickening, detail)
+        charts = cut_charts(graph, gutter * math.sqrt(graph.areas.sum() / atlases))
+        result = place_charts(mesh, graph, charts, texture_size, atlases, gutter)
         if result is not None:
             return result
     raise PolykilnError("the triangles are too many and too thin for an atlas. Ask for fewer triangles.")
 
 
-def _lay_out(mesh: Mesh, graph: FaceGraph, size: int, atlases: int) -> Unwrapped | None:
-    """None if rounding would flatten or flip a face."""
-    wanted = max(GUTTER_SHARE, MIN_GUTTER_TEXELS / size)
-    charts = cut_charts(graph, wanted * math.sqrt(graph.areas.sum() / atlases))
+def refuse_too_many_faces(mesh: Mesh) -> None:
+    if len(mesh.faces) > MAX_FACES:
+        raise PolykilnError(
+            f"{len(mesh.faces):,} triangles are too many to unwrap: the limit is {MAX_FACES:,}. "
+            "Ask for fewer triangles, or for no maps."
+        )
+
+
+def place_charts(
+    mesh: Mesh, graph: FaceGraph, charts: Charts, size: int, atlases: int, wanted: float, *, cuts_to_fill: bool = True
+) -> Unwrapped | None:
+    """`wanted` is the gutter, as a share of the side. None if rounding would flatten or flip a face."""
     points = charts.points
     labels, chart_atlases = share_out(graph, charts.labels, _signed_areas(points), atlases)
     gutter = min(wanted, MAX_GUTTER_OF_CHART / math.ceil(math.sqrt(np.bincount(chart_atlases).max())))
 
-    pieces = cut_pieces(graph, labels, points, chart_atlases)
+    pieces = cut_pieces(graph, labels, points, chart_atlases, to_fill=cuts_to_fill)
     turns, shifts = pack(pieces, gutter * GUTTER_SLACK)
     owners = pieces.owners(turns != 0)
     placed = (points.reshape(-1, 3) * turns[owners, None] + shifts[owners, None]).ravel()

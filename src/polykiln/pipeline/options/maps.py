@@ -11,6 +11,8 @@ LOOSE_MAPS = ("height", "curvature", "thickness", "bent-normal", "object-normal"
 DEFAULT_TEXTURE_SIZE = 2048
 MAX_ATLASES = 64
 MIN_TEXTURE_SIZE = 32
+# Room for a few charts and their gutters.
+MIN_LIGHTMAP_SIZE = 8
 # The largest texture that desktop graphics APIs guarantee.
 MAX_TEXTURE_SIZE = 16_384
 
@@ -74,6 +76,13 @@ class MapOptions:
         values.choice("auto", "x", "y", "z"),
         "auto|x|y|z",
         "Build the half on the positive side of this axis and mirror it, so that both halves share their texels.",
+    )
+    lightmap_size: int | None = option(
+        None,
+        "Maps",
+        values.whole_number(MIN_LIGHTMAP_SIZE, MAX_TEXTURE_SIZE),
+        "N",
+        "Add a second UV set for a lightmap of this side, in texels. One lightmap serves all levels.",
     )
     occlusion_rays: int | None = option(
         None,
