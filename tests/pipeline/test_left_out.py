@@ -87,3 +87,18 @@ def test_a_rig_stays_whole(tmp_path):
     # glTF forbids weights for a node without a mesh.
     assert [clip["name"] for clip in asset.json["animations"]] == ["flex"]
     assert "mesh" in build(source, tmp_path / "out", without="arm").node("prop")
+
+
+def test_targets_get_the_parts_that_are_tagged_for_them(tmp_path):
+    cape = Node("cape", parent_from_node=at(y=3), mesh=0, extras={"polykiln_targets": "desktop, console"})
+    source = write(tmp_path, [Node("body", mesh=0), cape], [ball()], [PLAIN])
+    for name in ("console", "phone", "watch"):
+        (tmp_path / f"{name}.toml").write_text("lods = 1")
+    options = {"no_cache": False, "cache_dir": tmp_path / "cache", "triangles": 60}
+    plain, console, phone, watch = (
+        build(source, tmp_path / "out", preset=name and str(tmp_path / f"{name}.toml"), **options)
+        for name in (None, "console", "phone", "watch")
+    )
+    assert ["mesh" in asset.node("cape") for asset in (plain, console, phone, watch)] == [True, True, False, False]
+    assert "bake" in console.report["cached"]
+    assert "bake" in watch.report["cached"]
