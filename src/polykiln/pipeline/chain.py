@@ -7,6 +7,7 @@ from polykiln.compiler.collision import Collision
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import Background, parallel_map
+from polykiln.core.warning_kinds import warning
 from polykiln.pipeline.atlases import Atlased
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
@@ -62,7 +63,7 @@ class Chain:
             if goal and worst > goal.error:
                 in_pixels = f", one pixel in {goal.pixels:,}," if goal.pixels and goal.error == 1 / goal.pixels else ""
                 reached = f"LOD{index} strays {worst:.3%} of the diagonal with {len(level.mesh.faces):,} triangles"
-                yield f"The error bound of {goal.error:.3%}{in_pixels} was not met: {reached}."
+                yield warning("budget", f"The error bound of {goal.error:.3%}{in_pixels} was not met: {reached}.")
 
 
 def make_chain(graph: Graph, name: str) -> Chain:

@@ -13,6 +13,7 @@ from polykiln.compiler.unwrap.stage import MIN_USED_SHARE
 from polykiln.core.arrays import F32_3D
 from polykiln.core.material import Material, Texture
 from polykiln.core.mesh import Attribute, Mesh
+from polykiln.core.warning_kinds import warning
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.pipeline.atlases import Atlased, Page
 from polykiln.pipeline.fingerprints import key_of
@@ -55,6 +56,12 @@ def takes_added_maps(graph: Graph) -> bool:
     options, plan = graph.options, graph.plan
     is_padded = options.texel_density is None and graph.texture_size >= (options.lightmap_size or math.inf)
     return is_padded and plan.look == "source" and bool(plan.maps and graph.source.mesh.uv_sets)
+
+
+def added_uv_set(graph: Graph) -> int:
+    """That of the maps which are added to a source's own."""
+    own = len(graph.source.mesh.uv_sets)
+    return LIGHTMAP_SET if takes_added_maps(graph) else own + (own > 0 and graph.options.lightmap_size is not None)
 
 
 def as_atlas(graph: Graph, layout: Keyed[LightmapLayout]) -> Keyed[Atlased]:
@@ -145,13 +152,15 @@ def describe_lightmap(lightmap: Lightmap, diagonal: float) -> dict[str, Any]:
 def lightmap_warnings(lightmap: Lightmap, levels: Sequence[Level]) -> Iterator[str]:
     laid, advice = lightmap.layout.unwrapped, "Raise --lightmap-size."
     if not lightmap.layout.cuts_hard_edges:
-        yield f"To fit {lightmap.size:,} texels, the lightmap's charts cross hard edges, which blurs light. {advice}"
+        crossing = f"To fit {lightmap.size:,} texels, the lightmap's charts cross hard edges, which blurs light"
+        yield warning("atlas", f"{crossing}. {advice}")
     if laid.used_share < MIN_USED_SHARE:
-        yield f"With {laid.charts:,} charts, only {laid.used_share:.0%} of the lightmap's texels hold surface. {advice}"
+        sparse = f"With {laid.charts:,} charts, only {laid.used_share:.0%} of the lightmap's texels hold surface"
+        yield warning("atlas", f"{sparse}. {advice}")
     if lightmap.moved_sets:
         yield "The lightmap is TEXCOORD_1, so the source's UV sets after the first have each moved up by one."
     if levels[-1].kind == "impostor":
-        yield "An impostor has no lightmap UVs, since its cards are not on the surface. Light it with probes."
+        yield warning("ignored", "An impostor has no lightmap UVs: its cards are off the surface. Light it by probes.")
 
 
 def _at_corners(mesh: Mesh, uv_set: int) -> F32_3D:

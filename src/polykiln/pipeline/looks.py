@@ -13,7 +13,7 @@ from polykiln.pipeline.atlases import Atlased
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import Level
-from polykiln.pipeline.lightmap import LIGHTMAP_SET, making_room, takes_added_maps
+from polykiln.pipeline.lightmap import added_uv_set, making_room
 from polykiln.pipeline.map_files import BakedAtlas
 from polykiln.pipeline.map_stages import baked, own_atlas, painted
 from polykiln.pipeline.paint import without_textures
@@ -40,16 +40,13 @@ def shared_look(graph: Graph, name: str, target: Keyed[Atlased] | None) -> Look:
     source, plan = graph.source, graph.plan
     if plan.look == "painted":
         return _plain_look(graph, name)
-    has_lightmap = graph.options.lightmap_size is not None
-    materials = list(map(making_room, source.materials) if has_lightmap else source.materials)
+    materials = list(map(making_room, source.materials) if graph.options.lightmap_size else source.materials)
     if target is None:
         return Look(name, "source", materials)
     if plan.look == "baked":
         return _baked_look(graph, name, 0, target, plan.maps)
     atlas = baked(graph, 0, target, 0, plan.maps)
-    own_sets = len(source.mesh.uv_sets)
-    uv_set = LIGHTMAP_SET if takes_added_maps(graph) else own_sets + (has_lightmap and own_sets > 0)
-    materials = dress.with_added_occlusion(materials, atlas, name, uv_set)
+    materials = dress.with_added_occlusion(materials, atlas, name, added_uv_set(graph))
     return Look(name, "source", materials, target.value, (atlas,))
 
 

@@ -12,6 +12,7 @@ from polykiln.compiler.simplify import Guide, simplify, simplify_keeping_uvs
 from polykiln.compiler.simplify.to_error import Nearness
 from polykiln.core.arrays import F64_2D
 from polykiln.core.mesh import Mesh
+from polykiln.core.warning_kinds import warning
 from polykiln.pipeline.bounded_levels import Check, bounded_levels
 from polykiln.pipeline.exact import unrounded
 from polykiln.pipeline.graph import Graph, Keyed
@@ -126,7 +127,8 @@ def all_levels(graph: Graph, shape: Keyed[Mesh], finest: Keyed[Mesh], kind: str)
             cause = "the others would save no triangles within their error bounds"
         else:
             cause = f"LOD{bounded - 1} has only {triangles:,} triangle{'s' * (triangles > 1)}"
-        return Levels(levels, f"Made {len(levels)} of {wanted} levels: {cause}." if len(levels) < wanted else None)
+        shortfall = warning("budget", f"Made {len(levels)} of {wanted} levels: {cause}.")
+        return Levels(levels, shortfall if len(levels) < wanted else None)
 
     rig_budgets = goals[1:] and (options.bones, options.influences)
     rules = wanted, (options.triangles or ())[1:], goals, rig_budgets, options.bake_lods, options.keep_uvs
