@@ -4,6 +4,7 @@ from cut_outs import alpha_of, disc, fence, leaves, wires
 from gpu_textures import sides
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from polykiln.compiler.texture import mips
 from polykiln.compiler.texture.resampling import Picture, resampled
@@ -95,6 +96,8 @@ def test_cut_outs_keep_their_coverage(pattern, cutoff):
     alpha = alpha_of(pattern) / 255
     for level in stored(mips.opacity_mips(picture(alpha), cutoff=cutoff))[:5]:
         assert (level >= 255 * cutoff).mean() == pytest.approx((alpha >= cutoff).mean(), rel=0.1)
+        filtered = np.array(Image.fromarray(level[:, :, 0]).resize(alpha.shape, Image.Resampling.BILINEAR))
+        assert (filtered >= 255 * cutoff).mean() == pytest.approx((alpha >= cutoff).mean(), rel=0.25)
 
 
 def test_a_broad_shape_keeps_its_outline():

@@ -13,6 +13,10 @@ _TOLERANCE = 0.06
 _NOISE = np.float32(0.4)
 # On a scale from -1 to 1. Compression does not move a texel across the cutoff from this far.
 _CLEARANCE = np.float32(0.15)
+# Among texels this far on the other side of the cutoff, bilinear filtering leaves a lone one its own area.
+_AROUND_RARE = np.float32(0.62)
+# Less than this is float32's rounding.
+_LEAST_SHARE = 1e-5
 
 
 def alpha_of_coverage(coverage: Array, cutoff: float) -> Array:
@@ -23,8 +27,13 @@ def alpha_of_coverage(coverage: Array, cutoff: float) -> Array:
         margins[slice(*span)] = _margins(coverage[slice(*span)], np.random.default_rng(span))
 
     parallel_map(fill, ranges(len(coverage), 8 * _TILE))
-    alpha: Array = cutoff + margins * np.where(margins > 0, np.float32(1 - cutoff), np.float32(cutoff))
-    return alpha
+    # Equally far on both sides, or filtering would favour one.
+    return np.where(_is_mixed(coverage), cutoff + margins * min(cutoff, 1 - cutoff), coverage.round())
+
+
+def _is_mixed(shares: Array) -> Array:
+    is_mixed: Array = np.minimum(shares, 1 - shares) > _LEAST_SHARE
+    return is_mixed
 
 
 def _margins(coverage: Array, random: np.random.Generator) -> Array:
@@ -47,8 +56,10 @@ def _tile_margins(shares: Array, random: np.random.Generator) -> Array:
     failing = (count - wanted + (random.random(wanted.shape) if len(shares) > 1 else 0.5)).astype(np.intp)
     ends = np.pad(np.sort(scores, axis=1), ((0, 0), (1, 1)), constant_values=(0, 1))
     between = np.take_along_axis(ends, failing.clip(0, count) + np.arange(2), axis=1).mean(axis=1, keepdims=True)
-    level = np.where(is_off, between.clip(1e-3, 1 - 1e-3), 0.5)
-    # Scaled, and not shifted, so that filtering does not shrink the few texels that pass to dots.
-    margins = np.clip((scores - level) / np.minimum(level, 1 - level), -1, 1)
-    cleared: Array = np.where(margins > 0, np.maximum(margins, _CLEARANCE), np.minimum(margins, -_CLEARANCE))
-    return cleared
+    passes = scores > between.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
+    is_rare = passes == (2 * wanted < count)
+    # A texel that barely passed would be filtered down to a dot, so the rarer kind goes all the way.
+    chosen = np.where(passes, 1, -1) * np.where(is_rare, 1, _AROUND_RARE)
+    plain = np.where(shares > 0.5, 1, -1) * np.maximum(np.abs(2 * shares - 1), _CLEARANCE)
+    margins: Array = np.where(is_off, chosen, plain)
+    return margins
