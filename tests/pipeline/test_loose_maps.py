@@ -158,7 +158,8 @@ def test_materials_share_a_file_unless_it_is_named_after_them(tmp_path):
 def test_channels_on_other_uvs_are_not_packed_together(tmp_path):
     material = Material(roughness=1, metallic_roughness_texture=texture([0, 80, 0]))
     tiled = replace(material, occlusion_texture=texture([7], scale=(2, 2)))
-    for each, options in ((tiled, {}), (material, {"maps": "occlusion"})):
+    colored = replace(tiled, roughness=80 / 255, metallic_roughness_texture=None, base_color_texture=texture([9]))
+    for each, options in ((tiled, {}), (colored, {}), (material, {"maps": "occlusion"})):
         asset = kept(tmp_path, each, loose_maps="orm", **options)
         assert texel_of(asset, "scene.orm.png") == [255, 80, 0]
         assert "occlusion lies on other UVs" in asset.report["warnings"][-1]

@@ -56,14 +56,9 @@ def content_of(request: Request, layers: Mapping[str, Layer], alpha: Alpha, *, h
     parts = request.parts
     own = [_layer(part, layers) for part in parts]
     normals = layers.get("normal") if has_mips and {"roughness", "smoothness"} & {*parts} else None
-    ranked = sorted(zip(parts, own, strict=True), key=lambda each: each[0] == "occlusion")
-    textures = [layer.texture for _, layer in ranked if layer.texture]
-    if not textures and normals and normals.texture:
-        textures = [normals.texture]
-    if not textures and len(parts) == 1:
+    if len(parts) == 1 and not own[0].texture and not (normals and normals.texture):
         return None
-    # Where textures lie differently, occlusion gives way, and so do bakes that were added on a later UV set.
-    place = min(map(_placement, textures), key=lambda texture: texture.uv_set, default=None)
+    place = _common_placement(dict(zip(parts, own, strict=True)), layers)
     fits = [layer.texture is None or _placement(layer.texture) == place for layer in own]
     return Content(
         parts,
@@ -84,6 +79,13 @@ def _layer(part: str, layers: Mapping[str, Layer]) -> Layer:
         roughness = _layer("roughness", layers)
         return roughness._replace(gain=(-roughness.gain[0],), bias=1 - roughness.bias)
     return layers.get(part) or Layer(None, (float(part != "0"),))
+
+
+def _common_placement(own: Mapping[str, Layer], layers: Mapping[str, Layer]) -> Texture | None:
+    """Shaders read the surface's channels where they read its colour, so occlusion on other UVs gives way."""
+    surface = [layer for part, layer in own.items() if part in ("roughness", "smoothness", "metallic", "opacity")]
+    beside = [layers[name] for name in ("normal", "color") if surface and name in layers]
+    return next((_placement(layer.texture) for layer in (*surface, *beside, *own.values()) if layer.texture), None)
 
 
 def _placement(texture: Texture) -> Texture:
