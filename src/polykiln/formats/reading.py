@@ -12,6 +12,7 @@ import numpy as np
 from polykiln.core.errors import PolykilnError
 from polykiln.core.scene import Scene
 from polykiln.formats.checks import check_size, no_faces
+from polykiln.formats.level_tree import folded
 from polykiln.formats.linked_files import LinkedFiles
 from polykiln.formats.sniffing import HEAD_BYTES, model_suffix, other_content
 
@@ -50,6 +51,7 @@ def read_scene(path: Path, *, needs_surface: bool = True) -> Scene:
         kind = _format_of(path)
         with np.errstate(all="ignore"):
             scene: Scene = pkgutil.resolve_name(f"{__package__}.{kind.read}")(path)
+        scene = folded(scene)
         placed = [scene.meshes[node.mesh] for node in scene.nodes if node.mesh is not None]
         triangles = sum(mesh.triangle_count for mesh in placed)
         is_animated = bool(scene.rig and scene.rig.clips)

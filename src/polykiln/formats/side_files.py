@@ -1,12 +1,12 @@
 """Names and contents of the files that are written beside a model."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 import numpy as np
 
-from polykiln.core.material import Image
+from polykiln.core.material import Image, Material, Texture
 from polykiln.formats.images import decode_image, encode_png, portable_image
 from polykiln.geometry.color import linear_to_srgb, srgb_to_linear
 
@@ -16,11 +16,23 @@ def one_line(name: str) -> str:
     return " ".join("".join(letter if letter.isprintable() else " " for letter in name).split()).rstrip("\\ ")
 
 
+def textures_by_map(material: Material) -> dict[str, Texture]:
+    textures = {
+        "color": material.base_color_texture,
+        "emissive": material.emissive_texture if any(material.emissive) else None,
+        "roughness": material.metallic_roughness_texture,
+        "metallic": material.metallic_roughness_texture,
+        "normal": material.normal_texture,
+        "occlusion": material.occlusion_texture,
+    }
+    return {name: texture for name, texture in textures.items() if texture}
+
+
 class Names:
     """Hands out names that differ, even to a file system that ignores case."""
 
-    def __init__(self) -> None:
-        self._counts: dict[str, int] = {}
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._counts = {name.casefold(): 1 for name in taken}
 
     def unique(self, wanted: str) -> str:
         name, key = wanted, wanted.casefold()
@@ -39,6 +51,17 @@ class SideFiles:
         self.files: dict[str, bytes] = {}
         self._names = Names()
         self._added: dict[object, str] = {}
+
+    def add_material(self, material: Material) -> dict[str, str]:
+        """The file of each map that OBJ and FBX have a place for. Colour, roughness and metallic take their factors."""
+        files = {}
+        for name, texture in textures_by_map(material).items():
+            if name in ("roughness", "metallic"):
+                files[name] = self.add_channel(texture.image, name, 1 + (name == "metallic"), getattr(material, name))
+            elif name != "occlusion":
+                tint = material.base_color[:3] if name == "color" else (1, 1, 1)
+                files[name] = self.add_color(texture.image, name, tint)
+        return files
 
     def add_color(self, image: Image, role: str, tint: Sequence[float] = (1, 1, 1)) -> str:
         """The file's name. A linear tint is applied to the pixels, since readers ignore a factor beside a map."""

@@ -10,7 +10,7 @@ from polykiln.pipeline.inputs import ModelFile, blaming
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.output import check_output, publish
 
-_WRITABLE_SUFFIXES = (".glb", ".obj", ".ply")
+_WRITABLE_SUFFIXES = (".glb", ".fbx", ".obj", ".ply")
 
 
 def convert(

@@ -1,1 +1,1 @@
-"""FBX, through ufbx. These modules run only in a child process."""
+"""FBX. The reader uses ufbx, and runs only in a child process. The writer is our own."""

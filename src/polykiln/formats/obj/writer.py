@@ -1,18 +1,18 @@
 """`Scene` to OBJ and MTL, with an object for each node that shows a mesh."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.core.material import Material, Texture
+from polykiln.core.material import Material
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.parallel import ranges
 from polykiln.core.scene import Scene
 from polykiln.formats.placing import placed_meshes
 from polykiln.formats.polygons import face_sizes, split_vertices, starts_of
-from polykiln.formats.side_files import Names, SideFiles, one_line
+from polykiln.formats.side_files import Names, one_line, textures_by_map
 from polykiln.formats.unit_vectors import finite
 from polykiln.formats.values import flip_v
 from polykiln.geometry.color import linear_to_srgb
@@ -22,23 +22,29 @@ _ROWS_AT_ONCE = 65_536
 _EXACT_FORMATS = {4: b" %.9g", 8: b" %.17g"}
 
 
-def encode_obj(scene: Scene, file_name: str) -> dict[str, bytes]:
-    beside, object_names, material_names = SideFiles(file_name), Names(), Names()
-    meshes = placed_meshes(scene)
-    materials = list(scene.materials)
-    if materials and any(mesh.material_ids is None or mesh.material_ids.min() < 0 for mesh in meshes):
+def encode_objs(scenes: Mapping[str, Scene], library: str, map_files: Sequence[Mapping[str, str]]) -> dict[str, bytes]:
+    """The MTL called `library`, and an OBJ under each name. `map_files` is for the materials, which all share."""
+    placed = {name: placed_meshes(scene) for name, scene in scenes.items()}
+    materials, files, material_names = list(next(iter(scenes.values())).materials), {}, Names()
+    every_mesh = [mesh for meshes in placed.values() for mesh in meshes]
+    if materials and any(mesh.material_ids is None or mesh.material_ids.min() < 0 for mesh in every_mesh):
         materials.append(Material(name="default"))  # "usemtl" lasts until the next one
     names = [material_names.unique(one_line(each.name) or "material") for each in materials]
-    pieces = [b"# polykiln\n"]
+    for name, meshes in placed.items():
+        pieces = [b"# polykiln\n", f"mtllib {_on_a_line(library)}\n".encode() * bool(materials)]
+        first_numbers, object_names = {b"v": 1, b"vt": 1, b"vn": 1}, Names()
+        for mesh in meshes:
+            pieces.append(f"o {object_names.unique(one_line(mesh.name) or 'mesh')}\n".encode())
+            pieces += _mesh_lines(mesh, names, first_numbers)
+        files[name] = b"".join(pieces)
     if materials:
-        lines = [line for name, each in zip(names, materials, strict=True) for line in _describe(name, each, beside)]
-        beside.files[f"{beside.stem}.mtl"] = "\n".join(lines).encode()
-        pieces.append(f"mtllib {beside.stem}.mtl\n".encode())
-    first_numbers = {b"v": 1, b"vt": 1, b"vn": 1}
-    for mesh in meshes:
-        pieces.append(f"o {object_names.unique(one_line(mesh.name) or 'mesh')}\n".encode())
-        pieces += _mesh_lines(mesh, names, first_numbers)
-    return beside.files | {file_name: b"".join(pieces)}
+        described = map(_describe, names, materials, [*map_files, {}])
+        files[library] = "\n".join(line for lines in described for line in lines).encode()
+    return files
+
+
+def _on_a_line(file_name: str) -> str:
+    return file_name if file_name.isprintable() else one_line(file_name)
 
 
 def _mesh_lines(mesh: PolyMesh, material_names: list[str], first_numbers: dict[bytes, int]) -> Iterator[bytes]:
@@ -81,28 +87,25 @@ def _face_lines(mesh: PolyMesh, numbers: Array, corner_format: bytes, material_n
             yield lines % tuple(numbers[starts[start] : starts[stop]].ravel().tolist())
 
 
-def _describe(name: str, material: Material, beside: SideFiles) -> Iterator[str]:
-    def clamping(texture: Texture) -> str:
-        return "-clamp on " if texture.wrap == ("clamp", "clamp") else ""
-
-    color, glow = material.base_color[:3], material.emissive
+def _describe(name: str, material: Material, files: Mapping[str, str]) -> Iterator[str]:
     yield f"newmtl {name}"
-    yield "Kd {:.7g} {:.7g} {:.7g}".format(*((1, 1, 1) if material.base_color_texture else color))
-    yield "Ke {:.7g} {:.7g} {:.7g}".format(*glow)
+    yield "Kd {:.7g} {:.7g} {:.7g}".format(*((1, 1, 1) if "color" in files else material.base_color[:3]))
+    yield "Ke {:.7g} {:.7g} {:.7g}".format(*material.emissive)
     yield f"d {1 if material.alpha_mode == 'opaque' else material.base_color[3]:.7g}"
     yield f"Ns {1000 * (1 - material.roughness) ** 2:.7g}"
     yield f"Pr {material.roughness:.7g}"
     yield f"Pm {material.metallic:.7g}"
     yield "illum 2"
-    if texture := material.base_color_texture:
-        for key in ("map_Kd",) if material.alpha_mode == "opaque" else ("map_Kd", "map_d"):
-            yield f"{key} {clamping(texture)}{beside.add_color(texture.image, 'color', color)}"
-    if (texture := material.emissive_texture) and any(glow):
-        yield f"map_Ke {clamping(texture)}{beside.add_color(texture.image, 'emissive')}"
-    if texture := material.metallic_roughness_texture:
-        yield f"map_Pr {clamping(texture)}{beside.add_channel(texture.image, 'roughness', 1, material.roughness)}"
-        yield f"map_Pm {clamping(texture)}{beside.add_channel(texture.image, 'metallic', 2, material.metallic)}"
-    if texture := material.normal_texture:
+    statements = {
+        "color": ["map_Kd"] if material.alpha_mode == "opaque" else ["map_Kd", "map_d"],
+        "emissive": ["map_Ke"],
+        "roughness": ["map_Pr"],
+        "metallic": ["map_Pm"],
         # Blender looks for a normal map under this key alone.
-        yield f"map_Bump -bm {material.normal_scale:.7g} {clamping(texture)}{beside.add_color(texture.image, 'normal')}"
+        "normal": [f"map_Bump -bm {material.normal_scale:.7g}"],
+    }
+    for kind, texture in textures_by_map(material).items():
+        clamping = "-clamp on " if texture.wrap == ("clamp", "clamp") else ""
+        for statement in statements.get(kind, ()) if kind in files else ():
+            yield f"{statement} {clamping}{_on_a_line(files[kind])}"
     yield ""
