@@ -1,8 +1,9 @@
 """Where collision shapes go in the asset, and what the report says of them."""
 
 import itertools
+import re
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,15 @@ from polykiln.geometry.triangulate import as_polymesh
 from polykiln.pipeline.set_aside import SetAside, put_back
 from polykiln.pipeline.transforms import transformed
 
+# Unreal's prefixes, after any Maya namespace, and Godot's suffixes.
+_PREFIX = re.compile(r"(?:^|:)(UCX|UBX|USP|UCP)_", re.IGNORECASE)
+_SUFFIX = re.compile(r"[-_$](conv)?colonly[\d._ ]*$", re.IGNORECASE)
+
+
+class Collider(NamedTuple):
+    node: int
+    prefix: str | None  # Unreal's, for a convex shape. None for a mesh that may be concave
+
 
 def with_helpers(
     scene: Scene, aside: SetAside, collision: Collision | None, output_from_roots: F64_2D, output_from_working: F64_2D
@@ -23,6 +33,22 @@ def with_helpers(
     whole = put_back(shaped, aside, output_from_roots)
     first, middle, stop = (len(each.meshes) for each in (scene, shaped, whole))
     return whole, Helpers(in_scene=tuple(range(middle, stop)), collision=tuple(range(first, middle)))
+
+
+def colliders_of(scene: Scene, helpers: Helpers) -> list[Collider]:
+    """The source's and the new ones. The nearest name says what a shape is; any other helper is a socket's marker."""
+    undrawn, prefixes, colliders = {*helpers.in_scene, *helpers.collision}, dict[int | None, str | None](), []
+    for index, node in enumerate(scene.nodes):
+        name = node.name or ("" if node.mesh is None else scene.meshes[node.mesh].name)
+        if suffix := _SUFFIX.search(name):
+            prefixes[index] = "UCX" if suffix[1] else None
+        elif prefix := _PREFIX.search(name):
+            prefixes[index] = prefix[1].upper()
+        elif node.parent in prefixes:
+            prefixes[index] = prefixes[node.parent]
+        if node.mesh in undrawn and index in prefixes:
+            colliders.append(Collider(index, prefixes[index]))
+    return colliders
 
 
 def describe_collision(

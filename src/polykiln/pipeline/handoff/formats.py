@@ -1,0 +1,73 @@
+"""Picks the files for `--format` and `--engine`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from polykiln.core.material import Material
+from polykiln.core.scene import Scene
+from polykiln.formats.fbx.writer import encode_fbx
+from polykiln.formats.level_tree import level_tree
+from polykiln.formats.obj.writer import encode_objs
+from polykiln.formats.writing import losses
+from polykiln.pipeline.collision import colliders_of
+from polykiln.pipeline.handoff.delivery import Delivery, Package
+from polykiln.pipeline.handoff.godot import for_godot
+from polykiln.pipeline.handoff.materials import with_factors_in_files
+from polykiln.pipeline.handoff.unity import for_unity
+from polykiln.pipeline.handoff.unreal import for_unreal
+from polykiln.pipeline.loose_maps.requests import Request, with_unnamed
+from polykiln.pipeline.options.handoff import ENGINE_FORMATS, HandoffOptions
+
+_ENGINES = {"godot": for_godot, "unity": for_unity, "unreal": for_unreal}
+_PACKINGS = {"unity": "mask", "unreal": "orm"}
+
+
+def with_linked_maps(requests: tuple[Request, ...] | None, options: HandoffOptions) -> tuple[Request, ...] | None:
+    """The loose maps that were asked for, and those that the models' materials will name."""
+    packing = _PACKINGS.get(options.engine or "")
+    has_plain_links = "obj" in options.formats or ("fbx" in options.formats and not packing)
+    surface = [*filter(None, [packing]), *(("roughness", "metallic", "occlusion") if has_plain_links else ())]
+    return tuple(with_unnamed(requests, ["color", "normal", "emissive", *surface])) if surface else requests
+
+
+def hand_off(delivery: Delivery, glb: bytes, options: HandoffOptions) -> Package:
+    """`glb` is the asset for no engine in particular."""
+    makers: dict[str, Callable[[Delivery], Package]] = {
+        "glb": lambda _: Package({f"{delivery.name}.glb": glb}),
+        "fbx": _as_fbx,
+        "obj": _as_objs,
+    }
+    if options.engine:
+        makers[ENGINE_FORMATS[options.engine]] = _ENGINES[options.engine]
+    packages = [makers[kind](delivery) for kind in options.formats]
+    files = {name: data for package in packages for name, data in package.files.items()}
+    return Package(files, [warning for package in packages for warning in package.warnings])
+
+
+def _as_fbx(delivery: Delivery) -> Package:
+    file, scene = f"{delivery.name}.fbx", replace(delivery.scene, materials=_materials(delivery))
+    return Package({file: encode_fbx(level_tree(scene), delivery.map_files)}, losses(scene, file))
+
+
+def _as_objs(delivery: Delivery) -> Package:
+    """A file for each level, and one for the collision shapes, which a viewer would otherwise draw."""
+    name, helpers, scene = delivery.name, delivery.helpers, replace(delivery.scene, materials=_materials(delivery))
+    undrawn = {*helpers.in_scene, *helpers.collision}
+    chains = [(node.mesh, *node.lods) if node.mesh not in undrawn else (None,) for node in scene.nodes]
+
+    def showing(meshes: list[int | None]) -> Scene:
+        nodes = (replace(node, mesh=mesh, lods=()) for node, mesh in zip(scene.nodes, meshes, strict=True))
+        return replace(scene, nodes=tuple(nodes))
+
+    scenes = {
+        f"{name}{f'.lod{level}' * bool(level)}.obj": showing([chain[min(level, len(chain) - 1)] for chain in chains])
+        for level in range(max(map(len, chains)))
+    }
+    if shapes := {collider.node for collider in colliders_of(scene, helpers)}:
+        meshes = [node.mesh if index in shapes else None for index, node in enumerate(scene.nodes)]
+        scenes[f"{name}.collision.obj"] = showing(meshes)
+    return Package(encode_objs(scenes, f"{name}.mtl", delivery.map_files), losses(scenes[f"{name}.obj"], f"{name}.obj"))
+
+
+def _materials(delivery: Delivery) -> tuple[Material, ...]:
+    return tuple(map(with_factors_in_files, delivery.scene.materials, delivery.map_files))
