@@ -7,7 +7,8 @@ import jsonschema
 import pytest
 
 from polykiln import PolykilnError
-from polykiln.pipeline.jobs import plan_batch, plan_source
+from polykiln.pipeline.jobs import plan_source
+from polykiln.pipeline.library.routing import plan_unless_batch
 from polykiln.pipeline.option_parsing import flag_of, parse_options
 from polykiln.pipeline.options import DECLARATIONS, Options
 from polykiln.pipeline.recipe_schema import recipe_schema
@@ -134,7 +135,7 @@ def test_a_faulty_recipe_names_the_cause(tmp_path, text, message):
 
 def test_sources_with_one_name_get_different_outputs(tmp_path):
     sources = [tmp_path / name for name in ("a/rock.ply", "b/Rock.ply", "a/tree.ply", "a/tree.obj", "a/pot.ply")]
-    names = [job.name for job in plan_batch(sources, tmp_path, {})]
+    names = [job.name for job in plan_unless_batch(sources, tmp_path, {"watch": True})]
     assert names == ["a-rock", "b-Rock", "tree-ply", "tree-obj", "pot"]
 
 

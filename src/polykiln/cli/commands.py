@@ -3,7 +3,7 @@
 import contextlib
 import json
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,27 +16,18 @@ from polykiln.cli.printing import (
     print_summary,
     print_warnings,
 )
-from polykiln.cli.progress import Lines, observer_for_stderr
+from polykiln.cli.progress import showing_progress
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.jobs import BadRecipe, Job, plan_batch
+from polykiln.pipeline.jobs import Job
+from polykiln.pipeline.library.routing import plan_unless_batch
+from polykiln.pipeline.library.verdict import judged
 from polykiln.pipeline.option_parsing import flag_of, parse_options
 from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS
 from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS, parse_bake_options
 from polykiln.pipeline.recipe_schema import recipe_schema
 
 _FAILED_ASSET = 1
-
-
-@contextlib.contextmanager
-def _showing_progress() -> Iterator[Lines]:
-    observer = observer_for_stderr()
-    try:
-        yield observer
-    except BaseException:
-        observer.finish(has_failed=True)
-        raise
-    observer.finish(has_failed=False)
 
 
 def _flags(arguments: Namespace) -> dict[str, Any]:
@@ -53,54 +44,37 @@ def _demo(arguments: Namespace) -> int:
     flags = _flags(arguments)
     from polykiln.pipeline.demo import write_demo_source
 
-    with _showing_progress() as observer:
+    with showing_progress() as observer:
         source = write_demo_source(arguments.output, observer)
     return _build_sources([source], flags, arguments)
 
 
 def _build_sources(sources: Sequence[Path], flags: dict[str, Any], arguments: Namespace) -> int:
-    planned = plan_batch(sources, arguments.output, flags)
-    if any(isinstance(job, Job) and job.options.watch for job in planned):
-        return _watch(list(map(_as_job, planned)), flags, arguments)
-    if len(sources) == 1 or flags.get("combine"):
-        reports = _run(list(map(_as_job, planned)))
-        if arguments.json:
-            print_json(reports[0] if len(reports) == 1 else {"assets": reports})
-        for report in () if arguments.json else reports:
-            print_summary(report)
-        return 0
-    outcomes = []
-    for job in planned:
-        try:
-            outcomes += _run([_as_job(job)])
-        except PolykilnError as error:
-            outcomes.append({"source": job.model.label if isinstance(job, Job) else str(job.path), "error": str(error)})
-            print_error(str(error))
-        else:
-            if not arguments.json:
-                print_summary(outcomes[-1])
-    if arguments.json:
-        print_json({"assets": outcomes})
-    return _FAILED_ASSET if any("error" in outcome for outcome in outcomes) else 0
+    jobs = plan_unless_batch(sources, arguments.output, flags)
+    if jobs is None:
+        from polykiln.cli.library import build_library
 
-
-def _as_job(planned: Job | BadRecipe) -> Job:
-    if isinstance(planned, BadRecipe):
-        raise planned.error
-    return planned
-
-
-def _run(jobs: Sequence[Job]) -> list[dict[str, Any]]:
+        return build_library(sources, flags, arguments)
+    if any(job.options.watch for job in jobs):
+        return _watch(jobs, flags, arguments)
     from polykiln.pipeline.build import run_together
 
-    with _showing_progress() as observer:
-        return run_together(jobs, observer)
+    with showing_progress() as observer:
+        reports = list(map(judged, run_together(jobs, observer), (job.options for job in jobs)))
+    if arguments.json:
+        print_json(reports[0] if len(reports) == 1 else {"assets": reports})
+    for report in () if arguments.json else reports:
+        print_summary(report)
+    errors = [report["error"] for report in reports if "error" in report]
+    for error in errors:
+        print_error(error)
+    return _FAILED_ASSET if errors else 0
 
 
 def _watch(jobs: Sequence[Job], flags: dict[str, Any], arguments: Namespace) -> int:
     from polykiln.pipeline.watch import watch
 
-    with _showing_progress() as observer, contextlib.suppress(KeyboardInterrupt):
+    with showing_progress() as observer, contextlib.suppress(KeyboardInterrupt):
         for outcome in watch(jobs, arguments.output, flags, observer):
             observer.finish(has_failed=isinstance(outcome, PolykilnError))
             if isinstance(outcome, PolykilnError):
@@ -118,7 +92,7 @@ def _bake(arguments: Namespace) -> int:
     options = parse_bake_options({name: getattr(arguments, name) for name in BAKE_DECLARATIONS}, flag_of)
     from polykiln.pipeline.rebake.run import run_bake
 
-    with _showing_progress() as observer:
+    with showing_progress() as observer:
         report = run_bake(arguments.high, arguments.low, arguments.output, options, observer)
     (print_json if arguments.json else print_bake)(report)
     return 0
@@ -129,7 +103,7 @@ def _convert(arguments: Namespace) -> int:
 
     with blaming(arguments.source):
         flags = parse_options({name: getattr(arguments, name) for name in CONVERT_OPTIONS}, flag_of)
-    with _showing_progress() as observer:
+    with showing_progress() as observer:
         result = convert(arguments.source, arguments.target, observer, **flags)
     if arguments.json:
         print_json(result)
@@ -142,7 +116,7 @@ def _convert(arguments: Namespace) -> int:
 def _compare(arguments: Namespace) -> int:
     from polykiln.pipeline.compare import compare
 
-    with _showing_progress() as observer:
+    with showing_progress() as observer:
         result = compare(arguments.first, arguments.second, observer)
     if arguments.json:
         print_json(result)

@@ -8,7 +8,9 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.arrays import ModelArrays
 from polykiln.pipeline.build import run_together
-from polykiln.pipeline.jobs import plan_combined, plan_model, plan_source
+from polykiln.pipeline.jobs import plan_model
+from polykiln.pipeline.library.routing import plan_unless_batch
+from polykiln.pipeline.library.verdict import judged
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.option_parsing import parse_options, parse_path
 from polykiln.pipeline.watch import watch
@@ -25,25 +27,30 @@ def build(
     dict of those two with any of `normals`, `colors`, `uvs` and `name`. Each flag of `polykiln build` is a keyword,
     as in `texture_size=1024`.
 
-    Several targets give `{"assets": [report, ...]}`.
+    Several targets, or a folder, give `{"assets": [report, ...]}`. A failed asset in a folder has an `error` there.
     Bad input raises `PolykilnError`. With `watch=True`, it returns on Ctrl-C.
     """
     flags = parse_options(options)
     folder = None if output is None else parse_path("output", output)
-    if isinstance(source, str | os.PathLike):
-        jobs = plan_source(parse_path("source", source), folder, flags)
-    elif isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike):
+    source = [source] if isinstance(source, str | os.PathLike) else source
+    if isinstance(source, list | tuple) and source and isinstance(source[0], str | os.PathLike):
         if len(source) > 1 and not flags.get("combine"):
             raise PolykilnError("a list of paths needs combine=True. Otherwise build each by itself.")
         paths = [parse_path("source", each) for each in source]
-        jobs = plan_combined(paths, folder, flags) if len(paths) > 1 else plan_source(paths[0], folder, flags)
-    elif folder is None or flags.get("watch"):
-        raise PolykilnError("arrays need an output folder, and cannot be watched.")
+        if (jobs := plan_unless_batch(paths, folder, flags)) is None:
+            from polykiln.pipeline.library.api import build_library
+
+            return build_library(paths, folder, flags)
+    elif folder is None or any(map(flags.get, ("watch", "dry_run", "prune", "scheduler"))):
+        raise PolykilnError("arrays need an output folder, and cannot be watched or built as a batch.")
     else:
         model = ModelArrays(source)
         jobs = plan_model(model, model.label, folder, flags)
     if not any(job.options.watch for job in jobs):
-        reports = run_together(jobs, Observer())
+        reports = list(map(judged, run_together(jobs, Observer()), (job.options for job in jobs)))
+        for report in reports:
+            if "error" in report:
+                raise PolykilnError(report["error"])
         return reports[0] if len(reports) == 1 else {"assets": reports}
 
     latest: dict[str, Any] | None = None

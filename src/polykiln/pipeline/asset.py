@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from polykiln.core.warning_kinds import of_kind
 from polykiln.pipeline import losses
 from polykiln.pipeline.assemble import Placement
 from polykiln.pipeline.build import Asset
@@ -11,6 +12,7 @@ from polykiln.pipeline.delivery import Delivered, deliver
 from polykiln.pipeline.finished import Finished, finish
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.impostor import describe_impostor
+from polykiln.pipeline.lightmap import describe_lightmap, lightmap_warnings
 from polykiln.pipeline.looks import Look
 from polykiln.pipeline.loose_maps.of_scene import LooseMaps
 from polykiln.pipeline.map_stages import id_colors
@@ -39,15 +41,17 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
     graph, chain, scene, placement = finished.graph, finished.chain, finished.scene, finished.placement
     source, loose = graph.source, delivered.loose
     distinct_looks = list({look.name: look for look in chain.looks}.values())
+    troubles = [text for look in distinct_looks for atlas in look.atlases for text in atlas.warnings]
     warnings = [
-        *source.warnings,
-        *(warning for look in distinct_looks if look.layout for warning in look.layout.warnings),
-        *(troubles := [warning for look in distinct_looks for atlas in look.atlases for warning in atlas.warnings]),
+        *of_kind("dropped", source.warnings),
+        *of_kind("atlas", (text for look in distinct_looks if look.layout for text in look.layout.warnings)),
+        *of_kind("machine", troubles),
         *losses.what_is_not_carried(graph, finished.source_materials),
-        *filter(None, [chain.shortfall]),
-        *losses.excess_error(chain.levels[0], chain.deformations[0], graph.max_error),
-        *dropped_influences(graph),
-        *loose.warnings,
+        *of_kind("ignored", filter(None, [chain.shortfall])),
+        *chain.unmet_bounds(),
+        *(lightmap_warnings(chain.lightmap, chain.levels) if chain.lightmap else ()),
+        *of_kind("rig", dropped_influences(graph)),
+        *of_kind("ignored", loose.warnings),
         *losses.vanished_parts(source, chain.meshes[0]),
     ]
     report = {
@@ -60,6 +64,7 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         "atlases": _describe_atlases(distinct_looks, loose, placement),
         "loose_maps": loose.described,
         "budget": budget,
+        "lightmap": chain.lightmap and describe_lightmap(chain.lightmap, placement.diagonal),
         "id_colors": id_colors(graph) if "id" in graph.plan.maps else None,
         "double_sided": any(material.double_sided for material in scene.materials),
         "mirror": graph.symmetry and describe_symmetry(graph.symmetry, placement),

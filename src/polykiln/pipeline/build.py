@@ -11,12 +11,14 @@ from typing import Any, TypeAlias
 from polykiln import __version__
 from polykiln.core.files import user_cache_dir
 from polykiln.core.parallel import using_threads
+from polykiln.core.warning_kinds import kind_of, warning
 from polykiln.pipeline.cache import StageCache
 from polykiln.pipeline.fingerprints import code_version, key_of, stamps_of
 from polykiln.pipeline.inputs import Model, ModelFile, blaming
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.options.library import LibraryOptions
 from polykiln.pipeline.output import check_output, publish, spare_foreign_glb
 from polykiln.pipeline.stages import Memory, Stages
 
@@ -72,6 +74,7 @@ class Build:
         self.content_key = key_of(code_version(), *fingerprints) if self._cache or memory else ""
         self._memory.turn_to(self.content_key)
         deciding = replace(options, threads=None, no_cache=False, cache_dir=None, cache_size=0, watch=False)
+        deciding = replace(deciding, **vars(LibraryOptions()))
         self._asset_key = key_of("asset", self.content_key, job.name, job.tags, deciding)
 
     def is_cached(self) -> bool:
@@ -109,7 +112,7 @@ class Build:
     def _report(self, asset: Asset, stages: Stages, *, preview: bool) -> Report:
         warnings = list(asset.report["warnings"])
         if stages.cache_fault:
-            warnings.append(f"The cache could not be written: {stages.cache_fault.strerror}.")
+            warnings.append(warning("machine", f"The cache could not be written: {stages.cache_fault.strerror}."))
         seconds = stages.seconds | {"total": time.perf_counter() - self._start}
         report = {
             "version": REPORT_VERSION,
@@ -122,6 +125,7 @@ class Build:
             "seconds": {name: round(value, 3) for name, value in seconds.items()},
             "cached": stages.reused,
             "warnings": warnings,
+            "warning_kinds": list(map(kind_of, warnings)),
         }
         # The caller gets exactly what the file holds, and nothing that later builds share.
         return dict(json.loads(json.dumps(report)))

@@ -9,6 +9,7 @@ from polykiln.core.material import Material
 from polykiln.core.parallel import parallel_map
 from polykiln.formats.glb_writer import Compression, EncodedGlb, encode_glb
 from polykiln.pipeline.finished import Finished
+from polykiln.pipeline.lightmap import added_uv_set
 from polykiln.pipeline.loose_maps.of_scene import LooseMaps, loose_maps_of
 from polykiln.pipeline.merging import without_nodes
 from polykiln.pipeline.options import Options
@@ -46,7 +47,7 @@ def deliver(finished: Finished, codings: Mapping["Recoder", "Coding"] | None = N
         if codings or options.image_format in ("jpeg", "webp"):
             resized, in_glb = _recoded(scene.materials, codings, options.image_format)
             scene = replace(scene, materials=resized)
-        loose = loose_maps_of(scene, finished.chain.looks, options, added_uv_set=len(graph.source.mesh.uv_sets))
+        loose = loose_maps_of(scene, finished.chain.looks, options, added_uv_set=added_uv_set(graph))
         compression = Compression(
             quantize=options.compress != "none",
             meshopt=options.compress == "meshopt",

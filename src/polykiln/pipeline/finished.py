@@ -15,7 +15,7 @@ from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.impostor import with_impostor_extras
 from polykiln.pipeline.looks import with_one_material_list
 from polykiln.pipeline.pieces import in_parts
-from polykiln.pipeline.plan import screen_coverages, switch_distances
+from polykiln.pipeline.plan import screen_coverages
 from polykiln.pipeline.shape_stages import locked_points
 from polykiln.pipeline.sides import shows_backs, sides_of_pieces
 
@@ -35,19 +35,13 @@ class Finished:
 
 def finish(graph: Graph, name: str) -> Finished:
     chain = make_chain(graph, name)
-    placement, distances = graph.placement(chain.shape.value), switch_distances(_visible_errors(chain))
+    placement, distances = graph.placement(chain.shape.value), chain.switch_distances()
     with graph.stages.running("write"):
         wardrobe = dress.Wardrobe(graph.source, sides_of_pieces(graph, chain.shape))
         meshes, materials = with_one_material_list(chain.meshes, chain.looks, wardrobe)
         materials = dress.finish(materials, graph.options, lambda: shows_backs(graph, chain.shape))
         scene, helpers = _scene_of(graph, chain, meshes, materials, placement, screen_coverages(distances))
     return Finished(name, graph, chain, placement, distances, meshes, scene, helpers, wardrobe.used_materials)
-
-
-def _visible_errors(chain: Chain) -> list[float]:
-    errors = [(level.from_finest or level.distance).percentile_99 for level in chain.levels]
-    in_motion = [each.error.percentile_99 if each else 0.0 for each in chain.deformations]
-    return list(map(max, errors, in_motion))
 
 
 def _scene_of(

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -26,12 +26,6 @@ class Job:
     target: str | None = None
     tags: tuple[str, ...] = ()  # the names of its target and its presets
     settings: tuple[Path, ...] = ()  # every recipe and preset that its options came from
-
-
-@dataclass(frozen=True)
-class BadRecipe:
-    path: Path
-    error: PolykilnError
 
 
 def plan_source(source: Path, output: Path | None, flags: Mapping[str, Any], root: Path | None = None) -> list[Job]:
@@ -82,39 +76,6 @@ def _model_of(sources: Sequence[Path]) -> Model:
     return ModelFiles(parts) if len(parts) > 1 else parts[0]
 
 
-def plan_batch(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job | BadRecipe]:
-    """In the order given. A recipe that cannot be read fails alone, as a model does."""
-    sources, bad = _distinct(sources), {}
-    if flags.get("combine") and len(sources) > 1:
-        return [*plan_combined(sources, output, flags)]
-    for source in filter(is_recipe, sources):
-        try:
-            read_recipe(source)
-        except PolykilnError as error:
-            bad[source] = BadRecipe(source, error)
-    planned = {source: plan_source(source, output, flags) for source in sources if source not in bad}
-    named = iter(_with_distinct_names([(source, job) for source, jobs in planned.items() for job in jobs]))
-    return [bad.get(source) or next(named) for source in sources for _ in planned.get(source, [None])]
-
-
-def _with_distinct_names(planned: Sequence[tuple[Path, Job]]) -> list[Job]:
-    """Jobs that would write the same files get longer names."""
-    sources, jobs = [source for source, _ in planned], [job for _, job in planned]
-    stems = [job.name for job in jobs]
-    namers: list[Callable[[int], str]] = [
-        lambda index: sources[index].stem if jobs[index].recipe else stems[index],
-        lambda index: f"{stems[index]}-{sources[index].suffix[1:]}",
-        lambda index: f"{_real(sources[index]).parent.name}-{stems[index]}",
-    ]
-    for namer in namers:
-        jobs = _renamed_where_clashing(jobs, namer)
-    while _clashing(jobs):
-        numbered = [f"{stem}-{index + 1}" for index, stem in enumerate(stems)]
-        jobs, stems = _renamed_where_clashing(jobs, numbered.__getitem__), numbered
-    models = tuple(dict.fromkeys(job.model for job in jobs)) if len(set(sources)) > 1 else ()
-    return [replace(job, other_models=models) for job in jobs]
-
-
 def _distinct(sources: Sequence[Path]) -> list[Path]:
     return list({_real(source): source for source in sources}.values())
 
@@ -129,8 +90,3 @@ def _clashing(jobs: list[Job]) -> set[int]:
     targets = [str(_real(job.folder) / job.name).casefold() for job in jobs]
     uses = Counter(targets)
     return {index for index, target in enumerate(targets) if uses[target] > 1}
-
-
-def _renamed_where_clashing(jobs: list[Job], namer: Callable[[int], str]) -> list[Job]:
-    clashing = _clashing(jobs)
-    return [replace(job, name=namer(index)) if index in clashing else job for index, job in enumerate(jobs)]

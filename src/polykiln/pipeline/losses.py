@@ -8,9 +8,7 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.warning_kinds import of_kind, warning
 from polykiln.pipeline.graph import Graph
-from polykiln.pipeline.levels import Level
 from polykiln.pipeline.many_parts import TRIANGLES_PER_PART
-from polykiln.pipeline.motion_stages import Deformation
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.source import Source
 
@@ -48,13 +46,6 @@ def _dropped_from_materials(graph: Graph, used: Sequence[Material]) -> Iterator[
 
 def _is_cut_out_by_texture(material: Material) -> bool:
     return material.alpha_mode == "mask" and material.base_color_texture is not None
-
-
-def excess_error(finest: Level, deformation: Deformation | None, bound: float | None) -> Iterator[str]:
-    worst = max(finest.distance.max, deformation.error.max if deformation else 0.0)
-    if bound is not None and worst > bound:
-        reached = f"LOD0 strays {worst:.3%} of the diagonal with {len(finest.mesh.faces):,} triangles"
-        yield warning("budget", f"The error bound of {bound:.3%} was not met: {reached}.")
 
 
 def vanished_parts(source: Source, finest: Mesh) -> Iterator[str]:

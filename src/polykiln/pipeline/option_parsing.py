@@ -8,7 +8,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.options import DECLARATIONS
 
-_LEVEL_LISTS = ("triangles", "max_bytes", "max_gpu_bytes")
+_LEVEL_LISTS = ("triangles", "max_error", "pixels", "max_bytes", "max_gpu_bytes")
 
 
 def flag_of(name: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.options.declaration import Declaration
 from polykiln.pipeline.options.levels import LevelOptions
+from polykiln.pipeline.options.library import LibraryOptions
 from polykiln.pipeline.options.loose_maps import LooseMapOptions
 from polykiln.pipeline.options.maps import MapOptions
 from polykiln.pipeline.options.material import MaterialOptions
@@ -19,6 +20,7 @@ from polykiln.pipeline.options.running import RunningOptions
 @dataclass(frozen=True, kw_only=True)
 class Options(
     RunningOptions,
+    LibraryOptions,
     MaterialOptions,
     PlacementOptions,
     LooseMapOptions,
