@@ -9,6 +9,7 @@ import numpy as np
 
 from polykiln.core.material import ALPHA_MODES, Image, Material, Texture
 from polykiln.core.scene import Scene
+from polykiln.core.warning_kinds import warning
 from polykiln.formats.checks import quoted
 from polykiln.pipeline.file_names import Folder, distinct_file_names
 from polykiln.pipeline.looks import Look
@@ -154,16 +155,17 @@ def _alphas_of_images(materials: Sequence[Material]) -> dict[Image, Alpha]:
 def _of_missing(contents: Mapping[str, Content], looks: Sequence[Look], options: LooseMapOptions) -> Iterator[str]:
     baked = {name for look in looks for atlas in look.atlases for name in atlas.maps}
     if unbaked := [name for name in maps_to_bake(options.loose_maps) if name in LOOSE_MAPS and name not in baked]:
-        yield f"With --maps none nothing is baked, so no file holds {', '.join(unbaked)}."
+        yield warning("ignored", f"With --maps none nothing is baked, so no file holds {', '.join(unbaked)}.")
     elif not contents:
-        yield "No loose map was written: those asked for are flat, and the material's factors hold them."
+        yield warning("ignored", "No loose map was written: those asked for are flat, and factors hold them.")
 
 
 def _of_uvs(contents: Mapping[str, Content], look: Look, options: LooseMapOptions, added_uv_set: int) -> Iterator[str]:
     if lacking := [name for name, content in contents.items() if content.misplaced]:
-        yield (
+        yield warning(
+            "dropped",
             f"{_some(lacking)}: {' and '.join(contents[lacking[0]].misplaced)} lies on other UVs than the other "
-            "channels, so it is flat there. Ask for it as a loose map of its own."
+            "channels, so it is flat there. Ask for it as a loose map of its own.",
         )
     added = [
         name
@@ -171,9 +173,10 @@ def _of_uvs(contents: Mapping[str, Content], look: Look, options: LooseMapOption
         if any(layer.texture and layer.texture.uv_set == added_uv_set for layer in content.layers)
     ]
     if added and options.loose_maps and look.kind == "source" and added_uv_set:
-        yield (
+        yield warning(
+            "atlas",
             f"{_some(added)}: the source keeps its UVs, so what was baked lies on a UV set that was added. "
-            "polykiln bake makes maps for a model's own UVs."
+            "polykiln bake makes maps for a model's own UVs.",
         )
 
 
