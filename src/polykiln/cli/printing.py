@@ -68,6 +68,12 @@ def print_summary(report: Mapping[str, Any]) -> None:
         + (f"{len(loose)} loose map{'s' * (len(loose) > 1)}, " if loose else "")
         + f"and {Path(name).stem}.report.json {done}.",
     )
+    print_page(report.get("page"))
+
+
+def print_page(path: Path | str | None) -> None:
+    if path:
+        print_lines(f"Open {path} in a browser to see it.")
 
 
 def print_bake(report: Mapping[str, Any]) -> None:

@@ -1,7 +1,7 @@
 """Cameras, as sources of rays. Y is up."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,13 +32,27 @@ class Camera:
     def rays(self, across: Array, up: Array) -> tuple[F32_2D, F32_2D]:
         """Origins and unit directions through points of the picture, whose top edge is at `up` = 1."""
         right, top, back = self.world_from_view.T
-        offsets = (np.stack([across, up], axis=1) * self.half_height) @ np.stack([right, top])
         eye = self.target + back * self.distance
         if self.perspective:
-            origins, directions = np.broadcast_to(eye, offsets.shape), unit_rows(offsets - back * self.distance)
+            axes = np.stack([right * self.half_height, top * self.half_height, -back * self.distance], dtype=np.float32)
+            directions = unit_rows(np.stack([across, up, np.ones_like(up)], axis=1, dtype=np.float32) @ axes)
+            origins = np.tile(eye.astype(np.float32), (len(directions), 1))
         else:
+            offsets = (np.stack([across, up], axis=1) * self.half_height) @ np.stack([right, top])
             origins, directions = eye + offsets, np.broadcast_to(-back, offsets.shape)
         return np.ascontiguousarray(origins, np.float32), np.ascontiguousarray(directions, np.float32)
+
+    def project(self, points: Array) -> tuple[Array, Array]:
+        """The `across` and `up` of the rays that pass through these points."""
+        across, up, nearness = ((points - self.target) @ self.world_from_view).T / self.half_height
+        if not self.perspective:
+            return across, up
+        scale = 1 / np.maximum(1 - nearness * self.half_height / self.distance, 1e-6)
+        return across * scale, up * scale
+
+    def closer(self, target: Array, zoom: float) -> "Camera":
+        """A longer lens, aimed at `target` from the same side."""
+        return replace(self, target=np.asarray(target, np.float64), half_height=self.half_height / zoom)
 
 
 def all_round(count: int) -> list[tuple[float, float]]:

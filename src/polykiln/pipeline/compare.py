@@ -15,12 +15,13 @@ from polykiln.pipeline.flatten import Flattened, Frame, flatten
 from polykiln.pipeline.inputs import ModelFile, blaming
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.output import publish
+from polykiln.pipeline.pages.named import check_page
 from polykiln.pipeline.poses import Poser, choose_moments, clip_labels
 
 
-def compare(first: Path, second: Path, observer: Observer) -> dict[str, Any]:
+def compare(first: Path, second: Path, observer: Observer, page: Path | None = None) -> dict[str, Any]:
     warnings: list[str] = []
-
     moving: list[Flattened] = []
 
     def load(path: Path, frame: Frame | None) -> Flattened:
@@ -35,6 +36,8 @@ def compare(first: Path, second: Path, observer: Observer) -> dict[str, Any]:
 
     for path in (first, second):
         ModelFile(path).check()
+    if page:
+        check_page(page, [first, second])
     ensure_kernels(observer, [ModelFile(first), ModelFile(second)])
     with observer.task("read"):
         a = load(first, None)
@@ -45,7 +48,7 @@ def compare(first: Path, second: Path, observer: Observer) -> dict[str, Any]:
     if len(moving) == 1:
         warnings.append("Only one of the models has a rig or morph targets, so they were compared at rest.")
     diagonal = a.layout.frame.diagonal
-    return {
+    result = {
         "triangles": [len(a.mesh.faces), len(b.mesh.faces)],
         "diagonal": diagonal,
         "surface_distance": {name: value * diagonal for name, value in asdict(measured.distance).items()},
@@ -56,6 +59,25 @@ def compare(first: Path, second: Path, observer: Observer) -> dict[str, Any]:
         "motion": in_motion and describe_motion(in_motion, diagonal),
         "warnings": warnings,
     }
+    if page:
+        with observer.task("page"), blaming(f"{first} and {second}"):
+            html = _page((first, second), a, b, result)
+        publish(page.parent, {page.name: html}, [first, second])
+    return result
+
+
+def _page(paths: tuple[Path, Path], a: Flattened, b: Flattened, result: dict[str, Any]) -> bytes:
+    from polykiln.inspection.page.differences import comparison_page, draw_pictures
+    from polykiln.inspection.page.model import Model
+
+    pictures = draw_pictures(
+        Model(a.mesh, a.materials),
+        [Model(b.mesh, b.materials)],
+        unit=result["diagonal"],
+        usual_distance=result["surface_distance"]["percentile_99"],
+    )
+    first, second = (path.name if paths[0].name != paths[1].name else str(path) for path in paths)
+    return comparison_page(first, second, result, pictures)
 
 
 def _error_in_motion(first: Flattened, second: Flattened, warnings: list[str]) -> MotionError:

@@ -41,6 +41,7 @@ def _environment() -> jinja2.Environment:
     )
     style, script = (loader.get_source(environment, name)[0].replace("\r", "") for name in ("page.css", "page.js"))
     environment.globals.update(
+        enumerate=enumerate,
         version=__version__,
         style=Markup(style),
         script=Markup(script),
@@ -51,6 +52,7 @@ def _environment() -> jinja2.Environment:
         rounded=figures.rounded,
         number=figures.count,
         counted=figures.counted,
+        length_unit=figures.length_unit,
         metres=figures.length,
         share=figures.share,
         size=figures.size,

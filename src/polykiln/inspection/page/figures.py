@@ -19,11 +19,15 @@ def counted(value: int, noun: str) -> str:
     return f"{value:,} {noun}{'s' * (value != 1)}"
 
 
+def length_unit(metres: float) -> tuple[str, float]:
+    """Its name, and how many metres it is."""
+    return next(((unit, size) for unit, size in _LENGTH_UNITS if abs(metres) >= size / 10), _LENGTH_UNITS[-1])
+
+
 def length(metres: float, like: float | None = None) -> str:
     """In the unit that suits `like`, so that a column or a legend can keep to one."""
-    scale = abs(metres if like is None else like)
-    unit, size = next(((unit, size) for unit, size in _LENGTH_UNITS if scale >= size / 10), _LENGTH_UNITS[-1])
-    return f"{rounded(metres / size)}{_SPACE}{unit}" if scale else "0"
+    unit, size = length_unit(like or metres)
+    return f"{rounded(round(metres / size, 3))}{_SPACE}{unit}" if metres else "0"
 
 
 def share(value: float) -> str:

@@ -34,4 +34,42 @@ function startIndex(table) {
   show();
 }
 
+// An element that lists modes, views or levels is shown only while one of each is chosen.
+function startViewer(viewer) {
+  const form = viewer.querySelector("form"), stage = viewer.querySelector(".stage"), wipe = stage.querySelector("input");
+  const switched = viewer.querySelectorAll("[data-mode], [data-view], [data-level]");
+
+  function show() {
+    const chosen = [...new FormData(form)];
+    for (const element of switched) {
+      element.hidden = chosen.some(([name, value]) => element.dataset[name]?.split(" ").includes(value) === false);
+    }
+  }
+
+  const move = () => stage.style.setProperty("--wipe", `${wipe.value}%`);
+  form.addEventListener("change", show);
+  form.addEventListener("submit", (event) => event.preventDefault());
+  wipe.addEventListener("input", move);
+  // On a touch screen a slider moves only by its thumb, which here cannot be seen.
+  wipe.addEventListener("pointermove", (event) => {
+    if (event.pointerType === "mouse") return;
+    wipe.value = (100 * event.offsetX) / wipe.clientWidth;
+    move();
+  });
+  show();
+}
+
+function startGallery(section) {
+  const dialog = section.querySelector("dialog");
+  dialog.addEventListener("click", () => dialog.close());
+  for (const button of section.querySelectorAll(".zoom")) {
+    button.addEventListener("click", () => {
+      dialog.querySelector("img").replaceWith(button.firstElementChild.cloneNode());
+      dialog.showModal();
+    });
+  }
+}
+
+document.querySelectorAll(".viewer").forEach(startViewer);
+document.querySelectorAll("#maps").forEach(startGallery);
 document.querySelectorAll("#assets").forEach(startIndex);
