@@ -12,10 +12,11 @@ from polykiln.pipeline.output import publish
 
 def write_index(outcomes: Sequence[Mapping[str, Any]], folder: Path) -> Path:
     """Each outcome is a build's report, with `up_to_date` if it was skipped, or a `source` and its `error`.
+    A report may have an `error` too, where a warning failed it.
 
     Returns the page's path, which is `polykiln-index.html` where another program's `index.html` is in the way.
     """
-    entries = [_entry(outcome, folder) for outcome in outcomes if "error" not in outcome]
+    entries = [_entry(outcome, folder) for outcome in outcomes if "levels" in outcome]
     failures = [outcome for outcome in outcomes if "error" in outcome]
     path = folder / "index.html"
     if os.path.lexists(path) and SIGNATURE not in _start_of(path):

@@ -1,10 +1,10 @@
 """The pictures of a build's page. The result is read back from its files, so they show what an engine gets."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -20,19 +20,30 @@ from polykiln.inspection.page.differences import Pictures, build_page, draw_pict
 from polykiln.inspection.page.document import PAGE_SUFFIX
 from polykiln.inspection.page.model import Model
 from polykiln.pipeline.fingerprints import key_of
-from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.flatten import Frame, Layout, flatten
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.jobs import Job
-from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.options import Options
 from polykiln.pipeline.poses import Poser
 from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.stages import Stages
 
-if TYPE_CHECKING:
-    from polykiln.pipeline.build import Asset
-
 _MAP_SUFFIXES = (".png", ".tif", ".tga", ".exr")
+
+
+class Written(Protocol):
+    """As much of a build's `Asset` as its page needs."""
+
+    @property
+    def files(self) -> Mapping[str, bytes]: ...
+    @property
+    def report(self) -> Mapping[str, Any]: ...
+    @property
+    def had_device_trouble(self) -> bool: ...
+    @property
+    def center(self) -> tuple[float, ...]: ...
+    @property
+    def unwritten_glb(self) -> bytes | None: ...
 
 
 @dataclass(frozen=True)
@@ -48,26 +59,20 @@ class Page:
         return {self.job.name + PAGE_SUFFIX: html}
 
 
-def draw_page(
-    job: Job,
-    asset: "Asset",
-    asset_key: str,
-    stages: Stages,
-    observer: Observer,
-    content_key: str,
-    stamps: dict[Path, object],
-) -> Page:
+def draw_page(job: Job, asset: Written, key: str, stages: Stages, graph_for: Callable[[Options], Graph]) -> Page:
+    """`key` is the asset's."""
+
     def draw() -> Pictures:
-        ensure_kernels(observer)
-        graph = Graph(job, stages, content_key, stamps, preview=False)
+        # The page shows the whole source, and so needs no search for what is hidden.
+        graph = graph_for(replace(job.options, keep_hidden=True))
         with stages.running("page"):
-            return _pictures(graph, asset, asset.files[f"{job.name}.glb"])
+            return _pictures(graph, asset, asset.unwritten_glb or asset.files[f"{job.name}.glb"])
 
-    key, is_kept = key_of("page", asset_key), not asset.had_device_trouble
-    return Page(job, stages.pull("page", key, draw, covers=("page",), store=is_kept))
+    is_kept = not asset.had_device_trouble
+    return Page(job, stages.pull("page", key_of("page", key), draw, covers=("page",), store=is_kept))
 
 
-def _pictures(graph: Graph, asset: "Asset", glb: bytes) -> Pictures:
+def _pictures(graph: Graph, asset: Written, glb: bytes) -> Pictures:
     scene, frame = set_aside(_read_back(glb))[0], Frame(np.array(asset.center), asset.report["diagonal"])
     levels = asset.report["levels"]
     return draw_pictures(
