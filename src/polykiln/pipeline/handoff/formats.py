@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from polykiln.core.material import Material
 from polykiln.core.scene import Scene
+from polykiln.core.warning_kinds import of_kind
 from polykiln.formats.fbx.writer import encode_fbx
 from polykiln.formats.level_tree import level_tree
 from polykiln.formats.obj.writer import encode_objs
 from polykiln.formats.writing import losses
 from polykiln.pipeline.collision import colliders_of
-from polykiln.pipeline.handoff.delivery import Delivery, Package
 from polykiln.pipeline.handoff.godot import for_godot
+from polykiln.pipeline.handoff.handover import Handover, Package
 from polykiln.pipeline.handoff.materials import with_factors_in_files
 from polykiln.pipeline.handoff.unity import for_unity
 from polykiln.pipeline.handoff.unreal import for_unreal
@@ -30,28 +31,28 @@ def with_linked_maps(requests: tuple[Request, ...] | None, options: HandoffOptio
     return tuple(with_unnamed(requests, ["color", "normal", "emissive", *surface])) if surface else requests
 
 
-def hand_off(delivery: Delivery, glb: bytes, options: HandoffOptions) -> Package:
+def hand_off(handover: Handover, glb: bytes, options: HandoffOptions) -> Package:
     """`glb` is the asset for no engine in particular."""
-    makers: dict[str, Callable[[Delivery], Package]] = {
-        "glb": lambda _: Package({f"{delivery.name}.glb": glb}),
+    makers: dict[str, Callable[[Handover], Package]] = {
+        "glb": lambda _: Package({f"{handover.name}.glb": glb}),
         "fbx": _as_fbx,
         "obj": _as_objs,
     }
     if options.engine:
         makers[ENGINE_FORMATS[options.engine]] = _ENGINES[options.engine]
-    packages = [makers[kind](delivery) for kind in options.formats]
+    packages = [makers[kind](handover) for kind in options.formats]
     files = {name: data for package in packages for name, data in package.files.items()}
-    return Package(files, [warning for package in packages for warning in package.warnings])
+    return Package(files, of_kind("dropped", (each for package in packages for each in package.warnings)))
 
 
-def _as_fbx(delivery: Delivery) -> Package:
-    file, scene = f"{delivery.name}.fbx", replace(delivery.scene, materials=_materials(delivery))
-    return Package({file: encode_fbx(level_tree(scene), delivery.map_files)}, losses(scene, file))
+def _as_fbx(handover: Handover) -> Package:
+    file, scene = f"{handover.name}.fbx", replace(handover.scene, materials=_materials(handover))
+    return Package({file: encode_fbx(level_tree(scene), handover.map_files)}, losses(scene, file))
 
 
-def _as_objs(delivery: Delivery) -> Package:
+def _as_objs(handover: Handover) -> Package:
     """A file for each level, and one for the collision shapes, which a viewer would otherwise draw."""
-    name, helpers, scene = delivery.name, delivery.helpers, replace(delivery.scene, materials=_materials(delivery))
+    name, helpers, scene = handover.name, handover.helpers, replace(handover.scene, materials=_materials(handover))
     undrawn = {*helpers.in_scene, *helpers.collision}
     chains = [(node.mesh, *node.lods) if node.mesh not in undrawn else (None,) for node in scene.nodes]
 
@@ -66,8 +67,8 @@ def _as_objs(delivery: Delivery) -> Package:
     if shapes := {collider.node for collider in colliders_of(scene, helpers)}:
         meshes = [node.mesh if index in shapes else None for index, node in enumerate(scene.nodes)]
         scenes[f"{name}.collision.obj"] = showing(meshes)
-    return Package(encode_objs(scenes, f"{name}.mtl", delivery.map_files), losses(scenes[f"{name}.obj"], f"{name}.obj"))
+    return Package(encode_objs(scenes, f"{name}.mtl", handover.map_files), losses(scenes[f"{name}.obj"], f"{name}.obj"))
 
 
-def _materials(delivery: Delivery) -> tuple[Material, ...]:
-    return tuple(map(with_factors_in_files, delivery.scene.materials, delivery.map_files))
+def _materials(handover: Handover) -> tuple[Material, ...]:
+    return tuple(map(with_factors_in_files, handover.scene.materials, handover.map_files))

@@ -2,24 +2,29 @@
 
 from dataclasses import replace
 
+from polykiln.core.warning_kinds import warning
 from polykiln.formats.glb_writer import Helpers, encode_glb
 from polykiln.formats.level_tree import with_level_marks
 from polykiln.pipeline.collision import Collider
 from polykiln.pipeline.file_names import distinct_file_names
-from polykiln.pipeline.handoff.delivery import Delivery, Package, manifest
+from polykiln.pipeline.handoff.handover import Handover, Package, manifest
 from polykiln.pipeline.handoff.nodes import engine_tree
 from polykiln.pipeline.handoff.project_files import GODOT_SCRIPT, GODOT_SETTINGS, GODOT_SETTINGS_SUFFIX, script
 
 
-def for_godot(delivery: Delivery) -> Package:
-    name, made = delivery.name, engine_tree(delivery.scene, delivery.helpers, _collider_name)
+def for_godot(handover: Handover) -> Package:
+    name, made = handover.name, engine_tree(handover.scene, handover.helpers, _collider_name)
     scene = replace(with_level_marks(made.tree), screen_coverages=())
     shapes = tuple(mesh for each in made.colliders if (mesh := scene.nodes[each.node].mesh) is not None)
-    files = {f"{name}.glb": encode_glb(scene, reorder=True, helpers=Helpers(in_scene=shapes)).data}
-    distances = [distance * delivery.diagonal for distance in delivery.switch_distances]
+    plain = replace(handover.compression, quantize=False, meshopt=False)
+    files = {f"{name}.glb": encode_glb(scene, reorder=True, helpers=Helpers(in_scene=shapes), compression=plain).data}
+    warnings = [warning("ignored", "Godot refuses compressed geometry, so --compress was ignored.")]
+    distances = [distance * handover.diagonal for distance in handover.switch_distances]
     described = manifest(switch_distances=distances, parts=made.parts())
     beside = {f"{name}.godot.json": described, GODOT_SCRIPT: script(GODOT_SCRIPT)}
-    return Package(files | beside | {f"{name}{GODOT_SETTINGS_SUFFIX}": GODOT_SETTINGS})
+    return Package(
+        files | beside | {f"{name}{GODOT_SETTINGS_SUFFIX}": GODOT_SETTINGS}, warnings * (plain != handover.compression)
+    )
 
 
 def _collider_name(collider: Collider, host: str, number: int) -> str:

@@ -9,7 +9,7 @@ from polykiln.core.scene import Scene
 from polykiln.formats.fbx.write_meshes import material_slots
 from polykiln.formats.side_files import textures_by_map
 from polykiln.pipeline.file_names import distinct_file_names
-from polykiln.pipeline.handoff.delivery import Delivery
+from polykiln.pipeline.handoff.handover import Handover
 from polykiln.pipeline.names import listed
 
 
@@ -23,23 +23,23 @@ def with_factors_in_files(material: Material, files: Mapping[str, str]) -> Mater
     )
 
 
-def engine_materials(delivery: Delivery) -> tuple[Material, ...]:
+def engine_materials(handover: Handover) -> tuple[Material, ...]:
     """Under names that no importer changes, since a script finds each by its name."""
-    materials = delivery.scene.materials
+    materials = handover.scene.materials
     names = distinct_file_names([material.name or "material" for material in materials])
     return tuple(
         replace(with_factors_in_files(material, files), name=name)
-        for material, files, name in zip(materials, delivery.map_files, names, strict=True)
+        for material, files, name in zip(materials, handover.map_files, names, strict=True)
     )
 
 
-def describe_materials(scene: Scene, delivery: Delivery, packing: str) -> list[dict[str, Any]]:
+def describe_materials(scene: Scene, handover: Handover, packing: str) -> list[dict[str, Any]]:
     """Those that the scene's nodes wear. The `packing` holds occlusion, roughness and metallic."""
     meshes = [scene.meshes[mesh] for mesh in {node.mesh for node in scene.nodes} if mesh is not None]
     slots = [material_slots(mesh)[0] for mesh in meshes]
     painted = {slot for mesh, own in zip(meshes, slots, strict=True) if mesh.colors for slot in own}
     return [
-        _describe(scene.materials[slot], delivery.map_files[slot], packing) | {"vertex_colors": slot in painted}
+        _describe(scene.materials[slot], handover.map_files[slot], packing) | {"vertex_colors": slot in painted}
         for slot in sorted({slot for own in slots for slot in own} - {-1})
     ]
 
@@ -74,14 +74,14 @@ def not_set_up(engine: str, materials: Mapping[str, list[str]]) -> list[str]:
     return [f"{engine}'s script does not set up {what}: {listed(names)}." for what, names in materials.items() if names]
 
 
-def beyond_any_script(delivery: Delivery) -> dict[str, list[str]]:
-    materials = delivery.scene.materials
+def beyond_any_script(handover: Handover) -> dict[str, list[str]]:
+    materials = handover.scene.materials
     return {
         "glTF's material extensions": [each.name for each in materials if each.extensions],
         "rotated textures": [
             each.name for each in materials if any(texture.rotation for texture in textures_by_map(each).values())
         ],
         "KTX2 maps, which the engine cannot import": [
-            file for files in delivery.map_files for file in files.values() if file.endswith(".ktx2")
+            file for files in handover.map_files for file in files.values() if file.endswith(".ktx2")
         ],
     }

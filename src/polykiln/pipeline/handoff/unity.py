@@ -6,7 +6,7 @@ from typing import Any
 from polykiln.formats.fbx.writer import encode_fbx
 from polykiln.pipeline.collision import Collider
 from polykiln.pipeline.file_names import distinct_file_names
-from polykiln.pipeline.handoff.delivery import Delivery, Package, manifest
+from polykiln.pipeline.handoff.handover import Handover, Package, manifest
 from polykiln.pipeline.handoff.materials import beyond_any_script, describe_materials, engine_materials, not_set_up
 from polykiln.pipeline.handoff.nodes import engine_tree
 from polykiln.pipeline.handoff.project_files import UNITY_SCRIPT, script
@@ -14,11 +14,11 @@ from polykiln.pipeline.handoff.project_files import UNITY_SCRIPT, script
 _MOST_LEVELS = 8
 
 
-def for_unity(delivery: Delivery) -> Package:
-    name, scene = delivery.name, replace(delivery.scene, materials=engine_materials(delivery))
-    made = engine_tree(scene, delivery.helpers, _collider_name)
-    materials = describe_materials(made.tree.scene, delivery, "mask")
-    left_out = beyond_any_script(delivery) | {
+def for_unity(handover: Handover) -> Package:
+    name, scene = handover.name, replace(handover.scene, materials=engine_materials(handover))
+    made = engine_tree(scene, handover.helpers, _collider_name)
+    materials = describe_materials(made.tree.scene, handover, "mask")
+    left_out = beyond_any_script(handover) | {
         "vertex colours, which the standard shaders ignore": [
             each["name"] for each in materials if each["vertex_colors"]
         ],
@@ -28,17 +28,17 @@ def for_unity(delivery: Delivery) -> Package:
         ],
     }
     described = manifest(
-        diagonal=delivery.diagonal,
+        diagonal=handover.diagonal,
         screen_coverages=list(scene.screen_coverages),
         parts=made.parts(),
         colliders=[{"node": made.name_of(each), "convex": bool(each.prefix)} for each in made.colliders],
-        green=delivery.green,
+        green=handover.green,
         materials=[each | {"maps": _usable_maps(each)} for each in materials],
     )
     warnings = not_set_up("Unity", left_out)
     if len(scene.screen_coverages) > _MOST_LEVELS:
         warnings.append(f"Unity takes {_MOST_LEVELS} levels, so its script drops the rest.")
-    model = encode_fbx(made.tree, delivery.map_files)
+    model = encode_fbx(made.tree, handover.map_files)
     return Package(
         {f"{name}.fbx": model, f"{name}.unity.json": described, UNITY_SCRIPT: script(UNITY_SCRIPT)}, warnings
     )

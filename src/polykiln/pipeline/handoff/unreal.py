@@ -9,7 +9,7 @@ from polykiln.formats.fbx.writer import encode_fbx
 from polykiln.formats.level_tree import LevelTree
 from polykiln.pipeline.collision import Collider
 from polykiln.pipeline.file_names import distinct_file_names
-from polykiln.pipeline.handoff.delivery import Delivery, Package, manifest
+from polykiln.pipeline.handoff.handover import Handover, Package, manifest
 from polykiln.pipeline.handoff.materials import beyond_any_script, describe_materials, engine_materials, not_set_up
 from polykiln.pipeline.handoff.nodes import engine_tree
 from polykiln.pipeline.handoff.project_files import UNREAL_SCRIPT, script
@@ -17,19 +17,19 @@ from polykiln.pipeline.handoff.project_files import UNREAL_SCRIPT, script
 _MOST_LEVELS = 8
 
 
-def for_unreal(delivery: Delivery) -> Package:
-    name, scene = delivery.name, replace(delivery.scene, materials=engine_materials(delivery))
-    made, rig = engine_tree(scene, delivery.helpers, _collider_name), scene.rig or Rig()
-    tree, warnings = made.tree, not_set_up("Unreal", beyond_any_script(delivery))
+def for_unreal(handover: Handover) -> Package:
+    name, scene = handover.name, replace(handover.scene, materials=engine_materials(handover))
+    made, rig = engine_tree(scene, handover.helpers, _collider_name), scene.rig or Rig()
+    tree, warnings = made.tree, not_set_up("Unreal", beyond_any_script(handover))
     drawn = [tree.scene.meshes[node.mesh] for node in tree.scene.nodes if node.mesh is not None]
     is_skeletal = bool(rig.clips) or any(mesh.skin or mesh.morphs for mesh in drawn)
     # Unreal would draw any shape that it does not take for collision.
     apart = {each.node for each in made.colliders if is_skeletal or not each.prefix}
-    files = {f"{name}.fbx": encode_fbx(_without_meshes(tree, apart), delivery.map_files)}
+    files = {f"{name}.fbx": encode_fbx(_without_meshes(tree, apart), handover.map_files)}
     collision = f"{name}.collision.fbx" if apart and not is_skeletal else None
     if collision:
         files[collision] = encode_fbx(
-            _without_meshes(tree, set(range(len(tree.scene.nodes))) - apart), delivery.map_files
+            _without_meshes(tree, set(range(len(tree.scene.nodes))) - apart), handover.map_files
         )
     elif apart:
         warnings.append(
@@ -42,13 +42,13 @@ def for_unreal(delivery: Delivery) -> Package:
         model=f"{name}.fbx",
         skeletal=is_skeletal,
         frame_rate=frame_rate_of(rig.clips) if rig.clips else None,
-        diagonal=delivery.diagonal,
+        diagonal=handover.diagonal,
         screen_coverages=list(scene.screen_coverages),
         uv_sets=max((len(mesh.uv_sets) for mesh in drawn), default=0),
         has_convex_collision=not is_skeletal and any(each.prefix for each in made.colliders),
         collision_model=collision,
-        green=delivery.green,
-        materials=describe_materials(tree.scene, delivery, "orm"),
+        green=handover.green,
+        materials=describe_materials(tree.scene, handover, "orm"),
     )
     return Package(files | {UNREAL_SCRIPT: script(UNREAL_SCRIPT)}, warnings)
 

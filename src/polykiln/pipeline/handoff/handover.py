@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from polykiln.core.scene import Scene
-from polykiln.formats.glb_writer import Helpers
+from polykiln.formats.glb_writer import Compression, Helpers
 
 MANIFEST_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Delivery:
+class Handover:
     name: str
     scene: Scene
     helpers: Helpers
     map_files: Sequence[Mapping[str, str]]  # for each material: its loose maps, which have its factors in them
     green: str
+    compression: Compression  # of the GLB
     diagonal: float
     switch_distances: Sequence[float]  # in diagonals
 
