@@ -14,7 +14,7 @@ import polykiln
 
 # The least that still runs every stage.
 QUICK = {"triangles": 200, "lods": 1, "texture_size": 64, "maps": "normal", "device": "cpu", "no_cache": True}
-_DTYPES = {5121: "u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
@@ -61,7 +61,10 @@ class Asset:
         accessor = self.json["accessors"][index]
         width = _WIDTHS[accessor["type"]]
         data = self._view(accessor["bufferView"])[accessor.get("byteOffset", 0) :]
-        return np.frombuffer(data, _DTYPES[accessor["componentType"]], accessor["count"] * width).reshape(-1, width)
+        dtype = np.dtype(_DTYPES[accessor["componentType"]])
+        row = self.json["bufferViews"][accessor["bufferView"]].get("byteStride", 0) // dtype.itemsize or width
+        values = np.frombuffer(data, dtype, accessor["count"] * row).reshape(-1, row)[:, :width]
+        return values / np.iinfo(dtype).max if accessor.get("normalized") else values
 
     def pixels(self, texture_info):
         image = self.json["images"][self.json["textures"][texture_info["index"]]["source"]]

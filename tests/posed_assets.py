@@ -57,7 +57,7 @@ def influences(asset, primitive):
         np.hstack([asset.accessor(primitive["attributes"][f"{name}_{number}"]) for number in sets])
         for name in ("JOINTS", "WEIGHTS")
     )
-    return joints.astype(int), weights / (1 if weights.dtype.kind == "f" else np.iinfo(weights.dtype).max)
+    return joints.astype(int), weights
 
 
 def posed(asset, clip=None, seconds=0.0, *, level=0, morph=None):

@@ -96,7 +96,7 @@ def test_weights_sum_to_one_as_stored_and_copies_at_seams_share_weights_and_offs
     for level in range(2):
         ((primitive, _, _),) = asset.primitives(level)
         points, weights = (asset.accessor(primitive["attributes"][name]) for name in ("POSITION", "WEIGHTS_0"))
-        assert (weights.sum(axis=1) == 65_535).all()
+        assert (np.rint(weights * 65_535).sum(axis=1) == 65_535).all()
         rows = np.c_[points, *influences(asset, primitive), asset.accessor(primitive["targets"][0]["POSITION"])]
         assert len(np.unique(rows, axis=0)) == len(np.unique(points, axis=0)) < len(points)
 

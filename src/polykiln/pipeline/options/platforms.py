@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from polykiln.pipeline import values
-from polykiln.pipeline.budget.sizes import SIZES
+from polykiln.pipeline.options.sizes import SIZES
 from polykiln.pipeline.options.declaration import option
 
 
