@@ -105,9 +105,9 @@ def portable_image(image: Image, *, webp: bool = False) -> tuple[bytes, str]:
 def image_size(portable: bytes) -> tuple[int, int]:
     """The width and the height of what `portable_image` gave."""
     if (suffix := _suffix_of(portable)) == ".webp":
-        from polykiln.formats.lossy_images import size_of
+        from polykiln.formats.lossy_images import webp_size
 
-        return size_of(portable)
+        return webp_size(portable)
     size = _png_size(portable) if suffix == ".png" else _jpeg_size(portable)
     assert size is not None
     return size[:2]

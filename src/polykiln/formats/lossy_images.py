@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
+import PIL.ImageFile
+import PIL.WebPImagePlugin
 
 from polykiln.core.arrays import U8_3D
 
 WEBP_MAX_SIDE = 16_383
-# What it opens is our own, and was checked against our limits as it was read.
-PIL.Image.MAX_IMAGE_PIXELS = None
 
 
 def encode_lossy(pixels: U8_3D, image_format: str, quality: int) -> bytes:
@@ -23,6 +23,8 @@ def encode_lossy(pixels: U8_3D, image_format: str, quality: int) -> bytes:
         # A normal's X and Y lie in the chroma, and the usual tables spare what only a photograph's viewer misses.
         step = round(2 ** (1 + (100 - quality) / 14))
         settings = {"qtables": [[step] * 64] * 2, "subsampling": "4:4:4", "optimize": True, "progressive": True}
+        # An optimised file is made in one buffer, which by default is too small for noise.
+        PIL.ImageFile.MAXBLOCK = max(PIL.ImageFile.MAXBLOCK, 2 * pixels.size)
     return _saved(pixels, image_format, **settings)
 
 
@@ -43,8 +45,8 @@ def decode_own(encoded: bytes, channels: int) -> U8_3D:
     return np.atleast_3d(np.asarray(picture))
 
 
-def size_of(encoded: bytes) -> tuple[int, int]:
-    return PIL.Image.open(io.BytesIO(encoded)).size
+def webp_size(encoded: bytes) -> tuple[int, int]:
+    return PIL.WebPImagePlugin.WebPImageFile(io.BytesIO(encoded)).size
 
 
 def enlarged(pixels: U8_3D, width: int, height: int) -> U8_3D:
