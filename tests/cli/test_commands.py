@@ -184,6 +184,7 @@ def test_demo_sculpts_a_million_coloured_triangles_and_builds_them(capsys):
     assert 800_000 < report["source_triangles"] < 1_300_000
     assert 9900 <= len(Asset(report).corners()) <= 10_000
     assert "color" in report["atlases"][0]["maps"]
+    assert Path(report["page"]).samefile("demo/demo_sculpt.report.html")
 
 
 def test_a_build_needs_no_console():

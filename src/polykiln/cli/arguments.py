@@ -58,6 +58,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         convert.add_argument(flag_of(name), metavar=DECLARATIONS[name].placeholder, help=DECLARATIONS[name].help)
     compare.add_argument("first", type=Path, metavar="A", help="The reference.")
     compare.add_argument("second", type=Path, metavar="B")
+    compare.add_argument("--report", type=Path, metavar="FILE.html", help="Also write a page of pictures.")
     for command in commands.values():
         command.add_argument("--json", action="store_true", help="Print one JSON object on stdout.")
     for name, declarations in _OPTIONS.items():

@@ -13,6 +13,7 @@ from polykiln.cli.printing import (
     print_error,
     print_json,
     print_lines,
+    print_page,
     print_summary,
     print_warnings,
 )
@@ -46,7 +47,7 @@ def _demo(arguments: Namespace) -> int:
 
     with showing_progress() as observer:
         source = write_demo_source(arguments.output, observer)
-    return _build_sources([source], flags, arguments)
+    return _build_sources([source], {"report": True} | flags, arguments)
 
 
 def _build_sources(sources: Sequence[Path], flags: dict[str, Any], arguments: Namespace) -> int:
@@ -117,11 +118,12 @@ def _compare(arguments: Namespace) -> int:
     from polykiln.pipeline.compare import compare
 
     with showing_progress() as observer:
-        result = compare(arguments.first, arguments.second, observer)
+        result = compare(arguments.first, arguments.second, observer, arguments.report)
     if arguments.json:
         print_json(result)
     else:
         print_comparison(result)
+        print_page(arguments.report)
     return 0
 
 

@@ -74,7 +74,8 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         "warnings": list(dict.fromkeys(warnings)),
     }
     spared = [stage for stage in (*graph.stages.reused, *graph.stages.seconds) if stage != "index"]
-    return Asset(delivered.files, report, tuple(spared), bool(troubles))
+    unwritten = None if delivered.glb.data in delivered.files.values() else delivered.glb.data
+    return Asset(delivered.files, report, tuple(spared), bool(troubles), tuple(placement.center.tolist()), unwritten)
 
 
 def _describe_levels(finished: Finished, delivered: Delivered) -> list[dict[str, Any]]:

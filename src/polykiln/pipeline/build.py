@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from polykiln import __version__
 from polykiln.core.files import user_cache_dir
@@ -22,6 +22,9 @@ from polykiln.pipeline.options.library import LibraryOptions
 from polykiln.pipeline.output import check_output, publish, spare_foreign_glb
 from polykiln.pipeline.stages import Memory, Stages
 
+if TYPE_CHECKING:
+    from polykiln.pipeline.graph import Graph
+
 REPORT_VERSION = 1
 
 Report: TypeAlias = dict[str, Any]
@@ -33,6 +36,8 @@ class Asset:
     report: Report  # the part that follows from the source and the options alone
     stages: tuple[str, ...]
     had_device_trouble: bool  # which the next build may not have
+    center: tuple[float, ...]  # of the working frame, in the output
+    unwritten_glb: bytes | None  # what the page shows, where the files hold the levels in some other way
 
 
 def models_of(job: Job) -> list[Model]:
@@ -74,7 +79,7 @@ class Build:
         self.content_key = key_of(code_version(), *fingerprints) if self._cache or memory else ""
         self._memory.turn_to(self.content_key)
         deciding = replace(options, threads=None, no_cache=False, cache_dir=None, cache_size=0, watch=False)
-        deciding = replace(deciding, **vars(LibraryOptions()))
+        deciding = replace(deciding, report=False, **vars(LibraryOptions()))
         self._asset_key = key_of("asset", self.content_key, job.name, job.tags, deciding)
 
     def is_cached(self) -> bool:
@@ -83,15 +88,15 @@ class Build:
     def run(self, *, preview: bool = False) -> Report:
         job, stages = self._job, Stages(self._memory, self._cache, self._observer)
 
-        def compile_asset() -> Asset:
-            from polykiln.pipeline.asset import compile_asset
+        def graph_for(options: Options) -> "Graph":
             from polykiln.pipeline.first_run import ensure_kernels
             from polykiln.pipeline.graph import Graph
 
             ensure_kernels(self._observer, [job.model])
+            return Graph(replace(job, options=options), stages, self.content_key, self._stamps, preview=preview)
 
-            def graph_for(options: Options) -> Graph:
-                return Graph(replace(job, options=options), stages, self.content_key, self._stamps, preview=preview)
+        def compile_asset() -> Asset:
+            from polykiln.pipeline.asset import compile_asset
 
             return compile_asset(graph_for, job.options, job.name, preview=preview)
 
@@ -102,11 +107,17 @@ class Build:
                 asset = stages.pull(
                     "asset", self._asset_key, compile_asset, is_worth_storing=lambda made: not made.had_device_trouble
                 )
+            page = None
+            if job.options.report and not preview:
+                from polykiln.pipeline.pages.build import draw_page
+
+                page = draw_page(job, asset, self._asset_key, stages, graph_for)
         stages.note_reused(asset.stages)
         report = self._report(asset, stages, preview=preview)
+        files = asset.files | (page.files(report) if page else {})
         text = json.dumps(report, indent=2) + "\n"
         # The report comes last, so that whoever waits for it finds the rest in place.
-        publish(job.folder, asset.files | {f"{job.name}.report.json": text.encode()}, self._inputs)
+        publish(job.folder, files | {f"{job.name}.report.json": text.encode()}, self._inputs)
         return report
 
     def _report(self, asset: Asset, stages: Stages, *, preview: bool) -> Report:
@@ -114,11 +125,13 @@ class Build:
         if stages.cache_fault:
             warnings.append(warning("machine", f"The cache could not be written: {stages.cache_fault.strerror}."))
         seconds = stages.seconds | {"total": time.perf_counter() - self._start}
+        has_page = self._job.options.report and not preview
         report = {
             "version": REPORT_VERSION,
             "polykiln": __version__,
             "source": self._job.model.label,
             "output": str(self._job.folder / f"{self._job.name}.glb"),
+            "page": str(self._job.folder / f"{self._job.name}.report.html") if has_page else None,
             "target": self._job.target,
             "preview": preview,
             **asset.report,

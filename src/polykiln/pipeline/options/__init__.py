@@ -12,6 +12,7 @@ from polykiln.pipeline.options.material import MaterialOptions
 from polykiln.pipeline.options.parts import PartOptions
 from polykiln.pipeline.options.placement import PlacementOptions
 from polykiln.pipeline.options.platforms import PlatformOptions
+from polykiln.pipeline.options.reporting import ReportingOptions
 from polykiln.pipeline.options.rig import RigOptions
 from polykiln.pipeline.options.running import RunningOptions
 
@@ -19,6 +20,7 @@ from polykiln.pipeline.options.running import RunningOptions
 # The help lists the last base first.
 @dataclass(frozen=True, kw_only=True)
 class Options(
+    ReportingOptions,
     RunningOptions,
     LibraryOptions,
     MaterialOptions,
