@@ -35,7 +35,8 @@ def build_page(name: str, source_name: str, report: Mapping[str, Any], pictures:
 
 
 def comparison_page(first_name: str, second_name: str, result: Mapping[str, Any], pictures: Pictures) -> bytes:
-    return _fill("compare.html", pictures, title=f"{first_name} against {second_name}", result=result)
+    names = first_name, second_name
+    return _fill("compare.html", pictures, title=" against ".join(names), names=names, result=result)
 
 
 def _fill(template: str, pictures: Pictures, **values: Any) -> bytes:

@@ -1,6 +1,6 @@
 """Numbers as people read them."""
 
-_LENGTH_UNITS = (("km", 1e3), ("m", 1.0), ("mm", 1e-3), ("\N{MICRO SIGN}m", 1e-6))
+_LENGTH_UNITS = (("m", 1.0), ("mm", 1e-3), ("\N{MICRO SIGN}m", 1e-6))
 _BYTE_UNITS = (("GB", 1e9), ("MB", 1e6), ("kB", 1e3))
 _SPACE = "\N{NO-BREAK SPACE}"
 

@@ -11,7 +11,7 @@ from polykiln.geometry.texture_sampling import corner_shares
 from polykiln.measure.snapshot import Snapshot
 
 # A neutral grey, which survives WebP exactly. The style sheet calls it --stage.
-BACKGROUND = 35
+BACKGROUND = 50
 _SRGB_STEPS = 4096
 _SRGB_FROM_LINEAR = (255 * linear_to_srgb(np.linspace(0, 1, _SRGB_STEPS))).astype(np.float32)
 _ICON_SIDES = 48, 128
