@@ -138,7 +138,7 @@ def test_an_option_out_of_range(capsys, flags, cause):
         ("build ball.ply --output=", "name is empty"),
         ("build *.stl -o out", "*.stl: there is no such file"),
         ("convert ball.ply ball.ply", "would overwrite this source"),
-        ("convert ball.ply ball.fbx", "must end in one of"),
+        ("convert ball.ply ball.dae", "must end in one of"),
         ("compare ball.ply ball.ply ball.ply", "one argument too many"),
     ],
 )
