@@ -29,7 +29,13 @@ def texels(asset):
 
 @pytest.mark.parametrize(
     ("text", "sizes"),
-    [("1MB", (10**6,)), ("1.5 MiB", (1_572_864,)), ("4.35k", (4350,)), (250, (250,)), ("2mb,30KB", (2_000_000, 30_000))],
+    [
+        ("1MB", (10**6,)),
+        ("1.5 MiB", (1_572_864,)),
+        ("4.35k", (4350,)),
+        (250, (250,)),
+        ("2mb,30KB", (2_000_000, 30_000)),
+    ],
 )
 def test_sizes(text, sizes):
     assert SIZES.parse(text) == sizes

@@ -64,7 +64,10 @@ def test_meshopt_holds_the_quantised_rows(tmp_path):
 
 def test_locked_borders_keep_their_floats(tmp_path):
     asset = build(blob(), tmp_path, compress="quantize", lock_border=True)
-    assert asset.json["accessors"][asset.json["meshes"][0]["primitives"][0]["attributes"]["POSITION"]]["componentType"] == 5126
+    assert (
+        asset.json["accessors"][asset.json["meshes"][0]["primitives"][0]["attributes"]["POSITION"]]["componentType"]
+        == 5126
+    )
 
 
 @pytest.mark.parametrize(("image_format", "stored_as"), [("webp", "image/webp"), ("jpeg", "image/png")])

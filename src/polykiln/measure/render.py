@@ -24,7 +24,7 @@ _LIGHT_COLORS = (1.18, 1.09, 0.96), (0.13, 0.15, 0.19), (0.5, 0.56, 0.66)
 _KEY_LIGHT_RADIUS = 0.16
 _SKY, _FLOOR = (0.40, 0.43, 0.48), (0.16, 0.14, 0.12)
 # The lights suit this albedo. A darker model gets more of them, but only so much that it still looks dark.
-_USUAL_ALBEDO, _MOST_EXPOSURE = 0.45, 1.5
+_USUAL_ALBEDO, _MOST_EXPOSURE = 0.5, 1.5
 # Shadow rays start this share of the diagonal off the surface, or a low poly's facets would shade each other.
 _SHADOW_LIFT = 0.002
 _OCCLUSION_REACH = 0.25
@@ -146,7 +146,9 @@ def exposure_for(subject: Subject) -> float:
     """Dims the lights on a pale model, whose shape would otherwise be lost in white."""
     faces = np.linspace(0, len(subject.mesh.faces) - 1, 4096).astype(np.int32)
     colors = subject.shader.base_color(faces, np.full((len(faces), 2), 1 / 3, np.float32))[:, :3]
-    return _USUAL_ALBEDO / max(float(np.percentile(colors.max(axis=1), 75)), _USUAL_ALBEDO / _MOST_EXPOSURE)
+    # A strong colour clips later than white, though sooner than its mean suggests.
+    albedos = (colors.max(axis=1) + colors.mean(axis=1)) / 2
+    return _USUAL_ALBEDO / max(float(np.percentile(albedos, 75)), _USUAL_ALBEDO / _MOST_EXPOSURE)
 
 
 class _Surface(NamedTuple):

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from polykiln.geometry.skinning import blend_rows, posed_positions
 from polykiln.inspection.page.differences import Pictures, build_page, draw_pictures
 from polykiln.inspection.page.document import PAGE_SUFFIX
 from polykiln.inspection.page.model import Model
+from polykiln.pipeline.build import Asset
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.flatten import Frame, Layout, flatten
 from polykiln.pipeline.graph import Graph
@@ -29,21 +30,6 @@ from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.stages import Stages
 
 _MAP_SUFFIXES = (".png", ".tif", ".tga", ".exr")
-
-
-class Written(Protocol):
-    """As much of a build's `Asset` as its page needs."""
-
-    @property
-    def files(self) -> Mapping[str, bytes]: ...
-    @property
-    def report(self) -> Mapping[str, Any]: ...
-    @property
-    def had_device_trouble(self) -> bool: ...
-    @property
-    def center(self) -> tuple[float, ...]: ...
-    @property
-    def unwritten_glb(self) -> bytes | None: ...
 
 
 @dataclass(frozen=True)
@@ -59,7 +45,7 @@ class Page:
         return {self.job.name + PAGE_SUFFIX: html}
 
 
-def draw_page(job: Job, asset: Written, key: str, stages: Stages, graph_for: Callable[[Options], Graph]) -> Page:
+def draw_page(job: Job, asset: Asset, key: str, stages: Stages, graph_for: Callable[[Options], Graph]) -> Page:
     """`key` is the asset's."""
 
     def draw() -> Pictures:
@@ -72,7 +58,7 @@ def draw_page(job: Job, asset: Written, key: str, stages: Stages, graph_for: Cal
     return Page(job, stages.pull("page", key_of("page", key), draw, covers=("page",), store=is_kept))
 
 
-def _pictures(graph: Graph, asset: Written, glb: bytes) -> Pictures:
+def _pictures(graph: Graph, asset: Asset, glb: bytes) -> Pictures:
     scene, frame = set_aside(_read_back(glb))[0], Frame(np.array(asset.center), asset.report["diagonal"])
     levels = asset.report["levels"]
     return draw_pictures(
