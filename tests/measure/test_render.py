@@ -55,6 +55,14 @@ def test_the_light_is_at_the_upper_left_and_casts_shadows():
     assert abs(shadowed[45, 18] - lit[45, 18]) < 5
 
 
+def test_a_cut_out_casts_no_shadow_where_it_is_clear():
+    scene = shapes.joined(shapes.sheet(1), moved(shapes.sheet(1), [-0.1, 0.1, 0.1]))
+    scene = replace(scene, material_ids=np.int32([0, 0, 1, 1]))
+    materials = [Material(), Material(base_color=(1, 1, 1, 0), alpha_mode="mask")]
+    lit, shadowed = (render(scene, materials, FRONT, size=(32, 32), shadows=on) for on in (False, True))
+    assert np.array_equal(lit, shadowed)
+
+
 def test_wires_lie_on_the_edges_alone():
     plain, wired = (render(shapes.sheet(1), (), FRONT, size=(32, 32), wireframe=on)[..., 1] for on in (False, True))
     rows, columns = np.nonzero((plain != wired)[9:23, 9:23])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import F32_1D, F32_2D, U8_3D, Array
+from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, U8_3D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
@@ -125,8 +125,20 @@ def trace_shadows(subject: Subject, lights: F32_2D, sight: Sight, disc: F32_2D) 
     bare = np.flatnonzero(~subject.material_flags(sight.faces, mapped))
     towards_sky = _around(sight.face_normals[bare], disc[bare])
     sky = np.ones(len(points), np.float32)
-    sky[bare[subject.scene.occluded(points[bare], towards_sky, _OCCLUSION_REACH * subject.diagonal)]] = 0.15
-    return sky, (~subject.scene.occluded(points, towards_key)).astype(np.float32)
+    sky[bare[_is_blocked(subject, points[bare], towards_sky, _OCCLUSION_REACH * subject.diagonal)]] = 0.15
+    return sky, (~_is_blocked(subject, points, towards_key, math.inf)).astype(np.float32)
+
+
+def _is_blocked(subject: Subject, points: F32_2D, directions: F32_2D, reach: float) -> BOOL_1D:
+    """Light passes wherever the eye does, so a cut-out's shadow has its shape."""
+    blocked = subject.scene.occluded(points, directions, reach)
+    if any(material.alpha_mode != "opaque" for material in subject.shader.materials):
+        doubtful = np.flatnonzero(blocked)
+        sight = subject.look(points[doubtful], directions[doubtful])
+        blocked[:], stopped = False, doubtful[sight.rays]
+        gaps = subject.shader.positions(sight.faces, sight.barycentrics) - points[stopped]
+        blocked[stopped] = np.linalg.norm(gaps, axis=1) <= reach
+    return blocked
 
 
 def shade(

@@ -1,7 +1,9 @@
+import io
 import re
 from dataclasses import replace
 
 import numpy as np
+import PIL.Image
 import pytest
 import shapes
 from pages import decoded
@@ -115,6 +117,14 @@ def test_a_gallery_shows_a_shared_map_once_and_counts_what_it_leaves_out():
     gallery = draw_gallery([level, level], loose)
     assert [each.title for each in gallery.previews[:3]] == ["UV layout", "Occlusion, roughness and metallic", "0.png"]
     assert gallery.left_out == 4
+
+
+def test_a_colours_preview_shows_its_cut_out():
+    pixels = np.full((32, 32, 4), 255, np.uint8)
+    pixels[:, 16:, 3] = 0
+    leaf = Material(base_color_texture=Texture(Image("leaf", pixels=pixels)), alpha_mode="mask")
+    (preview,) = draw_gallery([Model(shapes.sheet(1), [leaf])], []).previews
+    assert np.array(PIL.Image.open(io.BytesIO(preview.webp)))[16, [4, 28], 0] == pytest.approx([255, BACKGROUND], abs=4)
 
 
 @pytest.mark.parametrize("side", [(0, 0, -1), (0, -1, 0), (1, 0, 0)])

@@ -14,7 +14,7 @@ from polykiln.core.parallel import parallel_map
 from polykiln.formats.images import decode_image
 from polykiln.inspection.page import figures
 from polykiln.inspection.page.model import ROLES, Model, textures_of
-from polykiln.inspection.page.pictures import encode_webp, shrunk
+from polykiln.inspection.page.pictures import BACKGROUND, encode_webp, shrunk
 from polykiln.inspection.page.uv_layout import as_sampled, draw_uv_layout
 
 _MOST_PREVIEWS = 48
@@ -76,7 +76,8 @@ def _in_materials(levels: Sequence[Model]) -> Iterator[_Wanted]:
             if image not in shown:
                 shown.add(image)
                 roles = [ROLES[field] for field, texture in each.textures.items() if texture.image is image]
-                yield _Wanted(", ".join(roles).capitalize(), each.name, functools.partial(_map, image))
+                draw = functools.partial(_map, image, is_color=ROLES["base_color_texture"] in roles)
+                yield _Wanted(", ".join(roles).capitalize(), each.name, draw)
     finest = levels[0].mesh
     sampled = {texture.uv_set for material in levels[0].materials for texture in textures_of(material).values()}
     for uv_set in sorted({*range(1, len(finest.uv_sets))} - sampled):
@@ -105,7 +106,12 @@ def _layout(mesh: Mesh, faces: Array | slice, uv_set: int, texture: Texture | No
     return pixels, figures.counted(len(corners) // 3, "triangle") + f", UVs from {low} to {high}" * (high - low > 1)
 
 
-def _map(image: Image, side: int) -> tuple[U8_3D, str]:
+def _map(image: Image, side: int, *, is_color: bool = False) -> tuple[U8_3D, str]:
+    """Only a colour's alpha is coverage. In other maps it is data."""
     pixels = decode_image(image)
+    preview = shrunk(pixels, side)
+    if is_color and pixels.shape[2] in (2, 4):
+        cover = shrunk(pixels[:, :, -1:], side) / np.float32(255)
+        preview = (BACKGROUND + 0.5 + (preview - np.float32(BACKGROUND)) * cover).astype(np.uint8)
     note = f"{pixels.shape[1]} \N{MULTIPLICATION SIGN} {pixels.shape[0]}"
-    return shrunk(pixels, side), f"{note}, {figures.size(len(image.encoded))}" if image.encoded else note
+    return preview, f"{note}, {figures.size(len(image.encoded))}" if image.encoded else note
