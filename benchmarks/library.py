@@ -63,7 +63,9 @@ def check_complete(label, result, output):
     exactly(f"{label}: sound assets", result["built"] + result["up_to_date"], SOUND)
     exactly(f"{label}: exit code", result["status"], 1)
     targets.at_most(f"{label}: assets wrongly named or not named", len(result["named"] ^ BROKEN.keys()), 0)
-    targets.at_most(f"{label}: models that differ", len(models_in(output).items() ^ models_in("out").items()), 0)
+    exactly(f"{label}: models", len(models_in(output)), SOUND)
+    if output != "out":
+        targets.at_most(f"{label}: models that differ", len(models_in(output).items() ^ models_in("out").items()), 0)
     targets.at_most(f"{label}: partial files", len(list(Path(output).rglob("*.partial"))), 0)
 
 

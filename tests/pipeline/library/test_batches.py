@@ -165,6 +165,23 @@ def test_pruning_takes_only_our_own_unchanged_orphans(capsys):
     assert not Path("out/old").exists()
 
 
+def test_nothing_is_pruned_when_the_library_is_not_there(capsys):
+    balls("assets/a.ply")
+    batch(capsys)
+    Path("assets").rename("unmounted")
+    assert "no such file" in batch(capsys, "--prune", "--dry-run", status=1)["assets"][0]["error"]
+    assert batch(capsys, "--prune", status=1)["pruned"] == []
+
+
+def test_an_orphan_that_became_a_texture_is_not_pruned(capsys):
+    balls("assets/rock.ply")
+    batch(capsys, "--maps", "height")
+    Path("assets/rock.ply").unlink()
+    write(TEXTURED | {"assets/tile.mtl": "newmtl a\nmap_Kd ../out/rock.height.png\n"})
+    batch(capsys, "--prune")
+    assert files_in(pattern="rock.*") == ["rock.height.png"]
+
+
 def test_targets_are_kept_apart_and_one_that_is_not_asked_for_is_not_pruned(capsys):
     balls("assets/sub/a.ply")
     write({"assets/polykiln.toml": "[targets.one]\nunlit = true\n[targets.two]\noutput = '../game'"})

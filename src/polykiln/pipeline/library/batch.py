@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import parallel_map
-from polykiln.pipeline.build import Report
+from polykiln.pipeline.build import Report, models_of
 from polykiln.pipeline.fingerprints import code_version
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.library.discovery import real
@@ -122,6 +122,7 @@ class _Batch:
         self._total = len(unplanned) + len(stale)
         for each in unplanned:
             self._fail(each, each.error)
+        stale = {item: reason for item, reason in stale.items() if self._can_start(item)}
         if result.is_dry_run:
             for item, reason in stale.items():
                 described = {**_heading(item), "name": str(item.job.folder / item.job.name), "because": reason}
@@ -156,6 +157,14 @@ class _Batch:
         report |= {key: str(item.job.folder / Path(report[key]).name) for key in ("output", "page") if report.get(key)}
         self._outcomes[item] = Outcome(item.source, "up to date", judged(report, item.job.options))
         return None
+
+    def _can_start(self, item: Item) -> bool:
+        try:
+            for model in models_of(item.job):
+                model.check()
+        except PolykilnError as error:
+            self._fail(item, str(error))
+        return item not in self._outcomes
 
     def _writable(self, items: list[Item]) -> list[Item]:
         faults = {}

@@ -43,7 +43,8 @@ class Names:
 
     def _is_orphan(self, record: Record) -> bool:
         plan, within = self._plan, {record.source, *record.source.parents}
-        if within & self._unplanned:
+        # A library that is not there was taken for a file.
+        if within & self._unplanned or not plan.places.isdisjoint(record.source.parents):
             return False
         if _is_gone(record.source):
             return True

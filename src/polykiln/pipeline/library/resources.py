@@ -14,8 +14,8 @@ from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
 USABLE_SHARE = 0.8
 
 _WORKER_BYTES = 200e6
-# Peak bytes for each byte of a file. A binary PLY spends 19 bytes on a triangle, and a build about 200.
-_GROWTH = {".ply": 11, ".stl": 6, ".obj": 8, ".fbx": 25, ".usda": 8}
+# Peak bytes for each byte of a file. A binary PLY spends 19 bytes on a triangle, and a build about 250.
+_GROWTH = {".ply": 13, ".stl": 6, ".obj": 8, ".fbx": 25, ".usda": 8}
 # Packed geometry and images.
 _GROWTH_OF_OTHERS = 15
 _BYTES_PER_TEXEL, _BYTES_PER_TEXEL_OF_MAP = 8, 8

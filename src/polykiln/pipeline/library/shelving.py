@@ -38,7 +38,12 @@ class Shelves:
             self._owners[slot_of(record.folder, name)][record.slot] = record
 
     def is_in_use(self, folder: Path, name: str) -> bool:
-        return bool(self._owners.get(slot_of(folder, name))) or self._is_input(folder / name, is_ours=True)
+        return bool(self._owners.get(slot_of(folder, name))) or _place_of(folder / name) in self._known_inputs
+
+    @functools.cached_property
+    def _known_inputs(self) -> set[str]:
+        records = *self._names.records.values(), *self._names.others
+        return self._models | {_place_of(record.source.parent / name) for record in records for name in record.inputs}
 
     def put(self, item: Item, built: Built) -> None:
         slot = slot_of(item.folder, item.job.name)
