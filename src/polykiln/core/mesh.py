@@ -25,6 +25,8 @@ class Skin:
 
     joints: I32_2D
     weights: F32_2D
+    # From a reader: what the file's own weights summed to; NaN where one was negative or not finite.
+    stored_totals: F32_1D | None = None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ MAX_INFLUENCES = 32
 
 def skin_of(vertices: Array, joints: Array, weights: Array, vertex_count: int, *, spare_joint: int) -> Skin:
     """From a row for each influence. A vertex with none follows `spare_joint`."""
-    is_felt = (weights > 0) & np.isfinite(weights) & (vertices >= 0) & (vertices < vertex_count)
+    is_real = (vertices >= 0) & (vertices < vertex_count)
+    totals = np.bincount(vertices[is_real], invalid_as_nan(weights[is_real]), vertex_count).astype(np.float32)
+    is_felt = (weights > 0) & np.isfinite(weights) & is_real
     vertices, joints, weights = vertices[is_felt], joints[is_felt], weights[is_felt]
     check_indices(joints, spare_joint, "joint")
     order = np.lexsort((-weights, vertices))
@@ -23,7 +25,11 @@ def skin_of(vertices: Array, joints: Array, weights: Array, vertex_count: int, *
     chosen, shares = np.zeros(shape, np.int32), np.zeros(shape)
     chosen[vertices[order], places], shares[vertices[order], places] = joints[order], weights[order]
     chosen[counts == 0, 0], shares[counts == 0, 0] = spare_joint, 1
-    return Skin(chosen, (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32))
+    return Skin(chosen, (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32), totals)
+
+
+def invalid_as_nan(weights: Array) -> Array:
+    return np.where(np.isfinite(weights) & (weights >= 0), weights, np.nan)
 
 
 def scattered(offsets: Array, vertices: I32_1D, vertex_count: int) -> Array:

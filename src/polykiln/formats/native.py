@@ -34,6 +34,10 @@ def read_fbx(path: Path) -> Scene:
     return _finished(path, _ask("fbx.reader:draft_fbx", path))
 
 
+def read_fbx_levels(path: Path) -> Scene:
+    return _finished(path, _ask("fbx.reader:draft_fbx_levels", path))
+
+
 def find_fbx_files(files: LinkedFiles) -> None:
     _find_files("fbx.reader:fbx_links", files)
 

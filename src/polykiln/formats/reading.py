@@ -24,9 +24,11 @@ class _Format(NamedTuple):
     read: str
     find_files: str | None = None
     states_units: bool = False
+    read_every_level: str | None = None
 
 
 _GLTF = _Format("a glTF file", "gltf.reader:read_gltf", "gltf.document:find_gltf_files", states_units=True)
+_FBX = _Format("an FBX file", "native:read_fbx", "native:find_fbx_files", True, "native:read_fbx_levels")
 _USD = _Format("a USD file", "native:read_usd", "native:find_usd_files", states_units=True)
 _FORMATS = {
     ".ply": _Format("a PLY file", "ply.reader:read_ply", "ply.reader:find_ply_files"),
@@ -34,23 +36,25 @@ _FORMATS = {
     ".stl": _Format("an STL file", "stl:read_stl"),
     ".glb": _GLTF,
     ".gltf": _GLTF,
-    ".fbx": _Format("an FBX file", "native:read_fbx", "native:find_fbx_files", states_units=True),
+    ".fbx": _FBX,
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
 READABLE_SUFFIXES = tuple(_FORMATS)
 _EXPORT_ADVICE = "Export the model as PLY, OBJ, STL, glTF, FBX or USD."
 
 
-def read_scene(path: Path, *, needs_surface: bool = True) -> Scene:
+def read_scene(path: Path, *, needs_surface: bool = True, every_level: bool = False) -> Scene:
     """A scene that has faces, and whose indices are all in range. Vertices may still be NaN.
 
     Without `needs_surface`, clips will do in place of faces. A file with no mesh has no skin either: its joints are
-    plain nodes, and its rig lists no skeleton.
+    plain nodes, and its rig lists no skeleton. With `every_level`, the lower levels of an FBX LOD group show too,
+    under names that end in `_LODn`.
     """
     try:
         kind = _format_of(path)
+        read = (every_level and kind.read_every_level) or kind.read
         with np.errstate(all="ignore"):
-            scene: Scene = pkgutil.resolve_name(f"{__package__}.{kind.read}")(path)
+            scene: Scene = pkgutil.resolve_name(f"{__package__}.{read}")(path)
         scene = folded(scene)
         placed = [scene.meshes[node.mesh] for node in scene.nodes if node.mesh is not None]
         triangles = sum(mesh.triangle_count for mesh in placed)

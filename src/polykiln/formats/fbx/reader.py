@@ -26,7 +26,7 @@ _HEADER_BYTES = 2048
 _EXPORTERS_PROPERTIES = ("MaxHandle", "currentUVSet", "lockInfluenceWeights", "filmboxTypeID", "mr displacement")
 
 
-def draft_fbx(path: Path) -> Draft:
+def draft_fbx(path: Path, *, every_level: bool = False) -> Draft:
     with path.open("rb") as file:
         is_from_blender = b"Blender" in file.read(_HEADER_BYTES)
     # Blender scales its nodes to reach centimetres, and the others their vertices. Undoing that leaves scales of one.
@@ -42,7 +42,11 @@ def draft_fbx(path: Path) -> Draft:
         skip_skin_vertices=True,
         skip_mesh_parts=True,
     )
-    return _SceneReader(scene).read()
+    return _SceneReader(scene, every_level=every_level).read()
+
+
+def draft_fbx_levels(path: Path) -> Draft:
+    return draft_fbx(path, every_level=True)
 
 
 def fbx_links(path: Path) -> Links:
@@ -51,8 +55,10 @@ def fbx_links(path: Path) -> Links:
 
 
 class _SceneReader:
-    def __init__(self, scene: Held) -> None:
+    def __init__(self, scene: Held, *, every_level: bool) -> None:
         self._scene = scene
+        self._every_level = every_level
+        self._level_suffixes: dict[int, str] = {}
         self._is_from_blender = scene.metadata.exporter in (ufbx.Exporter.BLENDER_BINARY, ufbx.Exporter.BLENDER_ASCII)
         self._warnings: list[str] = []
         self._nodes: list[Node] = []
@@ -101,12 +107,16 @@ class _SceneReader:
             matrix = matrix_of(node.node_to_parent)
             if parent is None:
                 matrix = matrix_of(root.node_to_parent) @ matrix
-            self._nodes.append(Node(node.name, parent, matrix, extras=_extras(node)))
+            suffix = self._level_suffixes.get(node.typed_id, "")
+            self._nodes.append(Node(node.name.removesuffix(suffix) + suffix, parent, matrix, extras=_extras(node)))
             if node.attrib_type == ufbx.ElementType.BONE:
                 self._bones.append(number)
             if is_shown and node.mesh and node.mesh.num_faces:
                 showing.append(node)
             has_levels = node.attrib_type == ufbx.ElementType.LOD_GROUP and len(node.children) > 1
+            if has_levels and self._every_level:
+                self._level_suffixes |= {child.typed_id: f"_LOD{place}" for place, child in enumerate(node.children)}
+                has_levels = False
             if has_levels:
                 self._warnings.append("Of an LOD group, only the first level was read.")
             children = enumerate(node.children)

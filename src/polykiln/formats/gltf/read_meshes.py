@@ -10,6 +10,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Attribute, Morph, PolyMesh, Skin
 from polykiln.formats.checks import check_indices, damaged, quoted
+from polykiln.formats.deformers import invalid_as_nan
 from polykiln.formats.gltf.accessors import as_floats, count_of, is_normalized, stored_rows
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, decode_draco
 from polykiln.formats.gltf.document import Document, extension, extras_of, name_of, numbers, whole
@@ -151,7 +152,9 @@ def _corners(document: Document, primitive: Json, vertex_count: int) -> Array:
 def _skin(joint_sets: list[Array], weight_sets: list[Array]) -> Skin | None:
     if not (count := min(len(joint_sets), len(weight_sets))):
         return None
-    weights = finite(np.hstack(weight_sets[:count])).clip(min=0)
+    stored = np.hstack(weight_sets[:count])
+    totals = invalid_as_nan(stored).sum(axis=1)
+    weights = finite(stored).clip(min=0)
     joints = np.where(weights > 0, np.hstack(joint_sets[:count]), 0).astype(np.int32)
     weights[~weights.any(axis=1), 0] = 1
-    return Skin(joints, weights / weights.sum(axis=1, keepdims=True))
+    return Skin(joints, weights / weights.sum(axis=1, keepdims=True), totals)

@@ -1,0 +1,30 @@
+"""The doctor's findings as text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from polykiln.cli.printing import print_lines, print_warnings
+
+
+def print_diagnosis(report: Mapping[str, Any]) -> None:
+    print_warnings(report["warnings"])
+    for finding in report["findings"]:
+        print_lines(
+            f"{finding['code']}: {finding['fault']}",
+            f"  Where  {_where(finding['where'])}",
+            f"  Stage  {finding['stage']}",
+            f"  Fix    {finding['fix']}",
+            "",
+        )
+    count, levels = len(report["findings"]), len(report["triangles"])
+    found = f"{count or 'no'} fault{'s' * (count != 1)}"
+    print_lines(f"Found {found} in {report['file']}, on {levels} level{'s' * (levels > 1)}.")
+
+
+def _where(place: Mapping[str, Any]) -> str:
+    words = [f"LOD{place['level']}"]
+    words += [f"{kind} '{place[kind]}'" for kind in ("part", "material", "image") if place[kind]]
+    for kind, label, pattern in (("position", "at", ".6g"), ("uv", "UV", ".4f"), ("texel", "texel", "d")):
+        if place[kind]:
+            words.append(f"{label} ({', '.join(format(value, pattern) for value in place[kind])})")
+    return ", ".join(words)
