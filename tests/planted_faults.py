@@ -1,10 +1,13 @@
 """Ways to spoil a built asset, each with the one finding that it should give."""
 
 import io
+import json
+import struct
 from dataclasses import replace
 
 import numpy as np
 from PIL import Image as Picture
+from PIL import ImageDraw
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.transform import Rotation
@@ -24,6 +27,27 @@ def saved(scene, path):
         data = data.replace(b'"TANGENT"', b'"_TANGEN"')
     path.write_bytes(data)
     return path
+
+
+def overwrite_weights(path, vertex, weights):
+    """In the file itself, since the writer would repair them. They are stored anew, as floats."""
+    data = path.read_bytes()
+    (length,) = struct.unpack_from("<I", data, 12)
+    document, buffer = json.loads(data[20 : 20 + length]), data[28 + length :]
+    accessor = document["accessors"][document["meshes"][0]["primitives"][0]["attributes"]["WEIGHTS_0"]]
+    dtype = np.dtype({5121: "u1", 5123: "<u2", 5126: "<f4"}[accessor["componentType"]])
+    start = document["bufferViews"][accessor["bufferView"]].get("byteOffset", 0) + accessor.get("byteOffset", 0)
+    rows = np.frombuffer(buffer, dtype, 4 * accessor["count"], start).reshape(-1, 4)
+    rows = np.float32(rows / (np.iinfo(dtype).max if accessor.pop("normalized", False) else 1))
+    rows[vertex] = *weights, 0, 0
+    accessor.update(bufferView=len(document["bufferViews"]), byteOffset=0, componentType=5126)
+    document["bufferViews"].append({"buffer": 0, "byteOffset": len(buffer), "byteLength": rows.nbytes})
+    buffer += rows.tobytes()
+    document["buffers"][0]["byteLength"] = len(buffer)
+    text = json.dumps(document).encode()
+    text += b" " * (-len(text) % 4)
+    chunks = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", len(buffer), b"BIN") + buffer
+    path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)
 
 
 def unit(vectors):
@@ -121,8 +145,6 @@ def scaled_islands(mesh, scale):
 
 
 def unpadded(scene, background):
-    from PIL import ImageDraw
-
     def cleared(rgb):
         mask = Picture.new("1", rgb.shape[:2])
         for mesh in (triangulate(scene.meshes[node.mesh]) for node in scene.nodes if node.mesh is not None):

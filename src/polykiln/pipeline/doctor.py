@@ -1,5 +1,6 @@
 """`polykiln doctor`: reads an asset as it is stored, and has it examined."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,10 @@ from polykiln.pipeline.stored_levels import split_levels
 from polykiln.pipeline.transforms import transformed
 
 _VERSION = 1
-_FORMATS_WITH_TANGENTS = (".glb", ".gltf", ".fbx")
+_GLTF = (".glb", ".gltf")
+_FORMATS_WITH_TANGENTS = (*_GLTF, ".fbx")
+# Unreal's names for normal maps, and those that state the convention.
+_DIRECTX_NAME = re.compile(r"^T_.*_N([_.]|$)|(?i:directx|[-_ ]dx([-_ .]|$))")
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Diagnosis:
     materials: tuple[Material, ...]
     source: Mesh | None
     source_materials: tuple[Material, ...]
+    frame: Frame
     report: dict[str, Any]
 
 
@@ -69,6 +74,7 @@ def doctor(path: Path, source: Path | None, observer: Observer) -> Diagnosis:
             skins,
             Reference(high.mesh, high.materials) if high else None,
             holds_tangents=path.suffix.lower() in _FORMATS_WITH_TANGENTS,
+            green_may_point_down=_names_directx(path, scene.materials),
         )
     report = {
         "version": _VERSION,
@@ -84,8 +90,15 @@ def doctor(path: Path, source: Path | None, observer: Observer) -> Diagnosis:
         tuple(levels[0].materials),
         high.mesh if high else None,
         high.materials if high else (),
+        frame,
         report,
     )
+
+
+def _names_directx(path: Path, materials: tuple[Material, ...]) -> bool:
+    """glTF prescribes that green points up. Other formats leave it to the engine."""
+    names = [each.normal_texture.image.name for each in materials if each.normal_texture]
+    return path.suffix.lower() not in _GLTF and all(_DIRECTX_NAME.search(Path(name).name) for name in names)
 
 
 def _has_surface(scene: Scene) -> bool:

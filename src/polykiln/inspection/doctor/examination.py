@@ -25,6 +25,8 @@ from polykiln.inspection.doctor.weights import SkinnedPart, check_weights
 
 # These change shading too little to explain any other finding.
 _SLIGHT = ("normal-map-truncated", "tangents-missing", "gutters-thin")
+# A fault on more of the surface than this has most likely touched the rest as well.
+_MOST_EXPLAINED = 0.25
 
 
 class _Chart:
@@ -82,8 +84,9 @@ class _Examination:
         if is_first and self._source:
             chart.note(check_shape(level, self._source))
             baked = [sheet.faces for sheet in mapped if self._is_atlas[_key(sheet)]]
-            judged = level.mask(np.concatenate([np.zeros(0, int), *baked])) & ~chart.explained
-            chart.note(check_shading(level, self._source, judged))
+            is_baked = level.mask(np.concatenate([np.zeros(0, int), *baked]))
+            if level.areas[is_baked & chart.explained].sum() < _MOST_EXPLAINED * level.areas[is_baked].sum():
+                chart.note(check_shading(level, self._source, is_baked & ~chart.explained))
         return chart
 
     def _check_layout(self, chart: _Chart, sheet: Sheet) -> None:

@@ -53,8 +53,6 @@ def check_shape(level: Level, source: Reference) -> Finding | None:
 
 def check_shading(level: Level, source: Reference, judged: BOOL_1D) -> Finding | None:
     """`judged` marks the faces with a normal map in which no other fault was found."""
-    if not level.areas[judged].any():
-        return None
     faces, barycentrics = scatter(level.areas * judged, _SAMPLES)
     match = source.match(level, faces, barycentrics)
     if match.found.mean() < 0.1:
