@@ -11,6 +11,7 @@ from pages import ball_named, pictures_in
 
 import polykiln
 from polykiln.cli.main import run
+from polykiln.pipeline import fingerprints
 
 
 @pytest.fixture(autouse=True)
@@ -82,3 +83,21 @@ def test_models_that_are_far_apart_can_still_be_compared(tmp_path):
     near, far = (save(tmp_path / f"{offset}.ply", positions + offset, faces) for offset in (0, 40))
     assert run(["compare", str(near), str(far), "--report", str(tmp_path / "far.html")]) == 0
     assert "0.ply against 40.ply" in text_of(tmp_path / "far.html")
+
+
+def test_a_template_counts_in_the_codes_version(tmp_path, monkeypatch):
+    monkeypatch.setattr(fingerprints, "_PACKAGE", tmp_path)
+    versions = []
+    for name in ("page/a.html", "page/a.css", "page/a.js", "__pycache__/a.pyc"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+        versions.append(fingerprints.code_version.__wrapped__())
+    assert len(set(versions[:3])) == 3
+    assert versions[3] == versions[2]
+
+
+def test_a_byte_budget_is_shown_as_it_was_spent(tmp_path):
+    source = save(tmp_path / "ball.ply", *blob())
+    report = build(source, tmp_path, preset="web", max_bytes="12kB", triangles=None, texture_size=None)
+    assert f"Of {len(report['budget']['trials'])} way" in text_of(report["page"])
+    assert difference(pictures_in(report["page"])) < 4
