@@ -236,6 +236,7 @@ def test_what_is_no_asset_is_passed_over(capsys):
         ("assets -o assets", "its own output folder"),
         ("empty -o out --prune", "holds no models"),
         ("assets", "no output folder"),
+        ("assets -o out --preset wbe", "no preset wbe"),
         ("assets -o out --combine", "--combine takes files"),
         ("assets -o out --fail-on missing-files", "Did you mean missing-file?"),
         ("assets -o out --scheduler localhost", "must be an address"),

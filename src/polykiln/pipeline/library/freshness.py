@@ -10,6 +10,7 @@ from pathlib import Path
 
 from polykiln.pipeline.build import files_of
 from polykiln.pipeline.fingerprints import code_version, content_of, key_of
+from polykiln.pipeline.handoff.project_files import GODOT_SETTINGS_SUFFIX
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.library.discovery import is_model, real
 from polykiln.pipeline.library.ledger import Record, State, relative
@@ -99,7 +100,9 @@ def _unchanged(folder: Path, known: Mapping[str, State]) -> dict[str, State] | s
     states = {}
     for name, before in known.items():
         states[name] = state_of(folder / name, before)
-        if states[name][0] != before[0]:
+        if name.endswith(GODOT_SETTINGS_SUFFIX) and states[name][0]:  # which Godot rewrites when it imports
+            states[name] = before
+        elif states[name][0] != before[0]:
             what = "appeared" if before[0] is None else "is missing" if states[name][0] is None else "changed"
             return f"{folder / name} {what}"
     return states

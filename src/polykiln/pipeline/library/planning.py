@@ -14,6 +14,7 @@ from polykiln.pipeline.inputs import ModelFile, ModelFiles
 from polykiln.pipeline.jobs import Job, plan_combined, plan_source
 from polykiln.pipeline.library.discovery import files_named_in, real, sources_among, walk
 from polykiln.pipeline.options.library import LibraryOptions
+from polykiln.pipeline.presets import load_presets
 from polykiln.pipeline.recipe import is_recipe
 
 
@@ -62,6 +63,7 @@ def named_files(job: Job) -> list[Path]:
 
 
 def plan_library(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> Plan:
+    load_presets(flags.get("preset", ()))  # a typo there is no fault of any asset
     planner = _Planner(output, flags)
     if flags.get("combine"):
         for folder in filter(os.path.isdir, sources):

@@ -8,7 +8,14 @@ from pathlib import Path
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.build import files_of
 from polykiln.pipeline.file_names import folded
-from polykiln.pipeline.fingerprints import code_version
+from polykiln.pipeline.fingerprints import code_version, content_of
+from polykiln.pipeline.handoff.project_files import (
+    GODOT_SCRIPT,
+    GODOT_SETTINGS_SUFFIX,
+    UNITY_SCRIPT,
+    UNREAL_SCRIPT,
+    fitted_to_folder,
+)
 from polykiln.pipeline.library.discovery import real
 from polykiln.pipeline.library.freshness import Freshness, options_key, stamp_of
 from polykiln.pipeline.library.ledger import Record, slot_of, write_record
@@ -18,7 +25,7 @@ from polykiln.pipeline.library.tasks import Built
 from polykiln.pipeline.output import publish
 
 # An engine's import script serves every asset in its folder, and changes only with polykiln.
-_SCRIPT_SUFFIXES = (".cs", ".gd", ".py")
+_SCRIPTS = GODOT_SCRIPT, UNITY_SCRIPT, UNREAL_SCRIPT
 
 
 class NameTaken(PolykilnError):
@@ -54,7 +61,12 @@ class Shelves:
             self._refuse_taking(item, name, content, slot)
             if (path := item.job.folder / name).exists() and self._is_input(path, is_ours=name in earlier):
                 raise PolykilnError(f"{path}: the output would overwrite this source. Write it somewhere else.")
-        publish(item.job.folder, built.files, [])
+        # A worker on another machine cannot see the settings that Godot keeps here.
+        settings = {name: data for name, data in built.files.items() if name.endswith(GODOT_SETTINGS_SUFFIX)}
+        files = built.files | fitted_to_folder(settings, item.job.folder, Path())
+        # Writing a script again would have the engine compile it again.
+        present = {name for name in _SCRIPTS if name in hashes and content_of(item.folder / name) == hashes[name]}
+        publish(item.job.folder, {name: data for name, data in files.items() if name not in present}, [])
         record = Record(
             home=item.home,
             source=item.place,
@@ -78,7 +90,7 @@ class Shelves:
 
     def _refuse_taking(self, item: Item, name: str, content: str, slot: str) -> None:
         for owner in self._owners[slot_of(item.folder, name)].values():
-            is_renewed_script = name.endswith(_SCRIPT_SUFFIXES) and owner.code != code_version()
+            is_renewed_script = name in _SCRIPTS and owner.code != code_version()
             if owner.slot != slot and owner.files.get(name, (None,))[0] != content and not is_renewed_script:
                 taken = f"{item.job.folder / name} belongs to {owner.source.name}"
                 raise NameTaken(f"{item.source}: {taken}. Rename one of the two, or give their files other names.")
