@@ -127,7 +127,7 @@ def all_levels(graph: Graph, shape: Keyed[Mesh], finest: Keyed[Mesh], kind: str)
             cause = "the others would save no triangles within their error bounds"
         else:
             cause = f"LOD{bounded - 1} has only {triangles:,} triangle{'s' * (triangles > 1)}"
-        shortfall = warning("budget", f"Made {len(levels)} of {wanted} levels: {cause}.")
+        shortfall = warning("ignored", f"Made {len(levels)} of {wanted} levels: {cause}.")
         return Levels(levels, shortfall if len(levels) < wanted else None)
 
     rig_budgets = goals[1:] and (options.bones, options.influences)
