@@ -1,27 +1,25 @@
-"""The page of `polykiln doctor --report`."""
+"""`polykiln doctor`, with or without `--report`."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from polykiln.core.material import Material
-from polykiln.core.mesh import Mesh
-from polykiln.inspection.doctor.findings import Finding
-from polykiln.inspection.page.model import Model
-from polykiln.inspection.page.places import doctor_page
-from polykiln.pipeline.flatten import Frame
+from polykiln.pipeline.doctor import Diagnosis, doctor
+from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.output import publish
+from polykiln.pipeline.pages.named import check_page
 
 
-def write_doctor_page(
-    page: Path,
-    report: Mapping[str, Any],
-    findings: Sequence[Finding],
-    levels: Sequence[Mesh],
-    materials: Sequence[Material],
-    frame: Frame,
-) -> None:
-    examined = Path(report["file"])
-    models = [Model(mesh, materials) for mesh in levels]
-    html = doctor_page(examined.name, report, models, findings, frame.working_from_scene)
-    publish(page.parent, {page.name: html}, [examined])
+def doctor_with_page(path: Path, source: Path | None, page: Path | None, observer: Observer) -> Diagnosis:
+    if page is None:
+        return doctor(path, source, observer)
+    from polykiln.inspection.page.model import Model
+    from polykiln.inspection.page.places import doctor_page
+
+    inputs = [each for each in (path, source) if each]
+    check_page(page, inputs)
+    found = doctor(path, source, observer)
+    with observer.task("page"), blaming(path):
+        levels = [Model(mesh, found.materials) for mesh in found.levels]
+        html = doctor_page(path.name, found.report, levels, found.findings, found.frame.working_from_scene)
+    publish(page.parent, {page.name: html}, inputs)
+    return found
