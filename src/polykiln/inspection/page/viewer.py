@@ -27,7 +27,7 @@ from polykiln.measure.render import exposure_for
 from polykiln.measure.sight import Subject
 from polykiln.measure.snapshot import Snapshot, pixels_of, snapshot
 
-SIZE = 880, 660
+SIZE = 800, 600
 VIEWS = ("Front", "Back", "Close-up")
 ANGLE_SCALE = heat.Scale(32.0)
 # The turn of the normal in one pixel that the edges view draws as white.
