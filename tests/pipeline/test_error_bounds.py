@@ -64,9 +64,18 @@ def test_a_halved_level_leaves_lod0_the_size_that_it_was_made_for():
     assert screen_coverages(switch_distances([0, 0], [108, None])) == pytest.approx([0.08, 0])
 
 
-def test_levels_past_the_list_halve(tmp_path):
-    first, second, third = counts(build(blob(), tmp_path, triangles=None, max_error=["0.8%", "1.6%"], lods=3))
-    assert first > second > 2 * third - 1 >= second - 6
+def test_levels_past_the_bounds_take_their_counts(tmp_path):
+    asset = build(blob(), tmp_path, triangles=[1200, 1000, 20], max_error=["1.6%", "3%"], lods=None, maps="none")
+    assert 1000 > counts(asset)[0] > counts(asset)[1] > counts(asset)[2] == 20
+
+
+def test_a_thin_spike_does_not_hold_the_whole_surface_fine(tmp_path):
+    positions, faces = blob(5)
+    smooth = build((positions, faces), tmp_path, triangles=None, max_error=0.02, maps="none")
+    positions[::1000] *= 1.05
+    spiky = build((positions, faces), tmp_path, triangles=None, max_error=0.02, maps="none")
+    assert distances_to(spiky.corners(), positions[::1000]).max() <= 0.02
+    assert counts(spiky)[0] < 1.5 * counts(smooth)[0]
 
 
 def test_a_count_is_a_ceiling_and_the_stricter_bound_counts(tmp_path):
@@ -117,6 +126,6 @@ def test_the_search_looks_past_unlucky_counts():
         is_near = count >= 100 and not 240 <= count <= 260
         return mesh_of(trimesh.creation.box().vertices, np.zeros((count, 3), int)) if is_near else None
 
-    assert 100 <= len(fewest(attempt, 4, 1000).faces) <= 105
+    assert 100 <= len(fewest(attempt, 4, 1000).faces) <= 108
     assert fewest(attempt, 4, 99) is None
     assert len(fewest(attempt, 4, 100).faces) == 100

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from polykiln.compiler.bake import expect_bake
 from polykiln.compiler.collision import Collision, collision_shapes
 from polykiln.compiler.simplify import Guide, simplify, simplify_keeping_uvs
-from polykiln.compiler.simplify.to_error import Nearness
+from polykiln.compiler.simplify.nearness import Nearness
 from polykiln.core.arrays import F64_2D
 from polykiln.core.mesh import Mesh
 from polykiln.core.warning_kinds import warning
-from polykiln.pipeline.bounded_levels import Check, bounded_levels
+from polykiln.pipeline.bounded_levels import bounded_levels
 from polykiln.pipeline.exact import unrounded
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import (
@@ -135,19 +135,18 @@ def all_levels(graph: Graph, shape: Keyed[Mesh], finest: Keyed[Mesh], kind: str)
     return graph.pull("levels", (finest.key, *rules), compute, ("levels",))
 
 
-def _checks(graph: Graph, shape: Keyed[Mesh]) -> Callable[[int], list[Check]]:
+def _checks(graph: Graph, shape: Keyed[Mesh]) -> Callable[[int], list[Nearness]]:
     """Of a level: its distance from the source as it will be skinned, then with every bone, and then from LOD0."""
-    source, finest = Nearness(graph.source.mesh, graph.high_poly().bvh), functools.cache(lambda: Nearness(shape.value))
+    source, finest = Nearness.to(graph.source.mesh, graph.high_poly().bvh), Nearness.to(shape.value)
 
-    def in_motion(level: int | None) -> Check:
+    def in_motion(level: int | None) -> Nearness:
         def worst(mesh: Mesh) -> float:
             return worst_in_motion(graph, *in_own_pieces(graph, shape, [mesh]), level=level)
 
-        return functools.partial(source.holds, worst_in_motion=worst)
+        return replace(source, worst_in_motion=worst)
 
-    def of_level(level: int) -> list[Check]:
-        from_source = [in_motion(level), in_motion(None)] if graph.poses else [source.holds]
-        return [*from_source, lambda mesh, bound: finest().holds(mesh, bound)]
+    def of_level(level: int) -> list[Nearness]:
+        return [in_motion(level), in_motion(None), finest] if graph.poses else [source, finest]
 
     return of_level
 
@@ -162,10 +161,11 @@ def _mirrored_within_bound(graph: Graph, symmetry: Symmetry, reduced: Mesh, redu
     def worst(mesh: Mesh) -> float:
         return worst_in_motion(graph, in_partner_parts(mesh, partner_parts(symmetry, mesh, bvh, source.part_ids)))
 
-    nearness, ceiling = Nearness(source, bvh), graph.plan.ceiling or math.inf
+    nearness = replace(Nearness.to(source, bvh), worst_in_motion=worst if graph.deforms else None)
+    ceiling = graph.plan.ceiling or math.inf
     tighter = (reduce(max_error=share * bound) for share in _TIGHTER_SHARES)
     for mesh in itertools.chain([reduced], tighter):
-        if nearness.holds(mesh, bound, worst if graph.deforms else None):
+        if nearness.holds(mesh, bound):
             return mesh
         if len(mesh.faces) >= _AT_CEILING * ceiling:
             break

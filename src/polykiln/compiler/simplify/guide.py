@@ -30,6 +30,8 @@ LOCKING_PAINT = 0.99
 # How many times an error counts just below that. Each quarter of the scale then about doubles the triangles.
 FULL_EMPHASIS = 1000.0
 _DEEPEST_REBOUND = 1e-3
+# How many times more an error counts where a reduction has strayed, and how far round, in the bounds that it broke.
+_SORE_EMPHASIS, _SORE_REACH = 8.0, 1.5
 _NO_VERTICES = np.zeros(0, np.intp)
 
 
@@ -68,6 +70,7 @@ class Guide:
         self.locked = self.border if paint is None else np.union1d(self.border, np.flatnonzero(paint >= LOCKING_PAINT))
         self._locked_places = _places(source, self.locked)
         self._share = 1.0
+        self._sore_spots: tuple[tuple[F32_2D, float], ...] = ()
 
     @property
     def has_locks(self) -> bool:
@@ -85,7 +88,29 @@ class Guide:
             found = closest_points(self._bvh(), mesh.positions)
             paint = np.vecdot(corner_shares(found.barycentrics), paint[self.source.faces[found.faces]])
         emphasis = None if paint is None else FULL_EMPHASIS**paint
+        if self._sore_spots:
+            emphasis = self._soreness(mesh) * (1 if emphasis is None else emphasis)
         return Steering(self.locked_in(mesh), card_corners, emphasis, self._linear_functions(mesh))
+
+    def minding(self, spots: F32_2D, max_error: float) -> "Guide":
+        """With more care for the places where a reduction has strayed about that far."""
+        guide = copy.copy(self)
+        if self._mirror is not None:
+            spots = np.vstack([spots, spots * np.diag(self._mirror)[:3] + self._mirror[:3, 3]], dtype=np.float32)
+        guide._sore_spots = (*self._sore_spots, (spots, _SORE_REACH * max_error))
+        return guide
+
+    def _soreness(self, mesh: Mesh) -> F32_1D:
+        bvh = self._bvh() if mesh.faces is self.source.faces else build_bvh(mesh.positions, mesh.faces)
+        soreness = np.ones(len(mesh.positions), np.float32)
+        for spots, reach in self._sore_spots:
+            alone = np.repeat(np.arange(len(spots), dtype=np.int32)[:, None], 3, axis=1)
+            is_sore = closest_points(build_bvh(spots, alone), mesh.positions, reach, near_enough=reach).faces >= 0
+            # A broad face has no vertex near.
+            below = closest_points(bvh, spots, reach).faces
+            is_sore[mesh.faces[below[below >= 0]]] = True
+            soreness[is_sore] *= _SORE_EMPHASIS
+        return soreness
 
     @property
     def deforms(self) -> bool:

@@ -3,12 +3,44 @@
 import math
 from collections.abc import Callable
 
+from polykiln.compiler.simplify.guide import Guide
+from polykiln.compiler.simplify.locks import LocksForbidError
+from polykiln.compiler.simplify.nearness import Nearness
 from polykiln.core.mesh import Mesh
 
 # The search ends when a count that passes is this near to one that fails.
-_NEAR_ENOUGH = 1.05
-# The worst point is partly luck, so these shares of the best count are tried before a failure is believed.
-_SECOND_CHANCES = (0.72, 0.85)
+_NEAR_ENOUGH = 1.08
+# The worst point is partly luck, so this share of the best count is tried before a failure is believed.
+_SECOND_CHANCE = 0.8
+_TRIES_AT_A_COUNT = 3
+
+
+class Attempts:
+    """Reduces to a count, and where that strays in a few places, again with more care for those.
+
+    Quadrics measure a mean, so they give up a thin spike long before its length allows. What mended one count is kept
+    for the next.
+    """
+
+    def __init__(
+        self, reduce: Callable[[int, Guide], Mesh | None], guide: Guide, nearness: Nearness, max_error: float
+    ) -> None:
+        self._reduce, self._guide, self._nearness, self._max_error = reduce, guide, nearness, max_error
+
+    def __call__(self, count: int) -> Mesh | None:
+        guide = self._guide
+        for tries_left in reversed(range(_TRIES_AT_A_COUNT)):
+            try:
+                mesh = self._reduce(count, guide)
+            except LocksForbidError:
+                break
+            if mesh and self._nearness.holds(mesh, self._max_error):
+                self._guide = guide
+                return mesh
+            if not (mesh and tries_left) or (spots := self._nearness.sore_spots(mesh, self._max_error)) is None:
+                break
+            guide = guide.minding(spots, self._max_error)
+        return None
 
 
 def fewest(attempt: Callable[[int], Mesh | None], least: int, most: int) -> Mesh | None:
@@ -29,8 +61,7 @@ def fewest(attempt: Callable[[int], Mesh | None], least: int, most: int) -> Mesh
             # Levels are seldom more than a few halvings apart, so no step goes further than two.
             count = max(round(math.sqrt(too_few * enough)), enough // 4, too_few + 1)
             too_few = too_few if passes(count := min(count, enough - 1)) else count
-        counts = [int(share * enough) for share in _SECOND_CHANCES]
-        if not any(passes(count) for count in counts if count >= least):
+        if not (least <= (count := int(_SECOND_CHANCE * enough)) <= most and passes(count)):
             break
         too_few = max((count for count in failed if count < enough), default=least - 1)
-    return best or attempt(most)
+    return best if best or most < least or most in failed else attempt(most)

@@ -29,14 +29,14 @@ def simplify(
     Raises `LocksForbidError` if the guide's locks need more than `triangles`.
     """
     guide = guide or Guide(mesh)
-    reduce = functools.partial(reduce_to_count, guide=guide, bounds_worst=bounds_worst or max_error is not None)
+    reduce = functools.partial(reduce_to_count, bounds_worst=bounds_worst or max_error is not None)
     reduced = (
         mesh
         if max_error is None
-        else reduce_to_error(mesh, max_error, guide, None if draft else reduce, worst_in_motion)
+        else reduce_to_error(mesh, max_error, triangles, guide, None if draft else reduce, worst_in_motion)
     )
     if triangles is not None and len(reduced.faces) > triangles:
-        reduced = draft_to_count(mesh, triangles) if draft else reduce(mesh, triangles)
+        reduced = draft_to_count(mesh, triangles) if draft else reduce(mesh, triangles, guide)
     bare = Mesh(positions=reduced.positions, faces=reduced.faces, part_ids=reduced.part_ids)
     return replace(bare, normals=reduced_normals(bare))
 
@@ -52,10 +52,10 @@ def simplify_keeping_uvs(
 ) -> Mesh:
     """As `simplify`, but keeps every UV set, the materials, the colours and the shading, and so needs no bake."""
     guide = guide or Guide(mesh)
-    reduce = functools.partial(
-        reduce_with_yielding_seams, guide=guide, bounds_worst=bounds_worst or max_error is not None
-    )
+    reduce = functools.partial(reduce_with_yielding_seams, bounds_worst=bounds_worst or max_error is not None)
     reduced = (
-        mesh if max_error is None else reduce_to_error(mesh, max_error, guide, reduce, worst_in_motion, is_bare=False)
+        mesh
+        if max_error is None
+        else reduce_to_error(mesh, max_error, triangles, guide, reduce, worst_in_motion, is_bare=False)
     )
-    return reduce(mesh, triangles) if triangles is not None and len(reduced.faces) > triangles else reduced
+    return reduce(mesh, triangles, guide) if triangles is not None and len(reduced.faces) > triangles else reduced
