@@ -171,7 +171,7 @@ def test_what_cannot_be_baked_or_lies_on_added_uvs_is_named(tmp_path):
 
 
 def test_the_painter_preset_names_mesh_maps_after_each_texture_set(tmp_path):
-    asset = build(blob(), tmp_path, preset="painter", maps=None, lods=None, atlases=2)
+    asset = build(blob(), tmp_path, preset="painter", format="glb", maps=None, lods=None, atlases=2)
     maps = "normal_base", "world_space_normals", "ambient_occlusion", "curvature", "position", "thickness", "id"
     assert {f"{each['name']}_{name}.png" for each in asset.json["materials"] for name in maps} <= {*loose_names(asset)}
     assert (len(asset.json["materials"]), len(asset.report["levels"])) == (2, 1)

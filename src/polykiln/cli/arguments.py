@@ -23,6 +23,7 @@ _COMMANDS = {
     "demo": "Generate a sculpt and build it; needs no file.",
     "convert": "Change a model's format, with no cleaning or reduction.",
     "compare": "Measure the difference between two models.",
+    "doctor": "Find the faults in any asset: what, where, which stage made them, and the fix.",
     "schema": "Print the JSON Schema of recipes.",
 }
 
@@ -53,12 +54,15 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         "-o", "--output", type=_folder, metavar="DIR", default=DEMO_FOLDER, help=f"Default: {DEMO_FOLDER}."
     )
     convert.add_argument("source", type=Path, metavar="SOURCE")
-    convert.add_argument("target", type=Path, metavar="OUT.glb|.obj|.ply")
+    convert.add_argument("target", type=Path, metavar="OUT.glb|.fbx|.obj|.ply")
     for name in CONVERT_OPTIONS:
         convert.add_argument(flag_of(name), metavar=DECLARATIONS[name].placeholder, help=DECLARATIONS[name].help)
     compare.add_argument("first", type=Path, metavar="A", help="The reference.")
     compare.add_argument("second", type=Path, metavar="B")
     compare.add_argument("--report", type=Path, metavar="FILE.html", help="Also write a page of pictures.")
+    commands["doctor"].add_argument("file", type=Path, metavar="FILE", help="The asset.")
+    commands["doctor"].add_argument("--source", type=Path, metavar="HIGH", help="The high poly that it stands for.")
+    commands["doctor"].add_argument("--report", type=Path, metavar="FILE.html", help="Also write a page of pictures.")
     for command in commands.values():
         command.add_argument("--json", action="store_true", help="Print one JSON object on stdout.")
     for name, declarations in _OPTIONS.items():

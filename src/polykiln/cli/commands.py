@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from polykiln.cli.diagnosis import print_diagnosis
 from polykiln.cli.printing import (
     print_bake,
     print_comparison,
@@ -127,6 +128,19 @@ def _compare(arguments: Namespace) -> int:
     return 0
 
 
+def _doctor(arguments: Namespace) -> int:
+    from polykiln.pipeline.pages.doctor import doctor_with_page
+
+    with showing_progress() as observer:
+        diagnosis = doctor_with_page(arguments.file, arguments.source, arguments.report, observer)
+    if arguments.json:
+        print_json(diagnosis.report)
+    else:
+        print_diagnosis(diagnosis.report)
+        print_page(arguments.report)
+    return 1 if diagnosis.findings else 0
+
+
 def _schema(arguments: Namespace) -> int:
     print(json.dumps(recipe_schema(), indent=2))
     return 0
@@ -138,5 +152,6 @@ COMMANDS: dict[str, Callable[[Namespace], int]] = {
     "demo": _demo,
     "convert": _convert,
     "compare": _compare,
+    "doctor": _doctor,
     "schema": _schema,
 }

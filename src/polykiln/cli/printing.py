@@ -47,6 +47,7 @@ def print_summary(report: Mapping[str, Any]) -> None:
             )
         )
     name, *loose = report["files"]
+    kind = "other file" if any(each.endswith((".glb", ".fbx", ".mtl", ".json")) for each in loose) else "loose map"
     done = f"in {report['seconds']['total']:.1f} s" if len(report["seconds"]) > 1 else "from the cache"
     print_warnings(report["warnings"])
     if (hidden := report["hidden"])["triangles"]:
@@ -65,7 +66,7 @@ def print_summary(report: Mapping[str, Any]) -> None:
             if level["motion"]
         ),
         f"{'Previewed' if report['preview'] else 'Wrote'} {report['output']} ({_size(report['files'][name])}), "
-        + (f"{len(loose)} loose map{'s' * (len(loose) > 1)}, " if loose else "")
+        + (f"{len(loose)} {kind}{'s' * (len(loose) > 1)}, " if loose else "")
         + f"and {Path(name).stem}.report.json {done}.",
     )
     print_page(report.get("page"))

@@ -14,12 +14,13 @@ from polykiln.core.parallel import using_threads
 from polykiln.core.warning_kinds import kind_of, warning
 from polykiln.pipeline.cache import StageCache
 from polykiln.pipeline.fingerprints import code_version, key_of, stamps_of
+from polykiln.pipeline.handoff.project_files import fitted_to_folder
 from polykiln.pipeline.inputs import Model, ModelFile, blaming
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.library import LibraryOptions
-from polykiln.pipeline.output import check_output, publish, spare_foreign_glb
+from polykiln.pipeline.output import check_output, publish, spare_foreign_model
 from polykiln.pipeline.stages import Memory, Stages
 
 if TYPE_CHECKING:
@@ -72,8 +73,10 @@ class Build:
             model.check()
         self._stamps = stamps_of(files_of(job))
         self._inputs = [*self._stamps, *(path for model in job.other_models for path in model.files())]
-        check_output(job.folder, [f"{job.name}.glb", f"{job.name}.report.json"], self._inputs)
-        spare_foreign_glb(job.folder / f"{job.name}.glb", self._inputs)
+        self._models = [f"{job.name}.{suffix}" for suffix in options.formats]
+        check_output(job.folder, [*self._models, f"{job.name}.report.json"], self._inputs)
+        for name in self._models:
+            spare_foreign_model(job.folder / name, self._inputs)
         # With nothing to look up, a large source is not worth hashing.
         fingerprints = (model.fingerprint() for model in models_of(job))
         self.content_key = key_of(code_version(), *fingerprints) if self._cache or memory else ""
@@ -113,8 +116,10 @@ class Build:
 
                 page = draw_page(job, asset, self._asset_key, stages, graph_for)
         stages.note_reused(asset.stages)
+        files = fitted_to_folder(asset.files, job.folder, job.subfolder)
         report = self._report(asset, stages, preview=preview)
-        files = asset.files | (page.files(report) if page else {})
+        report["files"] = {name: len(data) for name, data in files.items()}
+        files |= page.files(report) if page else {}
         text = json.dumps(report, indent=2) + "\n"
         # The report comes last, so that whoever waits for it finds the rest in place.
         publish(job.folder, files | {f"{job.name}.report.json": text.encode()}, self._inputs)
@@ -130,7 +135,7 @@ class Build:
             "version": REPORT_VERSION,
             "polykiln": __version__,
             "source": self._job.model.label,
-            "output": str(self._job.folder / f"{self._job.name}.glb"),
+            "output": str(self._job.folder / self._models[0]),
             "page": str(self._job.folder / f"{self._job.name}.report.html") if has_page else None,
             "target": self._job.target,
             "preview": preview,

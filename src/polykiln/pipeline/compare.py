@@ -18,6 +18,7 @@ from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.output import publish
 from polykiln.pipeline.pages.named import check_page
 from polykiln.pipeline.poses import Poser, choose_moments, clip_labels
+from polykiln.pipeline.set_aside import set_aside
 
 
 def compare(first: Path, second: Path, observer: Observer, page: Path | None = None) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def compare(first: Path, second: Path, observer: Observer, page: Path | None = N
 
     def load(path: Path, frame: Frame | None) -> Flattened:
         with blaming(path):
-            scene = ModelFile(path).read()
+            scene, _ = set_aside(ModelFile(path).read())  # collision meshes are not drawn
             flat = flatten(scene, frame=frame)
             if moves(scene):
                 moving.append(flatten(scene, frame=flat.layout.frame, keeps_motion=True))

@@ -9,6 +9,8 @@ from polykiln.core.material import Material
 from polykiln.core.parallel import parallel_map
 from polykiln.formats.glb_writer import Compression, EncodedGlb, encode_glb
 from polykiln.pipeline.finished import Finished
+from polykiln.pipeline.handoff.formats import hand_off, with_linked_maps
+from polykiln.pipeline.handoff.handover import Handover
 from polykiln.pipeline.lightmap import added_uv_set
 from polykiln.pipeline.loose_maps.of_scene import LooseMaps, loose_maps_of
 from polykiln.pipeline.merging import without_nodes
@@ -27,6 +29,7 @@ class Delivered:
     loose: LooseMaps
     materials: tuple[Material, ...]  # as the GLB has them
     gpu_bytes: list[int]  # what each level adds
+    warnings: tuple[str, ...]
 
     @property
     def byte_count(self) -> int:
@@ -34,14 +37,15 @@ class Delivered:
 
 
 def gpu_bytes_per_texel(options: Options) -> float:
-    """A GLB's images become 8-bit RGBA. Block compression takes a quarter of that at most."""
-    is_block_compressed = options.map_format in ("dds", "ktx2") and options.loose_maps
+    """A GLB's images become 8-bit RGBA. Block compression, which engines apply, takes a quarter at most."""
+    is_block_compressed = options.engine or (options.map_format in ("dds", "ktx2") and options.loose_maps)
     return (1 if is_block_compressed else 4) * _MIP_CHAIN
 
 
 def deliver(finished: Finished, codings: Mapping["Recoder", "Coding"] | None = None) -> Delivered:
     """With no `codings`, each image gets its format's usual quality."""
     graph, scene, options = finished.graph, finished.scene, finished.graph.options
+    options = replace(options, loose_maps=with_linked_maps(options.loose_maps, options))
     in_glb = scene.materials
     with graph.stages.running("write"):
         if codings or options.image_format in ("jpeg", "webp"):
@@ -56,8 +60,11 @@ def deliver(finished: Finished, codings: Mapping["Recoder", "Coding"] | None = N
         )
         scene = without_nodes(replace(scene, materials=in_glb), graph.source.spare_nodes)
         glb = encode_glb(scene, reorder=True, helpers=finished.helpers, compression=compression)
+        scale = finished.placement.diagonal, finished.switch_distances
+        given = Handover(finished.name, scene, finished.helpers, loose.of_materials, options.green, compression, *scale)
+        models = hand_off(given, glb.data, options)
     gpu_bytes = [level.buffer_bytes + math.ceil(level.texels * gpu_bytes_per_texel(options)) for level in glb.levels]
-    return Delivered({f"{finished.name}.glb": glb.data, **loose.files}, glb, loose, in_glb, gpu_bytes)
+    return Delivered(models.files | loose.files, glb, loose, in_glb, gpu_bytes, tuple(models.warnings))
 
 
 def _recoded(

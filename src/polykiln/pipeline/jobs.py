@@ -26,6 +26,7 @@ class Job:
     target: str | None = None
     tags: tuple[str, ...] = ()  # the names of its target and its presets
     settings: tuple[Path, ...] = ()  # every recipe and preset that its options came from
+    subfolder: Path = Path()  # its source's place in a library
 
 
 def plan_source(source: Path, output: Path | None, flags: Mapping[str, Any], root: Path | None = None) -> list[Job]:
@@ -47,7 +48,10 @@ def plan_source(source: Path, output: Path | None, flags: Mapping[str, Any], roo
     recipe = source if is_recipe(source) else None
     settings = (*(folder_recipes(source, root) if root else ()), *filter(None, [recipe]))
     below = source.parent.relative_to(root) if root else Path()
-    return [replace(job, folder=job.folder / below, recipe=recipe, settings=settings + job.settings) for job in jobs]
+    return [
+        replace(job, folder=job.folder / below, subfolder=below, recipe=recipe, settings=settings + job.settings)
+        for job in jobs
+    ]
 
 
 def plan_combined(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job]:

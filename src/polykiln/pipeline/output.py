@@ -12,7 +12,13 @@ from pathlib import Path
 from polykiln.core.errors import PolykilnError
 
 # Ours name their generator within this many.
-_GLB_START_BYTES = 256
+_START_BYTES = 512
+# How each kind of model starts, and what only ours hold.
+_MARKS = {
+    ".glb": (b"glTF", b'"generator":"polykiln'),
+    ".fbx": (b"", b"S\x08\0\0\0polykiln"),
+    ".obj": (b"", b"# polykiln\n"),
+}
 _PARTIAL = re.compile(r"\.[0-9a-f]{16}\.partial")
 # A build that is still writing changes one of its partial files sooner than this.
 _ABANDONED_AFTER_SECONDS = 2.0
@@ -48,11 +54,12 @@ def check_output(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> 
         raise _cannot_write(folder, error) from None
 
 
-def spare_foreign_glb(path: Path, inputs: Iterable[Path]) -> None:
-    """Beside a source, a GLB of the same name that another program wrote is likely the artist's own."""
+def spare_foreign_model(path: Path, inputs: Iterable[Path]) -> None:
+    """Beside a source, a model of the same name that another program wrote is likely the artist's own."""
     with contextlib.suppress(OSError, ValueError), path.open("rb") as file:
-        start = file.read(_GLB_START_BYTES)
-        is_foreign = start.startswith(b"glTF") and b'"generator":"polykiln' not in start
+        start = file.read(_START_BYTES)
+        signature, ours = _MARKS[path.suffix]
+        is_foreign = bool(start) and start.startswith(signature) and ours not in start
         if is_foreign and any(source.parent.samefile(path.parent) for source in inputs):
             raise PolykilnError(f"{path}: polykiln did not write this file. Move it, or write somewhere else.")
 

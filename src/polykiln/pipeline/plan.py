@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Literal
 
-from polykiln.pipeline.loose_maps.requests import maps_to_bake
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.levels import DEFAULT_LODS, DEFAULT_TRIANGLES
+from polykiln.pipeline.options.map_requests import maps_to_bake
 from polykiln.pipeline.options.maps import LOOSE_MAPS, MATERIAL_MAPS, MIN_TEXTURE_SIZE
 
 # The view for which switch distances hold: a level takes over once its error is one pixel.

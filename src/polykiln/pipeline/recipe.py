@@ -1,5 +1,6 @@
 """Recipes, folder recipes and presets: options in TOML, with tables for targets and for overrides."""
 
+import functools
 import re
 import tomllib
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
+from polykiln.pipeline.fingerprints import stamps_of
 from polykiln.pipeline.option_parsing import parse_options, parse_path
 from polykiln.pipeline.options import DECLARATIONS
 
@@ -53,6 +55,12 @@ def read_preset(path: Path) -> Mapping[str, Any]:
 
 
 def _read(path: Path, *own_keys: str) -> Recipe:
+    return _read_as_saved(path, path.absolute(), stamps_of([path])[path], own_keys)
+
+
+# A library asks for the same few files once for each of its assets.
+@functools.lru_cache(maxsize=256)
+def _read_as_saved(path: Path, place: Path, stamp: object, own_keys: tuple[str, ...]) -> Recipe:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise PolykilnError("it is too large to be a recipe.")

@@ -32,10 +32,15 @@ def pages(tmp_path_factory):
     kept = {"triangles": 1000, "lods": 2, "maps": None, "texture_size": None, "report": True}
     report = polykiln.build(source, folder / "out", **QUICK | kept)
     assert run(["compare", report["output"], str(source), "--report", str(folder / "compare.html")]) == 0
+    # A normal map without tangents is a fault.
+    faulty = source.with_name(f"{STEM}.faulty.glb")
+    faulty.write_bytes(source.read_bytes().replace(b'"TANGENT"', b'"_TANGEN"'))
+    assert run(["doctor", str(faulty), "--report", str(folder / "doctor.html")]) == 1
     outcomes = [report | {"warnings": [MARKUP]}, {"source": MARKUP, "error": MARKUP}]
     return {
         "build": Path(report["page"]),
         "compare": folder / "compare.html",
+        "doctor": folder / "doctor.html",
         "index": write_index(outcomes, folder / "out"),
     }
 
@@ -67,7 +72,7 @@ def shown_pictures(browser):
     )
 
 
-@pytest.mark.parametrize("kind", ["build", "compare", "index"])
+@pytest.mark.parametrize("kind", ["build", "compare", "doctor", "index"])
 def test_names_stay_text_and_every_picture_loads(browser, visit, pages, kind):
     visit(pages[kind])
     text = find(browser, "body").text
@@ -116,7 +121,7 @@ def test_a_map_opens_large_and_closes(browser, visit, pages):
     assert not find(browser, "dialog").is_displayed()
 
 
-@pytest.mark.parametrize("kind", ["build", "compare", "index"])
+@pytest.mark.parametrize("kind", ["build", "compare", "doctor", "index"])
 def test_a_narrow_screen_needs_no_sideways_scrolling_and_dark_is_dark(browser, visit, pages, kind):
     for scheme, tones in (("light", range(200, 256)), ("dark", range(60))):
         visit(pages[kind], 340, scheme)

@@ -193,6 +193,19 @@ def test_targets_are_kept_apart_and_one_that_is_not_asked_for_is_not_pruned(caps
     assert files_in() == []
 
 
+def test_an_engines_script_is_shared_and_its_settings_are_its_own(capsys):
+    balls("assets/a.ply", "assets/b.ply")
+    batch(capsys, "--preset", "godot")
+    imported = Path("out/b.glb.import").read_text() + "nodes/root_scale=2.0\n"
+    write({"out/b.glb.import": imported})
+    assert work(capsys, "--preset", "godot") == {}
+    Path("assets/a.ply").unlink()
+    Path("out/b.glb").unlink()
+    assert batch(capsys, "--preset", "godot", "--prune")["built"] == 1
+    assert files_in() == ["b.glb", "b.glb.import", "b.godot.json", "b.report.json", "polykiln_godot.gd"]
+    assert Path("out/b.glb.import").read_text() == imported
+
+
 def test_a_record_cannot_lead_pruning_out_of_its_folder(capsys):
     balls("assets/a.ply", "assets/b.ply")
     batch(capsys)

@@ -16,8 +16,8 @@ from polykiln.pipeline.handoff.handover import Handover, Package
 from polykiln.pipeline.handoff.materials import with_factors_in_files
 from polykiln.pipeline.handoff.unity import for_unity
 from polykiln.pipeline.handoff.unreal import for_unreal
-from polykiln.pipeline.loose_maps.requests import Request, with_unnamed
 from polykiln.pipeline.options.handoff import ENGINE_FORMATS, HandoffOptions
+from polykiln.pipeline.options.map_requests import Request, with_unnamed
 
 _ENGINES = {"godot": for_godot, "unity": for_unity, "unreal": for_unreal}
 _PACKINGS = {"unity": "mask", "unreal": "orm"}

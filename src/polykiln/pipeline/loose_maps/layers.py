@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from polykiln.core.material import AlphaMode, Image, Material, Texture
-from polykiln.pipeline.loose_maps.requests import GREY_MAPS, Request
+from polykiln.pipeline.options.map_requests import GREY_MAPS, Request
 
 ALPHA = 3
 _NO_IMAGE = Image("")

@@ -16,8 +16,8 @@ from polykiln.pipeline.looks import Look
 from polykiln.pipeline.loose_maps.encoding import encode_contents
 from polykiln.pipeline.loose_maps.layers import Alpha, Content, Layer, content_of, layers_of
 from polykiln.pipeline.loose_maps.naming import Owner, stem_of
-from polykiln.pipeline.loose_maps.requests import maps_to_bake, with_unnamed
 from polykiln.pipeline.options.loose_maps import MAP_FORMATS, LooseMapOptions
+from polykiln.pipeline.options.map_requests import maps_to_bake, with_unnamed
 from polykiln.pipeline.options.maps import LOOSE_MAPS
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.options.declaration import Declaration
+from polykiln.pipeline.options.handoff import HandoffOptions
 from polykiln.pipeline.options.levels import LevelOptions
 from polykiln.pipeline.options.library import LibraryOptions
 from polykiln.pipeline.options.loose_maps import LooseMapOptions
@@ -23,6 +24,7 @@ class Options(
     ReportingOptions,
     RunningOptions,
     LibraryOptions,
+    HandoffOptions,
     MaterialOptions,
     PlacementOptions,
     LooseMapOptions,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from polykiln.pipeline import values
 from polykiln.pipeline.loose_maps.naming import DEFAULT_TEMPLATE, TEMPLATE
-from polykiln.pipeline.loose_maps.requests import REQUESTS, Request
 from polykiln.pipeline.options.declaration import option
+from polykiln.pipeline.options.map_requests import REQUESTS, Request
 
 
 class MapFormat(NamedTuple):

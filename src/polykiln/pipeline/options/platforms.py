@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from polykiln.pipeline import values
-from polykiln.pipeline.options.sizes import SIZES
 from polykiln.pipeline.options.declaration import option
+from polykiln.pipeline.options.sizes import SIZES
 
 
 @dataclass(frozen=True, kw_only=True)

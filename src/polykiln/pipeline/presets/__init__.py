@@ -1,5 +1,6 @@
 """Presets: files of default options. Ours lie beside this module, and a user's may extend them."""
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,8 +20,9 @@ class Preset:
     options: Mapping[str, Any]
 
 
-def preset_names() -> list[str]:
-    return sorted(path.stem for path in _FOLDER.glob("*.toml"))
+@functools.cache
+def preset_names() -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 
 
 def load_presets(names: Sequence[str]) -> list[Preset]:

@@ -8,8 +8,8 @@ from polykiln.pipeline.file_names import Folder, distinct_file_names
 from polykiln.pipeline.loose_maps.encoding import encode_contents
 from polykiln.pipeline.loose_maps.layers import ALPHA, Alpha, Layer, content_of
 from polykiln.pipeline.loose_maps.naming import Owner, stem_of
-from polykiln.pipeline.loose_maps.requests import FLAT_CHANNELS, Request, with_unnamed
 from polykiln.pipeline.options.loose_maps import MAP_FORMATS, LooseMapOptions
+from polykiln.pipeline.options.map_requests import FLAT_CHANNELS, Request, with_unnamed
 from polykiln.pipeline.rebake.texture_sets import TextureSets
 
 _BAKED_AS = {"smoothness": "roughness", "opacity": "color"}

@@ -9,7 +9,7 @@ from polykiln import __version__
 from polykiln.core.parallel import using_threads
 from polykiln.pipeline.inputs import ModelFile
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.output import check_output, publish, spare_foreign_glb
+from polykiln.pipeline.output import check_output, publish, spare_foreign_model
 from polykiln.pipeline.rebake.options import BakeOptions
 from polykiln.pipeline.stages import Memory, Stages
 
@@ -24,7 +24,7 @@ def run_bake(high: Path, low: Path, folder: Path, options: BakeOptions, observer
     inputs = [path for model in models for path in model.files()]
     glb_name, report_name = f"{low.stem}.glb", f"{low.stem}.report.json"
     check_output(folder, [glb_name, report_name], inputs)
-    spare_foreign_glb(folder / glb_name, inputs)
+    spare_foreign_model(folder / glb_name, inputs)
 
     from polykiln.pipeline.first_run import ensure_kernels
     from polykiln.pipeline.rebake.asset import bake_asset
