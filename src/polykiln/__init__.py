@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from polykiln.core.errors import PolykilnError
+from polykiln.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from polykiln.pipeline.api import build
     from polykiln.pipeline.rebake.api import bake
 
 __all__ = ["PolykilnError", "bake", "build"]
-__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> object:

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from polykiln import __version__
 from polykiln.core.errors import PolykilnError
+from polykiln.core.version import __version__
 from polykiln.pipeline.option_parsing import flag_of
 from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS
 from polykiln.pipeline.options.declaration import Declaration

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from polykiln import __version__
 from polykiln.core.files import user_cache_dir
 from polykiln.core.parallel import using_threads
+from polykiln.core.version import __version__
 from polykiln.core.warning_kinds import kind_of, warning
 from polykiln.pipeline.cache import StageCache
 from polykiln.pipeline.fingerprints import code_version, key_of, stamps_of

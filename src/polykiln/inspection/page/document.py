@@ -11,7 +11,7 @@ from urllib.parse import quote
 import jinja2
 from markupsafe import Markup
 
-from polykiln import __version__
+from polykiln.core.version import __version__
 from polykiln.inspection.page import figures
 
 PAGE_SUFFIX = ".report.html"

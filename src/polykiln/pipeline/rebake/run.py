@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from polykiln import __version__
 from polykiln.core.parallel import using_threads
+from polykiln.core.version import __version__
 from polykiln.pipeline.inputs import ModelFile
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.output import check_output, publish, spare_foreign_model
