@@ -32,6 +32,16 @@ class Texture:
 
 
 @dataclass(frozen=True)
+class Displacement:
+    """One layer. A texel from 0 to 1 moves the surface by `bias + scale * texel`, in the mesh's units."""
+
+    texture: Texture
+    scale: float = 1.0
+    bias: float = 0.0
+    is_vector: bool = False  # RGB along the tangent, the bitangent and the normal, in place of a height in red
+
+
+@dataclass(frozen=True)
 class Material:
     """Factors are linear and multiply their textures. The defaults suit a source that has no PBR material."""
 
@@ -51,5 +61,6 @@ class Material:
     alpha_cutoff: float = 0.5
     double_sided: bool | None = None  # None where the file states no sidedness
     unlit: bool = False
+    displacements: tuple[Displacement, ...] = ()  # they add up
     extensions: dict[str, Any] = field(default_factory=dict)  # other glTF extensions, with `Texture`s for references
     extras: object = None

@@ -1,5 +1,6 @@
-"""The wgpu device. Only the worker process imports this."""
+"""The wgpu device of a bake's worker process, and the choice of an adapter."""
 
+import functools
 import math
 import threading
 import time
@@ -35,6 +36,15 @@ class _Lane(NamedTuple):
     group: wgpu.GPUBindGroup
 
 
+@functools.cache
+def all_adapters() -> Sequence[Any]:
+    from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+    # OpenGL is slow to start, and does not always say whether it is software.
+    set_instance_extras(backends=["Primary"])
+    return list(wgpu.gpu.enumerate_adapters_sync())
+
+
 def best_adapter(adapters: Sequence[Any], *, allow_software: bool) -> Any:
     kinds = _HARDWARE + _MAYBE_SOFTWARE if allow_software else _HARDWARE
     usable = [adapter for adapter in adapters if adapter.info["adapter_type"] in kinds]
@@ -52,11 +62,7 @@ class Device:
         self._lock = threading.Lock()
 
     def open(self, lane: int, allow_software: bool) -> Adapter | None:
-        from wgpu.backends.wgpu_native.extras import set_instance_extras
-
-        # OpenGL is slow to start, and does not always say whether it is software.
-        set_instance_extras(backends=["Primary"])
-        adapter = best_adapter(wgpu.gpu.enumerate_adapters_sync(), allow_software=allow_software)
+        adapter = best_adapter(all_adapters(), allow_software=allow_software)
         if adapter is None:
             return None
         self._device: wgpu.GPUDevice = adapter.request_device_sync()

@@ -1,0 +1,70 @@
+"""A frame's commands, with the GPU's time for each pass."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from polykiln.gpu.context import Gpu
+
+_MOST_PASSES = 64
+
+
+class Commands:
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._names: list[str] = []
+        self._queries: Any = None
+        if "timestamp-query" in gpu.features:
+            self._queries = gpu.device.create_query_set(type="timestamp", count=2 * _MOST_PASSES)
+            self._ticks = gpu.buffer("frame", 16 * _MOST_PASSES, "QUERY_RESOLVE")
+        self.encoder: Any = None
+
+    @contextlib.contextmanager
+    def frame(self) -> Iterator[None]:
+        self._names, self.encoder = [], self._gpu.device.create_command_encoder()
+        yield
+        if self._queries and self._names:
+            self.encoder.resolve_query_set(self._queries, 0, 2 * len(self._names), self._ticks, 0)
+        self._gpu.device.queue.submit([self.encoder.finish()])
+
+    @contextlib.contextmanager
+    def computing(self, name: str) -> Iterator[Any]:
+        work = self.encoder.begin_compute_pass(timestamp_writes=self._timed(name))
+        yield work
+        work.end()
+
+    @contextlib.contextmanager
+    def drawing(self, name: str, **attachments: Any) -> Iterator[Any]:
+        work = self.encoder.begin_render_pass(timestamp_writes=self._timed(name), **attachments)
+        yield work
+        work.end()
+
+    def _timed(self, name: str) -> dict[str, Any] | None:
+        if self._queries is None or len(self._names) == _MOST_PASSES:
+            return None
+        first = 2 * len(self._names)
+        self._names.append(name)
+        return {
+            "query_set": self._queries,
+            "beginning_of_pass_write_index": first,
+            "end_of_pass_write_index": first + 1,
+        }
+
+    def milliseconds(self) -> dict[str, float] | None:
+        """Of the last frame, which it waits for: by the passes' names, and the `total`. None with no timestamps."""
+        if not self._names:
+            return None
+        ticks = self._gpu.read(self._ticks, np.int64, 2 * len(self._names)).reshape(-1, 2)
+        scale, times = _tick_nanoseconds(self._gpu) / 1e6, dict.fromkeys(self._names, 0.0)
+        for name, (start, end) in zip(self._names, ticks.tolist(), strict=True):
+            times[name] += (end - start) * scale
+        return times | {"total": float(np.ptp(ticks)) * scale}
+
+
+def _tick_nanoseconds(gpu: Gpu) -> float:
+    """wgpu gives raw ticks, and its binding has no call for their length."""
+    from wgpu.backends.wgpu_native._ffi import lib
+
+    return float(lib.wgpuQueueGetTimestampPeriod(gpu.device.queue._internal))

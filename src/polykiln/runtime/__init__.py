@@ -1,0 +1,1 @@
+"""The live renderer: a visibility buffer, shaded in compute."""

@@ -1,0 +1,139 @@
+"""A placed asset over time: where its nodes are, which level it shows, and what it covers."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from polykiln.core.arrays import F32_1D, F64_2D, F64_3D, Array
+from polykiln.core.scene import Scene
+from polykiln.formats.animation import Player, sample, through_parents
+from polykiln.runtime.pieces import Piece, Pools
+from polykiln.runtime.world import Placement
+
+_AXES = np.array([axis for axis in itertools.product((-1, 0, 1), repeat=3) if axis > (0, 0, 0)], np.float32)
+# For a file that has levels but no coverages: the first switch, after which each comes at half the size.
+_FIRST_COVERAGE = 0.5
+
+
+@dataclass(frozen=True)
+class Part:
+    """A piece on a node, shown at a range of the asset's levels."""
+
+    node: int
+    piece: Piece
+    levels: range
+    skeleton: int | None
+
+    @property
+    def deforms(self) -> bool:
+        return self.skeleton is not None or bool(self.piece.primitive.targets)
+
+
+class Asset:
+    """A scene in the pools."""
+
+    def __init__(self, scene: Scene, pools: Pools) -> None:
+        self.scene = scene
+        materials = pools.add_materials(scene.materials)
+        chains = {at: (node.mesh, *node.lods) for at, node in enumerate(scene.nodes) if node.mesh is not None}
+        pieces = {
+            mesh: pools.add_mesh(scene.meshes[mesh], materials) for mesh in sorted({*itertools.chain(*chains.values())})
+        }
+        self.level_count = max(map(len, chains.values()), default=1)
+        self.parts = [
+            Part(
+                node,
+                piece,
+                range(level, self.level_count if level == len(chain) - 1 else level + 1),
+                scene.nodes[node].skeleton if piece.mesh.skin else None,
+            )
+            for node, chain in chains.items()
+            for level, mesh in enumerate(chain)
+            for piece in pieces[mesh]
+        ]
+        halving = (_FIRST_COVERAGE / 2**level for level in range(self.level_count - 1))
+        self.coverages = np.array(scene.screen_coverages[: self.level_count - 1] or tuple(halving))
+        self.player = Player(scene.nodes, scene.rig.clips if scene.rig else ())
+        self.at_rest = scene.scene_from_nodes()
+        self._skeletons = scene.rig.skeletons if scene.rig else ()
+        self._first_joints = np.cumsum([len(scene.nodes), *(len(each.joints) for each in self._skeletons)])
+        outlines = [self._outline_of(part) for part in self.parts if 0 in part.levels]
+        self._outline = np.concatenate([np.zeros((0, 3)), *(points for points, _ in outlines)])
+        self._carriers = np.concatenate([np.zeros(0, int), *(carriers for _, carriers in outlines)])
+        resting = self.outline(self.with_joints(self.at_rest))
+        self.diagonal = float(np.linalg.norm(np.ptp(resting, axis=0))) if len(resting) else 0.0
+
+    def with_joints(self, scene_from_nodes: F64_3D) -> F64_3D:
+        """The nodes' matrices, then each skeleton's skinning matrices."""
+        joints = (scene_from_nodes[list(each.joints)] @ each.joint_from_bind for each in self._skeletons)
+        return np.concatenate([scene_from_nodes, *joints])
+
+    def joints_of(self, skeleton: int) -> slice:
+        return slice(*self._first_joints[skeleton : skeleton + 2])
+
+    def outline(self, matrices: F64_3D) -> F64_2D:
+        """Points that about span LOD0, given what `with_joints` gives."""
+        carrying = matrices[self._carriers]
+        points: F64_2D = np.einsum("nij,nj->ni", carrying[:, :3, :3], self._outline) + carrying[:, :3, 3]
+        return points
+
+    def _outline_of(self, part: Part) -> tuple[Array, Array]:
+        """Its outermost vertices, for each joint that has the most say in some, and the matrices that carry them."""
+        attributes = part.piece.primitive.attributes
+        points = attributes["POSITION"]
+        if part.skeleton is None:
+            groups = {part.node: points}
+        else:
+            joints, first = attributes["JOINTS_0"][:, 0], self.joints_of(part.skeleton).start
+            groups = {first + joint: points[joints == joint] for joint in np.unique(joints).tolist()}
+        outermost = [_outermost(each) for each in groups.values()]
+        return np.concatenate(outermost), np.repeat(list(groups), list(map(len, outermost)))
+
+
+def _outermost(points: Array) -> Array:
+    ends = [end for axis in _AXES for reaches in [points @ axis] for end in (reaches.argmin(), reaches.argmax())]
+    chosen: Array = points[np.unique(ends)]
+    return chosen
+
+
+class Actor:
+    """After `move_to`, its matrices and bounds are in the world, in 64 bits."""
+
+    def __init__(self, placement: Placement, asset: Asset) -> None:
+        self.placement, self.asset = placement, asset
+        rig = asset.scene.rig
+        self._clip = rig.clips[placement.clip] if rig and placement.clip is not None else None
+        channels = self._clip.channels if self._clip else ()
+        self.duration = max((float(each.seconds[-1]) for each in channels), default=0.0)
+        self._morphing = {each.node: each for each in channels if each.target == "weights"}
+        self._world_from_scene = placement.world_from_asset.copy()
+        self._world_from_scene[:3, 3] += placement.world_from_asset[:3, :3] @ asset.scene.origin
+        self.diagonal = asset.diagonal * float(np.linalg.norm(placement.world_from_asset[:3, :3], 2))
+        self._seconds = np.zeros(1)
+        self._place(asset.at_rest)
+        self.move_to(0.0)
+
+    @property
+    def moves(self) -> bool:
+        return self._clip is not None
+
+    def move_to(self, seconds: float) -> None:
+        if self._clip is not None:
+            seconds += self.placement.clip_offset_seconds
+            self._seconds = np.array([seconds if 0 <= seconds <= self.duration else seconds % (self.duration or 1)])
+            self._place(
+                through_parents(self.asset.scene.nodes, self.asset.player.matrices(self._clip, self._seconds)[0])
+            )
+
+    def _place(self, scene_from_nodes: F64_3D) -> None:
+        self.matrices: F64_3D = self._world_from_scene @ self.asset.with_joints(scene_from_nodes)
+        self.outline = self.asset.outline(self.matrices)
+
+    def morph_weights(self, part: Part) -> F32_1D:
+        defaults = np.array([morph.default_weight for morph in part.piece.mesh.morphs], np.float32)
+        channel = self._morphing.get(part.node)
+        if channel is None or channel.values.shape[1] != len(defaults):
+            return defaults
+        weights: F32_1D = sample(channel, self._seconds)[0].astype(np.float32)
+        return weights

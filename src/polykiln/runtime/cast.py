@@ -1,0 +1,161 @@
+"""Which pieces are drawn in a frame, at what level and where: the records, and the draws that show them."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import F64_2D, Array
+from polykiln.core.errors import PolykilnError
+from polykiln.formats.posing import MIRROR, are_mirrors
+from polykiln.runtime.actors import Actor, Asset, Part
+from polykiln.runtime.deforming import Deformation
+from polykiln.runtime.layouts import RECORD
+from polykiln.runtime.pieces import Pools, RasterState
+from polykiln.runtime.world import View, World
+
+# A dispatch has no more rows.
+_MOST_DEFORMED_PARTS = 65_535
+
+
+class Batch(NamedTuple):
+    """One draw: of a run of records, or with the five arguments of an indexed draw in `indirect`."""
+
+    state: RasterState
+    index_count: int = 0
+    first_index: int = 0
+    base_vertex: int = 0
+    first_record: int = 0
+    record_count: int = 0
+    indirect: tuple[Any, int] | None = None  # a buffer and an offset
+
+
+class Role(NamedTuple):
+    actor: int
+    part: Part
+    base_vertex: int  # the piece's, or its deformed copy's
+
+
+@dataclass(frozen=True)
+class Staging:
+    """A frame's geometry. Role N has record N + 1, whether it is shown or not. Record 0 is the background's."""
+
+    records: Array
+    shown: Array  # the numbers of the roles that are
+    batches: list[Batch]
+    deformations: list[Deformation]
+    bounds: Array  # each actor's lowest and highest corner, relative to the camera
+
+
+class Cast:
+    def __init__(self, world: World, pools: Pools) -> None:
+        scenes = {id(each.scene): each.scene for each in world.placements}
+        assets = {key: Asset(scene, pools) for key, scene in scenes.items()}
+        self.actors = [Actor(each, assets[id(each.scene)]) for each in world.placements if assets[id(each.scene)].parts]
+        if not self.actors:
+            raise PolykilnError("it has no faces to draw.")
+        roles = [
+            Role(
+                number,
+                part,
+                pools.reserve_vertices(part.piece.vertex_count) if part.deforms else part.piece.base_vertex,
+            )
+            for number, actor in enumerate(self.actors)
+            for part in actor.asset.parts
+        ]
+        # Neighbours that share their vertices are drawn together, as instances.
+        self.roles = sorted(roles, key=lambda role: (role.part.piece.state, role.base_vertex))
+        self._actor_of = np.array([role.actor for role in self.roles])
+        self._levels = np.array([(role.part.levels.start, role.part.levels.stop) for role in self.roles])
+        self._deformed = [number for number, role in enumerate(self.roles) if role.part.deforms]
+        if len(self._deformed) > _MOST_DEFORMED_PARTS:
+            raise PolykilnError(
+                f"it has more than {_MOST_DEFORMED_PARTS:,} skinned or morphing parts, with their levels."
+            )
+        self._moving = [number for number, role in enumerate(self.roles) if self.actors[role.actor].moves]
+        self._world_from_meshes = np.array([self._world_from_mesh(role) for role in self.roles])
+        self._bounds = np.array([_bounds_of(actor) for actor in self.actors])
+        self._diagonals = np.array([actor.diagonal for actor in self.actors])
+        most_levels = max(actor.asset.level_count for actor in self.actors)
+        self._coverages = np.array(
+            [np.pad(a.asset.coverages, (0, most_levels - len(a.asset.coverages))) for a in self.actors]
+        )
+        pins = (
+            -1 if a.placement.level is None else min(a.placement.level, a.asset.level_count - 1) for a in self.actors
+        )
+        self._pins = np.array(list(pins))
+        self._records = RECORD.zeros(len(self.roles))
+        self._records["material"] = [role.part.piece.material for role in self.roles]
+        self._records["first_index"] = [role.part.piece.first_index for role in self.roles]
+        self._records["base_vertex"] = [role.base_vertex for role in self.roles]
+        self._records["level"] = self._levels[:, 0]
+
+    def outline(self) -> F64_2D:
+        return np.concatenate([actor.outline for actor in self.actors])
+
+    def all_deformations(self) -> list[Deformation]:
+        return [self._deformation(number) for number in self._deformed]
+
+    def stage(self, view: View, seconds: float) -> Staging:
+        for number, actor in enumerate(self.actors):
+            if actor.moves:
+                actor.move_to(seconds)
+                self._bounds[number] = _bounds_of(actor)
+        for number in self._moving:
+            self._world_from_meshes[number] = self._world_from_mesh(self.roles[number])
+        bounds, records = self._bounds - view.position, self._records.copy()
+        matrices = self._world_from_meshes[:, :3].copy()
+        matrices[:, :, 3] -= view.position
+        records["world_from_mesh"] = matrices
+        levels = self._levels_from(view, bounds)[self._actor_of]
+        is_shown = (self._levels[:, 0] <= levels) & (levels < self._levels[:, 1])
+        shown = np.flatnonzero(is_shown)
+        deformations = [self._deformation(number) for number in self._deformed if is_shown[number]]
+        return Staging(
+            np.concatenate([RECORD.zeros(1), records], dtype=RECORD.dtype),
+            shown,
+            self._batches(records, shown),
+            deformations,
+            bounds,
+        )
+
+    def _levels_from(self, view: View, bounds: Array) -> Array:
+        heights = 2 * math.tan(math.radians(view.field_of_view_deg) / 2) * np.linalg.norm(bounds.mean(axis=1), axis=1)
+        by_size = (self._diagonals[:, None] < self._coverages * heights[:, None]).sum(axis=1)
+        return np.where(self._pins >= 0, self._pins, by_size)
+
+    def _batches(self, records: Array, shown: Array) -> list[Batch]:
+        is_mirrored = np.linalg.det(self._world_from_meshes[shown, :3, :3]) < 0
+        keys = np.column_stack([shown - np.arange(len(shown)), records["base_vertex"][shown], is_mirrored])
+        starts = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1)).tolist()
+        batches = []
+        for start, stop in zip(starts, [*starts[1:], len(shown)], strict=False):
+            _, part, base_vertex = self.roles[first := int(shown[start])]
+            state = part.piece.state._replace(is_mirrored=bool(is_mirrored[start]))
+            batches.append(
+                Batch(state, part.piece.index_count, part.piece.first_index, base_vertex, first + 1, stop - start)
+            )
+        return batches
+
+    def _world_from_mesh(self, role: Role) -> F64_2D:
+        """A skin is posed round its first joint, since 32 bits would not hold a place far from the origin."""
+        actor = self.actors[role.actor]
+        if role.part.skeleton is None:
+            return np.asarray(actor.matrices[role.part.node])
+        joints = actor.matrices[actor.asset.joints_of(role.part.skeleton)]
+        anchor = (MIRROR if are_mirrors(joints) else np.eye(4)).copy()
+        anchor[:3, 3] = joints[0, :3, 3]
+        return anchor
+
+    def _deformation(self, number: int) -> Deformation:
+        role = self.roles[number]
+        actor, skeleton = self.actors[role.actor], role.part.skeleton
+        joints = actor.matrices[slice(0) if skeleton is None else actor.asset.joints_of(skeleton)]
+        if len(joints):
+            joints = np.linalg.inv(self._world_from_meshes[number]) @ joints
+        return Deformation(role.part.piece, role.base_vertex, joints, actor.morph_weights(role.part))
+
+
+def _bounds_of(actor: Actor) -> Array:
+    return np.array([actor.outline.min(axis=0), actor.outline.max(axis=0)])

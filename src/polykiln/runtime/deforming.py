@@ -1,0 +1,81 @@
+"""Morphs and skins, in compute, into vertices of each actor's own."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import F64_3D, Array
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import groups_for, program_of
+from polykiln.gpu.structs import Struct
+from polykiln.gpu.timers import Commands
+from polykiln.runtime.layouts import COMMON, SHADERS
+from polykiln.runtime.pieces import Piece
+
+# Starts are in floats. A vertex has (joint, weight) pairs in `bindings`, and six floats there for each morph target.
+_JOB = Struct(
+    "Job",
+    **dict.fromkeys(("source", "destination", "vertex_count", "influence_count", "morph_count"), "u32"),
+    **dict.fromkeys(("influences_start", "morphs_start", "joints_start", "weights_start"), "u32"),
+)
+_GROUP_SIZE, _MOST_GROUPS = 64, 1024
+
+
+class Deformation(NamedTuple):
+    piece: Piece
+    destination: int  # its first vertex in the pool
+    joints: F64_3D  # none without a skin
+    morph_weights: Array
+
+
+class Deformer:
+    def __init__(self, gpu: Gpu, vertices: Any, most: Sequence[Deformation]) -> None:
+        """`most` is all that could be asked for in one frame."""
+        self._gpu = gpu
+        self._bindings: dict[Piece, tuple[int, int, int]] = {}
+        floats, end = [np.zeros(0, np.float32)], 0
+        for piece in dict.fromkeys(each.piece for each in most):
+            influences, morphs = _influences(piece), _morphs(piece)
+            self._bindings[piece] = influences.shape[1], end, end + influences.size
+            floats += [influences.reshape(-1), morphs.reshape(-1)]
+            end += influences.size + morphs.size
+        self._buffers = {
+            "bindings": gpu.buffer("meshes", np.concatenate(floats)),
+            "jobs": gpu.buffer("frame", len(most) * _JOB.dtype.itemsize),
+            "poses": gpu.buffer("frame", 4 * sum(12 * len(each.joints) + len(each.morph_weights) for each in most)),
+        }
+        self._program = program_of(gpu, *COMMON, _JOB, SHADERS / "deform.wgsl")
+        self._bound = self._program.bind(vertices=vertices, **self._buffers)
+
+    def run(self, commands: Commands, deformations: Sequence[Deformation]) -> None:
+        if not deformations:
+            return
+        jobs, poses, end = [], [], 0
+        for piece, destination, joints, weights in deformations:
+            count, *starts = self._bindings[piece]
+            counts = piece.vertex_count, count if len(joints) else 0, len(weights)
+            jobs.append((piece.base_vertex, destination, *counts, *starts, end, end + 12 * len(joints)))
+            poses += [joints[:, :3].reshape(-1), weights]
+            end += 12 * len(joints) + len(weights)
+        self._gpu.write(self._buffers["jobs"], np.array(jobs, _JOB.dtype))
+        self._gpu.write(self._buffers["poses"], np.concatenate(poses, dtype=np.float32))
+        across = min(groups_for(max(each.piece.vertex_count for each in deformations), _GROUP_SIZE), _MOST_GROUPS)
+        with commands.computing("deform") as work:
+            self._program.dispatch(work, "deform", self._bound, across, len(jobs))
+
+
+def _influences(piece: Piece) -> Array:
+    attributes = piece.primitive.attributes
+    joints, weights = (
+        np.hstack([np.zeros((piece.vertex_count, 0)), *(rows for key, rows in attributes.items() if name in key)])
+        for name in ("JOINTS", "WEIGHTS")
+    )
+    return np.stack([joints, weights / np.maximum(weights.sum(axis=1, keepdims=True), 1)], axis=2, dtype=np.float32)
+
+
+def _morphs(piece: Piece) -> Array:
+    deltas = np.zeros((len(piece.primitive.targets), piece.vertex_count, 2, 3), np.float32)
+    for rows, target in zip(deltas, piece.primitive.targets, strict=True):
+        rows[:, 0], rows[:, 1] = target["POSITION"], target.get("NORMAL", 0)
+    return deltas

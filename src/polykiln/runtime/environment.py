@@ -1,0 +1,72 @@
+"""Image-based light: a panorama, blurred for each roughness, and the table that goes with it."""
+
+import numpy as np
+import PIL.Image
+
+from polykiln.core.arrays import F32_3D, Array
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import program_of
+from polykiln.runtime.layouts import COMMON, SHADERS
+
+# Layers for roughness from 1/6 to 1, then one of diffuse light. The panorama itself serves a mirror.
+_GLOSSY_LAYERS = 6
+_BLURRED_SIZE = 128, 64
+_WIDEST = 4096
+_TABLE_SIDE = 32
+_BRIGHTEST = 60_000.0
+ENVIRONMENT_SHADERS = ({"GLOSSY_LAYERS": _GLOSSY_LAYERS}, SHADERS / "panorama.wgsl")
+
+
+class Environment:
+    def __init__(self, gpu: Gpu, radiance: F32_3D | None) -> None:
+        mips = _mips(studio() if radiance is None else radiance)
+        size = mips[0].shape[1], mips[0].shape[0], 1
+        panorama = gpu.texture("environment", size, "rgba16float", "COPY_DST", mips=True)
+        for mip, pixels in enumerate(mips):
+            gpu.write_layer(panorama, pixels, mip=mip)
+        blurred = gpu.texture("environment", (*_BLURRED_SIZE, _GLOSSY_LAYERS + 1), "rgba16float", "STORAGE_BINDING")
+        table = gpu.texture("environment", (_TABLE_SIDE, _TABLE_SIDE, 1), "rgba16float", "STORAGE_BINDING")
+        self._textures = panorama, blurred, table
+        filters = dict.fromkeys(("mag_filter", "min_filter", "mipmap_filter"), "linear")
+        self.resources = {
+            "panorama": panorama.create_view(),
+            "panorama_sampler": gpu.device.create_sampler(address_mode_u="repeat", **filters),
+            "blurred": blurred.create_view(dimension="2d-array"),
+            "reflectance": table.create_view(),
+        }
+        program = program_of(gpu, *COMMON, *ENVIRONMENT_SHADERS, SHADERS / "prefilter.wgsl")
+        bound, encoder = program.bind(**self.resources), gpu.device.create_command_encoder()
+        work = encoder.begin_compute_pass()
+        program.dispatch(work, "blur", bound, _BLURRED_SIZE[0] // 8, _BLURRED_SIZE[1] // 8, _GLOSSY_LAYERS + 1)
+        program.dispatch(work, "integrate", bound, _TABLE_SIDE // 8, _TABLE_SIDE // 8)
+        work.end()
+        gpu.device.queue.submit([encoder.finish()])
+
+
+def _mips(radiance: F32_3D) -> list[Array]:
+    width = min(max(1 << (radiance.shape[1] - 1).bit_length(), 2 * _BLURRED_SIZE[0]), _WIDEST)
+    finite = np.nan_to_num(radiance).clip(0, _BRIGHTEST).astype(np.float32)
+    planes = [PIL.Image.fromarray(finite[:, :, channel]) for channel in (0, 1, 2, 0)]
+    mips = []
+    for mip in range(width.bit_length()):
+        size = width >> mip, max(width >> mip + 1, 1)
+        planes = [
+            plane.resize(size, PIL.Image.Resampling.BOX if mip else PIL.Image.Resampling.BILINEAR) for plane in planes
+        ]
+        mips.append(np.dstack([np.asarray(plane) for plane in planes]).astype(np.float16))
+    return mips
+
+
+def studio() -> F32_3D:
+    """A grey dome over a darker floor, with a cool fill and a rim light. The sun is the key."""
+    latitude, longitude = np.meshgrid(
+        (0.5 - (np.arange(128) + 0.5) / 128) * np.pi, ((np.arange(256) + 0.5) / 256 - 0.5) * 2 * np.pi, indexing="ij"
+    )
+    level = np.cos(latitude)
+    directions = np.dstack([level * np.sin(longitude), np.sin(latitude), -level * np.cos(longitude)])
+    rise = (0.5 + 0.5 * np.tanh(3 * directions[:, :, 1]))[:, :, None]
+    radiance = (1 - rise) * np.array([0.075, 0.068, 0.062]) + rise * np.array([0.21, 0.23, 0.27])
+    for toward, color in (((0.85, 0.3, 0.45), (1.1, 1.25, 1.55)), ((0.3, 0.62, -0.75), (2.6, 2.7, 3.0))):
+        nearness = directions @ np.divide(toward, np.linalg.norm(toward))
+        radiance += np.clip((nearness - 0.93) / 0.03, 0, 1)[:, :, None] * np.array(color)
+    return np.asarray(radiance, np.float32)

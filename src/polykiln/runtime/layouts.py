@@ -1,0 +1,47 @@
+"""What the passes share: the structs of their buffers, and the folder of their shaders."""
+
+from pathlib import Path
+
+from polykiln.gpu.structs import Struct
+from polykiln.runtime.world import MODES
+
+SHADERS = Path(__file__).parent / "shaders"
+SAMPLES = 4
+MOST_CASCADES = 4
+
+VERTEX = Struct(
+    "Vertex",
+    position="vec3f",
+    normal="u32",  # octahedral
+    tangent="u32",  # octahedral, with the bitangent's sign in the lowest bit
+    color="u32",  # the square roots of RGB, and alpha
+    record="u32",  # added to the instance's number: a tessellated stream mixes records
+    rate="f32",  # the segments along the edges of the patch that it came from, or 0
+    uvs="vec4f",  # two sets
+)
+# One piece of a mesh, as it is drawn in this frame. "World" positions on the GPU are relative to the camera.
+RECORD = Struct("Record", world_from_mesh="mat3x4f", material="u32", first_index="u32", base_vertex="u32", level="u32")
+CASCADE = Struct("Cascade", clip_from_world="mat4x4f", far="f32", texel="f32")
+FRAME = Struct(
+    "Frame",
+    clip_from_world="mat4x4f",
+    # A pixel's ray, which advances one unit in depth, is corner + x * across + y * down.
+    ray_corner="vec3f",
+    near="f32",
+    ray_across="vec3f",
+    mode="u32",
+    ray_down="vec3f",
+    exposure="f32",
+    toward_sun="vec3f",
+    cascade_count="u32",
+    sun_color="vec3f",
+    environment_strength="f32",
+    background="vec4f",  # alpha 0 shows the environment
+    size="vec2u",
+    lamp_count="u32",
+    decal_count="u32",
+    cascades=(CASCADE, MOST_CASCADES),
+)
+
+_CONSTANTS = {"SAMPLES": SAMPLES} | {f"MODE_{name.upper().replace('-', '_')}": at for at, name in enumerate(MODES)}
+COMMON = (VERTEX, RECORD, CASCADE, FRAME, _CONSTANTS, SHADERS / "common.wgsl")

@@ -1,0 +1,118 @@
+"""Meshes as runs of one vertex pool and one index pool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.material import Material
+from polykiln.core.mesh import PolyMesh
+from polykiln.formats.gltf.write_meshes import Primitive, build_primitives
+from polykiln.geometry.normals import shading_normals
+from polykiln.geometry.triangulate import as_polymesh, triangulate
+from polykiln.runtime.layouts import VERTEX
+
+_WHITE = 0xFFFFFFFF
+
+
+class RasterState(NamedTuple):
+    is_two_sided: bool = False
+    is_cut_out: bool = False
+    is_layer: bool = False  # drawn into each pixel's list, to be composited as it is shaded
+    casts_shadow: bool = True
+    is_mirrored: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """The faces of one mesh that share a material."""
+
+    mesh: PolyMesh
+    primitive: Primitive
+    material: int  # into the pools' materials
+    state: RasterState
+    first_index: int
+    base_vertex: int
+
+    @property
+    def index_count(self) -> int:
+        return len(self.primitive.indices)
+
+    @property
+    def vertex_count(self) -> int:
+        return len(self.primitive.attributes["POSITION"])
+
+
+class Pools:
+    """Lays out the pools. Room that is only reserved is for compute passes to fill."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []
+        self.materials: list[Material] = []
+        self.vertex_count = self.index_count = 0
+
+    def reserve_vertices(self, count: int) -> int:
+        self.vertex_count += count
+        return self.vertex_count - count
+
+    def reserve_indices(self, count: int) -> int:
+        self.index_count += count
+        return self.index_count - count
+
+    def add_materials(self, materials: Sequence[Material]) -> range:
+        """With one more, for faces that have none."""
+        first = len(self.materials)
+        self.materials += [*materials, Material()]
+        return range(first, len(self.materials))
+
+    def add_mesh(self, mesh: PolyMesh, materials: range) -> list[Piece]:
+        shaded = mesh
+        if mesh.normals is None and mesh.face_count:
+            triangles = triangulate(mesh)
+            shaded = as_polymesh(replace(triangles, normals=shading_normals(triangles)))
+        pieces = []
+        for primitive in build_primitives(shaded, self.materials[materials.start : materials.stop], reorder=False):
+            number = materials[primitive.material or 0]
+            places = (
+                self.reserve_indices(len(primitive.indices)),
+                self.reserve_vertices(len(primitive.attributes["POSITION"])),
+            )
+            pieces.append(Piece(mesh, primitive, number, _state_of(self.materials[number]), *places))
+        self.pieces += pieces
+        return pieces
+
+
+def _state_of(material: Material) -> RasterState:
+    """Glass shades what lies behind it where it is more than half solid."""
+    return RasterState(
+        is_two_sided=material.double_sided is not False,
+        is_cut_out=material.alpha_mode != "opaque",
+        is_layer=material.alpha_mode == "blend",
+    )
+
+
+def vertex_rows(primitive: Primitive) -> Array:
+    attributes = primitive.attributes
+    rows = VERTEX.zeros(len(attributes["POSITION"]))
+    rows["position"], rows["normal"] = attributes["POSITION"], pack_directions(attributes["NORMAL"])
+    if (tangents := attributes.get("TANGENT")) is not None:
+        rows["tangent"] = pack_directions(tangents[:, :3]) & ~np.uint32(1) | (tangents[:, 3] < 0)
+    rows["color"] = _WHITE
+    if (colors := attributes.get("COLOR_0")) is not None:
+        stored = np.ones((len(rows), 4), np.float32)
+        stored[:, : colors.shape[1]] = colors
+        stored[:, :3] **= 0.5
+        rows["color"] = np.rint(stored * 255).astype(np.uint8).view(np.uint32)[:, 0]
+    for number in range(2):
+        rows["uvs"][:, 2 * number : 2 * number + 2] = attributes.get(f"TEXCOORD_{number}", 0)
+    return rows
+
+
+def pack_directions(directions: Array) -> Array:
+    """As `pack_direction` in shaders/common.wgsl."""
+    x, y, z = directions.T / np.maximum(np.abs(directions.T).sum(axis=0), np.float32(1e-30))
+    folded = [np.where(z < 0, np.copysign(1 - np.abs(other), own), own) for own, other in ((x, y), (y, x))]
+    packed: Array = np.rint(np.stack(folded, axis=1) * 32767).astype(np.int16).view(np.uint32)[:, 0]
+    return packed

@@ -1,0 +1,113 @@
+"""The draws: depth for the shadows, each sample's triangle, and each pixel's list of layers."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from polykiln.core.arrays import Array
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import program_of
+from polykiln.gpu.structs import Struct
+from polykiln.gpu.timers import Commands
+from polykiln.runtime.cascades import SHADOW_SIDE
+from polykiln.runtime.cast import Batch
+from polykiln.runtime.layouts import COMMON, MOST_CASCADES, SAMPLES, SHADERS
+from polykiln.runtime.materials import MATERIAL_SHADERS
+from polykiln.runtime.pieces import RasterState
+from polykiln.runtime.targets import LAYER, Targets
+
+Purpose = Literal["shadow", "visibility", "layers"]
+
+_PROJECTION = Struct("Projection", clip_from_world="mat4x4f")
+
+
+class Rasterizer:
+    def __init__(self, gpu: Gpu, resources: Mapping[str, Any]) -> None:
+        self._gpu, self._resources = gpu, resources
+        # Without that feature, only a draw with no index buffer can tell a fragment its triangle.
+        self._is_indexed = "primitive-index" in gpu.features
+        numbering = SHADERS / ("triangles_indexed.wgsl" if self._is_indexed else "triangles_pulled.wgsl")
+        parts = (numbering, *COMMON, *MATERIAL_SHADERS, _PROJECTION, SHADERS / "raster.wgsl")
+        self._solid = program_of(gpu, *parts, draws=True)
+        self._layered = program_of(gpu, *parts, LAYER, SHADERS / "layers.wgsl", draws=True)
+        self._pipeline = functools.cache(self._new_pipeline)
+        self._projections = [gpu.buffer("frame", 64, "UNIFORM") for _ in range(1 + MOST_CASCADES)]
+        self._bound = [self._solid.bind(projection=each, **resources) for each in self._projections]
+        size = SHADOW_SIDE, SHADOW_SIDE, MOST_CASCADES
+        self._shadows = gpu.texture("shadows", size, "depth32float", "RENDER_ATTACHMENT")
+        self._shadow_layers = [
+            self._shadows.create_view(dimension="2d", base_array_layer=at, array_layer_count=1)
+            for at in range(MOST_CASCADES)
+        ]
+        self.resources = {
+            "shadow_maps": self._shadows.create_view(dimension="2d-array"),
+            "shadow_sampler": gpu.device.create_sampler(
+                mag_filter="linear", min_filter="linear", compare="greater-equal"
+            ),
+        }
+
+    def aim_at(self, targets: Targets) -> None:
+        self._targets = targets
+        self._layers_bound = self._layered.bind(projection=self._projections[0], **self._resources, **targets.resources)
+
+    def draw_shadows(self, commands: Commands, cascades: Array, batches: Sequence[Batch]) -> None:
+        casting = [batch for batch in batches if batch.state.casts_shadow]
+        for number, cascade in enumerate(cascades):
+            self._gpu.write(self._projections[1 + number], cascade["clip_from_world"])
+            depth = _cleared_depth(self._shadow_layers[number])
+            with commands.drawing("shadows", color_attachments=[], depth_stencil_attachment=depth) as work:
+                self._draw(work, "shadow", self._bound[1 + number], casting)
+
+    def draw_view(self, commands: Commands, clip_from_world: Array, batches: Sequence[Batch]) -> None:
+        self._gpu.write(self._projections[0], clip_from_world)
+        views = self._targets.resources
+        ids = {"view": views["visibility"], "load_op": "clear", "store_op": "store", "clear_value": (0, 0, 0, 0)}
+        depth = _cleared_depth(views["depths"])
+        with commands.drawing("visibility", color_attachments=[ids], depth_stencil_attachment=depth) as work:
+            self._draw(work, "visibility", self._bound[0], [batch for batch in batches if not batch.state.is_layer])
+        commands.encoder.clear_buffer(views["layer_heads"])
+        if layers := [batch for batch in batches if batch.state.is_layer]:
+            depth = {"view": views["depths"], "depth_read_only": True}
+            with commands.drawing("layers", color_attachments=[], depth_stencil_attachment=depth) as work:
+                self._draw(work, "layers", self._layers_bound, layers)
+
+    def _draw(self, work: Any, purpose: Purpose, bound: Any, batches: Sequence[Batch]) -> None:
+        work.set_bind_group(0, bound)
+        work.set_index_buffer(self._resources["indices"], "uint32")
+        state = None
+        for batch in batches:
+            if batch.state != state:
+                work.set_pipeline(self._pipeline(purpose, state := batch.state))
+            if batch.indirect:
+                # The pulled draw reads four of the five: its first vertex is the first index, and its base is 0.
+                (work.draw_indexed_indirect if self._is_indexed else work.draw_indirect)(*batch.indirect)
+            elif self._is_indexed:
+                work.draw_indexed(
+                    batch.index_count, batch.record_count, batch.first_index, batch.base_vertex, batch.first_record
+                )
+            else:
+                work.draw(batch.index_count, batch.record_count, batch.first_index, batch.first_record)
+
+    def _new_pipeline(self, purpose: Purpose, state: RasterState) -> Any:
+        program, is_shadow = self._layered if purpose == "layers" else self._solid, purpose == "shadow"
+        entry_point = purpose + "_cut_out" * (state.is_cut_out and purpose != "layers")
+        targets = [{"format": "rgba16uint"}] if purpose == "visibility" else []
+        fragment = {"module": program.module, "entry_point": entry_point, "targets": targets}
+        depth = {"format": "depth32float", "depth_compare": "greater", "depth_write_enabled": purpose != "layers"}
+        return self._gpu.device.create_render_pipeline(
+            layout=program.layout,
+            vertex={"module": program.module, "entry_point": "place"},
+            fragment=None if entry_point == "shadow" else fragment,
+            primitive={
+                # An open sheet casts its shadow whichever side the sun is on.
+                "cull_mode": "none" if state.is_two_sided or is_shadow else "back",
+                "front_face": "cw" if state.is_mirrored else "ccw",
+            },
+            depth_stencil=depth | ({"depth_bias_slope_scale": -1.5} if is_shadow else {}),
+            multisample={"count": 1 if is_shadow else SAMPLES},
+        )
+
+
+def _cleared_depth(view: Any) -> dict[str, Any]:
+    """Depth is reversed: 0 is the farthest."""
+    return {"view": view, "depth_clear_value": 0.0, "depth_load_op": "clear", "depth_store_op": "store"}

@@ -1,0 +1,139 @@
+"""One frame: pose, deform, draw the shadows and the visibility buffer, shade."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polykiln.core.arrays import U8_3D, Array
+from polykiln.core.errors import PolykilnError
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.timers import Commands
+from polykiln.runtime.cascades import fit_cascades
+from polykiln.runtime.cast import Cast, Staging
+from polykiln.runtime.deforming import Deformer
+from polykiln.runtime.environment import Environment
+from polykiln.runtime.layouts import CASCADE, FRAME, RECORD, VERTEX
+from polykiln.runtime.materials import images_of, material_rows
+from polykiln.runtime.pieces import Pools, vertex_rows
+from polykiln.runtime.props import Props
+from polykiln.runtime.raster import Rasterizer
+from polykiln.runtime.shading import Shader
+from polykiln.runtime.targets import Targets
+from polykiln.runtime.textures import Textures
+from polykiln.runtime.world import MODES, View, World
+
+MAX_SIDE = 8192
+# Reversed depth in floats loses nothing to a near plane this close: a share of the smallest asset.
+_NEAR_SHARE, _FARTHEST_NEAR = 1e-4, 0.05
+_STUDIO_BACKGROUND = 0.035, 0.038, 0.045
+
+
+@dataclass(frozen=True)
+class Statistics:
+    triangles: int  # sent to the camera's passes
+    draw_calls: int  # likewise
+    cpu_ms: float  # to prepare the frame and submit it
+    gpu_ms: dict[str, float] | None  # by pass, and the total; None where the adapter has no timestamps
+
+
+class Renderer:
+    def __init__(self, gpu: Gpu, world: World, size: tuple[int, int]) -> None:
+        self.gpu, self.world = gpu, world
+        pools = Pools()
+        self.cast = Cast(world, pools)
+        self._textures = Textures(
+            gpu, images_of(pools.materials) | {each.image: (True, False) for each in world.decals}
+        )
+        self._props = Props(world, self._textures.numbers)
+        self._environment = Environment(gpu, world.environment)
+        self.buffers = {
+            "vertices": gpu.buffer("meshes", pools.vertex_count * VERTEX.dtype.itemsize),
+            "indices": gpu.buffer("meshes", 4 * pools.index_count, "STORAGE|INDEX"),
+            "materials": gpu.buffer("meshes", material_rows(pools.materials, self._textures.numbers)),
+            "records": gpu.buffer("frame", (1 + len(self.cast.roles)) * RECORD.dtype.itemsize),
+            "frame": gpu.buffer("frame", FRAME.dtype.itemsize, "UNIFORM"),
+            "props": gpu.buffer("frame", self._props.rows, "UNIFORM"),
+        }
+        for piece in pools.pieces:
+            gpu.write(self.buffers["vertices"], vertex_rows(piece.primitive), piece.base_vertex * VERTEX.dtype.itemsize)
+            gpu.write(
+                self.buffers["indices"], piece.primitive.indices.astype(np.uint32, copy=False), 4 * piece.first_index
+            )
+        resources = self.buffers | self._textures.resources | self._environment.resources
+        self._deformer = Deformer(gpu, self.buffers["vertices"], self.cast.all_deformations())
+        self._rasterizer = Rasterizer(gpu, resources)
+        self._shader = Shader(gpu, resources | self._rasterizer.resources)
+        self._commands = Commands(gpu)
+        self._has_layers = any(piece.state.is_layer for piece in pools.pieces)
+        self._near = min(max(_NEAR_SHARE * min(actor.diagonal for actor in self.cast.actors), 1e-12), _FARTHEST_NEAR)
+        self.resize(size)
+
+    def resize(self, size: tuple[int, int]) -> None:
+        if max(size) > MAX_SIDE:
+            raise PolykilnError(f"a picture may be {MAX_SIDE:,} pixels a side at most.")
+        self.targets = Targets(self.gpu, size, has_layers=self._has_layers)
+        self._rasterizer.aim_at(self.targets)
+        self._shader.aim_at(self.targets)
+
+    def draw(self, view: View, seconds: float = 0.0, mode: str = "shaded") -> Any:
+        """Submits the frame without waiting for it. Returns its texture, of sRGB bytes."""
+        start = time.perf_counter()
+        self._staging = staging = self.cast.stage(view, seconds)
+        frame = self._frame(view, staging, mode)
+        self.gpu.write(self.buffers["frame"], frame)
+        self.gpu.write(self.buffers["records"], staging.records)
+        if self.world.lamps or self.world.decals:
+            self.gpu.write(self.buffers["props"], self._props.seen_from(view.position))
+        with self._commands.frame():
+            self._deformer.run(self._commands, staging.deformations)
+            self._rasterizer.draw_shadows(
+                self._commands, frame["cascades"][0, : frame["cascade_count"][0]], staging.batches
+            )
+            self._rasterizer.draw_view(self._commands, frame["clip_from_world"], staging.batches)
+            self._shader.run(self._commands)
+        self._cpu_ms = 1000 * (time.perf_counter() - start)
+        return self.targets.picture
+
+    def pixels(self) -> U8_3D:
+        """The last frame, as sRGB."""
+        return self.gpu.read_layer(self.targets.picture, np.uint8)[:, :, :3]
+
+    def statistics(self) -> Statistics:
+        """Of the last frame, which it waits for."""
+        batches = self._staging.batches
+        triangles = sum(batch.index_count // 3 * batch.record_count for batch in batches)
+        return Statistics(triangles, len(batches), self._cpu_ms, self._commands.milliseconds())
+
+    def _frame(self, view: View, staging: Staging, mode: str) -> Array:
+        world, (width, height) = self.world, self.targets.size
+        right, up, back = view.world_from_view.T
+        slope = math.tan(math.radians(view.field_of_view_deg) / 2)
+        pixel, toward_sun = 2 * slope / height, np.divide(world.sun.toward, math.hypot(*world.sun.toward))
+        clip_from_world = np.zeros((4, 4))
+        clip_from_world[[0, 1, 3], :3] = right / slope * height / width, up / slope, -back
+        clip_from_world[2, 3] = self._near
+        is_shadowed = world.sun.casts_shadows and any(world.sun.color) and mode == "shaded"
+        cascades = fit_cascades(view, width / height, toward_sun, staging.bounds) if is_shadowed else CASCADE.zeros(0)
+        background = world.background or (_STUDIO_BACKGROUND if world.environment is None else None)
+        frame = FRAME.one(
+            clip_from_world=clip_from_world,
+            ray_corner=-back + (up * height - right * width) * pixel / 2,
+            ray_across=right * pixel,
+            ray_down=-up * pixel,
+            near=self._near,
+            mode=MODES.index(mode),
+            exposure=world.exposure,
+            toward_sun=toward_sun,
+            sun_color=world.sun.color,
+            cascade_count=len(cascades),
+            environment_strength=world.environment_strength,
+            background=(*background, 1) if background else 0,
+            size=(width, height),
+            lamp_count=len(world.lamps),
+            decal_count=len(world.decals),
+        )
+        frame["cascades"][0, : len(cascades)] = cascades
+        return frame

@@ -1,0 +1,89 @@
+// glTF's metallic-roughness model, under the sun, the lamps and the environment.
+
+var shadow_maps: texture_depth_2d_array;
+var shadow_sampler: sampler_comparison;
+var blurred: texture_2d_array<f32>;
+var reflectance: texture_2d<f32>;
+
+// Smoother than this, a point light's highlight is under a pixel wide.
+const LEAST_ROUGHNESS = 0.06;
+const SHADOW_TAPS = 12u;
+const SHADOW_RADIUS_TEXELS = 2.0;
+
+fn unshadowed(surface: Surface) -> f32 {
+    if frame.cascade_count == 0u {
+        return 1.0;
+    }
+    var number = 0u;
+    while number + 1u < frame.cascade_count && surface.depth > frame.cascades[number].far {
+        number++;
+    }
+    let cascade = frame.cascades[number];
+    // Lifted, so that the taps clear the surface that they start on, however it slopes.
+    let cosine = saturate(dot(surface.face_normal, frame.toward_sun));
+    let lift = surface.face_normal * (0.5 + (SHADOW_RADIUS_TEXELS + 0.5) * sqrt(1.0 - cosine * cosine));
+    let clip = vec4f(surface.position + (lift + frame.toward_sun) * cascade.texel, 1.0) * cascade.clip_from_world;
+    let uv = clip.xy * vec2f(0.5, -0.5) + 0.5;
+    let reach = SHADOW_RADIUS_TEXELS / f32(textureDimensions(shadow_maps).x);
+    var lit = 0.0;
+    for (var tap = 0u; tap < SHADOW_TAPS; tap++) {
+        let turn = f32(tap) * PI * (3.0 - sqrt(5.0));
+        let offset = reach * sqrt((f32(tap) + 0.5) / f32(SHADOW_TAPS)) * vec2f(cos(turn), sin(turn));
+        lit += textureSampleCompareLevel(shadow_maps, shadow_sampler, uv + offset, number, clip.z);
+    }
+    return lit / f32(SHADOW_TAPS);
+}
+
+fn square_on_reflectance(look: Look) -> vec3f {
+    return mix(vec3f(0.04), look.color, look.metallic);
+}
+
+fn reflected(look: Look, view: vec3f, light: vec3f) -> vec3f {
+    let halfway = unit(view + light);
+    let normal_light = saturate(dot(look.normal, light));
+    let normal_view = max(dot(look.normal, view), 1e-3);
+    let roughness = max(look.roughness, LEAST_ROUGHNESS);
+    let width = roughness * roughness;
+    let fresnel = mix(square_on_reflectance(look), vec3f(1.0), pow(saturate(1.0 - dot(view, halfway)), 5.0));
+    let glossy = distribution(saturate(dot(look.normal, halfway)), width) * masking(normal_light, normal_view, width);
+    return mix(look.color * (1.0 - look.metallic) / PI, vec3f(glossy), fresnel) * normal_light;
+}
+
+fn radiance_from(direction: vec3f, roughness: f32) -> vec3f {
+    let uv = panorama_uv(direction);
+    let layer = roughness * GLOSSY_LAYERS - 1.0;
+    let sharper = min(i32(floor(layer)), GLOSSY_LAYERS - 2);
+    var sharp = textureSampleLevel(blurred, panorama_sampler, uv, max(sharper, 0), 0.0);
+    if sharper < 0 {
+        sharp = textureSampleLevel(panorama, panorama_sampler, uv, 0.0);
+    }
+    let soft = textureSampleLevel(blurred, panorama_sampler, uv, sharper + 1, 0.0);
+    return mix(sharp.rgb, soft.rgb, layer - f32(sharper)) * frame.environment_strength;
+}
+
+fn ambient(look: Look, view: vec3f) -> vec3f {
+    let margin = 0.5 / f32(textureDimensions(reflectance).x);
+    let place = clamp(vec2f(dot(look.normal, view), look.roughness), vec2f(margin), vec2f(1.0 - margin));
+    let table = textureSampleLevel(reflectance, panorama_sampler, place, 0.0).xy;
+    let square_on = square_on_reflectance(look);
+    // Light that bounces between facets is put back, so that a white metal of any roughness loses none.
+    let glossy = (square_on * table.x + table.y) * (1.0 + square_on * (1.0 / (table.x + table.y) - 1.0));
+    let irradiance = textureSampleLevel(blurred, panorama_sampler, panorama_uv(look.normal), GLOSSY_LAYERS, 0.0).rgb;
+    let diffuse = look.color * (1.0 - look.metallic) * irradiance * frame.environment_strength;
+    return mix(diffuse, radiance_from(reflect(-view, look.normal), look.roughness), glossy) * look.occlusion;
+}
+
+fn lit(look: Look, surface: Surface) -> vec3f {
+    let view = unit(-surface.position);
+    var radiance = look.emissive + ambient(look, view);
+    if dot(look.normal, frame.toward_sun) > 0.0 {
+        radiance += reflected(look, view, frame.toward_sun) * frame.sun_color * look.sunlight * unshadowed(surface);
+    }
+    for (var number = 0u; number < frame.lamp_count; number++) {
+        let lamp = props.lamps[number];
+        let toward = lamp.position - surface.position;
+        let cone = smoothstep(lamp.outer_cosine, lamp.inner_cosine, -dot(unit(toward), lamp.direction));
+        radiance += reflected(look, view, unit(toward)) * lamp.color * cone / max(dot(toward, toward), 1e-12);
+    }
+    return radiance;
+}

@@ -1,0 +1,60 @@
+// What each mode shows of a surface and of the background, in linear light.
+
+const CLAY = vec3f(0.62, 0.6, 0.57);
+const WIRE = vec3f(0.012, 0.014, 0.02);
+const CHECKS = 32.0;
+
+fn is_lit_mode() -> bool {
+    return frame.mode != MODE_NORMALS && frame.mode != MODE_NORMAL_EDGES && frame.mode != MODE_TANGENTS && frame.mode != MODE_MASK;
+}
+
+// From blue at 0, through green and yellow, to red at 1.
+fn heat(share: f32) -> vec3f {
+    let hue = 4.0 * (1.0 - saturate(share));
+    return linear_from_srgb(0.2 + 0.75 * saturate(vec3f(2.0 - hue, 2.0 - abs(hue - 2.0), hue - 2.0)));
+}
+
+fn checker(footprint: Footprint) -> vec3f {
+    let uv = footprint.uvs.xy;
+    let blur = max((abs(footprint.across.xy) + abs(footprint.down.xy)) * CHECKS, vec2f(1e-4));
+    let waves = clamp((1.0 - 2.0 * abs(2.0 * fract(uv * CHECKS / 2.0 + 0.25) - 1.0)) / blur, vec2f(-1.0), vec2f(1.0));
+    return mix(vec3f(0.15), vec3f(0.9), vec3f(fract(uv), 0.5)) * (0.62 + 0.38 * waves.x * waves.y);
+}
+
+fn painted_for_mode(own: Look, surface: Surface, record: Record) -> Look {
+    var look = Look(CLAY, own.alpha, surface.normal, 0.0, vec3f(), 0.7, 1.0, own.sunlight);
+    let wire = saturate(0.9 - surface.edge_pixels);
+    switch frame.mode {
+        case MODE_WIREFRAME: { look.color = mix(CLAY, WIRE, wire); }
+        case MODE_UV_CHECKER: { look.color = checker(surface.footprint); }
+        case MODE_LOD: { look.color = mix(heat(f32(record.level) / 4.0), WIRE, 0.6 * wire); }
+        case MODE_TESSELLATION: {
+            look.color = mix(select(CLAY, heat(log2(surface.rate) / 6.0), surface.rate > 0.0), WIRE, 0.6 * wire);
+        }
+        default: { return own; }
+    }
+    return look;
+}
+
+fn shown(look: Look, surface: Surface, record: Record, is_unlit: bool) -> vec3f {
+    switch frame.mode {
+        case MODE_NORMALS, MODE_NORMAL_EDGES: { return look.normal * 0.5 + 0.5; }
+        case MODE_TANGENTS: { return surface.tangent * 0.5 + 0.5; }
+        case MODE_MASK: { return vec3f(1.0); }
+        default: {}
+    }
+    if is_unlit && frame.mode == MODE_SHADED {
+        return before_tone_mapping(look.color);
+    }
+    return lit(painted_for_mode(look, surface, record), surface) * frame.exposure;
+}
+
+fn backdrop(ray: vec3f) -> vec3f {
+    if !is_lit_mode() {
+        return vec3f();
+    }
+    if frame.background.a > 0.0 {
+        return before_tone_mapping(frame.background.rgb);
+    }
+    return radiance_from(normalize(ray), 0.0) * frame.exposure;
+}

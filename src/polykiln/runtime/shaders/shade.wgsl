@@ -1,0 +1,109 @@
+// Shades each triangle that a pixel's samples show, once, then its layers from back to front.
+
+var<uniform> frame: Frame;
+var visibility: texture_multisampled_2d<u32>;
+var depths: texture_depth_multisampled_2d;
+var<storage, read> layer_heads: array<u32>;
+var<storage, read> layer_list: array<Layer>;
+var shaded: texture_storage_2d<rgba16float, write>;
+
+const ALL_SAMPLES = (1u << SAMPLES) - 1u;
+// Of more layers than fit, the nearest are kept.
+const MOST_FRAGMENTS = 16u;
+
+// Here a layer's `link` holds only its samples.
+var<private> fragments: array<Layer, MOST_FRAGMENTS>;
+var<private> fragment_count: u32;
+
+// The standard pattern of four.
+fn sample_offset(sample: u32) -> vec2f {
+    let row = (2.0 * f32(sample) + 1.0) / 8.0;
+    return vec2f(f32((0x5173u >> (4u * sample)) & 7u) / 8.0, row);
+}
+
+fn gather_solid(pixel: vec2u) {
+    for (var sample = 0u; sample < SAMPLES; sample++) {
+        let halves = textureLoad(visibility, pixel, sample);
+        let identity = halves.xy | (halves.zw << vec2u(16u));
+        var at = 0u;
+        while at < fragment_count && any(vec2u(fragments[at].record, fragments[at].triangle) != identity) {
+            at++;
+        }
+        if at == fragment_count && identity.x != 0u {
+            fragments[at] = Layer(identity.x, identity.y, 0.0, 0u);
+            fragment_count++;
+        }
+        fragments[at].link |= 1u << sample;
+    }
+}
+
+fn is_behind(one: Layer, other: Layer) -> bool {
+    // The list's order is the GPU's, so ties are broken by number.
+    return one.depth < other.depth || (one.depth == other.depth && one.record < other.record);
+}
+
+fn gather_layers(pixel: vec2u, first: u32) {
+    var number = layer_heads[1u + pixel.y * frame.size.x + pixel.x];
+    while number != 0u {
+        var layer = layer_list[number];
+        number = layer.link >> SAMPLES;
+        layer.link &= ALL_SAMPLES;
+        if fragment_count == MOST_FRAGMENTS {
+            if is_behind(layer, fragments[first]) {
+                continue;
+            }
+            fragment_count--;
+            for (var at = first; at < fragment_count; at++) {
+                fragments[at] = fragments[at + 1u];
+            }
+        }
+        var at = fragment_count;
+        for (; at > first && is_behind(layer, fragments[at - 1u]); at--) {
+            fragments[at] = fragments[at - 1u];
+        }
+        fragments[at] = layer;
+        fragment_count++;
+    }
+}
+
+@compute @workgroup_size(8, 8)
+fn shade(@builtin(global_invocation_id) at: vec3u) {
+    let pixel = at.xy;
+    if any(pixel >= frame.size) {
+        return;
+    }
+    gather_solid(pixel);
+    let solid_count = fragment_count;
+    gather_layers(pixel, solid_count);
+
+    let behind = backdrop(ray_through(vec2f(pixel) + 0.5));
+    var colors: array<vec4f, SAMPLES>;
+    var nearness: array<f32, SAMPLES>;
+    for (var sample = 0u; sample < SAMPLES; sample++) {
+        colors[sample] = vec4f(behind, 0.0);
+        nearness[sample] = textureLoad(depths, pixel, sample);
+    }
+    for (var number = 0u; number < fragment_count; number++) {
+        let fragment = fragments[number];
+        let record = records[fragment.record];
+        let material = materials[record.material];
+        let offset = select(sample_offset(firstTrailingBit(fragment.link)), vec2f(0.5), fragment.link == ALL_SAMPLES);
+        let surface = surface_at(record, fragment.triangle, vec2f(pixel) + offset);
+        let look = with_decals(look_of(material, surface), surface);
+        let color = vec4f(shown(look, surface, record, material.is_unlit == 1u), 1.0);
+        let alpha = select(step(0.5, look.alpha), look.alpha, is_lit_mode());
+        for (var sample = 0u; sample < SAMPLES; sample++) {
+            let is_in_front = number < solid_count || frame.near / surface.depth >= nearness[sample];
+            if (fragment.link & (1u << sample)) != 0u && is_in_front {
+                colors[sample] = mix(colors[sample], color, alpha);
+            }
+        }
+    }
+    // Tone mapping comes first, or one bright sample would fill its pixel.
+    var mean = vec4f();
+    for (var sample = 0u; sample < SAMPLES; sample++) {
+        let color = colors[sample];
+        mean += vec4f(select(color.rgb, tone_mapped(color.rgb), is_lit_mode()), color.a) / SAMPLES;
+    }
+    textureStore(shaded, pixel, mean);
+}

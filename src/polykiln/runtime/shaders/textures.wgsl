@@ -1,0 +1,55 @@
+var texture_sampler: sampler;
+var textures_64: texture_2d_array<f32>;
+var textures_256: texture_2d_array<f32>;
+var textures_512: texture_2d_array<f32>;
+var textures_1024: texture_2d_array<f32>;
+var textures_2048: texture_2d_array<f32>;
+var textures_4096: texture_2d_array<f32>;
+var textures_8192: texture_2d_array<f32>;
+var<storage, read> materials: array<Material>;
+
+// Both UV sets, and how they change from one pixel to the next.
+struct Footprint {
+    uvs: vec4f,
+    across: vec4f,
+    down: vec4f,
+}
+
+fn side_of(image: i32) -> f32 {
+    let array_number = u32(image) >> 16u;
+    return select(f32(128u << array_number), 64.0, array_number == 0u);
+}
+
+fn sample_image(image: i32, uv: vec2f, across: vec2f, down: vec2f) -> vec4f {
+    let layer = image & 0xffff;
+    switch image >> 16u {
+        case 0: { return textureSampleGrad(textures_64, texture_sampler, uv, layer, across, down); }
+        case 1: { return textureSampleGrad(textures_256, texture_sampler, uv, layer, across, down); }
+        case 2: { return textureSampleGrad(textures_512, texture_sampler, uv, layer, across, down); }
+        case 3: { return textureSampleGrad(textures_1024, texture_sampler, uv, layer, across, down); }
+        case 4: { return textureSampleGrad(textures_2048, texture_sampler, uv, layer, across, down); }
+        case 5: { return textureSampleGrad(textures_4096, texture_sampler, uv, layer, across, down); }
+        default: { return textureSampleGrad(textures_8192, texture_sampler, uv, layer, across, down); }
+    }
+}
+
+fn in_slot(slot: Slot, uvs: vec4f, offset: f32) -> vec2f {
+    let uv = vec3f(select(uvs.xy, uvs.zw, slot.uv_set > 0u), offset);
+    return vec2f(dot(slot.u_row, uv), dot(slot.v_row, uv));
+}
+
+// White where the slot is empty. The one sampler repeats, so other wraps keep half a texel from the border.
+fn sample_slot(slot: Slot, footprint: Footprint) -> vec4f {
+    if slot.image < 0 {
+        return vec4f(1.0);
+    }
+    let side = side_of(slot.image);
+    let across = in_slot(slot, footprint.across, 0.0);
+    let down = in_slot(slot, footprint.down, 0.0);
+    var uv = in_slot(slot, footprint.uvs, 1.0);
+    uv = select(uv, 1.0 - abs(1.0 - 2.0 * fract(uv / 2.0)), slot.wrap == vec2u(WRAP_MIRROR));
+    let margin = min(0.5 * max(abs(across) + abs(down), vec2f(1.0 / side)), vec2f(0.5));
+    uv = select(clamp(uv, margin, 1.0 - margin), uv, slot.wrap == vec2u(WRAP_REPEAT));
+    uv = select(uv, (floor(uv * side) + 0.5) / side, slot.is_nearest == 1u);
+    return sample_image(slot.image, uv, across, down);
+}

@@ -1,0 +1,34 @@
+"""The compute passes that turn the visibility buffer into the picture."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import groups_for, program_of
+from polykiln.gpu.timers import Commands
+from polykiln.runtime.environment import ENVIRONMENT_SHADERS
+from polykiln.runtime.layouts import COMMON, SHADERS
+from polykiln.runtime.materials import MATERIAL_SHADERS
+from polykiln.runtime.props import PROP_STRUCTS
+from polykiln.runtime.targets import LAYER, Targets
+
+_FILES = ("surface", "look", "lighting", "tone", "modes", "shade")
+
+
+class Shader:
+    def __init__(self, gpu: Gpu, resources: Mapping[str, Any]) -> None:
+        self._resources = resources
+        shared = (*COMMON, *MATERIAL_SHADERS, *ENVIRONMENT_SHADERS, *PROP_STRUCTS, LAYER)
+        self._programs = {
+            "shade": program_of(gpu, *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES)),
+            "present": program_of(gpu, *COMMON, SHADERS / "present.wgsl"),
+        }
+
+    def aim_at(self, targets: Targets) -> None:
+        self._groups = [groups_for(side, 8) for side in targets.size]
+        self._bound = {name: each.bind(**self._resources, **targets.resources) for name, each in self._programs.items()}
+
+    def run(self, commands: Commands) -> None:
+        for name, program in self._programs.items():
+            with commands.computing(name) as work:
+                program.dispatch(work, name, self._bound[name], *self._groups)

@@ -1,0 +1,84 @@
+"""Every image in one of a few texture arrays, by size, so that one dispatch shades all materials."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from polykiln.core.arrays import U8_3D
+from polykiln.core.errors import PolykilnError
+from polykiln.core.material import Image
+from polykiln.core.parallel import parallel_map
+from polykiln.formats.images import decode_image
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import Program, groups_for, program_of
+from polykiln.gpu.structs import Struct
+from polykiln.runtime.layouts import COMMON, SHADERS
+
+# As shaders/textures.wgsl declares them.
+SIDES = (64, 256, 512, 1024, 2048, 4096, 8192)
+_HALVING = Struct("Halving", is_color="u32")
+
+
+class Textures:
+    """`images` says of each whether it holds sRGB colour, and whether its texels are meant to show."""
+
+    def __init__(self, gpu: Gpu, images: Mapping[Image, tuple[bool, bool]]) -> None:
+        self._gpu = gpu
+        squares = parallel_map(lambda image: _square(image, is_pixel_art=images[image][1]), images)
+        self.numbers: dict[Image, int] = {}  # the array in the high half, and the layer in the low
+        self.resources = {"texture_sampler": self._sampler()}
+        self._arrays = []
+        halve = program_of(gpu, *COMMON, _HALVING, SHADERS / "mips.wgsl")
+        for number, side in enumerate(SIDES):
+            members = [(image, pixels) for image, pixels in zip(images, squares, strict=True) if len(pixels) == side]
+            if len(members) > gpu.device.limits["max-texture-array-layers"]:
+                raise PolykilnError(
+                    f"it has {len(members):,} textures of one size, too many to draw. Build it with --merge."
+                )
+            size = (side, side, len(members)) if members else (1, 1, 1)
+            array = gpu.texture("textures", size, "rgba8unorm", "COPY_DST|STORAGE_BINDING", mips=True)
+            for layer, (image, pixels) in enumerate(members):
+                self.numbers[image] = number << 16 | layer
+                gpu.write_layer(array, pixels, layer)
+            self._fill_mips(halve, array, [images[image][0] for image, _ in members])
+            self.resources[f"textures_{side}"] = array.create_view(dimension="2d-array")
+            self._arrays.append(array)
+
+    def _sampler(self) -> Any:
+        # With any, lavapipe takes minutes to compile the shading.
+        anisotropy = 1 if self._gpu.is_software else 8
+        filters = {"mag_filter": "linear", "min_filter": "linear", "mipmap_filter": "linear"}
+        return self._gpu.device.create_sampler(
+            address_mode_u="repeat", address_mode_v="repeat", max_anisotropy=anisotropy, **filters
+        )
+
+    def _fill_mips(self, halve: Program, array: Any, are_colors: list[bool]) -> None:
+        layers = self._gpu.buffer("textures", np.array(are_colors, np.uint32))
+        encoder = self._gpu.device.create_command_encoder()
+        work = encoder.begin_compute_pass()
+        for mip in range(1, array.mip_level_count):
+            finer, coarser = (
+                array.create_view(dimension="2d-array", base_mip_level=at, mip_level_count=1) for at in (mip - 1, mip)
+            )
+            across = groups_for(array.width >> mip, 8)
+            halve.dispatch(
+                work, "halve", halve.bind(finer=finer, coarser=coarser, layers=layers), across, across, len(are_colors)
+            )
+        work.end()
+        self._gpu.device.queue.submit([encoder.finish()])
+
+
+def _square(image: Image, *, is_pixel_art: bool) -> U8_3D:
+    """RGBA, stretched to the least side that holds it."""
+    pixels = decode_image(image)
+    if pixels.dtype != np.uint8:
+        pixels = ((pixels.astype(np.uint32) + 128) // 257).astype(np.uint8)
+    side = next((side for side in SIDES if side >= max(pixels.shape[:2])), SIDES[-1])
+    resampling = PIL.Image.Resampling.NEAREST if is_pixel_art else PIL.Image.Resampling.BILINEAR
+    # By planes, or Pillow would premultiply alpha, which need not be coverage.
+    planes = [PIL.Image.fromarray(pixels[:, :, at]).resize((side, side), resampling) for at in range(pixels.shape[2])]
+    colors = planes[:3] if len(planes) > 2 else planes[:1] * 3
+    alpha = planes[-1] if len(planes) % 2 == 0 else PIL.Image.new("L", (side, side), 255)
+    return np.asarray(PIL.Image.merge("RGBA", [*colors, alpha]))

@@ -1,0 +1,88 @@
+"""What the renderer draws, and from where. Lengths are in metres, colours are linear, and Y is up."""
+
+from dataclasses import dataclass, field
+
+from typing import Literal
+
+import numpy as np
+
+from polykiln.core.arrays import F32_3D, F64_1D, F64_2D, Array
+from polykiln.core.material import Image
+from polykiln.core.scene import Scene
+
+Triple = tuple[float, float, float]
+
+MODES = ("shaded", "wireframe", "normals", "normal-edges", "tangents", "uv-checker", "lod", "tessellation", "mask")
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Placements of one `Scene` object share its buffers and textures."""
+
+    scene: Scene
+    world_from_asset: F64_2D = field(default_factory=lambda: np.eye(4))
+    clip: int | None = None  # it loops
+    clip_offset_seconds: float = 0.0
+    level: int | None = None  # pinned
+    displacement: Literal["tessellate", "parallax", "off"] = "tessellate"  # how its materials' displacement is drawn
+    smoothing: Literal["phong", "pn"] | None = None  # for meshes with no displacement
+    tessellation: int | None = None  # pinned: the segments along every edge
+
+
+@dataclass(frozen=True)
+class Sun:
+    toward: Triple = (-0.42, 0.72, 0.55)
+    color: Triple = (2.9, 2.72, 2.45)  # the irradiance square on to it
+    casts_shadows: bool = True
+
+
+@dataclass(frozen=True)
+class Lamp:
+    """A point light, or with a cone a spot. It casts no shadow."""
+
+    position: Triple
+    color: Triple  # the irradiance one metre away
+    direction: Triple = (0.0, -1.0, 0.0)
+    cone_deg: float = 360.0
+
+
+@dataclass(frozen=True, eq=False)
+class Decal:
+    """Paints whatever lies in a unit cube round its origin, looking down -Z."""
+
+    image: Image
+    world_from_decal: F64_2D
+    opacity: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    placements: tuple[Placement, ...]
+    sun: Sun = field(default_factory=Sun)
+    lamps: tuple[Lamp, ...] = ()
+    decals: tuple[Decal, ...] = ()
+    environment: F32_3D | None = None  # radiance by latitude and longitude; None is a studio
+    environment_strength: float = 1.0
+    background: Triple | None = None  # in place of the environment
+    exposure: float = 1.0
+    error_pixels: float = 0.5  # that tessellation aims for
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    position: F64_1D
+    target: F64_1D
+    field_of_view_deg: float = 30.0  # vertical
+
+    @property
+    def world_from_view(self) -> F64_2D:
+        """Its columns point right, up and towards the viewer."""
+        return axes_toward(self.position - self.target)
+
+
+def axes_toward(direction: Array) -> F64_2D:
+    """A rotation whose third column is that direction, and whose first is level."""
+    back = direction / np.linalg.norm(direction)
+    level = float(np.hypot(back[0], back[2]))
+    right = np.array([back[2], 0.0, -back[0]]) / level if level > 1e-9 else np.array([1.0, 0.0, 0.0])
+    return np.stack([right, np.cross(back, right), back], axis=1)
