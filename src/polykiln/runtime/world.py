@@ -1,7 +1,6 @@
 """What the renderer draws, and from where. Lengths are in metres, colours are linear, and Y is up."""
 
 from dataclasses import dataclass, field
-
 from typing import Literal
 
 import numpy as np
