@@ -72,7 +72,7 @@ def groups_for(count: int, size: int) -> int:
 
 def _text_of(part: Part) -> str:
     if isinstance(part, Mapping):
-        return "\n".join(f"const {name} = {value!r};" for name, value in part.items())
+        return "\n".join(f"const {name} = {str(value).lower()};" for name, value in part.items())
     return part.read_text(encoding="utf-8") if isinstance(part, Path) else part.wgsl
 
 

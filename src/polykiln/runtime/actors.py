@@ -54,6 +54,9 @@ class Asset:
         ]
         halving = (_FIRST_COVERAGE / 2**level for level in range(self.level_count - 1))
         self.coverages = np.array(scene.screen_coverages[: self.level_count - 1] or tuple(halving))
+        for impostor in filter(None, (part.piece.impostor for part in self.parts if part.levels.start > 0)):
+            # The file's last switch is for its cards. The true impostor holds up nearer.
+            self.coverages[-1] = max(self.coverages[-1], min([impostor.screen_coverage, *self.coverages[:-1]]))
         self.player = Player(scene.nodes, scene.rig.clips if scene.rig else ())
         self.at_rest = scene.scene_from_nodes()
         self._skeletons = scene.rig.skeletons if scene.rig else ()

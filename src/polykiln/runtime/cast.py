@@ -11,7 +11,8 @@ from polykiln.core.errors import PolykilnError
 from polykiln.formats.posing import MIRROR, are_mirrors
 from polykiln.runtime.actors import Actor, Asset, Part
 from polykiln.runtime.deforming import Deformation
-from polykiln.runtime.layouts import RECORD
+from polykiln.runtime.drawings import drawing_of, state_of
+from polykiln.runtime.layouts import DRAWINGS, RECORD, Drawing
 from polykiln.runtime.pieces import Pools, RasterState
 from polykiln.runtime.world import View, World
 
@@ -35,6 +36,11 @@ class Role(NamedTuple):
     actor: int
     part: Part
     base_vertex: int  # the piece's, or its deformed copy's
+    drawing: Drawing
+
+    @property
+    def state(self) -> RasterState:
+        return state_of(self.part.piece, self.drawing)
 
 
 @dataclass(frozen=True)
@@ -60,12 +66,13 @@ class Cast:
                 number,
                 part,
                 pools.reserve_vertices(part.piece.vertex_count) if part.deforms else part.piece.base_vertex,
+                drawing_of(actor.placement, part.piece, pools.materials[part.piece.material]),
             )
             for number, actor in enumerate(self.actors)
             for part in actor.asset.parts
         ]
         # Neighbours that share their vertices are drawn together, as instances.
-        self.roles = sorted(roles, key=lambda role: (role.part.piece.state, role.base_vertex))
+        self.roles = sorted(roles, key=lambda role: (role.state, role.drawing, role.base_vertex))
         self._actor_of = np.array([role.actor for role in self.roles])
         self._levels = np.array([(role.part.levels.start, role.part.levels.stop) for role in self.roles])
         self._deformed = [number for number, role in enumerate(self.roles) if role.part.deforms]
@@ -89,6 +96,7 @@ class Cast:
         self._records["material"] = [role.part.piece.material for role in self.roles]
         self._records["first_index"] = [role.part.piece.first_index for role in self.roles]
         self._records["base_vertex"] = [role.base_vertex for role in self.roles]
+        self._records["drawing"] = [DRAWINGS.index(role.drawing) for role in self.roles]
         self._records["level"] = self._levels[:, 0]
 
     def outline(self) -> F64_2D:
@@ -127,12 +135,14 @@ class Cast:
 
     def _batches(self, records: Array, shown: Array) -> list[Batch]:
         is_mirrored = np.linalg.det(self._world_from_meshes[shown, :3, :3]) < 0
-        keys = np.column_stack([shown - np.arange(len(shown)), records["base_vertex"][shown], is_mirrored])
+        keys = np.column_stack(
+            [shown - np.arange(len(shown)), *(records[key][shown] for key in ("base_vertex", "drawing")), is_mirrored]
+        )
         starts = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1)).tolist()
         batches = []
         for start, stop in zip(starts, [*starts[1:], len(shown)], strict=False):
-            _, part, base_vertex = self.roles[first := int(shown[start])]
-            state = part.piece.state._replace(is_mirrored=bool(is_mirrored[start]))
+            _, part, base_vertex, drawing = self.roles[first := int(shown[start])]
+            state = state_of(part.piece, drawing)._replace(is_mirrored=bool(is_mirrored[start]))
             batches.append(
                 Batch(state, part.piece.index_count, part.piece.first_index, base_vertex, first + 1, stop - start)
             )

@@ -1,6 +1,7 @@
 """What the passes share: the structs of their buffers, and the folder of their shaders."""
 
 from pathlib import Path
+from typing import Literal, get_args
 
 from polykiln.gpu.structs import Struct
 from polykiln.runtime.world import MODES
@@ -20,7 +21,11 @@ VERTEX = Struct(
     uvs="vec4f",  # two sets
 )
 # One piece of a mesh, as it is drawn in this frame. "World" positions on the GPU are relative to the camera.
-RECORD = Struct("Record", world_from_mesh="mat3x4f", material="u32", first_index="u32", base_vertex="u32", level="u32")
+RECORD = Struct(
+    "Record",
+    world_from_mesh="mat3x4f",
+    **dict.fromkeys(("material", "first_index", "base_vertex", "level", "drawing"), "u32"),
+)
 CASCADE = Struct("Cascade", clip_from_world="mat4x4f", far="f32", texel="f32")
 FRAME = Struct(
     "Frame",
@@ -42,6 +47,9 @@ FRAME = Struct(
     decal_count="u32",
     cascades=(CASCADE, MOST_CASCADES),
 )
+Drawing = Literal["plain", "tessellated", "parallax", "impostor"]
+DRAWINGS: tuple[Drawing, ...] = get_args(Drawing)
 
 _CONSTANTS = {"SAMPLES": SAMPLES} | {f"MODE_{name.upper().replace('-', '_')}": at for at, name in enumerate(MODES)}
+_CONSTANTS |= {f"DRAWING_{name.upper()}": at for at, name in enumerate(DRAWINGS)}
 COMMON = (VERTEX, RECORD, CASCADE, FRAME, _CONSTANTS, SHADERS / "common.wgsl")

@@ -4,9 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 
 from polykiln.core.arrays import Array
-from polykiln.core.material import ALPHA_MODES, Image, Material, Texture
+from polykiln.core.errors import PolykilnError
+from polykiln.core.material import ALPHA_MODES, Displacement, Image, Material, Texture
 from polykiln.gpu.structs import Struct
+from polykiln.runtime.cast import Cast
 from polykiln.runtime.layouts import SHADERS
+
+MOST_PARALLAX_LAYERS = 4
 
 _WRAPS = ("repeat", "clamp", "mirror")
 _SLOTS = ("base_color", "metallic_roughness", "normal", "occlusion", "emissive")
@@ -15,6 +19,7 @@ _FACTORS = ("metallic", "roughness", "normal_scale", "occlusion_strength", "alph
 
 # `image` is -1 where there is none. The rows give the texture's UV from the mesh's.
 SLOT = Struct("Slot", u_row="vec3f", image="i32", v_row="vec3f", uv_set="u32", wrap="vec2u", is_nearest="u32")
+_HEIGHTS = Struct("Heights", texture=SLOT, scale="f32", bias="f32", channel="u32")
 MATERIAL = Struct(
     "Material",
     base_color="vec4f",
@@ -23,15 +28,21 @@ MATERIAL = Struct(
     alpha_mode="u32",
     is_unlit="u32",
     **{f"{slot}_texture": SLOT for slot in _SLOTS},
+    heights=(_HEIGHTS, MOST_PARALLAX_LAYERS),
+    height_range="vec2f",
+    height_count="u32",
+    impostor_grid="f32",
+    mesh_from_impostor="mat3x4f",
 )
 _CONSTANTS = {f"ALPHA_{name.upper()}": at for at, name in enumerate(ALPHA_MODES)}
 _CONSTANTS |= {f"WRAP_{name.upper()}": at for at, name in enumerate(_WRAPS)}
-MATERIAL_SHADERS = (SLOT, MATERIAL, _CONSTANTS, SHADERS / "textures.wgsl")
+MATERIAL_SHADERS = (SLOT, _HEIGHTS, MATERIAL, _CONSTANTS, SHADERS / "textures.wgsl")
 
 
-def images_of(materials: Sequence[Material]) -> dict[Image, tuple[bool, bool]]:
+def images_of(cast: Cast, materials: Sequence[Material]) -> dict[Image, tuple[bool, bool]]:
     """As `Textures` takes them."""
-    return {
+    heights = (layer.texture for number in _with_parallax(cast) for layer in materials[number].displacements)
+    return {texture.image: (False, False) for texture in heights} | {
         texture.image: (slot in _COLOR_SLOTS, texture.nearest)
         for material in materials
         for slot in reversed(_SLOTS)
@@ -39,7 +50,11 @@ def images_of(materials: Sequence[Material]) -> dict[Image, tuple[bool, bool]]:
     }
 
 
-def material_rows(materials: Sequence[Material], image_numbers: Mapping[Image, int]) -> Array:
+def _with_parallax(cast: Cast) -> list[int]:
+    return sorted({role.part.piece.material for role in cast.roles if role.drawing == "parallax"})
+
+
+def material_rows(cast: Cast, materials: Sequence[Material], image_numbers: Mapping[Image, int]) -> Array:
     rows = MATERIAL.zeros(len(materials))
     for row, material in zip(rows, materials, strict=True):
         for name in ("base_color", "emissive", *_FACTORS):
@@ -47,7 +62,23 @@ def material_rows(materials: Sequence[Material], image_numbers: Mapping[Image, i
         row["alpha_mode"], row["is_unlit"] = ALPHA_MODES.index(material.alpha_mode), material.unlit
         for slot in _SLOTS:
             row[f"{slot}_texture"] = slot_row(getattr(material, f"{slot}_texture"), image_numbers)[0]
+    for number in _with_parallax(cast):
+        _set_heights(rows[number], materials[number].displacements, image_numbers)
+    for piece in {role.part.piece for role in cast.roles}:
+        if piece.impostor:
+            rows["impostor_grid"][piece.material] = piece.impostor.grid
+            rows["mesh_from_impostor"][piece.material] = piece.impostor.mesh_from_impostor[:3]
     return rows
+
+
+def _set_heights(row: Array, layers: Sequence[Displacement], image_numbers: Mapping[Image, int]) -> None:
+    """Of a vector, only the part along the normal is drawn."""
+    if len(layers) > MOST_PARALLAX_LAYERS:
+        raise PolykilnError(f"parallax takes {MOST_PARALLAX_LAYERS} layers of displacement at most. Tessellate it.")
+    row["height_count"] = len(layers)
+    for number, layer in enumerate(layers):
+        row["heights"][number] = slot_row(layer.texture, image_numbers)[0], layer.scale, layer.bias, 2 * layer.is_vector
+        row["height_range"] += sorted((layer.bias, layer.bias + layer.scale))
 
 
 def slot_row(texture: Texture | None, image_numbers: Mapping[Image, int]) -> Array:

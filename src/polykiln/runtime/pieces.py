@@ -12,6 +12,7 @@ from polykiln.core.mesh import PolyMesh
 from polykiln.formats.gltf.write_meshes import Primitive, build_primitives
 from polykiln.geometry.normals import shading_normals
 from polykiln.geometry.triangulate import as_polymesh, triangulate
+from polykiln.runtime.impostors import Impostor, impostor_of
 from polykiln.runtime.layouts import VERTEX
 
 _WHITE = 0xFFFFFFFF
@@ -22,6 +23,7 @@ class RasterState(NamedTuple):
     is_cut_out: bool = False
     is_layer: bool = False  # drawn into each pixel's list, to be composited as it is shaded
     casts_shadow: bool = True
+    is_seen: bool = True
     is_mirrored: bool = False
 
 
@@ -35,6 +37,7 @@ class Piece:
     state: RasterState
     first_index: int
     base_vertex: int
+    impostor: Impostor | None = None  # which it is the box of
 
     @property
     def index_count(self) -> int:
@@ -68,6 +71,16 @@ class Pools:
         return range(first, len(self.materials))
 
     def add_mesh(self, mesh: PolyMesh, materials: range) -> list[Piece]:
+        pieces = self._pieces_of(mesh, materials)
+        if impostor := impostor_of(mesh):
+            # Its cards only cast its shadow.
+            [box] = self._pieces_of(impostor.box(mesh), materials)
+            pieces = [replace(each, state=each.state._replace(is_seen=False)) for each in pieces]
+            pieces.append(replace(box, state=RasterState(is_layer=True, casts_shadow=False), impostor=impostor))
+        self.pieces += pieces
+        return pieces
+
+    def _pieces_of(self, mesh: PolyMesh, materials: range) -> list[Piece]:
         shaded = mesh
         if mesh.normals is None and mesh.face_count:
             triangles = triangulate(mesh)
@@ -80,7 +93,6 @@ class Pools:
                 self.reserve_vertices(len(primitive.attributes["POSITION"])),
             )
             pieces.append(Piece(mesh, primitive, number, _state_of(self.materials[number]), *places))
-        self.pieces += pieces
         return pieces
 
 

@@ -60,7 +60,7 @@ class Rasterizer:
 
     def draw_view(self, commands: Commands, clip_from_world: Array, batches: Sequence[Batch]) -> None:
         self._gpu.write(self._projections[0], clip_from_world)
-        views = self._targets.resources
+        views, batches = self._targets.resources, [batch for batch in batches if batch.state.is_seen]
         ids = {"view": views["visibility"], "load_op": "clear", "store_op": "store", "clear_value": (0, 0, 0, 0)}
         depth = _cleared_depth(views["depths"])
         with commands.drawing("visibility", color_attachments=[ids], depth_stencil_attachment=depth) as work:

@@ -45,14 +45,14 @@ class Renderer:
         pools = Pools()
         self.cast = Cast(world, pools)
         self._textures = Textures(
-            gpu, images_of(pools.materials) | {each.image: (True, False) for each in world.decals}
+            gpu, images_of(self.cast, pools.materials) | {each.image: (True, False) for each in world.decals}
         )
         self._props = Props(world, self._textures.numbers)
         self._environment = Environment(gpu, world.environment)
         self.buffers = {
             "vertices": gpu.buffer("meshes", pools.vertex_count * VERTEX.dtype.itemsize),
             "indices": gpu.buffer("meshes", 4 * pools.index_count, "STORAGE|INDEX"),
-            "materials": gpu.buffer("meshes", material_rows(pools.materials, self._textures.numbers)),
+            "materials": gpu.buffer("meshes", material_rows(self.cast, pools.materials, self._textures.numbers)),
             "records": gpu.buffer("frame", (1 + len(self.cast.roles)) * RECORD.dtype.itemsize),
             "frame": gpu.buffer("frame", FRAME.dtype.itemsize, "UNIFORM"),
             "props": gpu.buffer("frame", self._props.rows, "UNIFORM"),
@@ -65,9 +65,9 @@ class Renderer:
         resources = self.buffers | self._textures.resources | self._environment.resources
         self._deformer = Deformer(gpu, self.buffers["vertices"], self.cast.all_deformations())
         self._rasterizer = Rasterizer(gpu, resources)
-        self._shader = Shader(gpu, resources | self._rasterizer.resources)
+        self._shader = Shader(gpu, resources | self._rasterizer.resources, {role.drawing for role in self.cast.roles})
         self._commands = Commands(gpu)
-        self._has_layers = any(piece.state.is_layer for piece in pools.pieces)
+        self._has_layers = any(role.state.is_layer for role in self.cast.roles)
         self._near = min(max(_NEAR_SHARE * min(actor.diagonal for actor in self.cast.actors), 1e-12), _FARTHEST_NEAR)
         self.resize(size)
 
@@ -103,7 +103,7 @@ class Renderer:
 
     def statistics(self) -> Statistics:
         """Of the last frame, which it waits for."""
-        batches = self._staging.batches
+        batches = [batch for batch in self._staging.batches if batch.state.is_seen]
         triangles = sum(batch.index_count // 3 * batch.record_count for batch in batches)
         return Statistics(triangles, len(batches), self._cpu_ms, self._commands.milliseconds())
 

@@ -1,24 +1,26 @@
 """The compute passes that turn the visibility buffer into the picture."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.environment import ENVIRONMENT_SHADERS
-from polykiln.runtime.layouts import COMMON, SHADERS
+from polykiln.runtime.layouts import COMMON, SHADERS, Drawing
 from polykiln.runtime.materials import MATERIAL_SHADERS
 from polykiln.runtime.props import PROP_STRUCTS
 from polykiln.runtime.targets import LAYER, Targets
 
-_FILES = ("surface", "look", "lighting", "tone", "modes", "shade")
+_FILES = ("surface", "parallax", "impostor", "look", "lighting", "tone", "modes", "shade")
 
 
 class Shader:
-    def __init__(self, gpu: Gpu, resources: Mapping[str, Any]) -> None:
+    def __init__(self, gpu: Gpu, resources: Mapping[str, Any], drawings: Collection[Drawing]) -> None:
         self._resources = resources
-        shared = (*COMMON, *MATERIAL_SHADERS, *ENVIRONMENT_SHADERS, *PROP_STRUCTS, LAYER)
+        # What a world does not use is compiled out: its registers would slow every pixel.
+        uses = {"HAS_PARALLAX": "parallax" in drawings, "HAS_IMPOSTORS": "impostor" in drawings}
+        shared = (*COMMON, uses, *MATERIAL_SHADERS, *ENVIRONMENT_SHADERS, *PROP_STRUCTS, LAYER)
         self._programs = {
             "shade": program_of(gpu, *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES)),
             "present": program_of(gpu, *COMMON, SHADERS / "present.wgsl"),

@@ -6,7 +6,8 @@ var<storage, read_write> layer_list: array<Layer>;
 @fragment
 fn layers(varyings: Varyings, numbering: Numbering, @builtin(sample_mask) covered: u32) {
     let pixel = vec2u(varyings.position.xy);
-    var is_seen = false;
+    // The depth of parallax and of impostors is not known yet.
+    var is_seen = records[varyings.record].drawing >= DRAWING_PARALLAX;
     for (var sample = 0u; sample < SAMPLES; sample++) {
         is_seen |= varyings.position.z >= textureLoad(depths, pixel, sample);
     }

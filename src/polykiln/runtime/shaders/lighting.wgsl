@@ -22,7 +22,7 @@ fn unshadowed(surface: Surface) -> f32 {
     // Lifted, so that the taps clear the surface that they start on, however it slopes.
     let cosine = saturate(dot(surface.face_normal, frame.toward_sun));
     let lift = surface.face_normal * (0.5 + (SHADOW_RADIUS_TEXELS + 0.5) * sqrt(1.0 - cosine * cosine));
-    let clip = vec4f(surface.position + (lift + frame.toward_sun) * cascade.texel, 1.0) * cascade.clip_from_world;
+    let clip = vec4f(surface.shadowed_at + (lift + frame.toward_sun) * cascade.texel, 1.0) * cascade.clip_from_world;
     let uv = clip.xy * vec2f(0.5, -0.5) + 0.5;
     let reach = SHADOW_RADIUS_TEXELS / f32(textureDimensions(shadow_maps).x);
     var lit = 0.0;
@@ -77,7 +77,7 @@ fn lit(look: Look, surface: Surface) -> vec3f {
     let view = unit(-surface.position);
     var radiance = look.emissive + ambient(look, view);
     if dot(look.normal, frame.toward_sun) > 0.0 {
-        radiance += reflected(look, view, frame.toward_sun) * frame.sun_color * look.sunlight * unshadowed(surface);
+        radiance += reflected(look, view, frame.toward_sun) * frame.sun_color * surface.sunlight * unshadowed(surface);
     }
     for (var number = 0u; number < frame.lamp_count; number++) {
         let lamp = props.lamps[number];

@@ -10,8 +10,6 @@ struct Look {
     emissive: vec3f,
     roughness: f32,
     occlusion: f32,
-    // What the surface's own relief lets through.
-    sunlight: f32,
 }
 
 fn look_of(material: Material, surface: Surface) -> Look {
@@ -30,7 +28,8 @@ fn look_of(material: Material, surface: Surface) -> Look {
     var look: Look;
     let tint = material.base_color * surface.color;
     look.color = tint.rgb * linear_from_srgb(texels[0].rgb);
-    look.alpha = select(1.0, tint.a * texels[0].a, material.alpha_mode == ALPHA_BLEND);
+    look.alpha = select(1.0, tint.a * texels[0].a, material.alpha_mode != ALPHA_OPAQUE);
+    look.alpha = select(look.alpha, step(material.alpha_cutoff, look.alpha), material.alpha_mode == ALPHA_MASK);
     look.metallic = saturate(material.metallic * texels[1].b);
     look.roughness = saturate(material.roughness * texels[1].g);
     look.normal = surface.normal;
@@ -40,7 +39,6 @@ fn look_of(material: Material, surface: Surface) -> Look {
     }
     look.occlusion = mix(1.0, texels[3].r, material.occlusion_strength);
     look.emissive = material.emissive * linear_from_srgb(texels[4].rgb);
-    look.sunlight = 1.0;
     return look;
 }
 

@@ -22,7 +22,7 @@ fn checker(footprint: Footprint) -> vec3f {
 }
 
 fn painted_for_mode(own: Look, surface: Surface, record: Record) -> Look {
-    var look = Look(CLAY, own.alpha, surface.normal, 0.0, vec3f(), 0.7, 1.0, own.sunlight);
+    var look = Look(CLAY, own.alpha, surface.normal, 0.0, vec3f(), 0.7, 1.0);
     let wire = saturate(0.9 - surface.edge_pixels);
     switch frame.mode {
         case MODE_WIREFRAME: { look.color = mix(CLAY, WIRE, wire); }

@@ -88,14 +88,30 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
         let record = records[fragment.record];
         let material = materials[record.material];
         let offset = select(sample_offset(firstTrailingBit(fragment.link)), vec2f(0.5), fragment.link == ALL_SAMPLES);
-        let surface = surface_at(record, fragment.triangle, vec2f(pixel) + offset);
-        let look = with_decals(look_of(material, surface), surface);
+        var surface = surface_at(record, fragment.triangle, vec2f(pixel) + offset);
+        var sighting: Sighting;
+        if HAS_PARALLAX && record.drawing == DRAWING_PARALLAX {
+            surface = through_relief(surface, record);
+        } else if HAS_IMPOSTORS && record.drawing == DRAWING_IMPOSTOR {
+            sighting = sight_impostor(surface, record);
+            surface = sighting.surface;
+        }
+        var look = look_of(material, surface);
+        if record.drawing == DRAWING_IMPOSTOR {
+            look.color = material.base_color.rgb * sighting.color;
+            look.normal = surface.normal;
+            // Coverage stands in for samples along the outline.
+            look.alpha = smoothstep(0.25, 0.75, sighting.coverage);
+        }
+        look = with_decals(look, surface);
         let color = vec4f(shown(look, surface, record, material.is_unlit == 1u), 1.0);
-        let alpha = select(step(0.5, look.alpha), look.alpha, is_lit_mode());
+        let is_solid = number < solid_count;
+        let alpha = select(select(step(0.5, look.alpha), look.alpha, is_lit_mode()), 1.0, is_solid);
         for (var sample = 0u; sample < SAMPLES; sample++) {
-            let is_in_front = number < solid_count || frame.near / surface.depth >= nearness[sample];
+            let is_in_front = is_solid || frame.near / surface.depth >= nearness[sample];
             if (fragment.link & (1u << sample)) != 0u && is_in_front {
                 colors[sample] = mix(colors[sample], color, alpha);
+                nearness[sample] = select(nearness[sample], frame.near / surface.depth, !is_solid && alpha == 1.0);
             }
         }
     }

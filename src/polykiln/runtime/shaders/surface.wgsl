@@ -16,6 +16,12 @@ struct Surface {
     bitangent: vec3f,
     color: vec4f,
     footprint: Footprint,
+    uvs_from_world: mat3x4f,
+    // How far one of the mesh's units reaches along `normal`. It is negative on the back.
+    normal_scale: f32,
+    // Where the shadow maps are read, and what the surface's own relief lets through.
+    shadowed_at: vec3f,
+    sunlight: f32,
     edge_pixels: f32,
     rate: f32,
 }
@@ -66,6 +72,11 @@ fn surface_at(record: Record, triangle: u32, point: vec2f) -> Surface {
     surface.color = mat3x4f(unpack_color(a.color), unpack_color(b.color), unpack_color(c.color)) * weights;
     let uv_edges = mat2x4f(b.uvs - a.uvs, c.uvs - a.uvs);
     surface.footprint = Footprint(a.uvs + uv_edges * weights.yz, uv_edges * across.yz, uv_edges * down.yz);
+    let duals = mat2x3f(cross(edges[1], front), cross(front, edges[0])) * (1.0 / dot(front, cross(edges[0], edges[1])));
+    surface.uvs_from_world = uv_edges * transpose(duals);
+    surface.normal_scale = length(vector_by(matrix, unit(normals * weights))) * side;
+    surface.shadowed_at = surface.position;
+    surface.sunlight = 1.0;
     let edge_pixels = weights * inverseSqrt(max(across * across + down * down, vec3f(1e-20)));
     surface.edge_pixels = min(edge_pixels.x, min(edge_pixels.y, edge_pixels.z));
     surface.rate = dot(vec3f(a.rate, b.rate, c.rate), weights);
