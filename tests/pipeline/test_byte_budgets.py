@@ -102,13 +102,17 @@ def test_loose_maps_count_and_the_users_ceilings_hold(tmp_path):
     assert report["atlases"][0]["size"] <= 64
 
 
-def test_a_light_model_keeps_its_triangles_and_uvs_and_its_texture_shrinks(tmp_path):
+def light_model(folder):
     positions, faces = blob(1)
     noise = np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8)
     image = Image("rock", pixels=np.asarray(Picture.fromarray(noise).resize((1024, 1024), Picture.BICUBIC)))
     mesh = polygons(positions, faces, uv_sets=(Attribute(3 * positions[:, :2].astype(np.float32)),))
-    source = write(tmp_path, [Node("rock", mesh=0)], [mesh], [Material("rock", base_color_texture=Texture(image))])
-    asset = build(source, tmp_path / "out", max_bytes="60KB", **FREE)
+    return write(folder, [Node("rock", mesh=0)], [mesh], [Material("rock", base_color_texture=Texture(image))])
+
+
+def test_a_light_model_keeps_its_triangles_and_uvs_and_its_texture_shrinks(tmp_path):
+    asset = build(light_model(tmp_path), tmp_path / "out", max_bytes="60KB", **FREE)
+    assert asset.report["warnings"] == []
     assert len(asset.data) <= 60_000
     assert [(level["triangles"], level["maps"]) for level in asset.report["levels"]] == [(80, "source")]
 
@@ -119,3 +123,27 @@ def test_targets_share_what_they_have_in_common(tmp_path):
     assert (web["output"], mobile["output"]) == (str(tmp_path / "web/model.glb"), str(tmp_path / "mobile/model.glb"))
     assert {"simplify", "unwrap", "bake"} <= set(web["seconds"]) & set(mobile["cached"])
     assert (len(web["levels"]), len(mobile["levels"])) == (1, 3)
+
+
+@pytest.mark.parametrize(("size", "side"), [(None, 1024), (1023, 512), (256, 256), (255, 128)])
+def test_a_platforms_texture_size_holds_for_a_sources_own_textures(tmp_path, size, side):
+    asset = build(light_model(tmp_path), tmp_path / "out", preset="mobile", maps=None, texture_size=size)
+    assert (texels(asset), asset.report["warnings"]) == (side**2, [])
+
+
+@pytest.mark.parametrize("engine", ["godot", "unity"])
+def test_compression_that_an_engine_does_not_get_is_not_counted(tmp_path, engine):
+    options = {"triangles": 200, "texture_size": 64, "maps": "normal", "lods": 1, "device": "cpu", "engine": engine}
+    plain, web = (polykiln.build(painted_blob(), tmp_path, **options, preset=each) for each in (None, "web"))
+    assert web["levels"][0]["gpu_bytes"] == plain["levels"][0]["gpu_bytes"]
+    assert web["warning_kinds"] == [*plain["warning_kinds"], "ignored"]
+
+
+def test_an_import_script_takes_none_of_the_budget(tmp_path):
+    report = polykiln.build(painted_blob(), tmp_path, preset="unity", lods=1, max_bytes="20KB", device="cpu")
+    assert sum(report["files"].values()) - report["files"]["PolykilnImporter.cs"] == report["budget"]["bytes"] <= 20_000
+
+
+def test_clips_that_alone_exceed_the_budget_are_named(tmp_path, corpus):
+    with pytest.raises(PolykilnError, match="includes its clips, which --static drops"):
+        build(corpus / "rigged/Fox.glb", tmp_path, max_bytes="10KB")

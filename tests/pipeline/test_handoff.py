@@ -272,7 +272,7 @@ def test_compare_finds_godots_file_the_same_as_the_plain_one(rock, tmp_path, cap
 def test_godots_geometry_is_never_compressed(rock, tmp_path):
     report = build(rock, tmp_path, engine="godot", compress="meshopt")
     assert "extensionsRequired" not in opened(report["output"]).json
-    assert any("--compress was ignored" in each for each in report["warnings"])
+    assert any("--compress had no effect" in each for each in report["warnings"])
 
 
 @pytest.mark.parametrize("engine", SCRIPTS)

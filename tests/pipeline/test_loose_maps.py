@@ -167,7 +167,19 @@ def test_channels_on_other_uvs_are_not_packed_together(tmp_path):
 
 def test_what_cannot_be_baked_or_lies_on_added_uvs_is_named(tmp_path):
     assert "no file holds height" in build(blob(), tmp_path, maps="none", loose_maps="height").report["warnings"][-1]
-    assert "UV set that was added" in kept(tmp_path, Material(), loose_maps="height").report["warnings"][-1]
+    assert (
+        "UV set that was added" in kept(tmp_path, Material(), loose_maps="height", keep_uvs=True).report["warnings"][-1]
+    )
+
+
+def test_painter_gets_one_uv_set_from_a_light_model_that_has_its_own(tmp_path):
+    asset = kept(tmp_path, Material("Material"), preset="painter", format="glb,fbx")
+    (primitive,) = asset.json["meshes"][0]["primitives"]
+    assert [name for name in primitive["attributes"] if "TEXCOORD" in name] == ["TEXCOORD_0"]
+    assert asset.report["levels"][0]["triangles"] == asset.report["source_triangles"]
+    assert f"{Path(asset.report['output']).stem}_curvature.png" in asset.report["files"]
+    assert any("UVs were replaced" in each for each in asset.report["warnings"])
+    assert not any("occlusion" in each for each in asset.report["warnings"])
 
 
 def test_the_painter_preset_names_mesh_maps_after_each_texture_set(tmp_path):

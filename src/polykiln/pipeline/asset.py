@@ -32,8 +32,8 @@ def compile_asset(graph_for: Callable[[Options], Graph], options: Options, name:
     if (options.max_bytes or options.max_gpu_bytes) and not preview:
         from polykiln.pipeline.budget.search import best_within_budget
 
-        return _asset(*best_within_budget(lambda tried: finish(graph_for(tried), name), options))
-    finished = finish(graph_for(options), name)
+        return _asset(*best_within_budget(lambda tried: finish(graph_for(tried), name, options), options))
+    finished = finish(graph_for(options), name, options)
     return _asset(finished, deliver(finished), None)
 
 
@@ -46,7 +46,7 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         *of_kind("dropped", source.warnings),
         *of_kind("atlas", (text for look in distinct_looks if look.layout for text in look.layout.warnings)),
         *of_kind("machine", troubles),
-        *losses.what_is_not_carried(graph, finished.source_materials),
+        *losses.what_is_not_carried(graph, finished.asked, finished.source_materials),
         *of_kind("ignored", filter(None, [chain.shortfall])),
         *chain.unmet_bounds(),
         *(lightmap_warnings(chain.lightmap, chain.levels) if chain.lightmap else ()),

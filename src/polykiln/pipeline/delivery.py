@@ -1,16 +1,18 @@
 """A finished scene as the files that were asked for."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from polykiln.core.material import Material
 from polykiln.core.parallel import parallel_map
+from polykiln.core.warning_kinds import warning
 from polykiln.formats.glb_writer import Compression, EncodedGlb, encode_glb
 from polykiln.pipeline.finished import Finished
 from polykiln.pipeline.handoff.formats import hand_off, with_linked_maps
 from polykiln.pipeline.handoff.handover import Handover
+from polykiln.pipeline.handoff.project_files import is_project_file
 from polykiln.pipeline.lightmap import added_uv_set
 from polykiln.pipeline.loose_maps.of_scene import LooseMaps, loose_maps_of
 from polykiln.pipeline.merging import without_nodes
@@ -33,7 +35,14 @@ class Delivered:
 
     @property
     def byte_count(self) -> int:
-        return sum(map(len, self.files.values()))
+        return sum(len(data) for name, data in self.files.items() if not is_project_file(name))
+
+
+def as_stored(options: Options) -> Options:
+    """Without the compression that no file would have, so that sizes, errors and pictures are the files' own."""
+    if "glb" not in options.formats:
+        return replace(options, compress="none", image_format="png")
+    return replace(options, compress="none") if options.engine == "godot" else options
 
 
 def gpu_bytes_per_texel(options: Options) -> float:
@@ -44,7 +53,7 @@ def gpu_bytes_per_texel(options: Options) -> float:
 
 def deliver(finished: Finished, codings: Mapping["Recoder", "Coding"] | None = None) -> Delivered:
     """With no `codings`, each image gets its format's usual quality."""
-    graph, scene, options = finished.graph, finished.scene, finished.graph.options
+    graph, scene, options = finished.graph, finished.scene, as_stored(finished.graph.options)
     options = replace(options, loose_maps=with_linked_maps(options.loose_maps, options))
     in_glb = scene.materials
     with graph.stages.running("write"):
@@ -64,7 +73,17 @@ def deliver(finished: Finished, codings: Mapping["Recoder", "Coding"] | None = N
         given = Handover(finished.name, scene, finished.helpers, loose.of_materials, options.green, compression, *scale)
         models = hand_off(given, glb.data, options)
     gpu_bytes = [level.buffer_bytes + math.ceil(level.texels * gpu_bytes_per_texel(options)) for level in glb.levels]
-    return Delivered(models.files | loose.files, glb, loose, in_glb, gpu_bytes, tuple(models.warnings))
+    warnings = (*models.warnings, *_of_unstored(finished.asked))
+    return Delivered(models.files | loose.files, glb, loose, in_glb, gpu_bytes, warnings)
+
+
+def _of_unstored(asked: Options) -> Iterator[str]:
+    stored = as_stored(asked)
+    unmet = ["--compress"] * (asked.compress != stored.compress)
+    unmet += ["--image-format"] * (asked.image_format not in (None, stored.image_format))
+    if unmet:
+        reason = "Godot refuses compressed geometry" if "glb" in asked.formats else "No GLB is written"
+        yield warning("ignored", f"{reason}, so {' and '.join(unmet)} had no effect.")
 
 
 def _recoded(

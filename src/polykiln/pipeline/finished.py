@@ -14,6 +14,8 @@ from polykiln.pipeline.exact import with_exact_vertices
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.impostor import with_impostor_extras
 from polykiln.pipeline.looks import with_one_material_list
+from polykiln.pipeline.options import Options
+from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
 from polykiln.pipeline.pieces import in_parts
 from polykiln.pipeline.plan import screen_coverages
 from polykiln.pipeline.shape_stages import locked_points
@@ -23,6 +25,7 @@ from polykiln.pipeline.sides import shows_backs, sides_of_pieces
 @dataclass(frozen=True)
 class Finished:
     name: str
+    asked: Options  # a byte budget or a preview builds with others
     graph: Graph
     chain: Chain
     placement: Placement
@@ -33,15 +36,19 @@ class Finished:
     source_materials: list[Material]  # those that some face uses
 
 
-def finish(graph: Graph, name: str) -> Finished:
+def finish(graph: Graph, name: str, asked: Options) -> Finished:
     chain = make_chain(graph, name)
     placement, distances = graph.placement(chain.shape.value), chain.switch_distances()
     with graph.stages.running("write"):
         wardrobe = dress.Wardrobe(graph.source, sides_of_pieces(graph, chain.shape))
         meshes, materials = with_one_material_list(chain.meshes, chain.looks, wardrobe)
         materials = dress.finish(materials, graph.options, lambda: shows_backs(graph, chain.shape))
+        if asked.shrink_textures and graph.plan.look == "source":
+            from polykiln.pipeline.recoding import shrunk
+
+            materials = shrunk(materials, asked.texture_size or DEFAULT_TEXTURE_SIZE, among=graph.source.materials)
         scene, helpers = _scene_of(graph, chain, meshes, materials, placement, screen_coverages(distances))
-    return Finished(name, graph, chain, placement, distances, meshes, scene, helpers, wardrobe.used_materials)
+    return Finished(name, asked, graph, chain, placement, distances, meshes, scene, helpers, wardrobe.used_materials)
 
 
 def _scene_of(

@@ -10,14 +10,18 @@ from polykiln.core.warning_kinds import of_kind, warning
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.many_parts import TRIANGLES_PER_PART
 from polykiln.pipeline.names import listed
+from polykiln.pipeline.options import Options
 from polykiln.pipeline.source import Source
 
 
-def what_is_not_carried(graph: Graph, used: Sequence[Material]) -> Iterator[str]:
+def what_is_not_carried(graph: Graph, asked: Options, used: Sequence[Material]) -> Iterator[str]:
     options, plan = graph.options, graph.plan
     if plan.look == "source":
         unused = [name for name in options.maps or () if name not in plan.maps]
-        sizing = {"texture size": options.texture_size, "texel density": options.texel_density}
+        sizing = {
+            "texture size": not asked.shrink_textures and asked.texture_size,
+            "texel density": asked.texel_density,
+        }
         unused += [name for name, value in sizing.items() if value and not plan.maps and options.maps != ()]
         laying_out = {"atlases": options.atlases > 1, "texture sets": options.texture_sets, "mirror": options.mirror}
         unused += [name for name, value in laying_out.items() if value]
@@ -26,6 +30,12 @@ def what_is_not_carried(graph: Graph, used: Sequence[Material]) -> Iterator[str]
             kept = "The source keeps its own UVs and textures" if options.keep_uvs else kept
             yield warning("ignored", f"{kept}. Not applied to LOD0: {', '.join(unused)}.")
         return
+    if plan.gives_up_uvs:
+        yield warning(
+            "dropped",
+            "The source's UVs were replaced, so that all the loose maps lie on one atlas. "
+            "polykiln bake makes maps for a model's own UVs.",
+        )
     yield from of_kind("dropped", _dropped_from_materials(graph, used))
     if graph.symmetry:
         yield from of_kind("mirror", graph.symmetry.warnings())

@@ -29,6 +29,7 @@ class Plan:
     maps: tuple[str, ...]  # with the source's look, these go on a UV set of their own
     follows_detail: bool = False
     mirror: str | None = None  # the axis, or "auto"
+    gives_up_uvs: bool = False  # which the source would keep, but for the loose maps
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,9 @@ def plan_build(options: Options, *, triangles: int, wears_own: bool, source_maps
     ceiling = ceiling_of(options)
     fits = not _bounds_error(options) and ceiling is not None and triangles <= ceiling
     for_files = () if options.maps == () else maps_to_bake(options.loose_maps)
-    if options.keep_uvs or (fits and (wears_own or options.maps == ())):
+    # Programs that read such maps put them on the first UV set, and the source's may tile or overlap.
+    gives_up_uvs = fits and wears_own and any(name in LOOSE_MAPS for name in for_files)
+    if options.keep_uvs or (fits and not gives_up_uvs and (wears_own or options.maps == ())):
         # The source's textures are better than any bake of them. Only what it cannot already hold is added.
         added = tuple(name for name in options.maps or () if name in ("occlusion", *LOOSE_MAPS))
         return Plan(ceiling, fits, "source", tuple(dict.fromkeys(added + for_files)))
@@ -81,7 +84,7 @@ def plan_build(options: Options, *, triangles: int, wears_own: bool, source_maps
     maps = tuple(dict.fromkeys(maps + for_files))
     automatic = options.texel_distribution == "auto" and has_color and options.texel_density is None
     follows_detail = automatic or options.texel_distribution == "detail"
-    return Plan(ceiling, fits and not options.mirror, "baked", maps, follows_detail, options.mirror)
+    return Plan(ceiling, fits and not options.mirror, "baked", maps, follows_detail, options.mirror, gives_up_uvs)
 
 
 def lower_budgets(options: Options, first: int, triangles_before: int) -> tuple[int, ...]:

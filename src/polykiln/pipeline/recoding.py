@@ -10,6 +10,7 @@ import numpy as np
 from polykiln.compiler.texture.resampling import Picture, resampled
 from polykiln.core.arrays import U8_3D, Array
 from polykiln.core.material import Image, Material, Texture
+from polykiln.core.parallel import parallel_map
 from polykiln.formats.gltf.write_materials import textures_of
 from polykiln.formats.images import decode_image, encode_png, portable_image
 from polykiln.formats.lossy_images import WEBP_MAX_SIDE, encode_lossless_webp, encode_lossy
@@ -100,6 +101,18 @@ class Recoder:
 def recoders_of(materials: Sequence[Material], image_format: str) -> list[Recoder]:
     images = dict.fromkeys(image for material in materials for image in _images_of(material))
     return [Recoder(image, materials, image_format) for image in images]
+
+
+def shrunk(materials: Sequence[Material], side: int, *, among: Sequence[Material]) -> list[Material]:
+    """With each image that `among` has too halved until it is within `side`."""
+    chosen = {image for material in among for image in _images_of(material)}
+
+    def within(recoder: Recoder) -> tuple[Image, Image]:
+        longest = max(recoder.pixels(0).shape[:2])
+        return recoder.image, recoder.resized((longest // (side + 1)).bit_length())
+
+    recoders = [each for each in recoders_of(materials, "png") if each.image in chosen]
+    return list(with_images(materials, dict(parallel_map(within, recoders))))
 
 
 def with_images(materials: Sequence[Material], images: Mapping[Image, Image]) -> tuple[Material, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from polykiln.core.parallel import parallel_map
 from polykiln.geometry.sampling import face_areas
 from polykiln.pipeline.budget.ladders import Rung, climb, ladder_of
-from polykiln.pipeline.delivery import Delivered, deliver, gpu_bytes_per_texel
+from polykiln.pipeline.delivery import Delivered, as_stored, deliver, gpu_bytes_per_texel
 from polykiln.pipeline.finished import Finished
 from polykiln.pipeline.recoding import Coding, Recoder, recoders_of
 
@@ -27,7 +27,7 @@ class Fitted:
 
 
 def fit_images(finished: Finished) -> Fitted:
-    options = finished.graph.options
+    options = as_stored(finished.graph.options)
     limit, gpu_limit = (each[0] if each else math.inf for each in (options.max_bytes, options.max_gpu_bytes))
     recoders = recoders_of(finished.scene.materials, options.image_format or ("jpeg" if options.max_bytes else "png"))
     shares, is_baked = _shares_seen(finished)

@@ -9,7 +9,7 @@ from polykiln.compiler.simplify import LocksForbidError
 from polykiln.core.errors import PolykilnError
 from polykiln.measure.appearance import Appearance, AppearanceError
 from polykiln.pipeline.budget.fitting import Fitted, fit_images
-from polykiln.pipeline.delivery import Delivered, gpu_bytes_per_texel
+from polykiln.pipeline.delivery import Delivered, as_stored, gpu_bytes_per_texel
 from polykiln.pipeline.finished import Finished
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.levels import MIN_TRIANGLES
@@ -45,7 +45,7 @@ def best_within_budget(
     finish: Callable[[Options], Finished], options: Options
 ) -> tuple[Finished, Delivered, dict[str, Any]]:
     """Also what the report says of the search."""
-    search = _Search(finish, options)
+    search = _Search(finish, as_stored(options))
     best = first = search.first_that_fits()
     for step in (_STEP, 1 / _STEP):
         for _ in range(_MOST_STEPS):
@@ -102,7 +102,7 @@ class _Search:
             if fitted.fits:
                 return self._measured(max(ceiling, self._fewest), size, finished, fitted.delivered)
             if ceiling <= self._fewest and (size <= MIN_TEXTURE_SIZE or not _has_atlases(finished)):
-                raise _too_small(self._options, fitted.delivered, 0)
+                raise _too_small(self._options, fitted.delivered, 0, _beyond_reduction(finished))
             ceiling = min(ceiling, fitted.delivered.glb.levels[0].triangles) // 3
             size = max(size // 2, MIN_TEXTURE_SIZE)
 
@@ -184,7 +184,15 @@ def _has_atlases(finished: Finished) -> bool:
     return any(look.layout or look.kind == "impostor" for look in finished.chain.looks)
 
 
-def _too_small(options: Options, least: Delivered, level: int) -> PolykilnError:
+def _beyond_reduction(finished: Finished) -> str:
+    """What else takes bytes, however few the triangles and texels."""
+    rig = finished.scene.rig
+    if rig and rig.clips and finished.asked.max_bytes and finished.asked.formats != ("obj",):
+        return " That includes its clips, which --static drops."
+    return ""
+
+
+def _too_small(options: Options, least: Delivered, level: int, hint: str = "") -> PolykilnError:
     needs = {
         "--max-bytes": (options.max_bytes, least.glb.levels[level].bytes if level else least.byte_count),
         "--max-gpu-bytes": (options.max_gpu_bytes, least.gpu_bytes[level] if level else sum(least.gpu_bytes)),
@@ -196,5 +204,5 @@ def _too_small(options: Options, least: Delivered, level: int) -> PolykilnError:
     ]
     return PolykilnError(
         f"{f'LOD{level}' if level else 'it'} cannot fit that budget, even with {least.glb.levels[level].triangles:,} "
-        f"triangles and the smallest maps. The least that would do is {' with '.join(short)}."
+        f"triangles and the smallest maps. The least that would do is {' with '.join(short)}.{hint}"
     )

@@ -47,7 +47,7 @@ def hand_off(handover: Handover, glb: bytes, options: HandoffOptions) -> Package
 
 def _as_fbx(handover: Handover) -> Package:
     file, scene = f"{handover.name}.fbx", replace(handover.scene, materials=_materials(handover))
-    return Package({file: encode_fbx(level_tree(scene), handover.map_files)}, losses(scene, file))
+    return Package({file: encode_fbx(level_tree(scene), handover.map_files)}, _losses(scene, file, handover))
 
 
 def _as_objs(handover: Handover) -> Package:
@@ -67,7 +67,17 @@ def _as_objs(handover: Handover) -> Package:
     if shapes := {collider.node for collider in colliders_of(scene, helpers)}:
         meshes = [node.mesh if index in shapes else None for index, node in enumerate(scene.nodes)]
         scenes[f"{name}.collision.obj"] = showing(meshes)
-    return Package(encode_objs(scenes, f"{name}.mtl", handover.map_files), losses(scenes[f"{name}.obj"], f"{name}.obj"))
+    files = encode_objs(scenes, f"{name}.mtl", handover.map_files)
+    return Package(files, _losses(scenes[f"{name}.obj"], f"{name}.obj", handover))
+
+
+def _losses(scene: Scene, file: str, handover: Handover) -> list[str]:
+    """Occlusion that lies beside the model as a loose map is not lost."""
+    materials = (
+        replace(material, occlusion_texture=None) if "occlusion" in files else material
+        for material, files in zip(scene.materials, handover.map_files, strict=True)
+    )
+    return losses(replace(scene, materials=tuple(materials)), file)
 
 
 def _materials(handover: Handover) -> tuple[Material, ...]:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from polykiln.core.warning_kinds import warning
 from polykiln.formats.glb_writer import Helpers, encode_glb
 from polykiln.formats.level_tree import with_level_marks
 from polykiln.pipeline.collision import Collider
@@ -16,15 +15,11 @@ def for_godot(handover: Handover) -> Package:
     name, made = handover.name, engine_tree(handover.scene, handover.helpers, _collider_name)
     scene = replace(with_level_marks(made.tree), screen_coverages=())
     shapes = tuple(mesh for each in made.colliders if (mesh := scene.nodes[each.node].mesh) is not None)
-    plain = replace(handover.compression, quantize=False, meshopt=False)
-    files = {f"{name}.glb": encode_glb(scene, reorder=True, helpers=Helpers(in_scene=shapes), compression=plain).data}
-    warnings = [warning("ignored", "Godot refuses compressed geometry, so --compress was ignored.")]
+    glb = encode_glb(scene, reorder=True, helpers=Helpers(in_scene=shapes), compression=handover.compression)
     distances = [distance * handover.diagonal for distance in handover.switch_distances]
     described = manifest(switch_distances=distances, parts=made.parts())
     beside = {f"{name}.godot.json": described, GODOT_SCRIPT: script(GODOT_SCRIPT)}
-    return Package(
-        files | beside | {f"{name}{GODOT_SETTINGS_SUFFIX}": GODOT_SETTINGS}, warnings * (plain != handover.compression)
-    )
+    return Package({f"{name}.glb": glb.data} | beside | {f"{name}{GODOT_SETTINGS_SUFFIX}": GODOT_SETTINGS})
 
 
 def _collider_name(collider: Collider, host: str, number: int) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path, PurePath
 
 GODOT_SCRIPT, UNITY_SCRIPT, UNREAL_SCRIPT = "polykiln_godot.gd", "PolykilnImporter.cs", "polykiln_unreal.py"
+# Each serves every asset in its folder, and changes only with polykiln.
+SCRIPTS = GODOT_SCRIPT, UNITY_SCRIPT, UNREAL_SCRIPT
 GODOT_SETTINGS_SUFFIX = ".glb.import"
 
 _SCRIPT_LINE = f'import_script/path="{GODOT_SCRIPT}"'.encode()
@@ -17,6 +19,10 @@ GODOT_SETTINGS = b'[remap]\n\nimporter="scene"\ntype="PackedScene"\n\n[params]\n
     _SCRIPT_LINE,
 )
 _UNITY_NAMESPACE = b"namespace Polykiln"
+
+
+def is_project_file(name: str) -> bool:
+    return name in SCRIPTS or name.endswith(GODOT_SETTINGS_SUFFIX)
 
 
 def script(name: str) -> bytes:

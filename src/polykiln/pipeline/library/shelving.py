@@ -9,13 +9,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.build import files_of
 from polykiln.pipeline.file_names import folded
 from polykiln.pipeline.fingerprints import code_version, content_of
-from polykiln.pipeline.handoff.project_files import (
-    GODOT_SCRIPT,
-    GODOT_SETTINGS_SUFFIX,
-    UNITY_SCRIPT,
-    UNREAL_SCRIPT,
-    fitted_to_folder,
-)
+from polykiln.pipeline.handoff.project_files import GODOT_SETTINGS_SUFFIX, SCRIPTS, fitted_to_folder
 from polykiln.pipeline.library.discovery import real
 from polykiln.pipeline.library.freshness import Freshness, options_key, stamp_of
 from polykiln.pipeline.library.ledger import Record, slot_of, write_record
@@ -23,9 +17,6 @@ from polykiln.pipeline.library.naming import Names
 from polykiln.pipeline.library.planning import Item, Plan, named_files
 from polykiln.pipeline.library.tasks import Built
 from polykiln.pipeline.output import publish
-
-# An engine's import script serves every asset in its folder, and changes only with polykiln.
-_SCRIPTS = GODOT_SCRIPT, UNITY_SCRIPT, UNREAL_SCRIPT
 
 
 class NameTaken(PolykilnError):
@@ -65,7 +56,7 @@ class Shelves:
         settings = {name: data for name, data in built.files.items() if name.endswith(GODOT_SETTINGS_SUFFIX)}
         files = built.files | fitted_to_folder(settings, item.job.folder, Path())
         # Writing a script again would have the engine compile it again.
-        present = {name for name in _SCRIPTS if name in hashes and content_of(item.folder / name) == hashes[name]}
+        present = {name for name in SCRIPTS if name in hashes and content_of(item.folder / name) == hashes[name]}
         publish(item.job.folder, {name: data for name, data in files.items() if name not in present}, [])
         record = Record(
             home=item.home,
@@ -90,7 +81,7 @@ class Shelves:
 
     def _refuse_taking(self, item: Item, name: str, content: str, slot: str) -> None:
         for owner in self._owners[slot_of(item.folder, name)].values():
-            is_renewed_script = name in _SCRIPTS and owner.code != code_version()
+            is_renewed_script = name in SCRIPTS and owner.code != code_version()
             if owner.slot != slot and owner.files.get(name, (None,))[0] != content and not is_renewed_script:
                 taken = f"{item.job.folder / name} belongs to {owner.source.name}"
                 raise NameTaken(f"{item.source}: {taken}. Rename one of the two, or give their files other names.")

@@ -34,6 +34,13 @@ class MapOptions:
         "N",
         f"The side of each map, in texels. Default: {DEFAULT_TEXTURE_SIZE}.",
     )
+    shrink_textures: bool = option(
+        False,
+        "Maps",
+        values.SWITCH,
+        "",
+        "Where the source keeps its own textures, halve each until no side exceeds the texture size.",
+    )
     texel_density: float | None = option(
         None,
         "Maps",
