@@ -33,7 +33,7 @@ class Texture:
 
 @dataclass(frozen=True)
 class Displacement:
-    """One layer. A texel from 0 to 1 moves the surface by `bias + scale * texel`, in the mesh's units."""
+    """One layer. A texel from 0 to 1 moves the surface by `bias + scale * texel`: see docs/displacement.md."""
 
     texture: Texture
     scale: float = 1.0

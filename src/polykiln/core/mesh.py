@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
+from polykiln.core.patches import Patches
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,21 @@ class Creases:
     vertex_sharpness: F32_1D
 
 
+@dataclass(frozen=True)
+class Shell:
+    """Per vertex: where displacement may take it. docs/displacement.md gives the meaning."""
+
+    directions: F32_2D  # the offset for a height of one, so they scale with the mesh
+    bounds: F32_2D | None = None  # the least and the greatest height of the first layer
+
+    def take(self, vertices: Array) -> "Shell":
+        return Shell(self.directions[vertices], None if self.bounds is None else self.bounds[vertices])
+
+    def times(self, linear: Array) -> "Shell":
+        """Through one 3 by 3 matrix, or one for each vertex."""
+        return Shell(np.einsum("...ij,...j->...i", linear, self.directions).astype(np.float32), self.bounds)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Surface:
     """What both kinds of mesh carry. Front faces wind counter-clockwise."""
@@ -60,6 +76,8 @@ class Surface:
     colors: Attribute | None = None  # linear RGB or RGBA
     skin: Skin | None = None
     morphs: tuple[Morph, ...] = ()
+    shell: Shell | None = None
+    patches: Patches | None = None  # only where every face is a triangle
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,4 +136,5 @@ class Mesh(Surface):
             tangents=self.tangents and take(self.tangents),
             uv_sets=tuple(map(take, self.uv_sets)),
             colors=self.colors and take(self.colors),
+            patches=self.patches and self.patches.take(selection),
         )

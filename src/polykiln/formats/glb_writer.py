@@ -9,7 +9,7 @@ from polykiln.formats.gltf.bind_space import in_scene_space
 from polykiln.formats.gltf.builder import Builder
 from polykiln.formats.gltf.quantize import EXTENSION as QUANTIZATION
 from polykiln.formats.gltf.quantize import grids_of, quantized
-from polykiln.formats.gltf.write_materials import textures_of, write_materials
+from polykiln.formats.gltf.write_materials import every_texture_of, write_materials
 from polykiln.formats.gltf.write_meshes import Primitive, build_primitives, write_mesh
 from polykiln.formats.gltf.write_nodes import write_nodes
 
@@ -88,7 +88,7 @@ def encode_glb(
     for level in range(max((len(chain) for _, chain in chains), default=1)):
         shown = [written[chain[min(level, len(chain) - 1)]] for _, chain in chains]
         used = {material for mesh in shown for material in mesh.materials}
-        images = [texture.image for material in used for texture in textures_of(materials[material])]
+        images = [texture.image for material in used for texture in every_texture_of(materials[material])]
         new_meshes, new_images = uncounted.intersection(shown), [image_sizes.pop(image, (0, 0)) for image in images]
         uncounted -= new_meshes
         levels.append(

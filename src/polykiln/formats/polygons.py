@@ -69,6 +69,7 @@ def take_polygons(mesh: PolyMesh, faces: Array) -> PolyMesh:
         face_starts=face_starts_of(sizes),
         material_ids=None if mesh.material_ids is None else mesh.material_ids[faces],
         group_ids=None if mesh.group_ids is None else mesh.group_ids[faces],
+        patches=mesh.patches and mesh.patches.take(faces),
     )
 
 
@@ -78,7 +79,7 @@ def rewound(mesh: PolyMesh) -> PolyMesh:
     mesh = map_attributes(
         mesh, lambda each: each if each.indices is None else replace(each, indices=each.indices[backwards])
     )
-    return replace(mesh, corners=mesh.corners[backwards])
+    return replace(mesh, corners=mesh.corners[backwards], patches=mesh.patches and mesh.patches.swapped((2, 1, 0)))
 
 
 def split_vertices(mesh: PolyMesh) -> PolyMesh:
@@ -89,7 +90,7 @@ def split_vertices(mesh: PolyMesh) -> PolyMesh:
         return mesh
     firsts, corners = unique_rows(np.stack([mesh.corners, *own_indices], axis=1))
     split = map_attributes(mesh, lambda each: Attribute(each.values[each.rows(mesh.corners)[firsts]]))
-    return replace(split, positions=mesh.positions[mesh.corners[firsts]], corners=corners)
+    return _over_vertices(split, mesh.corners[firsts], corners)
 
 
 def without_unused_rows(mesh: PolyMesh) -> PolyMesh:
@@ -100,7 +101,12 @@ def without_unused_rows(mesh: PolyMesh) -> PolyMesh:
         rows, indices = (vertices, None) if attribute.indices is None else used_rows(attribute.indices)
         return Attribute(attribute.values[rows], indices)
 
-    return replace(map_attributes(mesh, trim), positions=mesh.positions[vertices], corners=corners)
+    return _over_vertices(map_attributes(mesh, trim), vertices, corners)
+
+
+def _over_vertices(mesh: PolyMesh, vertices: Array, corners: Array) -> PolyMesh:
+    shell = mesh.shell and mesh.shell.take(vertices)
+    return replace(mesh, positions=mesh.positions[vertices], corners=corners, shell=shell)
 
 
 def without_lines(mesh: PolyMesh, warnings: list[str]) -> PolyMesh:

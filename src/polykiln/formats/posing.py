@@ -60,4 +60,5 @@ def posed(mesh: AnyMesh, scene: Scene, node: int, roots_from_nodes: F64_3D) -> t
         return Attribute(np.hstack([turned, values[:, 3:]]), indices)
 
     positions = np.einsum("vij,vj->vi", blended[:, :, :3], positions) + blended[:, :, 3]
+    still = replace(still, shell=mesh.shell and mesh.shell.times(blended[:, :, :3]))
     return replace(still, positions=positions, normals=skinned(normals), tangents=skinned(mesh.tangents)), placing

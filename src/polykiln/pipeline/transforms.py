@@ -56,6 +56,8 @@ def transformed(mesh: Mesh, matrix: F64_2D) -> Mesh:
     """Front faces stay in front under a mirror. Arrays that do not change are shared. Morphs have no normals yet."""
     mesh = replace(mesh, positions=_apply(mesh.positions, matrix, as_directions=False))
     linear = matrix[:3, :3]
+    if mesh.shell:
+        mesh = replace(mesh, shell=mesh.shell.times(linear))
     if mesh.morphs:
         without_shift = similarity(1.0, -matrix[:3, 3]) @ matrix
         offsets = (_apply(morph.positions, without_shift, as_directions=False) for morph in mesh.morphs)
@@ -105,6 +107,7 @@ def _rewound(mesh: Mesh) -> Mesh:
         tangents=mesh.tangents and rewind(mesh.tangents),
         uv_sets=tuple(map(rewind, mesh.uv_sets)),
         colors=mesh.colors and rewind(mesh.colors),
+        patches=mesh.patches and mesh.patches.swapped((0, 2, 1)),
     )
 
 

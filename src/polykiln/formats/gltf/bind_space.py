@@ -93,6 +93,7 @@ def _moved(mesh: PolyMesh, matrix: F64_2D) -> PolyMesh:
     mesh = replace(
         mesh, positions=positions, normals=turned(mesh.normals), tangents=turned(mesh.tangents), morphs=morphs
     )
+    mesh = replace(mesh, shell=mesh.shell and mesh.shell.times(linear))
     if np.linalg.det(linear) > 0:
         return mesh
     if mesh.tangents:

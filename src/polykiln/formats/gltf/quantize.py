@@ -7,6 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, Array
 from polykiln.core.scene import Scene
+from polykiln.formats.gltf.displacement import DIRECTION
 from polykiln.formats.gltf.write_meshes import Primitive
 
 EXTENSION = "KHR_mesh_quantization"
@@ -28,6 +29,7 @@ class Grid:
 
 def grids_of(scene: Scene, exact: Collection[int]) -> dict[int, Grid]:
     """By mesh, but for the `exact` ones. A node's levels share one, and so do all the meshes of a skeleton."""
+    exact = {*exact, *_displaced_along_normals(scene)}
     groups: dict[tuple[int | None, int | None], list[int]] = {}
     for node in scene.nodes:
         if node.mesh is not None:
@@ -44,14 +46,27 @@ def grids_of(scene: Scene, exact: Collection[int]) -> dict[int, Grid]:
     return grids
 
 
+def _displaced_along_normals(scene: Scene) -> list[int]:
+    """With no directions to carry it, a grid's scale would stretch their heights."""
+    displaced = [index for index, material in enumerate(scene.materials) if material.displacements]
+    return [
+        index
+        for index, mesh in enumerate(scene.meshes if displaced else ())
+        if mesh.shell is None and mesh.material_ids is not None and np.isin(mesh.material_ids, displaced).any()
+    ]
+
+
 def quantized(primitive: Primitive, grid: Grid | None) -> Primitive:
     """Without a grid, positions stay as they are."""
     attributes = dict(primitive.attributes)
     for name, rows in primitive.attributes.items():
         if name == "POSITION" and grid:
             attributes[name] = _normalized(((rows - grid.center) / grid.half_side).clip(-1, 1), np.int16)
+        elif name == DIRECTION and grid:
+            attributes[name] = rows / np.float32(grid.half_side)
         elif name in ("NORMAL", "TANGENT"):
-            attributes[name] = _normalized(rows.clip(-1, 1), np.int8)
+            # They are the frame of a displacement's vectors, which 8 bits would turn by a quarter of a degree.
+            attributes[name] = _normalized(rows.clip(-1, 1), np.int16 if DIRECTION in attributes else np.int8)
         elif name.startswith(("TEXCOORD", "COLOR")):
             attributes[name] = _normalized(rows, np.uint16)
 

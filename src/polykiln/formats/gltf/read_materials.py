@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from polykiln.core.material import Image, Material, Texture
 from polykiln.formats.checks import damaged
+from polykiln.formats.gltf.displacement import read_layers
 from polykiln.formats.gltf.document import (
     Document,
     check_nesting,
@@ -66,6 +67,7 @@ class _MaterialReader:
             alpha_cutoff=number(described, "alphaCutoff", 0.5),
             double_sided=bool(described.get("doubleSided")),
             unlit=_UNLIT in extensions,
+            displacements=read_layers(described, self._texture),
             extensions={
                 name: self._with_textures(content)
                 for name, content in extensions.items()

@@ -9,17 +9,19 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Attribute, Morph, PolyMesh, Skin
+from polykiln.core.patches import Patches
 from polykiln.formats.checks import check_indices, damaged, quoted
 from polykiln.formats.deformers import invalid_as_nan
 from polykiln.formats.gltf.accessors import as_floats, count_of, is_normalized, stored_rows
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, decode_draco
+from polykiln.formats.gltf.displacement import BOUNDS, DIRECTION, read_patches, shell_of
 from polykiln.formats.gltf.document import Document, extension, extras_of, name_of, numbers, whole
 from polykiln.formats.gltf.vocabulary import TRIANGLE_FAN, TRIANGLE_STRIP, TRIANGLES, Json
 from polykiln.formats.polygons import strip_triangles, used_rows
 from polykiln.formats.unit_vectors import finite
 
-_KEPT_ATTRIBUTES = re.compile(r"POSITION|NORMAL|TANGENT|COLOR_0|(TEXCOORD|JOINTS|WEIGHTS)_\d+")
-_WIDTHS = {"POSITION": (3,), "NORMAL": (3,), "TEXCOORD": (2,), "COLOR": (3, 4)}  # all others have 4
+_KEPT_ATTRIBUTES = re.compile(rf"POSITION|NORMAL|TANGENT|COLOR_0|{DIRECTION}|{BOUNDS}|(TEXCOORD|JOINTS|WEIGHTS)_\d+")
+_WIDTHS = {"POSITION": (3,), "NORMAL": (3,), "TEXCOORD": (2,), "COLOR": (3, 4), DIRECTION: (3,), BOUNDS: (2,)}
 _MORPHED = ("POSITION", "NORMAL")
 
 
@@ -29,6 +31,7 @@ class _Piece(NamedTuple):
     corners: Array
     attributes: dict[str, Array]
     material: int
+    patches: Patches | None
 
 
 def claimed_counts(document: Document, index: int) -> tuple[int, int]:
@@ -78,6 +81,7 @@ def read_mesh(document: Document, index: int) -> PolyMesh:
         offsets = joined(f"POSITION {target}")
         offsets = np.zeros(positions.shape, np.float32) if offsets is None else finite(offsets)
         morphs.append(Morph(_target_name(described, target), offsets, joined(f"NORMAL {target}"), weight))
+    patches = [piece.patches for piece in pieces if piece.patches]
     materials = np.array([piece.material for piece in pieces], np.int32)
     return PolyMesh(
         positions=positions,
@@ -89,6 +93,8 @@ def read_mesh(document: Document, index: int) -> PolyMesh:
         uv_sets=tuple(map(Attribute, numbered("TEXCOORD"))),
         skin=_skin(numbered("JOINTS"), numbered("WEIGHTS")),
         morphs=tuple(morphs),
+        shell=shell_of(joined(DIRECTION, np.nan), joined(BOUNDS, np.nan)),
+        patches=Patches.joined(patches) if len(patches) == len(pieces) else None,
         name=name_of(described),
         extras=extras_of(described, without="targetNames"),
     )
@@ -127,13 +133,16 @@ def _read_primitive(document: Document, primitive: Json) -> _Piece:
     attributes = {}
     for name, index in accessors.items():
         rows = stored[name] if name in stored else stored_rows(document, index, count)
-        if len(rows) != count or rows.shape[1] not in _WIDTHS.get(re.split("[_ ]", name)[0], (4,)):
+        if len(rows) != count or rows.shape[1] not in _WIDTHS.get(re.sub(r"[_ ]\d+$", "", name), (4,)):
             raise damaged(f"the attribute {quoted(name)} has the wrong size")
         is_share = name.startswith("COLOR") or (is_normalized(document, index) and not name.startswith("JOINTS"))
         attributes[name] = as_floats(rows[kept], normalized=is_share)
     if "material" in primitive:
         document.item("materials", primitive["material"])
-    return _Piece(corners, attributes, int(primitive.get("material", -1)))
+    patches = read_patches(document, primitive, len(corners) // 3)
+    if draco:  # it sorts the triangles anew
+        patches = None
+    return _Piece(corners, attributes, int(primitive.get("material", -1)), patches)
 
 
 def _corners(document: Document, primitive: Json, vertex_count: int) -> Array:

@@ -14,6 +14,7 @@ from polykiln.core.scene import Node, Scene
 from polykiln.formats.checks import check_indices, check_node_count, check_size, damaged, no_faces, quoted
 from polykiln.formats.gltf.bind_space import with_fronts_kept
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, MESHOPT_EXTENSIONS
+from polykiln.formats.gltf.displacement import EXTENSION as DISPLACEMENT_EXTENSION
 from polykiln.formats.gltf.document import Document, extras_of, json_faults, name_of, numbers, whole
 from polykiln.formats.gltf.read_materials import IMAGE_EXTENSIONS, is_material_extension, read_materials
 from polykiln.formats.gltf.read_meshes import claimed_counts, morph_weights, read_mesh
@@ -33,6 +34,7 @@ from polykiln.formats.linked_files import LinkedFiles
 _READ_EXTENSIONS = (
     *MESHOPT_EXTENSIONS,
     *IMAGE_EXTENSIONS,
+    DISPLACEMENT_EXTENSION,
     DRACO_EXTENSION,
     INSTANCING_EXTENSION,
     "KHR_mesh_quantization",

@@ -7,6 +7,7 @@ from dataclasses import fields
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.parallel import parallel_map
 from polykiln.formats.gltf.builder import Builder, labelled, plain
+from polykiln.formats.gltf.displacement import write_layers
 from polykiln.formats.gltf.vocabulary import LINEAR, LINEAR_MIPMAP_LINEAR, NEAREST, NEAREST_MIPMAP_LINEAR, WRAPS, Json
 from polykiln.formats.images import image_size, portable_image
 
@@ -26,9 +27,14 @@ def textures_of(material: Material) -> list[Texture]:
     return [texture for field in fields(material) for texture in search(getattr(material, field.name))]
 
 
+def every_texture_of(material: Material) -> list[Texture]:
+    """With those that displace, which `textures_of` leaves out since no codec or other format may touch them."""
+    return [*textures_of(material), *(layer.texture for layer in material.displacements)]
+
+
 def write_materials(builder: Builder, materials: Sequence[Material], *, webp: bool) -> dict[Image, tuple[int, int]]:
     """Add them in order, and return each image's bytes and texels. With `webp`, an image that is one stays one."""
-    images = list(dict.fromkeys(texture.image for material in materials for texture in textures_of(material)))
+    images = list(dict.fromkeys(texture.image for material in materials for texture in every_texture_of(material)))
     sizes = {}
     for image, (data, suffix) in zip(
         images, parallel_map(lambda each: portable_image(each, webp=webp), images), strict=True
@@ -69,6 +75,7 @@ class _MaterialWriter:
             alphaCutoff=(max(float(material.alpha_cutoff), 0.0) if material.alpha_mode == "mask" else 0.5, 0.5),
             doubleSided=(bool(material.double_sided), False),
         )
+        write_layers(self._builder, described, material.displacements, self._reference)
         if material.unlit:  # glTF allows no other lighting extension beside it
             self._builder.extend(described, "KHR_materials_unlit", {})
             return described

@@ -8,9 +8,11 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh, Skin
+from polykiln.core.patches import Patches
 from polykiln.formats.gltf.builder import Builder, labelled
+from polykiln.formats.gltf.displacement import BOUNDS, DIRECTION, write_patches
 from polykiln.formats.gltf.vocabulary import INDEX_BUFFER, VERTEX_BUFFER, Json
-from polykiln.formats.gltf.write_materials import textures_of
+from polykiln.formats.gltf.write_materials import every_texture_of, textures_of
 from polykiln.formats.polygons import faces_by_id, used_rows
 from polykiln.formats.unique_rows import unique_rows
 from polykiln.formats.unit_vectors import filled, finite, has_direction, unit_rows, with_every_normal
@@ -29,6 +31,7 @@ class Primitive:
     indices: Array
     attributes: dict[str, Array]
     targets: list[dict[str, Array]]
+    patches: Patches | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def build_primitives(polygons: PolyMesh, materials: Sequence[Material], *, reord
     groups = faces_by_id(np.where(mesh.material_ids < 0, len(materials) - 1, mesh.material_ids))
     if not groups:
         return []
-    mesh = _completed(mesh, [materials[material] for material, _ in groups])
+    mesh = completed(mesh, [materials[material] for material, _ in groups])
     attributes = {name: _without_repeats(attribute) for name, attribute in _attributes(mesh).items()}
     return [
         _primitive(mesh, attributes, material, faces if len(groups) > 1 else slice(None), reorder=reorder)
@@ -79,6 +82,8 @@ def write_mesh(builder: Builder, mesh: PolyMesh, primitives: list[Primitive]) ->
         | ({"targets": [accessors(target) for target in primitive.targets]} if primitive.targets else {})
         for primitive in primitives
     ]
+    for item, primitive in zip(described["primitives"], primitives, strict=True):
+        write_patches(builder, item, primitive.patches)
     if mesh.morphs:
         described["weights"] = [float(morph.default_weight) for morph in mesh.morphs]
         if isinstance(described.setdefault("extras", {}), dict):
@@ -93,15 +98,17 @@ def write_mesh(builder: Builder, mesh: PolyMesh, primitives: list[Primitive]) ->
     )
 
 
-def _completed(mesh: Mesh, materials: list[Material]) -> Mesh:
+def completed(mesh: Mesh, materials: list[Material]) -> Mesh:
     """With the UVs, normals and tangents that these materials need."""
-    uv_count = max((texture.uv_set + 1 for material in materials for texture in textures_of(material)), default=0)
+    uv_count = max((texture.uv_set + 1 for material in materials for texture in every_texture_of(material)), default=0)
     uv_sets = [replace(uvs, values=finite(uvs.values)) for uvs in mesh.uv_sets]
     uv_sets += [Attribute(np.zeros((len(mesh.positions), 2), np.float32))] * (uv_count - len(uv_sets))
     mesh = replace(mesh, uv_sets=tuple(uv_sets), tangents=mesh.normals and mesh.tangents)
     bumped = [texture for material in materials for texture in (material.normal_texture,) if texture]
     bumped += [texture for material in materials if material.extensions for texture in textures_of(material)]
-    if mesh.normals or bumped:
+    layers = [layer for material in materials for layer in material.displacements]
+    bumped += [layer.texture for layer in layers if layer.is_vector]
+    if mesh.normals or bumped or layers:
         mesh = with_every_normal(mesh)
     if bumped and (mesh.tangents is None or not has_direction(mesh.tangents.values[:, :3]).all()):
         from polykiln.geometry.tangents import mikk_tangents
@@ -121,6 +128,10 @@ def _attributes(mesh: Mesh) -> dict[str, Attribute]:
     found |= {f"TEXCOORD_{number}": uvs for number, uvs in enumerate(mesh.uv_sets)}
     if mesh.colors:
         found["COLOR_0"] = replace(mesh.colors, values=finite(mesh.colors.values).clip(0, 1))
+    if mesh.shell:
+        found[DIRECTION] = Attribute(mesh.shell.directions)
+        if mesh.shell.bounds is not None:
+            found[BOUNDS] = Attribute(mesh.shell.bounds)
     if mesh.skin:
         joints, weights = _valid_influences(mesh.skin)
         for first in range(0, joints.shape[1], 4):
@@ -162,9 +173,11 @@ def _primitive(
         vertices, rows = corners[firsts], {name: each[firsts] for name, each in rows.items()}
     else:
         vertices, indices = used_rows(corners)
+    patches = mesh.patches and mesh.patches.take(faces)
     if reorder:
         triangles = indices.reshape(-1, 3)
-        drawn = triangles[cache_order(triangles, len(vertices))].reshape(-1)
+        order = cache_order(triangles, len(vertices))
+        drawn, patches = triangles[order].reshape(-1), patches and patches.take(order)
         firsts, indices = unique_rows(drawn[:, None])
         vertices, rows = vertices[drawn[firsts]], {name: each[drawn[firsts]] for name, each in rows.items()}
     targets = [
@@ -177,4 +190,5 @@ def _primitive(
         indices.astype(np.uint16) if len(vertices) <= MAX_SHORT_VERTICES else indices.view(np.uint32),
         {name: each.values.take(rows.get(name, vertices), axis=0) for name, each in attributes.items()},
         targets,
+        patches,
     )
