@@ -56,7 +56,7 @@ class Asset:
         self.coverages = np.array(scene.screen_coverages[: self.level_count - 1] or tuple(halving))
         for impostor in filter(None, (part.piece.impostor for part in self.parts if part.levels.start > 0)):
             # The file's last switch is for its cards. The true impostor holds up nearer.
-            self.coverages[-1] = max(self.coverages[-1], min([impostor.screen_coverage, *self.coverages[:-1]]))
+            self.coverages[-1] = max(self.coverages[-1], min([impostor.screen_coverage, *(self.coverages[:-1] * 0.8)]))
         self.player = Player(scene.nodes, scene.rig.clips if scene.rig else ())
         self.at_rest = scene.scene_from_nodes()
         self._skeletons = scene.rig.skeletons if scene.rig else ()

@@ -46,7 +46,7 @@ fn shown(look: Look, surface: Surface, record: Record, is_unlit: bool) -> vec3f 
     if is_unlit && frame.mode == MODE_SHADED {
         return before_tone_mapping(look.color);
     }
-    return lit(painted_for_mode(look, surface, record), surface) * frame.exposure;
+    return paled(lit(painted_for_mode(look, surface, record), surface) * frame.exposure);
 }
 
 fn backdrop(ray: vec3f) -> vec3f {
@@ -56,5 +56,5 @@ fn backdrop(ray: vec3f) -> vec3f {
     if frame.background.a > 0.0 {
         return before_tone_mapping(frame.background.rgb);
     }
-    return radiance_from(normalize(ray), 0.0) * frame.exposure;
+    return paled(radiance_from(normalize(ray), 0.0) * frame.exposure);
 }

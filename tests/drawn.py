@@ -1,0 +1,71 @@
+"""Pictures from the renderer, and rays that match its pixels but share no code with it."""
+
+import numpy as np
+from built_scenes import polygons
+
+from polykiln.core.material import Material
+from polykiln.core.mesh import Attribute
+from polykiln.core.scene import Node, Scene
+from polykiln.gpu.context import shared_gpu
+from polykiln.runtime.renderer import Renderer
+from polykiln.runtime.world import Placement, Sun, View, World
+
+SIZE = 96, 72
+NIGHT = {"sun": Sun(color=(0, 0, 0)), "environment": np.zeros((2, 4, 3), np.float32)}
+WHITE = Material()
+
+
+def alone(mesh, material=WHITE):
+    return Scene((Node(mesh=0),), (mesh,), (material,))
+
+
+def floor(half=1.0, y=0.0, tiles=1):
+    """It faces up. U runs along +x, and V along +z."""
+    corners = np.array([[-1, 0, 1], [1, 0, 1], [1, 0, -1], [-1, 0, -1]])
+    uvs = Attribute(np.float32(corners[:, [0, 2]] + 1) / 2 * tiles)
+    return polygons(corners * half + [0, y, 0], [[0, 1, 2], [0, 2, 3]], uv_sets=(uvs,))
+
+
+def view(position, target=(0, 0, 0), field_of_view_deg=30.0):
+    return View(np.array(position, float), np.array(target, float), field_of_view_deg)
+
+
+def renderer_of(*shown, size=SIZE, gpu=None, **world):
+    placements = tuple(each if isinstance(each, Placement) else Placement(each) for each in shown)
+    return Renderer(gpu or shared_gpu(), World(placements, **world), size)
+
+
+def picture(renderer, seen_from, mode="shaded", seconds=0.0):
+    renderer.draw(seen_from, seconds, mode)
+    return renderer.pixels().astype(int)
+
+
+def rays_of(seen_from, size=SIZE):
+    """(height, width, 3) unit directions through the pixels' centres."""
+    forward = unit(seen_from.target - seen_from.position)
+    right = unit(np.cross(forward, [0, 1, 0]))
+    y, x = (np.indices(size[::-1]) + 0.5 - np.array(size[::-1])[:, None, None] / 2) / size[1]
+    reach = 2 * np.tan(np.radians(seen_from.field_of_view_deg) / 2)
+    return unit(forward + reach * (x[..., None] * right - y[..., None] * np.cross(right, forward)))
+
+
+def on_floor(seen_from, y=0.0, size=SIZE):
+    rays = rays_of(seen_from, size)
+    return seen_from.position + rays * (y - seen_from.position[1]) / rays[..., 1:2]
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def normals_in(pixels):
+    return unit(pixels / 127.5 - 1)
+
+
+def degrees_between(one, other):
+    return np.degrees(2 * np.arcsin(np.minimum(np.linalg.norm(one - other, axis=-1) / 2, 1)))
+
+
+def srgb(linear):
+    linear = np.asarray(linear, float)
+    return 255 * np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
