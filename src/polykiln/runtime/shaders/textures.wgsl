@@ -48,8 +48,9 @@ fn sample_slot(slot: Slot, footprint: Footprint) -> vec4f {
     let down = in_slot(slot, footprint.down, 0.0);
     var uv = in_slot(slot, footprint.uvs, 1.0);
     uv = select(uv, 1.0 - abs(1.0 - 2.0 * fract(uv / 2.0)), slot.wrap == vec2u(WRAP_MIRROR));
-    let margin = min(0.5 * max(abs(across) + abs(down), vec2f(1.0 / side)), vec2f(0.5));
-    uv = select(clamp(uv, margin, 1.0 - margin), uv, slot.wrap == vec2u(WRAP_REPEAT));
     uv = select(uv, (floor(uv * side) + 0.5) / side, slot.is_nearest == 1u);
+    // The coarser of the two mips that are read has texels up to twice as wide as the footprint.
+    let margin = vec2f(clamp(max(length(across), length(down)), 0.5 / side, 0.5));
+    uv = select(clamp(uv, margin, 1.0 - margin), uv, slot.wrap == vec2u(WRAP_REPEAT));
     return sample_image(slot.image, uv, across, down);
 }
