@@ -3,7 +3,7 @@ import re
 
 import numpy as np
 import pytest
-from built_assets import blob, build
+from built_assets import blob, build, save
 from built_scenes import polygons, write
 from PIL import Image as Picture
 
@@ -147,3 +147,11 @@ def test_an_import_script_takes_none_of_the_budget(tmp_path):
 def test_clips_that_alone_exceed_the_budget_are_named(tmp_path, corpus):
     with pytest.raises(PolykilnError, match="includes its clips, which --static drops"):
         build(corpus / "rigged/Fox.glb", tmp_path, max_bytes="10KB")
+
+
+def test_no_target_is_written_if_one_cannot_fit(tmp_path):
+    save(tmp_path / "a.ply", *blob(1))
+    (tmp_path / "a.toml").write_text('source = "a.ply"\nmaps = "none"\n[targets.one]\n[targets.two]\nmax_bytes = 10')
+    with pytest.raises(PolykilnError, match="target two: it cannot fit"):
+        polykiln.build(tmp_path / "a.toml", tmp_path / "out")
+    assert not (tmp_path / "out").exists()

@@ -20,7 +20,7 @@ from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.library import LibraryOptions
-from polykiln.pipeline.output import check_output, publish, spare_foreign_model
+from polykiln.pipeline.output import check_output, holding_back, publish, spare_foreign_model
 from polykiln.pipeline.stages import Memory, Stages
 
 if TYPE_CHECKING:
@@ -54,10 +54,14 @@ def _blaming_target(target: str | None) -> contextlib.AbstractContextManager[Non
 
 
 def run_together(jobs: Sequence[Job], observer: Observer) -> list[Report]:
-    """One source's targets, which share whatever stages they have in common."""
+    """One source's targets, which share whatever stages they have in common. If one fails, none is written."""
     memory = Memory() if len(jobs) > 1 else None
-    # Every output folder is checked before the first is written.
-    return [build.run() for build in [Build(job, observer, memory) for job in jobs]]
+    builds = [Build(job, observer, memory) for job in jobs]
+    with holding_back() as held:
+        reports = [build.run() for build in builds]
+    for folder, files in held.items():
+        publish(folder, files, [])
+    return reports
 
 
 class Build:

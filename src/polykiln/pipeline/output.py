@@ -28,7 +28,7 @@ _held: ContextVar[dict[Path, dict[str, bytes]] | None] = ContextVar("held", defa
 
 @contextlib.contextmanager
 def holding_back() -> Iterator[dict[Path, dict[str, bytes]]]:
-    """Collects, by folder, what would be published, so that another process can write it."""
+    """Collects, by folder, what would be published, so that it can be written later, or by another process."""
     held: dict[Path, dict[str, bytes]] = {}
     token = _held.set(held)
     try:

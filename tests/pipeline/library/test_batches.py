@@ -193,6 +193,14 @@ def test_targets_are_kept_apart_and_one_that_is_not_asked_for_is_not_pruned(caps
     assert files_in() == []
 
 
+def test_a_target_that_fails_does_not_cost_the_others(capsys):
+    balls("assets/a.ply")
+    write({"assets/polykiln.toml": "[targets.one]\nmax_bytes = 10\n[targets.two]"})
+    one, two = batch(capsys, status=1)["assets"]
+    assert "target one: it cannot fit" in one["error"]
+    assert ("error" in two, files_in(pattern="*.glb")) == (False, ["two/a.glb"])
+
+
 def test_an_engines_script_is_shared_and_its_settings_are_its_own(capsys):
     balls("assets/a.ply", "assets/b.ply")
     batch(capsys, "--preset", "godot")

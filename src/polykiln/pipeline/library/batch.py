@@ -198,9 +198,10 @@ class _Batch:
         tasks = parallel_map(lambda group: _task_of(group, device=self._device, may_cache=may_cache), groups)
         for index, answer in run_tasks(tasks, crew, self._options.jobs):
             for at, item in enumerate(groups[index]):
-                if isinstance(answer, str):
-                    self._fail(item, answer)
-                elif not self._put(item, answer[at]):
+                built = answer if isinstance(answer, str) else answer[at]
+                if isinstance(built, str):
+                    self._fail(item, built)
+                elif not self._put(item, built):
                     renamed.append(item)
         self._names.name_anew(renamed)
         return renamed

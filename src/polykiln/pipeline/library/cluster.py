@@ -12,7 +12,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.files import user_cache_dir
 from polykiln.pipeline.library.resources import USABLE_SHARE, free_memory
 from polykiln.pipeline.library.scheduling import Machine
-from polykiln.pipeline.library.tasks import Built, Processes, Task, WorkerLost
+from polykiln.pipeline.library.tasks import Answer, Processes, Task, WorkerLost
 from polykiln.pipeline.observer import Observer
 
 _CONNECT_SECONDS = 10
@@ -56,8 +56,8 @@ class ClusterCrew:
         ]
         return self._machines
 
-    def submit(self, task: Task, machine: Machine) -> Future[list[Built] | str]:
-        result: Future[list[Built] | str] = Future()
+    def submit(self, task: Task, machine: Machine) -> Future[Answer]:
+        result: Future[Answer] = Future()
 
         def finish(remote: Any) -> None:
             try:
@@ -87,7 +87,7 @@ _memory_freed = threading.Condition()
 _peaks: list[float] = []
 
 
-def build_asset(task: Task) -> list[Built] | str:
+def build_asset(task: Task) -> Answer:
     """On a Dask worker, and in a child process, so that a crash costs the cluster nothing."""
     from distributed import get_worker
     from filelock import FileLock

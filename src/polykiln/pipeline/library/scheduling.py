@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.library.resources import USABLE_SHARE, free_memory, usable_cores
-from polykiln.pipeline.library.tasks import Built, Processes, Task, WorkerLost
+from polykiln.pipeline.library.tasks import Answer, Processes, Task, WorkerLost
 
 # How soon a machine that joins gets work.
 _POLL_SECONDS = 1.0
@@ -29,7 +29,7 @@ class Crew(Protocol):
     def machines(self) -> list[Machine]:
         """Those that are there now. Raises a `PolykilnError` when none is to be expected any more."""
 
-    def submit(self, task: Task, machine: Machine) -> Future[list[Built] | str]: ...
+    def submit(self, task: Task, machine: Machine) -> Future[Answer]: ...
 
     def close(self) -> None: ...
 
@@ -46,7 +46,7 @@ class LocalCrew:
     def machines(self) -> list[Machine]:
         return [self._machine]
 
-    def submit(self, task: Task, machine: Machine) -> Future[list[Built] | str]:
+    def submit(self, task: Task, machine: Machine) -> Future[Answer]:
         return self._threads.submit(self._processes.run, task)
 
     def close(self) -> None:
@@ -54,11 +54,11 @@ class LocalCrew:
         self._threads.shutdown()
 
 
-def run_tasks(tasks: Sequence[Task], crew: Crew, most_at_once: int | None) -> Iterator[tuple[int, list[Built] | str]]:
+def run_tasks(tasks: Sequence[Task], crew: Crew, most_at_once: int | None) -> Iterator[tuple[int, Answer]]:
     """Each task's index and its result or error, as they end. The largest go first, to keep the tail short."""
     peaks = [task.peak for task in tasks]
     waiting = sorted(range(len(tasks)), key=lambda index: (peaks[index], -index))
-    running: dict[Future[list[Built] | str], tuple[int, str]] = {}
+    running: dict[Future[Answer], tuple[int, str]] = {}
     losses: Counter[int] = Counter()
 
     def start_one(machines: list[Machine]) -> bool:

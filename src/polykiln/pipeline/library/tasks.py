@@ -36,6 +36,10 @@ class Built:
     inputs: dict[str, State]
 
 
+# For each of a task's jobs, what was built or the error; or else one error for them all.
+Answer = list[Built | str] | str
+
+
 class WorkerLost(Exception):
     """The process died, which the asset may or may not be to blame for. The message says how."""
 
@@ -49,14 +53,14 @@ class Processes:
         self._busy: set[subprocess.Popen[bytes]] = set()
         self._is_closed = False
 
-    def run(self, task: Task) -> list[Built] | str:
-        """What was built, or the error. Any thread may call it."""
+    def run(self, task: Task) -> Answer:
+        """Any thread may call it."""
         worker = self._take(task)
         assert worker.stdin and worker.stdout
         try:
             pickle.dump(task, worker.stdin, protocol=5)
             worker.stdin.flush()
-            answer: list[Built] | str = pickle.load(worker.stdout)
+            answer: Answer = pickle.load(worker.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 worker.wait(1)  # so that it leaves its own status

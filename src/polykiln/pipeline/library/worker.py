@@ -12,12 +12,14 @@ from typing import BinaryIO
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import using_threads
-from polykiln.pipeline.build import run_together
+from polykiln.pipeline.build import Build
 from polykiln.pipeline.fingerprints import code_version
+from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.library.freshness import input_states
-from polykiln.pipeline.library.tasks import Built, Task
+from polykiln.pipeline.library.tasks import Answer, Built, Task
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.output import holding_back
+from polykiln.pipeline.stages import Memory
 
 
 def serve() -> None:
@@ -48,17 +50,22 @@ def _listen(requests: BinaryIO, tasks: "queue.SimpleQueue[Task]") -> None:
         os._exit(1)
 
 
-def _answer(task: Task) -> list[Built] | str:
+def _answer(task: Task) -> Answer:
     if task.code != code_version():
         return f"{task.source}: the worker has another version of polykiln. Install the same one everywhere."
     # Another machine may lack the folder, and then only absolute paths lead anywhere.
     os.chdir(task.working_folder if task.working_folder.is_dir() else task.working_folder.anchor)
+    memory = Memory() if len(task.jobs) > 1 else None
+    return [_built(task, job, memory) for job in task.jobs]
+
+
+def _built(task: Task, job: Job, memory: Memory | None) -> Built | str:
     try:
         # Before the build, so that a save during it makes the asset stale.
-        states = [input_states(job, task.source) for job in task.jobs]
+        states = input_states(job, task.source)
         with using_threads(task.threads), holding_back() as held:
-            reports = run_together(task.jobs, Observer())
-        return list(map(Built, reports, (held[job.folder] for job in task.jobs), states))
+            report = Build(job, Observer(), memory).run()
+        return Built(report, held[job.folder], states)
     except PolykilnError as error:
         return str(error)
     except Exception as error:
