@@ -1,13 +1,39 @@
-"""A view that holds some points."""
+"""Views that hold what is drawn."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polykiln.core.arrays import F64_2D
-from polykiln.runtime.world import View, axes_toward
+from polykiln.core.arrays import F64_1D, F64_2D
+from polykiln.runtime.cast import Cast
+from polykiln.runtime.world import Placement, View, axes_toward
 
 _MARGIN = 0.06
+_TURNTABLE_STEP_DEG = 5
+# A clip is sampled this often, within a budget that all actors share.
+_POSES_PER_SECOND, _LEAST_POSES, _MOST_POSES = 30, 8, 600
+
+
+@dataclass(frozen=True)
+class Framing:
+    azimuth_deg: float = 25.0
+    elevation_deg: float = 15.0
+    field_of_view_deg: float = 30.0
+
+    def view_of(self, points: F64_2D, aspect: float, *, turns: bool = False) -> View:
+        """If it `turns`, the points stay in the picture all the way round the target."""
+        if not turns:
+            return view_of(points, aspect, self.azimuth_deg, self.elevation_deg, self.field_of_view_deg)
+        target = (points.min(axis=0) + points.max(axis=0)) / 2
+        sides = (direction_of(azimuth, self.elevation_deg) for azimuth in range(0, 360, _TURNTABLE_STEP_DEG))
+        distance = max(
+            _distance((points - target) @ axes_toward(side), aspect, self.field_of_view_deg) for side in sides
+        )
+        return View(
+            target + direction_of(self.azimuth_deg, self.elevation_deg) * distance, target, self.field_of_view_deg
+        )
 
 
 def view_of(
@@ -17,14 +43,41 @@ def view_of(
     elevation_deg: float = 15.0,
     field_of_view_deg: float = 30.0,
 ) -> View:
+    axes = axes_toward(direction_of(azimuth_deg, elevation_deg))
+    seen = (points - points[0]) @ axes
+    center = (seen.min(axis=0) + seen.max(axis=0)) / 2
+    target = points[0] + axes @ center
+    return View(target + axes[:, 2] * _distance(seen - center, aspect, field_of_view_deg), target, field_of_view_deg)
+
+
+def _distance(seen: F64_2D, aspect: float, field_of_view_deg: float) -> float:
+    across, up, nearness = seen.T
+    slope = math.tan(math.radians(field_of_view_deg) / 2) / (1 + _MARGIN)
+    return float((np.maximum(np.abs(across) / aspect, np.abs(up)) / slope + nearness).max()) or 1.0
+
+
+def direction_of(azimuth_deg: float, elevation_deg: float) -> F64_1D:
     """The azimuth runs from +Z towards +X."""
     azimuth, elevation = math.radians(azimuth_deg), math.radians(elevation_deg)
     level = math.cos(elevation)
-    axes = axes_toward(np.array([level * math.sin(azimuth), math.sin(elevation), level * math.cos(azimuth)]))
-    seen = (points - points[0]) @ axes
-    center = (seen.min(axis=0) + seen.max(axis=0)) / 2
-    across, up, nearness = (seen - center).T
-    slope = math.tan(math.radians(field_of_view_deg) / 2) / (1 + _MARGIN)
-    distance = float((np.maximum(np.abs(across) / aspect, np.abs(up)) / slope + nearness).max()) or 1.0
-    target = points[0] + axes @ center
-    return View(target + axes[:, 2] * distance, target, field_of_view_deg)
+    return np.array([level * math.sin(azimuth), math.sin(elevation), level * math.cos(azimuth)])
+
+
+def turned(view: View, degrees: float) -> View:
+    """About the vertical through its target."""
+    cosine, sine = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    turn = np.array([[cosine, 0, sine], [0, 1, 0], [-sine, 0, cosine]])
+    return replace(view, position=view.target + turn @ (view.position - view.target))
+
+
+def swept_outline(cast: Cast, subjects: Sequence[Placement]) -> F64_2D:
+    """Points that span those placements throughout their clips."""
+    wanted = set(subjects)
+    actors = [actor for actor in cast.actors if actor.placement in wanted] or cast.actors
+    most = max(_MOST_POSES // max(sum(actor.moves for actor in actors), 1), _LEAST_POSES)
+    outlines = []
+    for actor in actors:
+        for seconds in np.linspace(0, actor.duration, min(math.ceil(actor.duration * _POSES_PER_SECOND) + 1, most)):
+            actor.move_to(seconds - actor.placement.clip_offset_seconds)
+            outlines.append(actor.outline)
+    return np.concatenate(outlines)

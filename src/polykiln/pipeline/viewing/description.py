@@ -1,0 +1,179 @@
+"""What a scene file says, checked but not yet loaded. Each class is a table, and each of its fields a key."""
+
+# `key`, `table` and `tables` make fields, not defaults.
+# ruff: noqa: RUF009
+
+import re
+from dataclasses import MISSING, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polykiln.geometry.color import srgb_to_linear
+from polykiln.pipeline import values
+from polykiln.pipeline.values import Kind
+from polykiln.pipeline.viewing import options
+from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, FIELD_OF_VIEW, Triple, numbers
+
+_WHITE = 1.0, 1.0, 1.0
+_ORIGIN = 0.0, 0.0, 0.0
+_SHARE, _LENGTH, _STRENGTH = values.number(0, 1), values.number(1e-9, 1e9), values.number(0, 1e9)
+_POINT = numbers("three numbers, such as [0, 1.5, 0]", *[COORDINATE] * 3)
+
+
+def key(kind: Kind, default: object = MISSING) -> Any:
+    return field(default=default, metadata={"kind": kind})
+
+
+def table(kind: type, default: object = None) -> Any:
+    return field(default=default, metadata={"table": kind})
+
+
+def tables(kind: type) -> Any:
+    return field(default=(), metadata={"tables": kind})
+
+
+def _factors(count: int, example: str) -> Kind:
+    """One number stands for all of them. A negative one mirrors."""
+    wanted = f"a number other than 0, or {count} of them, such as {example}"
+
+    def parse(value: object) -> tuple[float, ...]:
+        given = numbers(wanted, *[values.number(-1e9, 1e9)] * count, least=1).parse(value)
+        if len(given) not in (1, count) or min(map(abs, given)) < 1e-9:
+            raise values.refuse(wanted, value)
+        return tuple(given) * (count // len(given))
+
+    return Kind(parse, {})
+
+
+def _parse_color(value: object) -> Triple:
+    if isinstance(value, str) and re.fullmatch(r"#[0-9a-fA-F]{6}", value):
+        value = srgb_to_linear(np.array(list(bytes.fromhex(value[1:]))) / 255).tolist()
+    color: Triple = numbers('"#rrggbb", or three linear numbers from 0 to 1', *[_SHARE] * 3).parse(value)
+    return color
+
+
+_COLOR = Kind(_parse_color, {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerTable:
+    file: Path = key(values.PATH)
+    scale: float = key(COORDINATE)
+    bias: float = key(COORDINATE, 0.0)
+    tiling: tuple[float, float] = key(_factors(2, "[4, 2]"), (1.0, 1.0))
+    vector: bool = key(values.SWITCH, False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssetTable:
+    file: Path = key(values.PATH)
+    position: Triple = key(_POINT, _ORIGIN)
+    rotation: Triple = key(values.ANGLES, _ORIGIN)
+    scale: Triple = key(_factors(3, "[1, 2, 1]"), (1.0, 1.0, 1.0))
+    clip: str | None = key(DRAWING_KINDS["clip"], None)
+    clip_offset: float = key(values.number(-1e6, 1e6), 0.0)
+    level: int | None = key(DRAWING_KINDS["level"], None)
+    displacement: Any = key(DRAWING_KINDS["displacement"], "tessellate")
+    smoothing: Any = key(DRAWING_KINDS["smoothing"], "off")
+    tessellation: int | None = key(DRAWING_KINDS["tessellation"], None)
+    layers: tuple[LayerTable, ...] = tables(LayerTable)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SunTable:
+    azimuth: float = key(options.AZIMUTH, -37.0)
+    elevation: float = key(options.ELEVATION, 46.0)
+    color: Triple = key(_COLOR, (1.0, 0.94, 0.845))
+    strength: float = key(_STRENGTH, 2.9)
+    shadows: bool = key(values.SWITCH, True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LampTable:
+    position: Triple = key(_POINT)
+    color: Triple = key(_COLOR, _WHITE)
+    strength: float = key(_STRENGTH, 10.0)
+    target: Triple | None = key(_POINT, None)
+    cone: float | None = key(values.number(1, 180), None)
+
+    def __post_init__(self) -> None:
+        if self.cone and not self.target:
+            raise ValueError("a lamp with a cone needs a target.")
+        if self.target == self.position:
+            raise ValueError("the lamp points at the place where it stands. Move its target.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvironmentTable:
+    file: Path | None = key(values.PATH, None)
+    strength: float = key(_STRENGTH, 1.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecalTable:
+    file: Path = key(values.PATH)
+    position: Triple = key(_POINT, _ORIGIN)
+    rotation: Triple = key(values.ANGLES, _ORIGIN)
+    scale: Triple = key(_factors(3, "[2, 1, 0.5]"), (1.0, 1.0, 1.0))
+    opacity: float = key(_SHARE, 1.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroundTable:
+    height: float = key(COORDINATE, 0.0)
+    size: float = key(_LENGTH, 100.0)
+    color: Triple = key(_COLOR, (0.2, 0.2, 0.2))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathTable:
+    time: float = key(options.SECONDS)
+    position: Triple = key(_POINT)
+    target: Triple | None = key(_POINT, None)
+    field_of_view: float | None = key(FIELD_OF_VIEW, None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CameraTable:
+    position: Triple | None = key(_POINT, None)
+    target: Triple | None = key(_POINT, None)
+    field_of_view: float = key(FIELD_OF_VIEW, 30.0)
+    path: tuple[PathTable, ...] = tables(PathTable)
+
+    def __post_init__(self) -> None:
+        if self.position and self.path:
+            raise ValueError("position and [[camera.path]] both place the camera. Drop one.")
+        if self.target and not (self.position or self.path):
+            raise ValueError("a target needs a position, or a [[camera.path]].")
+        for earlier, later in zip(self.path, self.path[1:], strict=False):
+            if later.time <= earlier.time:
+                raise ValueError(f"the path's times must rise, but {later.time:g} follows {earlier.time:g}.")
+        self.cameras()
+
+    def cameras(self) -> dict[float, options.Camera]:
+        """By time. Empty where the camera is left to frame the scene."""
+        found = {}
+        for each in [PathTable(time=0.0, position=self.position)] if self.position else self.path:
+            if not (target := each.target or self.target):
+                raise ValueError("the camera has no target. Add a line such as target = [0, 1, 0].")
+            try:
+                camera = options.Camera(each.position, target, each.field_of_view or self.field_of_view)
+                found[each.time] = camera.checked()
+            except ValueError as error:
+                raise ValueError(f"the camera {error}") from None
+        return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    exposure: float = key(_LENGTH, 1.0)
+    background: Triple | None = key(_COLOR, None)
+    assets: tuple[AssetTable, ...] = tables(AssetTable)
+    sun: SunTable | None = table(SunTable)
+    lamps: tuple[LampTable, ...] = tables(LampTable)
+    environment: EnvironmentTable = table(EnvironmentTable, EnvironmentTable())
+    decals: tuple[DecalTable, ...] = tables(DecalTable)
+    ground: GroundTable | None = table(GroundTable)
+    camera: CameraTable = table(CameraTable, CameraTable())

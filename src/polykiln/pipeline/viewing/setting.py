@@ -1,0 +1,130 @@
+"""From a model or a scene file, and the flags, to what the renderer draws."""
+
+import functools
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from polykiln.core.arrays import F64_2D
+from polykiln.core.errors import PolykilnError
+from polykiln.core.material import Displacement, Texture
+from polykiln.core.scene import Scene
+from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.transforms import rotation_from_degrees
+from polykiln.pipeline.viewing.description import AssetTable, DecalTable, Description, LampTable, LayerTable, SunTable
+from polykiln.pipeline.viewing.models import clip_names, find_clip, ground_scene, with_layers
+from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOptions
+from polykiln.pipeline.viewing.scene_file import is_scene_file
+from polykiln.pipeline.viewing.shelf import Shelf
+from polykiln.runtime.camera_paths import CameraPath
+from polykiln.runtime.framing import Framing, direction_of
+from polykiln.runtime.world import Decal, Lamp, Placement, Sun, View, World
+
+_SPOT_CONE_DEG = 45.0
+
+
+@dataclass(frozen=True)
+class Setting:
+    world: World
+    subjects: tuple[Placement, ...]  # all but the ground
+    path: CameraPath | None  # None where the camera is to frame the subjects
+    framing: Framing
+    warnings: tuple[str, ...]
+
+
+def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bool = False) -> Setting:
+    """If it `plays`, a lone model takes its first clip unless it is told otherwise."""
+    if is_scene_file(file):
+        if options.up:
+            raise PolykilnError(f"{file}: --up is for a lone model. In a scene, give the asset a rotation.")
+        described = shelf.description(file)
+    else:
+        has_clip = plays and clip_names(shelf.model(file, options.up))
+        described = Description(assets=(AssetTable(file=file, clip="0" if has_clip else None),))
+    subjects = _subjects(described.assets, options, shelf)
+    panorama = options.environment or described.environment.file
+    # A panorama brings its own sun, and one more would light the scene from somewhere else.
+    sun = described.sun or (SunTable(strength=0.0) if panorama else SunTable())
+    world = World(
+        subjects + ((Placement(ground_scene(described.ground)),) if described.ground else ()),
+        Sun(_triple(direction_of(sun.azimuth, sun.elevation)), _light(sun), sun.shadows),
+        tuple(map(_lamp, described.lamps)),
+        tuple(Decal(shelf.image(each.file, is_color=True), _matrix(each), each.opacity) for each in described.decals),
+        shelf.panorama(panorama) if panorama else None,
+        described.environment.strength,
+        described.background,
+        described.exposure,
+    )
+    cameras = {0.0: options.camera} if options.camera else {} if options.orbit else described.camera.cameras()
+    views = {time: View(np.array(place), np.array(target), angle) for time, (place, target, angle) in cameras.items()}
+    framing = replace(Framing(*options.orbit or ()), field_of_view_deg=described.camera.field_of_view)
+    files = {each.file: subject.scene for each, subject in zip(described.assets, subjects, strict=True)}
+    warnings = tuple(f"{path}: {warning}" for path, scene in files.items() for warning in scene.warnings)
+    return Setting(world, subjects, CameraPath(views) if views else None, framing, warnings)
+
+
+def _subjects(assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Shelf) -> tuple[Placement, ...]:
+    @functools.cache
+    def scene_of(file: Path, layers: tuple[LayerTable, ...]) -> Scene:
+        scene, displacements = shelf.model(file, options.up), [_displacement(each, shelf) for each in layers]
+        with blaming(file):
+            return with_layers(scene, displacements) if layers else scene
+
+    flags = {name: value for name in DRAWING_KINDS if (value := getattr(options, name)) is not None}
+    scenes = [scene_of(each.file, each.layers) for each in assets]
+    # The flag is for those that have the clip. If none has, it is an error.
+    have_clip = [_has_clip(scene, options.clip) for scene in scenes]
+    placements = []
+    for own, scene, has_clip in zip(assets, scenes, have_clip, strict=True):
+        asset = replace(own, **flags)
+        with blaming(asset.file):
+            clip = find_clip(scene, asset.clip if has_clip or not any(have_clip) else own.clip)
+        placements.append(
+            Placement(
+                scene,
+                _matrix(asset),
+                clip=clip,
+                clip_offset_seconds=asset.clip_offset,
+                level=asset.level,
+                displacement=asset.displacement,
+                smoothing=None if asset.smoothing == "off" else asset.smoothing,
+                tessellation=asset.tessellation,
+            )
+        )
+    return tuple(placements)
+
+
+def _has_clip(scene: Scene, wanted: str | None) -> bool:
+    try:
+        find_clip(scene, wanted)
+    except PolykilnError:
+        return False
+    return True
+
+
+def _displacement(layer: LayerTable, shelf: Shelf) -> Displacement:
+    texture = Texture(shelf.image(layer.file, is_color=False), scale=layer.tiling)
+    return Displacement(texture, layer.scale, layer.bias, layer.vector)
+
+
+def _matrix(placed: AssetTable | DecalTable) -> F64_2D:
+    matrix = rotation_from_degrees(placed.rotation) @ np.diag([*placed.scale, 1.0])
+    matrix[:3, 3] = placed.position
+    return matrix
+
+
+def _lamp(lamp: LampTable) -> Lamp:
+    if lamp.target is None:
+        return Lamp(lamp.position, _light(lamp))
+    direction = _triple(np.subtract(lamp.target, lamp.position))
+    return Lamp(lamp.position, _light(lamp), direction, lamp.cone or _SPOT_CONE_DEG)
+
+
+def _light(light: SunTable | LampTable) -> Triple:
+    return _triple(np.multiply(light.color, light.strength))
+
+
+def _triple(vector: F64_2D) -> Triple:
+    x, y, z = vector.tolist()
+    return x, y, z
