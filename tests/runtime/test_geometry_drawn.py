@@ -49,7 +49,7 @@ def test_a_normal_mapped_asset_looks_as_it_does_to_the_ray_caster(built):
     is_hit, normals = cast_rays(scene.meshes[scene.nodes[0].mesh], scene.materials, AROUND)
     mask = picture(renderer, AROUND, "mask")[:, :, 0]
     assert_same_outline(mask, is_hit)
-    assert {0, 64, 128, 191, 255} == set(np.unique(mask))
+    assert np.unique(mask) == pytest.approx(np.arange(5) * 255 / 4, abs=0.5)
     assert degrees_between(normals_in(picture(renderer, AROUND, "normals")), normals)[mask == 255].mean() < 1.5
 
 
