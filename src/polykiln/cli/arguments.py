@@ -118,7 +118,7 @@ def _add_options(parser: argparse.ArgumentParser, declarations: Mapping[str, Dec
                 flag_of(name), metavar=declared.placeholder, nargs="+", action="extend", help=text
             )
         else:
-            groups[declared.group].add_argument(flag_of(name), metavar=declared.placeholder, help=text)
+            groups[declared.group].add_argument(flag_of(name), dest=name, metavar=declared.placeholder, help=text)
 
 
 def _with_negative_values_attached(words: Sequence[str]) -> list[str]:

@@ -11,8 +11,13 @@ from polykiln.pipeline.options import DECLARATIONS
 _LEVEL_LISTS = ("triangles", "max_error", "pixels", "max_bytes", "max_gpu_bytes")
 
 
+def recipe_key(name: str) -> str:
+    """A name that Python reserves ends in an underscore there alone."""
+    return name.removesuffix("_")
+
+
 def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "--" + recipe_key(name).replace("_", "-")
 
 
 def parse_options(given: Mapping[str, object], spell: Callable[[str], str] = str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.fingerprints import stamps_of
-from polykiln.pipeline.option_parsing import parse_options, parse_path
+from polykiln.pipeline.option_parsing import parse_options, parse_path, recipe_key
 from polykiln.pipeline.options import DECLARATIONS
 
 RECIPE_VERSION = 1
@@ -103,7 +103,7 @@ def _interpret(table: dict[str, Any], folder: Path, own_keys: tuple[str, ...]) -
 
 
 def _by_name(table: dict[str, Any], own_keys: tuple[str, ...]) -> dict[str, Any]:
-    known = [*own_keys, *DECLARATIONS]
+    known = [*own_keys, *map(recipe_key, DECLARATIONS)]
     given: dict[str, Any] = {}
     for key, value in table.items():
         name = key.replace("-", "_")
@@ -146,7 +146,8 @@ def _options_in(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
         given[name] = _path_in(folder, name, given[name])
     if "clips" in given:
         given["clips"] = _paths_in(folder, "clips", given["clips"])
-    options = parse_options(given)
+    names = {recipe_key(name): name for name in DECLARATIONS}
+    options = parse_options({names[key]: value for key, value in given.items()}, recipe_key)
     if "preset" in options:
         named = options["preset"]
         options["preset"] = tuple(str(_path_in(folder, "preset", n)) if is_recipe(Path(n)) else n for n in named)

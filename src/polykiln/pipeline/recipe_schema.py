@@ -3,6 +3,7 @@
 from typing import Any
 
 from polykiln.pipeline import values
+from polykiln.pipeline.option_parsing import recipe_key
 from polykiln.pipeline.options import DECLARATIONS
 from polykiln.pipeline.recipe import FOLDER_RECIPE, RECIPE_VERSION, TARGET_NAME
 
@@ -28,7 +29,7 @@ _OWN_KEYS: dict[str, dict[str, Any]] = {
 
 def recipe_schema() -> dict[str, Any]:
     properties = dict(_OWN_KEYS)
-    for name, declared in DECLARATIONS.items():
+    for name, declared in zip(map(recipe_key, DECLARATIONS), DECLARATIONS.values(), strict=True):
         properties[name] = declared.kind.schema | {"description": declared.help}
         if "_" in name:
             properties[name.replace("_", "-")] = {"$ref": f"#/properties/{name}"}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.options.declaration import Declaration
+from polykiln.pipeline.options.forms import FormOptions
 from polykiln.pipeline.options.handoff import HandoffOptions
 from polykiln.pipeline.options.levels import LevelOptions
 from polykiln.pipeline.options.library import LibraryOptions
@@ -31,6 +32,7 @@ class Options(
     MapOptions,
     RigOptions,
     PartOptions,
+    FormOptions,
     LevelOptions,
     PlatformOptions,
 ):
