@@ -155,3 +155,15 @@ def test_no_target_is_written_if_one_cannot_fit(tmp_path):
     with pytest.raises(PolykilnError, match="target two: it cannot fit"):
         polykiln.build(tmp_path / "a.toml", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_the_least_for_a_lower_level_is_named_in_its_place_in_the_list(tmp_path):
+    with pytest.raises(PolykilnError, match=r"LOD1 cannot fit .* --max-bytes 40000,\d{3,}\.$"):
+        build(blob(), tmp_path, max_bytes="40KB,10", lods=None)
+
+
+def test_an_error_bound_that_the_bytes_can_pay_for_is_met(tmp_path):
+    free = build(blob(), tmp_path, max_error="0.3%", triangles=None)
+    fitted = build(blob(), tmp_path, max_error="0.3%", triangles=None, max_bytes=len(free.data) + 100).report
+    assert fitted["levels"][0]["surface_distance"]["max"] <= 0.003 * fitted["diagonal"]
+    assert len(fitted["budget"]["trials"]) == 1

@@ -17,6 +17,8 @@ from PIL import Image as Pillow
 
 from polykiln import PolykilnError
 from polykiln.core.material import Image, Material, Texture
+from polykiln.formats.images import decode_image
+from polykiln.formats.reading import read_scene
 from polykiln.pipeline.file_names import Folder
 from polykiln.pipeline.loose_maps.naming import Owner, stem_of
 from polykiln.pipeline.option_parsing import parse_options
@@ -180,6 +182,14 @@ def test_painter_gets_one_uv_set_from_a_light_model_that_has_its_own(tmp_path):
     assert f"{Path(asset.report['output']).stem}_curvature.png" in asset.report["files"]
     assert any("UVs were replaced" in each for each in asset.report["warnings"])
     assert not any("occlusion" in each for each in asset.report["warnings"])
+
+
+@pytest.mark.parametrize("model", ["fbx", "obj"])
+def test_a_models_bc5_normals_are_read_back_whole(tmp_path, model):
+    asset = build(blob(), tmp_path, format=["glb", model], map_format="dds")
+    (material,) = read_scene(path_of(asset, f"model.{model}")).materials
+    images = decode_image(material.normal_texture.image), asset.pixels(asset.material["normalTexture"])
+    assert degrees_between(*(unit(each / 127.5 - 1) for each in images)).mean() < 2
 
 
 def test_the_painter_preset_names_mesh_maps_after_each_texture_set(tmp_path):

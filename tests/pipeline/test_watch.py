@@ -105,3 +105,11 @@ def test_a_saved_texture_is_baked_again(tmp_path):
     assert "the file is empty" in str(error)
     Image.new("RGB", (4, 4), "blue").save(next(tmp_path.glob("*.png")))
     assert strongest_channel() == 2
+
+
+def test_a_preview_does_not_warn_of_the_maps_that_it_leaves_for_later(tmp_path):
+    save(tmp_path / "ball.ply", *blob(2))
+    outcomes = watching(tmp_path, "ball.ply", 'loose_maps = ["height"]\nmaps = ["normal"]')
+    outcomes()
+    save(tmp_path / "ball.ply", *blob(3))
+    assert [report["warnings"] for report in outcomes()] == [[], []]

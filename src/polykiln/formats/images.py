@@ -92,7 +92,14 @@ def read_pixels(path: Path, name: str) -> Array:
         file.close()
     if pixels is None or pixels.ndim != 3 or pixels.size == 0:
         raise _unreadable(name)
-    return pixels
+    return _with_blue(pixels) if spec.get_string_attribute("compression") == "BC5" else pixels
+
+
+def _with_blue(pixels: Array) -> Array:
+    """BC5 holds two of a normal's three channels. OpenImageIO's own switch for this rounds down."""
+    across, up = np.meshgrid(*[np.arange(256) / 127.5 - 1] * 2, indexing="ij")
+    blue = np.round(127.5 + 127.5 * np.sqrt(np.maximum(1 - across**2 - up**2, 0))).astype(np.uint8)
+    return np.dstack([pixels[:, :, :2], blue[pixels[:, :, 0], pixels[:, :, 1]]])
 
 
 def portable_image(image: Image, *, webp: bool = False) -> tuple[bytes, str]:

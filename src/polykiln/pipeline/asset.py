@@ -51,7 +51,7 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         *chain.unmet_bounds(),
         *(lightmap_warnings(chain.lightmap, chain.levels) if chain.lightmap else ()),
         *of_kind("rig", dropped_influences(graph)),
-        *of_kind("ignored", loose.warnings),
+        *of_kind("ignored", () if graph.is_preview else loose.warnings),
         *delivered.warnings,
         *losses.vanished_parts(source, chain.meshes[0]),
     ]

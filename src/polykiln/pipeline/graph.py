@@ -52,7 +52,7 @@ class Graph:
         self, job: Job, stages: Stages, content_key: str, stamps: dict[Path, object], *, preview: bool
     ) -> None:
         options = job.options
-        self.model = Selection(job.model, options, job.tags, stages, content_key)
+        self.model = Selection(job, stages, content_key)
         self.stages, self.is_preview = stages, preview
         self._locks_border = options.lock_border and not preview
 

@@ -27,6 +27,7 @@ class Job:
     tags: tuple[str, ...] = ()  # the names of its target and its presets
     settings: tuple[Path, ...] = ()  # every recipe and preset that its options came from
     subfolder: Path = Path()  # its source's place in a library
+    is_in_library: bool = False  # so that its options may be meant for many models
 
 
 def plan_source(source: Path, output: Path | None, flags: Mapping[str, Any], root: Path | None = None) -> list[Job]:
@@ -48,10 +49,8 @@ def plan_source(source: Path, output: Path | None, flags: Mapping[str, Any], roo
     recipe = source if is_recipe(source) else None
     settings = (*(folder_recipes(source, root) if root else ()), *filter(None, [recipe]))
     below = source.parent.relative_to(root) if root else Path()
-    return [
-        replace(job, folder=job.folder / below, subfolder=below, recipe=recipe, settings=settings + job.settings)
-        for job in jobs
-    ]
+    jobs = [replace(job, subfolder=below, is_in_library=root is not None, recipe=recipe) for job in jobs]
+    return [replace(job, folder=job.folder / below, settings=settings + job.settings) for job in jobs]
 
 
 def plan_combined(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job]:

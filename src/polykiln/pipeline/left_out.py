@@ -8,9 +8,8 @@ from fnmatch import fnmatchcase
 from polykiln.core.errors import PolykilnError
 from polykiln.core.scene import Scene
 from polykiln.pipeline.fingerprints import key_of
-from polykiln.pipeline.inputs import Model
+from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.names import listed
-from polykiln.pipeline.options import Options
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.values import did_you_mean
 
@@ -32,7 +31,8 @@ class Entry:
 class Selection:
     """A model without the meshes that are left out. Their nodes stay, so that a rig is whole."""
 
-    def __init__(self, model: Model, options: Options, tags: Sequence[str], stages: Stages, content_key: str) -> None:
+    def __init__(self, job: Job, stages: Stages, content_key: str) -> None:
+        model, options, tags = job.model, job.options, job.tags
         self._model = model
         self._unused: list[Scene] = []  # so that a build reads its source once
         self.nodes: tuple[int, ...] = ()  # all that a cache key needs to know of the names and the tags
@@ -44,7 +44,8 @@ class Selection:
 
         if options.without or tags:
             entries = stages.pull("nodes", key_of("nodes", content_key, options.up, options.unit), read_entries)
-            self.nodes = left_out(entries, options.without or (), tags)
+            patterns = [each for each in options.without or () if not job.is_in_library or _matching(entries, each)]
+            self.nodes = left_out(entries, patterns, tags)
 
     def read(self, *, up: str | None, unit: str | None) -> Scene:
         scene = self._unused.pop() if self._unused else self._model.read(up=up, unit=unit)
@@ -85,12 +86,15 @@ def left_out(entries: Sequence[Entry], patterns: Sequence[str], tags: Sequence[s
     return tuple(sorted(drawn & gone))
 
 
+def _matching(entries: Sequence[Entry], pattern: str) -> list[int]:
+    names = (entry.name for entry in entries)
+    return [at for at, name in enumerate(names) if name == pattern or fnmatchcase(name.lower(), pattern.lower())]
+
+
 def _named(entries: Sequence[Entry], pattern: str) -> list[int]:
-    names = [entry.name for entry in entries]
-    found = [at for at, name in enumerate(names) if name == pattern or fnmatchcase(name.lower(), pattern.lower())]
-    if not found:
+    if not (found := _matching(entries, pattern)):
         known = [entry.name for entry in entries if entry.has_mesh]
-        hint = did_you_mean(pattern, map(str.lower, names))
+        hint = did_you_mean(pattern, (entry.name.lower() for entry in entries))
         raise PolykilnError(f"--without names {pattern!r}, but its parts are: {listed(known)}.{hint}")
     return found
 

@@ -201,6 +201,12 @@ def test_a_target_that_fails_does_not_cost_the_others(capsys):
     assert ("error" in two, files_in(pattern="*.glb")) == (False, ["two/a.glb"])
 
 
+def test_a_part_that_a_library_leaves_out_need_not_be_in_every_model(capsys):
+    cards = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 1\no Body\nf 1 2 3\n"
+    write({"assets/bare.obj": cards, "assets/caped.obj": cards + "o Cape\nf 2 4 3\n"})
+    assert [each["source_triangles"] for each in batch(capsys, "--without", "Cape*")["assets"]] == [1, 1]
+
+
 def test_an_engines_script_is_shared_and_its_settings_are_its_own(capsys):
     balls("assets/a.ply", "assets/b.ply")
     batch(capsys, "--preset", "godot")

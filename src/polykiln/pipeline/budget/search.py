@@ -46,6 +46,16 @@ def best_within_budget(
 ) -> tuple[Finished, Delivered, dict[str, Any]]:
     """Also what the report says of the search."""
     search = _Search(finish, as_stored(options))
+    best = search.within_error_bound() or _least_error(search)
+    used = {key: best.describe()[key] for key in ("bytes", "gpu_bytes")}
+    return (
+        best.finished,
+        best.delivered,
+        used | {"trials": search.trials, "chosen": search.trials.index(best.describe())},
+    )
+
+
+def _least_error(search: "_Search") -> _Trial:
     best = first = search.first_that_fits()
     for step in (_STEP, 1 / _STEP):
         for _ in range(_MOST_STEPS):
@@ -56,12 +66,7 @@ def best_within_budget(
                 break
         if best is not first:
             break
-    used = {key: best.describe()[key] for key in ("bytes", "gpu_bytes")}
-    return (
-        best.finished,
-        best.delivered,
-        used | {"trials": search.trials, "chosen": search.trials.index(best.describe())},
-    )
+    return best
 
 
 class _Search:
@@ -91,6 +96,16 @@ class _Search:
         return (
             options.texture_size if options.texture_size and min(texels) == texels[0] else max(side, MIN_TEXTURE_SIZE)
         )
+
+    def within_error_bound(self) -> _Trial | None:
+        """Such a bound settles the triangles, unless the bytes cannot pay for them."""
+        if not (self._options.max_error or self._options.pixels):
+            return None
+        ceiling = self._triangles_in(0, 1.0)
+        finished, fitted, size = self._fitted(ceiling, self._first_size())
+        finest = finished.chain.levels[0]
+        is_met = fitted.fits and finest.goal and finest.distance.max <= finest.goal.error
+        return self._measured(ceiling, size, finished, fitted.delivered) if is_met else None
 
     def first_that_fits(self) -> _Trial:
         ceiling, size = (
@@ -198,7 +213,7 @@ def _too_small(options: Options, least: Delivered, level: int, hint: str = "") -
         "--max-gpu-bytes": (options.max_gpu_bytes, least.gpu_bytes[level] if level else sum(least.gpu_bytes)),
     }
     short = [
-        f"{flag} {need}"
+        f"{flag} {','.join(map(str, [*limits[:level], need, *limits[level + 1 :]]))}"
         for flag, (limits, need) in needs.items()
         if limits and level < len(limits) and need > limits[level]
     ]
