@@ -167,3 +167,9 @@ def test_an_error_bound_that_the_bytes_can_pay_for_is_met(tmp_path):
     fitted = build(blob(), tmp_path, max_error="0.3%", triangles=None, max_bytes=len(free.data) + 100).report
     assert fitted["levels"][0]["surface_distance"]["max"] <= 0.003 * fitted["diagonal"]
     assert len(fitted["budget"]["trials"]) == 1
+
+
+def test_a_textured_source_that_could_fit_whole_is_tried_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("polykiln.pipeline.budget.search._MOST_STEPS", 0)
+    report = build(light_model(tmp_path), tmp_path / "out", max_bytes="7KB", **FREE).report
+    assert [trial["triangles"] == 80 for trial in report["budget"]["trials"]] == [False, True]

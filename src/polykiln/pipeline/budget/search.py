@@ -66,7 +66,8 @@ def _least_error(search: "_Search") -> _Trial:
                 break
         if best is not first:
             break
-    return best
+    whole = search.whole_source(best)
+    return whole if whole and whole.error.combined < best.error.combined else best
 
 
 class _Search:
@@ -132,6 +133,16 @@ class _Search:
             return None
         finished, fitted, size = self._fitted(ceiling, trial.size)
         return self._measured(ceiling, size, finished, fitted.delivered) if fitted.fits else None
+
+    def whole_source(self, like: _Trial) -> _Trial | None:
+        """With its own textures it may be far better than any bake, which steps toward it would not show."""
+        whole = like.finished.graph.whole
+        count = len(whole.faces)
+        was_tried = like.finished.graph.plan.keeps_triangles or any(each["triangles"] >= count for each in self.trials)
+        if was_tried or not whole.uv_sets or count > self._triangles_in(0, 1.0):
+            return None
+        finished, fitted, size = self._fitted(count, like.size)
+        return self._measured(count, size, finished, fitted.delivered) if fitted.fits else None
 
     def _fitted(self, ceiling: int, size: int) -> tuple[Finished, Fitted, int]:
         """With the size of the bake, which may be smaller than was asked for."""
