@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from polykiln.cli.viewing import VIEWING_COMMANDS, add_viewing_arguments
 from polykiln.core.errors import PolykilnError
 from polykiln.core.version import __version__
 from polykiln.pipeline.option_parsing import flag_of
@@ -15,6 +16,7 @@ from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS
 from polykiln.pipeline.options.declaration import Declaration
 from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS
 from polykiln.pipeline.values import PATHS, SWITCH, did_you_mean
+from polykiln.pipeline.viewing.options import VIEWING_DECLARATIONS
 
 DEMO_FOLDER = "polykiln-demo"
 _COMMANDS = {
@@ -24,10 +26,16 @@ _COMMANDS = {
     "convert": "Change a model's format, with no cleaning or reduction.",
     "compare": "Measure the difference between two models.",
     "doctor": "Find the faults in any asset: what, where, which stage made them, and the fix.",
+    **VIEWING_COMMANDS,
     "schema": "Print the JSON Schema of recipes.",
 }
 
-_OPTIONS = {"build": DECLARATIONS, "demo": DECLARATIONS, "bake": BAKE_DECLARATIONS}
+_OPTIONS = {
+    "build": DECLARATIONS,
+    "demo": DECLARATIONS,
+    "bake": BAKE_DECLARATIONS,
+    "render": VIEWING_DECLARATIONS["render"],
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,6 +71,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     commands["doctor"].add_argument("file", type=Path, metavar="FILE", help="The asset.")
     commands["doctor"].add_argument("--source", type=Path, metavar="HIGH", help="The high poly that it stands for.")
     commands["doctor"].add_argument("--report", type=Path, metavar="FILE.html", help="Also write a page of pictures.")
+    add_viewing_arguments(commands)
     for command in commands.values():
         command.add_argument("--json", action="store_true", help="Print one JSON object on stdout.")
     for name, declarations in _OPTIONS.items():
@@ -123,7 +132,7 @@ def _add_options(parser: argparse.ArgumentParser, declarations: Mapping[str, Dec
 
 def _with_negative_values_attached(words: Sequence[str]) -> list[str]:
     """argparse would take the value in `--rotate -90,0,0` for a flag."""
-    valued = {flag_of(name) for name, declared in DECLARATIONS.items() if declared.kind is not SWITCH}
+    valued = {flag_of(name) for each in _OPTIONS.values() for name in each if each[name].kind is not SWITCH}
     joined: list[str] = []
     for word in words:
         if joined and joined[-1] in valued and re.match(r"-([\d.]|inf|nan)", word):

@@ -19,6 +19,7 @@ from polykiln.cli.printing import (
     print_warnings,
 )
 from polykiln.cli.progress import showing_progress
+from polykiln.cli.viewing import VIEWING_RUNNERS
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.jobs import Job
@@ -153,5 +154,6 @@ COMMANDS: dict[str, Callable[[Namespace], int]] = {
     "convert": _convert,
     "compare": _compare,
     "doctor": _doctor,
+    **VIEWING_RUNNERS,
     "schema": _schema,
 }

@@ -34,6 +34,8 @@ _NOT_SEARCHED = (
     "polykiln.cli",
     "polykiln.gpu",
     "polykiln.pipeline.library",
+    "polykiln.pipeline.viewing",
+    "polykiln.runtime.window",
     _WORKER,
     "polykiln.core.kernel_compiler",
 )
