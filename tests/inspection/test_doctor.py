@@ -142,6 +142,12 @@ def test_a_cube_that_is_smoothed_across_its_corners(tmp_path, smooth, expected):
     assert all("The normal map undoes" in each.fault for each in found)
 
 
+def test_a_narrow_strip_is_no_excuse_for_smoothing(tmp_path):
+    smooth = cube(smooth=True)
+    rod = replace(smooth, positions=smooth.positions * (1, 0.005, 0.005))
+    assert "smoothing-gradient" in codes(write_obj(tmp_path / "rod.obj", rod))
+
+
 def test_a_coarse_ball_is_meant_to_be_smooth(tmp_path):
     ball = trimesh.creation.icosahedron()
     assert codes(write_obj(tmp_path / "ball.obj", solid("ball", ball, normals=plant.unit(ball.vertices)))) == []

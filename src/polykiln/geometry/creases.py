@@ -39,6 +39,7 @@ class CreaseRule(NamedTuple):
     fine_area: float
     wall_length: float  # at a vertex with a longer edge, faces count by their area as well as their angle
     wall_areas: F32_1D = np.zeros(0, np.float32)  # if given: the wall that each face is in, which it counts as
+    vertex_cosines: F32_1D = np.zeros(0, np.float32)  # if given: at each vertex, any edge this sharp is a crease too
 
 
 def crease_rule(mesh: Mesh, around: VertexCorners, crease_angle_deg: float | None) -> CreaseRule:

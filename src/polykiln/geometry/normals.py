@@ -96,8 +96,8 @@ def _unit_or_up(direction: Vector) -> Vector:
 
 
 @inline
-def _join_fans(scratch: _Scratch, vertices: Array, corners: Array, rule: CreaseRule) -> None:
-    """Join one vertex's corners across its smooth edges."""
+def _join_fans(scratch: _Scratch, vertices: Array, corners: Array, rule: CreaseRule, least: float) -> None:
+    """Join one vertex's corners across its smooth edges, none of which has a cosine under `least`."""
     shapes, edges = scratch.corners, scratch.edges
     for local in range(len(corners)):
         scratch.fans[local] = local
@@ -115,7 +115,7 @@ def _join_fans(scratch: _Scratch, vertices: Array, corners: Array, rule: CreaseR
                 store(shapes, first, b)
             elif dot(b, b) == 0.0:
                 store(shapes, second, a)
-            elif dot(a, b) < crease_cosine(rule, max(shapes[first, 4], shapes[second, 4])):
+            elif dot(a, b) < max(least, crease_cosine(rule, max(shapes[first, 4], shapes[second, 4]))):
                 continue
             join_sets(scratch.fans, first, second)
 
@@ -162,7 +162,8 @@ def _shade(
             total, largest = add_scaled(total, load(shapes, local), shapes[local, 3]), max(largest, area)
         total = _unit_or_up(total)
         store(normals, vertex, total)
-        cosine = crease_cosine(rule, largest)
+        least = float(rule.vertex_cosines[vertex]) if len(rule.vertex_cosines) > 0 else -2.0
+        cosine = max(least, crease_cosine(rule, largest))
         if cosine < -1.0:
             continue
         # No two faces can differ by the crease angle if all are within half of it from their mean.
@@ -173,7 +174,7 @@ def _shade(
             continue
         if len(rule.wall_areas) > 0:
             shapes[:, 4] = largest  # or a face would reach the wall's normal by way of a sliver between them
-        _join_fans(scratch, vertices, corners, rule)
+        _join_fans(scratch, vertices, corners, rule, least)
         for local in range(len(corners)):
             root = fans[local] = find_root(fans, local)
             store(sums, local, (0.0, 0.0, 0.0))

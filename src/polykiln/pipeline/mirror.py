@@ -55,7 +55,7 @@ def simplify_mirrored(
     except LocksForbidError as error:
         raise LocksForbidError(2 * error.least) from None
     reduced = _held_on_plane(symmetry, replace(reduced, normals=None), half)
-    return with_mirror_image(symmetry, replace(reduced, normals=reduced_normals(reduced)))
+    return with_mirror_image(symmetry, replace(reduced, normals=reduced_normals(reduced, mesh)))
 
 
 def reduce_mirrored(

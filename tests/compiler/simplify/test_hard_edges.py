@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import trimesh
 from shapes import box, mesh_of, sphere
 
 from polykiln.compiler.simplify import simplify
+from polykiln.compiler.simplify.hard_edges import reduced_normals
 from polykiln.geometry.normals import shading_normals
 
 
@@ -41,8 +44,29 @@ def test_a_box_that_loses_its_bevels_keeps_its_walls_in_their_planes(radius):
     np.testing.assert_allclose(np.abs(reduced.positions), np.tile(half, (8, 1)), atol=5e-4)
 
 
+def shaded(mesh):
+    return replace(mesh, normals=shading_normals(mesh, 40))
+
+
+def test_sides_too_small_to_be_walls_are_kept_flat_if_the_source_is():
+    reduced = simplify(shaded(box(3, size=(0.02, 0.02, 0.02))), triangles=12)
+    assert leans_deg(reduced, reduced.normals)[1].max() < 0.1
+
+
+def test_the_same_sides_stay_smooth_if_they_stand_for_a_ball():
+    normals = reduced_normals(box(size=(0.02, 0.02, 0.02)), shaded(sphere(3, radius=0.012)))
+    assert normals.indices is None
+
+
+def test_a_few_bent_faces_are_not_worth_their_seams():
+    ball, speck = sphere(4, radius=0.1), box(size=(0.008, 0.008, 0.008), center=(0.2, 0, 0))
+    both = mesh_of(np.r_[ball.positions, speck.positions], np.r_[ball.faces, speck.faces + len(ball.positions)])
+    assert reduced_normals(speck, shaded(speck)).indices is not None
+    assert reduced_normals(both, shaded(both)).indices is None
+
+
 def test_a_reduced_ball_has_none():
-    assert simplify(sphere(4), triangles=200).normals.indices is None
+    assert simplify(shaded(sphere(4)), triangles=200).normals.indices is None
 
 
 @pytest.mark.parametrize("is_reduced", [False, True])

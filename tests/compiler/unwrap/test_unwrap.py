@@ -135,6 +135,13 @@ def test_density_follows_detail_across_one_surface():
     assert np.std(np.log(density / detail)) < 0.3 * np.std(np.log(detail))
 
 
+def test_a_plain_patch_on_a_busy_surface_is_not_starved():
+    mesh = shapes.joined(*(shapes.sphere(2, center=(x, 0, 0)) for x in range(4)))
+    result = checked(mesh, detail=np.repeat(np.float32([0.4, 1, 1, 1]), 320))
+    plain, *busy = uv_areas(result.mesh).reshape(4, -1).sum(axis=1)
+    assert plain / np.mean(busy) == pytest.approx(0.6**2, rel=0.02)
+
+
 def test_extreme_detail_starves_no_part():
     mesh = shapes.joined(shapes.sphere(2), shapes.sphere(2, center=(1, 0, 0)))
     result = checked(mesh, detail=np.repeat(np.float32([0, 1e9]), 320))

@@ -38,7 +38,7 @@ def simplify(
     if triangles is not None and len(reduced.faces) > triangles:
         reduced = draft_to_count(mesh, triangles) if draft else reduce(mesh, triangles, guide)
     bare = Mesh(positions=reduced.positions, faces=reduced.faces, part_ids=reduced.part_ids)
-    return replace(bare, normals=reduced_normals(bare))
+    return replace(bare, normals=reduced_normals(bare, mesh))
 
 
 def simplify_keeping_uvs(

@@ -16,6 +16,8 @@ MAX_FIN_CANDIDATES = 5
 SMOOTHING_PASSES = 2
 # Densities differ by no more than this factor from the mean, so that no part looks blurred beside another.
 MAX_DETAIL = 2.0
+# A plain patch on a busy surface keeps this share of the density that so much of the surface reaches, or looks blurred.
+LEAST_OF_USUAL_DETAIL, USUAL_AREA_SHARE = 0.6, 0.6
 # Files often repeat a normal for each corner. A split this slight spoils no normal map, so it needs no gutter.
 MIN_HARD_EDGE_DEG = 2.0
 # A cut along a sharp crease costs this share of one across a flat.
@@ -150,7 +152,9 @@ def _densities(detail: F32_1D, areas: F64_1D, links: I32_1D) -> F64_1D:
     mean = np.average(detail, weights=areas)
     if not 0 < mean < np.inf:
         return np.ones(len(areas))
-    densities = _blurred(np.clip(detail / mean, 1 / MAX_DETAIL, MAX_DETAIL, dtype=np.float64), links)
+    wanted = np.clip(detail / mean, 1 / MAX_DETAIL, MAX_DETAIL, dtype=np.float64)
+    usual = np.quantile(wanted, 1 - USUAL_AREA_SHARE, weights=areas, method="inverted_cdf")
+    densities = _blurred(np.maximum(wanted, LEAST_OF_USUAL_DETAIL * usual), links)
     scaled: F64_1D = densities / np.sqrt(np.average(densities**2, weights=areas))
     return scaled
 

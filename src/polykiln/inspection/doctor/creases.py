@@ -16,8 +16,6 @@ _LEAST_UNCUT_TEXELS, _LEAST_UNCUT_SHARE = 16, 0.02
 # An edge this sharp is a corner where the map or the source shows a flat face beside it; a right angle, beside a panel.
 _CORNER_DEG, _RIGHT_ANGLE_DEG, _COPLANAR_DEG = 55.0, 80.0, 0.5
 _BENT_DEG = 18.0
-# Of the diagonal. A narrower face is a bevel, across which normals are meant to turn.
-_BEVEL_WIDTH = 0.01
 # A face is really flat if what it stands for strays by less than this share of what its vertex normals do.
 _FLAT_SHARE = 0.35
 _LEAST_BENT_SHARE, _LEAST_PANEL_SHARE = 0.05, 0.2
@@ -61,11 +59,7 @@ def check_smoothing(level: Level, source: Reference | None) -> Finding | None:
     smooth = (_splits(level) < 1) & (level.areas[pairs] > 0).all(axis=1)
     strays = degrees_between(level.corner_normals, level.face_normals[:, None])
     is_bent = level.states_normals & (strays.max(axis=1) > _BENT_DEG) & (strays.max(axis=1) < 90)
-    corners = level.mesh.positions[level.mesh.faces]
-    is_broad = 2 * level.areas > _BEVEL_WIDTH * np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(
-        axis=1
-    )
-    suspects = np.flatnonzero(is_bent & is_broad & _touching(level, smooth & (folds > _CORNER_DEG)))
+    suspects = np.flatnonzero(is_bent & _touching(level, smooth & (folds > _CORNER_DEG)))
     if level.areas[suspects].sum() <= _LEAST_BENT_SHARE * level.areas.sum():
         return None
     rows, barycentrics = scatter(level.areas[suspects], 40_000)
