@@ -1,8 +1,10 @@
 """Small libraries, and batches in processes that a test can kill."""
 
 import contextlib
+import functools
 import json
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -75,7 +77,9 @@ def half_written(folder="out"):
 
 @contextlib.contextmanager
 def started(*command, **more):
-    with subprocess.Popen(list(map(str, command)), **more) as process:
+    # A shell starts its background jobs deaf to Ctrl-C, and their children would be too.
+    listening = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(list(map(str, command)), preexec_fn=listening, **more) as process:
         try:
             yield process
         finally:
