@@ -11,6 +11,7 @@ from polykiln.pipeline.viewing.options import parse_viewing_options
 
 VIEWING_COMMANDS = {
     "render": "Draw a model or a scene.toml to a picture, a sequence or a video.",
+    "view": "Show a model or a scene.toml in a window, and reload it when it is saved.",
 }
 
 
@@ -39,9 +40,22 @@ def run_render(arguments: Namespace) -> int:
     return 0
 
 
+def run_view(arguments: Namespace) -> int:
+    options = parse_viewing_options(vars(arguments))
+    from polykiln.pipeline.viewing.view import view
+
+    with showing_progress() as observer:
+        result = view(arguments.file, options, observer)
+    if arguments.json:
+        print_json(result)
+    else:
+        print_lines(_camera_line(result["camera"]))
+    return 0
+
+
 def _camera_line(camera: Mapping[str, Any]) -> str:
     numbers = [*camera["position"], *camera["target"], camera["field_of_view"]]
     return f"For the same view, give --camera {','.join(map(repr, numbers))}"
 
 
-VIEWING_RUNNERS = {"render": run_render}
+VIEWING_RUNNERS = {"render": run_render, "view": run_view}

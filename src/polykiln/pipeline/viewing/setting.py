@@ -28,6 +28,7 @@ _SPOT_CONE_DEG = 45.0
 class Setting:
     world: World
     subjects: tuple[Placement, ...]  # all but the ground
+    files: tuple[Path, ...]  # of the subjects
     path: CameraPath | None  # None where the camera is to frame the subjects
     framing: Framing
     warnings: tuple[str, ...]
@@ -59,9 +60,10 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     cameras = {0.0: options.camera} if options.camera else {} if options.orbit else described.camera.cameras()
     views = {time: View(np.array(place), np.array(target), angle) for time, (place, target, angle) in cameras.items()}
     framing = replace(Framing(*options.orbit or ()), field_of_view_deg=described.camera.field_of_view)
-    files = {each.file: subject.scene for each, subject in zip(described.assets, subjects, strict=True)}
-    warnings = tuple(f"{path}: {warning}" for path, scene in files.items() for warning in scene.warnings)
-    return Setting(world, subjects, CameraPath(views) if views else None, framing, warnings)
+    files = tuple(each.file for each in described.assets)
+    scenes = {path: subject.scene for path, subject in zip(files, subjects, strict=True)}
+    warnings = tuple(f"{path}: {warning}" for path, scene in scenes.items() for warning in scene.warnings)
+    return Setting(world, subjects, files, CameraPath(views) if views else None, framing, warnings)
 
 
 def _subjects(assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Shelf) -> tuple[Placement, ...]:

@@ -1,0 +1,50 @@
+"""A show on the GPU. Its pictures are drawn again only when they would differ."""
+
+from typing import Any
+
+from polykiln.gpu.context import Gpu
+from polykiln.runtime.framing import swept_outline
+from polykiln.runtime.renderer import Renderer, Statistics
+from polykiln.runtime.window.controls import menus
+from polykiln.runtime.window.show import Show
+from polykiln.runtime.world import View, World
+
+
+class Picture:
+    def __init__(self, gpu: Gpu, world: World, size: tuple[int, int]) -> None:
+        self.renderer = Renderer(gpu, world, size)
+        self._moves = any(actor.duration for actor in self.renderer.cast.actors)
+        self._drawn: tuple[Any, ...] = ()
+        self._statistics: Statistics | None = None
+
+    def update(self, size: tuple[int, int], view: View, seconds: float, mode: str) -> bool:
+        """Whether it had to draw."""
+        wanted = size, *view.position, *view.target, view.field_of_view_deg, self._moves * seconds, mode
+        if wanted == self._drawn:
+            return False
+        if size != self.renderer.targets.size:
+            self.renderer.resize(size)
+        self.renderer.draw(view, seconds, mode)
+        self._drawn, self._statistics = wanted, None
+        return True
+
+    def statistics(self) -> Statistics | None:
+        if self._drawn and self._statistics is None:
+            self._statistics = self.renderer.statistics()
+        return self._statistics
+
+
+class Stage:
+    def __init__(self, gpu: Gpu, show: Show, size: tuple[int, int], before: "Stage | None" = None) -> None:
+        self.show, self.asset = show, Picture(gpu, show.world, size)
+        self.source: Picture | None = None
+        if before and before.source and before.source.renderer.world is show.source:
+            self.source = before.source
+        elif show.source:
+            self.source = Picture(gpu, show.source, size)
+        actors = self.asset.renderer.cast.actors
+        self.menus = menus(max(actor.asset.level_count for actor in actors), show.clips)
+        self.clip_seconds = max(actor.duration for actor in actors)
+
+    def framing_view(self, aspect: float) -> View:
+        return self.show.framing.view_of(swept_outline(self.asset.renderer.cast, self.show.subjects), aspect)
