@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polykiln.core.arrays import F32_2D, I32_1D, U16_3D, Array
+from polykiln.core.arrays import F32_2D, F64_2D, I32_1D, U16_3D, Array
 
 ERROR_SEGMENTS = (1, 2, 4, 8, 16, 32)
 PATTERN_SEGMENTS = 8
@@ -30,6 +30,19 @@ def lattice_triangles(segments: int) -> Array:
         [upright + np.array([[0, 0], [1, 0], [0, 1]]), inverted + np.array([[1, 0], [1, 1], [0, 1]])]
     )
     return lattice_index(corners[..., 0], corners[..., 1], segments)
+
+
+def lattice_cells(weights: F64_2D, segments: int) -> tuple[Array, F64_2D]:
+    """The three places of the lattice round each point, and their shares. Beyond the triangle, these extrapolate."""
+    inside = np.maximum(weights, 0)
+    cells = (inside * (segments / inside.sum(axis=1, keepdims=True)) + 1e-9).astype(np.int64)
+    # A point of the lattice lies in several cells. Take an upright one.
+    on_lattice = np.flatnonzero(cells.sum(axis=1) == segments)
+    cells[on_lattice, cells[on_lattice].argmax(axis=1)] -= 1
+    is_inverted = cells.sum(axis=1, keepdims=True) < segments - 1
+    shares = np.where(is_inverted, 1 - (weights * segments - cells), weights * segments - cells)
+    second, third = (cells[:, at, None] + (is_inverted ^ (np.arange(3) == at)) for at in (1, 2))
+    return lattice_index(second, third, segments), shares
 
 
 @dataclass(frozen=True)

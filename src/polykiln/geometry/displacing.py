@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import F64_2D, I32_1D, I32_2D, U16_3D, Array
+from polykiln.core.arrays import F32_2D, F64_2D, I32_1D, I32_2D, U16_3D, Array
+from polykiln.core.kernels import kernel
 from polykiln.core.material import Displacement, Image, Material
 from polykiln.core.mesh import Attribute, Mesh
-from polykiln.core.patches import PATTERN_SEGMENTS, WHOLE, lattice_index
+from polykiln.core.patches import PATTERN_POINTS, PATTERN_SEGMENTS, WHOLE, lattice_cells
 from polykiln.geometry.texture_sampling import sample_texture
 
 
@@ -50,30 +51,22 @@ def owners_of(points: I32_2D, is_displaced: Array) -> Owners:
 
 def warped(patterns: U16_3D, pattern_ids: Array, weights: F64_2D) -> F64_2D:
     """Each point through its pattern, which is linear within each triangle of the lattice. -1 leaves it alone."""
-    chosen = np.flatnonzero(pattern_ids >= 0)
-    scaled = weights[chosen] * PATTERN_SEGMENTS
-    cells = np.minimum(scaled.astype(np.int64), PATTERN_SEGMENTS - 1)
-    # A point of the lattice lies in several triangles. Take an upright one.
-    on_lattice = np.flatnonzero(cells.sum(axis=1) >= PATTERN_SEGMENTS)
-    cells[on_lattice, cells[on_lattice].argmax(axis=1)] -= 1
-    is_inverted = (cells.sum(axis=1) < PATTERN_SEGMENTS - 1)[:, None]
-    shares = np.where(is_inverted, 1 - (scaled - cells), scaled - cells)
-    moved = np.zeros_like(scaled)
-    for corner, step in enumerate(np.eye(3, dtype=np.int64)):
-        at = cells + np.where(is_inverted, 1 - step, step)
-        moved += (
-            shares[:, corner, None] * patterns[pattern_ids[chosen], lattice_index(at[:, 1], at[:, 2], PATTERN_SEGMENTS)]
-        )
-    result = weights.copy()
-    result[chosen] = moved / WHOLE
+    chosen, result = np.flatnonzero(pattern_ids >= 0), weights.copy()
+    places, shares = lattice_cells(weights[chosen], PATTERN_SEGMENTS)
+    rows = (pattern_ids[chosen, None] * PATTERN_POINTS + places).astype(np.int32)
+    result[chosen] = blend_rows(patterns.reshape(-1, 3) / np.float32(WHOLE), rows, np.arange(len(rows)), shares)
     return result
 
 
 def blend(mesh: Mesh, attribute: Attribute, faces: Array, weights: F64_2D) -> F64_2D:
     """The attribute at points of faces, each given by the weights of its face's three corners."""
-    rows = attribute.rows(mesh.faces)[faces]
-    first, second, third = (weights[:, at, None] * attribute.values[rows[:, at]] for at in range(3))
-    blended: F64_2D = first + second + third
+    return blend_rows(attribute.values, attribute.rows(mesh.faces), faces, weights)
+
+
+def blend_rows(values: F32_2D, rows: I32_2D, faces: Array, weights: F64_2D) -> F64_2D:
+    """Unlike `interpolate`, it gives a corner's own value exactly."""
+    blended, contiguous = np.empty((len(faces), values.shape[1])), np.ascontiguousarray
+    _blend(contiguous(values, np.float32), contiguous(rows), contiguous(faces, np.int32), contiguous(weights), blended)
     return blended
 
 
@@ -132,8 +125,10 @@ class DisplacedSurface:
     def own_points(self, faces: Array, weights: F64_2D) -> F64_2D:
         """By each face's own data, with no regard to owners or patterns."""
         points = blend(self.mesh, Attribute(self.mesh.positions), faces, weights)
+        materials = self.mesh.material_ids[faces]
         for material, layers in self._layers.items():
-            at = np.flatnonzero(self.mesh.material_ids[faces] == material)
+            is_own = materials == material
+            at = slice(None) if is_own.all() else np.flatnonzero(is_own)
             for number, layer in enumerate(layers):
                 points[at] += self._offsets(layer, faces[at], weights[at], is_first=number == 0)
         return points
@@ -161,3 +156,12 @@ class DisplacedSurface:
 def _unit(rows: F64_2D) -> F64_2D:
     units: F64_2D = rows / np.maximum(np.sqrt((rows * rows).sum(axis=1, keepdims=True)), 1e-30)
     return units
+
+
+@kernel
+def _blend(values: F32_2D, rows: I32_2D, faces: I32_1D, weights: F64_2D, blended: F64_2D) -> None:
+    for point in range(len(faces)):
+        face, first, second, third = np.uint32(faces[point]), weights[point, 0], weights[point, 1], weights[point, 2]
+        a, b, c = np.uint32(rows[face, 0]), np.uint32(rows[face, 1]), np.uint32(rows[face, 2])
+        for at in range(values.shape[1]):
+            blended[point, at] = first * values[a, at] + second * values[b, at] + third * values[c, at]

@@ -9,6 +9,7 @@ from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import Background, parallel_map
 from polykiln.core.warning_kinds import warning
 from polykiln.pipeline.atlases import Atlased
+from polykiln.pipeline.displacement.stages import MeasuredDisplacement, as_base, displacement_of, is_displaced
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.impostor import BakedImpostor
@@ -49,6 +50,7 @@ class Chain:
     collision: Collision | None
     lightmap: Lightmap | None
     shortfall: str | None  # why there are fewer levels than were asked for
+    displacement: MeasuredDisplacement | None = None  # LOD0's
 
     def switch_distances(self) -> list[float]:
         """In diagonals."""
@@ -72,7 +74,7 @@ def make_chain(graph: Graph, name: str) -> Chain:
             "it has a rig or morph targets, and an impostor cannot move. Add --static, or drop --impostor."
         )
     reduced = finest_shape(graph)
-    shape = Keyed(reduced.key, reduced.value.mesh)
+    shape = as_base(graph, Keyed(reduced.key, reduced.value.mesh))
     target = shared_atlases(graph, shape) if graph.plan.maps and not takes_added_maps(graph) else None
     finest = _finest_mesh(graph, shape, target)
     if for_light := lightmap_layout(graph, finest):
@@ -111,7 +113,9 @@ def make_chain(graph: Graph, name: str) -> Chain:
         deformations.append(None)
         in_pieces.append(levels.value[-1].mesh)
         looks.append(Look(f"{name}.impostor", "impostor", [impostor.material(f"{name}.impostor")]))
-    return Chain(shape, levels.value, in_pieces, looks, deformations, impostor, colliding.result(), lightmap, shortfall)
+    extras = impostor, colliding.result(), lightmap, shortfall
+    displacement = displacement_of(graph, target) if target and is_displaced(graph) else None
+    return Chain(shape, levels.value, in_pieces, looks, deformations, *extras, displacement)
 
 
 def _deformation(graph: Graph, levels: Keyed[list[Level]], index: int, mesh: Mesh) -> Deformation | None:
