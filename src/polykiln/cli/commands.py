@@ -107,7 +107,7 @@ def _convert(arguments: Namespace) -> int:
     with blaming(arguments.source):
         flags = parse_options({name: getattr(arguments, name) for name in CONVERT_OPTIONS}, flag_of)
     with showing_progress() as observer:
-        result = convert(arguments.source, arguments.target, observer, **flags)
+        result = convert(arguments.source, arguments.target, observer, subdivide=arguments.subdivide, **flags)
     if arguments.json:
         print_json(result)
     else:

@@ -55,6 +55,11 @@ def print_summary(report: Mapping[str, Any]) -> None:
     if fit := report["rig"]:
         axes, residual = " ".join(fit["axes"]), fit["residual"] / report["diagonal"]
         print_lines(f"Fitted the rig with axes {axes} and scale {fit['scale']:.4g}, to {residual:.2%} of the diagonal.")
+    if displaced := report["displacement"]:
+        size, mean = displaced["base_gpu_bytes"] + displaced["map_gpu_bytes"], displaced["surface_distance"]["mean"]
+        print_lines(
+            f"Displaced, LOD0 has a mean error of {mean / report['diagonal']:.4%}, in {_size(size)} on the GPU."
+        )
     if collision := report["collision"]:
         count, gap = len(collision["shapes"]), collision["gap"]["mean"] / report["diagonal"]
         print_lines(f"Made {count} collision shape{'s' * (count > 1)}, with a mean gap of {gap:.2%} of the diagonal.")

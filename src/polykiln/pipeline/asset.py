@@ -9,6 +9,7 @@ from polykiln.pipeline.assemble import Placement
 from polykiln.pipeline.build import Asset
 from polykiln.pipeline.collision import describe_collision
 from polykiln.pipeline.delivery import Delivered, deliver
+from polykiln.pipeline.displacement.wearing import describe_displacement, displacement_warnings
 from polykiln.pipeline.finished import Finished, finish
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.impostor import describe_impostor
@@ -49,6 +50,7 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         *losses.what_is_not_carried(graph, finished.asked, finished.source_materials),
         *of_kind("ignored", filter(None, [chain.shortfall])),
         *chain.unmet_bounds(),
+        *displacement_warnings(graph),
         *(lightmap_warnings(chain.lightmap, chain.levels) if chain.lightmap else ()),
         *of_kind("rig", dropped_influences(graph)),
         *of_kind("ignored", () if graph.is_preview else loose.warnings),
@@ -66,6 +68,8 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         "loose_maps": loose.described,
         "budget": budget,
         "lightmap": chain.lightmap and describe_lightmap(chain.lightmap, placement.diagonal),
+        "displacement": chain.displacement
+        and describe_displacement(chain.displacement, delivered.glb.levels[0], placement.diagonal),
         "id_colors": id_colors(graph) if "id" in graph.plan.maps else None,
         "double_sided": any(material.double_sided for material in scene.materials),
         "mirror": graph.symmetry and describe_symmetry(graph.symmetry, placement),

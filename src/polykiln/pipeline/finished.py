@@ -10,6 +10,7 @@ from polykiln.pipeline import dress
 from polykiln.pipeline.assemble import Placement, assemble, without_far_origin
 from polykiln.pipeline.chain import Chain, make_chain
 from polykiln.pipeline.collision import with_helpers
+from polykiln.pipeline.displacement.wearing import with_displacement
 from polykiln.pipeline.exact import with_exact_vertices
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.impostor import with_impostor_extras
@@ -47,6 +48,7 @@ def finish(graph: Graph, name: str, asked: Options) -> Finished:
             from polykiln.pipeline.recoding import shrunk
 
             materials = shrunk(materials, asked.texture_size or DEFAULT_TEXTURE_SIZE, among=graph.source.materials)
+        meshes, materials = with_displacement(chain.displacement, meshes, materials, graph)
         scene, helpers = _scene_of(graph, chain, meshes, materials, placement, screen_coverages(distances))
     return Finished(name, asked, graph, chain, placement, distances, meshes, scene, helpers, wardrobe.used_materials)
 

@@ -8,6 +8,7 @@ from polykiln.compiler.bake import bake, surface_detail
 from polykiln.compiler.texture.coverage import hold_coverage
 from polykiln.core.mesh import Mesh
 from polykiln.pipeline.atlases import Atlased, lay_out, layout_size
+from polykiln.pipeline.displacement.stages import matcher_for
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.impostor import BakedImpostor, make_impostor
 from polykiln.pipeline.map_files import BakedAtlas, encode_maps, split_depths
@@ -83,6 +84,7 @@ def baked(graph: Graph, level: int, target: Keyed[Atlased], atlas: int, maps: tu
 
     def compute() -> BakedAtlas:
         source, mesh = graph.high_poly().for_baking, target.value.mesh
+        make_matcher = matcher_for(graph, level, target)
         with graph.stages.running("bake", label) as progress:
             baked = bake(
                 source,
@@ -95,6 +97,7 @@ def baked(graph: Graph, level: int, target: Keyed[Atlased], atlas: int, maps: tu
                 occlusion_rays=rays,
                 dtype=np.uint16 if is_deep else None,
                 progress=progress,
+                make_matcher=make_matcher,
             )
         with graph.stages.running("encode", label):
             baked, deep = split_depths(baked) if is_deep else (baked, {})

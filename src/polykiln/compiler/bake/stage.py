@@ -55,6 +55,7 @@ def bake(
     occlusion_rays: int | None = None,
     dtype: type[np.generic] | None = None,
     progress: Progress = unreported,
+    make_matcher: Callable[[Tracing], Matcher] | None = None,
 ) -> Baked:
     """Bake the faces of `target` whose material id is `atlas`, over its first UV set.
 
@@ -70,6 +71,7 @@ def bake(
         device=device,
         occlusion_rays=occlusion_rays,
         dtype=dtype,
+        make_matcher=make_matcher,
     )
     baked = baker.bake(layout.result(), progress)
     for name in baker.fitted_maps:

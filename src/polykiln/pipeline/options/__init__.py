@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.options.declaration import Declaration
-from polykiln.pipeline.options.forms import FormOptions
+from polykiln.pipeline.options.forms import FormOptions, refuse_what_cannot_be_displaced
 from polykiln.pipeline.options.handoff import HandoffOptions
 from polykiln.pipeline.options.levels import LevelOptions
 from polykiln.pipeline.options.library import LibraryOptions
@@ -42,6 +42,8 @@ class Options(
         # Only now, since a recipe may give one and a flag the other.
         if self.rigid and not self.rig:
             raise PolykilnError("--rigid binds parts to the skeleton of --rig. Give that too.")
+        if self.as_ == "displaced":
+            refuse_what_cannot_be_displaced(keep_uvs=self.keep_uvs, mirror=self.mirror, maps=self.maps)
 
 
 DECLARATIONS: dict[str, Declaration] = {option.name: option.metadata["declaration"] for option in fields(Options)}
