@@ -34,7 +34,7 @@ _OPTIONS = {
     "build": DECLARATIONS,
     "demo": DECLARATIONS,
     "bake": BAKE_DECLARATIONS,
-    "render": VIEWING_DECLARATIONS["render"],
+    **VIEWING_DECLARATIONS,
 }
 
 

@@ -27,6 +27,7 @@ from polykiln.pipeline.report import (
     describe_view,
 )
 from polykiln.pipeline.rig_transfer.fit import describe_fit
+from polykiln.pipeline.viewing.sources import describe_placement
 
 
 def compile_asset(graph_for: Callable[[Options], Graph], options: Options, name: str, *, preview: bool) -> Asset:
@@ -62,6 +63,7 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         "source_triangles": len(graph.whole.faces),
         "hidden": {"triangles": graph.seen.removed_triangles, "area_share": graph.seen.removed_share},
         "diagonal": placement.diagonal,
+        "placement": describe_placement(graph.options, placement.output_from_scene),
         "levels": _describe_levels(finished, delivered),
         "view": describe_view(),
         "atlases": _describe_atlases(distinct_looks, loose, placement),
