@@ -1,6 +1,7 @@
 """A placed asset over time: where its nodes are, which level it shows, and what it covers."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,11 +62,18 @@ class Asset:
         self.at_rest = scene.scene_from_nodes()
         self._skeletons = scene.rig.skeletons if scene.rig else ()
         self._first_joints = np.cumsum([len(scene.nodes), *(len(each.joints) for each in self._skeletons)])
-        outlines = [self._outline_of(part) for part in self.parts if 0 in part.levels]
-        self._outline = np.concatenate([np.zeros((0, 3)), *(points for points, _ in outlines)])
-        self._carriers = np.concatenate([np.zeros(0, int), *(carriers for _, carriers in outlines)])
+        self._outline: Array = np.zeros((0, 3))
+        self._carriers: Array = np.zeros(0, int)
+        self.widen({part.piece: (part.piece.primitive.attributes["POSITION"], slice(None)) for part in self.parts})
         resting = self.outline(self.with_joints(self.at_rest))
         self.diagonal = float(np.linalg.norm(np.ptp(resting, axis=0))) if len(resting) else 0.0
+
+    def widen(self, points: Mapping[Piece, tuple[Array, Array | slice]]) -> None:
+        """Takes points of pieces into the outline, each with the vertex that it moves with."""
+        parts = (part for part in self.parts if 0 in part.levels and part.piece in points)
+        outlines = [self._outline_of(part, *points[part.piece]) for part in parts]
+        self._outline = np.concatenate([self._outline, *(outermost for outermost, _ in outlines)])
+        self._carriers = np.concatenate([self._carriers, *(carriers for _, carriers in outlines)])
 
     def with_joints(self, scene_from_nodes: F64_3D) -> F64_3D:
         """The nodes' matrices, then each skeleton's skinning matrices."""
@@ -81,14 +89,13 @@ class Asset:
         points: F64_2D = np.einsum("nij,nj->ni", carrying[:, :3, :3], self._outline) + carrying[:, :3, 3]
         return points
 
-    def _outline_of(self, part: Part) -> tuple[Array, Array]:
-        """Its outermost vertices, for each joint that has the most say in some, and the matrices that carry them."""
+    def _outline_of(self, part: Part, points: Array, vertices: Array | slice) -> tuple[Array, Array]:
+        """The outermost points, for each joint that has the most say in some, and the matrices that carry them."""
         attributes = part.piece.primitive.attributes
-        points = attributes["POSITION"]
         if part.skeleton is None:
             groups = {part.node: points}
         else:
-            joints, first = attributes["JOINTS_0"][:, 0], self.joints_of(part.skeleton).start
+            joints, first = attributes["JOINTS_0"][vertices, 0], self.joints_of(part.skeleton).start
             groups = {first + joint: points[joints == joint] for joint in np.unique(joints).tolist()}
         outermost = [_outermost(each) for each in groups.values()]
         return np.concatenate(outermost), np.repeat(list(groups), list(map(len, outermost)))

@@ -1,6 +1,7 @@
 """Which pieces are drawn in a frame, at what level and where: the records, and the draws that show them."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from polykiln.runtime.actors import Actor, Asset, Part
 from polykiln.runtime.deforming import Deformation
 from polykiln.runtime.drawings import drawing_of, state_of
 from polykiln.runtime.layouts import DRAWINGS, RECORD, Drawing
-from polykiln.runtime.pieces import Pools, RasterState
+from polykiln.runtime.pieces import Piece, Pools, RasterState
 from polykiln.runtime.world import View, World
 
 # A dispatch has no more rows.
@@ -49,7 +50,7 @@ class Staging:
 
     records: Array
     shown: Array  # the numbers of the roles that are
-    batches: list[Batch]
+    batches: list[Batch]  # of all but the tessellated
     deformations: list[Deformation]
     bounds: Array  # each actor's lowest and highest corner, relative to the camera
 
@@ -102,6 +103,14 @@ class Cast:
     def outline(self) -> F64_2D:
         return np.concatenate([actor.outline for actor in self.actors])
 
+    def widen(self, outlines: Mapping[Piece, tuple[Array, Array]]) -> None:
+        """Takes in the points that displacement moves pieces to, each with a vertex that it moves with."""
+        for asset in {actor.asset for actor in self.actors}:
+            asset.widen(outlines)
+        for actor in self.actors:
+            actor.outline = actor.asset.outline(actor.matrices)
+        self._bounds = np.array([_bounds_of(actor) for actor in self.actors])
+
     def all_deformations(self) -> list[Deformation]:
         return [self._deformation(number) for number in self._deformed]
 
@@ -123,7 +132,7 @@ class Cast:
         return Staging(
             np.concatenate([RECORD.zeros(1), records], dtype=RECORD.dtype),
             shown,
-            self._batches(records, shown),
+            self._batches(records, shown[records["drawing"][shown] != DRAWINGS.index("tessellated")]),
             deformations,
             bounds,
         )

@@ -1,6 +1,6 @@
 """Morphs and skins, in compute, into vertices of each actor's own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,10 @@ _JOB = Struct(
     "Job",
     **dict.fromkeys(("source", "destination", "vertex_count", "influence_count", "morph_count"), "u32"),
     **dict.fromkeys(("influences_start", "morphs_start", "joints_start", "weights_start"), "u32"),
+    shells="vec2u",  # where its directions are, and where they go once skinned; equal where there are none
 )
+# A vertex's direction of displacement, and its bounds.
+SHELL = Struct("Shell", **dict.fromkeys(("x", "y", "z", "low", "high"), "f32"))
 _GROUP_SIZE, _MOST_GROUPS = 64, 1024
 
 
@@ -29,10 +32,15 @@ class Deformation(NamedTuple):
     morph_weights: Array
 
 
+class Shells(NamedTuple):
+    buffer: Any
+    places: Mapping[int, tuple[int, int]]  # a job's `shells`, by its destination
+
+
 class Deformer:
-    def __init__(self, gpu: Gpu, vertices: Any, most: Sequence[Deformation]) -> None:
+    def __init__(self, gpu: Gpu, vertices: Any, most: Sequence[Deformation], shells: Shells | None = None) -> None:
         """`most` is all that could be asked for in one frame."""
-        self._gpu = gpu
+        self._gpu, self._shells = gpu, shells or Shells(gpu.buffer("meshes", 0), {})
         self._bindings: dict[Piece, tuple[int, int, int]] = {}
         floats, end = [np.zeros(0, np.float32)], 0
         for piece in dict.fromkeys(each.piece for each in most):
@@ -45,8 +53,8 @@ class Deformer:
             "jobs": gpu.buffer("frame", len(most) * _JOB.dtype.itemsize),
             "poses": gpu.buffer("frame", 4 * sum(12 * len(each.joints) + len(each.morph_weights) for each in most)),
         }
-        self._program = program_of(gpu, *COMMON, _JOB, SHADERS / "deform.wgsl")
-        self._bound = self._program.bind(vertices=vertices, **self._buffers)
+        self._program = program_of(gpu, *COMMON, _JOB, SHELL, SHADERS / "deform.wgsl")
+        self._bound = self._program.bind(vertices=vertices, shells=self._shells.buffer, **self._buffers)
 
     def run(self, commands: Commands, deformations: Sequence[Deformation]) -> None:
         if not deformations:
@@ -55,7 +63,8 @@ class Deformer:
         for piece, destination, joints, weights in deformations:
             count, *starts = self._bindings[piece]
             counts = piece.vertex_count, count if len(joints) else 0, len(weights)
-            jobs.append((piece.base_vertex, destination, *counts, *starts, end, end + 12 * len(joints)))
+            shells = self._shells.places.get(destination, (0, 0))
+            jobs.append((piece.base_vertex, destination, *counts, *starts, end, end + 12 * len(joints), shells))
             poses += [joints[:, :3].reshape(-1), weights]
             end += 12 * len(joints) + len(weights)
         self._gpu.write(self._buffers["jobs"], np.array(jobs, _JOB.dtype))

@@ -11,7 +11,10 @@ def drawing_of(placement: Placement, piece: Piece, material: Material) -> Drawin
         return "impostor"
     if placement.displacement == "parallax" and material.displacements:
         return "parallax"
-    return "plain"
+    # A displaced mesh's plain pieces go along, to keep its edges closed.
+    if piece.is_of_displaced_mesh and placement.displacement != "off":
+        return "tessellated" if placement.displacement == "tessellate" and piece.state.is_seen else "plain"
+    return "tessellated" if placement.smoothing and piece.state.is_seen else "plain"
 
 
 def state_of(piece: Piece, drawing: Drawing) -> RasterState:

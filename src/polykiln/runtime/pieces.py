@@ -37,6 +37,7 @@ class Piece:
     state: RasterState
     first_index: int
     base_vertex: int
+    is_of_displaced_mesh: bool  # by its own material or by another piece's
     impostor: Impostor | None = None  # which it is the box of
 
     @property
@@ -86,13 +87,15 @@ class Pools:
             triangles = triangulate(mesh)
             shaded = as_polymesh(replace(triangles, normals=shading_normals(triangles)))
         pieces = []
-        for primitive in build_primitives(shaded, self.materials[materials.start : materials.stop], reorder=False):
+        primitives = build_primitives(shaded, self.materials[materials.start : materials.stop], reorder=False)
+        is_displaced = any(self.materials[materials[each.material or 0]].displacements for each in primitives)
+        for primitive in primitives:
             number = materials[primitive.material or 0]
             places = (
                 self.reserve_indices(len(primitive.indices)),
                 self.reserve_vertices(len(primitive.attributes["POSITION"])),
             )
-            pieces.append(Piece(mesh, primitive, number, _state_of(self.materials[number]), *places))
+            pieces.append(Piece(mesh, primitive, number, _state_of(self.materials[number]), *places, is_displaced))
         return pieces
 
 

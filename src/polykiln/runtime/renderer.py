@@ -1,4 +1,4 @@
-"""One frame: pose, deform, draw the shadows and the visibility buffer, shade."""
+"""One frame: pose, deform, tessellate, draw the shadows and the visibility buffer, shade."""
 
 import math
 import time
@@ -22,6 +22,8 @@ from polykiln.runtime.props import Props
 from polykiln.runtime.raster import Rasterizer
 from polykiln.runtime.shading import Shader
 from polykiln.runtime.targets import Targets
+from polykiln.runtime.tessellation.tessellator import Tessellator
+from polykiln.runtime.tessellation.troupe import Troupe
 from polykiln.runtime.textures import Textures
 from polykiln.runtime.world import MODES, View, World
 
@@ -44,6 +46,8 @@ class Renderer:
         self.gpu, self.world = gpu, world
         pools = Pools()
         self.cast = Cast(world, pools)
+        drawings = {role.drawing for role in self.cast.roles}
+        troupe = Troupe(gpu, world, self.cast, pools) if "tessellated" in drawings else None
         self._textures = Textures(
             gpu, images_of(self.cast, pools.materials) | {each.image: (True, False) for each in world.decals}
         )
@@ -63,9 +67,11 @@ class Renderer:
                 self.buffers["indices"], piece.primitive.indices.astype(np.uint32, copy=False), 4 * piece.first_index
             )
         resources = self.buffers | self._textures.resources | self._environment.resources
-        self._deformer = Deformer(gpu, self.buffers["vertices"], self.cast.all_deformations())
+        self.tessellator = Tessellator(gpu, troupe, self.cast, self.buffers, world.error_pixels) if troupe else None
+        shells = self.tessellator.shells if self.tessellator else None
+        self._deformer = Deformer(gpu, self.buffers["vertices"], self.cast.all_deformations(), shells)
         self._rasterizer = Rasterizer(gpu, resources)
-        self._shader = Shader(gpu, resources | self._rasterizer.resources, {role.drawing for role in self.cast.roles})
+        self._shader = Shader(gpu, resources | self._rasterizer.resources, drawings)
         self._commands = Commands(gpu)
         self._has_layers = any(role.state.is_layer for role in self.cast.roles)
         self._near = min(max(_NEAR_SHARE * min(actor.diagonal for actor in self.cast.actors), 1e-12), _FARTHEST_NEAR)
@@ -81,7 +87,7 @@ class Renderer:
     def draw(self, view: View, seconds: float = 0.0, mode: str = "shaded") -> Any:
         """Submits the frame without waiting for it. Returns its texture, of sRGB bytes."""
         start = time.perf_counter()
-        self._staging = staging = self.cast.stage(view, seconds)
+        staging = self.cast.stage(view, seconds)
         frame = self._frame(view, staging, mode)
         self.gpu.write(self.buffers["frame"], frame)
         self.gpu.write(self.buffers["records"], staging.records)
@@ -89,10 +95,10 @@ class Renderer:
             self.gpu.write(self.buffers["props"], self._props.seen_from(view.position))
         with self._commands.frame():
             self._deformer.run(self._commands, staging.deformations)
-            self._rasterizer.draw_shadows(
-                self._commands, frame["cascades"][0, : frame["cascade_count"][0]], staging.batches
-            )
-            self._rasterizer.draw_view(self._commands, frame["clip_from_world"], staging.batches)
+            streams = self.tessellator.run(self._commands, staging, frame) if self.tessellator else []
+            self._batches = batches = staging.batches + streams
+            self._rasterizer.draw_shadows(self._commands, frame["cascades"][0, : frame["cascade_count"][0]], batches)
+            self._rasterizer.draw_view(self._commands, frame["clip_from_world"], batches)
             self._shader.run(self._commands)
         self._cpu_ms = 1000 * (time.perf_counter() - start)
         return self.targets.picture
@@ -103,8 +109,9 @@ class Renderer:
 
     def statistics(self) -> Statistics:
         """Of the last frame, which it waits for."""
-        batches = [batch for batch in self._staging.batches if batch.state.is_seen]
+        batches = [batch for batch in self._batches if batch.state.is_seen]
         triangles = sum(batch.index_count // 3 * batch.record_count for batch in batches)
+        triangles += self.tessellator.triangle_count() if self.tessellator else 0
         return Statistics(triangles, len(batches), self._cpu_ms, self._commands.milliseconds())
 
     def _frame(self, view: View, staging: Staging, mode: str) -> Array:

@@ -65,6 +65,7 @@ class World:
     background: Triple | None = None  # in place of the environment
     exposure: float = 1.0
     error_pixels: float = 0.5  # that tessellation aims for
+    triangle_budget: int | None = None  # the most that tessellation may make, where that is to be less than usual
 
 
 @dataclass(frozen=True, eq=False)

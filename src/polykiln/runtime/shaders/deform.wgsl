@@ -1,4 +1,5 @@
 var<storage, read_write> vertices: array<Vertex>;
+var<storage, read_write> shells: array<Shell>;
 var<storage, read> jobs: array<Job>;
 var<storage, read> bindings: array<f32>;
 var<storage, read> poses: array<f32>;
@@ -32,6 +33,11 @@ fn deformed(job: Job, number: u32) -> Vertex {
         vertex.position = point_by(blend, vertex.position);
         vertex.tangent = pack_tangent(tangent_by(blend, unpack_tangent(vertex.tangent)));
         normal = normal_by(blend, normal);
+        if job.shells.x != job.shells.y {
+            let shell = shells[job.shells.x + number];
+            let direction = vector_by(blend, vec3f(shell.x, shell.y, shell.z));
+            shells[job.shells.y + number] = Shell(direction.x, direction.y, direction.z, shell.low, shell.high);
+        }
     }
     vertex.normal = pack_direction(normal);
     return vertex;

@@ -1,0 +1,1 @@
+"""The compute tessellator. docs/tessellation.md explains its design."""

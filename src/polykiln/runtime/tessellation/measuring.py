@@ -1,0 +1,89 @@
+"""How far each patch strays from its surface at each depth, measured once, by the shaders that draw it."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import program_of
+from polykiln.gpu.structs import Struct
+from polykiln.runtime.tessellation.layouts import (
+    MOST_DEPTH,
+    ONE_BITS,
+    PATCH_SHADERS,
+    SHADERS,
+    SURFACE_SHADERS,
+    WINDOW_LEVEL,
+)
+
+# A triangle of a patch's lattice, sampled at 2 ** level segments a side.
+_WINDOW = Struct(
+    "Window", origin="vec2u", **dict.fromkeys(("instance", "patch_number", "depth", "level", "is_inverted"), "u32")
+)
+_FINDING = Struct("Finding", errors=("vec4f", WINDOW_LEVEL), extremes=("vec4f", 6), amplitude="f32", jump="f32")
+_WINDOWS_AT_ONCE = 16_384
+# Windows overlap in depth, so that each level is compared with one that is at least three finer.
+_STRIDE = WINDOW_LEVEL - 2
+# Of a mesh, and of a patch, for each stride. Past these, windows are picked at random.
+_MOST_WINDOWS, _MOST_PATCH_WINDOWS = 8192, 256
+
+
+class Measures(NamedTuple):
+    errors: Array  # by patch, then edge or whole, then depth; zero from the depth that it was sampled at
+    jumps: Array  # by patch: the most that owners move its border
+    amplitude: float
+    extremes: Array  # by patch: its outermost points along each axis
+
+
+def measure(gpu: Gpu, resources: Mapping[str, Any], first_patch: int, instances: Array, depths: Array) -> Measures:
+    """Of a run of patches, each with an instance at rest, and the depth that resolves all of its detail."""
+    windows = _windows(depths)
+    patches = windows["patch_number"].copy()
+    windows["instance"], windows["patch_number"] = instances[patches], patches + first_patch
+    findings = np.concatenate(
+        [_find(gpu, resources, windows[at : at + _WINDOWS_AT_ONCE]) for at in range(0, len(windows), _WINDOWS_AT_ONCE)]
+    )
+    found, whole = np.nan_to_num(findings["errors"], posinf=0), findings[: len(depths)]
+    errors = np.zeros((len(depths), 4, MOST_DEPTH + WINDOW_LEVEL), np.float32)
+    errors[:, :, :WINDOW_LEVEL] = found[: len(depths)].transpose(0, 2, 1)
+    parts = slice(len(depths), None)
+    levels = windows["depth"][parts, None] + np.arange(WINDOW_LEVEL)
+    np.maximum.at(errors[:, 3], (patches[parts, None], levels), found[parts, :, 3])
+    # Only a whole patch's window tells its edges apart.
+    errors[:, :3, WINDOW_LEVEL:] = errors[:, 3:, WINDOW_LEVEL:]
+    amplitude = float(np.nan_to_num(findings["amplitude"], posinf=0).max())
+    return Measures(errors[:, :, :MOST_DEPTH], whole["jump"], amplitude, whole["extremes"][:, :, :3])
+
+
+def _windows(depths: Array) -> Array:
+    """Each patch's whole comes first."""
+    whole = _WINDOW.zeros(len(depths))
+    whole["patch_number"], whole["level"] = np.arange(len(depths)), np.minimum(depths, WINDOW_LEVEL)
+    windows, random = [whole], np.random.default_rng(0)
+    for deepest in range(WINDOW_LEVEL + 1, MOST_DEPTH + 1):
+        patches = np.flatnonzero(depths == deepest)
+        for depth in range(deepest - WINDOW_LEVEL, 0, -_STRIDE) if len(patches) else ():
+            most = np.clip(_MOST_WINDOWS // np.count_nonzero(depths > WINDOW_LEVEL), 1, _MOST_PATCH_WINDOWS)
+            count = min(4**depth, int(most))
+            numbers = ((np.arange(count) + random.random((len(patches), count))) * (4**depth / count)).astype(int)
+            rows = np.sqrt(numbers.reshape(-1)).astype(int)
+            columns, is_inverted = np.divmod(numbers.reshape(-1) - rows**2, 2)
+            part = _WINDOW.zeros(numbers.size)
+            part["origin"], part["is_inverted"] = np.stack([rows, columns], axis=1) << ONE_BITS - depth, is_inverted
+            part["patch_number"], part["depth"], part["level"] = np.repeat(patches, count), depth, WINDOW_LEVEL
+            windows.append(part)
+    return np.concatenate(windows, dtype=_WINDOW.dtype)
+
+
+def _find(gpu: Gpu, resources: Mapping[str, Any], windows: Array) -> Array:
+    program = program_of(gpu, *PATCH_SHADERS, *SURFACE_SHADERS, _WINDOW, _FINDING, SHADERS / "measure.wgsl")
+    findings = gpu.buffer("measuring", len(windows) * _FINDING.dtype.itemsize)
+    bound = program.bind(windows=gpu.buffer("measuring", windows), findings=findings, **resources)
+    encoder = gpu.device.create_command_encoder()
+    work = encoder.begin_compute_pass()
+    program.dispatch(work, "measure", bound, len(windows))
+    work.end()
+    gpu.device.queue.submit([encoder.finish()])
+    return gpu.read(findings, _FINDING.dtype, len(windows))

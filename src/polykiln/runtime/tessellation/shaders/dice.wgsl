@@ -1,0 +1,146 @@
+// Writes each tile's vertices and triangles.
+
+var<uniform> choice: Choice;
+var<storage, read_write> indices: array<u32>;
+
+const GROUP_SIZE = 32u;
+
+struct Sample {
+    position: vec3f,
+    weights: vec3f,
+    normal: vec3f,
+}
+
+// Displacement fades out as all of it comes to less than the error allowed.
+fn strength_at(instance_number: u32, base: vec3f) -> f32 {
+    let instance = &instances[instance_number];
+    let far = max(length(point_by((*instance).world_from_mesh, base)), 1e-30);
+    let fading = saturate((*instance).amplitude * (*instance).scale * sight.sharpness / far - 0.5);
+    return select(1.0, fading, (*instance).pin == 0u && (*instance).surface == SURFACE_DISPLACED);
+}
+
+// Half a segment of the lattice as it has grown here. Slopes taken over less would be noise that no vertex follows.
+fn slope_step(place: Place, distances: Distances) -> f32 {
+    let pin = instances[place.instance].pin;
+    if pin > 0u {
+        return 0.5 / f32(pinned_segments(pin, choice.rate));
+    }
+    let gauge = gauge_of(place.instance, place.patch_number, INSIDE);
+    var level = 1.0;
+    for (var depth = 0u; depth < gauge.depth; depth++) {
+        level += growth(gauge, depth, distances, choice.lowering);
+    }
+    return exp2(-level);
+}
+
+// Kept within the patch, since what lies beyond it in the map may be another chart.
+fn nudged(place: Place, turn: u32, step: f32) -> Place {
+    let direction = select(vec3f(-1.0, 1.0, 0.0), vec3f(-1.0, 0.0, 1.0), turn > 1u) * select(step, -step, (turn & 1u) == 1u);
+    let weights = max(weights_of(share_of(place.point)) + direction, vec3f());
+    let point = vec2u(vec2f(weights.y + weights.z, weights.z) * (f32(ONE) / (weights.x + weights.y + weights.z)));
+    return Place(place.instance, place.patch_number, min(point, vec2u(ONE)));
+}
+
+fn sample_at(tile: Tile, point: vec2u, distances: Distances) -> Sample {
+    let own = Place(tile.instance, tile.patch_number, point);
+    let owner = owner_of(own);
+    var sample: Sample;
+    sample.weights = patterned(own);
+    sample.normal = normal_in(corners_of(own), sample.weights);
+    let has_own_normals = instances[tile.instance].has_own_normals == 1u;
+    var sloped = own;
+    var step = 0.0;
+    if has_own_normals {
+        // Where the base is smooth across a border, both sides take the owner's slopes.
+        let owners_normal = normal_in(corners_of(owner), patterned(owner));
+        if instances[owner.instance].layer_count > 0u && dot(unit(owners_normal), unit(sample.normal)) > 0.999 {
+            sloped = owner;
+        }
+        step = slope_step(sloped, distances);
+    }
+    // The point itself, then a pair on either side of it along two edges, from one call.
+    var spots: array<Spot, 5>;
+    for (var turn = 0u; turn < select(1u, 5u, has_own_normals); turn++) {
+        var place = owner;
+        if turn > 0u {
+            place = nudged(sloped, turn - 1u, step);
+        }
+        spots[turn] = spot_at(place);
+    }
+    let strength = strength_at(tile.instance, spots[0].base);
+    sample.position = spots[0].base + strength * spots[0].offset;
+    if has_own_normals {
+        // A map that was fitted to the base's facets smooths them itself. Under any other they are turned to the normals.
+        let turning = 1.0 - strength * f32(instances[sloped.instance].is_fitted);
+        let normal = unit(sample.normal);
+        var slopes: array<vec3f, 2>;
+        for (var pair = 0u; pair < 2u; pair++) {
+            let along = spots[2u * pair + 1u].base - spots[2u * pair + 2u].base;
+            let rise = spots[2u * pair + 1u].offset - spots[2u * pair + 2u].offset;
+            slopes[pair] = unit(along - turning * normal * dot(normal, along) + strength * rise);
+        }
+        let is_flipped = (patches[sloped.patch_number].flags & IS_FLIPPED) != 0u;
+        sample.normal = unit(cross(slopes[0], slopes[1]) * select(1.0, -1.0, is_flipped) + 1e-6 * normal);
+    }
+    return sample;
+}
+
+// A point that is still growing lies between its own place and that of the point that it rounds down to.
+fn morphed(tile: Tile, start: vec2u) -> Sample {
+    var sum: Sample;
+    var point = start;
+    var remaining = 1.0;
+    while remaining > 0.0 {
+        let lowest_bit = firstTrailingBit(point.x | point.y | ONE);
+        let distances = distances_to_point(flat_point(tile, point));
+        var share = 1.0;
+        if !is_corner(point) && instances[tile.instance].pin == 0u {
+            let gauge = gauge_of(tile.instance, tile.patch_number, edge_under(point));
+            share = growth(gauge, ONE_BITS - 1u - lowest_bit, distances, choice.lowering);
+        }
+        if share > 0.0 {
+            let sample = sample_at(tile, point, distances);
+            let weight = remaining * share;
+            sum = Sample(sum.position + weight * sample.position, sum.weights + weight * sample.weights, sum.normal + weight * sample.normal);
+            remaining *= 1.0 - share;
+        }
+        point &= vec2u(~(1u << lowest_bit));
+    }
+    return sum;
+}
+
+fn vertex_of(tile: Tile, pattern: Pattern, word: u32) -> Vertex {
+    let steps = vec2u(word & 0xffffu, word >> 16u) * (ONE >> tile.depth) / pattern.segments;
+    let sample = morphed(tile, point_in(tile.origin, tile.is_inverted, steps));
+    let corners = corners_of(Place(tile.instance, tile.patch_number, vec2u()));
+    let colors = mat3x4f(unpack_color(corners[0].color), unpack_color(corners[1].color), unpack_color(corners[2].color));
+    return Vertex(
+        sample.position,
+        pack_direction(sample.normal),
+        pack_tangent(tangent_in(corners, sample.weights)),
+        pack_color(max(colors * sample.weights, vec4f())),
+        instances[tile.instance].record,
+        f32(pattern.segments << tile.depth),
+        uvs_in(corners, sample.weights),
+    );
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn dice(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    for (var tile_number = group.x; tile_number < choice.tile_count; tile_number += choice.groups.x) {
+        let tile = tiles[tile_number];
+        if tile.pattern == NOWHERE {
+            continue;
+        }
+        let pattern = pattern_of(tile.pattern);
+        for (var number = thread; number < pattern.point_count; number += GROUP_SIZE) {
+            vertices[tile.first_vertex + number] = vertex_of(tile, pattern, patterns[pattern.start + number]);
+        }
+        let is_flipped = (patches[tile.patch_number].flags & IS_FLIPPED) != tile.is_inverted;
+        for (var number = thread; number < 3u * pattern.triangle_count; number += GROUP_SIZE) {
+            let corner = select(number % 3u, 2u - number % 3u, is_flipped);
+            let word = patterns[pattern.start + pattern.point_count + number / 3u];
+            indices[tile.first_index + number] = tile.first_vertex + ((word >> (8u * corner)) & 255u);
+        }
+    }
+}

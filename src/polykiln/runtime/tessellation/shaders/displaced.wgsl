@@ -1,0 +1,70 @@
+// Layers of displacement, as docs/displacement.md defines them.
+
+var<uniform> layers: array<Displacement, MOST_LAYERS>;
+var<storage, read> texels: array<u32>;
+var<storage, read> shells: array<Shell>;
+
+fn short_at(at: u32) -> f32 {
+    return f32((texels[at / 2u] >> (16u * (at & 1u))) & 0xffffu);
+}
+
+fn wrapped(layer: Displacement, texel: vec2f) -> vec2u {
+    let period = select(layer.size, 2.0 * layer.size, layer.wrap == vec2u(WRAP_MIRROR));
+    let repeated = texel - period * floor((texel + 0.5) / period);
+    let folded = select(repeated, period - 1.0 - repeated, repeated >= layer.size);
+    return vec2u(clamp(select(folded, texel, layer.wrap == vec2u(WRAP_CLAMP)), vec2f(), layer.size - 1.0));
+}
+
+fn texel_of(layer: Displacement, x: u32, y: u32) -> vec3f {
+    let at = layer.first_texel + layer.channels * (y * u32(layer.size.x) + x);
+    if layer.channels == 1u {
+        return vec3f(short_at(at));
+    }
+    return vec3f(short_at(at), short_at(at + 1u), short_at(at + 2u));
+}
+
+// Filtered here, since a sampler's weights have only 8 bits, and WebGPU filters no 16-bit integers.
+fn value_of(layer: Displacement, uvs: vec4f) -> vec3f {
+    let uv = vec3f(select(uvs.xy, uvs.zw, layer.uv_set > 0u), 1.0);
+    let exact = vec2f(dot(layer.x_row, uv), dot(layer.y_row, uv));
+    let place = select(exact - 0.5, floor(exact), layer.is_nearest == 1u);
+    let low = wrapped(layer, floor(place));
+    let high = wrapped(layer, floor(place) + 1.0);
+    let share = fract(place);
+    let upper = mix(texel_of(layer, low.x, low.y), texel_of(layer, high.x, low.y), share.x);
+    let lower = mix(texel_of(layer, low.x, high.y), texel_of(layer, high.x, high.y), share.x);
+    return layer.bias + layer.scale * mix(upper, lower, share.y);
+}
+
+fn displacement_at(place: Place, corners: array<Vertex, 3>, weights: vec3f) -> vec3f {
+    let instance = &instances[place.instance];
+    let normal = unit(normal_in(corners, weights));
+    var size = (*instance).skin_scale;
+    var direction = normal * size;
+    var bounds = vec2f(-3e38, 3e38);
+    if (*instance).first_shell != NOWHERE {
+        size = 0.0;
+        direction = vec3f();
+        bounds = vec2f();
+        for (var corner = 0u; corner < 3u; corner++) {
+            let shell = shells[(*instance).first_shell + patches[place.patch_number].vertices[corner]];
+            direction += weights[corner] * vec3f(shell.x, shell.y, shell.z);
+            size += weights[corner] * length(vec3f(shell.x, shell.y, shell.z));
+            bounds += weights[corner] * vec2f(shell.low, shell.high);
+        }
+    }
+    let uvs = uvs_in(corners, weights);
+    var offset = vec3f();
+    for (var number = 0u; number < (*instance).layer_count; number++) {
+        let layer = layers[(*instance).first_layer + number];
+        let value = value_of(layer, uvs);
+        if layer.channels == 1u {
+            offset += direction * select(value.x, min(max(value.x, bounds.x), bounds.y), number == 0u);
+        } else {
+            let tangent = tangent_in(corners, weights);
+            let along = unit(tangent.xyz - normal * dot(normal, tangent.xyz));
+            offset += mat3x3f(along, cross(normal, along) * select(1.0, -1.0, tangent.w < 0.0), normal) * value * size;
+        }
+    }
+    return offset;
+}

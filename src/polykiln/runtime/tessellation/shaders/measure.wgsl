@@ -1,0 +1,85 @@
+// Samples a window finely, and compares each coarser lattice with that.
+
+var<storage, read> windows: array<Window>;
+var<storage, read_write> findings: array<Finding>;
+
+const SIDE = 1u << WINDOW_LEVEL;
+
+var<workgroup> points: array<vec3f, (SIDE + 1u) * (SIDE + 2u) / 2u>;
+// The bits of floats that are not negative, which sort as the floats do.
+var<workgroup> errors: array<atomic<u32>, 4 * WINDOW_LEVEL>;
+var<workgroup> amplitude: atomic<u32>;
+var<workgroup> jump: atomic<u32>;
+
+fn steps_of(number: u32) -> vec2u {
+    let row = u32((sqrt(f32(8u * number + 2u)) - 1.0) / 2.0);
+    return vec2u(row, number - row * (row + 1u) / 2u);
+}
+
+fn point_at(steps: vec2u) -> vec3f {
+    return points[steps.x * (steps.x + 1u) / 2u + steps.y];
+}
+
+fn sample_point(window: Window, steps: vec2u) -> vec3f {
+    let point = point_in(window.origin, window.is_inverted, steps << vec2u(ONE_BITS - window.depth - window.level));
+    let own = Place(window.instance, window.patch_number, point);
+    let owner = owner_of(own);
+    var place = owner;
+    var first: vec3f;
+    var last: vec3f;
+    for (var turn = 0u; turn <= u32(owner.patch_number != own.patch_number); turn++) {
+        let spot = spot_at(place);
+        atomicMax(&amplitude, bitcast<u32>(length(spot.offset)));
+        last = spot.base + spot.offset;
+        first = select(first, last, turn == 0u);
+        place = own;
+    }
+    atomicMax(&jump, bitcast<u32>(distance(first, last)));
+    return last;
+}
+
+fn compare(window: Window, steps: vec2u) {
+    let edge = edge_under(steps << vec2u(ONE_BITS - window.level));
+    for (var level = 0u; level < window.level; level++) {
+        let size = 1u << (window.level - level);
+        let cell = min(steps / size * size, vec2u((1u << window.level) - size));
+        let rest = vec2f(steps - cell) / f32(size);
+        let middle = point_in(cell, u32(rest.y > rest.x), vec2u(size, 0u));
+        let flat = mat3x3f(point_at(cell), point_at(middle), point_at(cell + size)) * weights_of(select(rest, rest.yx, rest.y > rest.x));
+        let error = bitcast<u32>(distance(flat, point_at(steps)));
+        atomicMax(&errors[4u * level + edge], error);
+    }
+}
+
+@compute @workgroup_size(32)
+fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let window = windows[group.x];
+    let count = ((1u << window.level) + 1u) * ((1u << window.level) + 2u) / 2u;
+    for (var number = thread; number < count; number += 32u) {
+        points[number] = sample_point(window, steps_of(number));
+    }
+    workgroupBarrier();
+    for (var number = thread; number < count; number += 32u) {
+        compare(window, steps_of(number));
+    }
+    workgroupBarrier();
+    let finding = &findings[group.x];
+    if thread < WINDOW_LEVEL {
+        let at = 4u * thread;
+        let bits = vec4u(atomicLoad(&errors[at]), atomicLoad(&errors[at + 1u]), atomicLoad(&errors[at + 2u]), atomicLoad(&errors[at + 3u]));
+        (*finding).errors[thread] = bitcast<vec4f>(vec4u(bits.xyz, max(max(bits.x, bits.y), max(bits.z, bits.w))));
+    }
+    if thread < 6u && window.depth == 0u {
+        var direction = vec3f();
+        direction[thread / 2u] = f32(thread & 1u) - 0.5;
+        var extreme = points[0];
+        for (var number = 1u; number < count; number++) {
+            extreme = select(extreme, points[number], dot(points[number] - extreme, direction) > 0.0);
+        }
+        (*finding).extremes[thread] = vec4f(extreme, 1.0);
+    }
+    if thread == 0u {
+        (*finding).amplitude = bitcast<f32>(atomicLoad(&amplitude));
+        (*finding).jump = bitcast<f32>(atomicLoad(&jump));
+    }
+}

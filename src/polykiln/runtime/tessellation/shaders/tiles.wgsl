@@ -1,0 +1,46 @@
+// Tiles, and the pattern that each takes at each rate. This is all in integers, so that every pass agrees.
+
+var<uniform> sight: Sight;
+var<storage, read_write> tiles: array<Tile>;
+
+const PATTERN_SEGMENTS = 1u << PATTERN_LEVEL;
+const LAST_RATE = RATES - 1u;
+
+struct Pattern {
+    start: u32,
+    segments: u32,
+    point_count: u32,
+    triangle_count: u32,
+}
+
+fn pattern_of(number: u32) -> Pattern {
+    return Pattern(patterns[4u * number], patterns[4u * number + 1u], patterns[4u * number + 2u], patterns[4u * number + 3u]);
+}
+
+fn first_rate(tile: Tile) -> u32 {
+    return tile.rates & 0xffffu;
+}
+
+fn rate_limit(tile: Tile) -> u32 {
+    return tile.rates >> 16u;
+}
+
+fn pinned_segments(pin: u32, rate: u32) -> u32 {
+    // 181 / 256 is half an octave.
+    return select(max((pin * select(256u, 181u, (rate & 1u) == 1u)) >> (8u + rate / 2u), 1u), 1u, rate == LAST_RATE);
+}
+
+// As palette.py orders them.
+fn pattern_number(tile: Tile, pin: u32, rate: u32) -> u32 {
+    if pin > 0u {
+        return (pinned_segments(pin, rate) - 1u) >> tile.depth;
+    }
+    var levels = vec4u();
+    for (var level = 0u; level < PATTERN_LEVEL; level++) {
+        levels += vec4u(((tile.needs >> vec4u(8u * level)) & vec4u(255u)) > vec4u(rate));
+    }
+    let level = max(max(levels.x, levels.y), max(levels.z, levels.w));
+    let coarser = min(level - levels.xyz, vec3u(EDGE_SPREAD));
+    const CHOICES = EDGE_SPREAD + 1u;
+    return PATTERN_SEGMENTS + ((level * CHOICES + coarser.x) * CHOICES + coarser.y) * CHOICES + coarser.z;
+}

@@ -1,0 +1,90 @@
+"""A mesh with one kind of surface, and what must be known of it before it is drawn."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.material import Material
+from polykiln.formats.gltf.displacement import BOUNDS, DIRECTION
+from polykiln.gpu.context import Gpu
+from polykiln.runtime.deforming import SHELL
+from polykiln.runtime.pieces import Piece
+from polykiln.runtime.tessellation.gauges import pack_gauges
+from polykiln.runtime.tessellation.layers import Layers
+from polykiln.runtime.tessellation.layouts import MOST_DEPTH
+from polykiln.runtime.tessellation.measuring import measure
+from polykiln.runtime.tessellation.patches import PatchTable
+
+_LEAST_SAMPLED_DEPTH = 3
+# Samples that were exactly a texel apart could all fall between texels.
+_SAMPLES_PER_TEXEL = 1.2
+# Levels past the texels, for the creases between them.
+_MAGNIFIED_LEVELS = 3
+# An error counts for no more than this share of its segment, so that noise does not call for triangles under a pixel.
+_STEEPEST = 1 / 8
+# Of a patch's length: what rounding makes of a flat one.
+_NEGLIGIBLE = 2e-6
+# Of a patch's length: the bulge that a pose may give a smoothed patch that is flat at rest.
+_POSED_BULGE = 1 / 16
+_SEGMENTS = 2.0 ** np.arange(MOST_DEPTH, dtype=np.float32)
+
+
+class Shape:
+    def __init__(
+        self, pieces: Sequence[Piece], surface: str, materials: Sequence[Material], first_patch: int, first_word: int
+    ) -> None:
+        self.surface = surface
+        self.layers = [materials[piece.material].displacements * (surface == "displaced") for piece in pieces]
+        self.table = PatchTable(pieces, list(map(bool, self.layers)), first_patch, first_word)
+        self.amplitude = 0.0
+
+    def gauge(self, gpu: Gpu, resources: Mapping[str, Any], layers: Layers, first_instance: int) -> Array:
+        """Fills in its patches' gauges, and returns their outermost points. Its instances there are at rest."""
+        table, is_displaced = self.table, self.surface == "displaced"
+        counts, lengths = np.diff(table.starts), np.linalg.norm(table.edge_steps("POSITION", 3), axis=2).max(axis=1)
+        depths = self._sampled_depths(layers)
+        instances = np.repeat(first_instance + np.arange(len(counts)), counts)
+        errors, jumps, self.amplitude, extremes = measure(gpu, resources, table.first_patch, instances, depths)
+        margins = errors[:, 3, 0] + 2 * jumps
+        errors = _continued(errors, depths, is_displaced=is_displaced)
+        errors[errors < _NEGLIGIBLE * lengths[:, None, None] / _SEGMENTS] = 0
+        # A vector may stretch a small part of a patch into a whole limb.
+        is_heights = np.repeat([not any(layer.is_vector for layer in each) for each in self.layers], counts)
+        steepest = _STEEPEST * (lengths + 2 * margins)[is_heights, None, None] / _SEGMENTS[1:]
+        errors[is_heights, :, 1:] = np.minimum(errors[is_heights, :, 1:], steepest)
+        if table.pieces[0].mesh.skin or table.pieces[0].mesh.morphs:
+            margins += self.amplitude / 2 if is_displaced else 2 * _POSED_BULGE * lengths
+            if not is_displaced:
+                errors = np.maximum(errors, _POSED_BULGE * lengths[:, None, None] / _SEGMENTS**2)
+        table.rows["gauges"], table.rows["margins"] = pack_gauges(errors, lengths, margins, table.edge_owners)
+        return extremes
+
+    def _sampled_depths(self, layers: Layers) -> Array:
+        steps = np.concatenate([self.table.edge_steps(f"TEXCOORD_{number}", 2) for number in range(2)], axis=2)
+        texels = np.ones(len(steps))
+        for number, piece in enumerate(self.table.pieces):
+            if self.layers[number]:
+                span = self.table.span_of(number)
+                texels[span] += _SAMPLES_PER_TEXEL * layers.texels_along(piece.material, steps[span]).max(axis=1)
+        depths: Array = np.ceil(np.log2(texels)).clip(_LEAST_SAMPLED_DEPTH, MOST_DEPTH).astype(np.int64)
+        return depths
+
+
+def _continued(errors: Array, depths: Array, *, is_displaced: bool) -> Array:
+    """Past the depth that was sampled, each level halves a crease's error, and quarters a curve's."""
+    beyond = np.arange(MOST_DEPTH) - (depths[:, None, None] - 1)
+    last = np.take_along_axis(errors, depths[:, None, None] - 1, axis=2)
+    factors = 0.5**beyond * (beyond <= _MAGNIFIED_LEVELS) if is_displaced else 0.25**beyond
+    return np.where(beyond > 0, last * factors.astype(np.float32), errors)
+
+
+def shell_rows(piece: Piece) -> Array:
+    attributes = piece.primitive.attributes
+    if DIRECTION not in attributes:
+        return SHELL.zeros(0)
+    unbounded = np.broadcast_to([-1e37, 1e37], (piece.vertex_count, 2))
+    return np.hstack([attributes[DIRECTION], attributes.get(BOUNDS, unbounded)], dtype=np.float32).view(SHELL.dtype)[
+        :, 0
+    ]

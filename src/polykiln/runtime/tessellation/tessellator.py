@@ -1,0 +1,144 @@
+"""Tessellates once in each frame, into streams that every pass draws."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import groups_for, program_of
+from polykiln.gpu.timers import Commands
+from polykiln.runtime.cast import Batch, Cast, Staging
+from polykiln.runtime.deforming import Shells
+from polykiln.runtime.tessellation.gauges import depths_of
+from polykiln.runtime.tessellation.layouts import (
+    CHOICE,
+    DRAW,
+    MOST_SPLITS,
+    MOST_STREAMS,
+    NOWHERE,
+    PATCH,
+    PATCH_SHADERS,
+    PATTERN_LEVEL,
+    RATES,
+    SHADERS,
+    SIGHT,
+    SPLIT_LEVEL,
+    SURFACE_SHADERS,
+    TILE,
+    TILE_SHADERS,
+)
+from polykiln.runtime.tessellation.palette import palette_words
+from polykiln.runtime.tessellation.troupe import Troupe
+
+_GROUP_SIZE, _MOST_GROUPS = 64, 4096
+# As shaders/tally.wgsl declares it.
+_TALLY_BYTES = 4 * ((MOST_SPLITS + 2 + MOST_STREAMS) * (RATES + 1) + 1)
+_FIRST_DRAW = CHOICE.dtype.fields["draws"][1]  # type: ignore[index]
+
+
+class Tessellator:
+    """`buffers` are the renderer's, with the meshes in them."""
+
+    def __init__(self, gpu: Gpu, troupe: Troupe, cast: Cast, buffers: Mapping[str, Any], error_pixels: float) -> None:
+        self._gpu, self._troupe, self._error_pixels = gpu, troupe, error_pixels
+        tables = [shape.table for shape in troupe.shapes]
+        patterns = np.concatenate([palette_words(), *(table.pattern_words for table in tables)])
+        self.buffers = dict(buffers) | {
+            "patches": gpu.buffer("patch tables", np.concatenate([table.rows for table in tables], dtype=PATCH.dtype)),
+            "patterns": gpu.buffer("patch tables", patterns),
+            "shells": gpu.buffer("meshes", np.concatenate(troupe.shells)),
+            "texels": gpu.buffer("displacement", troupe.layers.texels),
+            "layers": gpu.buffer("displacement", troupe.layers.rows, "UNIFORM"),
+            "instances": gpu.buffer("frame", troupe.at_rest),
+            "sight": gpu.buffer("frame", SIGHT.dtype.itemsize, "UNIFORM"),
+            "tiles": gpu.buffer("tessellated", troupe.room.tile_room * TILE.dtype.itemsize),
+            "tally": gpu.buffer("tessellated", _TALLY_BYTES),
+            "choice": gpu.buffer("tessellated", CHOICE.dtype.itemsize, "STORAGE|UNIFORM|INDIRECT"),
+        }
+        self.shells = Shells(self.buffers["shells"], troupe.skinned_shells)
+        self._is_idle = True
+        self._gauge(cast)
+        self._sight = SIGHT.one(
+            instance_count=len(troupe.roles),
+            root_count=troupe.root_count,
+            stream_count=len(troupe.streams),
+            **troupe.room._asdict(),
+        )
+        factors, tally = SHADERS / "factors.wgsl", SHADERS / "tally.wgsl"
+        evaluating = (*PATCH_SHADERS, *SURFACE_SHADERS, *TILE_SHADERS, factors)
+        self._survey = program_of(gpu, *evaluating, tally, SHADERS / "survey.wgsl")
+        self._allot = program_of(gpu, *PATCH_SHADERS, *TILE_SHADERS, tally, SHADERS / "allot.wgsl")
+        self._dice = program_of(gpu, *evaluating, SHADERS / "dice.wgsl")
+        self._rounds = [
+            self._survey.bind(splits=gpu.buffer("frame", np.full(4, splits, np.uint32), "UNIFORM"), **self.buffers)
+            for splits in range(1 + self._most_splits())
+        ]
+        self._allot_bound, self._dice_bound = self._allot.bind(**self.buffers), self._dice.bind(**self.buffers)
+        self._batches = [
+            Batch(state, indirect=(self.buffers["choice"], _FIRST_DRAW + stream * DRAW.dtype.itemsize))
+            for stream, state in enumerate(troupe.streams)
+        ]
+
+    def run(self, commands: Commands, staging: Staging, frame: Array) -> list[Batch]:
+        """After the deformer, and with the frame and the records written. Returns the draws."""
+        instances = self._troupe.staged(staging)
+        batches = [self._batches[stream] for stream in sorted(set(instances["stream"].tolist()) - {NOWHERE})]
+        self._is_idle = not batches
+        if self._is_idle:
+            return []
+        self._gpu.write(self.buffers["instances"], instances)
+        self._gpu.write(self.buffers["sight"], self._sight_of(frame[0]))
+        commands.encoder.clear_buffer(self.buffers["tally"])
+        roots, tiles = (_groups(count) for count in (self._troupe.root_count, self._troupe.room.tile_room))
+        with commands.computing("tessellate") as work:
+            self._survey.dispatch(work, "start", self._rounds[0], roots)
+            for bound in self._rounds[1:]:
+                self._survey.dispatch(work, "split", bound, tiles)
+            self._allot.dispatch(work, "choose", self._allot_bound, 1)
+            self._allot.dispatch(work, "allot", self._allot_bound, tiles)
+            self._dice.select(work, "dice", self._dice_bound)
+            work.dispatch_workgroups_indirect(self.buffers["choice"], 0)
+        return batches
+
+    def choice(self) -> Array:
+        """Of the last frame, which it waits for."""
+        chosen = CHOICE.zeros(1) if self._is_idle else self._gpu.read(self.buffers["choice"], CHOICE.dtype, 1)
+        row: Array = chosen[0]
+        return row
+
+    def triangle_count(self) -> int:
+        return int(self.choice()["draws"]["counts"][:, 0].sum()) // 3
+
+    def _gauge(self, cast: Cast) -> None:
+        troupe = self._troupe
+        firsts = {shape: at for at, shape in reversed(list(enumerate(troupe.shape_of)))}
+        outlines = {}
+        for shape, first in firsts.items():
+            extremes, table = shape.gauge(self._gpu, self.buffers, troupe.layers, first), shape.table
+            self._gpu.write(self.buffers["patches"], table.rows, table.first_patch * PATCH.dtype.itemsize)
+            for number, piece in enumerate(table.pieces):
+                span = table.span_of(number)
+                if shape.layers[number]:
+                    outlines[piece] = extremes[span].reshape(-1, 3), table.rows["vertices"][span, 0].repeat(6)
+        cast.widen(outlines)
+        troupe.posed["amplitude"] = [shape.amplitude for shape in troupe.shape_of]
+
+    def _most_splits(self) -> int:
+        deepest = {shape: int(depths_of(shape.table.rows["gauges"]).max()) for shape in self._troupe.shapes}
+        pins = zip(self._troupe.posed["pin"].tolist(), self._troupe.shape_of, strict=True)
+        depth = max((pin - 1).bit_length() if pin else deepest[shape] for pin, shape in pins)
+        return max(math.ceil((depth - PATTERN_LEVEL) / SPLIT_LEVEL), 0)
+
+    def _sight_of(self, frame: Array) -> Array:
+        x, y, _, w = frame["clip_from_world"][:, :3]
+        planes = np.array([x - w, -x - w, y - w, -y - w, -w])
+        self._sight["planes"][0, :, :3] = planes / np.sqrt((planes * planes).sum(axis=1, keepdims=True))
+        self._sight["sharpness"] = 1 / (math.hypot(*frame["ray_down"]) * self._error_pixels)
+        return self._sight
+
+
+def _groups(count: int) -> int:
+    return min(groups_for(count, _GROUP_SIZE), _MOST_GROUPS)

@@ -1,0 +1,132 @@
+"""The roles that are tessellated, as instances of shapes: what is settled before any buffer is made."""
+
+import functools
+from collections import defaultdict
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.gpu.context import Gpu
+from polykiln.runtime.cast import Cast, Role, Staging
+from polykiln.runtime.deforming import SHELL
+from polykiln.runtime.pieces import Piece, Pools
+from polykiln.runtime.tessellation.layers import Layers
+from polykiln.runtime.tessellation.layouts import INSTANCE, MOST_DEPTH, NOWHERE, SURFACES
+from polykiln.runtime.tessellation.palette import palette_words
+from polykiln.runtime.tessellation.room import reserve_room
+from polykiln.runtime.tessellation.shapes import Shape, shell_rows
+from polykiln.runtime.world import Placement, World
+
+
+class Troupe:
+    def __init__(self, gpu: Gpu, world: World, cast: Cast, pools: Pools) -> None:
+        self._materials = pools.materials
+        self._shapes: dict[tuple[Piece, str], Shape] = {}
+        self._patch_count, self._word_count = 0, len(palette_words())
+        # By instance.
+        self.roles: list[Role] = []
+        self.shape_of: list[Shape] = []
+        numbers: list[int] = []
+        pieces: list[int] = []
+        for group in _meshes_shown(cast):
+            roles = [cast.roles[number] for number in group]
+            shape = self._shape([role.part.piece for role in roles], cast.actors[roles[0].actor].placement)
+            self.roles += roles
+            self.shape_of += [shape] * len(roles)
+            numbers += group
+            pieces += range(len(roles))
+        self.shapes = list(self._shapes.values())
+        self.layers = Layers(
+            {
+                piece.material: layers
+                for shape in self.shapes
+                for piece, layers in zip(shape.table.pieces, shape.layers, strict=True)
+                if layers
+            }
+        )
+        self._numbers = np.array(numbers)
+        self.at_rest = INSTANCE.zeros(len(numbers))
+        self.shells: list[Array] = [SHELL.zeros(0)]
+        self._shell_count = 0
+        self._resting_shell = functools.cache(self._new_shell)
+        for at, (role, shape, piece) in enumerate(zip(self.roles, self.shape_of, pieces, strict=True)):
+            self.at_rest[at] = self._instance(role, shape, piece, cast.actors[role.actor].placement)[0]
+        counts = [role.part.piece.index_count // 3 for role in self.roles]
+        self.root_count = sum(counts)
+        self.at_rest["record"], self.at_rest["first_root"] = self._numbers + 1, np.cumsum([0, *counts[:-1]])
+        self.room = reserve_room(gpu, pools, counts, self.at_rest["pin"].tolist(), world.triangle_budget)
+
+        self.posed = self.at_rest.copy()
+        self.posed["base_vertex"] = [role.base_vertex for role in self.roles]
+        # By the first vertex of a skinned copy: its instance, and where its directions are at rest and in the pose.
+        self._skinned = {r.base_vertex: at for at, r in enumerate(self.roles) if r.part.skeleton is not None}
+        self.skinned_shells: dict[int, tuple[int, int]] = {}
+        for base_vertex, at in self._skinned.items():
+            if (resting := int(self.at_rest["first_shell"][at])) != NOWHERE:
+                self.posed["first_shell"][at] = copy = self._new_shell(self.roles[at].part.piece)
+                self.skinned_shells[base_vertex] = resting, copy
+        # A stream is one draw. Each state has one for what is mirrored, after one for what is not.
+        states = list(dict.fromkeys(role.state for role in self.roles))
+        self.streams = [state._replace(is_mirrored=each) for state in states for each in (False, True)]
+        self._first_streams = np.array([2 * states.index(role.state) for role in self.roles], np.uint32)
+
+    def staged(self, staging: Staging) -> Array:
+        rows = self.posed
+        rows["world_from_mesh"] = staging.records["world_from_mesh"][self._numbers + 1]
+        linear = rows["world_from_mesh"][:, :, :3].astype(np.float64)
+        is_shown = np.zeros(len(staging.records), bool)
+        is_shown[staging.shown] = True
+        rows["stream"] = np.where(is_shown[self._numbers], self._first_streams + (np.linalg.det(linear) < 0), NOWHERE)
+        rows["scale"] = _stretches(linear)
+        for deformation in staging.deformations:
+            if (at := self._skinned.get(deformation.destination)) is not None:
+                stretches = _stretches(deformation.joints[:, :3, :3])
+                rows["scale"][at] *= stretches.max()
+                rows["skin_scale"][at] = stretches.mean()
+        return rows
+
+    def _shape(self, pieces: list[Piece], placement: Placement) -> Shape:
+        is_displaced = pieces[0].is_of_displaced_mesh and placement.displacement == "tessellate"
+        key = pieces[0], "displaced" if is_displaced else str(placement.smoothing)
+        if key not in self._shapes:
+            self._shapes[key] = shape = Shape(pieces, key[1], self._materials, self._patch_count, self._word_count)
+            self._patch_count += len(shape.table.rows)
+            self._word_count += len(shape.table.pattern_words)
+        return self._shapes[key]
+
+    def _new_shell(self, piece: Piece) -> int:
+        self.shells.append(rows := shell_rows(piece))
+        self._shell_count += len(rows)
+        return self._shell_count - len(rows) if len(rows) else NOWHERE
+
+    def _instance(self, role: Role, shape: Shape, number: int, placement: Placement) -> Array:
+        piece, layers = role.part.piece, shape.layers[number]
+        first_shell = self._resting_shell(piece) if layers else NOWHERE
+        return INSTANCE.one(
+            piece=number,
+            first_patch=shape.table.first_patch + shape.table.starts[number],
+            base_vertex=piece.base_vertex,
+            first_shell=first_shell,
+            surface=SURFACES.index(shape.surface),
+            first_layer=self.layers.spans[piece.material].start if layers else 0,
+            layer_count=len(layers),
+            has_own_normals=bool(layers) and self._materials[piece.material].normal_texture is None,
+            is_fitted=first_shell != NOWHERE or any(layer.is_vector for layer in layers),
+            pin=0 if placement.tessellation is None else min(max(placement.tessellation, 1), 2**MOST_DEPTH),
+            skin_scale=1,
+        )
+
+
+def _meshes_shown(cast: Cast) -> list[list[int]]:
+    """The numbers of the roles that show each mesh on each actor's node, in the order of its pieces."""
+    groups = defaultdict(list)
+    for number, role in enumerate(cast.roles):
+        if role.drawing == "tessellated":
+            groups[role.actor, role.part.node, role.part.levels].append(number)
+    return [sorted(group, key=lambda at: cast.roles[at].part.piece.first_index) for group in groups.values()]
+
+
+def _stretches(matrices: Array) -> Array:
+    """The most by which each lengthens a vector, or with shear a little more."""
+    stretches: Array = np.sqrt(np.abs(matrices.transpose(0, 2, 1) @ matrices).sum(axis=2).max(axis=1))
+    return stretches
