@@ -1,19 +1,23 @@
 """Views that hold what is drawn."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polykiln.core.arrays import F64_1D, F64_2D
+from polykiln.core.arrays import F64_1D, F64_2D, Array
+from polykiln.runtime.actors import Actor, Asset, Part
 from polykiln.runtime.cast import Cast
 from polykiln.runtime.world import Placement, View, axes_toward
 
 _MARGIN = 0.06
 _TURNTABLE_STEP_DEG = 5
+_AXES = np.array([axis for axis in itertools.product((-1, 0, 1), repeat=3) if axis > (0, 0, 0)], np.float32)
 # A clip is sampled this often, within a budget that all actors share.
 _POSES_PER_SECOND, _LEAST_POSES, _MOST_POSES = 30, 8, 600
+_MOST_POINTS, _MOST_POINTS_PER_POSE = 200_000, 2000
 
 
 @dataclass(frozen=True)
@@ -75,9 +79,44 @@ def swept_outline(cast: Cast, subjects: Sequence[Placement]) -> F64_2D:
     wanted = set(subjects)
     actors = [actor for actor in cast.actors if actor.placement in wanted] or cast.actors
     most = max(_MOST_POSES // max(sum(actor.moves for actor in actors), 1), _LEAST_POSES)
+    poses = [min(math.ceil(actor.duration * _POSES_PER_SECOND) + 1, most) for actor in actors]
+    count = min(_MOST_POINTS // sum(poses), _MOST_POINTS_PER_POSE)
+    samples = {asset: _Sample(asset, count) for asset in {actor.asset for actor in actors}}
     outlines = []
-    for actor in actors:
-        for seconds in np.linspace(0, actor.duration, min(math.ceil(actor.duration * _POSES_PER_SECOND) + 1, most)):
+    for actor, pose_count in zip(actors, poses, strict=True):
+        for seconds in np.linspace(0, actor.duration, pose_count):
             actor.move_to(seconds - actor.placement.clip_offset_seconds)
-            outlines.append(actor.outline)
+            outlines += [actor.outline, samples[actor.asset].on(actor)]
     return np.concatenate(outlines)
+
+
+class _Sample:
+    """About `count` of an asset's vertices. Its outline alone cuts a tenth off round shapes, and leaves out morphs."""
+
+    def __init__(self, asset: Asset, count: int) -> None:
+        parts = [part for part in asset.parts if 0 in part.levels]
+        share = count / max(sum(part.piece.vertex_count for part in parts), 1)
+        random = np.random.default_rng(0)
+        points, carriers, start = [np.zeros((0, 3))], [np.zeros(0, int)], 0
+        self._morphing: list[tuple[Part, int, Array]] = []
+        for part in parts:
+            attributes, total = part.piece.primitive.attributes, part.piece.vertex_count
+            chosen = random.choice(total, min(math.ceil(share * total), total), replace=False)
+            if offsets := [target["POSITION"] for target in part.piece.primitive.targets]:
+                reaches = ((attributes["POSITION"] + each) @ _AXES.T for each in offsets)
+                chosen = np.union1d(chosen, [(each.argmin(axis=0), each.argmax(axis=0)) for each in reaches])
+                self._morphing.append((part, start, np.array([each[chosen] for each in offsets])))
+            points.append(attributes["POSITION"][chosen])
+            if part.skeleton is None:
+                carriers.append(np.full(len(chosen), part.node))
+            else:
+                carriers.append(asset.joints_of(part.skeleton).start + attributes["JOINTS_0"][chosen, 0].astype(int))
+            start += len(chosen)
+        self._points, self._carriers = np.concatenate(points), np.concatenate(carriers)
+
+    def on(self, actor: Actor) -> F64_2D:
+        """In the world. A skinned vertex goes with the joint that has the most say in it."""
+        points, matrices = self._points.copy(), actor.matrices[self._carriers]
+        for part, start, offsets in self._morphing:
+            points[start : start + offsets.shape[1]] += np.tensordot(actor.morph_weights(part), offsets, 1)
+        return np.asarray(np.einsum("nij,nj->ni", matrices[:, :3, :3], points) + matrices[:, :3, 3])

@@ -27,7 +27,7 @@ class LiveFiles:
         self._last_seen: Stamps = {}
         self._with_source = options.source is not None
         self._source: tuple[object, World] | None = None
-        self._is_first = True
+        self._setting: tuple[object, Setting] | None = None
         self._warned: set[str] = set()
 
     @property
@@ -64,14 +64,17 @@ class LiveFiles:
     def load(self) -> Show:
         self._shelf.start_over()
         setting = load_setting(self._file, self._options, self._shelf, plays=True)
+        is_first, key = self._setting is None, (self._options, dict(self._shelf.stamps))
+        if self._setting and self._setting[0] == key:  # it is the source that is new
+            setting = self._setting[1]
+        self._setting = key, setting
         trouble = ""
         try:
             self._source = self._source_world(setting) if self._with_source else None
         except PolykilnError as error:
-            if self._is_first:
+            if is_first:
                 raise
             trouble = str(error)
-        self._is_first = False
         self._shelf.drop_unused()
         for warning in setting.warnings:
             if warning not in self._warned:

@@ -13,7 +13,8 @@ _INSET, _MENU_WIDTH, _HANDLE_RADIUS = 10.0, 112.0, 7.0
 _WHITE, _SHADOW = 0xFFFFFFFF, 0xFF000000
 _PLAIN, _TROUBLE = ImVec4(1, 1, 1, 1), ImVec4(1, 0.6, 0.5, 1)
 _FIXED = imgui.WindowFlags_.always_auto_resize | imgui.WindowFlags_.no_move | imgui.WindowFlags_.no_title_bar
-_FIXED |= imgui.WindowFlags_.no_nav
+# Focus would close a menu that is open.
+_FIXED |= imgui.WindowFlags_.no_nav | imgui.WindowFlags_.no_focus_on_appearing
 
 
 class Panel:
@@ -51,6 +52,7 @@ class Panel:
 
         self._gui.set_gui(lay_out)
         self._gui.render()
+        self._gui.set_gui(None)  # it would keep the stage alive
 
     def _statistics(self, controls: Controls, stage: Stage) -> None:
         imgui.separator()

@@ -11,12 +11,14 @@ from polykiln.runtime.world import Placement, World
 
 @dataclass(frozen=True)
 class Show:
+    """A world that is the same object as in the show before is not uploaded again."""
+
     world: World
     subjects: tuple[Placement, ...]  # what the camera frames
     path: CameraPath | None
     framing: Framing
     clips: tuple[str, ...]
-    source: World | None  # the same object for as long as it has not changed
+    source: World | None
     trouble: str = ""  # with the source, which does not keep the asset from showing
 
 

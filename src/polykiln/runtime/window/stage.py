@@ -36,12 +36,12 @@ class Picture:
 
 class Stage:
     def __init__(self, gpu: Gpu, show: Show, size: tuple[int, int], before: "Stage | None" = None) -> None:
-        self.show, self.asset = show, Picture(gpu, show.world, size)
+        kept = {each.renderer.world: each for each in ((before.asset, before.source) if before else ()) if each}
+        self.show = show
+        self.asset: Picture = kept.get(show.world) or Picture(gpu, show.world, size)
         self.source: Picture | None = None
-        if before and before.source and before.source.renderer.world is show.source:
-            self.source = before.source
-        elif show.source:
-            self.source = Picture(gpu, show.source, size)
+        if show.source:
+            self.source = kept.get(show.source) or Picture(gpu, show.source, size)
         actors = self.asset.renderer.cast.actors
         self.menus = menus(max(actor.asset.level_count for actor in actors), show.clips)
         self.clip_seconds = max(actor.duration for actor in actors)

@@ -1,5 +1,6 @@
 """The window's events, its clock, and when it draws."""
 
+import gc
 import time
 from typing import Any
 
@@ -69,6 +70,7 @@ class Window:
         try:
             if show := self._feed.poll(choices, with_source=self._controls.is_wiping):
                 self._stage = Stage(self._gpu, show, self._size(), self._stage)
+                gc.collect()  # Python sees no pressure from what the last stage holds on the GPU
                 self._tell(show.trouble)
         except PolykilnError as error:
             self._tell(str(error))
