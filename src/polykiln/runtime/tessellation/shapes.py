@@ -13,7 +13,7 @@ from polykiln.runtime.deforming import SHELL
 from polykiln.runtime.pieces import Piece
 from polykiln.runtime.tessellation.gauges import pack_gauges
 from polykiln.runtime.tessellation.layers import Layers
-from polykiln.runtime.tessellation.layouts import MOST_DEPTH
+from polykiln.runtime.tessellation.layouts import MOST_DEPTH, NOWHERE
 from polykiln.runtime.tessellation.measuring import measure
 from polykiln.runtime.tessellation.patches import PatchTable
 
@@ -21,13 +21,14 @@ _LEAST_SAMPLED_DEPTH = 3
 # Samples that were exactly a texel apart could all fall between texels.
 _SAMPLES_PER_TEXEL = 1.2
 # Levels past the texels, for the creases between them.
-_MAGNIFIED_LEVELS = 3
+_MAGNIFIED_LEVELS = 2
 # An error counts for no more than this share of its segment, so that noise does not call for triangles under a pixel.
 _STEEPEST = 1 / 8
 # Of a patch's length: what rounding makes of a flat one.
 _NEGLIGIBLE = 2e-6
 # Of a patch's length: the bulge that a pose may give a smoothed patch that is flat at rest.
 _POSED_BULGE = 1 / 16
+_PATTERN_SLIDE = 1 / 4
 _SEGMENTS = 2.0 ** np.arange(MOST_DEPTH, dtype=np.float32)
 
 
@@ -47,13 +48,12 @@ class Shape:
         depths = self._sampled_depths(layers)
         instances = np.repeat(first_instance + np.arange(len(counts)), counts)
         errors, jumps, self.amplitude, extremes = measure(gpu, resources, table.first_patch, instances, depths)
-        margins = errors[:, 3, 0] + 2 * jumps
+        lengths = np.fmax(lengths, np.ptp(extremes, axis=1).max(axis=1))
+        # A pattern may slide a patch's surface from one of its parts into another.
+        margins = errors[:, 3, 0] + 2 * jumps + _PATTERN_SLIDE * lengths * (table.rows["pattern"] != NOWHERE)
         errors = _continued(errors, depths, is_displaced=is_displaced)
         errors[errors < _NEGLIGIBLE * lengths[:, None, None] / _SEGMENTS] = 0
-        # A vector may stretch a small part of a patch into a whole limb.
-        is_heights = np.repeat([not any(layer.is_vector for layer in each) for each in self.layers], counts)
-        steepest = _STEEPEST * (lengths + 2 * margins)[is_heights, None, None] / _SEGMENTS[1:]
-        errors[is_heights, :, 1:] = np.minimum(errors[is_heights, :, 1:], steepest)
+        errors[:, :, 1:] = np.minimum(errors[:, :, 1:], _STEEPEST * lengths[:, None, None] / _SEGMENTS[1:])
         if table.pieces[0].mesh.skin or table.pieces[0].mesh.morphs:
             margins += self.amplitude / 2 if is_displaced else 2 * _POSED_BULGE * lengths
             if not is_displaced:

@@ -40,14 +40,14 @@ fn sum_of_nibbles(word: u32, count: u32) -> u32 {
     return (((kept & 0x0f0f0f0fu) + ((kept >> 4u) & 0x0f0f0f0fu)) * 0x01010101u) >> 24u;
 }
 
-// In octaves, at the full rate: how far past its beginning is the level that comes after this depth.
+// The octaves by which the error at this depth exceeds what the full rate allows. The next level begins at zero.
 fn urgency(gauge: Gauge, depth: u32, distances: Distances) -> f32 {
     let drop = MORPH_CODES * depth + sum_of_nibbles(gauge.words.y, depth) + sum_of_nibbles(gauge.words.x >> 20u, max(depth, 8u) - 8u);
     let error = octaves_of(gauge.words.x & 255u) - f32(drop) / CODES_PER_OCTAVE;
     let radius = NESTING * gauge.reach / f32(1u << depth);
     let direct = max(max(distances.direct - gauge.margin, distances.direct / 4.0) - radius, 0.0);
     let far = direct + OUTSIDE_WEIGHT * max(distances.outside - gauge.margin - radius, 0.0);
-    return select(-1e3, error + MORPH_SPAN + log2(max(gauge.scale * sight.sharpness, 1e-20)) - log2(max(far, 1e-30)), depth < gauge.depth);
+    return select(-1e3, error + log2(max(gauge.scale * sight.sharpness, 1e-20)) - log2(max(far, 1e-30)), depth < gauge.depth);
 }
 
 fn growth(gauge: Gauge, depth: u32, distances: Distances, lowering: f32) -> f32 {

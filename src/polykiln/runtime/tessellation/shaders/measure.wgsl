@@ -4,8 +4,11 @@ var<storage, read> windows: array<Window>;
 var<storage, read_write> findings: array<Finding>;
 
 const SIDE = 1u << WINDOW_LEVEL;
+const POINT_COUNT = (SIDE + 1u) * (SIDE + 2u) / 2u;
 
-var<workgroup> points: array<vec3f, (SIDE + 1u) * (SIDE + 2u) / 2u>;
+var<workgroup> points: array<vec3f, POINT_COUNT>;
+// Where the patch's own pattern has put each.
+var<workgroup> places: array<vec2f, POINT_COUNT>;
 // The bits of floats that are not negative, which sort as the floats do.
 var<workgroup> errors: array<atomic<u32>, 4 * WINDOW_LEVEL>;
 var<workgroup> amplitude: atomic<u32>;
@@ -16,12 +19,12 @@ fn steps_of(number: u32) -> vec2u {
     return vec2u(row, number - row * (row + 1u) / 2u);
 }
 
-fn point_at(steps: vec2u) -> vec3f {
-    return points[steps.x * (steps.x + 1u) / 2u + steps.y];
+fn number_of(steps: vec2u) -> u32 {
+    return steps.x * (steps.x + 1u) / 2u + steps.y;
 }
 
-fn sample_point(window: Window, steps: vec2u) -> vec3f {
-    let point = point_in(window.origin, window.is_inverted, steps << vec2u(ONE_BITS - window.depth - window.level));
+fn sample_point(window: Window, number: u32) {
+    let point = point_in(window.origin, window.is_inverted, steps_of(number) << vec2u(ONE_BITS - window.depth - window.level));
     let own = Place(window.instance, window.patch_number, point);
     let owner = owner_of(own);
     var place = owner;
@@ -35,7 +38,20 @@ fn sample_point(window: Window, steps: vec2u) -> vec3f {
         place = own;
     }
     atomicMax(&jump, bitcast<u32>(distance(first, last)));
-    return last;
+    points[number] = last;
+    places[number] = patterned(own).yz;
+}
+
+// From the triangle's point with these weights or, if that is nearer, from its point with the same UVs.
+fn error_of(number: u32, corners: vec3u, weights: vec3f) -> f32 {
+    let edges = mat2x3f(points[corners.y] - points[corners.x], points[corners.z] - points[corners.x]);
+    let one = places[corners.y] - places[corners.x];
+    let other = places[corners.z] - places[corners.x];
+    let place = places[number] - places[corners.x];
+    let area = determinant(mat2x2f(one, other));
+    let moved = vec2f(determinant(mat2x2f(place, other)), determinant(mat2x2f(one, place))) / area;
+    let point = points[number] - points[corners.x];
+    return min(distance(edges * weights.yz, point), select(distance(edges * moved, point), 3e38, area == 0.0));
 }
 
 fn compare(window: Window, steps: vec2u) {
@@ -45,9 +61,9 @@ fn compare(window: Window, steps: vec2u) {
         let cell = min(steps / size * size, vec2u((1u << window.level) - size));
         let rest = vec2f(steps - cell) / f32(size);
         let middle = point_in(cell, u32(rest.y > rest.x), vec2u(size, 0u));
-        let flat = mat3x3f(point_at(cell), point_at(middle), point_at(cell + size)) * weights_of(select(rest, rest.yx, rest.y > rest.x));
-        let error = bitcast<u32>(distance(flat, point_at(steps)));
-        atomicMax(&errors[4u * level + edge], error);
+        let corners = vec3u(number_of(cell), number_of(middle), number_of(cell + size));
+        let error = error_of(number_of(steps), corners, weights_of(select(rest, rest.yx, rest.y > rest.x)));
+        atomicMax(&errors[4u * level + edge], bitcast<u32>(error));
     }
 }
 
@@ -55,8 +71,13 @@ fn compare(window: Window, steps: vec2u) {
 fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let window = windows[group.x];
     let count = ((1u << window.level) + 1u) * ((1u << window.level) + 2u) / 2u;
+    // wgpu does not clear a group's memory.
+    atomicStore(&errors[thread % (4u * WINDOW_LEVEL)], 0u);
+    atomicStore(&amplitude, 0u);
+    atomicStore(&jump, 0u);
+    workgroupBarrier();
     for (var number = thread; number < count; number += 32u) {
-        points[number] = sample_point(window, steps_of(number));
+        sample_point(window, number);
     }
     workgroupBarrier();
     for (var number = thread; number < count; number += 32u) {
