@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from polykiln.core.arrays import I32_1D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Displacement, Material
 from polykiln.core.mesh import Attribute, PolyMesh
@@ -23,10 +24,18 @@ _NOTHING = PolyMesh(positions=np.zeros((0, 3), np.float32), corners=np.zeros(0, 
 def prepared(scene: Scene) -> Scene:
     """Without collision meshes, with a material on every face, and in clay if nothing gives it colour."""
     scene = _with_materials(_with_named_levels(set_aside(scene)[0]))
-    if any(mesh.colors for mesh in scene.meshes) or not all(map(_is_blank, scene.materials)):
+    drawn = [scene.meshes[mesh] for mesh in {node.mesh for node in scene.nodes} if mesh is not None]
+    worn = {number for mesh in drawn if mesh.material_ids is not None for number in _distinct(mesh.material_ids)}
+    if any(mesh.colors for mesh in drawn) or not all(_is_blank(scene.materials[number]) for number in worn):
         return scene
-    painted = (replace(each, base_color=(*CLAY, each.base_color[3])) for each in scene.materials)
+    painted = (
+        replace(each, base_color=(*CLAY, each.base_color[3])) if _is_blank(each) else each for each in scene.materials
+    )
     return replace(scene, materials=tuple(painted))
+
+
+def _distinct(ids: I32_1D) -> list[int]:
+    return np.flatnonzero(np.bincount(ids)).tolist()
 
 
 def _is_blank(material: Material) -> bool:
