@@ -11,7 +11,7 @@ from bake_models import Piece, bake, plate, solid, together, write_obj
 from built_assets import blob, build, save
 from built_scenes import at, polygons
 from fbx_files import Fbx
-from rigged_scenes import arm
+from rigged_scenes import arm, chain_skin, tube
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image, Material, Texture
@@ -153,8 +153,11 @@ def test_a_coarse_ball_is_meant_to_be_smooth(tmp_path):
     assert codes(write_obj(tmp_path / "ball.obj", solid("ball", ball, normals=plant.unit(ball.vertices)))) == []
 
 
-def mapped(tmp_path, *pieces):
-    """As one part, under a flat normal map."""
+FLAT = np.full((256, 256, 3), (128, 128, 255), "u1")
+
+
+def mapped(tmp_path, *pieces, pixels=FLAT):
+    """As one part, under a normal map."""
     whole = together(*pieces)
     quads = np.array(whole.faces)
     mesh = polygons(
@@ -163,9 +166,7 @@ def mapped(tmp_path, *pieces):
         uv_sets=(Attribute(np.float32(whole.uvs * (1, -1) + (0, 1))),),
         normals=Attribute(np.tile(np.float32([0, 0, 1]), (len(whole.uvs), 1))),
     )
-    material = Material(
-        "paint", normal_texture=Texture(Image("flat", pixels=np.full((256, 256, 3), (128, 128, 255), "u1")))
-    )
+    material = Material("paint", normal_texture=Texture(Image("flat", pixels=pixels)))
     path = tmp_path / "asset.glb"
     path.write_bytes(
         plant.encode_glb(Scene((Node("plates", None, at(z=5), 0),), (mesh,), (material,)), reorder=False).data
@@ -190,6 +191,40 @@ LEFT = plate("left", 4, uv_box=(0.1, 0.1, 0.4, 0.4))
 )
 def test_stacking_mirroring_and_tiling_are_no_faults(tmp_path, other):
     assert codes(mapped(tmp_path, LEFT, other)) == []
+
+
+def over_bumps(x, y):
+    """Red and green of the height sin(x) sin(y)."""
+    return -0.3 * np.cos(20 * x) * np.sin(20 * y), -0.3 * np.sin(20 * x) * np.cos(20 * y)
+
+
+@pytest.mark.parametrize(
+    ("leans", "expected"),
+    [
+        (lambda x, y: np.multiply(over_bumps(x, y), [[[1]], [[-1]]]), ["green-flipped"]),
+        (lambda x, y: (-y, x), []),
+        (lambda x, y: (y, -x), []),
+    ],
+    ids=["flipped bumps", "swirl", "the other swirl"],
+)
+def test_normals_that_swirl_in_an_island_are_not_flipped(tmp_path, leans, expected):
+    x, y = np.meshgrid(np.linspace(-0.6, 0.6, 64), np.linspace(0.6, -0.6, 64))
+    sideways = np.tile(np.dstack(over_bumps(x, y)), (4, 4, 1))
+    sideways[-64:, :64] = np.dstack(list(leans(x, y)))
+    normals = np.dstack([sideways, np.sqrt(1 - (sideways**2).sum(axis=2))])
+    small = plate("small", 4, uv_box=(0.02, 0.02, 0.23, 0.23))
+    large = plate("large", 4, uv_box=(0.3, 0.3, 0.93, 0.93)).moved(x=2, scale=3)
+    found = findings(mapped(tmp_path, small, large, pixels=np.uint8(np.rint(127.5 * (normals + 1)))))
+    assert [each.code for each in found] == expected
+    assert all(each.place.position[0] <= 1 for each in found)
+
+
+def test_a_few_odd_texels_in_a_flat_map_are_no_terraces(tmp_path):
+    pixels = FLAT.copy()
+    pixels[202:208, 46, 0] = 129
+    pixels[200:220:2, 40, 0] = 128 + 8 * np.r_[-5:0, 1:6]
+    small = plate("small", 4, uv_box=(0.15, 0.14, 0.2, 0.23))
+    assert codes(mapped(tmp_path, small, pixels=pixels)) == []
 
 
 def test_an_overlap_is_measured_and_placed(tmp_path):
@@ -287,6 +322,17 @@ def test_a_weight_on_a_far_joint(tmp_path):
     (finding,) = findings(with_skin(tmp_path, astray))
     assert finding.code == "weights-stray" and "20% weight on a far joint, such as 'shoulder'" in finding.fault
     assert finding.place.position[1] > 1.9
+
+
+@pytest.mark.parametrize("rings", [5, 40])
+@pytest.mark.parametrize(("height", "expected"), [(1.4, []), (2.0, ["weights-stray"])])
+def test_how_far_a_weight_strays_does_not_depend_on_the_tessellation(tmp_path, rings, height, expected):
+    positions, faces = tube(rings, 8)
+    # The shoulder is felt up to y = 1.18 on both, though the last of the few rings that it holds is at 0.8.
+    positions[:, 1] = np.interp(positions[:, 1], [0, 1.2, 1.6, 2], [0, 1.2, 1.4, 2])
+    skin = chain_skin(positions[:, 1], 2, blend=0.2)
+    skin.weights[np.abs(positions[:, 1] - height).argmin()] = 0.08, 0.92
+    assert codes(plant.saved(arm(shape=(positions, faces), skin=skin), tmp_path / "arm.glb")) == expected
 
 
 @pytest.mark.parametrize(("moved", "expected"), [(0, []), (0.2, ["weights-torn"])])

@@ -19,6 +19,8 @@ _LEAST_SHARE, _LEAST_LOSSY_SHARE = 0.1, 0.2
 _LOSSY_MEDIAN_TOLERANCE = 0.06
 # A flat normal under the sRGB curve leans 0.39 along both axes, even once it is made unit again.
 _CURVED_LEAN = 0.25
+# Between values that are rarer than this, one may be missing by chance.
+_LEAST_TOOTH_TEXELS = 5
 
 
 @dataclass(frozen=True)
@@ -123,9 +125,11 @@ def _banded(values: Array, beside: Array) -> _Verdict | None:
     for channel, rise in zip(np.rint(values.T[:2]).astype(int), rises.T, strict=True):
         counts = np.bincount(channel)
         levels = np.flatnonzero(counts)
-        if len(levels) < 3:
+        teeth = np.minimum(counts[levels][1:], counts[levels][:-1])
+        teeth[teeth < _LEAST_TOOTH_TEXELS] = 0
+        if len(levels) < 3 or not teeth.any():
             continue
-        step = float(np.average(np.diff(levels), weights=np.minimum(counts[levels][1:], counts[levels][:-1])))
+        step = float(np.average(np.diff(levels), weights=teeth))
         on_slopes = np.count_nonzero((rise > 0) & (rise < 1.5 * step))
         if step > 1.9 and on_slopes > max(0.1 * np.count_nonzero(rise), 0.005 * len(rise)):
             steps.append(step)

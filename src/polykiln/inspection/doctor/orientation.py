@@ -2,6 +2,9 @@
 
 A map's slopes are those of a height, so they have no curl: red changes up the image as green does across it.
 With one channel flipped, the two changes oppose each other. Only a source can tell which of the two it is.
+
+They also oppose each other where normals swirl, as a source's interpolated or edited ones may. A swirl turns one way
+all over, while a flipped bump turns one way in two of its quarters, and the other way in the other two.
 """
 
 import numpy as np
@@ -20,16 +23,20 @@ _NOISE = 2.0
 # Agreement runs from -1 to 1. One island among sound ones needs more evidence than a whole map.
 _OPPOSED, _ISLAND_OPPOSED = -0.15, -0.4
 _LEAST_EVIDENCE, _LEAST_ISLAND_EVIDENCE = 100, 400
+# Of the opposing votes, those that turn the rarer way: a half for bumps, and none for a swirl.
+_LEAST_COUNTER_SHARE = 0.15
 _DECISIVE_CORRELATION = 0.3
 _CHANNELS = {(False, True): "green", (True, False): "red", (True, True): "red and green"}
 
 
 def check_orientation(sheet: Sheet, samples: MapSamples, source: Reference | None) -> Finding | None:
-    agreement, evidence = _curl_agreement(sheet, samples)
+    agreement, evidence, swirl = _curl_agreement(sheet, samples)
     islands = sheet.islands[samples.rows]
     overall = agreement.sum() / max(evidence.sum(), _LEAST_EVIDENCE)
     sums, weights = np.bincount(islands, agreement), np.bincount(islands, evidence)
-    flipped = ((sums < _ISLAND_OPPOSED * weights) & (weights > _LEAST_ISLAND_EVIDENCE))[islands]
+    turning = [np.bincount(islands, (way * swirl).clip(min=0)) for way in (1, -1)]
+    has_bumps = np.min(turning, axis=0) > _LEAST_COUNTER_SHARE * np.sum(turning, axis=0)
+    flipped = ((sums < _ISLAND_OPPOSED * weights) & (weights > _LEAST_ISLAND_EVIDENCE) & has_bumps)[islands]
     channels, proof = "green", "Its slopes fit no surface until green is inverted."
     if overall < _OPPOSED and evidence.sum() >= _LEAST_EVIDENCE:
         flipped[:] = True
@@ -62,10 +69,13 @@ def check_orientation(sheet: Sheet, samples: MapSamples, source: Reference | Non
     )
 
 
-def _curl_agreement(sheet: Sheet, samples: MapSamples) -> tuple[Array, Array]:
-    """Per sample: a vote from -1 to 1, and its weight. Both level off, so that no seam outvotes the rest."""
+def _curl_agreement(sheet: Sheet, samples: MapSamples) -> tuple[Array, Array, Array]:
+    """Per sample: a vote from -1 to 1, its weight, and an opposing vote signed by the way that it turns.
+
+    They level off, so that no seam outvotes the rest.
+    """
     assert sheet.normal
-    agreement, evidence = np.zeros((2, len(samples.rows)))
+    agreement, evidence, swirl = np.zeros((3, len(samples.rows)))
     for stride in _STRIDES:
         right, below, across = (
             sheet.read(sheet.normal, samples.texels + stride * np.array(step)) for step in ((1, 0), (0, 1), (1, 1))
@@ -73,9 +83,11 @@ def _curl_agreement(sheet: Sheet, samples: MapSamples) -> tuple[Array, Array]:
         red_upward = (samples.values + right - below - across)[:, 0] / 2
         green_rightward = (right + across - samples.values - below)[:, 1] / 2
         energy = red_upward**2 + green_rightward**2
-        agreement += 2 * red_upward * green_rightward / (energy + _NOISE**2)
+        votes = 2 * red_upward * green_rightward / (energy + _NOISE**2)
+        agreement += votes
+        swirl += votes.clip(max=0) * np.sign(red_upward)
         evidence += energy / (energy + _NOISE**2)
-    return agreement / len(_STRIDES), evidence / len(_STRIDES)
+    return agreement / len(_STRIDES), evidence / len(_STRIDES), swirl / len(_STRIDES)
 
 
 def _source_correlations(sheet: Sheet, source: Reference) -> Array:

@@ -94,7 +94,7 @@ def _tears(mesh: Mesh, welded: I32_1D, sound: Array) -> Array:
 
 
 def _strays(mesh: Mesh, welded: I32_1D, sound: Array) -> tuple[Array, Array]:
-    """Per vertex: its weight on a joint in a small patch far from that joint's other vertices, and the joint."""
+    """Per vertex: its weight on a joint in a small patch far from where else that joint is felt, and the joint."""
     from scipy.spatial import KDTree
 
     assert mesh.skin
@@ -114,9 +114,27 @@ def _strays(mesh: Mesh, welded: I32_1D, sound: Array) -> tuple[Array, Array]:
         # A loose piece that follows the joint as a whole is a prop or a button.
         suspects = np.flatnonzero(is_small & np.isin(shells[own], shells[sound & ~felt[welded]]))
         if len(suspects):
+            held = np.zeros(len(welded))
+            held[welded] = (mesh.skin.weights * (mesh.skin.joints == joint)).sum(axis=1)
+            held[welded[own]] = shares
+            bulk = _felt_points(mesh, links, held, welded[own[~is_small]])[0]
+            points, owners = _felt_points(mesh, links, held, welded[own[suspects]])
+            patch_of = np.zeros(len(welded), np.int32)
+            patch_of[welded[own]] = patches
             gaps = np.full(len(sizes), np.inf)
-            distances = KDTree(mesh.positions[own[~is_small]]).query(mesh.positions[own[suspects]])[0]
-            np.minimum.at(gaps, patches[suspects], distances)
+            np.minimum.at(gaps, patch_of[owners], KDTree(bulk).query(points)[0])
             far = suspects[gaps[patches[suspects]] > _STRAY_DISTANCE * diagonal]
             strays[own[far]], stray_joints[own[far]] = shares[far], joint
     return strays, stray_joints
+
+
+def _felt_points(mesh: Mesh, links: Array, held: Array, vertices: Array) -> tuple[Array, Array]:
+    """These vertices, and the points on their edges at which the weight `held` fades out; and the vertex of each.
+
+    Weights are interpolated, so on a coarse level a joint is felt far beyond its vertices.
+    """
+    links = np.r_[links, links[:, ::-1]]
+    inner, outer = links[np.isin(links[:, 0], vertices) & (held[links[:, 1]] <= _FELT_WEIGHT)].T
+    along = (held[inner] - _FELT_WEIGHT) / (held[inner] - held[outer])
+    rim = mesh.positions[inner] + along[:, None] * (mesh.positions[outer] - mesh.positions[inner])
+    return np.r_[mesh.positions[vertices], rim], np.r_[vertices, inner]
