@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import trimesh
-from shapes import edge_uses, sheet, sphere
+from shapes import edge_uses, mesh_of, sheet, sphere
 
 from polykiln.compiler.simplify import reduce_keeping_uvs
 from polykiln.core.mesh import Attribute
@@ -67,3 +67,20 @@ def test_crumbs_of_charts_do_not_hold_their_triangles():
     (level,) = reduce_keeping_uvs(replace(mesh, uv_sets=(Attribute(values, rows),)), (300,))
     assert (edge_uses(level.faces) == 2).all()
     assert np.abs(np.linalg.norm(level.positions[level.faces].mean(1), axis=1) - 0.25).max() < 0.01
+
+
+def test_a_thin_wall_whose_rounded_rim_collapses_keeps_a_normal_for_each_side():
+    # A lens, 0.5 wide and 0.006 thick, with a seam along its smooth rim.
+    turns, scale = np.linspace(0, np.pi, 33), np.array([0.25, 0.25, 0.003])
+    globe = trimesh.creation.revolve(np.c_[np.sin(turns), -np.cos(turns)], sections=32)
+    unit, upper = globe.vertices, globe.triangles_center[:, 2] > 0
+    uvs = np.float32(np.vstack([0.2 * unit[:, :2] * [-1, 1] + 0.25, 0.2 * unit[:, :2] + 0.75]))
+    lens = mesh_of(
+        unit * scale,
+        globe.faces,
+        uv_sets=(Attribute(uvs, np.int32(globe.faces + len(unit) * upper[:, None])),),
+        normals=Attribute(np.float32(trimesh.util.unitize(unit / scale))),
+    )
+    (level,) = reduce_keeping_uvs(lens, (20,))
+    sides = np.sign(corners(level.uv_sets[0], level)[..., 0] - 0.5)
+    assert (corners(level.normals, level)[..., 2] * sides).min() > np.cos(np.radians(20))

@@ -13,7 +13,7 @@ from polykiln.core.arrays import BOOL_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.grouping import first_equal_rows, take_rows
-from polykiln.geometry.sampling import face_normals, unit_rows
+from polykiln.geometry.sampling import face_areas, face_normals, unit_rows
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.texture_sampling import corner_shares
 from polykiln.geometry.topology import twin_edges
@@ -21,6 +21,10 @@ from polykiln.geometry.union_find import lowest_connected
 
 # Where the source had a crease, faces whose own best normals differ by more than this get one too.
 CREASE_DEG = 15.0
+# Where it was smooth, they must differ by this much, and lie on two sides of a seam.
+_KNIFE_EDGE_DEG = 60.0
+# Of the surface, in faces with a normal that points inward. Less is a sculpt's stray folds, and is left smooth.
+_MOST_INSIDE_OUT_SHARE = 0.05
 
 
 class Transfer:
@@ -60,7 +64,15 @@ class Transfer:
         if self._source.normals is None:
             return None
         values = values_at(self._source, self._source.normals, self._source_corners)
-        return _fit_normals(*self._problem(self._source.normals, self._in_chart), values, self._shared_rows(values))
+        solver, wanted = self._problem(self._source.normals, self._in_chart)
+        shared = _fit_normals(solver, wanted, values, rows := self._shared_rows(values))
+        areas = face_areas(self._mesh.positions, self._mesh.faces)
+        facing = face_normals(self._mesh.positions, self._mesh.faces)
+        is_inside_out = (np.vecdot(shared.values[rows], facing[:, None]) < 0).any(axis=1)
+        if areas[is_inside_out].sum() <= _MOST_INSIDE_OUT_SHARE * areas.sum():
+            return shared
+        own = _fit_normals(solver, wanted, values, self._corners).values
+        return _fit_normals(solver, wanted, values, _parted_at_knife_edges(rows, self._corners, own, areas))
 
     def normals_creased_anew(self, heirs: I32_1D) -> Attribute | None:
         """`heirs` gives the vertex that each of the source's was merged into."""
@@ -105,6 +117,24 @@ class Transfer:
 
 def _fit_normals(solver: AttributeFit, wanted: Array, values: F32_2D, rows: I32_2D) -> Attribute:
     return Attribute(unit_rows(solver.solve(values, rows, unit_rows(wanted))), rows)
+
+
+def _parted_at_knife_edges(rows: I32_2D, wedges: I32_2D, normals: F32_2D, areas: Array) -> I32_2D:
+    """The `rows`, but wedges whose own best `normals` are far apart no longer share one.
+
+    When a thin wall's rounded rim collapses, its front and back meet at a seam that was smooth.
+    """
+    row_of = np.zeros(len(normals), np.int32)
+    row_of[wedges] = rows
+    parted, waiting = row_of.copy(), np.unique(wedges)
+    waiting = waiting[np.argsort(-np.bincount(wedges.reshape(-1), np.repeat(areas, 3))[waiting], kind="stable")]
+    while len(waiting):
+        firsts, groups = np.unique(row_of[waiting], return_index=True, return_inverse=True)[1:]
+        largest = waiting[firsts[groups]]
+        parted[waiting] = largest
+        is_apart = np.vecdot(normals[waiting], normals[largest]) < math.cos(math.radians(_KNIFE_EDGE_DEG))
+        waiting = waiting[is_apart & (waiting != largest)]
+    return parted[wedges]
 
 
 def _creased_vertices(mesh: Mesh, normals: Attribute) -> Array:
