@@ -217,3 +217,12 @@ def test_a_speckled_half_deserves_more_texels_than_a_plain_one():
 def test_an_unknown_map_is_refused_by_name():
     with pytest.raises(PolykilnError, match="no map called 'cavity'"):
         on_square(source_of(sheet(1)), "cavity")
+
+
+def test_the_colour_of_clear_texels_cannot_tint_a_decal():
+    decal = np.full((32, 32, 4), (0, 255, 0, 0), np.uint8)
+    decal[8:24, 8:24] = 200, 0, 0, 128
+    material = Material(base_color_texture=Texture(Image("decal", pixels=decal), nearest=True), alpha_mode="blend")
+    baked = pixels(source_of(with_planar_uvs(sheet(1)), material), "color").astype(int)
+    assert np.abs(baked[..., 3] - decal[..., 3]).max() <= 1
+    assert baked[..., 0].min() >= 198 and baked[..., 1].max() == 0

@@ -41,6 +41,14 @@ def fill_gutters(images: Sequence[Array], covered: BOOL_2D, tiles: Sequence[Wind
     parallel_map(fill, tiles)
 
 
+def fill_unseen_colors(pixels: Array, tiles: Sequence[Window]) -> None:
+    """In place. Filtering draws the colour of a clear texel into its neighbours, so it takes the nearest that shows."""
+    alpha = pixels[:, :, 3].copy()
+    if not alpha.all():
+        fill_gutters([pixels], alpha > 0, tiles)
+        pixels[:, :, 3] = alpha
+
+
 @kernel
 def _pick_for_blocks(covered: BOOL_2D, tile: Window, blocks: I32_2D) -> None:
     """Any covered texel of each block. Texels are named by their row and column, 16 bits each."""

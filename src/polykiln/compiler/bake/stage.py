@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polykiln.compiler.bake.devices import choose_tracing, warm_up
-from polykiln.compiler.bake.gutters import fill_gutters
+from polykiln.compiler.bake.gutters import fill_gutters, fill_unseen_colors
 from polykiln.compiler.bake.hemisphere import Sampling, plan_sampling
 from polykiln.compiler.bake.maps import GATHERED_LAYERS, MAP_NAMES, MAPS, Ends, MapKind, fixed_ends, kind_of
 from polykiln.compiler.bake.matching import Matcher
@@ -138,6 +138,8 @@ class Baker:
         ranges = {name: ends for name, canvas in canvases.items() if (ends := _ends(canvas, job.covered, tiles))}
         images = {name: canvas.pixels for name, canvas in canvases.items()}
         fill_gutters(list(images.values()), job.covered, tiles)
+        if "color" in images and images["color"].shape[2] == 4:
+            fill_unseen_colors(images["color"], tiles)
         progress(1.0)
         tracing = self._tracing
         return Baked(images, missed / max(texels, 1), ranges, tracing.device, tracing.warnings, texels / size**2)
