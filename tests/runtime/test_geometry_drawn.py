@@ -39,7 +39,7 @@ def assert_same_outline(mask, is_hit):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
-    asset = build(blob(4), folder, triangles=120, texture_size=512, lods=2, impostor=True)
+    asset = build(blob(4), folder, triangles=120, texture_size=512, lods=2, impostor=True, compress="quantize")
     return read_scene(folder / "model.glb"), asset.report
 
 

@@ -1,5 +1,7 @@
 """The oracle is Embree, on a fine mesh of the true displaced surface."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from drawn import (
@@ -18,6 +20,7 @@ from drawn import (
 )
 
 from polykiln.core.material import Displacement, Image, Material, Texture
+from polykiln.core.mesh import Shell
 from polykiln.geometry.rays import RayScene
 from polykiln.runtime.world import Placement, Sun
 
@@ -70,6 +73,15 @@ def test_it_shows_the_point_that_a_ray_meets(position, bias):
     )
     assert np.median(errors) < 0.006
     assert np.percentile(errors, 97) < 0.015 < np.median(flat_errors)
+
+
+def test_directions_scale_its_heights():
+    plain, seen_from = relief(), view((1, 1.5, 1.5))
+    [layer] = (material := plain.scene.materials[0]).displacements
+    material = replace(material, displacements=(replace(layer, scale=1, bias=-1),))
+    directed = alone(replace(floor(), shell=Shell(np.tile(np.float32([0, DEPTH, 0]), (4, 1)), None)), material)
+    one, other = (picture(renderer_of(each), seen_from, "normals") for each in (plain, replace(plain, scene=directed)))
+    assert np.abs(one - other).mean() < 0.1
 
 
 def test_with_no_normal_map_its_normals_are_the_reliefs():

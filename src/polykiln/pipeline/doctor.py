@@ -12,6 +12,7 @@ from polykiln.core.arrays import Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh
 from polykiln.core.scene import Scene
+from polykiln.formats.gltf.vocabulary import IMPOSTOR_KEY
 from polykiln.formats.reading import read_scene
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.normals import shading_normals
@@ -105,8 +106,7 @@ def _has_surface(scene: Scene) -> bool:
     """An impostor's cards are pictures, to which no rule for a surface applies."""
     meshes = [scene.meshes[node.mesh] for node in scene.nodes if node.mesh is not None]
     return any(
-        mesh.triangle_count and not (isinstance(mesh.extras, dict) and "polykiln_impostor" in mesh.extras)
-        for mesh in meshes
+        mesh.triangle_count and not (isinstance(mesh.extras, dict) and IMPOSTOR_KEY in mesh.extras) for mesh in meshes
     )
 
 

@@ -12,13 +12,14 @@ from polykiln.core.arrays import F64_2D
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
+from polykiln.formats.gltf.vocabulary import IMPOSTOR_KEY
 from polykiln.pipeline.dress import texture_slots
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.map_files import BakedAtlas, encode_maps
 from polykiln.pipeline.plan import screen_coverages, switch_distances
 from polykiln.pipeline.transforms import similarity
 
-EXTRAS_KEY, EXTRAS_VERSION = "polykiln_impostor", 1
+EXTRAS_VERSION = 1
 # A frame has this share of the side of LOD0's maps, within limits. A larger one is sharper than its parallax is true.
 _FRAMES_PER_MAP, _LEAST_FRAME_TEXELS, _MOST_FRAME_TEXELS = 16, 32, 128
 
@@ -79,7 +80,7 @@ def with_impostor_extras(scene: Scene, impostor: BakedImpostor, output_from_work
         "screen_coverage": screen_coverages([0.0, impostor.octahedral_switch_distance])[0],
     }
     own = meshes[index].extras
-    meshes[index] = replace(meshes[index], extras=(own if isinstance(own, dict) else {}) | {EXTRAS_KEY: described})
+    meshes[index] = replace(meshes[index], extras=(own if isinstance(own, dict) else {}) | {IMPOSTOR_KEY: described})
     return replace(scene, meshes=tuple(meshes))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import F64_2D
 from polykiln.core.mesh import PolyMesh
+from polykiln.formats.gltf.vocabulary import IMPOSTOR_KEY
 
 # Corner N of the box has N's bits as its x, y and z.
 _SIDES = [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]
@@ -32,7 +33,7 @@ class Impostor:
 def impostor_of(mesh: PolyMesh) -> Impostor | None:
     """None too for a later version, or for extras that were edited out of shape: the cards then serve."""
     try:
-        stated = mesh.extras["polykiln_impostor"]  # type: ignore[index]
+        stated = mesh.extras[IMPOSTOR_KEY]  # type: ignore[index]
         matrix = np.array(stated["mesh_from_impostor"], np.float64).reshape(4, 4).T
         impostor = Impostor(matrix, int(stated["grid"]), float(stated["screen_coverage"]))
         is_known = stated["version"] == 1 and stated["layout"] == "octahedral"

@@ -17,7 +17,8 @@ VERTEX = Struct(
     tangent="u32",  # octahedral, with the bitangent's sign in the lowest bit
     color="u32",  # the square roots of RGB, and alpha
     record="u32",  # added to the instance's number: a tessellated stream mixes records
-    rate="f32",  # the segments along the edges of the patch that it came from, or 0
+    # If it was tessellated, the segments along its patch's edges. If not, how far a height of 1 lifts it.
+    rate="f32",
     uvs="vec4f",  # two sets
 )
 # One piece of a mesh, as it is drawn in this frame. "World" positions on the GPU are relative to the camera.

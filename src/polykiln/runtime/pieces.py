@@ -9,6 +9,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import PolyMesh
+from polykiln.formats.gltf.displacement import DIRECTION
 from polykiln.formats.gltf.write_meshes import Primitive, build_primitives
 from polykiln.geometry.normals import shading_normals
 from polykiln.geometry.triangulate import as_polymesh, triangulate
@@ -115,6 +116,7 @@ def vertex_rows(primitive: Primitive) -> Array:
     if (tangents := attributes.get("TANGENT")) is not None:
         rows["tangent"] = pack_directions(tangents[:, :3]) & ~np.uint32(1) | (tangents[:, 3] < 0)
     rows["color"] = _WHITE
+    rows["rate"] = np.vecdot(attributes[DIRECTION], attributes["NORMAL"]) if DIRECTION in attributes else 1
     if (colors := attributes.get("COLOR_0")) is not None:
         stored = np.ones((len(rows), 4), np.float32)
         stored[:, : colors.shape[1]] = colors

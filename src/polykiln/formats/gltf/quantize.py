@@ -8,6 +8,7 @@ import numpy as np
 from polykiln.core.arrays import F64_1D, F64_2D, Array
 from polykiln.core.scene import Scene
 from polykiln.formats.gltf.displacement import DIRECTION
+from polykiln.formats.gltf.vocabulary import IMPOSTOR_KEY
 from polykiln.formats.gltf.write_meshes import Primitive
 
 EXTENSION = "KHR_mesh_quantization"
@@ -29,7 +30,7 @@ class Grid:
 
 def grids_of(scene: Scene, exact: Collection[int]) -> dict[int, Grid]:
     """By mesh, but for the `exact` ones. A node's levels share one, and so do all the meshes of a skeleton."""
-    exact = {*exact, *_displaced_along_normals(scene)}
+    exact = {*exact, *_displaced_along_normals(scene), *_impostors(scene)}
     groups: dict[tuple[int | None, int | None], list[int]] = {}
     for node in scene.nodes:
         if node.mesh is not None:
@@ -44,6 +45,12 @@ def grids_of(scene: Scene, exact: Collection[int]) -> dict[int, Grid]:
             low, high = points.min(axis=0), points.max(axis=0)
             grids |= dict.fromkeys(meshes, Grid((low + high) / 2, float((high - low).max()) / 2 or 1.0))
     return grids
+
+
+def _impostors(scene: Scene) -> list[int]:
+    """Their extras state a matrix in the mesh's own space."""
+    extras = (mesh.extras for mesh in scene.meshes)
+    return [number for number, each in enumerate(extras) if isinstance(each, dict) and IMPOSTOR_KEY in each]
 
 
 def _displaced_along_normals(scene: Scene) -> list[int]:

@@ -101,7 +101,7 @@ fn through_relief(flat: Surface, record: Record) -> Surface {
     let width = flat.depth * length(frame.ray_down);
     let range = materials[record.material].height_range;
     // Seen from behind, a sheet's relief is turned inside out.
-    let scale = flat.normal_scale;
+    let scale = flat.normal_scale * flat.rate;
     let fade = smoothstep(FADE_PIXELS.x, FADE_PIXELS.y, (range.y - range.x) * abs(scale) / width);
     let narrow = unit(cross(flat.normal, flat.position + 1e-3 * frame.ray_across * flat.depth)) * width;
     let square = Footprint(vec4f(), flat.uvs_from_world * narrow, flat.uvs_from_world * cross(flat.normal, narrow));
@@ -127,8 +127,8 @@ fn through_relief(flat: Surface, record: Record) -> Surface {
         if is_day && frame.cascade_count > 0u {
             surface.sunlight = mix(1.0, soft_light(relief, surface.footprint.uvs, sun, height, top), fade);
         }
-        // The shadow maps hold the flat triangle, so they are read where the sun's ray has left it and the relief.
-        surface.shadowed_at = surface.position + frame.toward_sun * max(max(top, 0.0) - height, 0.0) / sun.rise;
+        // The shadow maps hold the flat triangle, so they are read where the sun's ray has left it.
+        surface.shadowed_at = surface.position + frame.toward_sun * max(-height, 0.0) / sun.rise;
     }
     if materials[record.material].normal_texture.image < 0 {
         surface.normal = relief_normal(Relief(record.material, scale, square), surface, width);
