@@ -1,6 +1,7 @@
 """One asset: its files and its report."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from polykiln.core.warning_kinds import of_kind
@@ -31,6 +32,12 @@ from polykiln.pipeline.viewing.sources import describe_placement
 
 
 def compile_asset(graph_for: Callable[[Options], Graph], options: Options, name: str, *, preview: bool) -> Asset:
+    if (options.as_ == "geometry-image" or options.tileable) and not preview:
+        from polykiln.pipeline.geometry_image.asset import build_geometry_image
+
+        image = build_geometry_image(graph_for, options, name)
+        asset = _asset(image.finished, image.delivered, None)
+        return replace(asset, report=asset.report | {"geometry_image": image.described})
     if (options.max_bytes or options.max_gpu_bytes) and not preview:
         from polykiln.pipeline.budget.search import best_within_budget
 
@@ -78,6 +85,7 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         "rig": source.fit and describe_fit(source.fit, placement.diagonal),
         "impostor": chain.impostor and describe_impostor(chain.impostor, placement.diagonal),
         "collision": describe_collision(scene, finished.helpers, chain.collision, placement.diagonal),
+        "geometry_image": None,
         "warnings": list(dict.fromkeys(warnings)),
     }
     spared = [stage for stage in (*graph.stages.reused, *graph.stages.seconds) if stage != "index"]

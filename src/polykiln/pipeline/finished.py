@@ -38,7 +38,10 @@ class Finished:
 
 
 def finish(graph: Graph, name: str, asked: Options) -> Finished:
-    chain = make_chain(graph, name)
+    return finish_chain(graph, make_chain(graph, name), name, asked)
+
+
+def finish_chain(graph: Graph, chain: Chain, name: str, asked: Options) -> Finished:
     placement, distances = graph.placement(chain.shape.value), chain.switch_distances()
     with graph.stages.running("write"):
         wardrobe = dress.Wardrobe(graph.source, sides_of_pieces(graph, chain.shape))

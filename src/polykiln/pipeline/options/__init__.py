@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.options.declaration import Declaration
 from polykiln.pipeline.options.forms import FormOptions, refuse_what_cannot_be_displaced
+from polykiln.pipeline.options.geometry_image import GeometryImageOptions
 from polykiln.pipeline.options.handoff import HandoffOptions
 from polykiln.pipeline.options.levels import LevelOptions
 from polykiln.pipeline.options.library import LibraryOptions
@@ -32,6 +33,7 @@ class Options(
     MapOptions,
     RigOptions,
     PartOptions,
+    GeometryImageOptions,
     FormOptions,
     LevelOptions,
     PlatformOptions,

@@ -1,0 +1,1 @@
+"""`build --as geometry-image` and `--tileable`."""
