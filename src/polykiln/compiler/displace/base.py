@@ -49,7 +49,7 @@ def fit_base(mesh: Mesh, source: Bvh, locked: Array) -> Mesh:
             totals = around @ _costs(tried, faces)
             is_better = (totals < 0.95 * least) & (_strays(source, tried, own)[movers] <= allowed)
             # Nor may a tip or a border draw back from the source.
-            is_better &= closest_points(build_bvh(tried, own), mesh.positions[movers]).distances <= tolerance
+            is_better &= closest_points(build_bvh(tried, faces), mesh.positions[movers]).distances <= tolerance
             positions[movers[is_better]], least[is_better] = tried[movers[is_better]], totals[is_better]
         costs[is_felt] = _costs(positions, faces)[is_felt]
     return replace(mesh, positions=positions)

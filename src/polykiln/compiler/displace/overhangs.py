@@ -14,6 +14,7 @@ from polykiln.geometry.displacing import blend_rows, owners_of
 from polykiln.geometry.sampling import face_areas, face_normals, sample_faces
 from polykiln.geometry.splitting import split_evenly
 from polykiln.geometry.texture_sampling import corner_shares, interpolate
+from polykiln.geometry.topology import BORDER, twin_edges
 from polykiln.geometry.union_find import lowest_connected
 
 # Of the net's mesh size. What is missed by less, finer heights would find.
@@ -22,9 +23,14 @@ _TOLERANCE = 0.15
 _STEEP = 0.25
 # In sizes of its face. Source that is farther from the net has vanished from the base, and is not detail on it.
 _FARTHEST_PULL = 0.75
-_STEPS = 40
+_STEPS, _CALM_STEPS, _UNTANGLING_PASSES = 32, 3, 2
+_MOST_STRETCH, _PULL_KEPT = 50, 0.95
+# A fold's claim on even spacing fades by this factor at each step. One below this many squared tolerances has none.
+_TANGLE_KEPT, _SPECK = 0.75, 0.5
 # Vectors take four times the memory of heights, so a patch of them must leave at most this share of the misfit.
 _WORTHWHILE = 0.7
+# A fold shows however near to the source it lies, so it counts as this far away.
+_FOLD_TOLERANCES = 5
 
 
 @dataclass(frozen=True)
@@ -78,9 +84,7 @@ def find_overhangs(sounder: Sounder, segments: int, allowed: Array) -> Overhangs
         face_normals(source.positions, source.faces[sampled[missed]]), directions[net.triangles[found.faces[missed], 0]]
     )
     is_seed[near[missed[facing < _STEEP]]] = True
-    walls = np.flatnonzero(np.vecdot(face_normals(points, net.triangles), directions[net.triangles[:, 0]]) < _STEEP)
-    is_bridge = closest_points(sounder.source.bvh, points[net.triangles[walls]].mean(axis=1)).distances > tolerance
-    is_seed[net.triangle_faces[walls[is_bridge]]] = True
+    is_seed |= _bridges_or_folds(sounder, net, directions, tolerance)
 
     # With a ring of faces more, from which the net can draw slack.
     is_taken = np.isin(base.faces, base.faces[is_seed]).any(axis=1) & allowed
@@ -90,6 +94,22 @@ def find_overhangs(sounder: Sounder, segments: int, allowed: Array) -> Overhangs
     numbers = np.zeros((len(faces), len(lattice(segments))), np.int32)
     numbers[:, lattice_triangles(segments)] = net.triangles.reshape(len(base.faces), -1, 3)[faces]
     return Overhangs(faces, points[numbers.reshape(-1)], segments)
+
+
+def _bridges_or_folds(sounder: Sounder, net: _Net, directions: F32_2D, tolerance: float) -> Array:
+    """Per face of the base: whether its net spans a hollow, or lies on the source with its back out."""
+    source, count = sounder.source.mesh, len(sounder.base.faces)
+    normals, areas = face_normals(net.points, net.triangles), face_areas(net.points, net.triangles)
+    is_wall = np.vecdot(normals, directions[net.triangles[:, 0]]) < _STEEP
+    # A face that is folded as a whole has no walls, but a few of its triangles tell.
+    tried = np.flatnonzero(is_wall | (np.arange(len(normals)) % 7 == 0))
+    faces = net.triangle_faces[tried]
+    found, _ = sounder.nearest(net.points[net.triangles[tried]].mean(axis=1), faces)
+    is_folded = np.vecdot(normals[tried], face_normals(source.positions, source.faces[found.faces])) < 0
+    is_bridge = is_wall[tried] & (found.distances > tolerance)
+    return (np.bincount(faces, is_bridge, count) > 0) | (
+        np.bincount(faces, areas[tried] * is_folded, count) > areas.mean() / 2
+    )
 
 
 def _draped(
@@ -117,19 +137,40 @@ def _draped(
 
 
 def _relaxed(sounder: Sounder, net: _Net, flat: F32_2D, free: Array, samples: F32_2D, tolerance: float) -> F32_2D:
-    """Each step slides the points towards stretched triangles and missed source, and then back onto the source."""
-    points, triangles = net.points.copy(), net.triangles
+    """Each step slides the points towards stretched triangles and missed source, and then back onto the source.
+
+    They keep the spacing that they have on the base, except near a fold, which only even spacing undoes (Tutte 1963).
+    """
+    source, points, triangles = sounder.source.mesh, net.points.copy(), net.triangles
     rest = face_areas(flat, triangles) + np.float32(1e-14)
-    gather = _spreading(triangles, np.ones(triangles.shape), len(points))
+    gather = _spreading(triangles, np.ones(triangles.shape, np.float32), len(points))
+    valences, tangle = gather.sum(axis=1)[:, None], np.zeros((len(points), 1), np.float32)
+    is_free = np.isin(np.arange(len(points)), free)[:, None]
+    is_inner, speck = np.ones_like(is_free), _SPECK * tolerance**2
+    is_inner[triangles[twin_edges(triangles, len(points)).reshape(-1, 3) == BORDER]] = False
+    found = sounder.nearest(points, net.point_faces)[0]
+    normals = face_normals(source.positions, source.faces[found.faces])
+    pulls = np.zeros_like(points)
     for step in range(_STEPS):
-        stretch = np.maximum(face_areas(points, triangles) / rest, 1).clip(max=50)[:, None]
-        offsets = (points - flat)[triangles].mean(axis=1)
-        wanted = flat + gather @ (stretch * offsets) / (gather @ stretch)
-        # The last steps only even the net out, lest a pull leave a spike.
-        if step < _STEPS - 3:
-            found = closest_points(build_bvh(points, triangles), samples, near_enough=tolerance)
-            wanted += _pulls(points, triangles, samples, found, tolerance)
-        points[free] = sounder.nearest(wanted[free], net.point_faces[free])[1]
+        areas = face_areas(points, triangles)
+        is_folded = (np.vecdot(face_normals(points, triangles), gather.T @ normals) < 0) & (areas > speck)
+        # An open border would shrink for as long as it is evened out.
+        tangle = np.maximum(tangle, gather @ (gather.T @ tangle) / (3 * valences)) * _TANGLE_KEPT * is_inner
+        tangle[triangles[is_folded]] = 1
+        stretch = np.maximum(areas / rest, 1).clip(max=_MOST_STRETCH)[:, None]
+        wanted = flat + gather @ (stretch * (gather.T @ (points - flat))) / (3 * (gather @ stretch))
+        even = points
+        for _ in range(_UNTANGLING_PASSES):
+            even = even + tangle * (gather @ (gather.T @ even) / (3 * valences) - even) * is_free
+        wanted += tangle * (even - wanted)
+        # Pulls last, or the net would spring back out of a hollow. The last steps add none, lest one leave a spike.
+        pulls = (pulls + gather @ (gather.T @ pulls) / (3 * valences)) * (_PULL_KEPT / 2)
+        if step < _STEPS - _CALM_STEPS:
+            nearest = closest_points(build_bvh(points, triangles), samples, near_enough=tolerance)
+            pulls += _pulls(points, triangles, samples, nearest, tolerance)
+        wanted += pulls
+        found, points[free] = sounder.nearest(wanted[free], net.point_faces[free])
+        normals[free] = face_normals(source.positions, source.faces[found.faces])
     return points
 
 
@@ -150,8 +191,7 @@ def _misfits(sounder: Sounder, net: _Net, points: F32_2D, samples: F32_2D, toler
     source, areas = sounder.source.mesh, face_areas(points, net.triangles)
     nearest, _ = sounder.nearest(points[net.triangles].mean(axis=1), net.triangle_faces)
     facing = np.vecdot(face_normals(points, net.triangles), face_normals(source.positions, source.faces[nearest.faces]))
-    # A fold shows however near to the source it lies.
-    misfits = areas * (nearest.distances.astype(np.float64) + 2 * tolerance * (facing < 0)) ** 2
+    misfits = areas * (nearest.distances.astype(np.float64) + _FOLD_TOLERANCES * tolerance * (facing < 0)) ** 2
     found = closest_points(build_bvh(points, net.triangles), samples)
     share = face_areas(net.points, net.triangles).sum(dtype=np.float64) / max(len(samples), 1)
     return np.asarray(misfits + share * np.bincount(found.faces, found.distances.astype(np.float64) ** 2, len(areas)))
