@@ -107,9 +107,8 @@ def _bridges_or_folds(sounder: Sounder, net: _Net, directions: F32_2D, tolerance
     found, _ = sounder.nearest(net.points[net.triangles[tried]].mean(axis=1), faces)
     is_folded = np.vecdot(normals[tried], face_normals(source.positions, source.faces[found.faces])) < 0
     is_bridge = is_wall[tried] & (found.distances > tolerance)
-    return (np.bincount(faces, is_bridge, count) > 0) | (
-        np.bincount(faces, areas[tried] * is_folded, count) > areas.mean() / 2
-    )
+    bridges, folded = np.bincount(faces, is_bridge, count), np.bincount(faces, areas[tried] * is_folded, count)
+    return np.asarray((bridges > 0) | (folded > areas.mean() / 2))
 
 
 def _draped(

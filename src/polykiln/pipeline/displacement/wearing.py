@@ -57,7 +57,12 @@ def displacement_warnings(graph: Graph) -> Iterator[str]:
     if graph.plan.keeps_triangles:
         reason = "The source is within the budget, so there is no detail to displace"
         yield warning("ignored", f"{reason}, and --as displaced had no effect. Lower --triangles.")
-    elif graph.options.lightmap_size:
+        return
+    if "glb" not in graph.options.formats:
+        yield warning(
+            "dropped", "Only a GLB holds displacement, so these files have the base alone. Add glb to --format."
+        )
+    if graph.options.lightmap_size:
         yield warning("dropped", "The lightmap takes the UV set that vectors need, so overhangs get heights alone.")
 
 
