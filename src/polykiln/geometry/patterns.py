@@ -26,7 +26,10 @@ def even_pattern(segments: int) -> Pattern:
 
 
 def stitched_pattern(segments: int, edge_segments: tuple[int, int, int]) -> Pattern:
-    """Even inside, with fewer segments along each of `EDGES`. All are powers of two."""
+    """Even inside, with as many segments along each of `EDGES`, or half as many.
+
+    Where both edges at C have half, one triangle there has no area. It closes what would be a T-junction.
+    """
     corners = _lattice_triangles(segments)
     i, j = corners[..., 0], corners[..., 1]
     for is_on_edge, count in zip((j == 0, i == segments, i == j), edge_segments, strict=True):

@@ -14,7 +14,7 @@ SHADERS = Path(__file__).parent / "shaders"
 # A depth or a level of N means 2 ** N segments along an edge.
 MOST_DEPTH = 12
 PATTERN_LEVEL = 4  # of the finest patterns in the palette
-EDGE_SPREAD = 2  # how many levels coarser than its inside a pattern's edge may be
+EDGE_SPREAD = 1  # how many levels coarser than its inside a pattern's edge may be, without folding
 SPLIT_LEVEL = 2  # of the pattern that splits a tile
 MOST_SPLITS = (MOST_DEPTH - PATTERN_LEVEL) // SPLIT_LEVEL
 WINDOW_LEVEL = 5  # of the lattice on which errors are measured
