@@ -2,7 +2,6 @@
 
 import copy
 import gc
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 from built_scenes import at, polygons
 from displaced_models import layer, noisy_ball, scene_of
 from drawn import alone, floor, on_floor, picture, renderer_of, view
+from scipy.ndimage import median_filter
 from tessellated import hill_heights, hills, hilly_floor, open_edges, stream_of, tessellating
 
 from polykiln.core.errors import PolykilnError
@@ -99,26 +99,18 @@ def test_a_decal_paints_only_the_hills_that_reach_into_it():
     assert (seen[is_on & (heights < 0.19), 1] > 245).all()
 
 
-@pytest.mark.parametrize(("error_pixels", "triangle_budget"), [(3, 150_000), (0.05, 1_500)])
+@pytest.mark.parametrize(("error_pixels", "triangle_budget"), [(2, 150_000), (7, 150_000), (0.01, 12_000)])
 def test_a_slow_dolly_shows_no_switch(error_pixels, triangle_budget):
-    """Of a level, or of the rate. Each is pinned down, since aliasing varies a whole frame's change by a third."""
-    renderer = tessellating(hilly_floor(height=0.8), error_pixels=error_pixels, triangle_budget=triangle_budget)
-
-    def frame(distance):
-        seen = picture(renderer, view(np.array([0.3, 0.5, 0.8]) * distance, (0, 0.4, 0)), "normals")
-        return seen, (renderer.statistics().triangles, renderer.tessellator.choice()["rate"])
-
-    for far, near in itertools.pairwise(np.geomspace(9, 3.5, 4)):
-        (before, first), (after, last) = frame(far), frame(near)
-        watched = int(triangle_budget < 10_000 and first[1] != last[1])
-        assert first[watched] != last[watched]
-        for _ in range(12):
-            seen, state = frame(middle := (far + near) / 2)
-            if state[watched] == first[watched]:
-                far, before = middle, seen
-            else:
-                near, after = middle, seen
-        assert np.abs(after - before).mean() < 0.25 * np.abs(frame(far * 1.005)[0] - before).mean()
+    """Of a level, or of the rate. The floor fills the picture, or its outline's aliasing would hide a pop."""
+    renderer = tessellating(hilly_floor(height=0.5), error_pixels=error_pixels, triangle_budget=triangle_budget)
+    pictures, choices = [], []
+    for distance in np.geomspace(8, 4, 70):
+        pictures.append(picture(renderer, view((0.02, distance, 0.01), (0.02, 0, 0), 10), "normals"))
+        choices.append((renderer.statistics().triangles, int(renderer.tessellator.choice()["rate"])))
+    assert np.ptp(choices, axis=0)[int(triangle_budget < 100_000)] > 0
+    changes = np.abs(np.diff(pictures, axis=0)).max(axis=(1, 2, 3))
+    # Each of two pictures is rounded to bytes.
+    assert (changes <= median_filter(changes, 7) + 2).all()
 
 
 def test_a_pin_holds_at_any_distance_and_gives_way_only_to_the_budget():
