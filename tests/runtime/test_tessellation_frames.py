@@ -175,3 +175,13 @@ def test_a_world_that_tessellates_nothing_allocates_nothing_for_it():
     gc.collect()
     renderer = renderer_of(Placement(hilly_floor(), displacement="off"))
     assert not {"tessellated", "patch tables", "displacement"} & set(renderer.gpu.memory())
+
+
+def test_memory_is_counted_by_purpose():
+    gc.collect()
+    renderer = tessellating(hilly_floor(), triangle_budget=10_000)
+    memory = renderer.gpu.memory()
+    assert memory["meshes"] < 4_000
+    assert 2 * 64**2 <= memory["displacement"] <= 2 * 64**2 + 16_384
+    assert memory["patch tables"] < 30_000
+    assert 60 * 10_000 < memory["tessellated"] < 80 * 10_000

@@ -3,6 +3,7 @@
 import functools
 import math
 import weakref
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -37,14 +38,18 @@ class Gpu:
             required_features=list(self.features), required_limits=limits
         )
         self.largest_buffer: int = min(limits["max-buffer-size"], limits["max-storage-buffer-binding-size"])
-        self._sizes: weakref.WeakKeyDictionary[Any, tuple[str, int]] = weakref.WeakKeyDictionary()
+        self._sizes: weakref.WeakKeyDictionary[Any, Counter[str]] = weakref.WeakKeyDictionary()
 
     def memory(self) -> dict[str, int]:
         """The bytes of the buffers and textures that are alive, by purpose."""
-        totals: dict[str, int] = {}
-        for purpose, size in self._sizes.values():
-            totals[purpose] = totals.get(purpose, 0) + size
-        return totals
+        totals: Counter[str] = Counter()
+        for sizes in self._sizes.values():
+            totals.update(sizes)
+        return dict(totals)
+
+    def set_aside(self, buffer: Any, purpose: str, byte_count: int) -> None:
+        """Counts a part of a buffer under another purpose."""
+        self._sizes[buffer].update({buffer.label: -byte_count, purpose: byte_count})
 
     def buffer(self, purpose: str, content: Array | int, usage: str = "STORAGE") -> Any:
         """Of this array, or of so many zeros."""
@@ -97,7 +102,7 @@ class Gpu:
             made = create(label=purpose, **settings)
         except wgpu.GPUError:  # wgpu reports a full device as a validation error too
             raise PolykilnError(f"{self.name} has no room for {byte_count / 1e6:,.0f} MB more of {purpose}.") from None
-        self._sizes[made] = purpose, byte_count
+        self._sizes[made] = Counter({purpose: byte_count})
         return made
 
 

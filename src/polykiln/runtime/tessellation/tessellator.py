@@ -58,6 +58,8 @@ class Tessellator:
             "tally": gpu.buffer("tessellated", _TALLY_BYTES),
             "choice": gpu.buffer("tessellated", CHOICE.dtype.itemsize, "STORAGE|UNIFORM|INDIRECT"),
         }
+        gpu.set_aside(buffers["vertices"], "tessellated", troupe.room.vertex_bytes)
+        gpu.set_aside(buffers["indices"], "tessellated", troupe.room.index_bytes)
         self.shells = Shells(self.buffers["shells"], troupe.skinned_shells)
         self._is_idle = True
         self._gauge(cast)
