@@ -96,7 +96,9 @@ def flatten(
     drawn = {node: mesh for node, mesh in drawn.items() if scene.meshes[mesh].triangle_count > 0}
     scene_from_roots = (np.eye(4) if rotation is None else rotation) @ similarity(1.0, scene.origin)
     roots_from_nodes = scene.scene_from_nodes()
-    triangulated = {index: triangulate(scene.meshes[index]) for index in set(drawn.values())}
+    # No stage keeps displacement's data in step with the faces.
+    undisplaced = {index: replace(scene.meshes[index], shell=None, patches=None) for index in set(drawn.values())}
+    triangulated = {index: triangulate(mesh) for index, mesh in undisplaced.items()}
     parts: list[Part] = []
     groups: list[Group] = []
     placed = []
