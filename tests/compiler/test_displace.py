@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from shapes import box, mesh_of, sheet, sphere
 
-from polykiln.compiler.displace import fit_base
+from polykiln.compiler.displace import fit_base, with_slits_closed
 from polykiln.compiler.displace.directions import cones_of, directions_of
 from polykiln.compiler.displace.errors import measure_patches
+from polykiln.compiler.simplify.locks import border_edges
 from polykiln.core.material import Displacement, Image, Material, Texture
 from polykiln.core.mesh import Attribute, Shell
 from polykiln.core.patches import WHOLE, lattice, lattice_triangles
@@ -30,6 +31,36 @@ def test_two_parts_share_the_directions_of_their_border():
     is_top = ball.positions[ball.faces, 1].mean(axis=1) > 0
     halves = mesh_of(np.tile(ball.positions, (2, 1)), ball.faces + len(ball.positions) * is_top[:, None])
     assert directions_of(halves)[halves.faces] == pytest.approx(directions_of(ball)[ball.faces], abs=1e-6)
+
+
+def closed(base, source, locked=NONE):
+    return with_slits_closed(base, source, build_bvh(source.positions, source.faces), locked)
+
+
+def test_slits_are_closed_where_the_source_has_a_surface_unless_they_are_locked():
+    base, source = (mesh_of(ball.positions / 16, ball.faces) for ball in (sphere(2), sphere(4)))
+    # Two of them touch at a corner.
+    fan = np.flatnonzero((base.faces == 50).any(axis=1))
+    opposite = fan[np.isin(base.faces[fan], base.faces[fan[0]]).sum(axis=1) == 1][0]
+    pair = np.flatnonzero(
+        np.isin(base.faces, base.faces[base.positions[base.faces[:, 0], 1].argmin(), :2]).sum(axis=1) == 2
+    )
+    holed = base.take_faces(np.setdiff1d(np.arange(len(base.faces)), [fan[0], opposite, *pair]))
+    mended = closed(holed, source)
+    assert len(border_edges(holed)) == 10
+    assert len(border_edges(mended)) == 0
+    assert (np.vecdot(face_normals(mended.positions, mended.faces), mended.positions[mended.faces[:, 0]]) > 0).all()
+    assert len(border_edges(closed(holed, source, np.array([50])))) == 6
+
+
+def test_a_true_hole_and_a_small_card_stay_open():
+    flat = sheet(64)
+    holed = flat.take_faces(
+        np.abs(flat.positions[flat.faces].mean(axis=1) - flat.positions.mean(axis=0)).max(axis=1) > 1 / 64
+    )
+    card = mesh_of(sheet(2).positions / 100, sheet(2).faces)
+    assert closed(holed, holed) is holed
+    assert closed(card, card) is card
 
 
 def test_a_folded_base_is_unfolded_unless_it_is_locked():

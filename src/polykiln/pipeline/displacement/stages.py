@@ -8,6 +8,7 @@ import numpy as np
 
 from polykiln.compiler.bake.matching import Matcher
 from polykiln.compiler.bake.tracing import Tracing
+from polykiln.compiler.simplify import simplify
 from polykiln.compiler.simplify.hard_edges import reduced_normals
 from polykiln.core.mesh import Mesh
 from polykiln.measure.distance import SurfaceDistance
@@ -40,13 +41,16 @@ def as_base(graph: Graph, shape: Keyed[Mesh]) -> Keyed[Mesh]:
         return shape
 
     def compute() -> Mesh:
-        from polykiln.compiler.displace import fit_base
+        from polykiln.compiler.displace import fit_base, with_slits_closed
 
         if graph.max_error is not None:
             return shape.value
         bvh = graph.high_poly().bvh
         with graph.stages.running("displace", "base"):
-            base = fit_base(shape.value, bvh, graph.guide.locked_in(shape.value))
+            base = with_slits_closed(shape.value, graph.source.mesh, bvh, graph.guide.locked_in(shape.value))
+            if base is not shape.value:
+                base = simplify(base, triangles=len(shape.value.faces), guide=graph.guide)
+            base = fit_base(base, bvh, graph.guide.locked_in(base))
             return replace(base, normals=reduced_normals(base, graph.source.mesh))
 
     return graph.pull("base", (shape.key,), compute, ("displace",))
