@@ -34,7 +34,7 @@ def test_two_parts_share_the_directions_of_their_border():
 
 
 def closed(base, source, locked=NONE):
-    return with_slits_closed(base, source, build_bvh(source.positions, source.faces), locked)
+    return with_slits_closed(base, build_bvh(source.positions, source.faces), locked)
 
 
 def test_slits_are_closed_where_the_source_has_a_surface_unless_they_are_locked():

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from polykiln.compiler.simplify.locks import border_edges
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.rays import RayScene
 from polykiln.measure.backfaces import NOTICEABLE_SHARE, back_face_share, shows_back_faces
+from polykiln.pipeline.displacement.stages import is_displaced
 from polykiln.pipeline.graph import Graph, Keyed
 
 _SAMPLES = 40_000
@@ -14,6 +16,9 @@ _SAMPLES = 40_000
 
 def shows_backs(graph: Graph, shape: Keyed[Mesh]) -> bool:
     """A preview does not wait to find out."""
+    # Drawn as closely as a displaced asset is, even a pinhole would show the background.
+    if is_displaced(graph) and len(border_edges(shape.value)):
+        return True
     return graph.is_preview or graph.pull("sides", (shape.key,), lambda: shows_back_faces(shape.value)).value
 
 

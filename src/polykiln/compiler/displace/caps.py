@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from polykiln.compiler.simplify.locks import border_edges
 from polykiln.core.arrays import F32_2D, Array
@@ -11,40 +13,56 @@ from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import Bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.parts import vertex_parts
-from polykiln.geometry.sampling import face_areas, face_normals
 
 # In the working frame. A longer border is the artist's, or the edge of the scan.
 _WIDEST, _MOST_EDGES = 0.05, 64
 # A cap may stray as far as this share of the base's faces do, times two.
 _TOLERATED_PERCENTILE = 99
-# A card's outline is a loop too, whose cap would lie on its back.
-_LEAST_AGREEMENT = -0.5
+# A card's outline is a loop too. A slit is at most this share as wide as the patch that it is in.
+_MOST_SHARE_OF_PATCH = 0.5
 
 
-def with_slits_closed(base: Mesh, source: Mesh, bvh: Bvh, locked: Array) -> Mesh:
+def with_slits_closed(base: Mesh, source: Bvh, locked: Array) -> Mesh:
     """Only those where the source has a surface. It adds faces, and drops the normals if it does."""
-    positions, is_locked = base.positions, np.zeros(len(base.positions), np.bool_)
-    is_locked[locked] = True
+    positions, count = base.positions, len(base.positions)
     tolerance = 2 * np.percentile(
-        closest_points(bvh, positions[base.faces].mean(axis=1)).distances, _TOLERATED_PERCENTILE
+        closest_points(source, positions[base.faces].mean(axis=1)).distances, _TOLERATED_PERCENTILE
     )
-    edges = set(map(frozenset, base.faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2).tolist()))
-    caps = []
+    pairs = base.faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    edges, is_locked = set(map(frozenset, pairs.tolist())), np.isin(np.arange(count), np.arange(count)[locked])
+    widest = np.minimum(_MOST_SHARE_OF_PATCH * _patch_widths(positions, pairs), _WIDEST)
+    caps, hubs = [], []
     for loop in _loops(border_edges(base)):
-        is_small = len(loop) <= _MOST_EDGES and np.linalg.norm(np.ptp(positions[loop], axis=0)) <= _WIDEST
-        if is_small and not is_locked[loop].any() and (cap := _cap(loop, positions, edges)) is not None:
-            nearest, areas = closest_points(bvh, positions[cap].mean(axis=1)), face_areas(positions, cap)
-            agreements = np.vecdot(
-                face_normals(positions, cap), face_normals(source.positions, source.faces[nearest.faces])
-            )
-            if nearest.distances.max() <= tolerance and areas @ agreements >= _LEAST_AGREEMENT * areas.sum():
-                caps.append(cap)
-                edges.update(map(frozenset, cap[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2).tolist()))
+        points = positions[loop]
+        if len(loop) > _MOST_EDGES or np.linalg.norm(np.ptp(points, axis=0)) > widest[loop[0]] or is_locked[loop].any():
+            continue
+        zipped, middle = _zipped(loop, positions, edges), points.mean(axis=0, keepdims=True)
+        if (
+            closest_points(source, middle if zipped is None else positions[zipped].mean(axis=1)).distances.max()
+            > tolerance
+        ):
+            continue
+        if zipped is None:
+            caps.append(np.column_stack([loop, np.roll(loop, -1), np.full(len(loop), count + len(hubs))]))
+            hubs.append(middle)
+        else:
+            caps.append(zipped)
+            edges.update(map(frozenset, zipped[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2).tolist()))
     if not caps:
         return base
-    added = np.concatenate(caps)
+    added = np.concatenate(caps, dtype=np.int32)
     parts = np.r_[base.part_ids, vertex_parts(base)[added[:, 0]]]
-    return Mesh(positions=positions, faces=np.vstack([base.faces, added]), part_ids=parts)
+    return Mesh(positions=np.vstack([positions, *hubs]), faces=np.vstack([base.faces, added]), part_ids=parts)
+
+
+def _patch_widths(positions: F32_2D, edges: Array) -> Array:
+    """For each vertex, the diagonal of all that is joined to it."""
+    links = sparse.coo_array((np.ones(len(edges), np.bool_), edges.T), (len(positions),) * 2)
+    count, patches = csgraph.connected_components(links, directed=False)
+    low, high = np.full((count, 3), np.inf), np.full((count, 3), -np.inf)
+    np.minimum.at(low, patches, positions)
+    np.maximum.at(high, patches, positions)
+    return np.asarray(np.linalg.norm(high - low, axis=1)[patches])
 
 
 def _loops(borders: Array) -> Iterator[list[int]]:
@@ -61,8 +79,8 @@ def _loops(borders: Array) -> Iterator[list[int]]:
                 places[vertex] = len(places)
 
 
-def _cap(loop: list[int], positions: F32_2D, edges: set[frozenset[int]]) -> Array | None:
-    """By the shortest diagonals, which zips a slit. None if each one left is an edge already."""
+def _zipped(loop: list[int], positions: F32_2D, edges: set[frozenset[int]]) -> Array | None:
+    """A cap by the shortest diagonals. None if each one left is an edge already."""
     loop, faces = list(loop), []
     while len(loop) > 3:
         diagonals = np.column_stack([np.roll(loop, 1), np.roll(loop, -1)])

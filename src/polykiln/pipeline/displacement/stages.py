@@ -47,7 +47,7 @@ def as_base(graph: Graph, shape: Keyed[Mesh]) -> Keyed[Mesh]:
             return shape.value
         bvh = graph.high_poly().bvh
         with graph.stages.running("displace", "base"):
-            base = with_slits_closed(shape.value, graph.source.mesh, bvh, graph.guide.locked_in(shape.value))
+            base = with_slits_closed(shape.value, bvh, graph.guide.locked_in(shape.value))
             if base is not shape.value:
                 base = simplify(base, triangles=len(shape.value.faces), guide=graph.guide)
             base = fit_base(base, bvh, graph.guide.locked_in(base))
