@@ -31,7 +31,8 @@ def with_slits_closed(base: Mesh, source: Bvh, locked: Array) -> Mesh:
     pairs = base.faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
     edges, is_locked = set(map(frozenset, pairs.tolist())), np.isin(np.arange(count), np.arange(count)[locked])
     widest = np.minimum(_MOST_SHARE_OF_PATCH * _patch_widths(positions, pairs), _WIDEST)
-    caps, hubs = [], []
+    caps: list[Array] = []
+    hubs: list[Array] = []
     for loop in _loops(border_edges(base)):
         points = positions[loop]
         if len(loop) > _MOST_EDGES or np.linalg.norm(np.ptp(points, axis=0)) > widest[loop[0]] or is_locked[loop].any():
@@ -43,7 +44,7 @@ def with_slits_closed(base: Mesh, source: Bvh, locked: Array) -> Mesh:
         ):
             continue
         if zipped is None:
-            caps.append(np.column_stack([loop, np.roll(loop, -1), np.full(len(loop), count + len(hubs))]))
+            caps.append(np.column_stack([np.array(loop), np.roll(loop, -1), np.full(len(loop), count + len(hubs))]))
             hubs.append(middle)
         else:
             caps.append(zipped)
