@@ -185,3 +185,21 @@ def test_memory_is_counted_by_purpose():
     assert 2 * 64**2 <= memory["displacement"] <= 2 * 64**2 + 16_384
     assert memory["patch tables"] < 30_000
     assert 60 * 10_000 < memory["tessellated"] < 80 * 10_000
+
+
+def test_a_renderer_frees_its_memory_without_the_cycle_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        before = shared_gpu().memory()
+        picture(tessellating(hilly_floor()), ASLANT)
+        assert shared_gpu().memory() == before
+    finally:
+        gc.enable()
+
+
+def test_a_magnified_map_is_not_diced_down_to_pixels():
+    noise = np.random.default_rng(0).integers(0, 65_536, (8, 8, 1))
+    renderer = tessellating(alone(floor(), Material(displacements=(layer(noise, scale=0.5),))), size=(96, 96))
+    # The diagonals are 127 pixels and 11 texels long, so 16 segments are within a texel and just under 8 pixels.
+    assert len(stream_of(renderer, view((0, 120, 1e-3), field_of_view_deg=1.5))) <= 2 * 16**2

@@ -1,6 +1,5 @@
 """The draws: depth for the shadows, each sample's triangle, and each pixel's list of layers."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -30,7 +29,7 @@ class Rasterizer:
         parts = (numbering, *COMMON, *MATERIAL_SHADERS, _PROJECTION, SHADERS / "raster.wgsl")
         self._solid = program_of(gpu, *parts, draws=True)
         self._layered = program_of(gpu, *parts, LAYER, SHADERS / "layers.wgsl", draws=True)
-        self._pipeline = functools.cache(self._new_pipeline)
+        self._pipelines: dict[tuple[Purpose, RasterState], Any] = {}
         self._projections = [gpu.buffer("frame", 64, "UNIFORM") for _ in range(1 + MOST_CASCADES)]
         self._bound = [self._solid.bind(projection=each, **resources) for each in self._projections]
         size = SHADOW_SIDE, SHADOW_SIDE, MOST_CASCADES
@@ -77,7 +76,10 @@ class Rasterizer:
         state = None
         for batch in batches:
             if batch.state != state:
-                work.set_pipeline(self._pipeline(purpose, state := batch.state))
+                state = batch.state
+                if (purpose, state) not in self._pipelines:
+                    self._pipelines[purpose, state] = self._new_pipeline(purpose, state)
+                work.set_pipeline(self._pipelines[purpose, state])
             if batch.indirect:
                 # The pulled draw reads four of the five: its first vertex is the first index, and its base is 0.
                 (work.draw_indexed_indirect if self._is_indexed else work.draw_indirect)(*batch.indirect)

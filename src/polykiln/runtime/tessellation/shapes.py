@@ -24,6 +24,8 @@ _SAMPLES_PER_TEXEL = 1.2
 _MAGNIFIED_LEVELS = 2
 # An error counts for no more than this share of its segment, so that noise does not call for triangles under a pixel.
 _STEEPEST = 1 / 8
+# Likewise for a segment that is within a texel. Halving it finds nothing new in the map, only creases.
+_STEEPEST_MAGNIFIED = 1 / 16
 # Of a patch's length: what rounding makes of a flat one.
 _NEGLIGIBLE = 2e-6
 # Of a patch's length: the bulge that a pose may give a smoothed patch that is flat at rest.
@@ -45,7 +47,8 @@ class Shape:
         """Fills in its patches' gauges, and returns their outermost points. Its instances there are at rest."""
         table, is_displaced = self.table, self.surface == "displaced"
         counts, lengths = np.diff(table.starts), np.linalg.norm(table.edge_steps("POSITION", 3), axis=2).max(axis=1)
-        depths = self._sampled_depths(layers)
+        texels = self._texels_along(layers)
+        depths = np.ceil(np.log2(1 + _SAMPLES_PER_TEXEL * texels)).clip(_LEAST_SAMPLED_DEPTH, MOST_DEPTH).astype(int)
         instances = np.repeat(first_instance + np.arange(len(counts)), counts)
         errors, jumps, self.amplitude, extremes = measure(gpu, resources, table.first_patch, instances, depths)
         lengths = np.fmax(lengths, np.ptp(extremes, axis=1).max(axis=1))
@@ -53,7 +56,8 @@ class Shape:
         margins = errors[:, 3, 0] + 2 * jumps + _PATTERN_SLIDE * lengths * (table.rows["pattern"] != NOWHERE)
         errors = _continued(errors, depths, is_displaced=is_displaced)
         errors[errors < _NEGLIGIBLE * lengths[:, None, None] / _SEGMENTS] = 0
-        errors[:, :, 1:] = np.minimum(errors[:, :, 1:], _STEEPEST * lengths[:, None, None] / _SEGMENTS[1:])
+        steepest = np.where(is_displaced & (texels[:, None] <= _SEGMENTS), _STEEPEST_MAGNIFIED, _STEEPEST)
+        errors[:, :, 1:] = np.minimum(errors, (steepest * lengths[:, None] / _SEGMENTS)[:, None])[:, :, 1:]
         if table.pieces[0].mesh.skin or table.pieces[0].mesh.morphs:
             margins += self.amplitude / 2 if is_displaced else 2 * _POSED_BULGE * lengths
             if not is_displaced:
@@ -61,15 +65,15 @@ class Shape:
         table.rows["gauges"], table.rows["margins"] = pack_gauges(errors, lengths, margins, table.edge_owners)
         return extremes
 
-    def _sampled_depths(self, layers: Layers) -> Array:
+    def _texels_along(self, layers: Layers) -> Array:
+        """The most that any edge of each patch crosses."""
         steps = np.concatenate([self.table.edge_steps(f"TEXCOORD_{number}", 2) for number in range(2)], axis=2)
-        texels = np.ones(len(steps))
+        texels = np.zeros(len(steps))
         for number, piece in enumerate(self.table.pieces):
             if self.layers[number]:
                 span = self.table.span_of(number)
-                texels[span] += _SAMPLES_PER_TEXEL * layers.texels_along(piece.material, steps[span]).max(axis=1)
-        depths: Array = np.ceil(np.log2(texels)).clip(_LEAST_SAMPLED_DEPTH, MOST_DEPTH).astype(np.int64)
-        return depths
+                texels[span] = layers.texels_along(piece.material, steps[span]).max(axis=1)
+        return texels
 
 
 def _continued(errors: Array, depths: Array, *, is_displaced: bool) -> Array:

@@ -1,6 +1,5 @@
 """The roles that are tessellated, as instances of shapes: what is settled before any buffer is made."""
 
-import functools
 from collections import defaultdict
 
 import numpy as np
@@ -48,7 +47,7 @@ class Troupe:
         self.at_rest = INSTANCE.zeros(len(numbers))
         self.shells: list[Array] = [SHELL.zeros(0)]
         self._shell_count = 0
-        self._resting_shell = functools.cache(self._new_shell)
+        self._resting_shells: dict[Piece, int] = {}
         for at, (role, shape, piece) in enumerate(zip(self.roles, self.shape_of, pieces, strict=True)):
             self.at_rest[at] = self._instance(role, shape, piece, cast.actors[role.actor].placement)[0]
         counts = [role.part.piece.index_count // 3 for role in self.roles]
@@ -101,7 +100,9 @@ class Troupe:
 
     def _instance(self, role: Role, shape: Shape, number: int, placement: Placement) -> Array:
         piece, layers = role.part.piece, shape.layers[number]
-        first_shell = self._resting_shell(piece) if layers else NOWHERE
+        if layers and piece not in self._resting_shells:
+            self._resting_shells[piece] = self._new_shell(piece)
+        first_shell = self._resting_shells[piece] if layers else NOWHERE
         return INSTANCE.one(
             piece=number,
             first_patch=shape.table.first_patch + shape.table.starts[number],
