@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from built_assets import blob
@@ -5,6 +7,7 @@ from built_scenes import at, polygons
 from drawn import NIGHT, alone, floor, on_floor, picture, renderer_of, srgb, view
 
 from polykiln.core.material import Image, Material, Texture
+from polykiln.core.mesh import Morph
 from polykiln.runtime.world import Decal, Lamp, Placement, Sun
 
 ABOVE = view((0, 5, 1e-3))
@@ -97,3 +100,14 @@ def test_a_decal_paints_what_is_in_its_box_the_right_way_up():
     assert np.abs(seen[22, 34] - [255, 0, 0]).max() <= 2
     assert np.abs(seen[49, 61] - 9).max() <= 2
     assert np.abs(seen[[22, 51, 36], [61, 33, 90]] - srgb(0.2)).max() <= 1
+
+
+def test_a_morph_that_leaves_the_resting_bounds_still_casts_its_shadow():
+    lid, sun, seen_from = floor(0.3, y=0.1), Sun(toward=(0, 1, 0)), view((0, 2, 3))
+    rise = Morph("rise", np.tile(np.float32([0, 5, 0]), (4, 1)), default_weight=1.0)
+    morphed, raised = (
+        picture(renderer_of(alone(floor(), GREY), alone(each), sun=sun), seen_from)[:, :, 1]
+        for each in (replace(lid, morphs=(rise,)), floor(0.3, y=5.1))
+    )
+    assert raised[36, 48] < raised[36, 20] - 30
+    assert morphed[36, 48] == pytest.approx(raised[36, 48], abs=2)

@@ -58,6 +58,12 @@ class Asset:
         for impostor in filter(None, (part.piece.impostor for part in self.parts if part.levels.start > 0)):
             # The file's last switch is for its cards. The true impostor holds up nearer.
             self.coverages[-1] = max(self.coverages[-1], min([impostor.screen_coverage, *(self.coverages[:-1] * 0.8)]))
+        # By part: how far each morph target moves any vertex.
+        self.morph_reaches = [
+            (part, np.array([np.linalg.norm(each["POSITION"], axis=1).max() for each in part.piece.primitive.targets]))
+            for part in self.parts
+            if part.piece.primitive.targets and 0 in part.levels
+        ]
         self.player = Player(scene.nodes, scene.rig.clips if scene.rig else ())
         self.at_rest = scene.scene_from_nodes()
         self._skeletons = scene.rig.skeletons if scene.rig else ()
@@ -147,3 +153,12 @@ class Actor:
             return defaults
         weights: F32_1D = sample(channel, self._seconds)[0].astype(np.float32)
         return weights
+
+    def bounds(self) -> F64_2D:
+        """Its lowest and highest corner, with room for what its morphs add to the outline."""
+        margin = 0.0
+        for part, reaches in self.asset.morph_reaches:
+            carriers = [part.node] if part.skeleton is None else self.asset.joints_of(part.skeleton)
+            scale = np.linalg.norm(self.matrices[carriers, :3, :3], axis=1).max()
+            margin = max(margin, float(scale * np.abs(self.morph_weights(part)) @ reaches))
+        return np.array([self.outline.min(axis=0) - margin, self.outline.max(axis=0) + margin])

@@ -14,7 +14,7 @@ SHADOW_SIDE = 2048
 _DEPTH_RATIO = 3.0
 # The first one ends no nearer than this share of the last.
 _LEAST_DEPTH_SHARE = 1 / 1000
-# Bounds come from a few vertices, and leave out morphs and smoothing.
+# Of the diagonal. Bounds come from a few vertices, which cut a tenth off a ball's radius, and leave out smoothing.
 _MARGIN = 0.08
 _CORNERS = np.array(list(itertools.product((False, True), repeat=3)))
 

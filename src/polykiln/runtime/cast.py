@@ -83,7 +83,7 @@ class Cast:
             )
         self._moving = [number for number, role in enumerate(self.roles) if self.actors[role.actor].moves]
         self._world_from_meshes = np.array([self._world_from_mesh(role) for role in self.roles])
-        self._bounds = np.array([_bounds_of(actor) for actor in self.actors])
+        self._bounds = np.array([actor.bounds() for actor in self.actors])
         self._diagonals = np.array([actor.diagonal for actor in self.actors])
         most_levels = max(actor.asset.level_count for actor in self.actors)
         self._coverages = np.array(
@@ -109,7 +109,7 @@ class Cast:
             asset.widen(outlines)
         for actor in self.actors:
             actor.outline = actor.asset.outline(actor.matrices)
-        self._bounds = np.array([_bounds_of(actor) for actor in self.actors])
+        self._bounds = np.array([actor.bounds() for actor in self.actors])
 
     def all_deformations(self) -> list[Deformation]:
         return [self._deformation(number) for number in self._deformed]
@@ -118,7 +118,7 @@ class Cast:
         for number, actor in enumerate(self.actors):
             if actor.moves:
                 actor.move_to(seconds)
-                self._bounds[number] = _bounds_of(actor)
+                self._bounds[number] = actor.bounds()
         for number in self._moving:
             self._world_from_meshes[number] = self._world_from_mesh(self.roles[number])
         bounds, records = self._bounds - view.position, self._records.copy()
@@ -174,7 +174,3 @@ class Cast:
         if len(joints):
             joints = np.linalg.inv(self._world_from_meshes[number]) @ joints
         return Deformation(role.part.piece, role.base_vertex, joints, actor.morph_weights(role.part))
-
-
-def _bounds_of(actor: Actor) -> Array:
-    return np.array([actor.outline.min(axis=0), actor.outline.max(axis=0)])
