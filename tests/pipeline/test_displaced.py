@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,10 @@ from shapes import edge_uses, sheet
 import polykiln
 from polykiln.cli.main import run
 from polykiln.core.errors import PolykilnError
+from polykiln.formats.glb_writer import encode_glb
 from polykiln.formats.reading import read_scene
 from polykiln.geometry.triangulate import triangulate
+from polykiln.pipeline.compare import compare
 from polykiln.pipeline.convert import convert
 from polykiln.pipeline.observer import Observer
 
@@ -71,6 +74,23 @@ def test_only_lod0_is_displaced_and_nothing_is_required(ball):
     assert (ball.pixels(layer["texture"]).dtype, layer["type"]) == (np.uint16, "height")
     assert ball.report["displacement"]["map_gpu_bytes"] == 2 * 256**2
     assert ball.report["displacement"]["vector_size"] is None
+
+
+def test_heights_count_as_two_bytes_a_texel_on_the_gpu(ball):
+    scene = read_scene(Path(ball.report["output"]))
+    plain = replace(scene, materials=tuple(replace(each, displacements=()) for each in scene.materials))
+    displaced, bare = (encode_glb(each, reorder=False).levels[0] for each in (scene, plain))
+    assert displaced.texels == bare.texels
+    assert ball.report["levels"][0]["gpu_bytes"] == pytest.approx(
+        displaced.buffer_bytes + bare.texels * 16 / 3, rel=0.01
+    )
+    assert displaced.buffer_bytes - bare.buffer_bytes == pytest.approx(2 * 256**2, rel=0.15)
+
+
+def test_compare_says_that_it_leaves_displacement_out(ball, tmp_path):
+    full = expanded(ball, tmp_path, levels=1)
+    (warning,) = compare(full, Path(ball.report["output"]), Observer())["warnings"]
+    assert warning.startswith(f"{ball.report['output']}: Its base was measured without its displacement")
 
 
 def test_threads_change_no_byte(ball, tmp_path):

@@ -32,6 +32,8 @@ class Compression:
 
 
 _NO_HELPERS, _NO_COMPRESSION = Helpers(), Compression()
+# Displacement has no mips, and takes no block compression.
+_DISPLACEMENT_CHANNEL_BYTES = 2
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,8 @@ class LevelSize:
     triangles: int
     vertices: int
     bytes: int
-    buffer_bytes: int  # of the same meshes, decoded
-    texels: int  # of the same images
+    buffer_bytes: int  # of the same meshes, decoded, and of their displacement maps
+    texels: int  # of the other images
 
 
 @dataclass(frozen=True)
@@ -89,15 +91,22 @@ def encode_glb(
         shown = [written[chain[min(level, len(chain) - 1)]] for _, chain in chains]
         used = {material for mesh in shown for material in mesh.materials}
         images = [texture.image for material in used for texture in every_texture_of(materials[material])]
-        new_meshes, new_images = uncounted.intersection(shown), [image_sizes.pop(image, (0, 0)) for image in images]
+        new_meshes = uncounted.intersection(shown)
+        new_images = {image: image_sizes.pop(image) for image in images if image in image_sizes}
+        texels = {image: count for image, (_, count) in new_images.items()}
+        layers = {layer.texture.image: layer for material in used for layer in materials[material].displacements}
+        displacement_bytes = sum(
+            texels.pop(image, 0) * _DISPLACEMENT_CHANNEL_BYTES * (3 if layer.is_vector else 1)
+            for image, layer in layers.items()
+        )
         uncounted -= new_meshes
         levels.append(
             LevelSize(
                 triangles=sum(mesh.triangles for mesh in shown),
                 vertices=sum(mesh.vertices for mesh in shown),
-                bytes=sum(mesh.byte_count for mesh in new_meshes) + sum(stored for stored, _ in new_images),
-                buffer_bytes=sum(mesh.decoded_count for mesh in new_meshes),
-                texels=sum(texels for _, texels in new_images),
+                bytes=sum(mesh.byte_count for mesh in new_meshes) + sum(stored for stored, _ in new_images.values()),
+                buffer_bytes=sum(mesh.decoded_count for mesh in new_meshes) + displacement_bytes,
+                texels=sum(texels.values()),
             )
         )
     return EncodedGlb(builder.finish(), tuple(levels))

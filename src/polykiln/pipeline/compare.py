@@ -20,6 +20,8 @@ from polykiln.pipeline.pages.named import check_page
 from polykiln.pipeline.poses import Poser, choose_moments, clip_labels
 from polykiln.pipeline.set_aside import set_aside
 
+_BASE_ALONE = "Its base was measured without its displacement. Expand it first, with convert --subdivide 3."
+
 
 def compare(first: Path, second: Path, observer: Observer, page: Path | None = None) -> dict[str, Any]:
     warnings: list[str] = []
@@ -33,6 +35,8 @@ def compare(first: Path, second: Path, observer: Observer, page: Path | None = N
                 moving.append(flatten(scene, frame=flat.layout.frame, keeps_motion=True))
             cleaned = clean(flat.mesh, flat.materials)
         warnings.extend(f"{path}: {warning}" for warning in (*scene.warnings, *cleaned.warnings))
+        if any(material.displacements for material in scene.materials):
+            warnings.append(f"{path}: {_BASE_ALONE}")
         return replace(flat, mesh=cleaned.mesh)
 
     for path in (first, second):
