@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from shapes import edge_uses, joined, sheet, sphere, torus
 
 from polykiln import PolykilnError
+from polykiln.cli.main import run
 from polykiln.formats.images import decode_image, read_pixels
 from polykiln.formats.reading import read_scene
 from polykiln.geometry.displacing import DisplacedSurface
@@ -173,3 +175,13 @@ def test_overhangs_become_vectors(tmp_path):
     fine = expanded(asset, 8)
     assert fine.area_faces[fine.face_normals[:, 2] < -0.1].sum() > 0.01
     assert np.percentile(cKDTree(fine.vertices).query(wall[0])[0], 99) < 0.012
+
+
+def test_the_summary_and_the_page_give_the_displaced_error(tmp_path, capsys):
+    source = save(tmp_path / "blob.ply", *blob(3))
+    flags = "--as", "geometry-image", "--triangles", "200", "--texture-size", "128", "--report"
+    assert run(["build", str(source), "-o", str(tmp_path / "out"), *flags]) == 0
+    report = json.loads((tmp_path / "out/blob.report.json").read_text())
+    share = report["geometry_image"]["surface_distance"]["mean"] / report["diagonal"]
+    assert f"the grid has a mean error of {share:.4%}" in capsys.readouterr().out
+    assert "without its displacement" in (tmp_path / "out/blob.report.html").read_text("utf-8")

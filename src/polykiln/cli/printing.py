@@ -60,6 +60,9 @@ def print_summary(report: Mapping[str, Any]) -> None:
         print_lines(
             f"Displaced, LOD0 has a mean error of {mean / report['diagonal']:.4%}, in {_size(size)} on the GPU."
         )
+    if image := report["geometry_image"]:
+        mean = image["surface_distance"]["mean"] / report["diagonal"]
+        print_lines(f"Displaced, the grid has a mean error of {mean:.4%}.")
     if collision := report["collision"]:
         count, gap = len(collision["shapes"]), collision["gap"]["mean"] / report["diagonal"]
         print_lines(f"Made {count} collision shape{'s' * (count > 1)}, with a mean gap of {gap:.2%} of the diagonal.")
