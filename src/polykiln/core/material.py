@@ -39,6 +39,7 @@ class Displacement:
     scale: float = 1.0
     bias: float = 0.0
     is_vector: bool = False  # RGB along the tangent, the bitangent and the normal, in place of a height in red
+    tension: Literal["compression", "stretch"] | None = None  # on a cage, it shows only as far as the pose gives that
 
 
 @dataclass(frozen=True)

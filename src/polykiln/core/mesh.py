@@ -1,11 +1,13 @@
 """Surfaces: `PolyMesh` as files hold them, and the triangle `Mesh` that stages work on."""
 
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.patches import Patches
+from polykiln.core.plans import Plans
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,21 @@ class Creases:
     vertex_sharpness: F32_1D
 
 
+Boundary = Literal["none", "edge-only", "edge-and-corner"]
+# Where UVs are interpolated linearly, and not smoothly. These are OpenSubdiv's choices.
+LinearUvs = Literal["none", "corners-only", "corners-plus1", "corners-plus2", "boundaries", "all"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a cage subdivides, beside its creases."""
+
+    boundary: Boundary = "edge-only"
+    is_chaikin: bool = False  # how sharpness decays
+    linear_uvs: LinearUvs = "corners-plus1"
+    holes: I32_1D = field(default_factory=lambda: np.zeros(0, np.int32))  # faces that shape it, but are not drawn
+
+
 @dataclass(frozen=True)
 class Shell:
     """Per vertex: where displacement may take it. docs/displacement.md gives the meaning."""
@@ -90,6 +107,8 @@ class PolyMesh(Surface):
     group_ids: I32_1D | None = None  # per face: OBJ groups, polygroups
     group_names: tuple[str, ...] = ()  # where the file names them
     creases: Creases | None = None
+    rules: Rules | None = None  # where the file states any
+    cage: "Cage | None" = None  # whose limit surface these triangles stand in for
     name: str = ""
     extras: object = None
 
@@ -100,6 +119,15 @@ class PolyMesh(Surface):
     @property
     def triangle_count(self) -> int:
         return len(self.corners) - 2 * self.face_count
+
+
+@dataclass(frozen=True, eq=False)
+class Cage:
+    """In its stand-in's space, with the same joints and morph targets. Missing tables are made when needed."""
+
+    mesh: PolyMesh
+    plans: Plans | None = None
+    uv_plans: Plans | None = None  # of the first UV set, as a cage of its own
 
 
 def _unset() -> I32_1D:
