@@ -3,11 +3,21 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from polykiln.core.arrays import Array
+from polykiln.core.arrays import F32_2D, I32_2D, Array
 
 Wrap = Literal["repeat", "clamp", "mirror"]
 AlphaMode = Literal["opaque", "mask", "blend"]
 ALPHA_MODES: tuple[AlphaMode, ...] = ("opaque", "mask", "blend")
+
+
+@dataclass(frozen=True, eq=False)
+class FaceTexels:
+    """A Ptex on its cage: a grid of texels for each face, as geometry/subdivision/faces.py numbers them."""
+
+    log_sizes: I32_2D  # log2 of each face's texels along u and v
+    texels: Array  # (count, channels), uint8 or uint16: face after face, in rows of rising v
+    links: I32_2D  # what lies across each half of each edge: see geometry/ptex/neighbours.py
+    lengths: F32_2D  # of each face along u and v, in any one unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +27,7 @@ class Image:
     name: str
     encoded: bytes | None = None
     pixels: Array | None = None  # (height, width, channels), uint8 or uint16, top row first
+    faces: FaceTexels | None = None  # in place of both. Its vectors and normals are in the mesh's own axes
 
 
 @dataclass(frozen=True)
@@ -65,3 +76,14 @@ class Material:
     displacements: tuple[Displacement, ...] = ()  # they add up
     extensions: dict[str, Any] = field(default_factory=dict)  # other glTF extensions, with `Texture`s for references
     extras: object = None
+
+
+TEXTURE_SLOTS = tuple(
+    f"{name}_texture" for name in ("base_color", "metallic_roughness", "normal", "occlusion", "emissive")
+)
+
+
+def wears_ptex(material: Material) -> bool:
+    """Such textures are addressed by face coordinates, in the second UV set of whatever is drawn."""
+    textures = [getattr(material, slot) for slot in TEXTURE_SLOTS] + [each.texture for each in material.displacements]
+    return any(texture and texture.image.faces for texture in textures)
