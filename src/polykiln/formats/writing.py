@@ -55,6 +55,7 @@ def losses(scene: Scene, file_name: str) -> list[str]:
         ("more than one UV set", "OBJ PLY", any(len(mesh.uv_sets) > 1 for mesh in meshes)),
         ("glTF's material extensions", "FBX OBJ PLY", any(each.extensions or each.unlit for each in materials)),
         ("displacement, which --subdivide expands", "FBX OBJ PLY", any(each.displacements for each in materials)),
+        ("a subdivision cage beside its triangles", "FBX OBJ PLY", any(mesh.cage for mesh in meshes)),
         ("occlusion maps", "FBX OBJ", any(each.occlusion_texture for each in materials)),
         ("an alpha cut-off", "FBX", any(each.alpha_mode == "mask" for each in materials)),
         ("double-sided materials", "FBX", any(each.double_sided for each in materials)),

@@ -6,6 +6,7 @@ otherwise find a Z-up character lying on its back.
 Only a mirror on that node still counts: it says which faces are in front.
 """
 
+import functools
 from collections import defaultdict
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ import numpy as np
 from polykiln.core.arrays import F32_2D, F64_2D, Array
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.scene import Scene
+from polykiln.formats.cages import with_cage, with_scaled_layers
 from polykiln.formats.polygons import rewound
 from polykiln.formats.posing import MIRROR, are_mirrors, is_mirroring
 
@@ -25,6 +27,7 @@ def in_scene_space(scene: Scene) -> Scene:
     if not scene.rig or not scene.rig.skeletons:
         return scene
     worlds, meshes, skeletons = scene.scene_from_nodes(), list(scene.meshes), list(scene.rig.skeletons)
+    scales: dict[int, float] = {}
     users, owners = defaultdict(list), defaultdict(set)
     for index, node in enumerate(scene.nodes):
         for mesh in () if node.mesh is None else (node.mesh, *node.lods):
@@ -45,9 +48,12 @@ def in_scene_space(scene: Scene) -> Scene:
             matrix = MIRROR if must_flip else np.eye(4)
         if not np.allclose(matrix, np.eye(4), atol=_TOLERANCE):
             for mesh in {mesh for _, mesh in users[number]}:
-                meshes[mesh] = _moved(meshes[mesh], matrix)
+                meshes[mesh] = with_cage(meshes[mesh], functools.partial(_moved, matrix=matrix))
+                if meshes[mesh].cage:
+                    scales[mesh] = float(abs(np.cbrt(np.linalg.det(matrix))))
             skeletons[number] = replace(skeleton, joint_from_bind=skeleton.joint_from_bind @ np.linalg.inv(matrix))
-    return replace(scene, meshes=tuple(meshes), rig=replace(scene.rig, skeletons=tuple(skeletons)))
+    moved = replace(scene, meshes=tuple(meshes), rig=replace(scene.rig, skeletons=tuple(skeletons)))
+    return with_scaled_layers(moved, scales) if scales else moved
 
 
 def with_fronts_kept(scene: Scene) -> Scene:
@@ -60,7 +66,7 @@ def with_fronts_kept(scene: Scene) -> Scene:
             continue
         if not is_mirroring(scene.rig.skeletons[node.skeleton], worlds):
             first = len(meshes)
-            meshes += [rewound(meshes[level]) for level in (node.mesh, *node.lods)]
+            meshes += [with_cage(meshes[level], rewound) for level in (node.mesh, *node.lods)]
             nodes[index] = replace(node, mesh=first, lods=tuple(range(first + 1, len(meshes))))
     return replace(scene, nodes=tuple(nodes), meshes=tuple(meshes))
 

@@ -10,7 +10,7 @@ from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.gltf.vocabulary import COMPONENT_TYPES, INDEX_BUFFER, VERTEX_BUFFER, WIDTHS, Json
 
-_COMPONENT_CODES = {dtype: code for code, dtype in COMPONENT_TYPES.items()}
+COMPONENT_CODES = {dtype: code for code, dtype in COMPONENT_TYPES.items()}
 _TYPE_NAMES = {width: name for name, width in WIDTHS.items()}
 _MESHOPT = "EXT_meshopt_compression"
 
@@ -49,7 +49,7 @@ class Builder:
         self.byte_count += len(data) + len(padding)
         return view
 
-    def _add_rows(self, rows: Array, target: int | None) -> int:
+    def add_rows(self, rows: Array, target: int | None = None) -> int:
         settings: Json = {"target": target} if target else {}
         if target == VERTEX_BUFFER and (odd_bytes := -rows[0].nbytes % 4):
             rows = np.pad(rows, ((0, 0), (0, odd_bytes // rows.itemsize)))
@@ -75,8 +75,8 @@ class Builder:
     ) -> int:
         rows = np.ascontiguousarray(values).reshape(len(values), -1)
         accessor = {
-            "bufferView": self._add_rows(rows, target),
-            "componentType": _COMPONENT_CODES[rows.dtype],
+            "bufferView": self.add_rows(rows, target),
+            "componentType": COMPONENT_CODES[rows.dtype],
             "count": len(rows),
             "type": _TYPE_NAMES[rows.shape[1]],
         }

@@ -32,6 +32,7 @@ def write_layers(
             "scale": float(each.scale),
             "bias": float(each.bias),
         }
+        | ({"tension": each.tension} if each.tension else {})
         for each in layers
     ]
     if described:
@@ -46,12 +47,11 @@ def read_layers(material: Json, read_texture: Callable[[Json | None], Texture | 
     for layer in described:
         if layer.get("type", "height") not in _KINDS:
             raise damaged("a layer of displacement is neither a height nor a vector")
+        if layer.get("tension") not in (None, "compression", "stretch"):
+            raise damaged("a layer of displacement has a tension that is neither compression nor stretch")
         if texture := read_texture(layer["texture"]):
-            layers.append(
-                Displacement(
-                    texture, number(layer, "scale", 1), number(layer, "bias", 0), layer.get("type") == "vector"
-                )
-            )
+            scale, bias = number(layer, "scale", 1), number(layer, "bias", 0)
+            layers.append(Displacement(texture, scale, bias, layer.get("type") == "vector", layer.get("tension")))
     return tuple(layers)
 
 

@@ -31,6 +31,8 @@ class Grid:
 def grids_of(scene: Scene, exact: Collection[int]) -> dict[int, Grid]:
     """By mesh, but for the `exact` ones. A node's levels share one, and so do all the meshes of a skeleton."""
     exact = {*exact, *_displaced_along_normals(scene), *_impostors(scene)}
+    # A cage is in its mesh's space, and its heights are in that mesh's units.
+    exact |= {number for number, mesh in enumerate(scene.meshes) if mesh.cage}
     groups: dict[tuple[int | None, int | None], list[int]] = {}
     for node in scene.nodes:
         if node.mesh is not None:

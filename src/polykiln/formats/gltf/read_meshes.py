@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from polykiln.formats.gltf.accessors import as_floats, count_of, is_normalized, 
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, decode_draco
 from polykiln.formats.gltf.displacement import BOUNDS, DIRECTION, read_patches, shell_of
 from polykiln.formats.gltf.document import Document, extension, extras_of, name_of, numbers, whole
+from polykiln.formats.gltf.subdivision import read_cage
 from polykiln.formats.gltf.vocabulary import TRIANGLE_FAN, TRIANGLE_STRIP, TRIANGLES, Json
 from polykiln.formats.polygons import strip_triangles, used_rows
 from polykiln.formats.unit_vectors import finite
@@ -83,7 +85,7 @@ def read_mesh(document: Document, index: int) -> PolyMesh:
         morphs.append(Morph(_target_name(described, target), offsets, joined(f"NORMAL {target}"), weight))
     patches = [piece.patches for piece in pieces if piece.patches]
     materials = np.array([piece.material for piece in pieces], np.int32)
-    return PolyMesh(
+    mesh = PolyMesh(
         positions=positions,
         corners=np.concatenate([piece.corners + first for piece, first in zip(pieces, firsts, strict=False)]),
         material_ids=np.repeat(materials, [len(piece.corners) // 3 for piece in pieces]),
@@ -98,6 +100,7 @@ def read_mesh(document: Document, index: int) -> PolyMesh:
         name=name_of(described),
         extras=extras_of(described, without="targetNames"),
     )
+    return replace(mesh, cage=read_cage(document, described, mesh))
 
 
 def morph_weights(item: Json, count: int) -> Sequence[float]:

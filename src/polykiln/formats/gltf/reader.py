@@ -11,6 +11,7 @@ from polykiln.core.mesh import PolyMesh
 from polykiln.core.parallel import parallel_map
 from polykiln.core.rig import Rig
 from polykiln.core.scene import Node, Scene
+from polykiln.formats.cages import with_cage
 from polykiln.formats.checks import check_indices, check_node_count, check_size, damaged, no_faces, quoted
 from polykiln.formats.gltf.bind_space import with_fronts_kept
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, MESHOPT_EXTENSIONS
@@ -28,6 +29,7 @@ from polykiln.formats.gltf.read_nodes import (
     node_tree,
 )
 from polykiln.formats.gltf.read_rig import read_clips, read_skeleton
+from polykiln.formats.gltf.subdivision import EXTENSION as SUBDIVISION_EXTENSION
 from polykiln.formats.gltf.vocabulary import COVERAGE_KEY, Json
 from polykiln.formats.linked_files import LinkedFiles
 
@@ -37,6 +39,7 @@ _READ_EXTENSIONS = (
     DISPLACEMENT_EXTENSION,
     DRACO_EXTENSION,
     INSTANCING_EXTENSION,
+    SUBDIVISION_EXTENSION,
     "KHR_mesh_quantization",
     "KHR_texture_transform",
     "MSFT_lod",
@@ -148,7 +151,8 @@ class _SceneReader:
                 self._warnings.append("Levels of detail that change more than a node's mesh were left out.")
             return node
         mesh, *lods = map(self._mesh_of, self._levels[index])
-        skins = [skin for each in (mesh, *lods) if (skin := self._meshes[each].skin)]
+        shown = [self._meshes[each] for each in (mesh, *lods)]
+        skins = [each.skin for each in (*shown, *(each.cage.mesh for each in shown if each.cage)) if each.skin]
         if "skin" not in described or not skins:
             return replace(node, mesh=mesh, lods=tuple(lods))
         for skin in skins:
@@ -165,8 +169,12 @@ class _SceneReader:
         mesh = self._meshes[number]
         if "weights" not in node or not mesh.morphs:
             return number
-        weights = zip(mesh.morphs, morph_weights(node, len(mesh.morphs)), strict=True)
-        self._meshes.append(replace(mesh, morphs=tuple(replace(each, default_weight=own) for each, own in weights)))
+
+        def weighted(surface: PolyMesh) -> PolyMesh:
+            weights = zip(surface.morphs, morph_weights(node, len(mesh.morphs)), strict=True)
+            return replace(surface, morphs=tuple(replace(each, default_weight=own) for each, own in weights))
+
+        self._meshes.append(with_cage(mesh, weighted))
         return len(self._meshes) - 1
 
     def _add_instances(self, nodes: list[Node], index: int) -> None:

@@ -11,6 +11,7 @@ from polykiln.core.mesh import Attribute, Mesh, PolyMesh, Skin
 from polykiln.core.patches import Patches
 from polykiln.formats.gltf.builder import Builder, labelled
 from polykiln.formats.gltf.displacement import BOUNDS, DIRECTION, write_patches
+from polykiln.formats.gltf.subdivision import write_cage
 from polykiln.formats.gltf.vocabulary import INDEX_BUFFER, VERTEX_BUFFER, Json
 from polykiln.formats.gltf.write_materials import every_texture_of, textures_of
 from polykiln.formats.polygons import faces_by_id, used_rows
@@ -84,6 +85,11 @@ def write_mesh(builder: Builder, mesh: PolyMesh, primitives: list[Primitive]) ->
     ]
     for item, primitive in zip(described["primitives"], primitives, strict=True):
         write_patches(builder, item, primitive.patches)
+    materials = [primitive.material for primitive in primitives if primitive.material is not None]
+    if mesh.cage:
+        write_cage(builder, described, mesh)
+        ids = mesh.cage.mesh.material_ids
+        materials += [] if ids is None else np.unique(ids[ids >= 0]).tolist()
     if mesh.morphs:
         described["weights"] = [float(morph.default_weight) for morph in mesh.morphs]
         if isinstance(described.setdefault("extras", {}), dict):
@@ -94,7 +100,7 @@ def write_mesh(builder: Builder, mesh: PolyMesh, primitives: list[Primitive]) ->
         vertices=sum(len(primitive.attributes["POSITION"]) for primitive in primitives),
         byte_count=builder.byte_count - start,
         decoded_count=builder.decoded_count - decoded_start,
-        materials=tuple(primitive.material for primitive in primitives if primitive.material is not None),
+        materials=tuple(materials),
     )
 
 

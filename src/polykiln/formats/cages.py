@@ -1,0 +1,53 @@
+"""Keeps a mesh's cage in step with what happens to the mesh."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from polykiln.core.mesh import PolyMesh
+from polykiln.core.scene import Scene
+
+# Scales that agree to this many digits share their materials.
+_DIGITS = 5
+
+
+def with_cage(mesh: PolyMesh, change: Callable[[PolyMesh], PolyMesh]) -> PolyMesh:
+    """Both changed alike. The cage keeps its tables for as long as it keeps its corners."""
+    changed = change(replace(mesh, cage=None))
+    if mesh.cage is None:
+        return changed
+    own = change(mesh.cage.mesh)
+    tables = {} if own.corners is mesh.cage.mesh.corners else {"plans": None, "uv_plans": None}
+    return replace(changed, cage=replace(mesh.cage, mesh=own, **tables))
+
+
+def with_scaled_layers(scene: Scene, scales: Mapping[int, float]) -> Scene:
+    """For cages that have been scaled, by mesh. A displaced material is copied where its users now disagree."""
+    users: dict[int, dict[float, list[int]]] = {}
+    for index, mesh in enumerate(scene.meshes):
+        for own, scale in ((mesh, 1.0), (mesh.cage and mesh.cage.mesh, scales.get(index, 1.0))):
+            for material in np.unique(own.material_ids).tolist() if own and own.material_ids is not None else ():
+                if material >= 0 and scene.materials[material].displacements:
+                    users.setdefault(material, {}).setdefault(float(f"{scale:.{_DIGITS}e}"), []).append(index)
+    materials, meshes = list(scene.materials), list(scene.meshes)
+    for material, by_scale in users.items():
+        original = scene.materials[material]
+        for place, scale in enumerate(sorted(by_scale, key=lambda scale: scale != 1)):
+            layers = (
+                replace(each, scale=each.scale * scale, bias=each.bias * scale) for each in original.displacements
+            )
+            scaled = replace(original, displacements=tuple(layers))
+            if place == 0:
+                materials[material] = scaled
+                continue
+            for index in by_scale[scale]:
+                meshes[index] = _wearing(meshes[index], material, len(materials))
+            materials.append(replace(scaled, name=f"{original.name}.{place}"))
+    return replace(scene, materials=tuple(materials), meshes=tuple(meshes))
+
+
+def _wearing(mesh: PolyMesh, old: int, new: int) -> PolyMesh:
+    assert mesh.cage is not None and (ids := mesh.cage.mesh.material_ids) is not None
+    own = replace(mesh.cage.mesh, material_ids=np.where(ids == old, np.int32(new), ids))
+    return replace(mesh, cage=replace(mesh.cage, mesh=own))
