@@ -41,15 +41,29 @@ class Morph:
     normals: F32_2D | None = None
     default_weight: float = 0.0
 
+    def take(self, vertices: Array) -> "Morph":
+        normals = None if self.normals is None else self.normals[vertices]
+        return replace(self, positions=self.positions[vertices], normals=normals)
+
+
+INFINITELY_SHARP = 10.0
+
 
 @dataclass(frozen=True)
 class Creases:
-    """Subdivision sharpness, where 10 is infinitely sharp."""
+    """Subdivision sharpness, from 0 to `INFINITELY_SHARP`."""
 
     edges: I32_2D  # pairs of vertices
     edge_sharpness: F32_1D
     vertices: I32_1D
     vertex_sharpness: F32_1D
+
+    def renumbered(self, numbers: Array) -> "Creases | None":
+        """Given each vertex's new number, or -1 where it is gone. None if no crease is left."""
+        edges, vertices = numbers[self.edges].astype(np.int32), numbers[self.vertices].astype(np.int32)
+        has_edge, has_vertex = (edges >= 0).all(axis=1), vertices >= 0
+        kept = edges[has_edge], self.edge_sharpness[has_edge], vertices[has_vertex], self.vertex_sharpness[has_vertex]
+        return Creases(*kept) if has_edge.any() or has_vertex.any() else None
 
 
 Boundary = Literal["none", "edge-only", "edge-and-corner"]
@@ -65,6 +79,8 @@ class Rules:
     is_chaikin: bool = False  # how sharpness decays
     linear_uvs: LinearUvs = "corners-plus1"
     holes: I32_1D = field(default_factory=lambda: np.zeros(0, np.int32))  # faces that shape it, but are not drawn
+    smooth_triangles: bool = False  # Pixar's heavier weights for the edges of triangles
+    scheme: Literal["catmull-clark", "bilinear", "loop"] = "catmull-clark"  # Loop is refined as Catmull-Clark
 
 
 @dataclass(frozen=True)
