@@ -48,6 +48,7 @@ def with_scaled_layers(scene: Scene, scales: Mapping[int, float]) -> Scene:
 
 
 def _wearing(mesh: PolyMesh, old: int, new: int) -> PolyMesh:
-    assert mesh.cage is not None and (ids := mesh.cage.mesh.material_ids) is not None
+    assert mesh.cage is not None and mesh.cage.mesh.material_ids is not None
+    ids = mesh.cage.mesh.material_ids
     own = replace(mesh.cage.mesh, material_ids=np.where(ids == old, np.int32(new), ids))
     return replace(mesh, cage=replace(mesh.cage, mesh=own))
