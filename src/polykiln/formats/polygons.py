@@ -8,6 +8,7 @@ import numpy as np
 from polykiln.core.arrays import I32_1D, Array
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.formats.unique_rows import unique_rows
+from polykiln.geometry.edge_keys import edge_keys
 
 
 def starts_of(sizes: Array) -> I32_1D:
@@ -70,7 +71,24 @@ def take_polygons(mesh: PolyMesh, faces: Array) -> PolyMesh:
         material_ids=None if mesh.material_ids is None else mesh.material_ids[faces],
         group_ids=None if mesh.group_ids is None else mesh.group_ids[faces],
         patches=mesh.patches and mesh.patches.take(faces),
+        rules=mesh.rules and replace(mesh.rules, holes=_places_among(faces, mesh.rules.holes)),
     )
+
+
+def _places_among(faces: Array, chosen: Array) -> I32_1D:
+    return np.flatnonzero(np.isin(faces, chosen) if len(chosen) else chosen).astype(np.int32)
+
+
+def half_edges(mesh: PolyMesh) -> Array:
+    """For each corner, its vertex and the next of its face."""
+    starts, following = starts_of(face_sizes(mesh)), np.arange(1, len(mesh.corners) + 1)
+    has_corners = np.diff(starts) > 0
+    following[starts[1:][has_corners] - 1] = starts[:-1][has_corners]
+    return np.stack([mesh.corners, mesh.corners[following]], axis=1)
+
+
+def are_edges(mesh: PolyMesh, pairs: Array) -> Array:
+    return np.isin(edge_keys(*pairs.T), edge_keys(*half_edges(mesh).T))
 
 
 def rewound(mesh: PolyMesh) -> PolyMesh:
@@ -83,24 +101,28 @@ def rewound(mesh: PolyMesh) -> PolyMesh:
 
 
 def split_vertices(mesh: PolyMesh) -> PolyMesh:
-    """With one row of every attribute per vertex. The mesh has no skin, morphs or creases."""
+    """With one row of every attribute per vertex, and so without creases. The mesh has no skin or morphs."""
     attributes = (mesh.normals, mesh.tangents, mesh.colors, *mesh.uv_sets)
     own_indices = [each.indices for each in attributes if each and each.indices is not None]
     if not own_indices:
         return mesh
     firsts, corners = unique_rows(np.stack([mesh.corners, *own_indices], axis=1))
     split = map_attributes(mesh, lambda each: Attribute(each.values[each.rows(mesh.corners)[firsts]]))
-    return _over_vertices(split, mesh.corners[firsts], corners)
+    return _over_vertices(replace(split, creases=None), mesh.corners[firsts], corners)
 
 
 def without_unused_rows(mesh: PolyMesh) -> PolyMesh:
-    """With only the vertices and attribute rows that faces use. The mesh has no skin, morphs or creases."""
+    """With only the vertices and attribute rows that faces use. The mesh has no skin or morphs."""
     vertices, corners = used_rows(mesh.corners)
 
     def trim(attribute: Attribute) -> Attribute:
         rows, indices = (vertices, None) if attribute.indices is None else used_rows(attribute.indices)
         return Attribute(attribute.values[rows], indices)
 
+    if mesh.creases:
+        numbers = np.full(len(mesh.positions), -1, np.int32)
+        numbers[vertices] = np.arange(len(vertices))
+        mesh = replace(mesh, creases=mesh.creases.renumbered(numbers))
     return _over_vertices(map_attributes(mesh, trim), vertices, corners)
 
 

@@ -19,6 +19,7 @@ from polykiln.formats.obj.libraries import find_textures, read_libraries
 from polykiln.formats.obj.materials import plan_materials
 from polykiln.formats.obj.parts import joined_groups, smoothing_normals, split_parts
 from polykiln.formats.obj.statements import Statements, split_statement
+from polykiln.formats.obj.tags import with_tags
 from polykiln.formats.polygons import face_starts_of, starts_of, without_lines
 from polykiln.formats.text import map_chunks
 from polykiln.formats.values import flip_v, linear_colors, positions_and_origin, white_of
@@ -40,6 +41,8 @@ def read_obj(path: Path) -> Scene:
     statements = Statements(chunks, files.warnings)
     mesh, origin = _whole_mesh(chunks, statements, files.warnings)
     del chunks
+    if statements.tags:
+        mesh = with_tags(mesh, statements.tags, files.warnings)
     states = (statements.objects, statements.groups, statements.materials, statements.smoothing)
     (object_names, group_names, material_names, smoothing_names), ids = zip(
         *(state.per_face(mesh.face_count) for state in states), strict=True

@@ -12,8 +12,8 @@ from polykiln.formats.obj.chunks import Chunk
 from polykiln.formats.text import decode
 
 _FREE_FORM = ("curv", "curv2", "surf", "cstype", "deg", "parm", "vp", "trim", "hole", "scrv", "sp", "end", "bmat")
-# Hints to renderers and subdividers, which do not change the polygons.
-_HINTS = ("t", "mg", "lod", "bevel", "c_interp", "d_interp", "shadow_obj", "trace_obj", "usemap", "maplib", "step")
+# Hints to renderers, which do not change the polygons.
+_HINTS = ("mg", "lod", "bevel", "c_interp", "d_interp", "shadow_obj", "trace_obj", "usemap", "maplib", "step")
 _MOST_UNKNOWN_SHOWN = 3
 
 
@@ -36,6 +36,7 @@ class Statements:
     def __init__(self, chunks: Sequence[Chunk], warnings: list[str]) -> None:
         self.objects, self.groups, self.materials, self.smoothing = State(), State(), State(), State()
         self.libraries: dict[str, None] = {}
+        self.tags: list[str] = []
         self._polypaint: list[str] = []
         states = {"o": self.objects, "g": self.groups, "usemtl": self.materials, "s": self.smoothing}
         others: dict[str, None] = {}
@@ -47,6 +48,8 @@ class Statements:
                     states[keyword].changes[first_face + faces_before] = rest
                 elif keyword == "mtllib":
                     self.libraries[rest] = None
+                elif keyword == "t":
+                    self.tags.append(rest)
                 elif keyword == "#mrgb":
                     self._polypaint.append(rest)
                 elif not keyword.startswith("#") and keyword not in (*_HINTS, ""):
