@@ -3,7 +3,7 @@
 import numpy as np
 
 from polykiln.core.arrays import F32_1D, F32_2D, Array
-from polykiln.core.mesh import PolyMesh, Rules
+from polykiln.core.mesh import INFINITELY_SHARP, PolyMesh, Rules
 from polykiln.core.plans import KIND_BITS, NODE, SPLINE, Plans
 from polykiln.geometry.subdivision.adaptive.kinds import find_kinds
 from polykiln.geometry.subdivision.adaptive.limits import check_weight_count
@@ -11,7 +11,7 @@ from polykiln.geometry.subdivision.adaptive.neighbourhoods import Cells, Fans, d
 from polykiln.geometry.subdivision.adaptive.trees import Trees, distinct_rows, grow_trees
 from polykiln.geometry.subdivision.faces import number_faces
 from polykiln.geometry.subdivision.step import Step
-from polykiln.geometry.subdivision.topology import INFINITELY_SHARP, topology_of
+from polykiln.geometry.subdivision.topology import topology_of
 from polykiln.geometry.subdivision.uvs import uv_cage
 
 # How far a cap may be from the limit at the same coordinates, in diagonals of the cage.
@@ -116,7 +116,7 @@ def _least_turned(fans: Fans, origins: Array) -> tuple[Array, Array, Cells]:
 def _at_unit_size(mesh: PolyMesh) -> F32_2D:
     """Vertices that no face uses, or that are not finite, do not count."""
     points = mesh.positions.astype(np.float64)
-    is_finite = np.isfinite(points).all(axis=1)
+    is_finite = np.isfinite(points).min(axis=1)
     counted = points[is_finite & (np.bincount(mesh.corners, minlength=len(points)) > 0)]
     if not len(counted) or not (diagonal := np.linalg.norm(np.ptp(counted, axis=0))):
         return np.zeros((len(points), 3), np.float32)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.geometry.subdivision.topology import INFINITELY_SHARP
+from polykiln.core.mesh import INFINITELY_SHARP
 
 # The limit is ring within ring of splines. A cap is fitted and judged at these points of each, in eighths of its side.
 _OUTER_SAMPLES = tuple((u, v) for u in (0, 2, 4, 6) for v in (0, 2, 4, 6) if max(u, v) >= 4)
@@ -86,7 +86,8 @@ def _as_bezier(grid: Array, quarter: int, sharpness: Array) -> Array:
 @functools.cache
 def _bezier_from_spline(is_first_sharp: bool, is_last_sharp: bool) -> Array:
     first, last = ([0, 6, 0, 0] if is_sharp else [1, 4, 1, 0] for is_sharp in (is_first_sharp, is_last_sharp))
-    return np.array([first, [0, 4, 2, 0], [0, 2, 4, 0], last[::-1]]) / 6
+    matrix: Array = np.array([first, [0, 4, 2, 0], [0, 2, 4, 0], last[::-1]]) / 6
+    return matrix
 
 
 def _bezier_basis(uv: Array) -> Array:

@@ -6,9 +6,9 @@ import numpy as np
 
 from polykiln.core.arrays import F32_1D, F32_2D, F32_3D, F64_2D, I32_1D, I32_2D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
+from polykiln.core.mesh import INFINITELY_SHARP
 from polykiln.core.parallel import run_ranges
 from polykiln.core.plans import CAP, KIND_BITS, NODE, Plans
-from polykiln.geometry.subdivision.topology import INFINITELY_SHARP
 
 _KIND_MASK = (1 << KIND_BITS) - 1
 _Four = tuple[float, float, float, float]

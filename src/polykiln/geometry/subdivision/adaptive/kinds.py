@@ -10,12 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from polykiln.core.arrays import Array
+from polykiln.core.mesh import INFINITELY_SHARP
 from polykiln.geometry.subdivision.adaptive.caps import fit_cap
 from polykiln.geometry.subdivision.adaptive.limits import MOST_DEPTH, MOST_RING, TooCostly, check_weight_count
-from polykiln.geometry.subdivision.adaptive.neighbourhoods import Cells, Fans, describe, fans_of, grids_of, rings_of
+from polykiln.geometry.subdivision.adaptive.neighbourhoods import Cells, describe, fans_of, grids_of, rings_of
 from polykiln.geometry.subdivision.stencils import step_stencils, tangent_stencils
 from polykiln.geometry.subdivision.step import Step
-from polykiln.geometry.subdivision.topology import INFINITELY_SHARP, Topology
+from polykiln.geometry.subdivision.topology import Topology
 
 # Where each quarter's 4 by 4 points are in the 5 by 5, and the corner of the quad that it lies at.
 _QUARTER_SLOTS = np.arange(16) // 4 * 5 + np.arange(16) % 4 + np.array([0, 1, 5, 6])[:, None]
@@ -95,7 +96,7 @@ def find_kinds(topology: Topology, origins: Array, keys: Array, sizes: Array, ri
                 to_rings[row : row + size, :size].toarray(),
                 to_grids[grid_rows[cell] : grid_rows[cell] + 25, :size].toarray(),
                 sharpness[cell],
-                quarter,
+                int(quarter),
                 tangents[2 * index : 2 * index + 2][:, rings[starts[cell] : starts[cell] + size]].toarray(),
             )
             cap_rows[cell] = rows.add(sparse.csr_array(np.concatenate(cap)))
@@ -174,7 +175,7 @@ def _tangents(topology: Topology, corners: Array) -> sparse.csr_array:
     """Two rows for each corner, which span the tangent plane there."""
     if not len(corners):
         return sparse.csr_array((0, topology.vertex_count))
-    fans: Fans = fans_of(topology)
+    fans = fans_of(topology)
     towards = sparse.vstack([*tangent_stencils(topology), sparse.eye_array(topology.vertex_count)], format="csr")
     points = towards[2 * len(fans.vertices) + fans.vertices]
     here, ahead, behind = points[corners], points[fans.nexts[corners]], points[fans.previous[corners]]

@@ -10,9 +10,10 @@ import numpy as np
 
 from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
+from polykiln.core.mesh import INFINITELY_SHARP
 from polykiln.geometry.grouping import group_by_key
 from polykiln.geometry.subdivision.adaptive.limits import MOST_RING, TooCostly
-from polykiln.geometry.subdivision.topology import INFINITELY_SHARP, Topology
+from polykiln.geometry.subdivision.topology import Topology
 
 # An odd number with well-mixed bits: 2**64 over the golden ratio, as a signed word.
 _MIXER = -7046029254386353131

@@ -99,7 +99,7 @@ def _grow(kinds: Kinds, stencils: _Stencils, blocks: _Blocks, tolerance: float) 
         elif not level.is_cap.all():
             raise TooCostly("the faces round a vertex never become regular. Remove degenerate faces.")
         levels.append(level)
-        weight_count += np.where(level.is_cap, 16, 25) @ sizes[level.plans]
+        weight_count += int(np.where(level.is_cap, 16, 25) @ sizes[level.plans])
         parents, quarters = np.nonzero((kinds.quarters[level.kinds] >= 0) & ~level.is_cap[:, None])
         children = level.kinds[parents], quarters
         rows = kinds.quarter_rows[children]
