@@ -14,6 +14,7 @@ import numpy as np
 
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, Array
 from polykiln.core.kernels import inline, kernel
+from polykiln.core.mesh import INFINITELY_SHARP
 from polykiln.core.parallel import run_ranges
 from polykiln.geometry.subdivision.sharpness import SharpVertices, decay
 from polykiln.geometry.subdivision.topology import Topology
@@ -60,6 +61,8 @@ class Step:
         edge_sharpness, vertex_sharpness = np.zeros(len(edges), np.float32), np.zeros(self.vertex_count, np.float32)
         edge_sharpness[2 * self.decay.edges[:, None] + (0, 1)] = self.decay.halves
         vertex_sharpness[: parent.vertex_count] = self.decay.vertex_sharpness
+        if parent.is_bilinear:
+            edge_sharpness[:] = vertex_sharpness[:] = INFINITELY_SHARP
         starts = np.arange(0, len(corners) + 1, 4, dtype=np.int32)
         sharpness = edge_sharpness, vertex_sharpness
         return Topology(corners, starts, corner_edges, edges, *sharpness, self.is_hole, parent.is_chaikin)

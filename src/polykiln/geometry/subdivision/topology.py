@@ -27,6 +27,7 @@ class Topology:
     is_hole: BOOL_1D  # with the faces that the boundary rule "none" leaves out
     is_chaikin: bool = False
     smooth_triangles: bool = False
+    is_bilinear: bool = False  # all is sharp, and so are all its children. From there on, sharpness alone does it
 
     @property
     def vertex_count(self) -> int:
@@ -94,8 +95,8 @@ def topology_of(mesh: PolyMesh) -> Topology:
     vertex_sharpness[~(is_manifold | is_on_spine)] = INFINITELY_SHARP
     if rules.boundary == "edge-and-corner":
         vertex_sharpness[face_counts == 1] = INFINITELY_SHARP
-    sharpness = edge_sharpness, vertex_sharpness
-    return Topology(corners, starts, corner_edges, edges, *sharpness, is_hole, rules.is_chaikin, rules.smooth_triangles)
+    switches = rules.is_chaikin, rules.smooth_triangles, rules.scheme == "bilinear"
+    return Topology(corners, starts, corner_edges, edges, edge_sharpness, vertex_sharpness, is_hole, *switches)
 
 
 def creases_of(topology: Topology) -> Creases | None:

@@ -48,7 +48,7 @@ class Refinement:
     def creases(self) -> Creases | None:
         if self.steps and not (self.steps[-1].decay.halves.any() or self.steps[-1].decay.vertex_sharpness.any()):
             return None
-        return creases_of(self.topology)
+        return None if self.cage.is_bilinear else creases_of(self.topology)
 
 
 def subdivide(mesh: PolyMesh, levels: int, *, limit: bool = False, normals: bool = False) -> PolyMesh:

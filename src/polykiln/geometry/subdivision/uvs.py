@@ -1,5 +1,7 @@
 """Values that jump at seams, as a cage of their own. Its borders are the seams, and its corners keep them linear."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from polykiln.core.arrays import F32_1D, I32_1D, Array
@@ -23,18 +25,16 @@ def seamed_cage(surface: Topology, attribute: Attribute, linear: LinearUvs) -> P
     owners = surface.corners[firsts]
     pairs = np.stack([corners, corners[surface.next_corners]], axis=1)
     of_corners, of_values = surface.edge_sharpness[surface.corner_edges], surface.vertex_sharpness[owners]
-    if linear == "all":
-        of_corners[:] = of_values[:] = INFINITELY_SHARP
-    else:
-        of_values = np.maximum(of_values, _seam_sharpness(surface, corners, owners, linear))
+    of_values = np.maximum(of_values, _seam_sharpness(surface, corners, owners, linear))
     sharp, pinned = np.flatnonzero(of_corners > 0), np.flatnonzero(of_values > 0).astype(np.int32)
     holes = np.flatnonzero(surface.is_hole).astype(np.int32)
+    rules = Rules(is_chaikin=surface.is_chaikin, holes=holes, smooth_triangles=surface.smooth_triangles)
     return PolyMesh(
         positions=np.ascontiguousarray(attribute.values[rows[firsts]], np.float32),
         corners=corners,
         face_starts=surface.face_starts,
         creases=Creases(pairs[sharp], of_corners[sharp], pinned, of_values[pinned]),
-        rules=Rules(is_chaikin=surface.is_chaikin, holes=holes, smooth_triangles=surface.smooth_triangles),
+        rules=replace(rules, scheme="bilinear") if linear == "all" or surface.is_bilinear else rules,
     )
 
 
