@@ -33,7 +33,7 @@ def write_cage(builder: Builder, described: Json, stand_in: PolyMesh) -> None:
         values = finite(attribute.values)
         return {"width": values.shape[1]} | tables(values=values, indices=attribute.indices)
 
-    content = {"version": VERSION, "boundary": rules.boundary, "chaikin": rules.is_chaikin}
+    content: Json = {"version": VERSION, "boundary": rules.boundary, "chaikin": rules.is_chaikin}
     content["linearUvs"] = rules.linear_uvs
     content |= tables(positions=mesh.positions, faceSizes=face_sizes(mesh), corners=mesh.corners)
     content |= tables(holes=rules.holes if len(rules.holes) else None)
