@@ -65,7 +65,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     convert.add_argument("target", type=Path, metavar="OUT.glb|.fbx|.obj|.ply")
     for name in CONVERT_OPTIONS:
         convert.add_argument(flag_of(name), metavar=DECLARATIONS[name].placeholder, help=DECLARATIONS[name].help)
-    convert.add_argument("--subdivide", metavar="N", help="Split each displaced triangle 4^N ways, along its maps.")
+    convert.add_argument("--limit", action="store_true", help="Move the subdivided vertices onto the limit surface.")
     compare.add_argument("first", type=Path, metavar="A", help="The reference.")
     compare.add_argument("second", type=Path, metavar="B")
     compare.add_argument("--report", type=Path, metavar="FILE.html", help="Also write a page of pictures.")

@@ -104,10 +104,9 @@ def _bake(arguments: Namespace) -> int:
 def _convert(arguments: Namespace) -> int:
     from polykiln.pipeline.convert import convert
 
-    with blaming(arguments.source):
-        flags = parse_options({name: getattr(arguments, name) for name in CONVERT_OPTIONS}, flag_of)
+    flags = {name: getattr(arguments, name) for name in CONVERT_OPTIONS}
     with showing_progress() as observer:
-        result = convert(arguments.source, arguments.target, observer, subdivide=arguments.subdivide, **flags)
+        result = convert(arguments.source, arguments.target, observer, limit=arguments.limit, **flags)
     if arguments.json:
         print_json(result)
     else:

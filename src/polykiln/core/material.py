@@ -54,6 +54,18 @@ class Displacement:
 
 
 @dataclass(frozen=True)
+class CageMap:
+    """A displacement map as a modelling tool names it. None is what the file leaves unsaid."""
+
+    texture: Texture = Texture(Image(""))
+    scale: float | None = None
+    bias: float | None = None
+    channel: int | None = None
+    is_vector: bool | None = None
+    unit: float = 1.0  # the file's own, in its meshes' units
+
+
+@dataclass(frozen=True)
 class Material:
     """Factors are linear and multiply their textures. The defaults suit a source that has no PBR material."""
 
@@ -74,6 +86,7 @@ class Material:
     double_sided: bool | None = None  # None where the file states no sidedness
     unlit: bool = False
     displacements: tuple[Displacement, ...] = ()  # they add up
+    cage_map: CageMap | None = None  # which only subdividing applies
     extensions: dict[str, Any] = field(default_factory=dict)  # other glTF extensions, with `Texture`s for references
     extras: object = None
 

@@ -81,6 +81,7 @@ class Rules:
     holes: I32_1D = field(default_factory=lambda: np.zeros(0, np.int32))  # faces that shape it, but are not drawn
     smooth_triangles: bool = False  # Pixar's heavier weights for the edges of triangles
     scheme: Literal["catmull-clark", "bilinear", "loop"] = "catmull-clark"  # Loop is refined as Catmull-Clark
+    is_stated: bool = False  # whether the file says that it is a cage. Otherwise these are its tool's defaults
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,8 @@ class PolyMesh(Surface):
     creases: Creases | None = None
     rules: Rules | None = None  # where the file states any
     cage: "Cage | None" = None  # whose limit surface these triangles stand in for
+    uncut: "PolyMesh | None" = None  # if its reader left out holes: all its faces, over the same vertices
+    is_split: bool = False  # whether its format repeats a vertex for each side of a seam
     name: str = ""
     extras: object = None
 

@@ -25,15 +25,18 @@ class _Format(NamedTuple):
     find_files: str | None = None
     states_units: bool = False
     read_every_level: str | None = None
+    splits_seams: bool = False
 
 
-_GLTF = _Format("a glTF file", "gltf.reader:read_gltf", "gltf.document:find_gltf_files", states_units=True)
+_GLTF = _Format(
+    "a glTF file", "gltf.reader:read_gltf", "gltf.document:find_gltf_files", states_units=True, splits_seams=True
+)
 _FBX = _Format("an FBX file", "native:read_fbx", "native:find_fbx_files", True, "native:read_fbx_levels")
 _USD = _Format("a USD file", "native:read_usd", "native:find_usd_files", states_units=True)
 _FORMATS = {
-    ".ply": _Format("a PLY file", "ply.reader:read_ply", "ply.reader:find_ply_files"),
+    ".ply": _Format("a PLY file", "ply.reader:read_ply", "ply.reader:find_ply_files", splits_seams=True),
     ".obj": _Format("an OBJ file", "obj.reader:read_obj", "obj.reader:find_obj_files"),
-    ".stl": _Format("an STL file", "stl:read_stl"),
+    ".stl": _Format("an STL file", "stl:read_stl", splits_seams=True),
     ".glb": _GLTF,
     ".gltf": _GLTF,
     ".fbx": _FBX,
@@ -74,6 +77,8 @@ def read_scene(path: Path, *, needs_surface: bool = True, every_level: bool = Fa
         raise PolykilnError(f"{path}: it cannot be read: {error.strerror}. Check its path and permissions.") from None
     except MemoryError:
         raise PolykilnError(f"{path}: there is not enough memory to read it. Split the model.") from None
+    if kind.splits_seams:
+        scene = replace(scene, meshes=tuple(replace(mesh, is_split=True) for mesh in scene.meshes))
     return replace(scene, states_units=kind.states_units, warnings=tuple(dict.fromkeys(scene.warnings)))
 
 

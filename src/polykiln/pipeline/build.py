@@ -15,7 +15,7 @@ from polykiln.core.warning_kinds import kind_of, warning
 from polykiln.pipeline.cache import StageCache
 from polykiln.pipeline.fingerprints import code_version, key_of, stamps_of
 from polykiln.pipeline.handoff.project_files import fitted_to_folder
-from polykiln.pipeline.inputs import Model, ModelFile, blaming
+from polykiln.pipeline.inputs import MapFile, Model, ModelFile, blaming
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.options import Options
@@ -42,7 +42,8 @@ class Asset:
 
 
 def models_of(job: Job) -> list[Model]:
-    return [job.model, *map(ModelFile, filter(None, [job.options.rig, *(job.options.clips or ())]))]
+    models = map(ModelFile, filter(None, [job.options.rig, *(job.options.clips or ())]))
+    return [job.model, *models, *map(MapFile, filter(None, [job.options.displacement_map]))]
 
 
 def files_of(job: Job) -> list[Path]:

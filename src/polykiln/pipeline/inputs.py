@@ -61,6 +61,26 @@ class ModelFile:
         return as_told(read_scene(self.path), up=up, unit=unit)
 
 
+class MapFile(ModelFile):
+    """A texture that an option names, with its UDIM tiles. It is watched and fingerprinted as a model is."""
+
+    def files(self) -> list[Path]:
+        from polykiln.formats.linked_files import LinkedFiles
+
+        files = LinkedFiles(self.path)
+        files.find_texture(self.path.name)
+        return list(dict.fromkeys(files.paths))
+
+    def check(self) -> None:
+        if not any(path.is_file() for path in self.files()):
+            raise PolykilnError(f"{self.path}: there is no such file. Check the path.")
+
+    def read(self, *, up: str | None = None, unit: str | None = None) -> "Scene":
+        from polykiln.core.scene import Scene
+
+        return Scene((), ())
+
+
 @dataclass(frozen=True)
 class ModelFiles:
     """The parts of one model."""

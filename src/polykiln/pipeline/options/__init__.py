@@ -18,6 +18,7 @@ from polykiln.pipeline.options.platforms import PlatformOptions
 from polykiln.pipeline.options.reporting import ReportingOptions
 from polykiln.pipeline.options.rig import RigOptions
 from polykiln.pipeline.options.running import RunningOptions
+from polykiln.pipeline.options.subdivision import SubdivisionOptions
 
 
 # The help lists the last base first.
@@ -34,6 +35,7 @@ class Options(
     RigOptions,
     PartOptions,
     GeometryImageOptions,
+    SubdivisionOptions,
     FormOptions,
     LevelOptions,
     PlatformOptions,
@@ -44,9 +46,11 @@ class Options(
         # Only now, since a recipe may give one and a flag the other.
         if self.rigid and not self.rig:
             raise PolykilnError("--rigid binds parts to the skeleton of --rig. Give that too.")
+        if self.map_options != (None, None, None) and not self.subdivide and self.as_ != "subdiv":
+            raise PolykilnError("a displacement map moves a subdivided cage. Give --subdivide too.")
         if self.as_ == "displaced":
             refuse_what_cannot_be_displaced(keep_uvs=self.keep_uvs, mirror=self.mirror, maps=self.maps)
 
 
 DECLARATIONS: dict[str, Declaration] = {option.name: option.metadata["declaration"] for option in fields(Options)}
-CONVERT_OPTIONS = ("up", "unit")
+CONVERT_OPTIONS = ("up", "unit", "subdivide", "displacement_map", "displacement_scale", "displacement_midpoint")
