@@ -182,8 +182,5 @@ def test_a_displaced_source_loses_its_displacement_with_a_warning(ball, tmp_path
 
 
 def test_what_cannot_be_subdivided_is_refused(ball, tmp_path):
-    plain = save(tmp_path / "plain.ply", *blob(1))
-    with pytest.raises(PolykilnError, match="no displacement"):
-        convert(plain, tmp_path / "a.glb", Observer(), subdivide=1)
     with pytest.raises(PolykilnError, match="--subdivide must be"):
         expanded(ball, tmp_path, levels="9")

@@ -39,8 +39,11 @@ _SIGNATURES = {
 }
 
 
-def decode_image(image: Image) -> Array:
-    """(height, width, 1 to 4 channels) of uint8, or of uint16 from any deeper file. Alpha is not premultiplied."""
+def decode_image(image: Image, *, keeps_floats: bool = False) -> Array:
+    """(height, width, 1 to 4 channels) of uint8, or of uint16 from any deeper file. Alpha is not premultiplied.
+
+    With `keeps_floats`, a file of floats gives float32, which may lie outside 0 to 1.
+    """
     if image.pixels is not None:
         return np.atleast_3d(image.pixels)
     encoded, suffix = _checked(image)
@@ -50,7 +53,7 @@ def decode_image(image: Image) -> Array:
         path.write_bytes(encoded)
         subject = f"the texture {quoted(image.name)}"
         pixels: Array = isolated(
-            f"{__name__}:read_pixels", path, image.name, subject=subject, size=len(encoded), reuse=True
+            f"{__name__}:read_pixels", path, image.name, keeps_floats, subject=subject, size=len(encoded), reuse=True
         )
     return pixels
 
@@ -67,7 +70,7 @@ def color_image(image: Image) -> Image:
     return Image(image.name, pixels=pixels)
 
 
-def read_pixels(path: Path, name: str) -> Array:
+def read_pixels(path: Path, name: str, keeps_floats: bool = False) -> Array:
     """Runs in a child process."""
     import OpenImageIO as oiio
 
@@ -83,11 +86,13 @@ def read_pixels(path: Path, name: str) -> Array:
     try:
         spec = file.spec()
         channels, dtype = min(spec.nchannels, 4), np.dtype(np.uint8 if spec.format.size() == 1 else np.uint16)
+        if keeps_floats and spec.format.basetype in (oiio.HALF, oiio.FLOAT, oiio.DOUBLE):
+            dtype = np.dtype(np.float32)
         count = spec.width * spec.height * max(spec.depth, 1)
         if count > MAX_PIXELS or (size := count * spec.nchannels * dtype.itemsize) > MAX_DECODED_BYTES:
             raise _too_large(name, spec.width, spec.height)
         allow(max(path.stat().st_size, size // _USUAL_BEST_RATIO))
-        pixels: Array | None = file.read_image(0, 0, 0, channels, dtype.name)
+        pixels: Array | None = file.read_image(0, 0, 0, channels, "float" if dtype.kind == "f" else dtype.name)
     finally:
         file.close()
     if pixels is None or pixels.ndim != 3 or pixels.size == 0:

@@ -19,6 +19,7 @@ from polykiln.formats.udim import FIRST_TILE, face_tiles, tile_offset, tile_set
 # An opacity map with fewer in-between texels than this share is a cut-out with soft edges.
 _CUT_OUT_SHARE = 0.1
 _WHITE = np.full((1, 1, 1), 255, np.uint8)
+CAGE_MAPS_LEFT_OUT = "Displacement maps were left out. To apply them, add --subdivide."
 _Plane = tuple[Image, int | None, float, float]  # an image, its channel, a gain and a bias
 
 
@@ -102,6 +103,11 @@ class _Builder:
             if image := self._files.image(each.file_name, each.beside, is_color=slot in ("color", "emissive")):
                 maps[slot] = replace(each.placement, image=image)
                 planes[slot] = (image, each.channel, each.gain[0], each.bias)
+        if "displacement" in maps:
+            material = replace(
+                material, cage_map=replace(plan.maps["displacement"].cage_map, texture=maps["displacement"])
+            )
+            self._files.warnings.append(CAGE_MAPS_LEFT_OUT)
         if "color" in maps:
             red, green, blue = map(share, plan.maps["color"].gain)
             color = (red, green, blue, material.base_color[3])

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from polykiln.core.material import Image, Material, Texture
+from polykiln.core.material import CageMap, Image, Material, Texture
 
 # A "bump" may hold heights or normals. Only its pixels tell.
-Slot = Literal["color", "opacity", "roughness", "metallic", "occlusion", "emissive", "normal", "bump"]
+Slot = Literal["color", "opacity", "roughness", "metallic", "occlusion", "emissive", "normal", "bump", "displacement"]
 ALPHA = 3
 UNPLACED = Texture(Image(""))
 
@@ -23,6 +23,7 @@ class MapPlan:
     channel: int | None = None  # for a single value; None leaves it to the image
     gain: tuple[float, float, float] = (1.0, 1.0, 1.0)
     bias: float = 0.0  # for a single value, after the gain
+    cage_map: CageMap = field(default_factory=CageMap)  # for displacement: all but its texture
 
 
 @dataclass(frozen=True)

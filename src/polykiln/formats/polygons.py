@@ -139,6 +139,13 @@ def without_lines(mesh: PolyMesh, warnings: list[str]) -> PolyMesh:
     return take_polygons(mesh, np.flatnonzero(is_face))
 
 
+def without_holes(mesh: PolyMesh) -> PolyMesh:
+    """They still shape a subdivided surface, so the whole is kept as `uncut`."""
+    if mesh.rules is None or len(mesh.rules.holes) == 0:
+        return mesh
+    return replace(take_polygons(mesh, np.delete(np.arange(mesh.face_count), mesh.rules.holes)), uncut=mesh)
+
+
 def faces_by_id(ids: Array) -> list[tuple[int, Array]]:
     """Each id, in rising order, with its faces. Ids come in runs, so only the runs are sorted."""
     if len(ids) == 0:

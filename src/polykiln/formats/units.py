@@ -14,7 +14,7 @@ _TURNS = {
     "y": [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
     "z": [[1, 0, 0], [0, 0, 1], [0, -1, 0]],
 }
-_METRES = {"um": 1e-6, "mm": 0.001, "cm": 0.01, "m": 1.0, "km": 1000.0, "in": 0.0254, "ft": 0.3048}
+METRES = {"um": 1e-6, "mm": 0.001, "cm": 0.01, "m": 1.0, "km": 1000.0, "in": 0.0254, "ft": 0.3048}
 
 
 def our_space_from(up: str, metres: float) -> F64_2D:
@@ -30,7 +30,7 @@ def as_told(scene: Scene, *, up: str | None, unit: str | None) -> Scene:
     if scene.states_units:
         ignored = "The file states its own up axis and unit, so those that were given were ignored."
         return replace(scene, warnings=(*scene.warnings, warning("ignored", ignored)))
-    turn, metres = np.array(_TURNS[up or "y"]), _METRES[unit or "m"]
+    turn, metres = np.array(_TURNS[up or "y"]), METRES[unit or "m"]
 
     def turned(rows: F32_2D, scale: float = 1.0) -> F32_2D:
         swapped: F32_2D = rows.take(np.abs(turn).argmax(axis=1), axis=1)
@@ -45,4 +45,7 @@ def as_told(scene: Scene, *, up: str | None, unit: str | None) -> Scene:
         )
         for mesh in scene.meshes
     )
-    return replace(scene, meshes=meshes, origin=turn @ scene.origin * metres)
+    materials = tuple(
+        replace(each, cage_map=each.cage_map and replace(each.cage_map, unit=metres)) for each in scene.materials
+    )
+    return replace(scene, meshes=meshes, materials=materials, origin=turn @ scene.origin * metres)

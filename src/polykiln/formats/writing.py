@@ -73,4 +73,7 @@ def losses(scene: Scene, file_name: str) -> list[str]:
         ),
     ]
     lost = [name for name, lacking, is_there in features if is_there and kind in lacking.split()]
-    return [f"{kind} cannot hold {', '.join(lost)}. Write a GLB to keep everything."] if lost else []
+    warnings = [f"{kind} cannot hold {', '.join(lost)}. Write a GLB to keep everything."] if lost else []
+    if kind in ("GLB", "PLY") and any(mesh.creases for mesh in meshes):
+        warnings.append(f"{kind} cannot hold the creases of a cage. Write an OBJ or an FBX, or add --subdivide.")
+    return warnings

@@ -8,7 +8,7 @@ import numpy as np
 from polykiln.core.arrays import F32_2D, F64_2D, I32_1D, I32_2D, U16_3D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.material import Displacement, Image, Material
-from polykiln.core.mesh import Attribute, Mesh
+from polykiln.core.mesh import Attribute, Mesh, Surface
 from polykiln.core.patches import PATTERN_POINTS, PATTERN_SEGMENTS, WHOLE, lattice_cells
 from polykiln.geometry.texture_sampling import sample_texture
 
@@ -21,7 +21,7 @@ class Owners(NamedTuple):
     edges: I32_1D  # for each edge, the one that places it, which may run the other way
 
 
-def welded_vertices(mesh: Mesh) -> I32_1D:
+def welded_vertices(mesh: Surface) -> I32_1D:
     """One number for vertices that stay together in every pose, and have one direction."""
     columns = [mesh.positions, *(morph.positions for morph in mesh.morphs)]
     if mesh.skin:

@@ -1,47 +1,52 @@
 """`polykiln convert`: a model in another format, with nothing cleaned or reduced."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.writing import encode_scene, losses
 from polykiln.pipeline.first_run import ensure_kernels
-from polykiln.pipeline.inputs import ModelFile, blaming
+from polykiln.pipeline.inputs import MapFile, ModelFile, blaming
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.options.forms import SUBDIVIDE
+from polykiln.pipeline.option_parsing import flag_of, parse_options
+from polykiln.pipeline.options import Options
 from polykiln.pipeline.output import check_output, publish
 
 _WRITABLE_SUFFIXES = (".glb", ".fbx", ".obj", ".ply")
 
 
-def convert(
-    source: Path,
-    target: Path,
-    observer: Observer,
-    *,
-    up: str | None = None,
-    unit: str | None = None,
-    subdivide: object = None,
-) -> dict[str, Any]:
+def convert(source: Path, target: Path, observer: Observer, *, limit: bool = False, **flags: Any) -> dict[str, Any]:
+    """`flags` are those of `CONVERT_OPTIONS`."""
+    with blaming(source):
+        options = Options(**parse_options(flags, flag_of))
     if target.suffix.lower() not in _WRITABLE_SUFFIXES:
         raise PolykilnError(f"{target}: the output's name must end in one of {', '.join(_WRITABLE_SUFFIXES)}.")
-    try:
-        levels = None if subdivide is None else SUBDIVIDE.parse(subdivide)
-    except ValueError as error:
-        raise PolykilnError(f"--subdivide {error}") from None
+    if limit and not options.subdivide:
+        raise PolykilnError("--limit moves the vertices that --subdivide makes. Give that too.")
     model = ModelFile(source)
     model.check()
-    inputs = model.files()
+    inputs = model.files() + (MapFile(options.displacement_map).files() if options.displacement_map else [])
     check_output(target.parent, [target.name], inputs)
     ensure_kernels(observer, [model])
     with blaming(source):
         with observer.task("read"):
-            scene = model.read(up=up, unit=unit)
-        if levels:
-            from polykiln.pipeline.displacement.expanding import subdivided
+            scene = model.read(up=options.up, unit=options.unit)
+        if options.subdivide:
+            from polykiln.pipeline.subdividing.scenes import subdivided_scene
 
             with observer.task("subdivide"):
-                scene = subdivided(scene, levels, keeps_normal_maps=target.suffix.lower() != ".ply")
+                scene = subdivided_scene(
+                    scene,
+                    options.subdivide,
+                    options,
+                    unit=options.unit,
+                    limit=limit,
+                    normals=target.suffix.lower() in (".glb", ".fbx"),
+                    keeps_normal_maps=target.suffix.lower() != ".ply",
+                )
+            if target.suffix.lower() in (".glb", ".ply"):  # they have done their work
+                scene = replace(scene, meshes=tuple(replace(mesh, creases=None) for mesh in scene.meshes))
         with observer.task("write"):
             files = encode_scene(scene, target.name)
     publish(target.parent, files, inputs)

@@ -43,8 +43,10 @@ class Source:
 def source_inputs(options: Options, name: str) -> tuple[object, ...]:
     """Whatever `prepare_source` depends on, besides the model."""
     reading = options.up, options.unit, options.rotate, options.crop, options.importance, options.static
+    smoothing = options.subdivide, bool(options.displacement_map), *options.map_options[1:]
     splitting = options.merge and name, options.texture_sets == "part", _may_bake(options)
-    return *reading, *splitting, options.crease_angle, len(options.clips or ()), bool(options.rig), options.rigid
+    rigging = len(options.clips or ()), bool(options.rig), options.rigid
+    return *reading, *smoothing, *splitting, options.crease_angle, *rigging
 
 
 def prepare_source(model: Model | Selection, name: str, options: Options, stages: Stages) -> Source:
@@ -99,6 +101,8 @@ def _may_bake(options: Options) -> bool:
 def _read(model: Model | Selection, options: Options) -> tuple[Flattened, tuple[int, ...], SetAside, tuple[str, ...]]:
     """With the spare nodes and the warnings. The scene's own arrays are released on return."""
     scene, aside = set_aside(model.read(up=options.up, unit=options.unit))
+    dropped = tuple(_what_is_dropped(scene, options))
+    scene = _as_high_poly(scene, options)
     if is_replaced := bool(options.rig) and moves(scene):
         scene = replace(scene, warnings=(*scene.warnings, "The source's own rig was frozen as it rests, and replaced."))
     elif not options.rig:
@@ -109,11 +113,20 @@ def _read(model: Model | Selection, options: Options) -> tuple[Flattened, tuple[
     keeps_motion = not (options.static or options.rig)
     spare = spare_nodes(scene, keeps_motion=keeps_motion) - {*aside.nodes} if options.merge or is_replaced else set()
     flat = flatten(scene, rotation=rotation, keeps_motion=keeps_motion)
-    return flat, tuple(sorted(spare)), aside, (*scene.warnings, *_what_is_dropped(scene))
+    return flat, tuple(sorted(spare)), aside, (*scene.warnings, *dropped)
 
 
-def _what_is_dropped(scene: Scene) -> Iterator[str]:
+def _as_high_poly(scene: Scene, options: Options) -> Scene:
+    if not options.subdivide:
+        return replace(scene, materials=tuple(replace(each, cage_map=None) for each in scene.materials))
+    from polykiln.pipeline.subdividing.scenes import subdivided_scene
+
+    finest = replace(scene, nodes=tuple(replace(node, lods=()) for node in scene.nodes))
+    return subdivided_scene(finest, options.subdivide, options, unit=options.unit)
+
+
+def _what_is_dropped(scene: Scene, options: Options) -> Iterator[str]:
     if any(node.lods for node in scene.nodes):
         yield "The source's own lower levels were dropped."
-    if any(mesh.creases for mesh in scene.meshes):
-        yield "Subdivision creases were dropped."
+    if not options.subdivide and any(mesh.creases for mesh in scene.meshes):
+        yield "Subdivision creases were dropped. To build from the smooth surface, add --subdivide."

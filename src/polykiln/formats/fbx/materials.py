@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import ufbx
 
-from polykiln.core.material import Material, Wrap
+from polykiln.core.material import CageMap, Material, Wrap
 from polykiln.formats.checks import quoted
 from polykiln.formats.fbx.binding import Held
 from polykiln.formats.material_plans import UNPLACED, MapPlan, MaterialPlan, Slot, share, upward_placement
@@ -20,9 +20,9 @@ def file_name_of(texture: Held) -> str:
 
 
 def plan_material(
-    material: Held, packed: dict[str, bytes], warnings: list[str], *, is_from_blender: bool
+    material: Held, packed: dict[str, bytes], warnings: list[str], *, is_from_blender: bool, unit: float
 ) -> MaterialPlan:
-    """`packed` gains the textures that are embedded."""
+    """`packed` gains the textures that are embedded. `unit` is the file's own, in its meshes' units."""
     pbr, classic = material.pbr, material.fbx
     is_classic = material.shader_type in _CLASSIC
     sources: dict[Slot, list[Held]] = {
@@ -34,6 +34,7 @@ def plan_material(
         "occlusion": [pbr.ambient_occlusion],
         "emissive": [pbr.emission_color, pbr.emission_factor],
         "bump": [pbr.normal_map, classic.normal_map, classic.bump],
+        "displacement": [classic.vector_displacement, classic.displacement, pbr.displacement_map],
     }
     maps, used = dict[Slot, MapPlan](), set()
     for slot, candidates in sources.items():
@@ -44,6 +45,14 @@ def plan_material(
                 maps[slot] = _map_plan(source.texture.file_textures[0], packed, is_from_blender)
                 if slot == "roughness" and source is candidates[1]:
                     maps[slot] = replace(maps[slot], gain=(-1.0, -1.0, -1.0), bias=1.0)
+                if slot == "displacement":
+                    is_vector = source is candidates[0]
+                    factor = classic.vector_displacement_factor if is_vector else classic.displacement_factor
+                    # Exporters write a factor of 1 whatever the artist set.
+                    scale = None if _value(factor, 1.0) in (0, 1) else _value(factor, 1.0)
+                    maps[slot] = replace(
+                        maps[slot], cage_map=CageMap(scale=scale, is_vector=is_vector or None, unit=unit)
+                    )
                 used.add(source.texture.element_id)
                 break
     for each in material.textures:

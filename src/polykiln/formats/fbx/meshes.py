@@ -3,18 +3,17 @@
 from collections.abc import Callable
 
 import numpy as np
+import ufbx
 
 from polykiln.core.arrays import F64_1D, I32_1D, Array
-from polykiln.core.mesh import Attribute, Creases, PolyMesh
+from polykiln.core.mesh import INFINITELY_SHARP, Attribute, Creases, PolyMesh, Rules
 from polykiln.formats.checks import check_indices, check_size
 from polykiln.formats.fbx.binding import Held, integers, numbers
-from polykiln.formats.polygons import face_starts_of, smallest_attribute, take_polygons, without_lines
+from polykiln.formats.polygons import face_starts_of, smallest_attribute, without_holes, without_lines
 from polykiln.formats.values import flip_v, linear_colors, positions_and_origin, stack_columns
 
-_INFINITELY_SHARP = 10
 
-
-def read_mesh(mesh: Held, warnings: list[str]) -> tuple[PolyMesh, F64_1D]:
+def read_mesh(mesh: Held, warnings: list[str], *, is_from_blender: bool) -> tuple[PolyMesh, F64_1D]:
     """With the point that its positions are measured from. Its material ids are places in a node's own list."""
     check_size(triangles=mesh.num_triangles, vertices=mesh.num_vertices)
     columns = list(numbers(mesh.vertices).T)
@@ -50,11 +49,22 @@ def read_mesh(mesh: Held, warnings: list[str]) -> tuple[PolyMesh, F64_1D]:
         group_ids=integers(mesh.face_group) if len(mesh.face_groups) > 1 else None,
         group_names=tuple(group.name or str(group.id) for group in mesh.face_groups),
         creases=_creases(mesh, corners),
+        rules=_rules(mesh, is_from_blender),
         name=mesh.name,
     )
-    if mesh.face_hole and (is_hole := numbers(mesh.face_hole)).any():
-        read = take_polygons(read, np.flatnonzero(~is_hole))
-    return without_lines(read, warnings), origin
+    return without_holes(without_lines(read, warnings)), origin
+
+
+def _rules(mesh: Held, is_from_blender: bool) -> Rules:
+    """FBX does not say how UVs subdivide, so they follow the exporting tool's default."""
+    return Rules(
+        boundary="edge-and-corner"
+        if mesh.subdivision_boundary == ufbx.SubdivisionBoundary.SHARP_CORNERS
+        else "edge-only",
+        linear_uvs="boundaries" if is_from_blender else "corners-plus1",
+        is_stated=mesh.subdivision_display_mode != ufbx.SubdivisionDisplayMode.DISABLED,
+        holes=np.flatnonzero(numbers(mesh.face_hole) if mesh.face_hole else []).astype(np.int32),
+    )
 
 
 def _signed(normals: Attribute, tangents: Attribute, bitangents: Attribute, corners: I32_1D) -> Attribute:
@@ -81,7 +91,7 @@ def _creases(mesh: Held, corners: I32_1D) -> Creases | None:
         return None
     return Creases(
         corners[numbers(mesh.edges)[edges]].reshape(-1, 2),
-        _floats(of_edges[edges].clip(max=1) * _INFINITELY_SHARP),
+        _floats(of_edges[edges].clip(max=1) * INFINITELY_SHARP),
         vertices.astype(np.int32),
-        _floats(of_vertices[vertices].clip(max=1) * _INFINITELY_SHARP),
+        _floats(of_vertices[vertices].clip(max=1) * INFINITELY_SHARP),
     )

@@ -128,7 +128,7 @@ class _SceneReader:
     def _show(self, node: Held) -> None:
         source, number = node.mesh, self._node_numbers[node.typed_id]
         if source.typed_id not in self._shapes:
-            mesh, origin = read_mesh(source, self._warnings)
+            mesh, origin = read_mesh(source, self._warnings, is_from_blender=self._is_from_blender)
             skin, clusters = read_skin(source, self._warnings) or (None, [])
             mesh = replace(mesh, skin=skin, morphs=tuple(read_morphs(source, self._warnings)))
             self._shapes[source.typed_id] = mesh, origin, clusters
@@ -163,7 +163,11 @@ class _SceneReader:
                 material = materials[slot]
                 if material.typed_id not in self._plans:
                     self._plans[material.typed_id] = plan_material(
-                        material, self._packed, self._warnings, is_from_blender=self._is_from_blender
+                        material,
+                        self._packed,
+                        self._warnings,
+                        is_from_blender=self._is_from_blender,
+                        unit=self._scene.metadata.geometry_scale,
                     )
                 numbers[slot] = self._palette.number(material.typed_id, self._plans[material.typed_id], uv_names)
             self._mesh_numbers[key] = len(self._meshes)

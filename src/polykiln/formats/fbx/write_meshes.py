@@ -8,6 +8,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, PolyMesh
+from polykiln.formats.fbx.creases import cage_records, crease_values
 from polykiln.formats.fbx.document import CENTIMETRES, properties, user_properties
 from polykiln.formats.fbx.records import Record, record
 from polykiln.formats.polygons import face_sizes, starts_of, take_polygons
@@ -41,7 +42,8 @@ def completed(mesh: PolyMesh, materials: Sequence[Material]) -> PolyMesh:
     bumps = [materials[each].normal_texture for each in material_slots(mesh)[0] if each >= 0]
     uv_set = next((bump.uv_set for bump in bumps if bump and bump.uv_set < len(mesh.uv_sets)), None)
     mesh = replace(mesh, tangents=mesh.normals and mesh.tangents)
-    lacks_tangents = uv_set is not None and not _is_whole(mesh.tangents)
+    # Triangles would make another surface of a cage, and importers make their own tangents once they subdivide it.
+    lacks_tangents = uv_set is not None and not mesh.creases and not _is_whole(mesh.tangents)
     if not mesh.face_count or not (lacks_tangents or (mesh.normals and not _is_whole(mesh.normals))):
         return mesh
     triangles = with_every_normal(triangulate(mesh))
@@ -80,6 +82,7 @@ def geometry_records(mesh: PolyMesh) -> list[Record]:
         record("GeometryVersion", 124),
         record("Vertices", mesh.positions.astype(np.float64) * CENTIMETRES),
         record("PolygonVertexIndex", corners),
+        *cage_records(mesh),
         *(element for _, element in elements),
         *layers,
     ]
@@ -108,6 +111,8 @@ def _elements(mesh: PolyMesh) -> Iterator[tuple[int, Record]]:
         values = record("UV", flip_v(finite(uvs.values).astype(np.float64)))
         indices = record("UVIndex", uvs.rows(mesh.corners).astype(np.int32))
         yield _element("UV", values, indices, name=uv_set_name(number), layer=number, is_indexed=True)
+    for kind, mapping, sharpness in crease_values(mesh):
+        yield _element(kind, record(kind, sharpness), mapping=mapping)
     used, places = material_slots(mesh)
     if used != [-1]:
         mapping, places = ("AllSame", places[:1]) if len(used) == 1 else ("ByPolygon", places)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.core.arrays import I32_1D
-from polykiln.core.material import Material, Wrap
+from polykiln.core.material import CageMap, Material, Wrap
 from polykiln.formats.checks import quoted
-from polykiln.formats.material_plans import UNPLACED, MapPlan, MaterialPlan, Slot, upward_placement
+from polykiln.formats.material_plans import ALPHA, UNPLACED, MapPlan, MaterialPlan, Slot, upward_placement
 from polykiln.formats.obj.libraries import Definition, MapStatement, finite_numbers
 
 _SLOTS: dict[str, Slot] = {
@@ -23,6 +23,8 @@ _SLOTS: dict[str, Slot] = {
     "map_norm": "normal",
     "map_bump": "bump",
     "bump": "bump",
+    "disp": "displacement",
+    "map_disp": "displacement",
 }
 
 
@@ -80,10 +82,22 @@ def _maps(definition: Definition, plain: Material, warnings: list[str], has_uvs:
             placement = upward_placement(replace(UNPLACED, wrap=(wrap, wrap)), offset, 0.0, scale)
             strength = _option(statement, "bm", 1.0)[0] if slot in ("normal", "bump") else 1.0
             gain = plain.emissive if slot == "emissive" and any(plain.emissive) else (strength, strength, strength)
-            maps.setdefault(slot, MapPlan(statement.file_name, definition.library, placement, gain=gain))
+            plan = MapPlan(statement.file_name, definition.library, placement, gain=gain)
+            maps.setdefault(slot, replace(plan, cage_map=_cage_map(statement)) if slot == "displacement" else plan)
         elif key != "map_ka" or "map_kd" not in definition.maps:  # exporters repeat the colour map there
             warnings.append(f"Maps of the kind {quoted(key)} were left out.")
     return maps
+
+
+def _cage_map(statement: MapStatement) -> CageMap:
+    """`-mm` gives a base and a gain. Some exporters give a strength as they do for bumps."""
+    channel = {"r": 0, "g": 1, "b": 2, "m": ALPHA, "l": 0}.get(statement.options.get("imfchan", ""))
+    stated = CageMap(channel=channel, is_vector=None if channel is None else False)
+    strength = _option(statement, "bm", 1.0)[0]
+    if "mm" in statement.options:
+        base, gain, *_ = _option(statement, "mm", 1.0)
+        return replace(stated, scale=gain * strength, bias=base * strength)
+    return replace(stated, scale=strength if "bm" in statement.options else None)
 
 
 def _option(statement: MapStatement, name: str, default: float) -> list[float]:

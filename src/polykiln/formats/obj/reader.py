@@ -8,7 +8,7 @@ import numpy as np
 
 from polykiln.core.arrays import I32_1D, U8_1D, Array
 from polykiln.core.errors import PolykilnError
-from polykiln.core.mesh import Attribute, PolyMesh
+from polykiln.core.mesh import Attribute, PolyMesh, Rules
 from polykiln.core.parallel import parallel_map
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.checks import check_indices, check_size, damaged, no_faces
@@ -29,11 +29,13 @@ _ROW_NAMES = ("vertex", "UV", "normal")
 _LIBRARY_LINE = re.compile(rb"(?i)(?:^|[\r\n])[ \t]*(mtllib[ \t](?:\\[\r\n]+|[^\r\n])*)")
 # More than an exporter's stray terminator.
 _UNWRITTEN = bytes(16)
+_BLENDER = b"# Blender"
 
 
 def read_obj(path: Path) -> Scene:
     files = LinkedFiles(path)
     with path.open("rb") as file:
+        is_from_blender = _BLENDER in file.read(2 * len(_BLENDER))
         file.seek(max(path.stat().st_size - len(_UNWRITTEN), 0))
         if file.read() == _UNWRITTEN:
             raise damaged("it ends in zero bytes, as an interrupted copy does")
@@ -41,6 +43,8 @@ def read_obj(path: Path) -> Scene:
     statements = Statements(chunks, files.warnings)
     mesh, origin = _whole_mesh(chunks, statements, files.warnings)
     del chunks
+    if is_from_blender:
+        mesh = replace(mesh, rules=Rules(linear_uvs="boundaries"))
     if statements.tags:
         mesh = with_tags(mesh, statements.tags, files.warnings)
     states = (statements.objects, statements.groups, statements.materials, statements.smoothing)

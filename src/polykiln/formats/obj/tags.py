@@ -44,7 +44,7 @@ def with_tags(mesh: PolyMesh, lines: Sequence[str], warnings: list[str]) -> Poly
     tags = [_parse(line) for line, name in zip(lines, names, strict=True) if name not in skipped]
     choices = dict(_choice(tag) for tag in tags if tag.name in _CHOICES)
     holes = [face for tag in tags if tag.name == "hole" for face in _indices(tag, mesh.face_count, "faces")]
-    rules = Rules(**choices, holes=np.unique(np.array(holes, np.int32))) if choices or holes else None
+    rules = replace(mesh.rules or Rules(), **choices, is_stated=True, holes=np.unique(np.array(holes, np.int32)))
     return replace(mesh, creases=_creases(mesh, tags), rules=rules)
 
 
@@ -61,8 +61,9 @@ def tag_lines(mesh: PolyMesh, first_vertex: int, first_face: int) -> Iterator[st
         yield f"t hole 1/0/0 {face + first_face}\n"
 
 
-def rule_lines(rules: Rules) -> Iterator[str]:
-    """Those that differ from a file with no tags."""
+def rule_lines(meshes: Sequence[PolyMesh]) -> Iterator[str]:
+    """A file has one set of rules: those of its first mesh that is plainly a cage. Defaults go without saying."""
+    rules = next((mesh.rules for mesh in meshes if mesh.rules and (mesh.creases or mesh.rules.is_stated)), Rules())
     for name, (field, meanings) in _CHOICES.items():
         for value, meaning in meanings.items():
             if meaning == getattr(rules, field) != getattr(Rules(), field):

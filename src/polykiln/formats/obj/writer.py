@@ -10,6 +10,7 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.parallel import ranges
 from polykiln.core.scene import Scene
+from polykiln.formats.obj.tags import rule_lines, tag_lines
 from polykiln.formats.placing import placed_meshes
 from polykiln.formats.polygons import face_sizes, split_vertices, starts_of
 from polykiln.formats.side_files import Names, one_line, textures_by_map
@@ -33,10 +34,15 @@ def encode_objs(scenes: Mapping[str, Scene], library: str, map_files: Sequence[M
     for name, meshes in placed.items():
         pieces = [b"# polykiln\n", f"mtllib {_on_a_line(library)}\n".encode() * bool(materials)]
         first_numbers, object_names = {b"v": 1, b"vt": 1, b"vn": 1}, Names()
+        tags, first_face = list(rule_lines(meshes)), 0
         for mesh in meshes:
             pieces.append(f"o {object_names.unique(one_line(mesh.name) or 'mesh')}\n".encode())
+            # Colours that differ at a vertex split it, and then its creases have no place.
+            if not (mesh.colors and mesh.colors.indices is not None):
+                tags += tag_lines(mesh, first_numbers[b"v"] - 1, first_face)
             pieces += _mesh_lines(mesh, names, first_numbers)
-        files[name] = b"".join(pieces)
+            first_face += mesh.face_count
+        files[name] = b"".join([*pieces, "".join(tags).encode()])
     if materials:
         described = map(_describe, names, materials, [*map_files, {}])
         files[library] = "\n".join(line for lines in described for line in lines).encode()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pxr import Usd, UsdShade
 
-from polykiln.core.material import Material, Wrap
+from polykiln.core.material import CageMap, Material, Wrap
 from polykiln.formats.checks import quoted
 from polykiln.formats.material_plans import ALPHA, UNPLACED, MapPlan, MaterialPlan, Slot, share, upward_placement
 from polykiln.formats.usd.layers import Layers
@@ -20,6 +20,7 @@ _INPUTS: dict[Slot, str] = {
     "occlusion": "occlusion",
     "emissive": "emissiveColor",
     "normal": "normal",
+    "displacement": "displacement",
 }
 _CHANNELS = {"r": 0, "g": 1, "b": 2, "a": ALPHA}
 _WRAPS: dict[str, Wrap] = {"clamp": "clamp", "black": "clamp", "mirror": "mirror"}
@@ -36,7 +37,7 @@ def plan_material(material: Any, layers: Layers, packed: dict[str, bytes]) -> tu
         return MaterialPlan(Material(name=name)), "displayColor"
     maps, painted_by = dict[Slot, MapPlan](), None
     for slot, key in _INPUTS.items():
-        shader, output = _feeder(surface, key)
+        shader, output = _feeder(_displacer(material, surface) if slot == "displacement" else surface, key)
         if shader and shader.GetShaderId() == "UsdUVTexture":
             if plan := _map_plan(shader, slot, _CHANNELS.get(output), layers, packed):
                 maps[slot] = plan
@@ -44,7 +45,7 @@ def plan_material(material: Any, layers: Layers, packed: dict[str, bytes]) -> tu
             painted_by = str(_value(shader, "varname", "displayColor"))
         elif shader:
             warnings.append(f"Shaders of the kind {quoted(shader.GetShaderId())} were left out.")
-    for key in ("displacement", "specularColor", "clearcoat", "clearcoatRoughness"):
+    for key in ("specularColor", "clearcoat", "clearcoatRoughness"):
         if _feeder(surface, key)[0]:
             warnings.append(f"Maps of the kind {quoted(key)} were left out.")
 
@@ -63,6 +64,12 @@ def plan_material(material: Any, layers: Layers, packed: dict[str, bytes]) -> tu
         alpha_cutoff=cutoff or Material.alpha_cutoff,
     )
     return MaterialPlan(plain, maps), painted_by
+
+
+def _displacer(material: Any, surface: Any) -> Any:
+    """A material may displace by another shader than its surface's."""
+    own = material.ComputeDisplacementSource()[0]
+    return own if own and own.GetShaderId() == "UsdPreviewSurface" else surface
 
 
 def _producer(shader: Any, key: str) -> Any:
@@ -105,6 +112,11 @@ def _map_plan(shader: Any, slot: Slot, channel: int | None, layers: Layers, pack
     if slot == "normal":  # a scale of 2 only unpacks it, and some exporters leave that out
         halving = 0.5 if any(biases[:2]) or gains[0] == 2 else 1.0
         return replace(plan, gain=(gains[0] * halving, gains[1] * halving, 1.0))
+    if slot == "displacement":
+        return replace(
+            plan,
+            cage_map=CageMap(scale=gains[channel or 0], bias=biases[channel or 0], channel=channel, is_vector=False),
+        )
     if slot in ("color", "emissive"):
         return replace(plan, gain=(max(gains[0], 0), max(gains[1], 0), max(gains[2], 0)))
     return replace(plan, channel=channel, gain=(gains[channel or 0],) * 3, bias=biases[channel or 0])

@@ -1,4 +1,4 @@
-"""A USD mesh's polygons, primvars and creases."""
+"""A USD mesh's polygons, primvars, creases and subdivision rules."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,13 +7,20 @@ import numpy as np
 from pxr import Sdf, UsdGeom
 
 from polykiln.core.arrays import Array
-from polykiln.core.mesh import Attribute, Creases, PolyMesh
+from polykiln.core.mesh import INFINITELY_SHARP, Attribute, Boundary, Creases, LinearUvs, PolyMesh, Rules
 from polykiln.formats.checks import check_indices, check_size, damaged, quoted
 from polykiln.formats.polygons import face_sizes, face_starts_of, smallest_attribute, spans, starts_of
 from polykiln.formats.values import flip_v
 
 _UV_TYPES = (Sdf.ValueTypeNames.TexCoord2fArray, Sdf.ValueTypeNames.TexCoord2dArray, Sdf.ValueTypeNames.TexCoord2hArray)
-_INFINITELY_SHARP = 10
+_BOUNDARIES: dict[str, Boundary] = {"none": "none", "edgeOnly": "edge-only"}
+_LINEAR_UVS: dict[str, LinearUvs] = {
+    "none": "none",
+    "cornersOnly": "corners-only",
+    "cornersPlus2": "corners-plus2",
+    "boundaries": "boundaries",
+    "all": "all",
+}
 
 
 def array_of(attribute: Any, time: Any, dtype: type = np.int32) -> Array:
@@ -49,7 +56,8 @@ def read_mesh(prim: Any, time: Any, warnings: list[str]) -> tuple[PolyMesh, list
     ]
     found = {name: primvar(prim, name, mesh, time, warnings, width=2) for name in sorted(names, key="st".__ne__)}
     uv_sets = {name: replace(uvs, values=flip_v(uvs.values)) for name, uvs in found.items() if uvs}
-    return replace(mesh, normals=normals, uv_sets=tuple(uv_sets.values()), creases=_creases(source, time)), [*uv_sets]
+    mesh = replace(mesh, creases=_creases(source, time), rules=_rules(source, time, mesh.face_count))
+    return replace(mesh, normals=normals, uv_sets=tuple(uv_sets.values())), [*uv_sets]
 
 
 def primvar(prim: Any, name: str, mesh: PolyMesh, time: Any, warnings: list[str], *, width: int) -> Attribute | None:
@@ -80,6 +88,19 @@ def _spread(values: Array, indices: Array | None, interpolation: str, mesh: Poly
     return smallest_attribute(np.ascontiguousarray(values), rows, mesh.corners, len(mesh.positions))
 
 
+def _rules(source: Any, time: Any, face_count: int) -> Rules:
+    """The scheme "none" says how to draw it. Whoever asks to subdivide it gets Catmull-Clark."""
+    scheme, holes = source.GetSubdivisionSchemeAttr().Get(time), np.unique(array_of(source.GetHoleIndicesAttr(), time))
+    return Rules(
+        boundary=_BOUNDARIES.get(source.GetInterpolateBoundaryAttr().Get(time), "edge-and-corner"),
+        linear_uvs=_LINEAR_UVS.get(source.GetFaceVaryingLinearInterpolationAttr().Get(time), "corners-plus1"),
+        holes=holes[(holes >= 0) & (holes < face_count)],
+        smooth_triangles=source.GetTriangleSubdivisionRuleAttr().Get(time) == "smooth",
+        scheme=scheme if scheme in ("bilinear", "loop") else "catmull-clark",
+        is_stated=scheme != "none" and source.GetSubdivisionSchemeAttr().HasAuthoredValue(),
+    )
+
+
 def _creases(source: Any, time: Any) -> Creases | None:
     """A crease is a chain of vertices, with one sharpness, or one for each of its edges."""
     chains, lengths = array_of(source.GetCreaseIndicesAttr(), time), array_of(source.GetCreaseLengthsAttr(), time)
@@ -97,4 +118,4 @@ def _creases(source: Any, time: Any) -> Creases | None:
     if len(of_edges) != len(firsts):
         raise fault
     edges = np.stack([chains[firsts], chains[firsts + 1]], axis=1)
-    return Creases(edges, of_edges.clip(0, _INFINITELY_SHARP), vertices, of_vertices.clip(0, _INFINITELY_SHARP))
+    return Creases(edges, of_edges.clip(0, INFINITELY_SHARP), vertices, of_vertices.clip(0, INFINITELY_SHARP))

@@ -18,7 +18,7 @@ from polykiln.core.scene import Node, Scene
 from polykiln.formats.checks import check_indices, check_node_count, damaged, quoted
 from polykiln.formats.material_plans import MaterialPlan, Palette
 from polykiln.formats.native import Draft
-from polykiln.formats.polygons import face_sizes, rewound, take_polygons, without_lines
+from polykiln.formats.polygons import face_sizes, rewound, without_holes, without_lines
 from polykiln.formats.units import our_space_from
 from polykiln.formats.usd.layers import Layers, usd_faults
 from polykiln.formats.usd.materials import plan_material
@@ -198,10 +198,8 @@ class _StageReader:
             rows = np.where(np.repeat(is_painted, face_sizes(mesh)), colors.rows(mesh.corners), len(colors.values))
             colors = Attribute(np.concatenate([colors.values, np.ones((1, 3), np.float32)]), rows.astype(np.int32))
         mesh = replace(mesh, material_ids=numbers[slots], colors=colors)
-        if len(holes := array_of(source.GetHoleIndicesAttr(), time)):
-            mesh = take_polygons(mesh, np.setdiff1d(np.arange(mesh.face_count), holes))
         mesh = without_lines(mesh, self._warnings)
-        return rewound(mesh) if source.GetOrientationAttr().Get() == "leftHanded" else mesh
+        return without_holes(rewound(mesh) if source.GetOrientationAttr().Get() == "leftHanded" else mesh)
 
     def _plan_of(self, material: Any) -> tuple[object, tuple[MaterialPlan, str | None]]:
         if not material:

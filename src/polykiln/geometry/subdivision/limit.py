@@ -67,7 +67,9 @@ class Limit:
         used = np.flatnonzero(np.bincount(shapes))
         starts = np.zeros(used[-1] + 1, np.int32)
         starts[used] = np.cumsum(used // 3) - used // 3
-        return TangentWeights(starts[shapes], np.concatenate([_sector_weights(*divmod(each, 3)) for each in used.tolist()]))
+        return TangentWeights(
+            starts[shapes], np.concatenate([_sector_weights(*divmod(each, 3)) for each in used.tolist()])
+        )
 
     def positions(self, values: F32_2D) -> F32_2D:
         """Of any values that have a row for each vertex."""

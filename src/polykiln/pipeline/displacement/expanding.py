@@ -1,4 +1,4 @@
-"""`convert --subdivide`: displaced meshes as plain triangles."""
+"""`--subdivide`: displaced meshes as plain triangles."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -7,13 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.core.arrays import F32_2D, Array
-from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image, Material
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh, Skin
-from polykiln.core.scene import Scene
 from polykiln.formats.gltf.write_materials import textures_of
 from polykiln.formats.gltf.write_meshes import completed
-from polykiln.formats.images import decode_image
 from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.displacing import DisplacedSurface, Owners, blend, owners_of
 from polykiln.geometry.normals import shading_normals
@@ -26,28 +23,7 @@ from polykiln.geometry.triangulate import as_polymesh, triangulate
 MAX_TRIANGLES = 50_000_000
 
 
-def subdivided(scene: Scene, levels: int, *, keeps_normal_maps: bool) -> Scene:
-    """Meshes with no displaced face stay as they are."""
-    displaced = [index for index, material in enumerate(scene.materials) if material.displacements]
-    chosen = [
-        index
-        for index, mesh in enumerate(scene.meshes)
-        if mesh.material_ids is not None and np.isin(mesh.material_ids, displaced).any()
-    ]
-    if not chosen:
-        raise PolykilnError("it has no displacement for --subdivide to follow. Build it with --as displaced first.")
-    if (count := sum(scene.meshes[index].triangle_count for index in chosen) * 4**levels) > MAX_TRIANGLES:
-        raise PolykilnError(
-            f"--subdivide {levels} would make {count:,} triangles, and the limit is {MAX_TRIANGLES:,}. Lower it."
-        )
-    meshes, decode = list(scene.meshes), functools.cache(decode_image)
-    for index in chosen:
-        meshes[index] = _expanded(meshes[index], scene.materials, decode, 2**levels, keeps_normal_maps)
-    materials = tuple(replace(material, displacements=()) for material in scene.materials)
-    return replace(scene, meshes=tuple(meshes), materials=materials)
-
-
-def _expanded(
+def expanded(
     polygons: PolyMesh,
     materials: Sequence[Material],
     decode: Callable[[Image], Array],

@@ -50,7 +50,7 @@ def with_displacement(
 
 def displacement_warnings(graph: Graph) -> Iterator[str]:
     if any(material.displacements for material in graph.source.materials):
-        advice = "To build from it, expand it first with polykiln convert --subdivide"
+        advice = "To build from it, add --subdivide"
         yield warning("dropped", f"The source's displacement was dropped. {advice}.")
     if graph.options.as_ != "displaced" or graph.is_preview:
         return

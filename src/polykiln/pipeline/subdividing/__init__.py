@@ -1,0 +1,1 @@
+"""`--subdivide`: a scene's cages as smooth meshes, displaced by their maps."""
