@@ -18,7 +18,8 @@ from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.normals import shading_normals
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.triangulate import as_polymesh, triangulate
-from polykiln.inspection.doctor.examination import examine
+from polykiln.inspection.doctor.cages import CagedPart, check_cages
+from polykiln.inspection.doctor.examination import examine, once_each
 from polykiln.inspection.doctor.findings import Finding
 from polykiln.inspection.doctor.level import Level
 from polykiln.inspection.doctor.matching import Reference
@@ -60,10 +61,12 @@ def doctor(path: Path, source: Path | None, observer: Observer) -> Diagnosis:
     with observer.task("read"), blaming(path):
         scene = set_aside(read_scene(path, every_level=True))[0]
         warnings, levels, skins, frame = list(scene.warnings), list[Level](), list[list[SkinnedPart]](), None
+        cages = list[list[CagedPart]]()
         for stored in filter(_has_surface, split_levels(scene).values()):
-            level, parts, frame = _level(stored, len(levels), frame)
+            level, parts, meshes, frame = _level(stored, len(levels), frame)
             levels.append(level)
             skins.append(parts)
+            cages.append(meshes)
     assert frame
     high = None
     if source:
@@ -77,6 +80,7 @@ def doctor(path: Path, source: Path | None, observer: Observer) -> Diagnosis:
             holds_tangents=path.suffix.lower() in _FORMATS_WITH_TANGENTS,
             green_may_point_down=_names_directx(path, scene.materials),
         )
+        findings += once_each(check_cages(levels, cages, warnings))
     report = {
         "version": _VERSION,
         "file": str(path),
@@ -110,7 +114,7 @@ def _has_surface(scene: Scene) -> bool:
     )
 
 
-def _level(scene: Scene, number: int, frame: Frame | None) -> tuple[Level, list[SkinnedPart], Frame]:
+def _level(scene: Scene, number: int, frame: Frame | None) -> tuple[Level, list[SkinnedPart], list[CagedPart], Frame]:
     drawn = {node.mesh for node in scene.nodes if node.mesh is not None and scene.meshes[node.mesh].triangle_count}
     stored = {index: _finite(triangulate(scene.meshes[index])) for index in drawn}
     completed = {index: _completed(mesh, scene.materials) for index, mesh in stored.items()}
@@ -134,12 +138,15 @@ def _level(scene: Scene, number: int, frame: Frame | None) -> tuple[Level, list[
         [node.name or part.mesh_name for node, part in zip(nodes, flat.layout.parts, strict=True)],
         flat.layout.frame.scene_from_working,
     )
-    starts, skins = np.cumsum([0, *(len(mesh.faces) for mesh in meshes)]), []
+    starts, skins, cages = np.cumsum([0, *(len(mesh.faces) for mesh in meshes)]), [], {}
     for node, mesh, start in zip(nodes, meshes, starts, strict=False):
+        faces = np.arange(start, start + len(mesh.faces), dtype=np.int32)
+        if node.mesh is not None:
+            cages.setdefault(node.mesh, CagedPart(scene.meshes[node.mesh], mesh, faces))
         if mesh.skin and scene.rig and node.skeleton is not None:
             names = [scene.nodes[joint].name or f"node {joint}" for joint in scene.rig.skeletons[node.skeleton].joints]
-            skins.append(SkinnedPart(mesh, np.arange(start, start + len(mesh.faces), dtype=np.int32), names))
-    return level, skins, flat.layout.frame
+            skins.append(SkinnedPart(mesh, faces, names))
+    return level, skins, list(cages.values()), flat.layout.frame
 
 
 def _finite(mesh: Mesh) -> Mesh:

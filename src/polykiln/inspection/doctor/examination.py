@@ -147,14 +147,14 @@ def examine(
             finer = chart
     for chart, parts in zip(charts, skins, strict=True):
         chart.findings += [finding for part in parts for finding in check_weights(chart.level, part)]
-    return list(_once_each([finding for chart in charts for finding in chart.findings]))
+    return list(once_each([finding for chart in charts for finding in chart.findings]))
 
 
 def _key(sheet: Sheet) -> object:
     return tuple(texture.image for texture in sheet.textures) or sheet
 
 
-def _once_each(findings: Sequence[Finding]) -> Iterator[Finding]:
+def once_each(findings: Sequence[Finding]) -> Iterator[Finding]:
     """A fault that an exporter repeats on every part and level is one finding. Each image of one level has its own."""
     groups: dict[object, list[Finding]] = {}
     firsts: dict[str, Place] = {}

@@ -67,7 +67,7 @@ def analyse(mesh: PolyMesh) -> Plans:
 def analyse_uvs(mesh: PolyMesh) -> tuple[Plans, F32_2D]:
     """The plans of the first UV set, with the same faces, and the points that their rings name."""
     cage = uv_cage(mesh)
-    if (mesh.rules or Rules()).linear_uvs == "all":
+    if (cage.rules or Rules()).scheme == "bilinear":
         return _bilinear(cage)
     return analyse(cage), np.ascontiguousarray(cage.positions[:, :2])
 

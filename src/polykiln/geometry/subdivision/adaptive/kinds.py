@@ -68,7 +68,8 @@ def find_kinds(topology: Topology, origins: Array, keys: Array, sizes: Array, ri
         children = _quarters_of(topology, origins, is_quad)
         parents, places = np.nonzero(children >= 0)
         children = children[parents, places]
-        cells = describe(fans, children)
+        # A root is a spline only of the cage's own vertices, so a bilinear polygon's faces need a node.
+        cells = describe(fans, children, is_quad[parents])
         numbers, fresh = _number(cells, known)
         first = len(known) - len(fresh) - len(origins)
 

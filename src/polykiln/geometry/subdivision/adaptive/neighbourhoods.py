@@ -94,12 +94,12 @@ def fans_of(topology: Topology) -> Fans:
     )
 
 
-def describe(fans: Fans, origins: Array) -> Cells:
+def describe(fans: Fans, origins: Array, may_be_spline: Array | bool = True) -> Cells:
     count = len(origins)
     cells = Cells(
         np.zeros(count, np.int64),
         np.zeros(count, np.int32),
-        np.zeros(count, np.bool_),
+        np.full(count, may_be_spline),
         np.zeros((count, 4), np.float32),
     )
     _describe(fans, origins.astype(np.int32), _new_walk(fans), np.zeros(16, np.int32), cells)
@@ -288,12 +288,13 @@ def _fill_grid(fans: Fans, origin: int, grid: I32_1D) -> bool:
 def _describe(fans: Fans, origins: I32_1D, walk: _Walk, grid: I32_1D, cells: Cells) -> None:
     for cell in range(len(origins)):
         origin = origins[cell]
-        if _fill_grid(fans, origin, grid):
+        cells.is_spline[cell] = cells.is_spline[cell] and _fill_grid(fans, origin, grid)
+        if cells.is_spline[cell]:
             key, second = -1, fans.nexts[origin]
             for side, corner in enumerate((fans.previous[origin], second, origin, fans.nexts[second])):
                 cells.sharpness[cell, side] = _sharpness_at(fans, corner)
                 key = _mixed(key, _steps(_sharpness_at(fans, corner)))
-            cells.keys[cell], cells.ring_sizes[cell], cells.is_spline[cell] = key, 16, True
+            cells.keys[cell], cells.ring_sizes[cell] = key, 16
         else:
             cells.keys[cell] = _walk_ring(fans, origin, walk)
             cells.ring_sizes[cell] = walk.counters[0]
