@@ -138,7 +138,8 @@ def _level(scene: Scene, number: int, frame: Frame | None) -> tuple[Level, list[
         [node.name or part.mesh_name for node, part in zip(nodes, flat.layout.parts, strict=True)],
         flat.layout.frame.scene_from_working,
     )
-    starts, skins, cages = np.cumsum([0, *(len(mesh.faces) for mesh in meshes)]), [], {}
+    starts, skins = np.cumsum([0, *(len(mesh.faces) for mesh in meshes)]), []
+    cages: dict[int, CagedPart] = {}
     for node, mesh, start in zip(nodes, meshes, starts, strict=False):
         faces = np.arange(start, start + len(mesh.faces), dtype=np.int32)
         if node.mesh is not None:

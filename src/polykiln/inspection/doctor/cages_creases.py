@@ -6,9 +6,10 @@ import numpy as np
 
 from polykiln.core.arrays import F32_1D, Array
 from polykiln.core.mesh import INFINITELY_SHARP, Rules
+from polykiln.geometry.edge_keys import edge_keys
 from polykiln.geometry.sampling import unit_rows
 from polykiln.geometry.subdivision.adaptive import TooCostly
-from polykiln.geometry.subdivision.topology import Topology, edge_keys
+from polykiln.geometry.subdivision.topology import Topology
 from polykiln.geometry.union_find import lowest_connected
 from polykiln.inspection.doctor.cages_cost import CageCost, Waste, counted
 
