@@ -85,7 +85,22 @@ def print_page(path: Path | str | None) -> None:
         print_lines(f"Open {path} in a browser to see it.")
 
 
+def _print_ptex_bake(report: Mapping[str, Any]) -> None:
+    ptex, (least, most) = report["ptex"], report["ptex"]["sides"]
+    lines = [f"{ptex['faces']:,} faces have {ptex['texels']:,} texels, from {least:,} to {most:,} a side."]
+    if distance := ptex["displaced_distance"]:
+        mean, worst = (distance[name] / report["diagonal"] for name in ("mean", "max"))
+        lines.append(
+            f"Displaced, the cage is {mean:.3%} of the diagonal from HIGH on average, and {worst:.3%} at most."
+        )
+    folder, seconds = Path(report["output"]).parent, report["seconds"]["total"]
+    print_warnings(report["warnings"])
+    print_lines(*lines, f"Wrote {', '.join(report['files'])} and a report to {folder} in {seconds:.1f} s.")
+
+
 def print_bake(report: Mapping[str, Any]) -> None:
+    if "ptex" in report:
+        return _print_ptex_bake(report)
     rows = [("Texture set", "Tile", "Triangles", "Texels used", "Stacked", "Missed rays", "Normal error")]
     rows += [
         (

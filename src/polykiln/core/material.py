@@ -18,6 +18,7 @@ class FaceTexels:
     texels: Array  # (count, channels), uint8 or uint16: face after face, in rows of rising v
     links: I32_2D  # what lies across each half of each edge: see geometry/ptex/neighbours.py
     lengths: F32_2D  # of each face along u and v, in any one unit
+    ends: tuple[float, float] = (0.0, 1.0)  # what its file holds for black and for white
 
 
 @dataclass(frozen=True, eq=False)

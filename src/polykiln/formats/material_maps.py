@@ -14,6 +14,7 @@ from polykiln.formats.images import decode_image
 from polykiln.formats.linked_files import LinkedFiles
 from polykiln.formats.material_plans import ALPHA, MapPlan, MaterialPlan, Slot, share
 from polykiln.formats.polygons import faces_by_id
+from polykiln.formats.ptex_names import NAMED_MAPS
 from polykiln.formats.udim import FIRST_TILE, face_tiles, tile_offset, tile_set
 
 # An opacity map with fewer in-between texels than this share is a cut-out with soft edges.
@@ -99,6 +100,9 @@ class _Builder:
 
     def material(self, plan: MaterialPlan) -> Material:
         material, maps, planes = plan.plain, dict[Slot, Texture](), dict[Slot, _Plane]()
+        found = ((slot, self._files.image(each.file_name, each.beside), each) for slot, each in plan.face_maps.items())
+        if named := {slot: (image, each.stated) for slot, image, each in found if image}:
+            material = replace(material, extensions={NAMED_MAPS: named})
         for slot, each in plan.maps.items():
             if image := self._files.image(each.file_name, each.beside, is_color=slot in ("color", "emissive")):
                 maps[slot] = replace(each.placement, image=image)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from polykiln.core.material import CageMap, Image, Material, Texture
+from polykiln.formats.ptex_names import is_ptex_name
 
 # A "bump" may hold heights or normals. Only its pixels tell.
 Slot = Literal["color", "opacity", "roughness", "metallic", "occlusion", "emissive", "normal", "bump", "displacement"]
@@ -27,9 +28,19 @@ class MapPlan:
 
 
 @dataclass(frozen=True)
+class FaceMapPlan:
+    """A Ptex file, which needs no UVs."""
+
+    file_name: str
+    beside: Path | None = None
+    stated: tuple[float, float] | None = None  # for displacement: a gain and a bias
+
+
+@dataclass(frozen=True)
 class MaterialPlan:
     plain: Material  # each value serves where its map is absent, or is not found
     maps: dict[Slot, MapPlan] = field(default_factory=dict)
+    face_maps: dict[str, FaceMapPlan] = field(default_factory=dict)  # by slot
 
 
 class Palette:
@@ -41,6 +52,7 @@ class Palette:
         self._numbers: dict[Hashable, int] = {}
 
     def number(self, identity: Hashable, plan: MaterialPlan, uv_names: Sequence[str]) -> int:
+        plan = with_face_maps(plan)
         if plan.maps and not uv_names:
             self._warnings.append("Textures were left out of meshes that have no UVs.")
         maps = {
@@ -53,6 +65,17 @@ class Palette:
             self._numbers[key] = len(self.plans)
             self.plans.append(replace(plan, maps=maps))
         return self._numbers[key]
+
+
+def with_face_maps(plan: MaterialPlan) -> MaterialPlan:
+    """Its Ptex files are set apart from its images."""
+    moved = {slot: each for slot, each in plan.maps.items() if is_ptex_name(each.file_name)}
+    face_maps: dict[str, FaceMapPlan] = {}
+    for slot, each in moved.items():
+        scale, bias = each.cage_map.scale, each.cage_map.bias
+        face_maps[slot] = FaceMapPlan(each.file_name, each.beside, None if scale is None else (scale, bias or 0.0))
+    maps = {slot: each for slot, each in plan.maps.items() if slot not in moved}
+    return replace(plan, maps=maps, face_maps=face_maps | plan.face_maps)
 
 
 def _place_of(name: str, names: Sequence[str]) -> int:

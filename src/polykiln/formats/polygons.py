@@ -146,6 +146,18 @@ def without_holes(mesh: PolyMesh) -> PolyMesh:
     return replace(take_polygons(mesh, np.delete(np.arange(mesh.face_count), mesh.rules.holes)), uncut=mesh)
 
 
+def with_holes(mesh: PolyMesh) -> PolyMesh:
+    if (whole := mesh.uncut) is None:
+        return mesh
+    assert whole.rules
+    ids = None
+    if mesh.material_ids is not None:
+        ids = np.full(whole.face_count, mesh.material_ids[0], np.int32)
+        ids[np.delete(np.arange(whole.face_count), whole.rules.holes)] = mesh.material_ids
+    colors = mesh.colors and whole.colors
+    return replace(whole, material_ids=ids, colors=colors, skin=mesh.skin, morphs=mesh.morphs, name=mesh.name)
+
+
 def faces_by_id(ids: Array) -> list[tuple[int, Array]]:
     """Each id, in rising order, with its faces. Ids come in runs, so only the runs are sorted."""
     if len(ids) == 0:

@@ -14,6 +14,7 @@ from polykiln.core.scene import Scene
 from polykiln.formats.checks import check_size, no_faces
 from polykiln.formats.level_tree import folded
 from polykiln.formats.linked_files import LinkedFiles
+from polykiln.formats.ptex_names import NAMED_MAPS, ptex_beside
 from polykiln.formats.sniffing import HEAD_BYTES, model_suffix, other_content
 
 
@@ -42,7 +43,11 @@ _FORMATS = {
     ".fbx": _FBX,
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
+# What a folder is searched for. There, a .ptx file is a texture.
 READABLE_SUFFIXES = tuple(_FORMATS)
+_FORMATS |= dict.fromkeys((".ptx", ".ptex"), _PTEX := _Format("a Ptex file", "ptex.reader:read_ptex"))
+# These hold only triangles, so they are no cage for a Ptex file that merely shares their name.
+_NO_CAGES = _GLTF, _FORMATS[".stl"]
 _EXPORT_ADVICE = "Export the model as PLY, OBJ, STL, glTF, FBX or USD."
 
 
@@ -58,7 +63,9 @@ def read_scene(path: Path, *, needs_surface: bool = True, every_level: bool = Fa
         read = (every_level and kind.read_every_level) or kind.read
         with np.errstate(all="ignore"):
             scene: Scene = pkgutil.resolve_name(f"{__package__}.{read}")(path)
-        scene = folded(scene)
+        if kind.splits_seams:
+            scene = replace(scene, meshes=tuple(replace(mesh, is_split=True) for mesh in scene.meshes))
+        scene = folded(_with_ptex(scene, path, kind))
         placed = [scene.meshes[node.mesh] for node in scene.nodes if node.mesh is not None]
         triangles = sum(mesh.triangle_count for mesh in placed)
         is_animated = bool(scene.rig and scene.rig.clips)
@@ -77,16 +84,27 @@ def read_scene(path: Path, *, needs_surface: bool = True, every_level: bool = Fa
         raise PolykilnError(f"{path}: it cannot be read: {error.strerror}. Check its path and permissions.") from None
     except MemoryError:
         raise PolykilnError(f"{path}: there is not enough memory to read it. Split the model.") from None
-    if kind.splits_seams:
-        scene = replace(scene, meshes=tuple(replace(mesh, is_split=True) for mesh in scene.meshes))
     return replace(scene, states_units=kind.states_units, warnings=tuple(dict.fromkeys(scene.warnings)))
+
+
+def _with_ptex(scene: Scene, path: Path, kind: _Format) -> Scene:
+    if kind is _PTEX or kind in _NO_CAGES:
+        return scene
+    if not (beside := ptex_beside(path)) and not any(NAMED_MAPS in each.extensions for each in scene.materials):
+        return scene
+    from polykiln.formats.ptex.wearing import with_ptex
+
+    with np.errstate(all="ignore"):
+        return with_ptex(scene, beside)
 
 
 def referenced_files(path: Path) -> list[Path]:
     """The material files, buffers and textures that the model names, found or not. A damaged model names none."""
     files = LinkedFiles(path)
     with contextlib.suppress(PolykilnError, OSError):
-        if find_files := _format_of(path).find_files:
+        if (kind := _format_of(path)) not in _NO_CAGES:
+            files.paths += ptex_beside(path)
+        if find_files := kind.find_files:
             pkgutil.resolve_name(f"{__package__}.{find_files}")(files)
     return list(dict.fromkeys(files.paths))
 

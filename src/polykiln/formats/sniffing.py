@@ -11,12 +11,14 @@ _MODELS = {
     ".glb": rb"glTF[\0-\x09]\0\0\0",
     ".gltf": _TEXT_START + rb"\{\s*\"",
     ".fbx": _TEXT_START + rb"(?:Kaydara FBX Binary|;\s*FBX\s|(?:;[^\r\n]*[\r\n]\s*)*FBXHeaderExtension:)",
+    ".ptx": rb"Ptex[\0-\x08]\0\0\0",
     ".usdc": rb"PXR-USDC",
     ".usda": _TEXT_START + rb"#usda\s",
     ".usdz": rb"(?s)PK\x03\x04.{26}[^\0]{1,255}?(?i:\.usd)",
     ".obj": _TEXT_START + rb"(?:[^\0]*[\r\n])?[ \t]*(?:v[ \t]+[-+.\d]|mtllib[ \t])",
 }
 _OTHERS = {
+    "a Leica point cloud": _TEXT_START + rb"(?:\d+[ \t]*\r?\n){2}(?:(?:[-+.\deE]+[ \t]+){2}[-+.\deE]+[ \t]*\r?\n){4}",
     "a Blender file": rb"BLENDER[-_\d]",
     "a ZIP archive": rb"PK\x03\x04",
     "a gzip archive": rb"\x1f\x8b\x08",

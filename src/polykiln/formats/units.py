@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.core.arrays import F32_2D, F64_2D
+from polykiln.core.material import wears_ptex
 from polykiln.core.scene import Scene
 from polykiln.core.warning_kinds import warning
 
@@ -30,6 +31,10 @@ def as_told(scene: Scene, *, up: str | None, unit: str | None) -> Scene:
     if scene.states_units:
         ignored = "The file states its own up axis and unit, so those that were given were ignored."
         return replace(scene, warnings=(*scene.warnings, warning("ignored", ignored)))
+    if any(map(wears_ptex, scene.materials)):  # its vectors are in the meshes' own axes and units
+        matrix = our_space_from(up or "y", METRES[unit or "m"])
+        nodes = (replace(each, parent_from_node=matrix @ each.parent_from_node) for each in scene.nodes)
+        return replace(scene, nodes=tuple(nodes), origin=matrix[:3, :3] @ scene.origin)
     turn, metres = np.array(_TURNS[up or "y"]), METRES[unit or "m"]
 
     def turned(rows: F32_2D, scale: float = 1.0) -> F32_2D:

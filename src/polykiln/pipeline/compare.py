@@ -18,6 +18,7 @@ from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.output import publish
 from polykiln.pipeline.pages.named import check_page
 from polykiln.pipeline.poses import Poser, choose_moments, clip_labels
+from polykiln.pipeline.ptex import in_atlases
 from polykiln.pipeline.set_aside import set_aside
 
 _BASE_ALONE = "Its base was measured without its displacement. Expand it first, with convert --subdivide 3."
@@ -29,7 +30,7 @@ def compare(first: Path, second: Path, observer: Observer, page: Path | None = N
 
     def load(path: Path, frame: Frame | None) -> Flattened:
         with blaming(path):
-            scene, _ = set_aside(ModelFile(path).read())  # collision meshes are not drawn
+            scene, _ = set_aside(in_atlases(ModelFile(path).read()))  # collision meshes are not drawn
             flat = flatten(scene, frame=frame)
             if moves(scene):
                 moving.append(flatten(scene, frame=flat.layout.frame, keeps_motion=True))

@@ -12,6 +12,7 @@ from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.option_parsing import flag_of, parse_options
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.output import check_output, publish
+from polykiln.pipeline.ptex import in_atlases
 
 _WRITABLE_SUFFIXES = (".glb", ".fbx", ".obj", ".ply")
 
@@ -47,6 +48,7 @@ def convert(source: Path, target: Path, observer: Observer, *, limit: bool = Fal
                 )
             if target.suffix.lower() in (".glb", ".ply"):  # they have done their work
                 scene = replace(scene, meshes=tuple(replace(mesh, creases=None) for mesh in scene.meshes))
+        scene = in_atlases(scene, keeps_polygons=True)
         with observer.task("write"):
             files = encode_scene(scene, target.name)
     publish(target.parent, files, inputs)

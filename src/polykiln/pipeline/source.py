@@ -20,6 +20,7 @@ from polykiln.pipeline.merging import merge_parts, spare_nodes
 from polykiln.pipeline.names import distinct, listed
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.pieces import Piece, split_into_pieces
+from polykiln.pipeline.ptex import has_ptex, in_atlases, stripped
 from polykiln.pipeline.rig_transfer.fit import Fit
 from polykiln.pipeline.set_aside import SetAside, set_aside
 from polykiln.pipeline.stages import Stages
@@ -79,7 +80,7 @@ def prepare_source(model: Model | Selection, name: str, options: Options, stages
 def _rigged(source: Source, proxy: Model, options: Options) -> Source:
     from polykiln.pipeline.rig_transfer.stage import with_rig
 
-    scene, names, rigid = _with_clips(proxy.read(), options), source.part_names, options.rigid or ()
+    scene, names, rigid = _with_clips(stripped(proxy.read()), options), source.part_names, options.rigid or ()
     done = with_rig(source.mesh, source.layout, source.pieces, names, scene, proxy.label, rigid=rigid)
     spare, warnings = (*source.spare_nodes, *done.spare_nodes), (*source.warnings, *done.warnings)
     return replace(source, mesh=done.mesh, layout=done.layout, spare_nodes=spare, warnings=warnings, fit=done.fit)
@@ -118,6 +119,7 @@ def _read(model: Model | Selection, options: Options) -> tuple[Flattened, tuple[
 
 def _as_high_poly(scene: Scene, options: Options) -> Scene:
     if not options.subdivide:
+        scene = in_atlases(scene)
         return replace(scene, materials=tuple(replace(each, cage_map=None) for each in scene.materials))
     from polykiln.pipeline.subdividing.scenes import subdivided_scene
 
@@ -128,5 +130,5 @@ def _as_high_poly(scene: Scene, options: Options) -> Scene:
 def _what_is_dropped(scene: Scene, options: Options) -> Iterator[str]:
     if any(node.lods for node in scene.nodes):
         yield "The source's own lower levels were dropped."
-    if not options.subdivide and any(mesh.creases for mesh in scene.meshes):
+    if not (options.subdivide or has_ptex(scene)) and any(mesh.creases for mesh in scene.meshes):
         yield "Subdivision creases were dropped. To build from the smooth surface, add --subdivide."

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import ALPHA_MODES, Displacement, Image, Material, Texture
+from polykiln.gpu.programs import Part
 from polykiln.gpu.structs import Struct
 from polykiln.runtime.cast import Cast
 from polykiln.runtime.layouts import SHADERS
@@ -18,7 +20,9 @@ _COLOR_SLOTS = ("base_color", "emissive")
 _FACTORS = ("metallic", "roughness", "normal_scale", "occlusion_strength", "alpha_cutoff")
 
 # `image` is -1 where there is none. The rows give the texture's UV from the mesh's.
-SLOT = Struct("Slot", u_row="vec3f", image="i32", v_row="vec3f", uv_set="u32", wrap="vec2u", is_nearest="u32")
+SLOT = Struct(
+    "Slot", u_row="vec3f", image="i32", v_row="vec3f", uv_set="u32", wrap="vec2u", is_nearest="u32", is_ptex="u32"
+)
 _HEIGHTS = Struct("Heights", texture=SLOT, scale="f32", bias="f32", channel="u32")
 MATERIAL = Struct(
     "Material",
@@ -36,7 +40,16 @@ MATERIAL = Struct(
 )
 _CONSTANTS = {f"ALPHA_{name.upper()}": at for at, name in enumerate(ALPHA_MODES)}
 _CONSTANTS |= {f"WRAP_{name.upper()}": at for at, name in enumerate(_WRAPS)}
-MATERIAL_SHADERS = (SLOT, _HEIGHTS, MATERIAL, _CONSTANTS, SHADERS / "textures.wgsl")
+
+
+def material_shaders(resources: Mapping[str, Any]) -> tuple[Part, ...]:
+    """For a world with these resources."""
+    has_ptex = "ptex_words" in resources
+    files = (
+        SHADERS / f"{name}.wgsl"
+        for name in ("textures", *(("ptex", "ptex_textures") if has_ptex else ("no_ptex_textures",)))
+    )
+    return SLOT, _HEIGHTS, MATERIAL, _CONSTANTS, {"HAS_PTEX": has_ptex}, *files
 
 
 def images_of(cast: Cast, materials: Sequence[Material]) -> dict[Image, tuple[bool, bool]]:
@@ -75,6 +88,8 @@ def _set_heights(row: Array, layers: Sequence[Displacement], image_numbers: Mapp
     """Of a vector, only the part along the normal is drawn."""
     if len(layers) > MOST_PARALLAX_LAYERS:
         raise PolykilnError(f"parallax takes {MOST_PARALLAX_LAYERS} layers of displacement at most. Tessellate it.")
+    if any(layer.texture.image.faces for layer in layers):
+        raise PolykilnError("parallax cannot follow Ptex displacement from face to face. Tessellate it.")
     row["height_count"] = len(layers)
     for number, layer in enumerate(layers):
         row["heights"][number] = slot_row(layer.texture, image_numbers)[0], layer.scale, layer.bias, 2 * layer.is_vector
@@ -92,4 +107,5 @@ def slot_row(texture: Texture | None, image_numbers: Mapping[Image, int]) -> Arr
         uv_set=texture.uv_set,
         wrap=tuple(map(_WRAPS.index, texture.wrap)),
         is_nearest=texture.nearest,
+        is_ptex=texture.image.faces is not None,
     )

@@ -11,7 +11,7 @@ from polykiln.gpu.timers import Commands
 from polykiln.runtime.cascades import SHADOW_SIDE
 from polykiln.runtime.cast import Batch
 from polykiln.runtime.layouts import COMMON, MOST_CASCADES, SAMPLES, SHADERS
-from polykiln.runtime.materials import MATERIAL_SHADERS
+from polykiln.runtime.materials import material_shaders
 from polykiln.runtime.pieces import RasterState
 from polykiln.runtime.targets import LAYER, Targets
 
@@ -26,7 +26,7 @@ class Rasterizer:
         # Without that feature, only a draw with no index buffer can tell a fragment its triangle.
         self._is_indexed = "primitive-index" in gpu.features
         numbering = SHADERS / ("triangles_indexed.wgsl" if self._is_indexed else "triangles_pulled.wgsl")
-        parts = (numbering, *COMMON, *MATERIAL_SHADERS, _PROJECTION, SHADERS / "raster.wgsl")
+        parts = (numbering, *COMMON, *material_shaders(resources), _PROJECTION, SHADERS / "raster.wgsl")
         self._solid = program_of(gpu, *parts, draws=True)
         self._layered = program_of(gpu, *parts, LAYER, SHADERS / "layers.wgsl", draws=True)
         self._pipelines: dict[tuple[Purpose, RasterState], Any] = {}

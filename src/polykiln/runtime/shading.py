@@ -8,7 +8,7 @@ from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.environment import ENVIRONMENT_SHADERS
 from polykiln.runtime.layouts import COMMON, SHADERS, Drawing
-from polykiln.runtime.materials import MATERIAL_SHADERS
+from polykiln.runtime.materials import material_shaders
 from polykiln.runtime.props import PROP_STRUCTS
 from polykiln.runtime.targets import LAYER, Targets
 
@@ -20,7 +20,7 @@ class Shader:
         self._resources = resources
         # What a world does not use is compiled out: its registers would slow every pixel.
         uses = {"HAS_PARALLAX": "parallax" in drawings, "HAS_IMPOSTORS": "impostor" in drawings}
-        shared = (*COMMON, uses, *MATERIAL_SHADERS, *ENVIRONMENT_SHADERS, *PROP_STRUCTS, LAYER)
+        shared = (*COMMON, uses, *material_shaders(resources), *ENVIRONMENT_SHADERS, *PROP_STRUCTS, LAYER)
         self._programs = {
             "shade": program_of(gpu, *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES)),
             "present": program_of(gpu, *COMMON, SHADERS / "present.wgsl"),

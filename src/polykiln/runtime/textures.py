@@ -26,8 +26,12 @@ class Textures:
 
     def __init__(self, gpu: Gpu, images: Mapping[Image, tuple[bool, bool]]) -> None:
         self._gpu = gpu
+        by_faces = {image: is_color for image, (is_color, _) in images.items() if image.faces}
+        images = {image: uses for image, uses in images.items() if not image.faces}
         squares = parallel_map(lambda image: _square(image, is_pixel_art=images[image][1]), images)
-        self.numbers: dict[Image, int] = {}  # the array in the high half, and the layer in the low
+        self.numbers: dict[
+            Image, int
+        ] = {}  # the array in the high half and the layer in the low, or a Ptex's first word
         self.resources = {"texture_sampler": self._sampler()}
         self._arrays = []
         halve = program_of(gpu, *COMMON, _HALVING, SHADERS / "mips.wgsl")
@@ -45,6 +49,15 @@ class Textures:
             self._fill_mips(halve, array, [images[image][0] for image, _ in members])
             self.resources[f"textures_{side}"] = array.create_view(dimension="2d-array")
             self._arrays.append(array)
+        if by_faces:
+            self._add_ptex(by_faces)
+
+    def _add_ptex(self, are_colors: Mapping[Image, bool]) -> None:
+        from polykiln.runtime.ptex_words import color_words
+
+        words = [color_words(image.faces, is_color=is_color) for image, is_color in are_colors.items() if image.faces]
+        self.numbers |= zip(are_colors, np.cumsum([0, *map(len, words)]).tolist(), strict=False)
+        self.resources["ptex_words"] = self._gpu.buffer("textures", np.concatenate(words))
 
     def _sampler(self) -> Any:
         # With any, lavapipe takes minutes to compile the shading.

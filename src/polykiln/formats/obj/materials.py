@@ -8,8 +8,17 @@ import numpy as np
 from polykiln.core.arrays import I32_1D
 from polykiln.core.material import CageMap, Material, Wrap
 from polykiln.formats.checks import quoted
-from polykiln.formats.material_plans import ALPHA, UNPLACED, MapPlan, MaterialPlan, Slot, upward_placement
+from polykiln.formats.material_plans import (
+    ALPHA,
+    UNPLACED,
+    MapPlan,
+    MaterialPlan,
+    Slot,
+    upward_placement,
+    with_face_maps,
+)
 from polykiln.formats.obj.libraries import Definition, MapStatement, finite_numbers
+from polykiln.formats.ptex_names import is_ptex_name
 
 _SLOTS: dict[str, Slot] = {
     "map_kd": "color",
@@ -39,7 +48,7 @@ def plan_materials(
         numbers.append(len(plans) if name or name in definitions else -1)
         if name in definitions:
             plain = _plain(name, definitions[name])
-            plans.append(MaterialPlan(plain, _maps(definitions[name], plain, warnings, has_uvs)))
+            plans.append(with_face_maps(MaterialPlan(plain, _maps(definitions[name], plain, warnings, has_uvs))))
         elif name:
             plans.append(MaterialPlan(Material(name=name)))
     if definitions and (unknown := [name for name in names if name and name not in definitions]):
@@ -74,7 +83,7 @@ def _maps(definition: Definition, plain: Material, warnings: list[str], has_uvs:
     """Kd tints no map, since beside one exporters leave it at any grey, or at black."""
     maps: dict[Slot, MapPlan] = {}
     for key, statement in definition.maps.items():
-        if not has_uvs:
+        if not has_uvs and not is_ptex_name(statement.file_name):
             warnings.append("Textures were left out, since the model has no UVs.")
         elif slot := _SLOTS.get(key):
             wrap: Wrap = "clamp" if statement.options.get("clamp") == "on" else "repeat"

@@ -11,6 +11,7 @@ from polykiln.core.material import CageMap, Material, Wrap
 from polykiln.formats.checks import quoted
 from polykiln.formats.material_plans import ALPHA, UNPLACED, MapPlan, MaterialPlan, Slot, share, upward_placement
 from polykiln.formats.usd.layers import Layers
+from polykiln.formats.usd.ptex_maps import plan_face_maps
 
 _INPUTS: dict[Slot, str] = {
     "color": "diffuseColor",
@@ -32,11 +33,15 @@ def plan_material(material: Any, layers: Layers, packed: dict[str, bytes]) -> tu
     """With the primvar that gives its colour, if one does. `packed` gains the textures that are in a package."""
     name, warnings = material.GetPrim().GetName(), layers.files.warnings
     surface = material.ComputeSurfaceSource()[0]
+    face_maps = plan_face_maps(material, layers, packed)
     if not surface or surface.GetShaderId() != "UsdPreviewSurface":
-        warnings.append(f"The material {quoted(name)} has no UsdPreviewSurface, and was left plain.")
-        return MaterialPlan(Material(name=name)), "displayColor"
+        left = "keeps only its Ptex maps" if face_maps else "was left plain"
+        warnings.append(f"The material {quoted(name)} has no UsdPreviewSurface, and {left}.")
+        return MaterialPlan(Material(name=name), face_maps=face_maps), None if "color" in face_maps else "displayColor"
     maps, painted_by = dict[Slot, MapPlan](), None
     for slot, key in _INPUTS.items():
+        if slot in face_maps:
+            continue
         shader, output = _feeder(_displacer(material, surface) if slot == "displacement" else surface, key)
         if shader and shader.GetShaderId() == "UsdUVTexture":
             if plan := _map_plan(shader, slot, _CHANNELS.get(output), layers, packed):
@@ -63,7 +68,7 @@ def plan_material(material: Any, layers: Layers, packed: dict[str, bytes]) -> tu
         alpha_mode="mask" if cutoff else "blend" if opacity < 1 else "opaque",
         alpha_cutoff=cutoff or Material.alpha_cutoff,
     )
-    return MaterialPlan(plain, maps), painted_by
+    return MaterialPlan(plain, maps, face_maps), painted_by
 
 
 def _displacer(material: Any, surface: Any) -> Any:

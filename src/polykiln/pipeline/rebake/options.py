@@ -17,6 +17,7 @@ class BakeOptions:
     shared: Options
     loose: LooseMapOptions
     udim: str
+    ptex: bool = False
 
 
 _LOOSE = {option.name: option.metadata["declaration"] for option in fields(LooseMapOptions)}
@@ -26,13 +27,22 @@ _UDIM = Declaration(
     "auto|on|off",
     "Whether each UV tile gets maps of its own. Default: yes, but for tiles that only hold offset copies.",
 )
+_PTEX = Declaration(
+    "Maps", values.SWITCH, "", "Take LOW for a subdivision cage, and write a .ptx file for each map. It needs no UVs."
+)
 _MAPS = DECLARATIONS["maps"]._replace(
     placeholder="NAME,...",
     help=f"Any of {', '.join(MATERIAL_MAPS + LOOSE_MAPS)}. "
     "Default: normal, what HIGH's materials have, and occlusion unless HIGH has colour.",
 )
 _SHARED = ("texture_size", "occlusion_rays", "id_by", "up", "unit", "device", "threads")
-BAKE_DECLARATIONS = {"maps": _MAPS, **{name: DECLARATIONS[name] for name in _SHARED}, "udim": _UDIM, **_LOOSE}
+BAKE_DECLARATIONS = {
+    "maps": _MAPS,
+    **{name: DECLARATIONS[name] for name in _SHARED},
+    "udim": _UDIM,
+    "ptex": _PTEX,
+    **_LOOSE,
+}
 
 
 def parse_bake_options(given: Mapping[str, object], spell: Callable[[str], str] = str) -> BakeOptions:
@@ -48,6 +58,10 @@ def parse_bake_options(given: Mapping[str, object], spell: Callable[[str], str] 
                 raise PolykilnError(f"{spell(name)} {error}") from None
     if parsed.get("maps") == ():
         raise PolykilnError(f"there is nothing to bake when {spell('maps')} is none. Name a map.")
+    ptex = parsed.pop("ptex", False)
+    for name in (*_LOOSE, "udim") if ptex else ():
+        if name in parsed:
+            raise PolykilnError(f"{spell(name)} is for images, and {spell('ptex')} writes none. Leave one out.")
     loose = LooseMapOptions(**{name: parsed.pop(name) for name in _LOOSE if name in parsed})
     udim = parsed.pop("udim", "auto")
-    return BakeOptions(Options(**parsed), loose, udim)
+    return BakeOptions(Options(**parsed), loose, udim, ptex)

@@ -6,6 +6,7 @@ from pathlib import Path
 from polykiln.core.scene import Scene
 from polykiln.formats.units import as_told
 from polykiln.pipeline.inputs import ModelFile
+from polykiln.pipeline.ptex import stripped
 from polykiln.pipeline.rebake.tags import Side, names_of, side_of
 
 
@@ -17,6 +18,7 @@ class BakeModel(ModelFile):
     def read(self, *, up: str | None = None, unit: str | None = None) -> Scene:
         """`up` and `unit` are often meant for the other file alone, so one that states its own says nothing."""
         scene = super().read()
+        scene = stripped(scene) if self.side == "low" else scene
         if not scene.states_units:
             scene = as_told(scene, up=up, unit=unit)
         return self._own_parts(scene) if self.path.samefile(self.other) else scene

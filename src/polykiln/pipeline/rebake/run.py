@@ -2,11 +2,13 @@
 
 import json
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from polykiln.core.parallel import using_threads
 from polykiln.core.version import __version__
+from polykiln.formats.ptex_names import is_ptex_name, split_name
 from polykiln.pipeline.inputs import ModelFile
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.output import check_output, publish, spare_foreign_model
@@ -22,9 +24,14 @@ def run_bake(high: Path, low: Path, folder: Path, options: BakeOptions, observer
     for model in models:
         model.check()
     inputs = [path for model in models for path in model.files()]
-    glb_name, report_name = f"{low.stem}.glb", f"{low.stem}.report.json"
-    check_output(folder, [glb_name, report_name], inputs)
-    spare_foreign_model(folder / glb_name, inputs)
+    stem = split_name(low)[0] if is_ptex_name(low.name) else low.stem
+    glb_name, report_name = f"{low.stem}.glb", f"{stem}.report.json"
+    check_output(folder, [report_name] if options.ptex else [glb_name, report_name], inputs)
+    if not options.ptex:
+        spare_foreign_model(folder / glb_name, inputs)
+
+    def check(names: Iterable[str]) -> None:
+        check_output(folder, names, inputs)
 
     from polykiln.pipeline.first_run import ensure_kernels
     from polykiln.pipeline.rebake.asset import bake_asset
@@ -32,7 +39,12 @@ def run_bake(high: Path, low: Path, folder: Path, options: BakeOptions, observer
     stages = Stages(Memory(), None, observer)
     with using_threads(options.shared.threads):
         ensure_kernels(observer, models)
-        files, findings = bake_asset(high, low, options, stages, lambda names: check_output(folder, names, inputs))
+        if options.ptex:
+            from polykiln.pipeline.rebake.to_ptex import bake_ptex
+
+            files, findings = bake_ptex(high, low, stem, options.shared, stages, check)
+        else:
+            files, findings = bake_asset(high, low, options, stages, check)
     seconds = stages.seconds | {"total": time.perf_counter() - start}
     report = {
         "version": REPORT_VERSION,
@@ -40,9 +52,9 @@ def run_bake(high: Path, low: Path, folder: Path, options: BakeOptions, observer
         "command": "bake",
         "high": str(high),
         "low": str(low),
-        "output": str(folder / glb_name),
+        "output": str(folder / next(iter(files))),
         "files": {name: len(data) for name, data in files.items()},
-        "map_format": options.loose.map_format,
+        "map_format": "ptex" if options.ptex else options.loose.map_format,
         "green": options.loose.green,
         **findings,
         "seconds": {name: round(value, 3) for name, value in seconds.items()},

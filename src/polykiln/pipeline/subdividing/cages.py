@@ -7,7 +7,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Attribute, PolyMesh, Skin
-from polykiln.formats.polygons import face_sizes, half_edges, map_attributes, starts_of, take_polygons
+from polykiln.formats.polygons import face_sizes, half_edges, map_attributes, starts_of, take_polygons, with_holes
 from polykiln.geometry.displacing import welded_vertices
 from polykiln.geometry.edge_keys import edge_keys
 from polykiln.geometry.grouping import first_equal_rows, number_firsts
@@ -18,7 +18,7 @@ def cage_of(mesh: PolyMesh) -> PolyMesh:
     """Its own cage if it has one. Otherwise itself, with its holes as faces and its seams joined."""
     if mesh.cage:
         return replace(mesh.cage.mesh, name=mesh.name, extras=mesh.extras)
-    mesh = _with_holes(mesh)
+    mesh = with_holes(mesh)
     if not np.isfinite(mesh.positions).all():
         for vertex in np.intersect1d(np.nonzero(~np.isfinite(mesh.positions))[0], mesh.corners):
             raise PolykilnError(
@@ -27,18 +27,6 @@ def cage_of(mesh: PolyMesh) -> PolyMesh:
         mesh = replace(mesh, positions=np.nan_to_num(mesh.positions, posinf=0, neginf=0))
     is_soup = not mesh.creases and len(mesh.positions) >= len(mesh.corners) and np.bincount(mesh.corners).max() == 1
     return _welded(mesh) if mesh.is_split or is_soup else mesh
-
-
-def _with_holes(mesh: PolyMesh) -> PolyMesh:
-    if (whole := mesh.uncut) is None:
-        return mesh
-    assert whole.rules
-    ids = None
-    if mesh.material_ids is not None:
-        ids = np.full(whole.face_count, mesh.material_ids[0], np.int32)
-        ids[np.delete(np.arange(whole.face_count), whole.rules.holes)] = mesh.material_ids
-    colors = mesh.colors and whole.colors
-    return replace(whole, material_ids=ids, colors=colors, skin=mesh.skin, morphs=mesh.morphs, name=mesh.name)
 
 
 def _welded(mesh: PolyMesh) -> PolyMesh:

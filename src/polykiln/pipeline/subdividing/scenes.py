@@ -14,6 +14,7 @@ from polykiln.formats.images import decode_image
 from polykiln.geometry.subdivision.uniform import subdivide
 from polykiln.pipeline.displacement.expanding import MAX_TRIANGLES, expanded
 from polykiln.pipeline.options.subdivision import SubdivisionOptions
+from polykiln.pipeline.ptex import has_ptex
 from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.subdividing.cages import cage_of
 from polykiln.pipeline.subdividing.displacing import (
@@ -42,6 +43,11 @@ def subdivided_scene(
     Of a built asset, only the meshes that have a cage or are displaced change. Of any other scene, all that are drawn.
     Without `limit` or `normals`, only meshes that had normals get them.
     """
+    if has_ptex(scene):
+        from polykiln.pipeline.ptex.expanding import subdivided
+
+        bare = functools.partial(subdivided_scene, limit=limit, normals=normals, keeps_normal_maps=keeps_normal_maps)
+        return subdivided(scene, levels, options, bare)
     nodes = set_aside(scene)[0].nodes
     drawn = [index for node in nodes if node.mesh is not None for index in (node.mesh, *node.lods)]
     drawn = [index for index in drawn if scene.meshes[index].face_count]

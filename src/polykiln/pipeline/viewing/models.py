@@ -12,6 +12,7 @@ from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.scene import Node, Scene
 from polykiln.pipeline import values
 from polykiln.pipeline.names import listed
+from polykiln.pipeline.ptex import has_ptex
 from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.stored_levels import split_levels
 from polykiln.pipeline.viewing.description import GroundTable
@@ -24,6 +25,10 @@ _NOTHING = PolyMesh(positions=np.zeros((0, 3), np.float32), corners=np.zeros(0, 
 def prepared(scene: Scene) -> Scene:
     """Without collision meshes, with a material on every face, and in clay if nothing gives it colour."""
     scene = _with_materials(_with_named_levels(set_aside(scene)[0]))
+    if has_ptex(scene):
+        from polykiln.pipeline.ptex.drawing import drawable
+
+        scene = drawable(scene)
     drawn = [scene.meshes[mesh] for mesh in {node.mesh for node in scene.nodes} if mesh is not None]
     worn = {number for mesh in drawn if mesh.material_ids is not None for number in _distinct(mesh.material_ids)}
     if any(mesh.colors for mesh in drawn) or not all(_is_blank(scene.materials[number]) for number in worn):

@@ -12,7 +12,7 @@ struct Look {
     occlusion: f32,
 }
 
-fn look_of(material: Material, surface: Surface) -> Look {
+fn look_of(material: Material, surface: Surface, world_from_mesh: mat3x4f) -> Look {
     // One call in a loop, since each is compiled with a sampling routine for every array.
     var slots = array(
         material.base_color_texture,
@@ -33,7 +33,9 @@ fn look_of(material: Material, surface: Surface) -> Look {
     look.metallic = saturate(material.metallic * texels[1].b);
     look.roughness = saturate(material.roughness * texels[1].g);
     look.normal = surface.normal;
-    if material.normal_texture.image >= 0 {
+    if HAS_PTEX && material.normal_texture.is_ptex == 1u {
+        look.normal = normal_by(world_from_mesh, texels[2].xyz * 2.0 - 1.0) * sign(surface.normal_scale);
+    } else if material.normal_texture.image >= 0 {
         let bent = (texels[2].xyz * 2.0 - 1.0) * vec3f(vec2f(material.normal_scale), 1.0);
         look.normal = unit(mat3x3f(surface.tangent, surface.bitangent, surface.normal) * bent);
     }

@@ -96,7 +96,7 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
             sighting = sight_impostor(surface, record);
             surface = sighting.surface;
         }
-        var look = look_of(material, surface);
+        var look = look_of(material, surface, record.world_from_mesh);
         if record.drawing == DRAWING_IMPOSTOR {
             look.color = material.base_color.rgb * sighting.color;
             look.normal = surface.normal;

@@ -43,6 +43,9 @@ fn sample_slot(slot: Slot, footprint: Footprint) -> vec4f {
     if slot.image < 0 {
         return vec4f(1.0);
     }
+    if HAS_PTEX && slot.is_ptex == 1u {
+        return sample_ptex(u32(slot.image), footprint);
+    }
     let side = side_of(slot.image);
     let across = in_slot(slot, footprint.across, 0.0);
     let down = in_slot(slot, footprint.down, 0.0);
