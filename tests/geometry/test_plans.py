@@ -175,7 +175,7 @@ def test_plans_do_not_depend_on_the_threads():
 
 
 def test_cages_past_a_limit_are_refused(monkeypatch):
-    with pytest.raises(TooCostly, match="vertex 0 is shaped by more than 1,024"):
+    with pytest.raises(TooCostly, match="shaped by more than 1,024"):
         analyse(cage(*star(20_000)))
     monkeypatch.setattr(limits, "MOST_WEIGHT_BYTES", analyse(cage(*CUBE)).weights.nbytes - 4)
     with pytest.raises(TooCostly, match="kinds of irregular face"):
@@ -227,3 +227,10 @@ def test_real_cages_match_uniform_refinement(corpus):
     for path in paths:
         for mesh in read_scene(path).meshes:
             assert error(mesh, 3 if mesh.face_count > 100 else 5) < 2.5e-5, path.name
+
+
+def test_any_number_of_fins_on_one_edge_is_cheap():
+    count = 40_000
+    points = np.random.default_rng(0).random((2 * count + 2, 3))
+    plans = analyse(cage(points, np.c_[np.tile((0, 1), (count, 1)), 2 + np.arange(2 * count).reshape(-1, 2)]))
+    assert len(plans.roots) == 1 and plans.ring_sizes[0] == 4

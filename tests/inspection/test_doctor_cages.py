@@ -1,10 +1,15 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from plan_cages import CUBE, grid, line, star
+from model_files import written
+from plan_cages import CUBE, cage, grid, line, star
 
 from polykiln.cli.main import run
+from polykiln.core.mesh import Cage
+from polykiln.core.scene import Node, Scene
+from polykiln.geometry.subdivision.uniform import subdivide
 
 TOP = [(4, 5), (5, 7), (7, 6), (6, 4)]
 CORNERED = "t interpolateboundary 1/0/0 1"
@@ -94,6 +99,15 @@ def test_creases_on_a_border_get_a_warning(examine):
     found, (warning,) = examine(*grid(3), line(3, 10, row=0))
     assert not found and "3 border edges" in warning
     assert examine(*grid(3), line(3, 10, row=0), "t interpolateboundary 1/0/0 0") == ({}, [])
+
+
+def test_a_cage_behind_its_triangles_is_examined(tmp_path, capsys):
+    mesh = cage(*star(24))
+    stand_in = replace(subdivide(mesh, 1, limit=True), cage=Cage(mesh))
+    written(Scene(nodes=(Node(mesh=0),), meshes=(stand_in,)), tmp_path / "cage.glb")
+    assert run(["doctor", str(tmp_path / "cage.glb"), "--json"]) == 1
+    (finding,) = json.loads(capsys.readouterr().out)["findings"]
+    assert (finding["code"], finding["size"], finding["where"]["triangles"]) == ("cage-valence", 24, 192)
 
 
 def test_real_cages(corpus, capsys):

@@ -61,9 +61,9 @@ class _Walk(NamedTuple):
 
 def fans_of(topology: Topology) -> Fans:
     edges, count, every = topology.corner_edges, topology.vertex_count, np.arange(len(topology.corners))
-    others = (np.bincount(edges, every)[edges] - every).astype(np.int32)
-    others *= topology.edge_face_counts[edges] == 2
-    is_paired = (topology.edge_face_counts[edges] == 2) & (topology.corners[others] != topology.corners)
+    has_two = topology.edge_face_counts[edges] == 2
+    others = np.where(has_two, np.bincount(edges, every)[edges] - every, every).astype(np.int32)
+    is_paired = topology.corners[others] != topology.corners
     sharp = np.flatnonzero(topology.edge_sharpness > 0).astype(np.int32)
     hubs, tips = topology.edges[sharp].ravel(), topology.edges[sharp, ::-1].ravel()
     sharpness = np.repeat(topology.edge_sharpness[sharp], 2)
@@ -105,8 +105,7 @@ def describe(fans: Fans, origins: Array, may_be_spline: Array | bool = True) -> 
     _describe(fans, origins.astype(np.int32), _new_walk(fans), np.zeros(16, np.int32), cells)
     if cells.ring_sizes.max(initial=0) > MOST_RING:
         raise TooCostly(
-            f"a face at vertex {fans.vertices[origins[cells.ring_sizes.argmax()]]} is shaped by more than "
-            f"{MOST_RING:,} vertices. Lower the valence there, or split the polygon."
+            f"a face is shaped by more than {MOST_RING:,} vertices. Lower the highest valence, or split the polygon."
         )
     return cells
 
