@@ -182,7 +182,7 @@ def test_memory_is_counted_by_purpose():
     renderer = tessellating(hilly_floor(), triangle_budget=10_000)
     memory = renderer.gpu.memory()
     assert memory["meshes"] < 4_000
-    assert 2 * 64**2 <= memory["displacement"] <= 2 * 64**2 + 16_384
+    assert 2 * 64**2 <= memory["displacement"] <= 2 * 64**2 + 256 * 80
     assert memory["patch tables"] < 30_000
     assert 60 * 10_000 < memory["tessellated"] < 80 * 10_000
 

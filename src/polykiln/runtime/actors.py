@@ -1,16 +1,20 @@
 """A placed asset over time: where its nodes are, which level it shows, and what it covers."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from polykiln.core.arrays import F32_1D, F64_2D, F64_3D, Array
-from polykiln.core.scene import Scene
+from polykiln.core.material import Material
 from polykiln.formats.animation import Player, sample, through_parents
 from polykiln.runtime.pieces import Piece, Pools
 from polykiln.runtime.world import Placement
+
+if TYPE_CHECKING:
+    from polykiln.runtime.subdivision.cages import DrawnCage
 
 _AXES = np.array([axis for axis in itertools.product((-1, 0, 1), repeat=3) if axis > (0, 0, 0)], np.float32)
 # For a file that has levels but no coverages: the first switch, after which each comes at half the size.
@@ -28,18 +32,25 @@ class Part:
 
     @property
     def deforms(self) -> bool:
-        return self.skeleton is not None or bool(self.piece.primitive.targets)
+        follows_control_points = self.piece.cage is not None and not self.piece.is_control
+        return (self.skeleton is not None and not follows_control_points) or bool(self.piece.primitive.targets)
 
 
 class Asset:
     """A scene in the pools."""
 
-    def __init__(self, scene: Scene, pools: Pools) -> None:
-        self.scene = scene
+    def __init__(self, placement: Placement, pools: Pools) -> None:
+        """It serves every placement with the same `key_of`."""
+        self.scene = scene = placement.scene
         materials = pools.add_materials(scene.materials)
         chains = {at: (node.mesh, *node.lods) for at, node in enumerate(scene.nodes) if node.mesh is not None}
+        cages = _cages_of(placement, pools.materials[materials.start :])
+        self.warnings = [cage.warning for cage in cages.values() if cage.warning]
         pieces = {
-            mesh: pools.add_mesh(scene.meshes[mesh], materials) for mesh in sorted({*itertools.chain(*chains.values())})
+            mesh: pools.add_cage(cages[mesh], materials)
+            if mesh in cages
+            else pools.add_mesh(scene.meshes[mesh], materials)
+            for mesh in sorted({*itertools.chain(*chains.values())})
         }
         self.level_count = max(map(len, chains.values()), default=1)
         self.parts = [
@@ -70,9 +81,14 @@ class Asset:
         self._first_joints = np.cumsum([len(scene.nodes), *(len(each.joints) for each in self._skeletons)])
         self._outline: Array = np.zeros((0, 3))
         self._carriers: Array = np.zeros(0, int)
-        self.widen({part.piece: (part.piece.primitive.attributes["POSITION"], slice(None)) for part in self.parts})
+        known = (part.piece for part in self.parts if part.piece.is_control or not part.piece.cage)
+        self.widen({piece: _points_of(piece) for piece in known})
         resting = self.outline(self.with_joints(self.at_rest))
         self.diagonal = float(np.linalg.norm(np.ptp(resting, axis=0))) if len(resting) else 0.0
+
+    @staticmethod
+    def key_of(placement: Placement) -> Hashable:
+        return id(placement.scene), _way_with_cages(placement)
 
     def widen(self, points: Mapping[Piece, tuple[Array, Array | slice]]) -> None:
         """Takes points of pieces into the outline, each with the vertex that it moves with."""
@@ -107,6 +123,26 @@ class Asset:
         return np.concatenate(outermost), np.repeat(list(groups), list(map(len, outermost)))
 
 
+def _way_with_cages(placement: Placement) -> tuple[object, ...]:
+    """Empty where it draws none."""
+    takes_any = placement.smoothing == "catmull-clark"
+    if placement.subdivision == "off" or not (takes_any or any(mesh.cage for mesh in placement.scene.meshes)):
+        return ()
+    return placement.subdivision, takes_any, placement.displacement == "parallax"
+
+
+def _cages_of(placement: Placement, materials: Sequence[Material]) -> dict[int, "DrawnCage"]:
+    if not _way_with_cages(placement):
+        return {}
+    from polykiln.runtime.subdivision.cages import cages_of
+
+    return cages_of(placement, materials)
+
+
+def _points_of(piece: Piece) -> tuple[Array, slice]:
+    return piece.cage.limit_points if piece.cage else piece.primitive.attributes["POSITION"], slice(None)
+
+
 def _outermost(points: Array) -> Array:
     ends = [end for axis in _AXES for reaches in [points @ axis] for end in (reaches.argmin(), reaches.argmax())]
     chosen: Array = points[np.unique(ends)]
@@ -133,6 +169,11 @@ class Actor:
     @property
     def moves(self) -> bool:
         return self._clip is not None
+
+    @property
+    def clip_key(self) -> Hashable:
+        """Equal for actors that go through the same poses."""
+        return self.asset, self.placement.clip
 
     def move_to(self, seconds: float) -> None:
         if self._clip is not None:

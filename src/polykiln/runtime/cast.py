@@ -1,7 +1,7 @@
 """Which pieces are drawn in a frame, at what level and where: the records, and the draws that show them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,6 +19,9 @@ from polykiln.runtime.world import View, World
 
 # A dispatch has no more rows.
 _MOST_DEFORMED_PARTS = 65_535
+# Of a clip, for the curvature that it gives a cage.
+_SAMPLED_POSES = 12
+_BATCHED = [DRAWINGS.index(name) for name in ("plain", "parallax", "impostor")]
 
 
 class Batch(NamedTuple):
@@ -50,16 +53,19 @@ class Staging:
 
     records: Array
     shown: Array  # the numbers of the roles that are
-    batches: list[Batch]  # of all but the tessellated
+    batches: list[Batch]  # of what is drawn as it is stored
     deformations: list[Deformation]
     bounds: Array  # each actor's lowest and highest corner, relative to the camera
 
 
 class Cast:
     def __init__(self, world: World, pools: Pools) -> None:
-        scenes = {id(each.scene): each.scene for each in world.placements}
-        assets = {key: Asset(scene, pools) for key, scene in scenes.items()}
-        self.actors = [Actor(each, assets[id(each.scene)]) for each in world.placements if assets[id(each.scene)].parts]
+        keys = [Asset.key_of(each) for each in world.placements]
+        assets = {key: Asset(each, pools) for key, each in dict(zip(keys, world.placements, strict=True)).items()}
+        self.actors = [
+            Actor(each, assets[key]) for each, key in zip(world.placements, keys, strict=True) if assets[key].parts
+        ]
+        self.warnings = [warning for asset in assets.values() for warning in asset.warnings]
         if not self.actors:
             raise PolykilnError("it has no faces to draw.")
         roles = [
@@ -75,6 +81,7 @@ class Cast:
         # Neighbours that share their vertices are drawn together, as instances.
         self.roles = sorted(roles, key=lambda role: (role.state, role.drawing, role.base_vertex))
         self._actor_of = np.array([role.actor for role in self.roles])
+        self._controls = {(r.actor, r.part.node): at for at, r in enumerate(self.roles) if r.drawing == "control"}
         self._levels = np.array([(role.part.levels.start, role.part.levels.stop) for role in self.roles])
         self._deformed = [number for number, role in enumerate(self.roles) if role.part.deforms]
         if len(self._deformed) > _MOST_DEFORMED_PARTS:
@@ -114,6 +121,23 @@ class Cast:
     def all_deformations(self) -> list[Deformation]:
         return [self._deformation(number) for number in self._deformed]
 
+    def control_of(self, role: Role) -> int:
+        """The role that poses the cage whose faces this one shows."""
+        return self._controls[role.actor, role.part.node]
+
+    def poses_of(self, controls: Sequence[int]) -> Iterator[Array]:
+        """Of these roles' one cage: its control points through each of their clips, at its own size."""
+        by_clip = {(self.actors[self.roles[at].actor].clip_key, self.roles[at].part.node): at for at in controls}
+        for number in (at for at in by_clip.values() if self.roles[at].part.deforms):
+            actor = self.actors[self.roles[number].actor]
+            times = np.linspace(0, actor.duration, _SAMPLED_POSES if actor.moves else 1)
+            for seconds in times - actor.placement.clip_offset_seconds:
+                actor.move_to(seconds)
+                self._world_from_meshes[number] = self._world_from_mesh(self.roles[number])
+                deformation = self._deformation(number)
+                yield deformation.positions() / max(deformation.scale, 1e-30)
+            actor.move_to(0.0)
+
     def stage(self, view: View, seconds: float) -> Staging:
         for number, actor in enumerate(self.actors):
             if actor.moves:
@@ -132,7 +156,7 @@ class Cast:
         return Staging(
             np.concatenate([RECORD.zeros(1), records], dtype=RECORD.dtype),
             shown,
-            self._batches(records, shown[records["drawing"][shown] != DRAWINGS.index("tessellated")]),
+            self._batches(records, shown[np.isin(records["drawing"][shown], _BATCHED)]),
             deformations,
             bounds,
         )

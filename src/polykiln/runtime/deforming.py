@@ -20,8 +20,6 @@ _JOB = Struct(
     **dict.fromkeys(("influences_start", "morphs_start", "joints_start", "weights_start"), "u32"),
     shells="vec2u",  # where its directions are, and where they go once skinned; equal where there are none
 )
-# A vertex's direction of displacement, and its bounds.
-SHELL = Struct("Shell", **dict.fromkeys(("x", "y", "z", "low", "high"), "f32"))
 _GROUP_SIZE, _MOST_GROUPS = 64, 1024
 
 
@@ -30,6 +28,21 @@ class Deformation(NamedTuple):
     destination: int  # its first vertex in the pool
     joints: F64_3D  # none without a skin
     morph_weights: Array
+
+    @property
+    def scale(self) -> float:
+        """By which the skin has scaled it, on the whole."""
+        return float(stretches_of(self.joints[:, :3, :3]).mean()) if len(self.joints) else 1.0
+
+    def positions(self) -> Array:
+        """As the GPU finds them."""
+        offsets = np.einsum("m,mnc->nc", self.morph_weights, _morphs(self.piece)[:, :, 0])
+        points: Array = self.piece.primitive.attributes["POSITION"] + offsets
+        if not len(self.joints):
+            return points
+        joints, weights = np.moveaxis(_influences(self.piece), 2, 0)
+        blends = np.einsum("nk,nkij->nij", weights, self.joints[joints.astype(int), :3])
+        return np.asarray(np.einsum("nij,nj->ni", blends[:, :, :3], points) + blends[:, :, 3])
 
 
 class Shells(NamedTuple):
@@ -53,12 +66,17 @@ class Deformer:
             "jobs": gpu.buffer("frame", len(most) * _JOB.dtype.itemsize),
             "poses": gpu.buffer("frame", 4 * sum(12 * len(each.joints) + len(each.morph_weights) for each in most)),
         }
-        self._program = program_of(gpu, *COMMON, _JOB, SHELL, SHADERS / "deform.wgsl")
-        self._bound = self._program.bind(vertices=vertices, shells=self._shells.buffer, **self._buffers)
+        self._program = program_of(gpu, *COMMON, _JOB, SHADERS / "deform.wgsl")
+        self._bound = self._program.bind(vertices=vertices, vectors=self._shells.buffer, **self._buffers)
+        self._poses: dict[int, bytes] = {}  # the last, by destination
 
-    def run(self, commands: Commands, deformations: Sequence[Deformation]) -> None:
+    def run(self, commands: Commands, deformations: Sequence[Deformation]) -> list[Deformation]:
+        """Skips those that are in the pose already, and returns the others."""
+        wanted = {each.destination: each.joints.tobytes() + each.morph_weights.tobytes() for each in deformations}
+        deformations = [each for each in deformations if wanted[each.destination] != self._poses.get(each.destination)]
+        self._poses |= wanted
         if not deformations:
-            return
+            return []
         jobs, poses, end = [], [], 0
         for piece, destination, joints, weights in deformations:
             count, *starts = self._bindings[piece]
@@ -72,6 +90,13 @@ class Deformer:
         across = min(groups_for(max(each.piece.vertex_count for each in deformations), _GROUP_SIZE), _MOST_GROUPS)
         with commands.computing("deform") as work:
             self._program.dispatch(work, "deform", self._bound, across, len(jobs))
+        return deformations
+
+
+def stretches_of(matrices: Array) -> Array:
+    """The most by which each lengthens a vector, or with shear a little more."""
+    stretches: Array = np.sqrt(np.abs(matrices.transpose(0, 2, 1) @ matrices).sum(axis=2).max(axis=1))
+    return stretches
 
 
 def _influences(piece: Piece) -> Array:

@@ -48,7 +48,8 @@ FRAME = Struct(
     decal_count="u32",
     cascades=(CASCADE, MOST_CASCADES),
 )
-Drawing = Literal["plain", "tessellated", "parallax", "impostor"]
+# A cage is "tessellated", or "refined" by global tables. Its "control" points are only posed.
+Drawing = Literal["plain", "tessellated", "parallax", "impostor", "refined", "control"]
 DRAWINGS: tuple[Drawing, ...] = get_args(Drawing)
 
 _CONSTANTS = {"SAMPLES": SAMPLES} | {f"MODE_{name.upper().replace('-', '_')}": at for at, name in enumerate(MODES)}

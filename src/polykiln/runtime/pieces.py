@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,12 @@ from polykiln.geometry.triangulate import as_polymesh, triangulate
 from polykiln.runtime.impostors import Impostor, impostor_of
 from polykiln.runtime.layouts import VERTEX
 
+if TYPE_CHECKING:
+    from polykiln.runtime.subdivision.cages import DrawnCage
+
+# Of a cage's patches: where a vertex is in its face, with that face's number; the point that it shares with other
+# faces; and the control point that it moves with.
+PLACE, POINT, CARRIER = "_PLACE", "_POINT", "_CARRIER"
 _WHITE = 0xFFFFFFFF
 
 
@@ -40,6 +46,11 @@ class Piece:
     base_vertex: int
     is_of_displaced_mesh: bool  # by its own material or by another piece's
     impostor: Impostor | None = None  # which it is the box of
+    cage: "DrawnCage | None" = None  # whose faces or control points it holds
+
+    @property
+    def is_control(self) -> bool:
+        return self.cage is not None and self.primitive is self.cage.control
 
     @property
     def index_count(self) -> int:
@@ -82,22 +93,34 @@ class Pools:
         self.pieces += pieces
         return pieces
 
+    def add_cage(self, cage: "DrawnCage", materials: range) -> list[Piece]:
+        """Its control points come first."""
+        pieces = [self._piece(cage.mesh, each, materials, cage=cage) for each in (cage.control, *cage.primitives)]
+        self.pieces += pieces
+        return pieces
+
     def _pieces_of(self, mesh: PolyMesh, materials: range) -> list[Piece]:
         shaded = mesh
         if mesh.normals is None and mesh.face_count:
             triangles = triangulate(mesh)
             shaded = as_polymesh(replace(triangles, normals=shading_normals(triangles)))
-        pieces = []
         primitives = build_primitives(shaded, self.materials[materials.start : materials.stop], reorder=False)
         is_displaced = any(self.materials[materials[each.material or 0]].displacements for each in primitives)
-        for primitive in primitives:
-            number = materials[primitive.material or 0]
-            places = (
-                self.reserve_indices(len(primitive.indices)),
-                self.reserve_vertices(len(primitive.attributes["POSITION"])),
-            )
-            pieces.append(Piece(mesh, primitive, number, _state_of(self.materials[number]), *places, is_displaced))
-        return pieces
+        return [self._piece(mesh, each, materials, is_displaced=is_displaced) for each in primitives]
+
+    def _piece(
+        self,
+        mesh: PolyMesh,
+        primitive: Primitive,
+        materials: range,
+        *,
+        is_displaced: bool = False,
+        cage: "DrawnCage | None" = None,
+    ) -> Piece:
+        number = materials[primitive.material or 0]
+        first_index = self.reserve_indices(len(primitive.indices))
+        places = first_index, self.reserve_vertices(len(primitive.attributes["POSITION"]))
+        return Piece(mesh, primitive, number, _state_of(self.materials[number]), *places, is_displaced, cage=cage)
 
 
 def _state_of(material: Material) -> RasterState:
@@ -112,19 +135,25 @@ def _state_of(material: Material) -> RasterState:
 def vertex_rows(primitive: Primitive) -> Array:
     attributes = primitive.attributes
     rows = VERTEX.zeros(len(attributes["POSITION"]))
-    rows["position"], rows["normal"] = attributes["POSITION"], pack_directions(attributes["NORMAL"])
+    rows["position"] = attributes.get(PLACE, attributes["POSITION"])
+    if "NORMAL" in attributes:
+        rows["normal"] = pack_directions(attributes["NORMAL"])
     if (tangents := attributes.get("TANGENT")) is not None:
         rows["tangent"] = pack_directions(tangents[:, :3]) & ~np.uint32(1) | (tangents[:, 3] < 0)
     rows["color"] = _WHITE
     rows["rate"] = np.vecdot(attributes[DIRECTION], attributes["NORMAL"]) if DIRECTION in attributes else 1
     if (colors := attributes.get("COLOR_0")) is not None:
-        stored = np.ones((len(rows), 4), np.float32)
-        stored[:, : colors.shape[1]] = colors
-        stored[:, :3] **= 0.5
-        rows["color"] = np.rint(stored * 255).astype(np.uint8).view(np.uint32)[:, 0]
+        rows["color"] = pack_colors(colors)
     for number in range(2):
         rows["uvs"][:, 2 * number : 2 * number + 2] = attributes.get(f"TEXCOORD_{number}", 0)
     return rows
+
+
+def pack_colors(colors: Array) -> Array:
+    stored = np.ones((len(colors), 4), np.float32)
+    stored[:, : colors.shape[1]] = colors
+    stored[:, :3] **= 0.5
+    return np.rint(stored * 255).astype(np.uint8).view(np.uint32)[:, 0]
 
 
 def pack_directions(directions: Array) -> Array:

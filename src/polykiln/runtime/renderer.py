@@ -48,6 +48,11 @@ class Renderer:
         self.cast = Cast(world, pools)
         drawings = {role.drawing for role in self.cast.roles}
         troupe = Troupe(gpu, world, self.cast, pools) if "tessellated" in drawings else None
+        self.refiner = None
+        if "refined" in drawings:
+            from polykiln.runtime.subdivision.refiner import Refiner
+
+            self.refiner = Refiner(gpu, world, self.cast, pools)
         self._textures = Textures(
             gpu, images_of(self.cast, pools.materials) | {each.image: (True, False) for each in world.decals}
         )
@@ -68,6 +73,8 @@ class Renderer:
             )
         resources = self.buffers | self._textures.resources | self._environment.resources
         self.tessellator = Tessellator(gpu, troupe, self.cast, self.buffers, world.error_pixels) if troupe else None
+        if self.refiner:
+            self.refiner.upload(self.buffers)
         shells = self.tessellator.shells if self.tessellator else None
         self._deformer = Deformer(gpu, self.buffers["vertices"], self.cast.all_deformations(), shells)
         self._rasterizer = Rasterizer(gpu, resources)
@@ -90,13 +97,16 @@ class Renderer:
         staging = self.cast.stage(view, seconds)
         frame = self._frame(view, staging, mode)
         self.gpu.write(self.buffers["frame"], frame)
-        self.gpu.write(self.buffers["records"], staging.records)
         if self.world.lamps or self.world.decals:
             self.gpu.write(self.buffers["props"], self._props.seen_from(view.position))
         with self._commands.frame():
-            self._deformer.run(self._commands, staging.deformations)
-            streams = self.tessellator.run(self._commands, staging, frame) if self.tessellator else []
-            self._batches = batches = staging.batches + streams
+            moved = self._deformer.run(self._commands, staging.deformations)
+            self.batches = batches = list(staging.batches)
+            if self.tessellator:
+                batches += self.tessellator.run(self._commands, staging, frame, moved)
+            if self.refiner:
+                batches += self.refiner.run(self._commands, staging, frame, moved)
+            self.gpu.write(self.buffers["records"], staging.records)
             self._rasterizer.draw_shadows(self._commands, frame["cascades"][0, : frame["cascade_count"][0]], batches)
             self._rasterizer.draw_view(self._commands, frame["clip_from_world"], batches)
             self._shader.run(self._commands)
@@ -109,7 +119,7 @@ class Renderer:
 
     def statistics(self) -> Statistics:
         """Of the last frame, which it waits for."""
-        batches = [batch for batch in self._batches if batch.state.is_seen]
+        batches = [batch for batch in self.batches if batch.state.is_seen]
         triangles = sum(batch.index_count // 3 * batch.record_count for batch in batches)
         triangles += self.tessellator.triangle_count() if self.tessellator else 0
         return Statistics(triangles, len(batches), self._cpu_ms, self._commands.milliseconds())

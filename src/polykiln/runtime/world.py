@@ -24,7 +24,9 @@ class Placement:
     clip_offset_seconds: float = 0.0
     level: int | None = None  # pinned
     displacement: Literal["tessellate", "parallax", "off"] = "tessellate"  # how its materials' displacement is drawn
-    smoothing: Literal["phong", "pn"] | None = None  # for meshes with no displacement
+    # The first two are for meshes with no displacement. The last takes any mesh for a cage.
+    smoothing: Literal["phong", "pn", "catmull-clark"] | None = None
+    subdivision: Literal["adaptive", "global", "off"] = "adaptive"  # how its cages are drawn
     tessellation: int | None = None  # pinned: the segments along every edge
 
 

@@ -64,6 +64,7 @@ class LayerTable:
     bias: float = key(COORDINATE, 0.0)
     tiling: tuple[float, float] = key(_factors(2, "[4, 2]"), (1.0, 1.0))
     vector: bool = key(values.SWITCH, False)
+    tension: Any = key(values.choice("compression", "stretch"), None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +78,7 @@ class AssetTable:
     level: int | None = key(DRAWING_KINDS["level"], None)
     displacement: Any = key(DRAWING_KINDS["displacement"], "tessellate")
     smoothing: Any = key(DRAWING_KINDS["smoothing"], "off")
+    subdivision: Any = key(DRAWING_KINDS["subdivision"], "adaptive")
     tessellation: int | None = key(DRAWING_KINDS["tessellation"], None)
     layers: tuple[LayerTable, ...] = tables(LayerTable)
 

@@ -88,12 +88,19 @@ class Drawing:
         "tessellate|parallax|off",
         "How displacement is drawn. Default: tessellate.",
     )
-    smoothing: Literal["phong", "pn", "off"] | None = option(
+    smoothing: Literal["phong", "pn", "catmull-clark", "off"] | None = option(
         None,
         "Assets",
-        values.choice("phong", "pn", "off"),
-        "phong|pn|off",
-        "Round off meshes that have no displacement, by tessellating them. Default: off.",
+        values.choice("phong", "pn", "catmull-clark", "off"),
+        "phong|pn|catmull-clark|off",
+        "Round off meshes that have no displacement, or take every mesh for a subdivision cage. Default: off.",
+    )
+    subdivision: Literal["adaptive", "global", "off"] | None = option(
+        None,
+        "Assets",
+        values.choice("adaptive", "global", "off"),
+        "adaptive|global|off",
+        "How cages are drawn. Default: adaptive.",
     )
     tessellation: int | None = option(
         None,

@@ -70,7 +70,7 @@ def render(file: Path, output: Path, options: ViewingOptions, observer: Observer
         "draw_calls": max(each.draw_calls for each in statistics),
         **(_times(timings) if timed else {}),
         "gpu_bytes": memory | {"total": sum(memory.values())},
-        "warnings": list(setting.warnings),
+        "warnings": [*setting.warnings, *renderer.cast.warnings],
     }
 
 

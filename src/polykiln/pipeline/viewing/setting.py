@@ -91,6 +91,7 @@ def _subjects(assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Sh
                 level=asset.level,
                 displacement=asset.displacement,
                 smoothing=None if asset.smoothing == "off" else asset.smoothing,
+                subdivision=asset.subdivision,
                 tessellation=asset.tessellation,
             )
         )
@@ -107,7 +108,7 @@ def _has_clip(scene: Scene, wanted: str | None) -> bool:
 
 def _displacement(layer: LayerTable, shelf: Shelf) -> Displacement:
     texture = Texture(shelf.image(layer.file, is_color=False), scale=layer.tiling)
-    return Displacement(texture, layer.scale, layer.bias, layer.vector)
+    return Displacement(texture, layer.scale, layer.bias, layer.vector, layer.tension)
 
 
 def _matrix(placed: AssetTable | DecalTable) -> F64_2D:

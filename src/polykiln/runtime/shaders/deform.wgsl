@@ -1,5 +1,5 @@
 var<storage, read_write> vertices: array<Vertex>;
-var<storage, read_write> shells: array<Shell>;
+var<storage, read_write> vectors: array<vec4f>;
 var<storage, read> jobs: array<Job>;
 var<storage, read> bindings: array<f32>;
 var<storage, read> poses: array<f32>;
@@ -34,9 +34,7 @@ fn deformed(job: Job, number: u32) -> Vertex {
         vertex.tangent = pack_tangent(tangent_by(blend, unpack_tangent(vertex.tangent)));
         normal = normal_by(blend, normal);
         if job.shells.x != job.shells.y {
-            let shell = shells[job.shells.x + number];
-            let direction = vector_by(blend, vec3f(shell.x, shell.y, shell.z));
-            shells[job.shells.y + number] = Shell(direction.x, direction.y, direction.z, shell.low, shell.high);
+            vectors[job.shells.y + 2u * number] = vec4f(vector_by(blend, vectors[job.shells.x + 2u * number].xyz), 0.0);
         }
     }
     vertex.normal = pack_direction(normal);

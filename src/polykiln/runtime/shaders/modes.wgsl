@@ -29,7 +29,7 @@ fn painted_for_mode(own: Look, surface: Surface, record: Record) -> Look {
         case MODE_UV_CHECKER: { look.color = checker(surface.footprint); }
         case MODE_LOD: { look.color = mix(heat(f32(record.level) / 4.0), WIRE, 0.6 * wire); }
         case MODE_TESSELLATION: {
-            let is_tessellated = record.drawing == DRAWING_TESSELLATED;
+            let is_tessellated = record.drawing == DRAWING_TESSELLATED || record.drawing == DRAWING_REFINED;
             look.color = mix(select(CLAY, heat(log2(surface.rate) / 6.0), is_tessellated), WIRE, 0.6 * wire);
         }
         default: { return own; }

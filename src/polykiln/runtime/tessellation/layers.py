@@ -9,7 +9,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Displacement
 from polykiln.formats.images import decode_image
 from polykiln.runtime.materials import slot_row
-from polykiln.runtime.tessellation.layouts import DISPLACEMENT, MOST_LAYERS, WRAPS
+from polykiln.runtime.tessellation.layouts import DISPLACEMENT, MOST_LAYERS, TENSIONS, WRAPS
 
 
 class Layers:
@@ -61,4 +61,5 @@ def _row_of(layer: Displacement, shape: tuple[int, ...], first_texel: int) -> Ar
         wrap=tuple(map(WRAPS.index, layer.texture.wrap)),
         uv_set=layer.texture.uv_set,
         is_nearest=layer.texture.nearest,
+        tension=TENSIONS.index(layer.tension),
     )

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import get_args
 
 from polykiln.core.material import Wrap
+from polykiln.core.mesh import INFINITELY_SHARP
+from polykiln.core.plans import CAP, KIND_BITS, NODE, SPLINE
 from polykiln.gpu.programs import Part
 from polykiln.gpu.structs import Struct
-from polykiln.runtime.deforming import SHELL
 from polykiln.runtime.layouts import COMMON
 
 SHADERS = Path(__file__).parent / "shaders"
@@ -28,7 +29,9 @@ CODES_PER_OCTAVE, CODE_OF_ONE = 4, 160
 # A level grows in while its error on screen rises by this much.
 MORPH_CODES = 2
 
-SURFACES = ("displaced", "phong", "pn")
+SURFACES = ("displaced", "phong", "pn", "limit")
+TENSIONS = (None, "compression", "stretch")
+TURNS_SHIFT = 30  # in a face's row, above the place of its ring or its stencils
 WRAPS = get_args(Wrap)
 NOWHERE = 0xFFFFFFFF
 IS_FLIPPED, IS_HIDDEN, OWNS_FIRST_EDGE, PIECE_SHIFT = 1, 2, 4, 5
@@ -50,6 +53,12 @@ INSTANCE = Struct(
     world_from_mesh="mat3x4f",
     **dict.fromkeys(("record", "stream", "piece", "first_patch", "first_root", "base_vertex", "first_shell"), "u32"),
     **dict.fromkeys(("surface", "first_layer", "layer_count", "has_own_normals", "is_fitted", "pin"), "u32"),
+    has_normal_map="u32",
+    # Of a cage and of its UVs: where its faces' rows are in `patterns`, and its points and supports in `vectors`.
+    # Supports that are nowhere are summed each time that they are read.
+    face_rows="vec2u",
+    first_points="vec2u",
+    first_supports="vec2u",
     scale="f32",  # the most by which lengths grow from the mesh at rest to the world
     skin_scale="f32",  # by which its skin has scaled it
     amplitude="f32",  # of its mesh's displacement
@@ -62,7 +71,7 @@ DISPLACEMENT = Struct(
     bias="f32",
     size="vec2f",
     wrap="vec2u",
-    **dict.fromkeys(("uv_set", "is_nearest", "channels", "first_texel"), "u32"),
+    **dict.fromkeys(("uv_set", "is_nearest", "channels", "first_texel", "tension"), "u32"),
 )
 # A patch, or a part that was split from one.
 TILE = Struct(
@@ -121,11 +130,22 @@ _CONSTANTS = {
     "IS_HIDDEN": IS_HIDDEN,
     "OWNS_FIRST_EDGE": OWNS_FIRST_EDGE,
     "PIECE_SHIFT": PIECE_SHIFT,
+    "TURNS_SHIFT": TURNS_SHIFT,
+    "KIND_BITS": KIND_BITS,
+    "KIND_MASK": 2**KIND_BITS - 1,
+    "KIND_NODE": NODE,
+    "KIND_SPLINE": SPLINE,
+    "KIND_CAP": CAP,
+    "INFINITELY_SHARP": float(INFINITELY_SHARP),
 }
 _CONSTANTS |= {f"SURFACE_{name.upper()}": at for at, name in enumerate(SURFACES)}
 _CONSTANTS |= {f"WRAP_{name.upper()}": at for at, name in enumerate(WRAPS)}
 
 PATCH_SHADERS = (*COMMON, _CONSTANTS, PATCH, INSTANCE, SHADERS / "patches.wgsl")
-_SURFACE_FILES = [SHADERS / f"{name}.wgsl" for name in ("surface", "displaced", "smoothed")]
-SURFACE_SHADERS: tuple[Part, ...] = (DISPLACEMENT, SHELL, *_SURFACE_FILES)
 TILE_SHADERS = (TILE, SIGHT, DRAW, CHOICE, SHADERS / "tiles.wgsl")
+
+
+def surface_shaders(*, has_cages: bool) -> tuple[Part, ...]:
+    """Limit surfaces are compiled out of a world that has none."""
+    files = (SHADERS / f"{name}.wgsl" for name in ("surface", "displaced", "smoothed", "support", "limit"))
+    return *PATCH_SHADERS, {"HAS_CAGES": has_cages}, DISPLACEMENT, *files

@@ -1,22 +1,15 @@
 """How far each patch strays from its surface at each depth, measured once, by the shaders that draw it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
-from polykiln.gpu.programs import program_of
+from polykiln.gpu.programs import Part, program_of
 from polykiln.gpu.structs import Struct
-from polykiln.runtime.tessellation.layouts import (
-    MOST_DEPTH,
-    ONE_BITS,
-    PATCH_SHADERS,
-    SHADERS,
-    SURFACE_SHADERS,
-    WINDOW_LEVEL,
-)
+from polykiln.runtime.tessellation.layouts import MOST_DEPTH, ONE_BITS, SHADERS, WINDOW_LEVEL
 
 # A triangle of a patch's lattice, sampled at 2 ** level segments a side.
 _WINDOW = Struct(
@@ -37,13 +30,19 @@ class Measures(NamedTuple):
     extremes: Array  # by patch: its outermost points along each axis
 
 
-def measure(gpu: Gpu, resources: Mapping[str, Any], first_patch: int, instances: Array, depths: Array) -> Measures:
+class Bench(NamedTuple):
+    gpu: Gpu
+    surface_shaders: Sequence[Part]
+    resources: Mapping[str, Any]
+
+
+def measure(bench: Bench, first_patch: int, instances: Array, depths: Array) -> Measures:
     """Of a run of patches, each with an instance at rest, and the depth that resolves all of its detail."""
     windows = _windows(depths)
     patches = windows["patch_number"].copy()
     windows["instance"], windows["patch_number"] = instances[patches], patches + first_patch
     findings = np.concatenate(
-        [_find(gpu, resources, windows[at : at + _WINDOWS_AT_ONCE]) for at in range(0, len(windows), _WINDOWS_AT_ONCE)]
+        [_find(bench, windows[at : at + _WINDOWS_AT_ONCE]) for at in range(0, len(windows), _WINDOWS_AT_ONCE)]
     )
     found, whole = np.nan_to_num(findings["errors"], posinf=0), findings[: len(depths)]
     errors = np.zeros((len(depths), 4, MOST_DEPTH + WINDOW_LEVEL), np.float32)
@@ -77,8 +76,9 @@ def _windows(depths: Array) -> Array:
     return np.concatenate(windows, dtype=_WINDOW.dtype)
 
 
-def _find(gpu: Gpu, resources: Mapping[str, Any], windows: Array) -> Array:
-    program = program_of(gpu, *PATCH_SHADERS, *SURFACE_SHADERS, _WINDOW, _FINDING, SHADERS / "measure.wgsl")
+def _find(bench: Bench, windows: Array) -> Array:
+    gpu, surface_shaders, resources = bench
+    program = program_of(gpu, *surface_shaders, _WINDOW, _FINDING, SHADERS / "measure.wgsl")
     findings = gpu.buffer("measuring", len(windows) * _FINDING.dtype.itemsize)
     bound = program.bind(windows=gpu.buffer("measuring", windows), findings=findings, **resources)
     encoder = gpu.device.create_command_encoder()

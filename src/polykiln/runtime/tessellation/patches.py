@@ -11,7 +11,7 @@ from polykiln.formats.gltf.displacement import DIRECTION
 from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.displacing import owners_of
 from polykiln.geometry.patterns import EDGES, even_pattern
-from polykiln.runtime.pieces import Piece
+from polykiln.runtime.pieces import POINT, Piece
 from polykiln.runtime.tessellation.layouts import IS_FLIPPED, IS_HIDDEN, NOWHERE, OWNS_FIRST_EDGE, PATCH, PIECE_SHIFT
 
 _ORDERS = list(itertools.permutations(range(3)))
@@ -81,6 +81,8 @@ class PatchTable:
 def _weld_keys(piece: Piece) -> Array:
     """Alike for the vertices that `geometry.displacing.welded_vertices` joins."""
     attributes = piece.primitive.attributes
+    if POINT in attributes:
+        return attributes[POINT]
     columns = [
         rows for name, rows in attributes.items() if name.startswith(("POSITION", "JOINTS", "WEIGHTS", DIRECTION))
     ]

@@ -1,20 +1,17 @@
 """A mesh with one kind of surface, and what must be known of it before it is drawn."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.core.material import Material
+from polykiln.core.material import Displacement
 from polykiln.formats.gltf.displacement import BOUNDS, DIRECTION
-from polykiln.gpu.context import Gpu
-from polykiln.runtime.deforming import SHELL
 from polykiln.runtime.pieces import Piece
 from polykiln.runtime.tessellation.gauges import pack_gauges
 from polykiln.runtime.tessellation.layers import Layers
 from polykiln.runtime.tessellation.layouts import MOST_DEPTH, NOWHERE
-from polykiln.runtime.tessellation.measuring import measure
+from polykiln.runtime.tessellation.measuring import Bench, measure
 from polykiln.runtime.tessellation.patches import PatchTable
 
 _LEAST_SAMPLED_DEPTH = 3
@@ -35,35 +32,61 @@ _SEGMENTS = 2.0 ** np.arange(MOST_DEPTH, dtype=np.float32)
 
 
 class Shape:
-    def __init__(
-        self, pieces: Sequence[Piece], surface: str, materials: Sequence[Material], first_patch: int, first_word: int
-    ) -> None:
-        self.surface = surface
-        self.layers = [materials[piece.material].displacements * (surface == "displaced") for piece in pieces]
-        self.table = PatchTable(pieces, list(map(bool, self.layers)), first_patch, first_word)
-        self.amplitude = 0.0
+    """`layers` are each piece's. `first_patch` and `first_word` place it among all patches and all patterns."""
 
-    def gauge(self, gpu: Gpu, resources: Mapping[str, Any], layers: Layers, first_instance: int) -> Array:
+    def __init__(
+        self,
+        pieces: Sequence[Piece],
+        surface: str,
+        layers: Sequence[Sequence[Displacement]],
+        first_patch: int,
+        first_word: int,
+    ) -> None:
+        self.surface, self.layers = surface, layers
+        self.table = PatchTable(pieces, list(map(bool, self.layers)), first_patch, first_word)
+        self.words, self.amplitude = self.table.pattern_words, 0.0
+
+    def gauge(self, bench: Bench, layers: Layers, first_instance: int) -> Array:
         """Fills in its patches' gauges, and returns their outermost points. Its instances there are at rest."""
-        table, is_displaced = self.table, self.surface == "displaced"
-        counts, lengths = np.diff(table.starts), np.linalg.norm(table.edge_steps("POSITION", 3), axis=2).max(axis=1)
-        texels = self._texels_along(layers)
-        depths = np.ceil(np.log2(1 + _SAMPLES_PER_TEXEL * texels)).clip(_LEAST_SAMPLED_DEPTH, MOST_DEPTH).astype(int)
-        instances = np.repeat(first_instance + np.arange(len(counts)), counts)
-        errors, jumps, self.amplitude, extremes = measure(gpu, resources, table.first_patch, instances, depths)
-        lengths = np.fmax(lengths, np.ptp(extremes, axis=1).max(axis=1))
-        # A pattern may slide a patch's surface from one of its parts into another.
-        margins = errors[:, 3, 0] + 2 * jumps + _PATTERN_SLIDE * lengths * (table.rows["pattern"] != NOWHERE)
-        errors = _continued(errors, depths, is_displaced=is_displaced)
-        errors[errors < _NEGLIGIBLE * lengths[:, None, None] / _SEGMENTS] = 0
-        steepest = np.where(is_displaced & (texels[:, None] <= _SEGMENTS), _STEEPEST_MAGNIFIED, _STEEPEST)
-        errors[:, :, 1:] = np.minimum(errors, (steepest * lengths[:, None] / _SEGMENTS)[:, None])[:, :, 1:]
-        if table.pieces[0].mesh.skin or table.pieces[0].mesh.morphs:
+        errors, lengths, margins, extremes = self._errors(bench, layers, first_instance)
+        if self.table.pieces[0].mesh.skin or self.table.pieces[0].mesh.morphs:
+            is_displaced = self.surface == "displaced"
             margins += self.amplitude / 2 if is_displaced else 2 * _POSED_BULGE * lengths
             if not is_displaced:
                 errors = np.maximum(errors, _POSED_BULGE * lengths[:, None, None] / _SEGMENTS**2)
-        table.rows["gauges"], table.rows["margins"] = pack_gauges(errors, lengths, margins, table.edge_owners)
+        self._pack(errors, lengths, margins)
         return extremes
+
+    def _pack(self, errors: Array, lengths: Array, margins: Array) -> None:
+        rows = self.table.rows
+        rows["gauges"], rows["margins"] = pack_gauges(errors, lengths, margins, self.table.edge_owners)
+
+    def _errors(self, bench: Bench, layers: Layers, first_instance: int) -> tuple[Array, Array, Array, Array]:
+        """With each patch's length, its margin and its outermost points."""
+        table, counts, texels = self.table, np.diff(self.table.starts), self._texels_along(layers)
+        lengths = np.linalg.norm(table.edge_steps("POSITION", 3), axis=2).max(axis=1)
+        depths = np.ceil(np.log2(1 + _SAMPLES_PER_TEXEL * texels)).clip(_LEAST_SAMPLED_DEPTH, MOST_DEPTH).astype(int)
+        instances = np.repeat(first_instance + np.arange(len(counts)), counts)
+        errors, jumps, self.amplitude, extremes = measure(bench, table.first_patch, instances, depths)
+        lengths = np.fmax(lengths, np.ptp(extremes, axis=1).max(axis=1))
+        # A pattern may slide a patch's surface from one of its parts into another.
+        margins = errors[:, 3, 0] + 2 * jumps + _PATTERN_SLIDE * lengths * (table.rows["pattern"] != NOWHERE)
+        errors = self._continued(errors, depths)
+        errors[errors < _NEGLIGIBLE * lengths[:, None, None] / _SEGMENTS] = 0
+        is_magnified = (self.surface == "displaced") & (texels[:, None] <= _SEGMENTS)
+        steepest = np.where(is_magnified, _STEEPEST_MAGNIFIED, _STEEPEST)
+        errors[:, :, 1:] = np.minimum(errors, (steepest * lengths[:, None] / _SEGMENTS)[:, None])[:, :, 1:]
+        return errors, lengths, margins, extremes
+
+    def _continued(self, errors: Array, depths: Array) -> Array:
+        """Past the depth that was sampled."""
+        beyond = np.arange(MOST_DEPTH) - (depths[:, None, None] - 1)
+        last = np.take_along_axis(errors, depths[:, None, None] - 1, axis=2)
+        return np.where(beyond > 0, last * self._decay(errors, depths, beyond).astype(np.float32), errors)
+
+    def _decay(self, errors: Array, depths: Array, beyond: Array) -> Array:
+        """Each level halves a crease's error, and quarters a curve's."""
+        return np.asarray(0.5**beyond * (beyond <= _MAGNIFIED_LEVELS) if self.surface == "displaced" else 0.25**beyond)
 
     def _texels_along(self, layers: Layers) -> Array:
         """The most that any edge of each patch crosses."""
@@ -76,19 +99,10 @@ class Shape:
         return texels
 
 
-def _continued(errors: Array, depths: Array, *, is_displaced: bool) -> Array:
-    """Past the depth that was sampled, each level halves a crease's error, and quarters a curve's."""
-    beyond = np.arange(MOST_DEPTH) - (depths[:, None, None] - 1)
-    last = np.take_along_axis(errors, depths[:, None, None] - 1, axis=2)
-    factors = 0.5**beyond * (beyond <= _MAGNIFIED_LEVELS) if is_displaced else 0.25**beyond
-    return np.where(beyond > 0, last * factors.astype(np.float32), errors)
-
-
 def shell_rows(piece: Piece) -> Array:
+    """Each vertex's direction, then its bounds."""
     attributes = piece.primitive.attributes
-    if DIRECTION not in attributes:
-        return SHELL.zeros(0)
-    unbounded = np.broadcast_to([-1e37, 1e37], (piece.vertex_count, 2))
-    return np.hstack([attributes[DIRECTION], attributes.get(BOUNDS, unbounded)], dtype=np.float32).view(SHELL.dtype)[
-        :, 0
-    ]
+    rows = np.zeros((piece.vertex_count if DIRECTION in attributes else 0, 2, 4), np.float32)
+    if len(rows):
+        rows[:, 0, :3], rows[:, 1, :2] = attributes[DIRECTION], attributes.get(BOUNDS, (-1e37, 1e37))
+    return rows.reshape(-1, 4)

@@ -1,7 +1,7 @@
 """Tessellates once in each frame, into streams that every pass draws."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,10 @@ from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.cast import Batch, Cast, Staging
-from polykiln.runtime.deforming import Shells
+from polykiln.runtime.deforming import Deformation, Shells
+from polykiln.runtime.pieces import CARRIER
+from polykiln.runtime.subdivision.stencils import Stencils
+from polykiln.runtime.tessellation.cage_shapes import CageShape
 from polykiln.runtime.tessellation.gauges import depths_of
 from polykiln.runtime.tessellation.layouts import (
     CHOICE,
@@ -26,10 +29,11 @@ from polykiln.runtime.tessellation.layouts import (
     SHADERS,
     SIGHT,
     SPLIT_LEVEL,
-    SURFACE_SHADERS,
     TILE,
     TILE_SHADERS,
+    surface_shaders,
 )
+from polykiln.runtime.tessellation.measuring import Bench
 from polykiln.runtime.tessellation.palette import palette_words
 from polykiln.runtime.tessellation.troupe import Troupe
 
@@ -45,11 +49,11 @@ class Tessellator:
     def __init__(self, gpu: Gpu, troupe: Troupe, cast: Cast, buffers: Mapping[str, Any], error_pixels: float) -> None:
         self._gpu, self._troupe, self._error_pixels = gpu, troupe, error_pixels
         tables = [shape.table for shape in troupe.shapes]
-        patterns = np.concatenate([palette_words(), *(table.pattern_words for table in tables)])
+        patterns = np.concatenate([palette_words(), *(shape.words for shape in troupe.shapes)])
         self.buffers = dict(buffers) | {
             "patches": gpu.buffer("patch tables", np.concatenate([table.rows for table in tables], dtype=PATCH.dtype)),
             "patterns": gpu.buffer("patch tables", patterns),
-            "shells": gpu.buffer("meshes", np.concatenate(troupe.shells)),
+            "vectors": gpu.buffer("control points" if troupe.cages.controls else "meshes", 16 * troupe.vector_count),
             "texels": gpu.buffer("displacement", troupe.layers.texels),
             "layers": gpu.buffer("displacement", troupe.layers.rows, "UNIFORM"),
             "instances": gpu.buffer("frame", troupe.at_rest),
@@ -60,9 +64,13 @@ class Tessellator:
         }
         gpu.set_aside(buffers["vertices"], "tessellated", troupe.room.vertex_bytes)
         gpu.set_aside(buffers["indices"], "tessellated", troupe.room.index_bytes)
-        self.shells = Shells(self.buffers["shells"], troupe.skinned_shells)
+        for first, rows in troupe.shells.items():
+            gpu.write(self.buffers["vectors"], rows, 16 * first)
+        self.shells = Shells(self.buffers["vectors"], troupe.skinned_shells)
+        self._stencils = Stencils(gpu, self.buffers, 1 + len(troupe.cages)) if troupe.cages.controls else None
+        surfaces = surface_shaders(has_cages=bool(troupe.cages.controls))
         self._is_idle = True
-        self._gauge(cast)
+        self._gauge(Bench(gpu, surfaces, self.buffers), cast)
         self._sight = SIGHT.one(
             instance_count=len(troupe.roles),
             root_count=troupe.root_count,
@@ -70,7 +78,7 @@ class Tessellator:
             **troupe.room._asdict(),
         )
         factors, tally = SHADERS / "factors.wgsl", SHADERS / "tally.wgsl"
-        evaluating = (*PATCH_SHADERS, *SURFACE_SHADERS, *TILE_SHADERS, factors)
+        evaluating = (*surfaces, *TILE_SHADERS, factors)
         self._survey = program_of(gpu, *evaluating, tally, SHADERS / "survey.wgsl")
         self._allot = program_of(gpu, *PATCH_SHADERS, *TILE_SHADERS, tally, SHADERS / "allot.wgsl")
         self._dice = program_of(gpu, *evaluating, SHADERS / "dice.wgsl")
@@ -84,9 +92,11 @@ class Tessellator:
             for stream, state in enumerate(troupe.streams)
         ]
 
-    def run(self, commands: Commands, staging: Staging, frame: Array) -> list[Batch]:
-        """After the deformer, and with the frame and the records written. Returns the draws."""
+    def run(self, commands: Commands, staging: Staging, frame: Array, moved: Sequence[Deformation]) -> list[Batch]:
+        """After the deformer, which has posed the `moved`, and with the frame written. Returns the draws."""
         instances = self._troupe.staged(staging)
+        if self._stencils:
+            self._stencils.run(commands, self._troupe.cages.follow(instances, staging, moved))
         batches = [self._batches[stream] for stream in sorted(set(instances["stream"].tolist()) - {NOWHERE})]
         self._is_idle = not batches
         if self._is_idle:
@@ -114,16 +124,23 @@ class Tessellator:
     def triangle_count(self) -> int:
         return int(self.choice()["draws"]["counts"][:, 0].sum()) // 3
 
-    def _gauge(self, cast: Cast) -> None:
+    def _gauge(self, bench: Bench, cast: Cast) -> None:
         troupe = self._troupe
         firsts = {shape: at for at, shape in reversed(list(enumerate(troupe.shape_of)))}
         outlines = {}
         for shape, first in firsts.items():
-            extremes, table = shape.gauge(self._gpu, self.buffers, troupe.layers, first), shape.table
+            table = shape.table
+            if isinstance(shape, CageShape) and self._stencils:
+                controls = list(troupe.cages.controls[shape])
+                extremes = shape.gauge_in(cast.poses_of(controls), self._stencils, bench, troupe.layers, first)
+                corners = (piece.primitive.attributes[CARRIER][piece.primitive.indices[::3]] for piece in table.pieces)
+                outlines[cast.roles[controls[0]].part.piece] = extremes.reshape(-1, 3), np.hstack([*corners]).repeat(6)
+            else:
+                extremes = shape.gauge(bench, troupe.layers, first)
             self._gpu.write(self.buffers["patches"], table.rows, table.first_patch * PATCH.dtype.itemsize)
             for number, piece in enumerate(table.pieces):
                 span = table.span_of(number)
-                if shape.layers[number]:
+                if shape.layers[number] and not piece.cage:
                     outlines[piece] = extremes[span].reshape(-1, 3), table.rows["vertices"][span, 0].repeat(6)
         cast.widen(outlines)
         troupe.posed["amplitude"] = [shape.amplitude for shape in troupe.shape_of]

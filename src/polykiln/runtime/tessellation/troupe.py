@@ -7,11 +7,13 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
 from polykiln.runtime.cast import Cast, Role, Staging
-from polykiln.runtime.deforming import SHELL
+from polykiln.runtime.deforming import stretches_of
 from polykiln.runtime.pieces import Piece, Pools
+from polykiln.runtime.tessellation.cage_shapes import CageShape
 from polykiln.runtime.tessellation.layers import Layers
 from polykiln.runtime.tessellation.layouts import INSTANCE, MOST_DEPTH, NOWHERE, SURFACES
 from polykiln.runtime.tessellation.palette import palette_words
+from polykiln.runtime.tessellation.posed_cages import PosedCages
 from polykiln.runtime.tessellation.room import reserve_room
 from polykiln.runtime.tessellation.shapes import Shape, shell_rows
 from polykiln.runtime.world import Placement, World
@@ -20,7 +22,7 @@ from polykiln.runtime.world import Placement, World
 class Troupe:
     def __init__(self, gpu: Gpu, world: World, cast: Cast, pools: Pools) -> None:
         self._materials = pools.materials
-        self._shapes: dict[tuple[Piece, str], Shape] = {}
+        self._shapes: dict[tuple[Piece, str, bool], Shape] = {}
         self._patch_count, self._word_count = 0, len(palette_words())
         # By instance.
         self.roles: list[Role] = []
@@ -45,8 +47,11 @@ class Troupe:
         )
         self._numbers = np.array(numbers)
         self.at_rest = INSTANCE.zeros(len(numbers))
-        self.shells: list[Array] = [SHELL.zeros(0)]
-        self._shell_count = 0
+        self.vector_count = 0
+        self.shells: dict[int, Array] = {}  # by their places among the vectors
+        for shape in self.shapes:
+            if isinstance(shape, CageShape):
+                shape.take_room(self._new_vectors)
         self._resting_shells: dict[Piece, int] = {}
         for at, (role, shape, piece) in enumerate(zip(self.roles, self.shape_of, pieces, strict=True)):
             self.at_rest[at] = self._instance(role, shape, piece, cast.actors[role.actor].placement)[0]
@@ -57,13 +62,19 @@ class Troupe:
 
         self.posed = self.at_rest.copy()
         self.posed["base_vertex"] = [role.base_vertex for role in self.roles]
-        # By the first vertex of a skinned copy: its instance, and where its directions are at rest and in the pose.
-        self._skinned = {r.base_vertex: at for at, r in enumerate(self.roles) if r.part.skeleton is not None}
+        # By the first vertex of a posed copy: its instances, and where its directions are at rest and in the pose.
+        self._posed_by: dict[int, list[int]] = defaultdict(list)
         self.skinned_shells: dict[int, tuple[int, int]] = {}
-        for base_vertex, at in self._skinned.items():
-            if (resting := int(self.at_rest["first_shell"][at])) != NOWHERE:
-                self.posed["first_shell"][at] = copy = self._new_shell(self.roles[at].part.piece)
-                self.skinned_shells[base_vertex] = resting, copy
+        self.cages = PosedCages(cast, self._new_vectors)
+        for at, (role, shape) in enumerate(zip(self.roles, self.shape_of, strict=True)):
+            if isinstance(shape, CageShape):
+                self._posed_by[self.cages.add(at, shape, role)].append(at)
+            elif role.part.skeleton is not None:
+                self._posed_by[role.base_vertex].append(at)
+                if (resting := int(self.at_rest["first_shell"][at])) != NOWHERE:
+                    self.posed["first_shell"][at] = copy = self._new_shell(role.part.piece)
+                    self.skinned_shells[role.base_vertex] = resting, copy
+        self.cages.take_room()
         # A stream is one draw. Each state has one for what is mirrored, after one for what is not.
         states = list(dict.fromkeys(role.state for role in self.roles))
         self.streams = [state._replace(is_mirrored=each) for state in states for each in (False, True)]
@@ -76,33 +87,42 @@ class Troupe:
         is_shown = np.zeros(len(staging.records), bool)
         is_shown[staging.shown] = True
         rows["stream"] = np.where(is_shown[self._numbers], self._first_streams + (np.linalg.det(linear) < 0), NOWHERE)
-        rows["scale"] = _stretches(linear)
+        rows["scale"] = stretches_of(linear)
         for deformation in staging.deformations:
-            if (at := self._skinned.get(deformation.destination)) is not None:
-                stretches = _stretches(deformation.joints[:, :3, :3])
+            if (at := self._posed_by.get(deformation.destination)) and len(deformation.joints):
+                stretches = stretches_of(deformation.joints[:, :3, :3])
                 rows["scale"][at] *= stretches.max()
                 rows["skin_scale"][at] = stretches.mean()
         return rows
 
     def _shape(self, pieces: list[Piece], placement: Placement) -> Shape:
-        is_displaced = pieces[0].is_of_displaced_mesh and placement.displacement == "tessellate"
-        key = pieces[0], "displaced" if is_displaced else str(placement.smoothing)
-        if key not in self._shapes:
-            self._shapes[key] = shape = Shape(pieces, key[1], self._materials, self._patch_count, self._word_count)
+        first = pieces[0]
+        is_displaced = bool(first.is_of_displaced_mesh or first.cage) and placement.displacement == "tessellate"
+        surface = "limit" if first.cage else "displaced" if is_displaced else str(placement.smoothing)
+        if (key := (first, surface, is_displaced)) not in self._shapes:
+            layers = [self._materials[piece.material].displacements * is_displaced for piece in pieces]
+            kind = CageShape if first.cage else Shape
+            self._shapes[key] = shape = kind(pieces, surface, layers, self._patch_count, self._word_count)
             self._patch_count += len(shape.table.rows)
-            self._word_count += len(shape.table.pattern_words)
+            self._word_count += len(shape.words)
         return self._shapes[key]
 
+    def _new_vectors(self, count: int) -> int:
+        self.vector_count += count
+        return self.vector_count - count if count else NOWHERE
+
     def _new_shell(self, piece: Piece) -> int:
-        self.shells.append(rows := shell_rows(piece))
-        self._shell_count += len(rows)
-        return self._shell_count - len(rows) if len(rows) else NOWHERE
+        if (first := self._new_vectors(len(rows := shell_rows(piece)))) != NOWHERE:
+            self.shells[first] = rows
+        return first
 
     def _instance(self, role: Role, shape: Shape, number: int, placement: Placement) -> Array:
         piece, layers = role.part.piece, shape.layers[number]
         if layers and piece not in self._resting_shells:
             self._resting_shells[piece] = self._new_shell(piece)
         first_shell = self._resting_shells[piece] if layers else NOWHERE
+        has_normal_map = self._materials[piece.material].normal_texture is not None
+        is_cage = isinstance(shape, CageShape)
         return INSTANCE.one(
             piece=number,
             first_patch=shape.table.first_patch + shape.table.starts[number],
@@ -111,8 +131,12 @@ class Troupe:
             surface=SURFACES.index(shape.surface),
             first_layer=self.layers.spans[piece.material].start if layers else 0,
             layer_count=len(layers),
-            has_own_normals=bool(layers) and self._materials[piece.material].normal_texture is None,
-            is_fitted=first_shell != NOWHERE or any(layer.is_vector for layer in layers),
+            has_own_normals=any(not has_normal_map or (is_cage and layer.tension) for layer in layers),
+            has_normal_map=has_normal_map,
+            is_fitted=not is_cage and (first_shell != NOWHERE or any(layer.is_vector for layer in layers)),
+            face_rows=shape.face_rows if isinstance(shape, CageShape) else 0,
+            first_points=shape.first_points if isinstance(shape, CageShape) else NOWHERE,
+            first_supports=shape.first_supports if isinstance(shape, CageShape) else NOWHERE,
             pin=0 if placement.tessellation is None else min(max(placement.tessellation, 1), 2**MOST_DEPTH),
             skin_scale=1,
         )
@@ -125,9 +149,3 @@ def _meshes_shown(cast: Cast) -> list[list[int]]:
         if role.drawing == "tessellated":
             groups[role.actor, role.part.node, role.part.levels].append(number)
     return [sorted(group, key=lambda at: cast.roles[at].part.piece.first_index) for group in groups.values()]
-
-
-def _stretches(matrices: Array) -> Array:
-    """The most by which each lengthens a vector, or with shear a little more."""
-    stretches: Array = np.sqrt(np.abs(matrices.transpose(0, 2, 1) @ matrices).sum(axis=2).max(axis=1))
-    return stretches

@@ -7,7 +7,15 @@ from typing import Any
 from polykiln.runtime.world import MODES, View
 
 # Each steps through a menu, and with Shift backwards.
-MENU_KEYS = {"mode": "m", "level": "l", "clip": "c", "displacement": "h", "smoothing": "p", "tessellation": "t"}
+MENU_KEYS = {
+    "mode": "m",
+    "level": "l",
+    "clip": "c",
+    "displacement": "h",
+    "smoothing": "p",
+    "subdivision": "b",
+    "tessellation": "t",
+}
 SWITCH_KEYS = {" ": "is_playing", "v": "is_wiping", "f": "is_flying", "tab": "shows_panel"}
 _RATES = (1, 2, 4, 8, 16, 32, 64)
 
@@ -30,7 +38,8 @@ def menus(level_count: int, clips: Sequence[str]) -> dict[str, tuple[Any, ...]]:
         "level": (None, *range(level_count)) if level_count > 1 else (None,),
         "clip": (None, *dict.fromkeys([*clips, "none"])) if clips else (None,),
         "displacement": (None, "tessellate", "parallax", "off"),
-        "smoothing": (None, "phong", "pn", "off"),
+        "smoothing": (None, "phong", "pn", "catmull-clark", "off"),
+        "subdivision": (None, "adaptive", "global", "off"),
         "tessellation": (None, *_RATES),
     }
 

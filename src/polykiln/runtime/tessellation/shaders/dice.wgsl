@@ -9,6 +9,8 @@ struct Sample {
     position: vec3f,
     weights: vec3f,
     normal: vec3f,
+    tangent: vec4f,
+    uvs: vec4f,
 }
 
 // Displacement fades out as all of it comes to less than the error allowed.
@@ -16,7 +18,7 @@ fn strength_at(instance_number: u32, base: vec3f) -> f32 {
     let instance = &instances[instance_number];
     let far = max(length(point_by((*instance).world_from_mesh, base)), 1e-30);
     let fading = saturate((*instance).amplitude * (*instance).scale * sight.sharpness / far - 0.5);
-    return select(1.0, fading, (*instance).pin == 0u && (*instance).surface == SURFACE_DISPLACED);
+    return select(1.0, fading, (*instance).pin == 0u && ((*instance).surface == SURFACE_DISPLACED || (*instance).surface == SURFACE_LIMIT));
 }
 
 // Half a segment of the lattice as it has grown here. Slopes taken over less would be noise that no vertex follows.
@@ -44,43 +46,52 @@ fn nudged(place: Place, turn: u32, step: f32) -> Place {
 fn sample_at(tile: Tile, point: vec2u, distances: Distances) -> Sample {
     let own = Place(tile.instance, tile.patch_number, point);
     let owner = owner_of(own);
-    var sample: Sample;
-    sample.weights = patterned(own);
-    sample.normal = normal_in(corners_of(own), sample.weights);
     let has_own_normals = instances[tile.instance].has_own_normals == 1u;
+    var sample: Sample;
+    var strength: f32;
     var sloped = own;
     var step = 0.0;
-    if has_own_normals {
-        // Where the base is smooth across a border, both sides take the owner's slopes.
-        let owners_normal = normal_in(corners_of(owner), patterned(owner));
-        if instances[owner.instance].layer_count > 0u && dot(unit(owners_normal), unit(sample.normal)) > 0.999 {
-            sloped = owner;
+    var alongs: mat2x3f;
+    var rises: mat2x3f;
+    // From one call: the point, its owner's, then a pair on either side of it along two edges.
+    for (var turn = 0u; turn < select(2u, 6u, has_own_normals); turn++) {
+        var place = own;
+        if turn == 1u {
+            if owner.patch_number == own.patch_number {
+                continue;
+            }
+            place = owner;
+        } else if turn > 1u {
+            if turn == 2u {
+                step = slope_step(sloped, distances);
+            }
+            place = nudged(sloped, turn - 2u, step);
         }
-        step = slope_step(sloped, distances);
-    }
-    // The point itself, then a pair on either side of it along two edges, from one call.
-    var spots: array<Spot, 5>;
-    for (var turn = 0u; turn < select(1u, 5u, has_own_normals); turn++) {
-        var place = owner;
-        if turn > 0u {
-            place = nudged(sloped, turn - 1u, step);
+        let spot = spot_at(place);
+        let footing = spot.footing;
+        if turn == 0u {
+            sample = Sample(vec3f(), footing.weights, footing.normal, footing.tangent, footing.uvs);
         }
-        spots[turn] = spot_at(place);
+        if turn < 2u {
+            strength = strength_at(tile.instance, footing.position);
+            sample.position = footing.position + strength * spot.offset;
+            // Where the base is smooth across a border, both sides take the owner's slopes.
+            if instances[place.instance].layer_count > 0u && dot(unit(footing.normal), unit(sample.normal)) > 0.999 {
+                sloped = place;
+            }
+        } else {
+            let sign = select(1.0, -1.0, (turn & 1u) == 1u);
+            alongs[turn / 2u - 1u] += sign * footing.position;
+            rises[turn / 2u - 1u] += sign * spot.relief;
+        }
     }
-    let strength = strength_at(tile.instance, spots[0].base);
-    sample.position = spots[0].base + strength * spots[0].offset;
     if has_own_normals {
         // A map that was fitted to the base's facets smooths them itself. Under any other they are turned to the normals.
         let turning = 1.0 - strength * f32(instances[sloped.instance].is_fitted);
         let normal = unit(sample.normal);
-        var slopes: array<vec3f, 2>;
-        for (var pair = 0u; pair < 2u; pair++) {
-            let along = spots[2u * pair + 1u].base - spots[2u * pair + 2u].base;
-            let rise = spots[2u * pair + 1u].offset - spots[2u * pair + 2u].offset;
-            slopes[pair] = unit(along - turning * normal * dot(normal, along) + strength * rise);
-        }
+        let slopes = alongs - mat2x3f(normal * dot(normal, alongs[0]), normal * dot(normal, alongs[1])) * turning + rises * strength;
         let is_flipped = (patches[sloped.patch_number].flags & IS_FLIPPED) != 0u;
-        sample.normal = unit(cross(slopes[0], slopes[1]) * select(1.0, -1.0, is_flipped) + 1e-6 * normal);
+        sample.normal = unit(cross(unit(slopes[0]), unit(slopes[1])) * select(1.0, -1.0, is_flipped) + 1e-6 * normal);
     }
     return sample;
 }
@@ -101,7 +112,11 @@ fn morphed(tile: Tile, start: vec2u) -> Sample {
         if share > 0.0 {
             let sample = sample_at(tile, point, distances);
             let weight = remaining * share;
-            sum = Sample(sum.position + weight * sample.position, sum.weights + weight * sample.weights, sum.normal + weight * sample.normal);
+            sum.position += weight * sample.position;
+            sum.weights += weight * sample.weights;
+            sum.normal += weight * sample.normal;
+            sum.tangent += weight * sample.tangent;
+            sum.uvs += weight * sample.uvs;
             remaining *= 1.0 - share;
         }
         point &= vec2u(~(1u << lowest_bit));
@@ -117,11 +132,11 @@ fn vertex_of(tile: Tile, pattern: Pattern, word: u32) -> Vertex {
     return Vertex(
         sample.position,
         pack_direction(sample.normal),
-        pack_tangent(tangent_in(corners, sample.weights)),
+        pack_tangent(sample.tangent),
         pack_color(max(colors * sample.weights, vec4f())),
         instances[tile.instance].record,
         f32(pattern.segments << tile.depth),
-        uvs_in(corners, sample.weights),
+        sample.uvs,
     );
 }
 

@@ -2,7 +2,6 @@
 
 var<uniform> layers: array<Displacement, MOST_LAYERS>;
 var<storage, read> texels: array<u32>;
-var<storage, read> shells: array<Shell>;
 
 fn short_at(at: u32) -> f32 {
     return f32((texels[at / 2u] >> (16u * (at & 1u))) & 0xffffu);
@@ -36,9 +35,9 @@ fn value_of(layer: Displacement, uvs: vec4f) -> vec3f {
     return layer.bias + layer.scale * mix(upper, lower, share.y);
 }
 
-fn displacement_at(place: Place, corners: array<Vertex, 3>, weights: vec3f) -> vec3f {
+fn displaced(place: Place, footing: Footing) -> Spot {
     let instance = &instances[place.instance];
-    let normal = unit(normal_in(corners, weights));
+    let normal = unit(footing.normal);
     var size = (*instance).skin_scale;
     var direction = normal * size;
     var bounds = vec2f(-3e38, 3e38);
@@ -47,24 +46,28 @@ fn displacement_at(place: Place, corners: array<Vertex, 3>, weights: vec3f) -> v
         direction = vec3f();
         bounds = vec2f();
         for (var corner = 0u; corner < 3u; corner++) {
-            let shell = shells[(*instance).first_shell + patches[place.patch_number].vertices[corner]];
-            direction += weights[corner] * vec3f(shell.x, shell.y, shell.z);
-            size += weights[corner] * length(vec3f(shell.x, shell.y, shell.z));
-            bounds += weights[corner] * vec2f(shell.low, shell.high);
+            let at = (*instance).first_shell + 2u * patches[place.patch_number].vertices[corner];
+            let own = bitcast<vec3f>(vectors[at].xyz);
+            direction += footing.weights[corner] * own;
+            size += footing.weights[corner] * length(own);
+            bounds += footing.weights[corner] * bitcast<vec2f>(vectors[at + 1u].xy);
         }
     }
-    let uvs = uvs_in(corners, weights);
-    var offset = vec3f();
+    var spot = Spot(footing, vec3f(), vec3f());
     for (var number = 0u; number < (*instance).layer_count; number++) {
         let layer = layers[(*instance).first_layer + number];
-        let value = value_of(layer, uvs);
+        let value = value_of(layer, footing.uvs);
+        var offset: vec3f;
         if layer.channels == 1u {
-            offset += direction * select(value.x, min(max(value.x, bounds.x), bounds.y), number == 0u);
+            offset = direction * select(value.x, min(max(value.x, bounds.x), bounds.y), number == 0u);
         } else {
-            let tangent = tangent_in(corners, weights);
+            let tangent = footing.tangent;
             let along = unit(tangent.xyz - normal * dot(normal, tangent.xyz));
-            offset += mat3x3f(along, cross(normal, along) * select(1.0, -1.0, tangent.w < 0.0), normal) * value * size;
+            offset = mat3x3f(along, cross(normal, along) * select(1.0, -1.0, tangent.w < 0.0), normal) * value * size;
         }
+        offset *= vec3f(1.0, footing.tension)[layer.tension];
+        spot.offset += offset;
+        spot.relief += select(offset, vec3f(), layer.tension == 0u && (*instance).has_normal_map == 1u);
     }
-    return offset;
+    return spot;
 }

@@ -3,11 +3,13 @@
 var<storage, read> windows: array<Window>;
 var<storage, read_write> findings: array<Finding>;
 
+// A sliver's plane says little, so some of a slide always counts.
+const LEAST_OF_SLIDE = 0.125;
 const SIDE = 1u << WINDOW_LEVEL;
 const POINT_COUNT = (SIDE + 1u) * (SIDE + 2u) / 2u;
 
 var<workgroup> points: array<vec3f, POINT_COUNT>;
-// Where the patch's own pattern has put each.
+// Where the patch's own pattern has put each or, on a textured cage, its UVs.
 var<workgroup> places: array<vec2f, POINT_COUNT>;
 // The bits of floats that are not negative, which sort as the floats do.
 var<workgroup> errors: array<atomic<u32>, 4 * WINDOW_LEVEL>;
@@ -30,20 +32,23 @@ fn sample_point(window: Window, number: u32) {
     var place = owner;
     var first: vec3f;
     var last: vec3f;
+    var uv: vec2f;
     for (var turn = 0u; turn <= u32(owner.patch_number != own.patch_number); turn++) {
         let spot = spot_at(place);
         atomicMax(&amplitude, bitcast<u32>(length(spot.offset)));
-        last = spot.base + spot.offset;
+        last = spot.footing.position + spot.offset;
+        uv = spot.footing.uvs.xy;
         first = select(first, last, turn == 0u);
         place = own;
     }
     atomicMax(&jump, bitcast<u32>(distance(first, last)));
     points[number] = last;
-    places[number] = patterned(own).yz;
+    places[number] = select(patterned(own).yz, uv, instances[window.instance].first_points.y != NOWHERE);
 }
 
-// From the triangle's point with these weights or, if that is nearer, from its point with the same UVs.
-fn error_of(number: u32, corners: vec3u, weights: vec3f) -> f32 {
+// From the triangle's point with these weights or, if that is nearer, from its point with the same UVs. Where nothing
+// on the surface would show that a point `may_slide` along it, from the triangle's plane.
+fn error_of(number: u32, corners: vec3u, weights: vec3f, may_slide: bool) -> f32 {
     let edges = mat2x3f(points[corners.y] - points[corners.x], points[corners.z] - points[corners.x]);
     let one = places[corners.y] - places[corners.x];
     let other = places[corners.z] - places[corners.x];
@@ -51,18 +56,22 @@ fn error_of(number: u32, corners: vec3u, weights: vec3f) -> f32 {
     let area = determinant(mat2x2f(one, other));
     let moved = vec2f(determinant(mat2x2f(place, other)), determinant(mat2x2f(one, place))) / area;
     let point = points[number] - points[corners.x];
-    return min(distance(edges * weights.yz, point), select(distance(edges * moved, point), 3e38, area == 0.0));
+    let error = min(distance(edges * weights.yz, point), select(distance(edges * moved, point), 3e38, area == 0.0));
+    return select(error, max(abs(dot(point, unit(cross(unit(edges[0]), unit(edges[1]))))), LEAST_OF_SLIDE * error), may_slide);
 }
 
 fn compare(window: Window, steps: vec2u) {
     let edge = edge_under(steps << vec2u(ONE_BITS - window.level));
+    let instance = &instances[window.instance];
+    let is_border = edge != INSIDE && patches[window.patch_number].edges[min(edge, 2u)] == 3u * window.patch_number + edge;
+    let may_slide = (*instance).surface == SURFACE_LIMIT && (*instance).first_points.y == NOWHERE && !is_border;
     for (var level = 0u; level < window.level; level++) {
         let size = 1u << (window.level - level);
         let cell = min(steps / size * size, vec2u((1u << window.level) - size));
         let rest = vec2f(steps - cell) / f32(size);
         let middle = point_in(cell, u32(rest.y > rest.x), vec2u(size, 0u));
         let corners = vec3u(number_of(cell), number_of(middle), number_of(cell + size));
-        let error = error_of(number_of(steps), corners, weights_of(select(rest, rest.yx, rest.y > rest.x)));
+        let error = error_of(number_of(steps), corners, weights_of(select(rest, rest.yx, rest.y > rest.x)), may_slide);
         atomicMax(&errors[4u * level + edge], bitcast<u32>(error));
     }
 }

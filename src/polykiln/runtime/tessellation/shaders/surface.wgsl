@@ -1,12 +1,27 @@
 // A patch's surface, in its mesh's space. It knows nothing of cameras, factors or tiles.
 
 var<storage, read_write> vertices: array<Vertex>;
+// As bits: for each vertex of a shell its direction and then its bounds, and the points of cages.
+var<storage, read> vectors: array<vec4u>;
 
 const OWN_PATTERN_SEGMENTS = 8.0;
 
+// The surface before any offset.
+struct Footing {
+    position: vec3f,
+    weights: vec3f,
+    normal: vec3f,
+    tangent: vec4f,
+    uvs: vec4f,
+    // How far a cage is compressed, and stretched.
+    tension: vec2f,
+}
+
 struct Spot {
-    base: vec3f,
+    footing: Footing,
     offset: vec3f,
+    // The part of the offset that no normal map shows.
+    relief: vec3f,
 }
 
 fn vertex_at(instance: u32, patch_number: u32, corner: u32) -> Vertex {
@@ -19,18 +34,6 @@ fn corners_of(place: Place) -> array<Vertex, 3> {
         vertex_at(place.instance, place.patch_number, 1u),
         vertex_at(place.instance, place.patch_number, 2u),
     );
-}
-
-fn normal_in(corners: array<Vertex, 3>, weights: vec3f) -> vec3f {
-    return mat3x3f(unpack_direction(corners[0].normal), unpack_direction(corners[1].normal), unpack_direction(corners[2].normal)) * weights;
-}
-
-fn tangent_in(corners: array<Vertex, 3>, weights: vec3f) -> vec4f {
-    return mat3x4f(unpack_tangent(corners[0].tangent), unpack_tangent(corners[1].tangent), unpack_tangent(corners[2].tangent)) * weights;
-}
-
-fn uvs_in(corners: array<Vertex, 3>, weights: vec3f) -> vec4f {
-    return mat3x4f(corners[0].uvs, corners[1].uvs, corners[2].uvs) * weights;
 }
 
 fn moved_point(pattern: u32, at: vec2u) -> vec2f {
@@ -57,9 +60,20 @@ fn patterned(place: Place) -> vec3f {
 fn spot_at(place: Place) -> Spot {
     let corners = corners_of(place);
     let weights = patterned(place);
-    let base = mat3x3f(corners[0].position, corners[1].position, corners[2].position) * weights;
-    if instances[place.instance].surface == SURFACE_DISPLACED {
-        return Spot(base, displacement_at(place, corners, weights));
+    var footing = Footing(
+        mat3x3f(corners[0].position, corners[1].position, corners[2].position) * weights,
+        weights,
+        mat3x3f(unpack_direction(corners[0].normal), unpack_direction(corners[1].normal), unpack_direction(corners[2].normal)) * weights,
+        mat3x4f(unpack_tangent(corners[0].tangent), unpack_tangent(corners[1].tangent), unpack_tangent(corners[2].tangent)) * weights,
+        mat3x4f(corners[0].uvs, corners[1].uvs, corners[2].uvs) * weights,
+        vec2f(),
+    );
+    let surface = instances[place.instance].surface;
+    if surface == SURFACE_PHONG || surface == SURFACE_PN {
+        return Spot(footing, smoothing_at(place, weights), vec3f());
     }
-    return Spot(base, smoothing_at(place, weights));
+    if HAS_CAGES && surface == SURFACE_LIMIT {
+        footing = on_limit(place.instance, footing, u32(corners[0].position.z));
+    }
+    return displaced(place, footing);
 }

@@ -1,0 +1,192 @@
+"""A hundred animated cages, drawn adaptively and by global tables at the same worst error. The targets are for an H100.
+
+They stand at even distances, from one that fills the frame's height to one 50 pixels tall. The global tables are tuned:
+each instance takes its own level, whose points go to the limit, and whose triangles are ordered for the vertex cache.
+"""
+
+import argparse
+import gc
+import statistics
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+from harness import SHARED, Targets, print_row
+
+from polykiln.core.material import Material
+from polykiln.core.mesh import Skin
+from polykiln.core.rig import Channel, Clip, Rig, Skeleton
+from polykiln.core.scene import Node, Scene
+from polykiln.formats.reading import read_scene
+from polykiln.geometry.bvh import build_bvh
+from polykiln.geometry.closest import closest_points
+from polykiln.geometry.subdivision.topology import topology_of
+from polykiln.geometry.subdivision.uniform import Refinement
+from polykiln.gpu.context import shared_gpu
+from polykiln.runtime.layouts import VERTEX
+from polykiln.runtime.renderer import Renderer
+from polykiln.runtime.world import Placement, Sun, View, World
+
+ERROR_PIXELS, SMALLEST_PIXELS, JOINTS, CLIP_SECONDS = 0.5, 50, 4, 2.0
+VIEW = View(np.zeros(3), np.array([0.0, 0.0, -1.0]))
+SLOPE = np.tan(np.radians(VIEW.field_of_view_deg) / 2)
+CHECKED_SECONDS = 0.1, 0.83
+
+
+def translation(*offset):
+    matrix = np.eye(4)
+    matrix[:3, 3] = offset
+    return matrix
+
+
+def dancing(path):
+    """One unit tall, round the origin, with a spine that sways and twists."""
+    mesh = read_scene(path).meshes[0]
+    low, high = mesh.positions.min(axis=0), mesh.positions.max(axis=0)
+    positions = (mesh.positions - (low + high) / 2) / (high - low)[1]
+    along = ((positions[:, 1:2] + 0.5) * JOINTS - 0.5).clip(0, JOINTS - 1)
+    weights = np.maximum(1 - np.abs(along - np.arange(JOINTS)), 0).astype(np.float32)
+    skin = Skin(np.tile(np.arange(JOINTS, dtype=np.int32), (len(weights), 1)), weights)
+    bones = [
+        Node(parent=at - 1 if at else None, parent_from_node=translation(0, 1 / JOINTS if at else -0.5, 0))
+        for at in range(JOINTS)
+    ]
+    seconds = np.linspace(0, CLIP_SECONDS, 33, dtype=np.float32)
+
+    def sway(joint):
+        phases = 2 * np.pi * seconds[:, None] / CLIP_SECONDS + joint + np.array([0, 1.5, 3])
+        turns = np.column_stack([np.sin(phases) * [0.06, 0.12, 0.08], np.ones(len(seconds))])
+        return Channel(joint, "rotation", seconds, np.float32(turns / np.linalg.norm(turns, axis=1, keepdims=True)))
+
+    binds = np.array([translation(0, 0.5 - at / JOINTS, 0) for at in range(JOINTS)])
+    rig = Rig((Skeleton("spine", tuple(range(JOINTS)), binds),), (Clip("dance", tuple(map(sway, range(1, JOINTS)))),))
+    material = Material(base_color=(0.6, 0.5, 0.4, 1), double_sided=False)
+    return Scene(
+        (*bones, Node(mesh=0, skeleton=0)), (replace(mesh, positions=positions, skin=skin),), (material,), rig=rig
+    )
+
+
+def placements(scene, count, size, method):
+    """The nearest is at the left, and the others are spread over the rest of the frame."""
+    distances = np.linspace(1, size[1] / SMALLEST_PIXELS, count) / (2 * SLOPE)
+    numbers = np.arange(count)
+    across = np.where(numbers, (numbers * 0.7549) % 1 * 1.05 - 0.12, -0.5) * size[0] / size[1]
+    up = ((numbers * 0.5698 + 0.5) % 1 * 2 - 1) * (1 - 0.5 / (distances * SLOPE))
+    return tuple(
+        Placement(
+            scene,
+            translation(x * SLOPE * far, y * SLOPE * far, -far),
+            clip=0,
+            clip_offset_seconds=0.37 * number,
+            smoothing="catmull-clark",
+            subdivision=method,
+        )
+        for number, x, y, far in zip(numbers, across, up, distances, strict=True)
+    )
+
+
+def drawn_triangles(renderer):
+    """By actor: the corners of the last frame's triangles, in its mesh's space."""
+    gpu, roles = renderer.gpu, renderer.cast.roles
+    vertices = gpu.read(
+        renderer.buffers["vertices"], VERTEX.dtype, renderer.buffers["vertices"].size // VERTEX.dtype.itemsize
+    )
+    indices = gpu.read(renderer.buffers["indices"], np.uint32, renderer.buffers["indices"].size // 4)
+    if renderer.refiner:
+        for batch in renderer.batches:
+            own = indices[batch.first_index : batch.first_index + batch.index_count]
+            yield roles[batch.first_record - 1].actor, vertices["position"][batch.base_vertex + own]
+        return
+    draws = renderer.tessellator.choice()["draws"]["counts"].tolist()
+    stream = vertices[np.concatenate([indices[first : first + count] for count, _, first, _ in draws])]
+    for record in np.unique(stream["record"]).tolist():
+        yield roles[record - 1].actor, stream["position"][stream["record"] == record]
+
+
+def worst_error(renderer, refinement, size):
+    """In pixels: from the limit points of a fine refinement on the CPU, to the nearest triangle that was drawn."""
+    worst, cast = 0.0, renderer.cast
+    for seconds in CHECKED_SECONDS:
+        renderer.draw(VIEW, seconds, "mask")
+        staging = cast.stage(VIEW, seconds)
+        controls = {
+            role.base_vertex: (at, role.actor) for at, role in enumerate(cast.roles) if role.drawing == "control"
+        }
+        poses = {controls[each.destination][1]: (controls[each.destination][0], each) for each in staging.deformations}
+        for actor, corners in drawn_triangles(renderer):
+            role, pose = poses[actor]
+            limits = refinement.refine(np.float32(pose.positions()), limit=True)
+            matrix = staging.records["world_from_mesh"][role + 1]
+            x, y, z = (limits @ matrix[:, :3].T + matrix[:, 3]).T
+            is_seen = (np.abs(x) < -z * SLOPE * size[0] / size[1]) & (np.abs(y) < -z * SLOPE)
+            faces = np.arange(len(corners), dtype=np.int32).reshape(-1, 3)
+            distances = closest_points(build_bvh(np.ascontiguousarray(corners), faces), limits[is_seen]).distances
+            worst = max(worst, (distances * size[1] / (2 * SLOPE * -z[is_seen])).max(initial=0))
+    return worst
+
+
+def table_bytes(renderer):
+    """All that is static, but the cage itself. Global tables count only to the deepest level used."""
+    if renderer.refiner:
+        [tables] = renderer.refiner.tables.values()
+        return tables.byte_counts[max(renderer.refiner.chosen.values())]
+    pieces = {role.part.piece for role in renderer.cast.roles if role.drawing == "tessellated"}
+    patches = sum(piece.vertex_count * VERTEX.dtype.itemsize + 4 * piece.index_count for piece in pieces)
+    return renderer.gpu.memory()["patch tables"] + patches
+
+
+def measure(scene, method, given):
+    """The error that it aims for is corrected until the error that it has is just in bounds."""
+    size, aim, refinement = tuple(given.size), ERROR_PIXELS, Refinement(topology_of(scene.meshes[0]), given.check_level)
+    world = World(placements(scene, given.count, size, method))
+    for attempt in range(5):
+        renderer = None
+        gc.collect()
+        renderer = Renderer(shared_gpu(), replace(world, error_pixels=aim), size)
+        error = worst_error(renderer, refinement, size)
+        print(f"{method}: aiming for {aim:.3f} pixels gives {error:.3f}")
+        if error <= ERROR_PIXELS and (attempt or error > 0.95 * ERROR_PIXELS):
+            break
+        aim *= 0.985 * ERROR_PIXELS / error
+    totals = []
+    for has_shadows in (True, False):
+        renderer.world = replace(renderer.world, sun=Sun(casts_shadows=has_shadows))
+        frames = []
+        for frame in range(-given.frames // 4, given.frames):
+            renderer.draw(VIEW, frame * CLIP_SECONDS / given.frames)
+            frames += [renderer.statistics()] * (frame >= 0)
+        median = sorted(frames, key=lambda each: each.gpu_ms["total"])[len(frames) // 2]
+        passes = ", ".join(f"{name} {ms:.2f}" for name, ms in median.gpu_ms.items())
+        print_row(method, median.triangles, statistics.median(each.cpu_ms for each in frames), passes)
+        totals.append(median.gpu_ms["total"])
+        if given.pictures and has_shadows:
+            PIL.Image.fromarray(renderer.pixels()).save(given.pictures / f"{method}.png")
+    memory = renderer.gpu.memory()
+    print(
+        f"tables {table_bytes(renderer):,} bytes;", {key: memory.get(key) for key in ("control points", "tessellated")}
+    )
+    return error, totals, table_bytes(renderer)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cage", type=Path, nargs="?", default=SHARED / "corpus/subd/cages/bigguy.obj")
+    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--size", type=int, nargs=2, default=(1920, 1080))
+    parser.add_argument("--frames", type=int, default=60)
+    parser.add_argument("--check-level", type=int, default=4, help="of the points that errors are measured at")
+    parser.add_argument("--pictures", type=Path, help="a folder")
+    given, targets = parser.parse_args(), Targets()
+    print(shared_gpu().name)
+    scene = dancing(given.cage)
+    (error, quick, small), (_, slow, large) = (measure(scene, method, given) for method in ("adaptive", "global"))
+    targets.at_most("worst error in pixels", error, ERROR_PIXELS)
+    targets.at_least("times faster than global tables, with shadows", slow[0] / quick[0], 3)
+    targets.at_least("times faster than global tables, without", slow[1] / quick[1], 3)
+    targets.at_most("share of their table memory", small / large, 0.25)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    main()

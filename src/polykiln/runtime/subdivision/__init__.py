@@ -1,0 +1,1 @@
+"""Cages, drawn as their limit surfaces."""

@@ -1,0 +1,77 @@
+"""A cage as a shape: its tables, and errors that hold through its poses."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.material import Displacement
+from polykiln.runtime.pieces import Piece
+from polykiln.runtime.subdivision.stencils import Stencils, job_of
+from polykiln.runtime.subdivision.tables import PlanTable, Words, add_neighbours
+from polykiln.runtime.tessellation.layers import Layers
+from polykiln.runtime.tessellation.layouts import NOWHERE
+from polykiln.runtime.tessellation.measuring import Bench
+from polykiln.runtime.tessellation.shapes import Shape
+
+# Of a level's error, what the next keeps: on a curve, and at most, beside a vertex of high valence.
+_DECAYS = 0.25, 0.6
+# Of a patch's length: how far it may bow along the surface, which its errors leave out.
+_SLIDE = 1 / 4
+
+
+class CageShape(Shape):
+    """Its pairs are for the cage, and for its UVs as a cage of their own."""
+
+    def __init__(
+        self,
+        pieces: Sequence[Piece],
+        surface: str,
+        layers: Sequence[Sequence[Displacement]],
+        first_patch: int,
+        first_word: int,
+    ) -> None:
+        super().__init__(pieces, surface, layers, first_patch, first_word)
+        cage, words = pieces[0].cage, Words(first_word)
+        assert cage and cage.plans
+        sheets = [(cage.plans, cage.mesh.positions), *([cage.uvs] if cage.uvs else [])]
+        self._sheets = [(PlanTable(plans, len(points), words), points) for plans, points in sheets]
+        has_wrinkles = any(layer.tension for stack in layers for layer in stack)
+        self._neighbours = add_neighbours(cage.mesh, words) if has_wrinkles else NOWHERE
+        self.words = np.concatenate(words.parts)
+        self.face_rows = [*(table.face_rows for table, _ in self._sheets), 0][:2]
+        self.first_points, self.first_supports = [NOWHERE, NOWHERE], [NOWHERE, NOWHERE]  # at rest
+        self.plan_table = self._sheets[0][0]
+
+    def take_room(self, new_vectors: Callable[[int], int]) -> None:
+        for at, (table, _) in enumerate(self._sheets):
+            self.first_points[at] = new_vectors(table.vertex_count + table.support_count)
+            self.first_supports[at] = self.first_points[at] + table.vertex_count
+
+    def job(self, first_point: int, posed: int, resting: int) -> Array:
+        return job_of(self.plan_table, first_point, posed, resting, self._neighbours)
+
+    def gauge_in(
+        self, poses: Iterable[Array], stencils: Stencils, bench: Bench, layers: Layers, first_instance: int
+    ) -> Array:
+        """As `gauge`, for the worst of these control points and its own, with every wrinkle whole."""
+        (table, resting), first_point = self._sheets[0], self.first_points[0]
+        for uv_table, uvs in self._sheets[1:]:
+            stencils.settle(uv_table, self.first_points[1], uvs)
+
+        def errors_with(points: Array) -> tuple[Array, Array, Array, Array]:
+            stencils.settle(table, first_point, points, tension=1)
+            return self._errors(bench, layers, first_instance)
+
+        *worst, extremes = errors_with(resting)
+        for points in poses:
+            worst = list(map(np.fmax, worst, errors_with(points)))
+        errors, lengths, margins = worst
+        self._pack(errors, lengths, margins + _SLIDE * lengths)
+        stencils.settle(table, first_point, resting)
+        return extremes
+
+    def _decay(self, errors: Array, depths: Array, beyond: Array) -> Array:
+        """As over the last level that was sampled."""
+        before, last = (np.take_along_axis(errors, depths[:, None, None] - back, axis=2) for back in (2, 1))
+        return np.asarray((last / np.maximum(before, 1e-37)).clip(*_DECAYS) ** beyond)

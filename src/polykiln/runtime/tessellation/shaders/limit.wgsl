@@ -1,0 +1,144 @@
+// A cage's limit surface, through the plans that core/plans.py describes and subdivision/tables.py lays out.
+
+// Of the way to the middle of a face. Where its two edges leave a corner in one line, the normal is taken this far in.
+const CORNER_INSET = 0.01;
+
+// A point of a bicubic patch, with its derivatives.
+struct Jet {
+    value: vec3f,
+    along_u: vec3f,
+    along_v: vec3f,
+    tension: vec2f,
+}
+
+// The weights of four points, for the value and for the slope.
+fn spline_weights(place: f32, end_sharpness: vec2f) -> mat2x4f {
+    var points = mat4x4f(1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0);
+    let is_border = end_sharpness >= vec2f(INFINITELY_SHARP);
+    points[0] = select(points[0], vec4f(0.0, 2.0, -1.0, 0.0), is_border.x);
+    points[3] = select(points[3], vec4f(0.0, -1.0, 2.0, 0.0), is_border.y);
+    var sharpness = select(end_sharpness, vec2f(), is_border);
+    var t = place;
+    var stretch = 1.0;
+    while any(sharpness > vec2f()) {
+        let first = mix((points[0] + 6.0 * points[1] + points[2]) / 8.0, points[1], saturate(sharpness.x));
+        let second = mix((points[1] + 6.0 * points[2] + points[3]) / 8.0, points[2], saturate(sharpness.y));
+        let middle = (points[1] + points[2]) / 2.0;
+        if t < 0.5 {
+            points = mat4x4f((points[0] + points[1]) / 2.0, first, middle, second);
+            sharpness = vec2f(sharpness.x - 1.0, 0.0);
+        } else {
+            points = mat4x4f(first, middle, second, (points[2] + points[3]) / 2.0);
+            sharpness = vec2f(0.0, sharpness.y - 1.0);
+        }
+        t = 2.0 * t - step(0.5, t);
+        stretch *= 2.0;
+    }
+    let s = 1.0 - t;
+    let values = vec4f(s * s * s, 4.0 + 3.0 * t * t * (t - 2.0), 4.0 + 3.0 * s * s * (s - 2.0), t * t * t) / 6.0;
+    let slopes = vec4f(-s * s, t * (3.0 * t - 4.0), -s * (3.0 * s - 4.0), t * t) * (stretch / 2.0);
+    return points * mat2x4f(values, slopes);
+}
+
+fn bezier_weights(t: f32) -> mat2x4f {
+    let s = 1.0 - t;
+    return mat2x4f(vec4f(s * s * s, 3.0 * s * s * t, 3.0 * s * t * t, t * t * t), 3.0 * vec4f(-s * s, s * (s - 2.0 * t), t * (2.0 * s - t), t * t));
+}
+
+fn floats_at(word: u32) -> vec2f {
+    return bitcast<vec2f>(vec2u(patterns[word], patterns[word + 1u]));
+}
+
+// The derivatives are in units of the leaf that holds the point, so only their directions and their ratio count.
+fn jet_at(row: u32, first_point: u32, first_support: u32, place: vec2f) -> Jet {
+    let turns = patterns[row + 1u] >> TURNS_SHIFT;
+    // A spline's ring, or else the face's stencils.
+    let source = extractBits(patterns[row + 1u], 0u, TURNS_SHIFT);
+    var uv = select(place, 1.0 - place, turns > 1u);
+    uv = select(uv, vec2f(uv.y, 1.0 - uv.x), (turns & 1u) == 1u);
+    var code = patterns[row];
+    let is_whole = (code & KIND_MASK) == KIND_SPLINE;
+    var corner = 0u;
+    while (code & KIND_MASK) == KIND_NODE {
+        let node = code >> KIND_BITS;
+        let quarter = vec2u(uv >= vec2f(0.5));
+        uv = 2.0 * uv - vec2f(quarter);
+        corner = patterns[node + 4u] + quarter.x + 5u * quarter.y;
+        code = patterns[node + quarter.x + 2u * quarter.y];
+    }
+    var across = bezier_weights(uv.x);
+    var up = bezier_weights(uv.y);
+    var stride = select(5u, 4u, is_whole);
+    if (code & KIND_MASK) == KIND_CAP {
+        corner = code >> KIND_BITS;
+        stride = 4u;
+    } else {
+        across = spline_weights(uv.x, floats_at(code >> KIND_BITS));
+        up = spline_weights(uv.y, floats_at((code >> KIND_BITS) + 2u));
+    }
+    var jet: Jet;
+    // Sums are of differences from one point, so that slopes keep their precision far from the origin.
+    var origin: vec3f;
+    for (var j = 0u; j < 4u; j++) {
+        var points: mat4x3f;
+        var tensions: mat4x2f;
+        for (var i = 0u; i < 4u; i++) {
+            let number = corner + stride * ((j + 1u) & 3u) + ((i + 1u) & 3u);
+            var stored: vec4u;
+            if is_whole {
+                stored = vectors[first_point + patterns[source + number]];
+            } else if first_support != NOWHERE {
+                stored = vectors[first_support + patterns[source + 4u] + number];
+            } else {
+                stored = support_of(source, first_point, number);
+            }
+            origin = select(origin, bitcast<vec3f>(stored.xyz), i + j == 0u);
+            points[i] = bitcast<vec3f>(stored.xyz) - origin;
+            tensions[i] = unpack2x16float(stored.w);
+        }
+        let shares = vec2f(up[0].y, up[1].y);
+        jet.value += points * across[0].yzwx * shares.x;
+        jet.along_u += points * across[1].yzwx * shares.x;
+        jet.along_v += points * across[0].yzwx * shares.y;
+        jet.tension += tensions * across[0].yzwx * shares.x;
+        up = mat2x4f(up[0].yzwx, up[1].yzwx);
+    }
+    let sign = select(1.0, -1.0, turns > 1u);
+    let is_odd = (turns & 1u) == 1u;
+    return Jet(origin + jet.value, sign * select(jet.along_u, -jet.along_v, is_odd), sign * select(jet.along_v, jet.along_u, is_odd), jet.tension);
+}
+
+// A base vertex of a cage holds a point of a face as its position: u, v, and the face's number.
+fn on_limit(instance_number: u32, flat: Footing, face: u32) -> Footing {
+    let instance = &instances[instance_number];
+    let place = saturate(flat.position.xy);
+    var footing = flat;
+    var slopes: mat2x3f;
+    var wants_inset = false;
+    // The point, then if need be its normal, then its UVs, from one call.
+    for (var turn = 0u; turn < select(3u, 2u, (*instance).first_points.y == NOWHERE); turn++) {
+        if turn == 1u && !wants_inset {
+            continue;
+        }
+        let which = turn / 2u;
+        let jet = jet_at((*instance).face_rows[which] + 2u * face, (*instance).first_points[which], (*instance).first_supports[which], select(place, mix(place, vec2f(0.5), CORNER_INSET), turn == 1u));
+        if turn == 0u {
+            footing.position = jet.value;
+            footing.tension = saturate(jet.tension);
+        }
+        if turn < 2u {
+            slopes = mat2x3f(jet.along_u, jet.along_v);
+            footing.normal = cross(unit(jet.along_u), unit(jet.along_v));
+            footing.tangent = vec4f(jet.along_u, -1.0);
+            wants_inset = dot(footing.normal, footing.normal) < 1e-6;
+        } else {
+            let side = select(1.0, -1.0, jet.along_u.x * jet.along_v.y < jet.along_u.y * jet.along_v.x);
+            let along = slopes * vec2f(jet.along_v.y, -jet.along_u.y) * side;
+            footing.tangent = vec4f(select(along, slopes[0], all(along == vec3f())), -side);
+            footing.uvs = vec4f(jet.value.xy, flat.uvs.zw);
+        }
+    }
+    footing.normal = unit(footing.normal);
+    footing.tangent = vec4f(unit(footing.tangent.xyz), footing.tangent.w);
+    return footing;
+}
