@@ -34,7 +34,6 @@ def plan_material(
         "occlusion": [pbr.ambient_occlusion],
         "emissive": [pbr.emission_color, pbr.emission_factor],
         "bump": [pbr.normal_map, classic.normal_map, classic.bump],
-        "displacement": [classic.vector_displacement, classic.displacement, pbr.displacement_map],
     }
     maps, used = dict[Slot, MapPlan](), set()
     for slot, candidates in sources.items():
@@ -45,16 +44,12 @@ def plan_material(
                 maps[slot] = _map_plan(source.texture.file_textures[0], packed, is_from_blender)
                 if slot == "roughness" and source is candidates[1]:
                     maps[slot] = replace(maps[slot], gain=(-1.0, -1.0, -1.0), bias=1.0)
-                if slot == "displacement":
-                    is_vector = source is candidates[0]
-                    factor = classic.vector_displacement_factor if is_vector else classic.displacement_factor
-                    # Exporters write a factor of 1 whatever the artist set.
-                    scale = None if _value(factor, 1.0) in (0, 1) else _value(factor, 1.0)
-                    maps[slot] = replace(
-                        maps[slot], cage_map=CageMap(scale=scale, is_vector=is_vector or None, unit=unit)
-                    )
                 used.add(source.texture.element_id)
                 break
+    if displacing := _displacing(material, unit):
+        texture, cage_map = displacing
+        maps["displacement"] = replace(_map_plan(texture.file_textures[0], packed, is_from_blender), cage_map=cage_map)
+        used.add(texture.element_id)
     for each in material.textures:
         if each.texture.element_id not in used:
             warnings.append(f"Maps of the kind {quoted(each.material_prop)} were left out.")
@@ -74,6 +69,21 @@ def plan_material(
         double_sided=material.features.double_sided.enabled or None,
     )
     return MaterialPlan(plain, maps)
+
+
+def _displacing(material: Held, unit: float) -> tuple[Held, CageMap] | None:
+    """ufbx maps the factors of the classic properties, but not their textures."""
+    named, classic = {each.material_prop: each.texture for each in material.textures}, material.fbx
+    for texture, factor, is_vector in (
+        (named.get("VectorDisplacementColor"), classic.vector_displacement_factor, True),
+        (named.get("DisplacementColor"), classic.displacement_factor, None),
+        (material.pbr.displacement_map.texture, classic.displacement_factor, None),
+    ):
+        if texture and texture.file_textures:
+            # Exporters write a factor of 0 or 1 whatever the artist set.
+            scale = _value(factor, 1.0)
+            return texture, CageMap(scale=None if scale in (0, 1) else scale, is_vector=is_vector, unit=unit)
+    return None
 
 
 def _value(source: Held, default: float) -> float:
