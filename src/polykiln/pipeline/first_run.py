@@ -26,7 +26,7 @@ from polykiln.pipeline.observer import Observer
 # Each holds its own copy of the compiler, and beyond this many the largest module alone sets the time.
 _MOST_WORKERS = 8
 _WORKER = "polykiln.pipeline.kernel_worker"
-# These declare no kernels, and some would load Numba, or a library that may not be installed.
+# These declare no kernels that a plain build calls, and some would load Numba, or a library that may be missing.
 _NOT_SEARCHED = (
     "polykiln.formats.fbx",
     "polykiln.formats.usd",
@@ -36,6 +36,8 @@ _NOT_SEARCHED = (
     "polykiln.pipeline.library",
     "polykiln.pipeline.viewing",
     "polykiln.runtime.window",
+    "polykiln.geometry.subdivision",
+    "polykiln.pipeline.subdividing",
     _WORKER,
     "polykiln.core.kernel_compiler",
 )

@@ -142,7 +142,7 @@ def _check_target_names(names: list[str]) -> None:
 
 def _options_in(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
     """With their paths made relative to the recipe."""
-    for name in given.keys() & {"rig", "cache_dir"}:
+    for name in given.keys() & {"rig", "cache_dir", "displacement_map"}:
         given[name] = _path_in(folder, name, given[name])
     if "clips" in given:
         given["clips"] = _paths_in(folder, "clips", given["clips"])
