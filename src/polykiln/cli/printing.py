@@ -60,6 +60,9 @@ def print_summary(report: Mapping[str, Any]) -> None:
         print_lines(
             f"Displaced, LOD0 has a mean error of {mean / report['diagonal']:.4%}, in {_size(size)} on the GPU."
         )
+    if cage := report["subdivision"]:
+        mean, tables = cage["surface_distance"]["mean"] / report["diagonal"], _size(cage["table_bytes"])
+        print_lines(f"The cage has {cage['faces']:,} faces, {tables} of tables, and a mean error of {mean:.4%}.")
     if image := report["geometry_image"]:
         mean = image["surface_distance"]["mean"] / report["diagonal"]
         print_lines(f"Displaced, the grid has a mean error of {mean:.4%}.")

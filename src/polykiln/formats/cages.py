@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from polykiln.core.material import Displacement
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.scene import Scene
 
@@ -22,6 +23,10 @@ def with_cage(mesh: PolyMesh, change: Callable[[PolyMesh], PolyMesh]) -> PolyMes
     return replace(changed, cage=replace(mesh.cage, mesh=own, **tables))
 
 
+def scaled_layers(layers: tuple[Displacement, ...], scale: float) -> tuple[Displacement, ...]:
+    return tuple(replace(each, scale=each.scale * scale, bias=each.bias * scale) for each in layers)
+
+
 def with_scaled_layers(scene: Scene, scales: Mapping[int, float]) -> Scene:
     """For cages that have been scaled, by mesh. A displaced material is copied where its users now disagree."""
     users: dict[int, dict[float, list[int]]] = {}
@@ -34,10 +39,7 @@ def with_scaled_layers(scene: Scene, scales: Mapping[int, float]) -> Scene:
     for material, by_scale in users.items():
         original = scene.materials[material]
         for place, scale in enumerate(sorted(by_scale, key=lambda scale: scale != 1)):
-            layers = (
-                replace(each, scale=each.scale * scale, bias=each.bias * scale) for each in original.displacements
-            )
-            scaled = replace(original, displacements=tuple(layers))
+            scaled = replace(original, displacements=scaled_layers(original.displacements, scale))
             if place == 0:
                 materials[material] = scaled
                 continue

@@ -65,6 +65,12 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         *delivered.warnings,
         *losses.vanished_parts(source, chain.meshes[0]),
     ]
+    subdivision = None
+    if chain.subdivision:
+        from polykiln.pipeline.subdiv.reporting import describe_subdivision, subdivision_warnings
+
+        subdivision = describe_subdivision(finished)
+        warnings += subdivision_warnings(finished)
     report = {
         "files": {file: len(data) for file, data in delivered.files.items()},
         "source_triangles": len(graph.whole.faces),
@@ -79,6 +85,7 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         "lightmap": chain.lightmap and describe_lightmap(chain.lightmap, placement.diagonal),
         "displacement": chain.displacement
         and describe_displacement(chain.displacement, delivered.glb.levels[0], placement.diagonal),
+        "subdivision": subdivision,
         "id_colors": id_colors(graph) if "id" in graph.plan.maps else None,
         "double_sided": any(material.double_sided for material in scene.materials),
         "mirror": graph.symmetry and describe_symmetry(graph.symmetry, placement),

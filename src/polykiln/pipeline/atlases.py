@@ -72,6 +72,7 @@ def lay_out(
     atlases: int,
     detail: F32_1D | None,
     symmetry: Symmetry | None,
+    unwrap: Callable[..., Unwrapped] = unwrap,
 ) -> Atlased:
     """The largest sheet of each texture set gets `atlases` of this `size`, or of one that reaches `texels_per_unit`.
 
@@ -85,7 +86,7 @@ def lay_out(
     for sheet in sorted(np.unique(of_faces).tolist(), key=lambda sheet: -areas[sheet]):
         faces, texture_set = np.flatnonzero(of_faces == sheet), sheets.names[sheet][0]
         is_main = texture_set not in densities
-        at_size = _unwrapping(mesh, faces, detail, atlases if is_main else 1)
+        at_size = _unwrapping(mesh, faces, detail, atlases if is_main else 1, unwrap)
         if texels_per_unit:
             sizes = _sizes_for(texels_per_unit, areas[sheet] / (atlases if is_main else 1))
             laid[sheet] = next(each for each in map(at_size, sizes) if each.texels_per_unit >= texels_per_unit)
@@ -112,7 +113,9 @@ class _LaidSheet:
     texels_per_unit: float
 
 
-def _unwrapping(mesh: Mesh, faces: Array, detail: F32_1D | None, atlases: int) -> Callable[[int], _LaidSheet]:
+def _unwrapping(
+    mesh: Mesh, faces: Array, detail: F32_1D | None, atlases: int, unwrap: Callable[..., Unwrapped]
+) -> Callable[[int], _LaidSheet]:
     own = mesh if len(faces) == len(mesh.faces) else drop_unused_vertices(mesh.take_faces(faces))
 
     @functools.cache

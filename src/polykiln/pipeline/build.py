@@ -43,7 +43,7 @@ class Asset:
 
 def models_of(job: Job) -> list[Model]:
     models = map(ModelFile, filter(None, [job.options.rig, *(job.options.clips or ())]))
-    return [job.model, *models, *map(MapFile, filter(None, [job.options.displacement_map]))]
+    return [job.model, *models, *map(MapFile, filter(None, [job.options.displacement_map, job.options.wrinkles]))]
 
 
 def files_of(job: Job) -> list[Path]:

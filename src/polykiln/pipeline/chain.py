@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from polykiln.compiler.collision import Collision
 from polykiln.core.errors import PolykilnError
@@ -36,6 +37,9 @@ from polykiln.pipeline.shape_stages import (
 )
 from polykiln.pipeline.sides import shows_backs
 
+if TYPE_CHECKING:
+    from polykiln.pipeline.subdiv.chain import Subdivided
+
 
 @dataclass(frozen=True)
 class Chain:
@@ -51,6 +55,7 @@ class Chain:
     lightmap: Lightmap | None
     shortfall: str | None  # why there are fewer levels than were asked for
     displacement: MeasuredDisplacement | None = None  # LOD0's
+    subdivision: "Subdivided | None" = None  # likewise
 
     def switch_distances(self) -> list[float]:
         """In diagonals."""
@@ -73,10 +78,16 @@ def make_chain(graph: Graph, name: str) -> Chain:
         raise PolykilnError(
             "it has a rig or morph targets, and an impostor cannot move. Add --static, or drop --impostor."
         )
-    reduced = finest_shape(graph)
-    shape = as_base(graph, Keyed(reduced.key, reduced.value.mesh))
-    target = shared_atlases(graph, shape) if graph.plan.maps and not takes_added_maps(graph) else None
-    finest = _finest_mesh(graph, shape, target)
+    if graph.subdiv:
+        from polykiln.pipeline.subdiv.chain import SubdivBuild
+
+        caged = SubdivBuild(graph)
+        shape, finest, kind, target = caged.shape, caged.finest, "mesh", None
+    else:
+        caged, reduced = None, finest_shape(graph)
+        shape, kind = as_base(graph, Keyed(reduced.key, reduced.value.mesh)), reduced.value.kind
+        target = shared_atlases(graph, shape) if graph.plan.maps and not takes_added_maps(graph) else None
+        finest = _finest_mesh(graph, shape, target)
     if for_light := lightmap_layout(graph, finest):
         finest = carrying(graph, finest, for_light)
         target = as_atlas(graph, for_light) if takes_added_maps(graph) else target
@@ -86,7 +97,7 @@ def make_chain(graph: Graph, name: str) -> Chain:
     def beside_the_bake() -> tuple[Keyed[list[Level]], str | None]:
         if any(material.double_sided is None for material in graph.source.materials):
             shows_backs(graph, shape)
-        found = all_levels(graph, shape, finest, reduced.value.kind)
+        found = all_levels(graph, shape, finest, kind)
         levels = Keyed(found.key, found.value.made)
         for index, level in enumerate(levels.value if graph.poses else ()):
             if not level.free_because:
@@ -95,7 +106,7 @@ def make_chain(graph: Graph, name: str) -> Chain:
 
     colliding = Background(lambda: collision_of(graph, shape))
     overlapping = Background(beside_the_bake)
-    shared = shared_look(graph, name, target)
+    shared = caged.look(name) if caged else shared_look(graph, name, target)
     levels, shortfall = overlapping.result()
     levels, lightmap = unloaded(graph, levels, for_light.value) if for_light else (levels, None)
     dressed = [
@@ -115,7 +126,9 @@ def make_chain(graph: Graph, name: str) -> Chain:
         looks.append(Look(f"{name}.impostor", "impostor", [impostor.material(f"{name}.impostor")]))
     extras = impostor, colliding.result(), lightmap, shortfall
     displacement = displacement_of(graph, target) if target and is_displaced(graph) else None
-    return Chain(shape, levels.value, in_pieces, looks, deformations, *extras, displacement)
+    return Chain(
+        shape, levels.value, in_pieces, looks, deformations, *extras, displacement, caged.result() if caged else None
+    )
 
 
 def _deformation(graph: Graph, levels: Keyed[list[Level]], index: int, mesh: Mesh) -> Deformation | None:

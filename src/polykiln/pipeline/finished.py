@@ -35,6 +35,7 @@ class Finished:
     scene: Scene
     helpers: Helpers
     source_materials: list[Material]  # those that some face uses
+    cage: Mesh | None = None  # its polygons as fans, like `meshes`
 
 
 def finish(graph: Graph, name: str, asked: Options) -> Finished:
@@ -45,21 +46,28 @@ def finish_chain(graph: Graph, chain: Chain, name: str, asked: Options) -> Finis
     placement, distances = graph.placement(chain.shape.value), chain.switch_distances()
     with graph.stages.running("write"):
         wardrobe = dress.Wardrobe(graph.source, sides_of_pieces(graph, chain.shape))
-        meshes, materials = with_one_material_list(chain.meshes, chain.looks, wardrobe)
+        cages = [chain.subdivision.as_level()] if chain.subdivision else []
+        meshes, materials = with_one_material_list(
+            [*chain.meshes, *cages], chain.looks + chain.looks[: len(cages)], wardrobe
+        )
+        cage = meshes.pop() if cages else None
         materials = dress.finish(materials, graph.options, lambda: shows_backs(graph, chain.shape))
         if asked.shrink_textures and graph.plan.look == "source":
             from polykiln.pipeline.recoding import shrunk
 
             materials = shrunk(materials, asked.texture_size or DEFAULT_TEXTURE_SIZE, among=graph.source.materials)
         meshes, materials = with_displacement(chain.displacement, meshes, materials, graph)
-        scene, helpers = _scene_of(graph, chain, meshes, materials, placement, screen_coverages(distances))
-    return Finished(name, asked, graph, chain, placement, distances, meshes, scene, helpers, wardrobe.used_materials)
+        scene, helpers = _scene_of(graph, chain, meshes, cage, materials, placement, screen_coverages(distances))
+    return Finished(
+        name, asked, graph, chain, placement, distances, meshes, scene, helpers, wardrobe.used_materials, cage
+    )
 
 
 def _scene_of(
     graph: Graph,
     chain: Chain,
     meshes: list[Mesh],
+    cage: Mesh | None,
     materials: list[Material],
     placement: Placement,
     coverages: list[float],
@@ -67,6 +75,10 @@ def _scene_of(
     placement, origin = without_far_origin(graph.source.layout, placement)
     source, output_from_working = graph.source, placement.output_from_working
     scene = assemble(source.layout, placement, [in_parts(mesh, source.pieces) for mesh in meshes], materials, coverages)
+    if cage and chain.subdivision:
+        from polykiln.pipeline.subdiv.wearing import with_cages
+
+        scene = with_cages(scene, chain.subdivision, cage, source, placement)
     if graph.guide.has_locks:
         scene = with_exact_vertices(scene, locked_points(graph), output_from_working)
     if chain.impostor:

@@ -37,6 +37,8 @@ _NOT_SEARCHED = (
     "polykiln.pipeline.viewing",
     "polykiln.runtime.window",
     "polykiln.geometry.subdivision",
+    "polykiln.compiler.subdiv",
+    "polykiln.pipeline.subdiv",
     "polykiln.pipeline.subdividing",
     _WORKER,
     "polykiln.core.kernel_compiler",

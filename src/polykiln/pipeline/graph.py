@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from polykiln.compiler.bake import source_maps
 from polykiln.compiler.bake.source import used_materials
@@ -33,6 +33,9 @@ from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.symmetry import Symmetry, find_symmetry
 from polykiln.pipeline.texture_sets import refuse_too_many_sets
 
+if TYPE_CHECKING:
+    from polykiln.pipeline.subdiv.start import Start
+
 Value = TypeVar("Value")
 
 # A larger source is read again about as fast as it is loaded, and would push many bakes out of the cache.
@@ -56,6 +59,14 @@ class Graph:
         self.stages, self.is_preview = stages, preview
         self._locks_border = options.lock_border and not preview
 
+        reading = None
+        if options.as_ == "subdiv":
+            from polykiln.pipeline.subdiv.start import read_source, start_of, subdiv_plan
+
+            reading = read_source(self.model, options, stages, content_key)
+            options = replace(options, subdivide=reading.level)
+            job = replace(job, options=options)
+
         self.seen = self._whole_source(job, content_key, stamps)
         if reason := why_parts_must_merge(self.seen.source, options):
             options = replace(options, merge=True)
@@ -70,6 +81,10 @@ class Graph:
         self.plan = plan_build(
             options, triangles=len(self.whole.faces), wears_own=wears_own, source_maps=self.source_maps
         )
+        self.subdiv: Start | None = None
+        if reading and not preview:
+            self.subdiv = start_of(self.model, reading, self.seen, self.whole, options, stages)
+            self.plan = subdiv_plan(self.subdiv, self.seen, options, wears_own=wears_own, source_maps=self.source_maps)
         if self.plan.look == "baked":
             refuse_too_many_sets(self.seen.source, options.texture_sets)
         if preview:
@@ -79,7 +94,7 @@ class Graph:
         self.poses = Poser(layout).poses(choose_moments(layout, self.whole)) if layout.motion else []
         # A locked border would hold the edge of what was removed.
         if (options.merge or not self.plan.keeps_triangles) and not (
-            options.keep_hidden or options.lock_border or preview
+            options.keep_hidden or options.lock_border or preview or (self.subdiv and self.subdiv.cage)
         ):
             self.seen = without_hidden(self.seen, stages, self.poses, triangles=self.plan.ceiling or DEFAULT_TRIANGLES)
         mesh, importance = take_paint(self.seen.source.mesh, options.importance)

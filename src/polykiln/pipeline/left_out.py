@@ -54,6 +54,11 @@ class Selection:
             nodes[index] = replace(nodes[index], mesh=None, lods=(), skeleton=None)
         return replace(scene, nodes=tuple(nodes))
 
+    def peek(self, *, up: str | None, unit: str | None) -> Scene:
+        """As `read`, which then has nothing left to do."""
+        self._unused[:] = [self.read(up=up, unit=unit)]
+        return self._unused[0]
+
     def release(self) -> None:
         self._unused.clear()
 

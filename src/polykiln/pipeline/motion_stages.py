@@ -47,12 +47,16 @@ def deformation_of(graph: Graph, index: int, level: Keyed[Mesh]) -> Deformation:
     return graph.pull(f"rig {index}", (level.key, bones, influences), compute, ("rig",)).value
 
 
+def skin_within_budgets(graph: Graph, mesh: Mesh, level: int) -> Skin:
+    (bones, influences), skeleton = _budgets(graph, level), _skeleton_bones(graph.source.layout)
+    return within_budgets(mesh, graph.poses, *skeleton, bones=bones, influences=influences)
+
+
 def worst_in_motion(graph: Graph, mesh: Mesh, *, level: int | None = None) -> float:
     """With the bones and influences that a `level` may have, or else with all."""
     mesh = _bound(graph, mesh)
     if level is not None:
-        (bones, influences), skeleton = _budgets(graph, level), _skeleton_bones(graph.source.layout)
-        mesh = replace(mesh, skin=within_budgets(mesh, graph.poses, *skeleton, bones=bones, influences=influences))
+        mesh = replace(mesh, skin=skin_within_budgets(graph, mesh, level))
     return float(distances_in_motion(graph.points_in_motion, mesh, graph.poses).max())
 
 

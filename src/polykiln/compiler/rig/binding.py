@@ -29,7 +29,6 @@ _WIDEST = 8
 def bind(source: BakeSource, level: Mesh, exact: Array) -> Mesh:
     """Each point follows the source's point that a bake would show there. The `exact` vertices are the source's own."""
     mesh = source.mesh
-    assert mesh.skin is not None
     faces = np.repeat(np.arange(len(level.faces), dtype=np.int32), len(_POINTS))
     barycentrics = np.tile(_POINTS, (len(level.faces), 1))
     found = Matcher(source, level, CpuTracing(source.rays)).match(faces, barycentrics)
@@ -42,11 +41,22 @@ def bind(source: BakeSource, level: Mesh, exact: Array) -> Mesh:
     means = gathering @ _interpolation(mesh.faces[found.faces], found.barycentrics, len(mesh.positions))
     if len(exact):
         masses, means = _pinned(source, level, exact, masses, means)
+    skin, morphs = _fitted(mesh, masses, means)
+    return replace(level, skin=skin, morphs=morphs)
+
+
+def to_control_points(limit: Mesh, rows: Any) -> tuple[Skin, tuple[Morph, ...]]:
+    """What a cage needs for its `limit` to have these weights and offsets. Sparse `rows` lead from one to the other."""
+    return _fitted(limit, (rows.T @ rows).tocsr(), rows.T.tocsr())
+
+
+def _fitted(mesh: Mesh, masses: Any, means: Any) -> tuple[Skin, tuple[Morph, ...]]:
+    assert mesh.skin is not None
     # Dividing by a row's whole mass, not its diagonal, makes Jacobi's iteration converge on any mesh.
     per_mass = sparse.diags_array(1 / np.maximum(masses.sum(axis=1), 1e-300))
     masses, means = (per_mass @ masses).astype(np.float32), (per_mass @ means).astype(np.float32)
     morphs = tuple(Morph(morph.name, _offsets(masses, means @ morph.positions)) for morph in mesh.morphs)
-    return replace(level, skin=as_skin(_weights(masses, means @ as_matrix(mesh.skin)), _WIDEST), morphs=morphs)
+    return as_skin(_weights(masses, means @ as_matrix(mesh.skin)), _WIDEST), morphs
 
 
 def as_matrix(skin: Skin) -> Any:

@@ -40,6 +40,12 @@ class Pieces:
         return pieces[self.leaves]
 
 
+def whole_pieces(graph: FaceGraph, labels: I32_1D, points: C128_1D, atlases: I64_1D) -> Pieces:
+    """None of which may be cut."""
+    outlines, parents = outlines_of(graph, labels, points), np.full(len(atlases), -1)
+    return Pieces(outlines, parents, 0 * parents, _bulks(outlines, parents), atlases, labels.astype(np.int64))
+
+
 def cut_pieces(graph: FaceGraph, labels: I32_1D, points: C128_1D, atlases: I64_1D, *, to_fill: bool = True) -> Pieces:
     """`atlases` is per chart. Unless it is `to_fill` gaps, only what is too long is cut."""
     levels = [outlines_of(graph, labels, points)]

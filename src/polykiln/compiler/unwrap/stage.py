@@ -76,7 +76,7 @@ def place_charts(
 ) -> Unwrapped | None:
     """`wanted` is the gutter, as a share of the side. None if rounding would flatten or flip a face."""
     points = charts.points
-    labels, chart_atlases = share_out(graph, charts.labels, _signed_areas(points), atlases)
+    labels, chart_atlases = share_out(graph, charts.labels, signed_areas(points), atlases)
     gutter = min(wanted, MAX_GUTTER_OF_CHART / math.ceil(math.sqrt(np.bincount(chart_atlases).max())))
 
     pieces = cut_pieces(graph, labels, points, chart_atlases, to_fill=cuts_to_fill)
@@ -84,7 +84,7 @@ def place_charts(
     owners = pieces.owners(turns != 0)
     placed = (points.reshape(-1, 3) * turns[owners, None] + shifts[owners, None]).ravel()
     uvs = (placed.conj() + 1j).astype(np.complex64)
-    used = -_signed_areas(uvs.astype(np.complex128))
+    used = -signed_areas(uvs.astype(np.complex128))
     if not used.min() > 0:
         return None
     values, indices = np.unique(uvs.view(np.uint64), return_inverse=True)
@@ -96,11 +96,11 @@ def place_charts(
         used_share=used_share,
         texels_per_unit=size * math.sqrt(used.sum() / graph.areas.sum()),
         gutter_texels=gutter * size,
-        warnings=_warnings(count, used_share, gutter, wanted),
+        warnings=atlas_warnings(count, used_share, gutter, wanted),
     )
 
 
-def _warnings(charts: int, used_share: float, gutter: float, wanted: float) -> tuple[str, ...]:
+def atlas_warnings(charts: int, used_share: float, gutter: float, wanted: float) -> tuple[str, ...]:
     # Gutters are a fixed share of the side, except in small maps.
     advice = "Ask for larger maps" if wanted > GUTTER_SHARE else "Ask for more atlases"
     if gutter < wanted:
@@ -112,6 +112,6 @@ def _warnings(charts: int, used_share: float, gutter: float, wanted: float) -> t
     return (f"With {charts:,} UV charts, {cause}. {advice} or fewer triangles.",)
 
 
-def _signed_areas(corners: C128_1D) -> Array:
+def signed_areas(corners: C128_1D) -> Array:
     areas: Array = ((corners[1::3] - corners[::3]).conj() * (corners[2::3] - corners[::3])).imag / 2
     return areas

@@ -19,6 +19,7 @@ from polykiln.formats.unit_vectors import finite
 
 EXTENSION = "POLYKILN_subdivision"
 VERSION = 1
+_SCHEMES = ("catmull-clark", "bilinear")
 _WHOLE_WEIGHT = 65_535
 
 
@@ -34,7 +35,8 @@ def write_cage(builder: Builder, described: Json, stand_in: PolyMesh) -> None:
         return {"width": values.shape[1]} | tables(values=values, indices=attribute.indices)
 
     content: Json = {"version": VERSION, "boundary": rules.boundary, "chaikin": rules.is_chaikin}
-    content["linearUvs"] = rules.linear_uvs
+    content |= {"linearUvs": rules.linear_uvs, "smoothTriangles": rules.smooth_triangles}
+    content["scheme"] = "bilinear" if rules.scheme == "bilinear" else _SCHEMES[0]
     content |= tables(positions=mesh.positions, faceSizes=face_sizes(mesh), corners=mesh.corners)
     content |= tables(holes=rules.holes if len(rules.holes) else None)
     content |= tables(materials=None if mesh.material_ids is None else mesh.material_ids + 1)
@@ -79,18 +81,19 @@ def read_cage(document: Document, described: Json, stand_in: PolyMesh) -> Cage |
         morphs=_morphs(tables, mesh, stand_in.morphs),
         name=stand_in.name,
     )
-    sizes = face_sizes(mesh)
-    faces = int(np.where(sizes == 4, 1, sizes).sum())
     plans = uv_plans = None
     if "plans" in content:
-        plans = read_plans(tables.within(content["plans"]), faces=faces, points=len(mesh.positions))
-    if "uvPlans" in content and mesh.uv_sets:
-        uv_plans = read_plans(tables.within(content["uvPlans"]), faces=faces, points=_uv_point_count(mesh))
+        plans = read_plans(tables.within(content["plans"]), mesh, len(mesh.positions))
+    if "uvPlans" in content and has_uv_plans(mesh):
+        from polykiln.geometry.subdivision.uvs import uv_cage
+
+        uv_plans = read_plans(tables.within(content["uvPlans"]), mesh, len(uv_cage(mesh).positions))
     return Cage(mesh, plans, uv_plans)
 
 
-def _uv_point_count(mesh: PolyMesh) -> int:
-    return len(mesh.corners)
+def has_uv_plans(mesh: PolyMesh) -> bool:
+    """Linear UVs need none."""
+    return bool(mesh.uv_sets) and (mesh.rules or Rules()).linear_uvs != "all"
 
 
 def _polygons(tables: Tables) -> PolyMesh:
@@ -106,10 +109,18 @@ def _polygons(tables: Tables) -> PolyMesh:
 
 def _rules(tables: Tables, mesh: PolyMesh) -> Rules:
     content = tables.content
-    for name, choices in (("boundary", Boundary), ("linearUvs", LinearUvs)):
-        tables.demand(content[name] in get_args(choices), name, "names an unknown rule")
+    for name, choices in (("boundary", get_args(Boundary)), ("linearUvs", get_args(LinearUvs)), ("scheme", _SCHEMES)):
+        tables.demand(content[name] in choices, name, "names an unknown rule")
     holes = tables.integers("holes", (-1,), mesh.face_count) if "holes" in content else Rules().holes
-    return Rules(content["boundary"], content["chaikin"] is True, content["linearUvs"], holes)
+    return Rules(
+        content["boundary"],
+        content["chaikin"] is True,
+        content["linearUvs"],
+        holes,
+        content["smoothTriangles"] is True,
+        content["scheme"],
+        is_stated=True,
+    )
 
 
 def _creases(tables: Tables, mesh: PolyMesh) -> Creases:

@@ -56,9 +56,13 @@ def as_base(graph: Graph, shape: Keyed[Mesh]) -> Keyed[Mesh]:
     return graph.pull("base", (shape.key,), compute, ("displace",))
 
 
+def height_size(size: int) -> int:
+    return max(round(size * _HEIGHT_SHARE), min(size, _LEAST_SHRUNK_SIZE))
+
+
 def displacement_of(graph: Graph, target: Keyed[Atlased]) -> MeasuredDisplacement:
     base, pages = target.value.mesh, target.value.pages
-    sizes = [max(round(page.size * _HEIGHT_SHARE), min(page.size, _LEAST_SHRUNK_SIZE)) for page in pages]
+    sizes = [height_size(page.size) for page in pages]
     # The vectors' UVs take the second set, where engines expect the lightmap's.
     allows_vectors = not graph.options.lightmap_size
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.options.declaration import Declaration
-from polykiln.pipeline.options.forms import FormOptions, refuse_what_cannot_be_displaced
+from polykiln.pipeline.options.forms import FormOptions, refuse_what_cannot_be_a_cage, refuse_what_cannot_be_displaced
 from polykiln.pipeline.options.geometry_image import GeometryImageOptions
 from polykiln.pipeline.options.handoff import HandoffOptions
 from polykiln.pipeline.options.levels import LevelOptions
@@ -48,6 +48,12 @@ class Options(
             raise PolykilnError("--rigid binds parts to the skeleton of --rig. Give that too.")
         if self.map_options != (None, None, None) and not self.subdivide and self.as_ != "subdiv":
             raise PolykilnError("a displacement map moves a subdivided cage. Give --subdivide too.")
+        if self.wrinkles and self.as_ != "subdiv":
+            raise PolykilnError("--wrinkles show where a pose compresses a cage. Give --as subdiv too.")
+        if self.wrinkle_depth and not self.wrinkles:
+            raise PolykilnError("--wrinkle-depth scales the map of --wrinkles. Give that too.")
+        if self.as_ == "subdiv":
+            refuse_what_cannot_be_a_cage(**vars(self))
         if self.as_ == "displaced":
             refuse_what_cannot_be_displaced(keep_uvs=self.keep_uvs, mirror=self.mirror, maps=self.maps)
 

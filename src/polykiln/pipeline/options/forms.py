@@ -1,12 +1,14 @@
-"""The option that decides what kind of asset is built."""
+"""The options that decide what kind of asset is built."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.options.declaration import option
 
 SUBDIVIDE = values.whole_number(1, 8)
+DEFAULT_WRINKLE_DEPTH = values.Length(0.005, True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,11 +16,34 @@ class FormOptions:
     as_: str = option(
         "lods",
         "Form",
-        values.choice("lods", "displaced", "geometry-image"),
+        values.choice("lods", "displaced", "subdiv", "geometry-image"),
         "FORM",
-        "lods: plain meshes. displaced: LOD0 also gets a displacement map. geometry-image: a displaced grid. "
-        "Default: lods.",
+        "lods: plain meshes. displaced: LOD0 also gets a displacement map. "
+        "subdiv: LOD0 also gets a Catmull-Clark cage. geometry-image: a displaced grid. Default: lods.",
     )
+    wrinkles: Path | None = option(
+        None,
+        "Form",
+        values.PATH,
+        "FILE",
+        "With --as subdiv: a height map in the source's UVs, which shows where a pose compresses the cage.",
+    )
+    wrinkle_depth: values.Length | None = option(
+        None, "Form", values.DISTANCE, "D", "From the wrinkles' darkest texel to their brightest. Default: 0.5%."
+    )
+
+
+def refuse_what_cannot_be_a_cage(**given: object) -> None:
+    reasons = {
+        "mirror": "every face needs texels of its own",
+        "lock_border": "a limit surface does not pass through its border's vertices",
+        "lightmap_size": "a lightmap is laid out for triangles",
+        "max_error": "--triangles alone bounds a cage",
+        "pixels": "--triangles alone bounds a cage",
+        "tileable": "a tile is a geometry image",
+    }
+    for name in filter(given.get, reasons):
+        raise PolykilnError(f"--as subdiv cannot take --{name.replace('_', '-')}: {reasons[name]}. Drop one.")
 
 
 def refuse_what_cannot_be_displaced(*, keep_uvs: bool, mirror: str | None, maps: tuple[str, ...] | None) -> None:

@@ -1,0 +1,65 @@
+"""What a cage costs and achieves, and what its build could not do."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+import numpy as np
+
+from polykiln.compiler.subdiv.surface import level_within, limit_mesh
+from polykiln.core.plans import KIND_BITS, SPLINE
+from polykiln.core.warning_kinds import warning
+from polykiln.formats.polygons import face_sizes
+from polykiln.measure.lighting import Lighting
+from polykiln.pipeline.finished import Finished
+from polykiln.pipeline.subdiv.authored import SMOOTH_TRIANGLES
+from polykiln.pipeline.subdiv.stages import start_in
+from polykiln.pipeline.subdiv.wearing import polygon_materials
+
+
+def describe_subdivision(finished: Finished) -> dict[str, Any]:
+    made, diagonal = finished.chain.subdivision, finished.placement.diagonal
+    assert made and finished.cage
+    cages = [mesh.cage for mesh in finished.scene.meshes if mesh.cage]
+    tables = [plans for cage in cages for plans in (cage.plans, cage.uv_plans) if plans]
+    roots = np.concatenate([[], *(each.plans.roots[each.plans.face_plans] for each in cages if each.plans)]).astype(int)
+    worn = replace(made.cage, material_ids=polygon_materials(made, finished.cage))
+    lighting = Lighting(limit_mesh(worn, level_within(worn, SMOOTH_TRIANGLES), tangents=True), finished.scene.materials)
+    levels = zip(finished.meshes, finished.chain.levels, strict=True)
+    return {
+        "method": made.method,
+        "faces": made.cage.face_count,
+        "quads": int((face_sizes(made.cage) == 4).sum()),
+        "triangles": made.cage.triangle_count,
+        "points": sum(len(cage.mesh.positions) for cage in cages),
+        "creases": len(made.cage.creases.edges) if made.cage.creases else 0,
+        "regular_share": float((roots % (1 << KIND_BITS) == SPLINE).mean()) if len(roots) else None,
+        "table_bytes": sum(getattr(plans, field.name).nbytes for plans in tables for field in fields(plans)),
+        "height_sizes": list(made.relief.height_sizes),
+        "subdivide": made.errors.level,
+        "limit_distance": {name: value * diagonal for name, value in asdict(made.errors.limit).items()},
+        "surface_distance": {name: value * diagonal for name, value in asdict(made.errors.displaced).items()},
+        "lighting_deg": [asdict(lighting.angles_to(mesh)) for mesh, level in levels if level.kind != "impostor"],
+    }
+
+
+def subdivision_warnings(finished: Finished) -> Iterator[str]:
+    graph = finished.graph
+    authored, options = start_in(graph).authored, graph.options
+    if "glb" not in options.formats:
+        yield warning(
+            "dropped", "Only a GLB holds a cage, so these files have its triangles alone. Add glb to --format."
+        )
+    if any(mesh.cage and not mesh.cage.plans for mesh in finished.scene.meshes):
+        yield warning(
+            "budget", "A cage is too irregular for its tables to be stored, so it is drawn by global subdivision."
+        )
+    if options.wrinkles and not graph.deforms:
+        yield warning("ignored", "Nothing skins or morphs this asset, so its wrinkles never show. Give it a rig.")
+    if authored and authored.mixes_rules:
+        yield warning(
+            "dropped", "Its cages differ in their rules for creases, triangles or UVs. All have the largest one's."
+        )
+    has_tension = authored and any(each.tension for layers in authored.layers for each in layers)
+    if has_tension and graph.plan.look == "baked" and not options.wrinkles:
+        yield warning("dropped", "The source's wrinkles were dropped with its materials. Give them as --wrinkles.")
