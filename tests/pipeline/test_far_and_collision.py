@@ -7,8 +7,9 @@ from shapes import box, mesh_of
 
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.glb_writer import encode_glb
+from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.geometry.triangulate import as_polymesh
-from polykiln.pipeline.transforms import rotation_from_degrees, similarity
+from polykiln.pipeline.transforms import similarity
 
 
 def prop(folder, *more):

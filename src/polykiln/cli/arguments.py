@@ -53,7 +53,9 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         for name, text in _COMMANDS.items()
     }
     build, bake, demo, convert, compare = (commands[name] for name in ("build", "bake", "demo", "convert", "compare"))
-    build.add_argument("sources", nargs="+", type=Path, metavar="SOURCE", help="A model, a recipe.toml, or a folder.")
+    build.add_argument(
+        "sources", nargs="+", type=Path, metavar="SOURCE", help="A model, a NAME.sdf.toml, a recipe.toml, or a folder."
+    )
     build.add_argument("-o", "--output", type=_folder, metavar="DIR", help="The output folder.")
     bake.add_argument("high", type=Path, metavar="HIGH", help="The model whose detail is baked.")
     bake.add_argument("low", type=Path, metavar="LOW", help="The model with UVs. It may be the same file.")

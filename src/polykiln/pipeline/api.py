@@ -8,6 +8,7 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.arrays import ModelArrays
 from polykiln.pipeline.build import run_together
+from polykiln.pipeline.inputs import Model
 from polykiln.pipeline.jobs import plan_model
 from polykiln.pipeline.library.routing import plan_unless_batch
 from polykiln.pipeline.library.verdict import judged
@@ -23,9 +24,9 @@ def build(
 ) -> dict[str, Any]:
     """Build an asset into the folder `output`, and return what `NAME.report.json` holds.
 
-    `source` is a model's or a recipe's path, a list of paths to `combine`, a `(positions, faces)` pair of arrays, or a
-    dict of those two with any of `normals`, `colors`, `uvs` and `name`. Each flag of `polykiln build` is a keyword,
-    as in `texture_size=1024`.
+    `source` is a model's or a recipe's path, a list of paths to `combine`, a `(positions, faces)` pair of arrays, a
+    dict of those two with any of `normals`, `colors`, `uvs` and `name`, or a distance field: a dict with `edits`, as
+    its TOML would have. Each flag of `polykiln build` is a keyword, as in `texture_size=1024`.
 
     Several targets, or a folder, give `{"assets": [report, ...]}`. A failed asset in a folder has an `error` there.
     Bad input raises `PolykilnError`. With `watch=True`, it returns on Ctrl-C.
@@ -42,9 +43,9 @@ def build(
 
             return build_library(paths, folder, flags)
     elif folder is None or any(map(flags.get, ("watch", "dry_run", "prune", "scheduler"))):
-        raise PolykilnError("arrays need an output folder, and cannot be watched or built as a batch.")
+        raise PolykilnError("arrays and edits need an output folder, and cannot be watched or built as a batch.")
     else:
-        model = ModelArrays(source)
+        model = _model_in_memory(source)
         jobs = plan_model(model, model.label, folder, flags)
     if not any(job.options.watch for job in jobs):
         reports = list(map(judged, run_together(jobs, Observer()), (job.options for job in jobs)))
@@ -64,3 +65,11 @@ def build(
         if latest is None:
             raise
     return latest or {}
+
+
+def _model_in_memory(source: object) -> Model:
+    if isinstance(source, Mapping) and "edits" in source:
+        from polykiln.pipeline.fields.reading import ModelField
+
+        return ModelField(source)
+    return ModelArrays(source)

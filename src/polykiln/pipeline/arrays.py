@@ -14,6 +14,7 @@ from polykiln.core.scene import Node, Scene
 from polykiln.formats.units import as_told
 from polykiln.geometry.color import srgb_to_linear
 from polykiln.pipeline.fingerprints import key_of
+from polykiln.pipeline.model_names import checked_name
 from polykiln.pipeline.values import did_you_mean
 
 _COLUMNS = {"positions": (3,), "faces": (3, 4), "normals": (3,), "colors": (3, 4), "uvs": (2,)}
@@ -25,9 +26,7 @@ class ModelArrays:
             given = {"positions": given[0], "faces": given[1]}
         if not isinstance(given, Mapping) or not {"positions", "faces"} <= given.keys():
             raise PolykilnError("the source must be a path, a (positions, faces) pair, or a dict with those keys.")
-        self.label: str = given.get("name", "model")
-        if not isinstance(self.label, str) or not self.label or any(mark in self.label for mark in "/\\:\0"):
-            raise PolykilnError(f"the name {self.label!r} cannot be that of a file.")
+        self.label = checked_name(given.get("name", "model"))
         self._arrays = {key: _table(key, value) for key, value in given.items() if key != "name" and value is not None}
         faces, vertex_count = self._arrays["faces"], len(self._arrays["positions"])
         if faces.dtype.kind == "f" or faces.min() < 0 or faces.max() >= vertex_count:

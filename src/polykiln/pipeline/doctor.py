@@ -27,6 +27,7 @@ from polykiln.inspection.doctor.weights import SkinnedPart
 from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.flatten import Flattened, Frame, flatten
 from polykiln.pipeline.inputs import ModelFile, blaming
+from polykiln.pipeline.model_names import is_field
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.ptex import in_atlases, stripped
 from polykiln.pipeline.rebake.alignment import check_alignment
@@ -60,7 +61,8 @@ def doctor(path: Path, source: Path | None, observer: Observer) -> Diagnosis:
         model.check()
     ensure_kernels(observer, models)
     with observer.task("read"), blaming(path):
-        scene = set_aside(stripped(read_scene(path, every_level=True)))[0]
+        read = ModelFile(path).read() if is_field(path) else read_scene(path, every_level=True)
+        scene = set_aside(stripped(read))[0]
         warnings, levels, skins, frame = list(scene.warnings), list[Level](), list[list[SkinnedPart]](), None
         cages = list[list[CagedPart]]()
         for stored in filter(_has_surface, split_levels(scene).values()):
@@ -197,7 +199,7 @@ def _completed(mesh: Mesh, materials: tuple[Material, ...]) -> tuple[Mesh, Mesh]
 def _source(source: Path, path: Path, low: Mesh, frame: Frame, warnings: list[str]) -> Flattened:
     """In the asset's frame."""
     with blaming(source):
-        scene = next(iter(split_levels(set_aside(in_atlases(read_scene(source)))[0]).values()))
+        scene = next(iter(split_levels(set_aside(in_atlases(ModelFile(source).read()))[0]).values()))
         flat = flatten(scene)
         mesh = clean(flat.mesh, flat.materials).mesh
     warnings += [f"{source}: {warning}" for warning in scene.warnings]

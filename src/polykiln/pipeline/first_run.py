@@ -40,6 +40,9 @@ _NOT_SEARCHED = (
     "polykiln.compiler.subdiv",
     "polykiln.pipeline.subdiv",
     "polykiln.pipeline.subdividing",
+    # Distance fields have kernels, but see to them when one is first meshed.
+    "polykiln.pipeline.fields",
+    "polykiln.synth",
     _WORKER,
     "polykiln.core.kernel_compiler",
 )

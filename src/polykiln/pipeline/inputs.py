@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.fingerprints import content_of, key_of
+from polykiln.pipeline.model_names import is_field
 
 if TYPE_CHECKING:
     from polykiln.core.scene import Scene
@@ -49,6 +50,10 @@ class ModelFile:
         return key_of(*((path.name, content_of(path)) for path in self.files()))
 
     def check(self) -> None:
+        if is_field(self.path):
+            from polykiln.pipeline.fields.reading import read_field
+
+            read_field(self.path)
         with contextlib.suppress(OSError):
             if self.path.is_file() and self.path.stat().st_size > 0:
                 return
@@ -58,6 +63,10 @@ class ModelFile:
         from polykiln.formats.reading import read_scene
         from polykiln.formats.units import as_told
 
+        if is_field(self.path):
+            from polykiln.pipeline.fields.reading import read_field_scene
+
+            return as_told(read_field_scene(self.path), up=up, unit=unit)
         return as_told(read_scene(self.path), up=up, unit=unit)
 
 

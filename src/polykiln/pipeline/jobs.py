@@ -10,6 +10,7 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.folder_recipes import folder_recipes, inherited_by, library_output
 from polykiln.pipeline.inputs import Model, ModelFile, ModelFiles, blaming
+from polykiln.pipeline.model_names import model_name
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.recipe import Recipe, is_recipe, read_recipe
 from polykiln.pipeline.targets import settle_targets
@@ -40,7 +41,7 @@ def plan_source(source: Path, output: Path | None, flags: Mapping[str, Any], roo
     if next((recipe.skip for recipe in reversed(recipes) if recipe.skip is not None), False):
         return []
     own = read_recipe(source) if is_recipe(source) else Recipe((source,))
-    name = source.stem if len(own.sources) > 1 else own.sources[0].stem
+    name = source.stem if len(own.sources) > 1 else model_name(own.sources[0])
     output = output or (library_output(root) if root else own.output)
     with blaming(source):
         jobs = plan_model(_model_of(own.sources), name, output, flags, [*recipes, own])
@@ -57,7 +58,7 @@ def plan_combined(sources: Sequence[Path], output: Path | None, flags: Mapping[s
     for recipe in filter(is_recipe, sources):
         raise PolykilnError(f"{recipe}: a recipe cannot be combined with other sources. List them all in its source.")
     with blaming(sources[0]):
-        return plan_model(_model_of(sources), sources[0].stem, output, flags)
+        return plan_model(_model_of(sources), model_name(sources[0]), output, flags)
 
 
 def plan_model(

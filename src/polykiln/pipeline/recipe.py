@@ -11,6 +11,7 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.fingerprints import stamps_of
+from polykiln.pipeline.model_names import MISNAMED_FIELD, is_field
 from polykiln.pipeline.option_parsing import parse_options, parse_path, recipe_key
 from polykiln.pipeline.options import DECLARATIONS
 
@@ -35,7 +36,7 @@ class Recipe:
 
 
 def is_recipe(path: Path) -> bool:
-    return path.suffix.lower() == ".toml"
+    return path.suffix.lower() == ".toml" and not is_field(path)
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -68,6 +69,8 @@ def _read_as_saved(path: Path, place: Path, stamp: object, own_keys: tuple[str, 
         version = table.pop("version", RECIPE_VERSION)
         if str(version) != str(RECIPE_VERSION):
             raise PolykilnError(f"this polykiln reads recipes of version {RECIPE_VERSION}, not {version!r}.")
+        if "edits" in table:
+            raise PolykilnError(MISNAMED_FIELD)
         return _interpret(table, path.parent, own_keys)
     except OSError as error:
         raise PolykilnError(f"{path}: cannot read the recipe: {error.strerror}.") from None

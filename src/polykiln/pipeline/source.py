@@ -10,6 +10,7 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
 from polykiln.core.warning_kinds import warning
+from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.pipeline.bones import moves
 from polykiln.pipeline.crop import crop
 from polykiln.pipeline.flatten import Flattened, Layout, flatten
@@ -24,7 +25,6 @@ from polykiln.pipeline.ptex import has_ptex, in_atlases, stripped
 from polykiln.pipeline.rig_transfer.fit import Fit
 from polykiln.pipeline.set_aside import SetAside, set_aside
 from polykiln.pipeline.stages import Stages
-from polykiln.pipeline.transforms import rotation_from_degrees
 
 
 @dataclass(frozen=True)

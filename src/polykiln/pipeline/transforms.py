@@ -20,19 +20,6 @@ def similarity(scale: float, translation: F64_1D) -> F64_2D:
     return matrix
 
 
-def rotation_from_degrees(angles: tuple[float, float, float]) -> F64_2D:
-    """About X, then Y, then Z."""
-    matrix = np.eye(4)
-    for axis, angle in enumerate(angles):
-        # Rounded, so that right angles swap coordinates exactly.
-        cosine, sine = round(math.cos(math.radians(angle)), 15), round(math.sin(math.radians(angle)), 15)
-        turn = np.eye(4)
-        plane = [(axis + 1) % 3, (axis + 2) % 3]
-        turn[np.ix_(plane, plane)] = [[cosine, -sine], [sine, cosine]]
-        matrix = turn @ matrix
-    return matrix
-
-
 def bounds_of(mesh: Mesh, matrix: F64_2D) -> F64_2D:
     """The low and high corners of the transformed faces; infinite where there are none.
 

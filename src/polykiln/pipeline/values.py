@@ -2,10 +2,10 @@
 
 import difflib
 import math
-import numbers
 import os
 from collections.abc import Callable, Iterable
 from itertools import pairwise
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,7 +37,7 @@ def refuse(wanted: str, value: object, hint: str = "") -> ValueError:
 
 def _as_float(value: object) -> float:
     """NaN, which is in no range, for whatever is not a number."""
-    if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, str | Real):
         return math.nan
     try:
         return float(value)
@@ -82,6 +82,21 @@ def choice(*words: str) -> Kind:
         return value
 
     return Kind(parse, {"enum": list(words)})
+
+
+def numbers(wanted: str, *kinds: Kind, least: int | None = None) -> Kind:
+    """A list with an item of each kind. Those after the first `least` may be left out."""
+
+    def parse(value: object) -> tuple[Any, ...]:
+        items = items_of(value)
+        try:
+            if (least or len(kinds)) <= len(items) <= len(kinds):
+                return tuple(kind.parse(item) for kind, item in zip(kinds, items, strict=False))
+        except ValueError:
+            pass
+        raise refuse(wanted, value)
+
+    return Kind(parse, {})
 
 
 def budgets(least: int, most: int, *, levels: int) -> Kind:

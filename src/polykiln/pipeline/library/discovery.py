@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from polykiln.formats.reading import READABLE_SUFFIXES
+from polykiln.pipeline.model_names import FIELD_SUFFIX
 from polykiln.pipeline.recipe import FOLDER_RECIPE, is_recipe
 
 _RECIPE_BYTES = 1 << 20
@@ -58,7 +59,7 @@ def sources_among(folder: Path, names: list[str]) -> list[Path]:
 
 
 def is_model(name: str) -> bool:
-    return name.lower().endswith(READABLE_SUFFIXES)
+    return name.lower().endswith((*READABLE_SUFFIXES, FIELD_SUFFIX))
 
 
 def _built_here(folder: Path, names: list[str]) -> set[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from polykiln.core.parallel import thread_count
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.library.planning import named_files
+from polykiln.pipeline.model_names import is_field
 from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
 
 # The rest is for the batch itself, and for estimates that fall short.
@@ -18,6 +19,8 @@ _WORKER_BYTES = 200e6
 _GROWTH = {".ply": 13, ".stl": 6, ".obj": 8, ".fbx": 25, ".usda": 8}
 # Packed geometry and images.
 _GROWTH_OF_OTHERS = 15
+# A distance field's file says nothing of its size. At the default resolution it has a few million triangles.
+_FIELD_BYTES = 750e6
 _BYTES_PER_TEXEL, _BYTES_PER_TEXEL_OF_MAP = 8, 8
 _USUAL_MAP_COUNT = 3
 # The others' readers run in a process of their own, which takes as long as a small build.
@@ -31,6 +34,7 @@ def estimated_peak(jobs: Sequence[Job]) -> float:
     files = {path for job in jobs for path in named_files(job)}
     files.update(*(referenced_files(path) for path in list(files) if path.suffix.lower() in _QUICK_TO_LIST))
     peak = _WORKER_BYTES + max(map(_bake_bytes, jobs))
+    peak += _FIELD_BYTES * sum(map(is_field, files))
     for path in files:
         with contextlib.suppress(OSError, ValueError):
             peak += path.stat().st_size * _GROWTH.get(path.suffix.lower(), _GROWTH_OF_OTHERS)

@@ -3,18 +3,15 @@
 # `key`, `table` and `tables` make fields, not defaults.
 # ruff: noqa: RUF009
 
-import re
 from dataclasses import MISSING, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from polykiln.geometry.color import srgb_to_linear
 from polykiln.pipeline import values
-from polykiln.pipeline.values import Kind
+from polykiln.pipeline.toml_files import COLOR, factors
+from polykiln.pipeline.values import Kind, numbers
 from polykiln.pipeline.viewing import options
-from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, FIELD_OF_VIEW, Triple, numbers
+from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, FIELD_OF_VIEW, Triple
 
 _WHITE = 1.0, 1.0, 1.0
 _ORIGIN = 0.0, 0.0, 0.0
@@ -34,35 +31,12 @@ def tables(kind: type) -> Any:
     return field(default=(), metadata={"tables": kind})
 
 
-def _factors(count: int, example: str) -> Kind:
-    """One number stands for all of them. A negative one mirrors."""
-    wanted = f"a number other than 0, or {count} of them, such as {example}"
-
-    def parse(value: object) -> tuple[float, ...]:
-        given = numbers(wanted, *[values.number(-1e9, 1e9)] * count, least=1).parse(value)
-        if len(given) not in (1, count) or min(map(abs, given)) < 1e-9:
-            raise values.refuse(wanted, value)
-        return tuple(given) * (count // len(given))
-
-    return Kind(parse, {})
-
-
-def _parse_color(value: object) -> Triple:
-    if isinstance(value, str) and re.fullmatch(r"#[0-9a-fA-F]{6}", value):
-        value = srgb_to_linear(np.array(list(bytes.fromhex(value[1:]))) / 255).tolist()
-    color: Triple = numbers('"#rrggbb", or three linear numbers from 0 to 1', *[_SHARE] * 3).parse(value)
-    return color
-
-
-_COLOR = Kind(_parse_color, {})
-
-
 @dataclass(frozen=True, kw_only=True)
 class LayerTable:
     file: Path = key(values.PATH)
     scale: float = key(COORDINATE)
     bias: float = key(COORDINATE, 0.0)
-    tiling: tuple[float, float] = key(_factors(2, "[4, 2]"), (1.0, 1.0))
+    tiling: tuple[float, float] = key(factors(2, "[4, 2]"), (1.0, 1.0))
     vector: bool = key(values.SWITCH, False)
     tension: Any = key(values.choice("compression", "stretch"), None)
 
@@ -72,7 +46,7 @@ class AssetTable:
     file: Path = key(values.PATH)
     position: Triple = key(_POINT, _ORIGIN)
     rotation: Triple = key(values.ANGLES, _ORIGIN)
-    scale: Triple = key(_factors(3, "[1, 2, 1]"), (1.0, 1.0, 1.0))
+    scale: Triple = key(factors(3, "[1, 2, 1]"), (1.0, 1.0, 1.0))
     clip: str | None = key(DRAWING_KINDS["clip"], None)
     clip_offset: float = key(values.number(-1e6, 1e6), 0.0)
     level: int | None = key(DRAWING_KINDS["level"], None)
@@ -87,7 +61,7 @@ class AssetTable:
 class SunTable:
     azimuth: float = key(options.AZIMUTH, -37.0)
     elevation: float = key(options.ELEVATION, 46.0)
-    color: Triple = key(_COLOR, (1.0, 0.94, 0.845))
+    color: Triple = key(COLOR, (1.0, 0.94, 0.845))
     strength: float = key(_STRENGTH, 2.9)
     shadows: bool = key(values.SWITCH, True)
 
@@ -95,7 +69,7 @@ class SunTable:
 @dataclass(frozen=True, kw_only=True)
 class LampTable:
     position: Triple = key(_POINT)
-    color: Triple = key(_COLOR, _WHITE)
+    color: Triple = key(COLOR, _WHITE)
     strength: float = key(_STRENGTH, 10.0)
     target: Triple | None = key(_POINT, None)
     cone: float | None = key(values.number(1, 180), None)
@@ -118,7 +92,7 @@ class DecalTable:
     file: Path = key(values.PATH)
     position: Triple = key(_POINT, _ORIGIN)
     rotation: Triple = key(values.ANGLES, _ORIGIN)
-    scale: Triple = key(_factors(3, "[2, 1, 0.5]"), (1.0, 1.0, 1.0))
+    scale: Triple = key(factors(3, "[2, 1, 0.5]"), (1.0, 1.0, 1.0))
     opacity: float = key(_SHARE, 1.0)
 
 
@@ -126,7 +100,7 @@ class DecalTable:
 class GroundTable:
     height: float = key(COORDINATE, 0.0)
     size: float = key(_LENGTH, 100.0)
-    color: Triple = key(_COLOR, (0.2, 0.2, 0.2))
+    color: Triple = key(COLOR, (0.2, 0.2, 0.2))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,7 +145,7 @@ class CameraTable:
 @dataclass(frozen=True, kw_only=True)
 class Description:
     exposure: float = key(_LENGTH, 1.0)
-    background: Triple | None = key(_COLOR, None)
+    background: Triple | None = key(COLOR, None)
     assets: tuple[AssetTable, ...] = tables(AssetTable)
     sun: SunTable | None = table(SunTable)
     lamps: tuple[LampTable, ...] = tables(LampTable)

@@ -11,7 +11,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.option_parsing import flag_of
 from polykiln.pipeline.options.declaration import Declaration, option
-from polykiln.pipeline.values import Kind
+from polykiln.pipeline.values import Kind, numbers
 
 Triple = tuple[float, float, float]
 
@@ -35,21 +35,6 @@ class Camera(NamedTuple):
         if math.dist(self.position, self.target) < 1e-12:
             raise ValueError("looks at the point where it stands. Move its target.")
         return self
-
-
-def numbers(wanted: str, *kinds: Kind, least: int | None = None) -> Kind:
-    """A list with an item of each kind. Those after the first `least` may be left out."""
-
-    def parse(value: object) -> tuple[Any, ...]:
-        items = values.items_of(value)
-        try:
-            if (least or len(kinds)) <= len(items) <= len(kinds):
-                return tuple(kind.parse(item) for kind, item in zip(kinds, items, strict=False))
-        except ValueError:
-            pass
-        raise values.refuse(wanted, value)
-
-    return Kind(parse, {})
 
 
 def _parse_camera(value: object) -> Camera:

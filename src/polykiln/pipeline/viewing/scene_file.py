@@ -1,6 +1,5 @@
 """Reads a `scene.toml`, strictly: a key that is misspelt or misplaced is an error."""
 
-import tomllib
 from collections.abc import Iterator
 from dataclasses import MISSING, fields
 from pathlib import Path
@@ -9,46 +8,33 @@ from typing import Any, TypeVar
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.model_names import MISNAMED_FIELD, is_field
+from polykiln.pipeline.toml_files import read_toml
 from polykiln.pipeline.viewing.description import Description
 
 SCENE_VERSION = 1
-_MAX_BYTES = 8 << 20
 
 Table = TypeVar("Table")
 
 
 def is_scene_file(path: Path) -> bool:
-    return path.suffix.lower() == ".toml"
+    return path.suffix.lower() == ".toml" and not is_field(path)
 
 
 def read_scene_file(path: Path) -> Description:
     with blaming(path):
-        given = _parsed(path)
+        given = read_toml(path, "scene")
         version = given.pop("version", SCENE_VERSION)
         if str(version) != str(SCENE_VERSION):
             raise PolykilnError(f"this polykiln reads scenes of version {SCENE_VERSION}, not {version!r}.")
         if "source" in given and "assets" not in given:
             raise PolykilnError("it seems to be a recipe, not a scene. Build it, and name the asset that it writes.")
+        if "edits" in given:
+            raise PolykilnError(MISNAMED_FIELD)
         description = _table(Description, given, path.parent, "", "")
         if not description.assets:
             raise PolykilnError('the scene has no assets. Add a table [[assets]] with a line such as file = "a.glb".')
         return description
-
-
-def _parsed(path: Path) -> dict[str, Any]:
-    try:
-        if path.exists() and not path.is_file():
-            raise PolykilnError("it is not a file. Name a scene file or a model.")
-        if path.stat().st_size > _MAX_BYTES:
-            raise PolykilnError(f"a scene file may take {_MAX_BYTES >> 20} MiB at most.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise PolykilnError(f"cannot read the scene: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise PolykilnError("a scene must be UTF-8 text. Save it again in that encoding.") from None
-    except (ValueError, RecursionError) as error:
-        hint = " Put a path with backslashes in single quotes." if "'\\'" in str(error) or "hex" in str(error) else ""
-        raise PolykilnError(f"this is not valid TOML: {error}.{hint}") from None
 
 
 def _table(kind: type[Table], given: dict[str, Any], folder: Path, header: str, place: str) -> Table:

@@ -10,8 +10,8 @@ from polykiln.core.arrays import F64_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Displacement, Texture
 from polykiln.core.scene import Scene
+from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.transforms import rotation_from_degrees
 from polykiln.pipeline.viewing.description import AssetTable, DecalTable, Description, LampTable, LayerTable, SunTable
 from polykiln.pipeline.viewing.models import clip_names, find_clip, ground_scene, with_layers
 from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOptions

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polykiln.core.arrays import F64_2D
+from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.pipeline import values
 from polykiln.pipeline.options import DECLARATIONS, Options
-from polykiln.pipeline.transforms import rotation_from_degrees
 
 
 class Source(NamedTuple):

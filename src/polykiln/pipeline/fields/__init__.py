@@ -1,0 +1,1 @@
+"""Distance fields as models: `NAME.sdf.toml`, or the same tables from Python."""

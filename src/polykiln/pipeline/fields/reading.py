@@ -1,0 +1,88 @@
+"""A distance field as a model like any other."""
+
+import contextlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polykiln.core.kernels import KERNELS
+from polykiln.core.material import Material
+from polykiln.core.mesh import Attribute, PolyMesh
+from polykiln.core.progress import unreported
+from polykiln.core.scene import Node, Scene
+from polykiln.formats.units import as_told
+from polykiln.pipeline.fields.parsing import parse_field
+from polykiln.pipeline.fingerprints import key_of
+from polykiln.pipeline.first_run import compile_in_workers
+from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.model_names import checked_name, model_name
+from polykiln.pipeline.observer import Observer
+from polykiln.pipeline.toml_files import read_toml
+from polykiln.synth.sdf.edits import Field
+
+
+def read_field(path: Path) -> Field:
+    with blaming(path):
+        return parse_field(read_toml(path, "field"))
+
+
+def read_field_scene(path: Path) -> Scene:
+    with blaming(path):
+        return field_scene(read_field(path), model_name(path))
+
+
+class ModelField:
+    """One given to `polykiln.build` as a dict."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.label = checked_name(given.get("name", "model"))
+        with blaming(self.label):
+            self._field = parse_field({key: value for key, value in given.items() if key != "name"})
+
+    def files(self) -> list[Path]:
+        return []
+
+    def fingerprint(self) -> str:
+        return key_of(self.label, self._field)
+
+    def check(self) -> None:
+        """The constructor has."""
+
+    def read(self, *, up: str | None = None, unit: str | None = None) -> Scene:
+        with blaming(self.label):
+            return as_told(field_scene(self._field, self.label), up=up, unit=unit)
+
+
+def field_scene(field: Field, name: str) -> Scene:
+    from polykiln.synth.sdf.meshing import mesh_field
+
+    _compile_together()
+    meshed = mesh_field(field)
+    is_painted = any(edit.has_color for edit in field.edits)
+    mesh = PolyMesh(
+        name=name,
+        positions=meshed.positions,
+        colors=Attribute(meshed.colors) if is_painted else None,
+        corners=meshed.faces.reshape(-1),
+        material_ids=np.zeros(len(meshed.faces), np.int32),
+    )
+    material = Material(
+        name=name,
+        base_color=(1.0, 1.0, 1.0, 1.0) if is_painted else (*field.color, 1.0),
+        metallic=field.metallic,
+        roughness=field.roughness,
+        double_sided=False,
+    )
+    return Scene((Node(name, mesh=0),), (mesh,), (material,), meshed.origin, name=name)
+
+
+def _compile_together() -> None:
+    """The first run leaves these kernels out, since most builds never need them."""
+    missing = [each for each in KERNELS if each.name.startswith("polykiln.synth.sdf.") and not each.is_compiled()]
+    if missing and not os.environ.get("POLYKILN_LAZY_KERNELS"):
+        Observer().announce("Compiling the kernels for distance fields. This happens once.")
+        with contextlib.suppress(OSError):
+            compile_in_workers(missing, unreported)

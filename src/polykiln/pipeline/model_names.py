@@ -1,0 +1,23 @@
+"""What a model is called, and which `.toml` files are models rather than settings."""
+
+from pathlib import Path
+
+from polykiln.core.errors import PolykilnError
+
+FIELD_SUFFIX = ".sdf.toml"
+MISNAMED_FIELD = f"it seems to be a distance field. Rename it to end in {FIELD_SUFFIX}."
+
+
+def is_field(path: Path) -> bool:
+    return path.name.lower().endswith(FIELD_SUFFIX)
+
+
+def model_name(path: Path) -> str:
+    return Path(path.stem).stem if is_field(path) else path.stem
+
+
+def checked_name(name: object) -> str:
+    """Of a model that has no file."""
+    if not isinstance(name, str) or not name or any(mark in name for mark in "/\\:\0"):
+        raise PolykilnError(f"the name {name!r} cannot be that of a file.")
+    return name

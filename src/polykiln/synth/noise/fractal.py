@@ -1,0 +1,98 @@
+"""Sums of octaves, each twice as fine and half as strong as the last, scaled to lie from -1 to 1."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import F64_1D, F64_2D, Array
+from polykiln.core.kernels import inline, kernel
+from polykiln.geometry.vectors import Vector, scale
+from polykiln.synth.noise.gradient import GREATEST_VALUE, STEEPEST, fill_gradient_noise, gradient_noise
+from polykiln.synth.noise.lattice import Batch, Lattice, stirred
+from polykiln.synth.noise.worley import fill_worley_squares, worley_squares
+
+# Gradient noise; the distance to Worley's nearest site; and 1 on the borders between his sites' cells.
+GRADIENT, CELLS, BORDERS = range(3)
+# The rows of a table for `fill_fractal`: three coordinates, the noise there, and scratch space.
+NOISE_ROW, TABLE_ROWS = 3, 6
+# Borders fade out where the second site is this much farther than the first.
+_BORDER_WIDTH = 0.25
+
+
+class Fractal(NamedTuple):
+    basis: int = GRADIENT
+    octaves: int = 1
+    seed: int = 0
+    period: int = 0  # in cells of the first octave, along every axis; 0 never repeats
+
+
+def fractal_noise(points: Array, fractal: Fractal) -> F64_1D:
+    """At each row of `points`, which are measured in cells of the first octave."""
+    table = np.empty((TABLE_ROWS, len(points)))
+    table[:3] = points.T
+    _fill(fractal, table)
+    return np.array(table[NOISE_ROW])
+
+
+@kernel
+def _fill(fractal: Fractal, table: F64_2D) -> None:
+    fill_fractal(fractal, table, table.shape[1])
+
+
+@inline
+def fill_fractal(fractal: Fractal, table: Array, count: int) -> None:
+    """For the first `count` columns. It is several times quicker if they lie close together."""
+    xs, ys, zs, sums, firsts, seconds = table[0], table[1], table[2], table[NOISE_ROW], table[4], table[5]
+    low, high = (np.inf, np.inf, np.inf), (-np.inf, -np.inf, -np.inf)
+    for at in range(count):
+        sums[at] = 0.0
+        low = min(low[0], xs[at]), min(low[1], ys[at]), min(low[2], zs[at])
+        high = max(high[0], xs[at]), max(high[1], ys[at]), max(high[2], zs[at])
+    for octave in range(fractal.octaves if count else 0):
+        times, weight, lattice = _octave(fractal, octave)
+        batch = Batch(xs, ys, zs, count, low, high, times)
+        if fractal.basis == GRADIENT:
+            fill_gradient_noise(lattice, batch, firsts)
+            for at in range(count):
+                sums[at] += weight / GREATEST_VALUE * firsts[at]
+        else:
+            fill_worley_squares(lattice, batch, fractal.basis == BORDERS, firsts, seconds)
+            for at in range(count):
+                first = math.sqrt(firsts[at])
+                margin = math.sqrt(seconds[at]) - first if fractal.basis == BORDERS else 0.0
+                sums[at] += weight * _cellular(fractal.basis, first, margin)
+
+
+@inline
+def fractal_range(fractal: Fractal, center: Vector, radius: float) -> tuple[float, float]:
+    """Bounds on the noise within a ball."""
+    low = high = 0.0
+    for octave in range(fractal.octaves):
+        times, weight, lattice = _octave(fractal, octave)
+        point, reach = scale(center, times), radius * times
+        if reach > 0.4:
+            least, most = -1.0, 1.0
+        elif fractal.basis == GRADIENT:
+            value = gradient_noise(lattice, point)
+            least, most = (value - STEEPEST * reach) / GREATEST_VALUE, (value + STEEPEST * reach) / GREATEST_VALUE
+        else:
+            squares = worley_squares(lattice, point)
+            first, second = math.sqrt(squares[0]), math.sqrt(squares[1])
+            least = _cellular(fractal.basis, first - reach, second - first + 2.0 * reach)
+            most = _cellular(fractal.basis, first + reach, second - first - 2.0 * reach)
+        low, high = low + weight * max(least, -1.0), high + weight * min(most, 1.0)
+    return low, high
+
+
+@inline
+def _octave(fractal: Fractal, octave: int) -> tuple[float, float, Lattice]:
+    """Its frequency, its weight and its lattice."""
+    times, total = float(1 << octave), 2.0 - 2.0 / (1 << fractal.octaves)
+    seed = stirred(np.uint32(stirred(np.uint32(fractal.seed)) + np.uint32(octave + 1)))
+    return times, 1.0 / (times * total), Lattice(seed, fractal.period * times)
+
+
+@inline
+def _cellular(basis: int, nearest: float, margin: float) -> float:
+    return 2.0 * nearest - 1.0 if basis == CELLS else 1.0 - 2.0 * min(margin / _BORDER_WIDTH, 1.0)

@@ -1,0 +1,76 @@
+"""Random bits at the points of an integer lattice, from 32-bit multiplies and shifts alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.kernels import inline
+from polykiln.geometry.vectors import Vector
+
+# The first 32 bits of the fractions of the square roots of five primes, made odd.
+_ALONG_X, _ALONG_Y, _ALONG_Z, _FIRST_STIR, _SECOND_STIR = (int(p**0.5 % 1 * 2**32) | 1 for p in (2, 3, 5, 7, 11))
+_FARTHEST_CELL = 2e9  # within an int32
+
+
+class Lattice(NamedTuple):
+    seed: np.uint32
+    period: float  # 0 never repeats
+
+
+class Batch(NamedTuple):
+    """The first `length` points of three arrays, and the box round them, all to be multiplied by `times`."""
+
+    xs: Array
+    ys: Array
+    zs: Array
+    length: int
+    low: Vector
+    high: Vector
+    times: float
+
+
+@inline
+def point_of(batch: Batch, at: int) -> Vector:
+    return batch.xs[at] * batch.times, batch.ys[at] * batch.times, batch.zs[at] * batch.times
+
+
+@inline
+def cells_spanned(batch: Batch) -> tuple[Vector, Vector]:
+    """The lowest cell that the batch's box touches, and how many it does along each axis."""
+    low, high, times = batch.low, batch.high, batch.times
+    x, y, z = np.floor(low[0] * times), np.floor(low[1] * times), np.floor(low[2] * times)
+    counts = (
+        np.floor(high[0] * times) - x + 1.0,
+        np.floor(high[1] * times) - y + 1.0,
+        np.floor(high[2] * times) - z + 1.0,
+    )
+    return (x, y, z), counts
+
+
+@inline
+def bits_at(lattice: Lattice, x: float, y: float, z: float) -> np.uint32:
+    """For whole coordinates."""
+    bits = np.uint32(_wrapped(x, lattice.period) * np.uint32(_ALONG_X))
+    bits = np.uint32(bits + np.uint32(_wrapped(y, lattice.period) * np.uint32(_ALONG_Y)))
+    bits = np.uint32(bits + np.uint32(_wrapped(z, lattice.period) * np.uint32(_ALONG_Z)))
+    return stirred(np.uint32(bits ^ lattice.seed))
+
+
+@inline
+def _wrapped(cell: float, period: float) -> np.uint32:
+    laps = np.floor((cell + 0.5) * (1.0 / period if period > 0.0 else 0.0))
+    return np.uint32(np.int32(min(max(cell - laps * period, -_FARTHEST_CELL), _FARTHEST_CELL)))
+
+
+@inline
+def stirred(bits: np.uint32) -> np.uint32:
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(_FIRST_STIR))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(15))) * np.uint32(_SECOND_STIR))
+    return np.uint32(bits ^ (bits >> np.uint32(16)))
+
+
+@inline
+def ten_bits(bits: np.uint32, place: int) -> np.int32:
+    """One of three numbers from 0 to 1023."""
+    return np.int32((bits >> np.uint32(10 * place)) & np.uint32(1023))

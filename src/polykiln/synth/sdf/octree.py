@@ -1,0 +1,122 @@
+"""Finds the solid's bounds, and the bricks of samples that its surface may pass through, each with its own tape."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import F64_1D, F64_2D, I64_1D, I64_2D, Array
+from polykiln.core.errors import PolykilnError
+from polykiln.core.parallel import parallel_map, ranges
+from polykiln.synth.sdf.evaluating import Grid
+from polykiln.synth.sdf.program import Program, Tapes, whole_tape
+from polykiln.synth.sdf.pruning import Demand, pruned
+
+BRICK = 8  # cells along each side
+MOST_BRICKS, MOST_STEPS = 2_000_000, 100_000_000
+
+_OCTANTS = np.array(list(np.ndindex(2, 2, 2)))
+# A cube's half diagonal, and enough over that rounding cannot matter.
+_BALL = 1.02 * math.sqrt(3) / 2
+# In cells. Only values this near to zero place vertices.
+_WINDOW = 2.0
+# Enough to bound a solid within a per cent or so, in a few hundredths of a second.
+_BOUNDING_CUBES, _BOUNDING_STEPS, _BOUNDING_DETAIL = 20_000, 2_000_000, 2048
+_STEPS_PER_TASK = 200_000
+
+
+class Cubes(NamedTuple):
+    """Of one level. A cube spans from its place to the next, times the level's side."""
+
+    places: I64_2D
+    tapes: Tapes
+
+    def part(self, start: int, stop: int) -> "Cubes":
+        return Cubes(self.places[start:stop], Tapes(self.tapes.starts[start : stop + 1], self.tapes.steps))
+
+
+class Bounds(NamedTuple):
+    low: F64_1D
+    high: F64_1D
+    is_solid: bool  # whether some cube was seen to lie wholly inside
+
+
+def bounds_of(program: Program, reach: float) -> Bounds | None:
+    """A box round the solid, or None if there is none. Only cubes that could still move one of its sides are split."""
+    origin, side = np.full(3, -1.013 * reach), 2.03 * reach
+    cubes = Cubes(np.zeros((1, 3), np.int64), whole_tape(program))
+    inner_low, inner_high, chosen = np.full(3, np.inf), np.full(3, -np.inf), np.zeros(1, np.int64)
+    while True:
+        side /= 2
+        cubes, inside = _split(program, cubes, chosen, origin, side, Demand(_BALL * side, 0.01 * side, 0.0))
+        inner_low = np.vstack([inner_low, origin + side * inside]).min(axis=0)
+        inner_high = np.vstack([inner_high, origin + side * (inside + 1)]).max(axis=0)
+        lows = origin + side * cubes.places
+        low, high = np.vstack([inner_low, lows]).min(axis=0), np.vstack([inner_high, lows + side]).max(axis=0)
+        if not (low < high).all():
+            return None
+        chosen = np.flatnonzero(((lows < inner_low - side / 2) | (lows > inner_high - side / 2)).any(axis=1))
+        is_costly = len(chosen) > _BOUNDING_CUBES or np.diff(cubes.tapes.starts)[chosen].sum() > _BOUNDING_STEPS
+        if is_costly or not len(chosen) or side < max((high - low).max() / _BOUNDING_DETAIL, 1e-13 * reach):
+            return Bounds(low, high, bool(np.isfinite(inner_low).all()))
+
+
+def bricks_of(program: Program, grid: Grid, cells: int) -> Cubes:
+    """Within a cube of that many cells. Their tapes give colours too."""
+    cubes = Cubes(np.zeros((1, 3), np.int64), whole_tape(program))
+    for level in reversed(range(max(math.ceil(math.log2(cells / BRICK)), 1))):
+        side = BRICK * 2**level * grid.cell
+        demand = Demand(_BALL * side, _WINDOW * grid.cell, grid.cell)
+        cubes = _split(program, cubes, np.arange(len(cubes.places)), np.array(grid[:3]), side, demand)[0]
+    return cubes
+
+
+def without_colors(program: Program, grid: Grid, bricks: Cubes) -> tuple[Cubes, Array]:
+    """Bricks with tapes for the shape alone, and which of the given ones they are."""
+    side = BRICK * grid.cell
+    centers = np.array(grid[:3]) + side * (bricks.places + 0.5)
+    demand = Demand(_BALL * side, _WINDOW * grid.cell, 0.0)
+    tapes, is_kept, _ = pruned(program, bricks.tapes, np.arange(len(centers)), centers, demand)
+    return Cubes(bricks.places[is_kept], tapes), np.flatnonzero(is_kept)
+
+
+def taken(cubes: Cubes, chosen: Array) -> Cubes:
+    firsts, lengths = cubes.tapes.starts[chosen], np.diff(cubes.tapes.starts)[chosen]
+    starts = np.r_[0, np.cumsum(lengths)]
+    steps = cubes.tapes.steps[np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)]
+    return Cubes(cubes.places[chosen], Tapes(starts, steps))
+
+
+def joined(parts: list[Cubes]) -> Cubes:
+    lengths = np.concatenate([[0], *(np.diff(part.tapes.starts) for part in parts)])
+    steps = np.concatenate([np.zeros(0, np.int32), *(part.tapes.steps for part in parts)])
+    places = np.concatenate([np.zeros((0, 3), np.int64), *(part.places for part in parts)])
+    return Cubes(places, Tapes(np.cumsum(lengths), steps))
+
+
+def _split(
+    program: Program, cubes: Cubes, chosen: I64_1D, origin: F64_1D, side: float, demand: Demand
+) -> tuple[Cubes, F64_2D]:
+    """The children of the chosen cubes that the surface may pass through, and the places of those that lie inside."""
+    work = int(np.diff(cubes.tapes.starts)[chosen].sum())
+    made: list[tuple[int, int]] = []
+
+    def split(span: tuple[int, int]) -> tuple[Cubes, Array]:
+        parents = chosen[slice(*span)]
+        places = (2 * cubes.places[parents, None] + _OCTANTS).reshape(-1, 3)
+        centers = origin + side * (places + 0.5)
+        tapes, is_kept, is_inside = pruned(program, cubes.tapes, parents.repeat(8), centers, demand)
+        made.append((len(tapes.starts) - 1, len(tapes.steps)))
+        if (np.sum(made, axis=0) > (MOST_BRICKS, MOST_STEPS)).any():
+            raise too_intricate()
+        return Cubes(places[is_kept], tapes), places[is_inside]
+
+    grain = min(max(_STEPS_PER_TASK * len(chosen) // max(8 * work, 1), 1), 2048)
+    parts = parallel_map(split, ranges(len(chosen), grain))
+    return joined([part for part, _ in parts]), np.concatenate([np.zeros((0, 3)), *(inside for _, inside in parts)])
+
+
+def too_intricate() -> PolykilnError:
+    return PolykilnError(
+        "the field is too intricate to mesh this finely. Lower its resolution, or use less noise or narrower blends."
+    )
