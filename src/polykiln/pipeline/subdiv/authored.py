@@ -12,6 +12,7 @@ from polykiln.core.mesh import Attribute, Creases, Mesh, PolyMesh, Rules
 from polykiln.core.scene import Scene
 from polykiln.formats.cages import scaled_layers
 from polykiln.formats.polygons import face_sizes, starts_of
+from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.geometry.subdivision.topology import creases_of, topology_of
 from polykiln.pipeline.flatten import flatten
 from polykiln.pipeline.options import Options
@@ -19,7 +20,6 @@ from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.source import Source
 from polykiln.pipeline.subdividing.cages import cage_of
 from polykiln.pipeline.subdividing.maps import with_cage_layers
-from polykiln.pipeline.transforms import rotation_from_degrees
 
 # The most triangles in a high poly that is only smooth, and in one that is displaced.
 SMOOTH_TRIANGLES, _DISPLACED_TRIANGLES = 250_000, 3_200_000
