@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import F32_3D, I32_1D
 from polykiln.core.mesh import Attribute, PolyMesh, Rules
-from polykiln.geometry.subdivision.faces import number_faces
+from polykiln.geometry.subdivision.faces import face_uvs, number_faces
 from polykiln.geometry.subdivision.topology import topology_of
 from polykiln.geometry.subdivision.uniform import subdivide
 
@@ -54,6 +54,12 @@ def on_polygons(cage: PolyMesh, levels: int = 0) -> Refined:
     flat = refined(replace(cage, rules=replace(rules, scheme="bilinear", linear_uvs="all")), levels, limit=False)
     is_same = np.array_equal(flat.mesh.corners, cage.corners)
     return replace(flat, mesh=cage if is_same else replace(flat.mesh, creases=None, rules=None))
+
+
+def with_face_uvs(quads: PolyMesh, faces: I32_1D, places: F32_3D) -> PolyMesh:
+    """As its second UV set, where the renderer looks for them."""
+    coordinates = by_corner(face_uvs(faces[:, None], places))
+    return replace(quads, uv_sets=((*quads.uv_sets, coordinates)[0], coordinates))
 
 
 def by_corner(values: F32_3D) -> Attribute:

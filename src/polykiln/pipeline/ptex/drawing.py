@@ -4,32 +4,42 @@ from dataclasses import replace
 
 import numpy as np
 
+from polykiln.core.material import Material
 from polykiln.core.mesh import Cage, PolyMesh
 from polykiln.core.scene import Scene
-from polykiln.geometry.ptex.refining import by_corner, on_polygons
-from polykiln.geometry.subdivision.faces import face_uvs
+from polykiln.core.warning_kinds import warning
+from polykiln.geometry.ptex.refining import on_polygons, refined, with_face_uvs
 from polykiln.pipeline.ptex.expanding import ptex_meshes
+from polykiln.pipeline.subdividing.cages import cage_of
 
 # Two triangles shear a texture on a quad that is no parallelogram, so a cage with fewer corners than this is cut finer.
 _FEW_CORNERS = 1 << 16
+_UNTURNED = "Ptex normals and vectors are in the mesh's own axes, so they are not drawn on a cage that deforms."
 
 
 def drawable(scene: Scene) -> Scene:
-    """Each becomes its flat polygons with face coordinates, which stand in for it as a subdivision surface."""
+    """Each becomes quads with face coordinates, which stand in for it as a subdivision surface."""
     meshes, materials = list(scene.meshes), list(scene.materials)
     for index in ptex_meshes(scene):
-        meshes[index] = _standing_in(cage := meshes[index])
+        meshes[index] = _standing_in(cage := cage_of(meshes[index]))
         assert cage.material_ids is not None
-        # Normals in the mesh's own axes would not turn with a pose.
         for number in np.unique(cage.material_ids).tolist() if cage.skin or cage.morphs else ():
-            if number >= 0 and (normal := materials[number].normal_texture) and normal.image.faces:
-                materials[number] = replace(materials[number], normal_texture=None)
-    return replace(scene, meshes=tuple(meshes), materials=tuple(materials))
+            materials[number] = _without_directions(materials[number])
+    warnings = [warning("ignored", _UNTURNED)] * (tuple(materials) != scene.materials)
+    return replace(scene, meshes=tuple(meshes), materials=tuple(materials), warnings=(*scene.warnings, *warnings))
 
 
 def _standing_in(cage: PolyMesh) -> PolyMesh:
-    flat = on_polygons(cage, 2 if len(cage.corners) < _FEW_CORNERS else 0)
-    coordinates = by_corner(face_uvs(flat.faces[:, None], flat.places))
-    is_flat = cage.rules is not None and cage.rules.scheme == "bilinear"
-    uv_sets = (*flat.mesh.uv_sets, coordinates)[0], coordinates
-    return replace(flat.mesh, uv_sets=uv_sets, cage=None if is_flat else Cage(cage))
+    is_flat, levels = cage.rules is not None and cage.rules.scheme == "bilinear", 2 * (len(cage.corners) < _FEW_CORNERS)
+    fine = on_polygons(cage, levels) if is_flat else refined(cage, levels)
+    quads = with_face_uvs(fine.mesh, fine.faces, fine.places)
+    return replace(quads, creases=None, rules=None, cage=None if is_flat else Cage(cage))
+
+
+def _without_directions(material: Material) -> Material:
+    normal, layers = material.normal_texture, material.displacements
+    return replace(
+        material,
+        normal_texture=None if normal and normal.image.faces else normal,
+        displacements=tuple(each for each in layers if not (each.is_vector and each.texture.image.faces)),
+    )

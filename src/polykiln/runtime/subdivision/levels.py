@@ -13,6 +13,7 @@ from polykiln.formats.polygons import faces_by_id
 from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.closest import closest_points
+from polykiln.geometry.ptex.refining import quad_places, with_face_uvs
 from polykiln.geometry.subdivision.stencils import limit_stencils, step_stencils, tangent_stencils
 from polykiln.geometry.subdivision.topology import topology_of
 from polykiln.geometry.subdivision.uniform import Refinement, subdivide
@@ -36,9 +37,11 @@ class Level:
         self.number, self._cage = number, cage
         self.refinement = Refinement(topology_of(cage.mesh), number)
         topology = self.refinement.topology
-        self._fine = fine = subdivide(replace(cage.mesh, skin=None, morphs=()), number, limit=True)
+        fine = subdivide(replace(cage.mesh, skin=None, morphs=()), number, limit=True)
+        self._fine = fine = with_face_uvs(fine, *quad_places(cage.mesh, number)) if cage.wears_ptex else fine
+        self._has_uvs = cage.is_textured or cage.wears_ptex
         assert fine.normals and fine.material_ids is not None
-        seamed = [fine.normals, *(fine.uv_sets[:2] if cage.is_textured else ()), *filter(None, [fine.colors])]
+        seamed = [fine.normals, *(fine.uv_sets[:2] if self._has_uvs else ()), *filter(None, [fine.colors])]
         keys = np.stack([fine.corners, *(each.rows(fine.corners) for each in seamed)], axis=1)
         points = fine.positions[fine.corners.reshape(-1, 4)]
         normals = fine.normals.values[fine.normals.rows(fine.corners)].reshape(-1, 4, 3)
@@ -70,7 +73,7 @@ class Level:
         limits = limit_stencils(self.refinement.topology)[self.refinement.corners[self._corners]]
         return (
             add_stencils([limits, *self._tangent_stencils], words),
-            words.add(self._uv_rows()) if self._cage.is_textured else NOWHERE,
+            words.add(self._uv_rows()) if self._has_uvs else NOWHERE,
             words.add(pack_colors(self._at_vertices(colors).clip(0, 1))) if colors else NOWHERE,
         )
 

@@ -9,6 +9,7 @@ from polykiln.core.plans import CAP, KIND_BITS, NODE, SPLINE
 from polykiln.gpu.programs import Part
 from polykiln.gpu.structs import Struct
 from polykiln.runtime.layouts import COMMON
+from polykiln.runtime.layouts import SHADERS as SHARED_SHADERS
 
 SHADERS = Path(__file__).parent / "shaders"
 
@@ -71,7 +72,7 @@ DISPLACEMENT = Struct(
     bias="f32",
     size="vec2f",
     wrap="vec2u",
-    **dict.fromkeys(("uv_set", "is_nearest", "channels", "first_texel", "tension"), "u32"),
+    **dict.fromkeys(("uv_set", "is_nearest", "channels", "first_texel", "tension", "is_ptex"), "u32"),
 )
 # A patch, or a part that was split from one.
 TILE = Struct(
@@ -145,7 +146,8 @@ PATCH_SHADERS = (*COMMON, _CONSTANTS, PATCH, INSTANCE, SHADERS / "patches.wgsl")
 TILE_SHADERS = (TILE, SIGHT, DRAW, CHOICE, SHADERS / "tiles.wgsl")
 
 
-def surface_shaders(*, has_cages: bool) -> tuple[Part, ...]:
-    """Limit surfaces are compiled out of a world that has none."""
+def surface_shaders(*, has_cages: bool, has_ptex: bool) -> tuple[Part, ...]:
+    """Limit surfaces and Ptex are compiled out of a world that has none."""
     files = (SHADERS / f"{name}.wgsl" for name in ("surface", "displaced", "smoothed", "support", "limit"))
-    return *PATCH_SHADERS, {"HAS_CAGES": has_cages}, DISPLACEMENT, *files
+    ptex = [SHARED_SHADERS / "ptex.wgsl", SHADERS / "ptex_layers.wgsl"] * has_ptex or [SHADERS / "no_ptex_layers.wgsl"]
+    return *PATCH_SHADERS, {"HAS_CAGES": has_cages, "HAS_PTEX": has_ptex}, DISPLACEMENT, *files, *ptex

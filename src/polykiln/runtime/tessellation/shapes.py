@@ -95,7 +95,7 @@ class Shape:
         for number, piece in enumerate(self.table.pieces):
             if self.layers[number]:
                 span = self.table.span_of(number)
-                texels[span] = layers.texels_along(piece.material, steps[span]).max(axis=1)
+                texels[span] = layers.texels_along(piece, steps[span]).max(axis=1)
         return texels
 
 

@@ -68,7 +68,7 @@ class Tessellator:
             gpu.write(self.buffers["vectors"], rows, 16 * first)
         self.shells = Shells(self.buffers["vectors"], troupe.skinned_shells)
         self._stencils = Stencils(gpu, self.buffers, 1 + len(troupe.cages)) if troupe.cages.controls else None
-        surfaces = surface_shaders(has_cages=bool(troupe.cages.controls))
+        surfaces = surface_shaders(has_cages=bool(troupe.cages.controls), has_ptex=troupe.layers.has_ptex)
         self._is_idle = True
         self._gauge(Bench(gpu, surfaces, self.buffers), cast)
         self._sight = SIGHT.one(

@@ -24,6 +24,9 @@ fn texel_of(layer: Displacement, x: u32, y: u32) -> vec3f {
 
 // Filtered here, since a sampler's weights have only 8 bits, and WebGPU filters no 16-bit integers.
 fn value_of(layer: Displacement, uvs: vec4f) -> vec3f {
+    if HAS_PTEX && layer.is_ptex == 1u {
+        return layer.bias + layer.scale * ptex_value(layer, uvs.zw);
+    }
     let uv = vec3f(select(uvs.xy, uvs.zw, layer.uv_set > 0u), 1.0);
     let exact = vec2f(dot(layer.x_row, uv), dot(layer.y_row, uv));
     let place = select(exact - 0.5, floor(exact), layer.is_nearest == 1u);
@@ -60,6 +63,8 @@ fn displaced(place: Place, footing: Footing) -> Spot {
         var offset: vec3f;
         if layer.channels == 1u {
             offset = direction * select(value.x, min(max(value.x, bounds.x), bounds.y), number == 0u);
+        } else if HAS_PTEX && layer.is_ptex == 1u {
+            offset = value;
         } else {
             let tangent = footing.tangent;
             let along = unit(tangent.xyz - normal * dot(normal, tangent.xyz));
