@@ -1,7 +1,8 @@
 """A hundred animated cages, drawn adaptively and by global tables at the same worst error. The targets are for an H100.
 
 They stand at even distances, from one that fills the frame's height to one 50 pixels tall. The global tables are tuned:
-each instance takes its own level, whose points go to the limit, and whose triangles are ordered for the vertex cache.
+each instance takes its own level, whose points go to the limit and whose triangles are ordered for the vertex cache,
+and is left out of any pass that it does not reach into.
 """
 
 import argparse
@@ -31,7 +32,7 @@ from polykiln.runtime.world import Placement, Sun, View, World
 ERROR_PIXELS, SMALLEST_PIXELS, JOINTS, CLIP_SECONDS = 0.5, 50, 4, 2.0
 VIEW = View(np.zeros(3), np.array([0.0, 0.0, -1.0]))
 SLOPE = np.tan(np.radians(VIEW.field_of_view_deg) / 2)
-CHECKED_SECONDS = 0.1, 0.83
+CHECKED_SECONDS, CHECKED_LEVELS = (0.1, 0.83), (3, 4, 5)
 
 
 def translation(*offset):
@@ -104,8 +105,8 @@ def drawn_triangles(renderer):
         yield roles[record - 1].actor, stream["position"][stream["record"] == record]
 
 
-def worst_error(renderer, refinement, size):
-    """In pixels: from the limit points of a fine refinement on the CPU, to the nearest triangle that was drawn."""
+def worst_error(renderer, refinements, size):
+    """In pixels: from the CPU's limit points, a dozen or more to a triangle, to the nearest triangle drawn."""
     worst, cast = 0.0, renderer.cast
     for seconds in CHECKED_SECONDS:
         renderer.draw(VIEW, seconds, "mask")
@@ -116,6 +117,7 @@ def worst_error(renderer, refinement, size):
         poses = {controls[each.destination][1]: (controls[each.destination][0], each) for each in staging.deformations}
         for actor, corners in drawn_triangles(renderer):
             role, pose = poses[actor]
+            refinement = next((each for each in refinements if len(each.corners) >= 16 * len(corners)), refinements[-1])
             limits = refinement.refine(np.float32(pose.positions()), limit=True)
             matrix = staging.records["world_from_mesh"][role + 1]
             x, y, z = (limits @ matrix[:, :3].T + matrix[:, 3]).T
@@ -138,13 +140,14 @@ def table_bytes(renderer):
 
 def measure(scene, method, given):
     """The error that it aims for is corrected until the error that it has is just in bounds."""
-    size, aim, refinement = tuple(given.size), ERROR_PIXELS, Refinement(topology_of(scene.meshes[0]), given.check_level)
+    size, aim = tuple(given.size), ERROR_PIXELS
+    refinements = [Refinement(topology_of(scene.meshes[0]), level) for level in CHECKED_LEVELS]
     world = World(placements(scene, given.count, size, method))
     for attempt in range(5):
         renderer = None
         gc.collect()
         renderer = Renderer(shared_gpu(), replace(world, error_pixels=aim), size)
-        error = worst_error(renderer, refinement, size)
+        error = worst_error(renderer, refinements, size)
         print(f"{method}: aiming for {aim:.3f} pixels gives {error:.3f}")
         if error <= ERROR_PIXELS and (attempt or error > 0.95 * ERROR_PIXELS):
             break
@@ -175,7 +178,6 @@ def main():
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--size", type=int, nargs=2, default=(1920, 1080))
     parser.add_argument("--frames", type=int, default=60)
-    parser.add_argument("--check-level", type=int, default=4, help="of the points that errors are measured at")
     parser.add_argument("--pictures", type=Path, help="a folder")
     given, targets = parser.parse_args(), Targets()
     print(shared_gpu().name)

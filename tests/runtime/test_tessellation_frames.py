@@ -184,7 +184,7 @@ def test_memory_is_counted_by_purpose():
     assert memory["meshes"] < 4_000
     assert 2 * 64**2 <= memory["displacement"] <= 2 * 64**2 + 256 * 80
     assert memory["patch tables"] < 30_000
-    assert 60 * 10_000 < memory["tessellated"] < 80 * 10_000
+    assert 72 * 10_000 < memory["tessellated"] < 92 * 10_000
 
 
 def test_a_renderer_frees_its_memory_without_the_cycle_collector():

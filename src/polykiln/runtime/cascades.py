@@ -19,10 +19,15 @@ _MARGIN = 0.08
 _CORNERS = np.array(list(itertools.product((False, True), repeat=3)))
 
 
+def box_corners(bounds: Array) -> Array:
+    """Eight for each actor, with a margin that takes in all of it."""
+    margins = _MARGIN * np.linalg.norm(bounds[:, 1] - bounds[:, 0], axis=1)[:, None, None]
+    return np.asarray(np.where(_CORNERS, bounds[:, 1:] + margins, bounds[:, :1] - margins))
+
+
 def fit_cascades(view: View, aspect: float, toward_sun: F64_1D, bounds: Array) -> Array:
     """`bounds` holds each actor's box, relative to the camera."""
-    margins = _MARGIN * np.linalg.norm(bounds[:, 1] - bounds[:, 0], axis=1)[:, None, None]
-    corners = np.where(_CORNERS, bounds[:, 1:] + margins, bounds[:, :1] - margins).reshape(-1, 3)
+    corners = box_corners(bounds).reshape(-1, 3)
     forward, world_from_light = -view.world_from_view[:, 2], axes_toward(toward_sun)
     depths, in_light = corners @ forward, corners @ world_from_light
     if depths.max() <= 0:

@@ -49,13 +49,11 @@ class Rasterizer:
         self._targets = targets
         self._layers_bound = self._layered.bind(projection=self._projections[0], **self._resources, **targets.resources)
 
-    def draw_shadows(self, commands: Commands, cascades: Array, batches: Sequence[Batch]) -> None:
-        casting = [batch for batch in batches if batch.state.casts_shadow]
-        for number, cascade in enumerate(cascades):
-            self._gpu.write(self._projections[1 + number], cascade["clip_from_world"])
-            depth = _cleared_depth(self._shadow_layers[number])
-            with commands.drawing("shadows", color_attachments=[], depth_stencil_attachment=depth) as work:
-                self._draw(work, "shadow", self._bound[1 + number], casting)
+    def draw_shadow(self, commands: Commands, cascade: int, clip_from_world: Array, batches: Sequence[Batch]) -> None:
+        self._gpu.write(self._projections[1 + cascade], clip_from_world)
+        depth = _cleared_depth(self._shadow_layers[cascade])
+        with commands.drawing("shadows", color_attachments=[], depth_stencil_attachment=depth) as work:
+            self._draw(work, "shadow", self._bound[1 + cascade], [each for each in batches if each.state.casts_shadow])
 
     def draw_view(self, commands: Commands, clip_from_world: Array, batches: Sequence[Batch]) -> None:
         self._gpu.write(self._projections[0], clip_from_world)

@@ -12,7 +12,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.cascades import fit_cascades
-from polykiln.runtime.cast import Cast, Staging
+from polykiln.runtime.cast import Batch, Cast, Staging
 from polykiln.runtime.deforming import Deformer
 from polykiln.runtime.environment import Environment
 from polykiln.runtime.layouts import CASCADE, FRAME, RECORD, VERTEX
@@ -101,14 +101,16 @@ class Renderer:
             self.gpu.write(self.buffers["props"], self._props.seen_from(view.position))
         with self._commands.frame():
             moved = self._deformer.run(self._commands, staging.deformations)
-            self.batches = batches = list(staging.batches)
             if self.tessellator:
-                batches += self.tessellator.run(self._commands, staging, frame, moved)
+                self.tessellator.run(self._commands, staging, frame, moved)
             if self.refiner:
-                batches += self.refiner.run(self._commands, staging, frame, moved)
+                self.refiner.run(self._commands, staging, frame, moved)
             self.gpu.write(self.buffers["records"], staging.records)
-            self._rasterizer.draw_shadows(self._commands, frame["cascades"][0, : frame["cascade_count"][0]], batches)
-            self._rasterizer.draw_view(self._commands, frame["clip_from_world"], batches)
+            for number, matrix in enumerate(frame["cascades"]["clip_from_world"][0, : frame["cascade_count"][0]]):
+                batches = self._batches_for(1 + number, matrix, staging)
+                self._rasterizer.draw_shadow(self._commands, number, matrix, batches)
+            self.batches = self._batches_for(0, frame["clip_from_world"][0], staging)
+            self._rasterizer.draw_view(self._commands, frame["clip_from_world"], self.batches)
             self._shader.run(self._commands)
         self._cpu_ms = 1000 * (time.perf_counter() - start)
         return self.targets.picture
@@ -123,6 +125,10 @@ class Renderer:
         triangles = sum(batch.index_count // 3 * batch.record_count for batch in batches)
         triangles += self.tessellator.triangle_count() if self.tessellator else 0
         return Statistics(triangles, len(batches), self._cpu_ms, self._commands.milliseconds())
+
+    def _batches_for(self, pass_number: int, clip_from_world: Array, staging: Staging) -> list[Batch]:
+        tessellated = self.tessellator.batches_for(self._commands, pass_number) if self.tessellator else []
+        return staging.batches + tessellated + (self.refiner.batches_within(clip_from_world) if self.refiner else [])
 
     def _frame(self, view: View, staging: Staging, mode: str) -> Array:
         world, (width, height) = self.world, self.targets.size

@@ -13,6 +13,7 @@ from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
+from polykiln.runtime.cascades import box_corners
 from polykiln.runtime.cast import Batch, Cast, Staging
 from polykiln.runtime.deforming import Deformation, stretches_of
 from polykiln.runtime.layouts import COMMON, VERTEX
@@ -77,6 +78,7 @@ class Refiner:
             least, min(most, _MOST_VERTICES, gpu.largest_buffer // VERTEX.dtype.itemsize - pools.vertex_count)
         )
         self._first_vertex = pools.reserve_vertices(self._room)
+        self._batches: list[Batch] = []
         self._made: dict[int, object] = {}  # the last frame's jobs, by their control roles
         self.chosen: dict[int, int] = {}  # likewise, the places in their tables' lists
 
@@ -102,12 +104,13 @@ class Refiner:
             for level in range(1 + max(each.levels[-1].number for each in every))
         ]
 
-    def run(self, commands: Commands, staging: Staging, frame: Array, moved: Sequence[Deformation]) -> list[Batch]:
-        """After the deformer. Points the staging's records at the levels that it makes, and returns their draws."""
+    def run(self, commands: Commands, staging: Staging, frame: Array, moved: Sequence[Deformation]) -> None:
+        """After the deformer. Points the staging's records at the levels that it makes."""
+        self._batches, self._boxes = [], box_corners(staging.bounds)
         roles, self.chosen = self._cast.roles, self._choose(staging, frame[0])
         if not self.chosen:
             self._made = {}
-            return []
+            return
         jobs = np.array([self._tables_of[control].jobs[at] for control, at in self.chosen.items()], _JOB.dtype)
         jobs["posed"] = [roles[control].base_vertex for control in self.chosen]
         jobs["first_point"] = np.cumsum(jobs["point_count"]) - jobs["point_count"]
@@ -115,7 +118,6 @@ class Refiner:
         before, self._made = self._made, dict(zip(self.chosen, jobs.tolist(), strict=True))
         is_new = np.array([before.get(control) != job for control, job in self._made.items()])
         self._dispatch(commands, jobs[is_new | np.isin(jobs["posed"], [each.destination for each in moved])])
-        batches = []
         for (control, at), first_vertex in zip(self.chosen.items(), jobs["first_vertex"].tolist(), strict=True):
             tables = self._tables_of[control]
             starts = (tables.first_indices[at] + tables.levels[at].index_starts).tolist()
@@ -123,8 +125,13 @@ class Refiner:
             for number, start, stop in zip(self._faces[control], starts, starts[1:], strict=False):
                 staging.records[["first_index", "base_vertex"]][number + 1] = start, first_vertex
                 state = roles[number].state._replace(is_mirrored=is_mirrored)
-                batches.append(Batch(state, stop - start, start, first_vertex, number + 1, 1))
-        return batches
+                self._batches.append(Batch(state, stop - start, start, first_vertex, number + 1, 1))
+
+    def batches_within(self, clip_from_world: Array) -> list[Batch]:
+        """The draws of the actors whose boxes reach into a pass."""
+        clip = self._boxes @ clip_from_world[:, :3].T + clip_from_world[:, 3]
+        is_outside = (np.dstack([clip[..., :2], -clip[..., :2]]) > clip[..., 3:]).all(axis=1).any(axis=1).tolist()
+        return [each for each in self._batches if not is_outside[self._cast.roles[each.first_record - 1].actor]]
 
     def _choose(self, staging: Staging, frame: Array) -> dict[int, int]:
         """Where the levels would not fit, all allow more error."""

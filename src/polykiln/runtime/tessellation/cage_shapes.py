@@ -9,6 +9,7 @@ from polykiln.core.material import Displacement
 from polykiln.runtime.pieces import Piece
 from polykiln.runtime.subdivision.stencils import Stencils, job_of
 from polykiln.runtime.subdivision.tables import PlanTable, Words, add_neighbours
+from polykiln.runtime.tessellation.gauges import covering
 from polykiln.runtime.tessellation.layers import Layers
 from polykiln.runtime.tessellation.layouts import NOWHERE
 from polykiln.runtime.tessellation.measuring import Bench
@@ -70,6 +71,13 @@ class CageShape(Shape):
         self._pack(errors, lengths, margins + _SLIDE * lengths)
         stencils.settle(table, first_point, resting)
         return extremes
+
+    def _with_stitches(self, errors: Array, stitches: Array) -> Array:
+        """Past the depths that were measured, they fall as the even patterns' errors do."""
+        known = stitches.shape[2]
+        falls = errors[:, 3:, known:] / np.maximum(errors[:, 3:, known - 1 : known], 1e-37)
+        stitches = np.concatenate([stitches, stitches[:, :, -1:] * falls.clip(max=1)], axis=2)
+        return covering(errors, stitches, self.table.edge_owners)
 
     def _decay(self, errors: Array, depths: Array, beyond: Array) -> Array:
         """As over the last level that was sampled."""

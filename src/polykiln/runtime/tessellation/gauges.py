@@ -15,6 +15,24 @@ def shared(values: Array, edge_owners: Array) -> Array:
     return np.column_stack([most[edge_owners], np.maximum(values[:, 3], most[edge_owners].max(axis=1))])
 
 
+def covering(errors: Array, stitches: Array, edge_owners: Array) -> Array:
+    """Raised so that, of any edges left coarser than the inside, one is halved before that pattern strays too far.
+
+    `stitches` are by patch, then those edges as bits, the first edge's highest, then depth.
+    """
+    errors, patches = errors.copy(), np.arange(len(errors))
+    for depth in range(MOST_DEPTH):
+        # Lone edges come first, since what they are raised to may do for the others.
+        for choices in (1, 2, 4), (3, 5, 6), (7,):
+            own = shared(errors[:, :, depth], edge_owners)
+            for bits in choices:
+                edges = np.flatnonzero([bits & 4, bits & 2, bits & 1])
+                worst = patches, edges[own[:, edges].argmax(axis=1)]
+                own[worst] = np.maximum(own[worst], stitches[:, bits, depth])
+            errors[:, :3, depth] = own[:, :3]
+    return errors
+
+
 def pack_gauges(errors: Array, lengths: Array, margins: Array, edge_owners: Array) -> tuple[Array, Array]:
     """A patch's `gauges` and `margins`, from its errors, its longest edge, and how far it strays from its corners."""
     codes = _nested(_codes_of(errors), edge_owners)

@@ -98,7 +98,7 @@ SIGHT = Struct(
     planes=("vec4f", 5),  # unit normals that point out of the view
     sharpness="f32",  # how many times the error allowed is a length as long as its distance
     **dict.fromkeys(("instance_count", "root_count", "stream_count", "tile_room"), "u32"),
-    **dict.fromkeys(("first_vertex", "vertex_room", "first_index", "triangle_room"), "u32"),
+    **dict.fromkeys(("first_vertex", "vertex_room", "first_index", "first_kept_index", "triangle_room"), "u32"),
 )
 # An indexed draw's arguments, padded for a uniform.
 DRAW = Struct("Draw", counts="vec4u", first_instance="vec4u")

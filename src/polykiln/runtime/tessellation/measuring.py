@@ -15,7 +15,15 @@ from polykiln.runtime.tessellation.layouts import MOST_DEPTH, ONE_BITS, SHADERS,
 _WINDOW = Struct(
     "Window", origin="vec2u", **dict.fromkeys(("instance", "patch_number", "depth", "level", "is_inverted"), "u32")
 )
-_FINDING = Struct("Finding", errors=("vec4f", WINDOW_LEVEL), extremes=("vec4f", 6), amplitude="f32", jump="f32")
+_STITCHED_DEPTHS = 2
+_FINDING = Struct(
+    "Finding",
+    errors=("vec4f", WINDOW_LEVEL),
+    extremes=("vec4f", 6),
+    stitches=("f32", 8 * _STITCHED_DEPTHS),
+    amplitude="f32",
+    jump="f32",
+)
 _WINDOWS_AT_ONCE = 16_384
 # Windows overlap in depth, so that each level is compared with one that is at least three finer.
 _STRIDE = WINDOW_LEVEL - 2
@@ -25,6 +33,8 @@ _MOST_WINDOWS, _MOST_PATCH_WINDOWS = 8192, 256
 
 class Measures(NamedTuple):
     errors: Array  # by patch, then edge or whole, then depth; zero from the depth that it was sampled at
+    # Of a cage: by patch, then the edges that stay at a depth while the rest is finer, as bits, then the first depths.
+    stitches: Array
     jumps: Array  # by patch: the most that owners move its border
     amplitude: float
     extremes: Array  # by patch: its outermost points along each axis
@@ -53,7 +63,8 @@ def measure(bench: Bench, first_patch: int, instances: Array, depths: Array) -> 
     # Only a whole patch's window tells its edges apart.
     errors[:, :3, WINDOW_LEVEL:] = errors[:, 3:, WINDOW_LEVEL:]
     amplitude = float(np.nan_to_num(findings["amplitude"], posinf=0).max())
-    return Measures(errors[:, :, :MOST_DEPTH], whole["jump"], amplitude, whole["extremes"][:, :, :3])
+    stitches = np.nan_to_num(whole["stitches"], posinf=0).reshape(-1, _STITCHED_DEPTHS, 8).transpose(0, 2, 1)
+    return Measures(errors[:, :, :MOST_DEPTH], stitches, whole["jump"], amplitude, whole["extremes"][:, :, :3])
 
 
 def _windows(depths: Array) -> Array:
@@ -78,7 +89,8 @@ def _windows(depths: Array) -> Array:
 
 def _find(bench: Bench, windows: Array) -> Array:
     gpu, surface_shaders, resources = bench
-    program = program_of(gpu, *surface_shaders, _WINDOW, _FINDING, SHADERS / "measure.wgsl")
+    constants = {"STITCHED_DEPTHS": _STITCHED_DEPTHS}
+    program = program_of(gpu, *surface_shaders, constants, _WINDOW, _FINDING, SHADERS / "measure.wgsl")
     findings = gpu.buffer("measuring", len(windows) * _FINDING.dtype.itemsize)
     bound = program.bind(windows=gpu.buffer("measuring", windows), findings=findings, **resources)
     encoder = gpu.device.create_command_encoder()

@@ -20,6 +20,7 @@ class Room(NamedTuple):
     first_vertex: int
     vertex_room: int
     first_index: int
+    first_kept_index: int  # of as many again, for what a pass's culling keeps
     triangle_room: int
     tile_room: int
 
@@ -29,7 +30,7 @@ class Room(NamedTuple):
 
     @property
     def index_bytes(self) -> int:
-        return 12 * self.triangle_room
+        return 24 * self.triangle_room
 
 
 def reserve_room(gpu: Gpu, pools: Pools, counts: Sequence[int], pins: Sequence[int], budget: int | None) -> Room:
@@ -48,10 +49,11 @@ def reserve_room(gpu: Gpu, pools: Pools, counts: Sequence[int], pins: Sequence[i
     if budget is not None:
         vertices, triangles = min(vertices, budget + 2 * patches), max(min(triangles, budget), patches)
     vertices = max(min(vertices, gpu.largest_buffer // VERTEX.dtype.itemsize - pools.vertex_count), 3 * patches)
-    triangles = min(triangles, 2 * vertices)
+    triangles = max(min(triangles, 2 * vertices, (gpu.largest_buffer - 4 * pools.index_count) // 24), patches)
     return Room(
         pools.reserve_vertices(vertices),
         vertices,
+        pools.reserve_indices(3 * triangles),
         pools.reserve_indices(3 * triangles),
         triangles,
         patches + (triangles - patches) // _TRIANGLES_PER_TILE,

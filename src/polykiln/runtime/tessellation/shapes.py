@@ -67,16 +67,22 @@ class Shape:
         lengths = np.linalg.norm(table.edge_steps("POSITION", 3), axis=2).max(axis=1)
         depths = np.ceil(np.log2(1 + _SAMPLES_PER_TEXEL * texels)).clip(_LEAST_SAMPLED_DEPTH, MOST_DEPTH).astype(int)
         instances = np.repeat(first_instance + np.arange(len(counts)), counts)
-        errors, jumps, self.amplitude, extremes = measure(bench, table.first_patch, instances, depths)
+        errors, stitches, jumps, self.amplitude, extremes = measure(bench, table.first_patch, instances, depths)
         lengths = np.fmax(lengths, np.ptp(extremes, axis=1).max(axis=1))
         # A pattern may slide a patch's surface from one of its parts into another.
         margins = errors[:, 3, 0] + 2 * jumps + _PATTERN_SLIDE * lengths * (table.rows["pattern"] != NOWHERE)
         errors = self._continued(errors, depths)
+        errors = self._with_stitches(errors, stitches)
         errors[errors < _NEGLIGIBLE * lengths[:, None, None] / _SEGMENTS] = 0
         is_magnified = (self.surface == "displaced") & (texels[:, None] <= _SEGMENTS)
         steepest = np.where(is_magnified, _STEEPEST_MAGNIFIED, _STEEPEST)
+        # A bare cage has no noise.
+        steepest[(self.surface == "limit") & (texels == 0)] = 1
         errors[:, :, 1:] = np.minimum(errors, (steepest * lengths[:, None] / _SEGMENTS)[:, None])[:, :, 1:]
         return errors, lengths, margins, extremes
+
+    def _with_stitches(self, errors: Array, stitches: Array) -> Array:
+        return errors
 
     def _continued(self, errors: Array, depths: Array) -> Array:
         """Past the depth that was sampled."""

@@ -18,7 +18,6 @@ from polykiln.runtime.tessellation.cage_shapes import CageShape
 from polykiln.runtime.tessellation.gauges import depths_of
 from polykiln.runtime.tessellation.layouts import (
     CHOICE,
-    DRAW,
     MOST_SPLITS,
     MOST_STREAMS,
     NOWHERE,
@@ -35,12 +34,12 @@ from polykiln.runtime.tessellation.layouts import (
 )
 from polykiln.runtime.tessellation.measuring import Bench
 from polykiln.runtime.tessellation.palette import palette_words
+from polykiln.runtime.tessellation.sieve import Sieve
 from polykiln.runtime.tessellation.troupe import Troupe
 
 _GROUP_SIZE, _MOST_GROUPS = 64, 4096
 # As shaders/tally.wgsl declares it.
 _TALLY_BYTES = 4 * ((MOST_SPLITS + 2 + MOST_STREAMS) * (RATES + 1) + 1)
-_FIRST_DRAW = CHOICE.dtype.fields["draws"][1]  # type: ignore[index]
 
 
 class Tessellator:
@@ -69,7 +68,7 @@ class Tessellator:
         self.shells = Shells(self.buffers["vectors"], troupe.skinned_shells)
         self._stencils = Stencils(gpu, self.buffers, 1 + len(troupe.cages)) if troupe.cages.controls else None
         surfaces = surface_shaders(has_cages=bool(troupe.cages.controls), has_ptex=troupe.layers.has_ptex)
-        self._is_idle = True
+        self._shown: list[int] = []  # the last frame's streams
         self._gauge(Bench(gpu, surfaces, self.buffers), cast)
         self._sight = SIGHT.one(
             instance_count=len(troupe.roles),
@@ -87,20 +86,17 @@ class Tessellator:
             for splits in range(1 + self._most_splits())
         ]
         self._allot_bound, self._dice_bound = self._allot.bind(**self.buffers), self._dice.bind(**self.buffers)
-        self._batches = [
-            Batch(state, indirect=(self.buffers["choice"], _FIRST_DRAW + stream * DRAW.dtype.itemsize))
-            for stream, state in enumerate(troupe.streams)
-        ]
+        self._sieve = Sieve(gpu, self.buffers, troupe.streams, troupe.room)
 
-    def run(self, commands: Commands, staging: Staging, frame: Array, moved: Sequence[Deformation]) -> list[Batch]:
-        """After the deformer, which has posed the `moved`, and with the frame written. Returns the draws."""
+    def run(self, commands: Commands, staging: Staging, frame: Array, moved: Sequence[Deformation]) -> None:
+        """After the deformer, which has posed the `moved`, and with the frame written."""
         instances = self._troupe.staged(staging)
         if self._stencils:
             self._stencils.run(commands, self._troupe.cages.follow(instances, staging, moved))
-        batches = [self._batches[stream] for stream in sorted(set(instances["stream"].tolist()) - {NOWHERE})]
-        self._is_idle = not batches
-        if self._is_idle:
-            return []
+        self._shown = sorted(set(instances["stream"].tolist()) - {NOWHERE})
+        if not self._shown:
+            return
+        self._sieve.clear(commands)
         self._gpu.write(self.buffers["instances"], instances)
         self._gpu.write(self.buffers["sight"], self._sight_of(frame[0]))
         commands.encoder.clear_buffer(self.buffers["tally"])
@@ -113,11 +109,14 @@ class Tessellator:
             self._allot.dispatch(work, "allot", self._allot_bound, tiles)
             self._dice.select(work, "dice", self._dice_bound)
             work.dispatch_workgroups_indirect(self.buffers["choice"], 0)
-        return batches
+
+    def batches_for(self, commands: Commands, pass_number: int) -> list[Batch]:
+        """Just before that pass: the cascades, from 1, and then the view, which is 0."""
+        return self._sieve.run(commands, pass_number, self._shown) if self._shown else []
 
     def choice(self) -> Array:
         """Of the last frame, which it waits for."""
-        chosen = CHOICE.zeros(1) if self._is_idle else self._gpu.read(self.buffers["choice"], CHOICE.dtype, 1)
+        chosen = self._gpu.read(self.buffers["choice"], CHOICE.dtype, 1) if self._shown else CHOICE.zeros(1)
         row: Array = chosen[0]
         return row
 

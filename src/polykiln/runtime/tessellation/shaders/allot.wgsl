@@ -44,7 +44,7 @@ fn allot(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) grou
     for (var number = at.x; number < sight.instance_count; number += 64u * groups.x) {
         let instance = &instances[number];
         if (*instance).stream != NOWHERE {
-            records[(*instance).record].first_index = choice.draws[(*instance).stream].counts.z;
+            records[(*instance).record].first_index = choice.draws[(*instance).stream].counts.z - sight.first_index + sight.first_kept_index;
             records[(*instance).record].base_vertex = 0u;
         }
     }

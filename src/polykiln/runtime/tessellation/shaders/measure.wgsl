@@ -13,6 +13,7 @@ var<workgroup> points: array<vec3f, POINT_COUNT>;
 var<workgroup> places: array<vec2f, POINT_COUNT>;
 // The bits of floats that are not negative, which sort as the floats do.
 var<workgroup> errors: array<atomic<u32>, 4 * WINDOW_LEVEL>;
+var<workgroup> stitches: array<atomic<u32>, 8 * STITCHED_DEPTHS>;
 var<workgroup> amplitude: atomic<u32>;
 var<workgroup> jump: atomic<u32>;
 
@@ -60,11 +61,41 @@ fn error_of(number: u32, corners: vec3u, weights: vec3f, may_slide: bool) -> f32
     return select(error, max(abs(dot(point, unit(cross(unit(edges[0]), unit(edges[1]))))), LEAST_OF_SLIDE * error), may_slide);
 }
 
-fn compare(window: Window, steps: vec2u) {
-    let edge = edge_under(steps << vec2u(ONE_BITS - window.level));
+fn may_slide_at(window: Window, edge: u32) -> bool {
     let instance = &instances[window.instance];
     let is_border = edge != INSIDE && patches[window.patch_number].edges[min(edge, 2u)] == 3u * window.patch_number + edge;
-    let may_slide = (*instance).surface == SURFACE_LIMIT && (*instance).first_points.y == NOWHERE && !is_border;
+    return (*instance).surface == SURFACE_LIMIT && (*instance).first_points.y == NOWHERE && !is_border;
+}
+
+// The pattern one level finer than this depth, but for the `coarse` edges. Its long triangles lie across the lattice, so
+// on a saddle they stray further than the even ones of either level. Each thread takes some of its triangles.
+fn compare_stitched(window: Window, depth: u32, coarse: u32, thread: u32) {
+    let pattern = pattern_of(PATTERN_SEGMENTS + 8u * (depth + 1u) + coarse);
+    let size = 1u << (window.level - depth - 1u);
+    let parts = min(size, 4u);
+    var most = 0.0;
+    for (var triangle = thread; triangle < pattern.triangle_count; triangle += 32u) {
+        let word = patterns[pattern.start + pattern.point_count + triangle];
+        let points = pattern.start + ((vec3u(word) >> vec3u(0u, 8u, 16u)) & vec3u(255u));
+        let words = vec3u(patterns[points.x], patterns[points.y], patterns[points.z]);
+        let i = (words & vec3u(0xffffu)) * size;
+        let j = (words >> vec3u(16u)) * size;
+        let corners = i * (i + 1u) / 2u + j;
+        let has_area = i.x * j.y + i.y * j.z + i.z * j.x != j.x * i.y + j.y * i.z + j.z * i.x;
+        for (var number = 0u; has_area && number < (parts + 1u) * (parts + 2u) / 2u; number++) {
+            let own = steps_of(number);
+            let shares = vec3u(parts - own.x, own.x - own.y, own.y);
+            let steps = vec2u(dot(i, shares), dot(j, shares)) / parts;
+            let may_slide = may_slide_at(window, edge_under(steps << vec2u(ONE_BITS - window.level)));
+            most = max(most, error_of(number_of(steps), corners, vec3f(shares) / f32(parts), may_slide));
+        }
+    }
+    atomicMax(&stitches[8u * depth + coarse], bitcast<u32>(most));
+}
+
+fn compare(window: Window, steps: vec2u) {
+    let edge = edge_under(steps << vec2u(ONE_BITS - window.level));
+    let may_slide = may_slide_at(window, edge);
     for (var level = 0u; level < window.level; level++) {
         let size = 1u << (window.level - level);
         let cell = min(steps / size * size, vec2u((1u << window.level) - size));
@@ -82,6 +113,7 @@ fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     let count = ((1u << window.level) + 1u) * ((1u << window.level) + 2u) / 2u;
     // wgpu does not clear a group's memory.
     atomicStore(&errors[thread % (4u * WINDOW_LEVEL)], 0u);
+    atomicStore(&stitches[thread % (8u * STITCHED_DEPTHS)], 0u);
     atomicStore(&amplitude, 0u);
     atomicStore(&jump, 0u);
     workgroupBarrier();
@@ -92,8 +124,16 @@ fn measure(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     for (var number = thread; number < count; number += 32u) {
         compare(window, steps_of(number));
     }
+    if HAS_CAGES && window.depth == 0u {
+        for (var number = 0u; number < 8u * STITCHED_DEPTHS; number++) {
+            compare_stitched(window, number / 8u, number % 8u, (thread + 4u * number) % 32u);
+        }
+    }
     workgroupBarrier();
     let finding = &findings[group.x];
+    if thread < 8u * STITCHED_DEPTHS {
+        (*finding).stitches[thread] = bitcast<f32>(atomicLoad(&stitches[thread]));
+    }
     if thread < WINDOW_LEVEL {
         let at = 4u * thread;
         let bits = vec4u(atomicLoad(&errors[at]), atomicLoad(&errors[at + 1u]), atomicLoad(&errors[at + 2u]), atomicLoad(&errors[at + 3u]));

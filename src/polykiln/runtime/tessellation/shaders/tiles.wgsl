@@ -3,19 +3,7 @@
 var<uniform> sight: Sight;
 var<storage, read_write> tiles: array<Tile>;
 
-const PATTERN_SEGMENTS = 1u << PATTERN_LEVEL;
 const LAST_RATE = RATES - 1u;
-
-struct Pattern {
-    start: u32,
-    segments: u32,
-    point_count: u32,
-    triangle_count: u32,
-}
-
-fn pattern_of(number: u32) -> Pattern {
-    return Pattern(patterns[4u * number], patterns[4u * number + 1u], patterns[4u * number + 2u], patterns[4u * number + 3u]);
-}
 
 fn first_rate(tile: Tile) -> u32 {
     return tile.rates & 0xffffu;
