@@ -63,9 +63,8 @@ def dancing(path):
     binds = np.array([translation(0, 0.5 - at / JOINTS, 0) for at in range(JOINTS)])
     rig = Rig((Skeleton("spine", tuple(range(JOINTS)), binds),), (Clip("dance", tuple(map(sway, range(1, JOINTS)))),))
     material = Material(base_color=(0.6, 0.5, 0.4, 1), double_sided=False)
-    return Scene(
-        (*bones, Node(mesh=0, skeleton=0)), (replace(mesh, positions=positions, skin=skin),), (material,), rig=rig
-    )
+    mesh = replace(mesh, positions=positions, skin=skin, material_ids=np.zeros(mesh.face_count, np.int32))
+    return Scene((*bones, Node(mesh=0, skeleton=0)), (mesh,), (material,), rig=rig)
 
 
 def placements(scene, count, size, method):
