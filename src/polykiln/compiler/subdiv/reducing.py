@@ -1,10 +1,17 @@
-"""Makes a cage for a source that has too many faces to be one."""
+"""Makes a cage for a source that has too many faces to be one.
+
+It is laid out with a quarter of its faces, and then split once. That leaves only quads, with no two irregular vertices
+on an edge, so a hundred plans serve the cage where thousands would be needed.
+"""
 
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from polykiln.compiler.simplify import Guide, simplify
 from polykiln.compiler.subdiv.creases import creased_net, hard_edges
+from polykiln.compiler.subdiv.edges import Net
 from polykiln.compiler.subdiv.fitting import fitted
 from polykiln.compiler.subdiv.pairing import quad_cage
 from polykiln.compiler.subdiv.remeshing import remeshed
@@ -13,29 +20,60 @@ from polykiln.core.mesh import Mesh, PolyMesh
 from polykiln.core.parallel import parallel_map
 from polykiln.geometry.parts import PartLocator
 from polykiln.geometry.sampling import face_areas
+from polykiln.geometry.subdivision.topology import topology_of
+from polykiln.geometry.subdivision.uniform import subdivide
 
-# The remesher starts from a reduction with this many times the cage's triangles.
+# The remesher starts from a reduction with this many times its triangles.
 _HEADROOM = 4
-# Rows of squares draw several times faster, and ripple less. They are worth this many times the error.
-_WORTH_OF_ROWS = 2.5
+# A split makes four triangles of each in a quad, and six of one that is left alone.
+_GROWTH = 4.3
+_ATTEMPTS, _FEWEST_TRIANGLES = 4, 12
+# Against a face with an irregular corner, what a regular one costs to draw, and what one with a plan of its own does.
+_REGULAR_COST, _UNSHARED_COST = 0.1, 3.0
 
 
 def reduced_cage(
     source: Mesh, triangles: int, guide: Guide, locator: PartLocator, error_of: Callable[[Mesh], float]
 ) -> tuple[PolyMesh, str]:
-    """With how it was made. A heap of small parts or thin walls is better off "reduced" than "remeshed"."""
-    hard = hard_edges(source)
-    spacing = math.sqrt(2 * float(face_areas(source.positions, source.faces).sum(dtype=float)) / triangles)
-    start = simplify(source, triangles=_HEADROOM * triangles, guide=guide)
+    """With how it was made. Of three ways, it is the one with the least product of error and cost to draw."""
+    hard, area = hard_edges(source), float(face_areas(source.positions, source.faces).sum(dtype=float))
+    start = simplify(source, triangles=triangles, guide=guide)
 
-    def attempt(method: str) -> tuple[float, PolyMesh, str] | None:
-        if method == "remeshed":
-            net = remeshed(creased_net(start, source, hard, spacing), triangles)
+    def net_of(method: str, count: int) -> Net | None:
+        reduced = simplify(start, triangles=count * (_HEADROOM if method == "remeshed" else 1), guide=guide)
+        net = creased_net(reduced, source, hard, math.sqrt(2 * area / count))
+        return remeshed(net, count) if method == "remeshed" else net
+
+    def attempt(way: tuple[str, bool]) -> tuple[float, PolyMesh, str] | None:
+        method, is_split = way
+        if not is_split:
+            cage = quad_cage(creased_net(start, source, hard, math.sqrt(2 * area / triangles)))
+        elif coarse := _to_split(lambda count: net_of(method, count), triangles):
+            cage = subdivide(fitted(coarse, source, locator), 1)
         else:
-            net = creased_net(simplify(start, triangles=triangles, guide=guide), source, hard, spacing)
-        if net is None:
             return None
-        cage = fitted(quad_cage(net), source, locator)
-        return error_of(limit_mesh(cage, 2)) / (_WORTH_OF_ROWS if method == "remeshed" else 1), cage, method
+        cage = fitted(cage, source, locator)
+        return error_of(limit_mesh(cage, 1)) * (_cost(cage) if is_split else _UNSHARED_COST), cage, method
 
-    return min(filter(None, parallel_map(attempt, ["remeshed", "reduced"])), key=lambda each: each[0])[1:]
+    made = parallel_map(attempt, [("remeshed", True), ("reduced", True), ("reduced", False)])
+    return min(filter(None, made), key=lambda each: each[0])[1:]
+
+
+def _to_split(net_of: Callable[[int], Net | None], triangles: int) -> PolyMesh | None:
+    """A cage that has at most so many once it is split."""
+    count = int(triangles / _GROWTH)
+    for _ in range(_ATTEMPTS):
+        if count < _FEWEST_TRIANGLES or (net := net_of(count)) is None:
+            return None
+        cage = quad_cage(net)
+        if 2 * len(cage.corners) <= triangles:
+            return cage
+        count = int(0.99 * len(net.faces) * triangles / (2 * len(cage.corners)))
+    return None
+
+
+def _cost(quads: PolyMesh) -> float:
+    topology = topology_of(quads)
+    is_irregular = np.bincount(quads.corners) != 4
+    is_irregular[topology.edges[topology.edge_face_counts == 1]] = False
+    return _REGULAR_COST + float(is_irregular[quads.corners].reshape(-1, 4).any(axis=1).mean())
