@@ -146,7 +146,7 @@ class Cage:
 
     mesh: PolyMesh
     plans: Plans | None = None
-    uv_plans: Plans | None = None  # of the first UV set, as a cage of its own
+    uv_plans: tuple[Plans, F32_2D] | None = None  # of the first UV set, with the points that their rings name
 
 
 def _unset() -> I32_1D:

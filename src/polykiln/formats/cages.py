@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.core.material import Displacement
-from polykiln.core.mesh import PolyMesh
+from polykiln.core.mesh import Cage, PolyMesh
 from polykiln.core.scene import Scene
 
 # Scales that agree to this many digits share their materials.
@@ -14,13 +14,15 @@ _DIGITS = 5
 
 
 def with_cage(mesh: PolyMesh, change: Callable[[PolyMesh], PolyMesh]) -> PolyMesh:
-    """Both changed alike. The cage keeps its tables for as long as it keeps its corners."""
+    """Both changed alike. The cage keeps its tables for as long as it keeps its corners and UVs."""
     changed = change(replace(mesh, cage=None))
     if mesh.cage is None:
         return changed
     own = change(mesh.cage.mesh)
-    tables = {} if own.corners is mesh.cage.mesh.corners else {"plans": None, "uv_plans": None}
-    return replace(changed, cage=replace(mesh.cage, mesh=own, **tables))
+    if own.corners is not mesh.cage.mesh.corners:
+        return replace(changed, cage=Cage(own))
+    uv_plans = mesh.cage.uv_plans if own.uv_sets is mesh.cage.mesh.uv_sets else None
+    return replace(changed, cage=Cage(own, mesh.cage.plans, uv_plans))
 
 
 def scaled_layers(layers: tuple[Displacement, ...], scale: float) -> tuple[Displacement, ...]:

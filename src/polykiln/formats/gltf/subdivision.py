@@ -56,9 +56,11 @@ def write_cage(builder: Builder, described: Json, stand_in: PolyMesh) -> None:
         content["skin"] = {"width": shares.shape[1]} | tables(joints=mesh.skin.joints * (shares > 0), weights=shares)
     if mesh.morphs:
         content["targets"] = [tables(positions=finite(morph.positions)) for morph in mesh.morphs]
-    for name, plans in (("plans", stand_in.cage.plans), ("uvPlans", stand_in.cage.uv_plans)):
-        if plans:
-            content[name] = write_plans(builder, plans)
+    if stand_in.cage.plans:
+        content["plans"] = write_plans(builder, stand_in.cage.plans)
+    if stand_in.cage.uv_plans:
+        plans, points = stand_in.cage.uv_plans
+        content["uvPlans"] = write_plans(builder, plans) | tables(points=finite(points))
     builder.extend(described, EXTENSION, content)
 
 
@@ -81,19 +83,12 @@ def read_cage(document: Document, described: Json, stand_in: PolyMesh) -> Cage |
         morphs=_morphs(tables, mesh, stand_in.morphs),
         name=stand_in.name,
     )
-    plans = uv_plans = None
-    if "plans" in content:
-        plans = read_plans(tables.within(content["plans"]), mesh, len(mesh.positions))
-    if "uvPlans" in content and has_uv_plans(mesh):
-        from polykiln.geometry.subdivision.uvs import uv_cage
-
-        uv_plans = read_plans(tables.within(content["uvPlans"]), mesh, len(uv_cage(mesh).positions))
-    return Cage(mesh, plans, uv_plans)
-
-
-def has_uv_plans(mesh: PolyMesh) -> bool:
-    """Linear UVs need none."""
-    return bool(mesh.uv_sets) and (mesh.rules or Rules()).linear_uvs != "all"
+    plans = read_plans(tables.within(content["plans"]), mesh, len(mesh.positions)) if "plans" in content else None
+    if "uvPlans" not in content:
+        return Cage(mesh, plans)
+    of_uvs = tables.within(content["uvPlans"])
+    points = of_uvs.floats("points", (-1, 2))
+    return Cage(mesh, plans, (read_plans(of_uvs, mesh, len(points)), points))
 
 
 def _polygons(tables: Tables) -> PolyMesh:

@@ -21,7 +21,7 @@ def describe_subdivision(finished: Finished) -> dict[str, Any]:
     made, diagonal = finished.chain.subdivision, finished.placement.diagonal
     assert made and finished.cage
     cages = [mesh.cage for mesh in finished.scene.meshes if mesh.cage]
-    tables = [plans for cage in cages for plans in (cage.plans, cage.uv_plans) if plans]
+    tables = [plans for cage in cages for plans in (cage.plans, cage.uv_plans and cage.uv_plans[0]) if plans]
     roots = np.concatenate([[], *(each.plans.roots[each.plans.face_plans] for each in cages if each.plans)]).astype(int)
     worn = replace(made.cage, material_ids=polygon_materials(made, finished.cage))
     lighting = Lighting(limit_mesh(worn, level_within(worn, SMOOTH_TRIANGLES), tangents=True), finished.scene.materials)

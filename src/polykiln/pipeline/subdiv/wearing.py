@@ -11,7 +11,6 @@ from polykiln.core.mesh import Cage, Mesh, PolyMesh
 from polykiln.core.parallel import parallel_map
 from polykiln.core.scene import Scene
 from polykiln.formats.cages import with_scaled_layers
-from polykiln.formats.gltf.subdivision import has_uv_plans
 from polykiln.formats.polygons import rewound, take_polygons, without_unused_rows
 from polykiln.geometry.subdivision.adaptive import TooCostly, analyse, analyse_uvs
 from polykiln.pipeline.assemble import Placement, assemble
@@ -66,5 +65,5 @@ def with_cages(scene: Scene, made: Subdivided, dressed: Mesh, source: Source, pl
 
 def _with_tables(mesh: PolyMesh) -> Cage:
     with contextlib.suppress(TooCostly):
-        return Cage(mesh, analyse(mesh), analyse_uvs(mesh)[0] if has_uv_plans(mesh) else None)
+        return Cage(mesh, analyse(mesh), analyse_uvs(mesh) if mesh.uv_sets else None)
     return Cage(mesh)

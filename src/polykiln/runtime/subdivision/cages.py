@@ -38,7 +38,7 @@ class DrawnCage:
         self.uvs: tuple[Plans, Array] | None = None
         if is_adaptive:
             try:
-                self.uvs = analyse_uvs(mesh) if self.is_textured else None
+                self.uvs = (cage.uv_plans or analyse_uvs(mesh)) if self.is_textured else None
                 self.plans = cage.plans or analyse(mesh)
             except TooCostly as error:
                 self.warning = f"A cage is drawn by global tables, with no displacement: {error}"
