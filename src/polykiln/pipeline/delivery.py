@@ -55,7 +55,11 @@ def deliver(finished: Finished, codings: Mapping["Recoder", "Coding"] | None = N
     """With no `codings`, each image gets its format's usual quality."""
     graph, scene, options = finished.graph, finished.scene, as_stored(finished.graph.options)
     options = replace(options, loose_maps=with_linked_maps(options.loose_maps, options))
-    in_glb = scene.materials
+    in_glb, unstored_bytes = scene.materials, 0
+    if finished.cage:
+        from polykiln.pipeline.subdiv.tables import with_stored_tables
+
+        scene, unstored_bytes = with_stored_tables(scene, options)
     with graph.stages.running("write"):
         if codings or options.image_format in ("jpeg", "webp"):
             resized, in_glb = _recoded(scene.materials, codings, options.image_format)
@@ -73,6 +77,7 @@ def deliver(finished: Finished, codings: Mapping["Recoder", "Coding"] | None = N
         given = Handover(finished.name, scene, finished.helpers, loose.of_materials, options.green, compression, *scale)
         models = hand_off(given, glb.data, options)
     gpu_bytes = [level.buffer_bytes + math.ceil(level.texels * gpu_bytes_per_texel(options)) for level in glb.levels]
+    gpu_bytes[0] += unstored_bytes
     warnings = (*models.warnings, *_of_unstored(finished.asked))
     return Delivered(models.files | loose.files, glb, loose, in_glb, gpu_bytes, warnings)
 

@@ -27,7 +27,7 @@ def what_is_not_carried(graph: Graph, asked: Options, used: Sequence[Material]) 
         unused += [name for name, value in laying_out.items() if value]
         if unused:
             kept = "The source is within the budget, so it keeps its own triangles, UVs and textures"
-            kept = "The source keeps its own UVs and textures" if options.keep_uvs else kept
+            kept = "The source keeps its own UVs and textures" if options.keep_uvs or graph.subdiv else kept
             yield warning("ignored", f"{kept}. Not applied to LOD0: {', '.join(unused)}.")
         return
     if plan.gives_up_uvs:

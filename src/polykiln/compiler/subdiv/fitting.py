@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from polykiln.compiler.subdiv.surface import limit_rows, refined_triangles
+from polykiln.compiler.subdiv.surface import lifts_of, limit_rows, refined_triangles
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh
 from polykiln.geometry.bvh import build_bvh
@@ -75,10 +75,12 @@ def fitted(cage: PolyMesh, source: Mesh, locator: PartLocator, *, is_even: bool 
         is_met = (np.vecdot(facing[back.faces], sample_normals) > 0) & (
             face_parts[back.faces] == source.part_ids[sampled]
         )
+        met = faces[back.faces[is_met]]
         shares, starts = corner_shares(back.barycentrics[is_met]), 3 * np.arange(is_met.sum() + 1)
-        blend = sparse.csr_array((shares.ravel(), faces[back.faces[is_met]].ravel(), starts), (len(shares), len(limit)))
+        blend = sparse.csr_array((shares.ravel(), met.ravel(), starts), (len(shares), len(limit)))
+        lowered = samples[is_met] - lifts_of(limit[met], normals[met] * ~is_sharp[met, None], shares)
         system = rows.T @ (rows + _OUTREACH * (blend.T @ blend) @ rows) + fairness * (roughness.T @ roughness)
-        points = _solved(system.tocsr(), rows.T @ (targets + _OUTREACH * (blend.T @ samples[is_met])), points)
+        points = _solved(system.tocsr(), rows.T @ (targets + _OUTREACH * (blend.T @ lowered)), points)
     return replace(cage, positions=points.astype(np.float32))
 
 

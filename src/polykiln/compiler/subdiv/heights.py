@@ -5,6 +5,7 @@ import numpy as np
 from polykiln.compiler.bake import BakeSource
 from polykiln.compiler.displace.heights import Sounder
 from polykiln.compiler.displace.texels import Stored, filled_map, stored
+from polykiln.compiler.subdiv.surface import lifts_of
 from polykiln.core.arrays import F32_2D, I32_1D, Array
 from polykiln.core.material import Texture
 from polykiln.core.mesh import Mesh
@@ -23,12 +24,10 @@ class LimitSounder(Sounder):
         self.sizes = self.sizes * 2**level
 
     def lines(self, faces: I32_1D, barycentrics: F32_2D) -> tuple[F32_2D, F32_2D]:
-        """A triangle lies below the surface by half of what its corners' tangent planes lie above it."""
         points, normals = self.base.positions[self.base.faces[faces]], self._normals[self._rows[faces]]
         shares = corner_shares(barycentrics)
         flat, directions = np.einsum("nk,nkc->nc", shares, points), unit_rows(np.einsum("nk,nkc->nc", shares, normals))
-        lifts = np.einsum("nk,nkc,nkc->n", shares, points - flat[:, None], normals) / 2
-        return flat + lifts[:, None] * directions, directions
+        return flat + lifts_of(points, normals, shares), directions
 
 
 def height_map(sounder: LimitSounder, atlas: int, size: int) -> Stored | None:

@@ -9,6 +9,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh
 from polykiln.formats.polygons import face_sizes, spans, starts_of
+from polykiln.geometry.sampling import unit_rows
 from polykiln.geometry.subdivision.stencils import limit_stencils, step_stencils
 from polykiln.geometry.subdivision.uniform import Refinement, subdivide
 from polykiln.geometry.tangents import mikk_tangents
@@ -65,6 +66,14 @@ def limit_rows(refinement: Refinement) -> Any:
     for step in reversed(refinement.steps):
         rows = rows @ step_stencils(step)
     return rows.tocsr()
+
+
+def lifts_of(points: Array, normals: Array, shares: Array) -> Array:
+    """From points of triangles to the smooth surface: half of the way to their corners' tangent planes."""
+    flat = np.einsum("nk,nkc->nc", shares, points)
+    heights = np.einsum("nk,nkc,nkc->n", shares, points - flat[:, None], normals) / 2
+    lifts: Array = heights[:, None] * unit_rows(np.einsum("nk,nkc->nc", shares, normals))
+    return lifts
 
 
 def refined_triangles(refinement: Refinement) -> Array:

@@ -24,6 +24,8 @@ from polykiln.pipeline.subdividing.maps import with_cage_layers
 # The most triangles in a high poly that is only smooth, and in one that is displaced.
 SMOOTH_TRIANGLES, _DISPLACED_TRIANGLES = 250_000, 3_200_000
 _MOST_SMOOTH_LEVELS, _MOST_LEVELS = 6, 8
+# With a smaller share of faces that are not triangles, or with more triangles, a mesh is a finished surface.
+_LEAST_POLYGONS, _MOST_MODELLED_TRIANGLES = 0.1, 200_000
 
 Layers = tuple[Displacement, ...]
 
@@ -52,9 +54,10 @@ def reading_of(scene: Scene, options: Options, budget: int) -> Reading:
     has_maps = any(each.cage_map or wears_ptex(each) for each in scene.materials) or bool(options.displacement_map)
     has_layers = any(each.displacements for each in scene.materials)
     is_stated = any(mesh.creases or (mesh.rules and mesh.rules.is_stated) for mesh in meshes)
-    fits = sum(mesh.triangle_count for mesh in meshes) <= budget
-    is_polygonal = 2 * sum(int((face_sizes(mesh) > 3).sum()) for mesh in meshes) > sum(m.face_count for m in meshes)
-    if not (options.subdivide or has_maps or has_layers or is_stated or any(built) or (fits and is_polygonal)):
+    triangles, faces = sum(mesh.triangle_count for mesh in meshes), sum(mesh.face_count for mesh in meshes)
+    polygons, fits = sum(int((face_sizes(mesh) > 3).sum()) for mesh in meshes), triangles <= budget
+    is_modelled = polygons >= _LEAST_POLYGONS * faces > 0 and triangles <= max(budget, _MOST_MODELLED_TRIANGLES)
+    if not (options.subdivide or has_maps or has_layers or is_stated or any(built) or is_modelled):
         return Reading(None, False)
     most, deepest = (
         (_DISPLACED_TRIANGLES, _MOST_LEVELS) if has_maps or has_layers else (SMOOTH_TRIANGLES, _MOST_SMOOTH_LEVELS)

@@ -1,7 +1,7 @@
 """What a cage costs and achieves, and what its build could not do."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from polykiln.measure.lighting import Lighting
 from polykiln.pipeline.finished import Finished
 from polykiln.pipeline.subdiv.authored import SMOOTH_TRIANGLES
 from polykiln.pipeline.subdiv.stages import start_in
+from polykiln.pipeline.subdiv.tables import MOST_STORED_BYTES, stores_tables, table_bytes
 from polykiln.pipeline.subdiv.wearing import polygon_materials
 
 
@@ -21,7 +22,6 @@ def describe_subdivision(finished: Finished) -> dict[str, Any]:
     made, diagonal = finished.chain.subdivision, finished.placement.diagonal
     assert made and finished.cage
     cages = [mesh.cage for mesh in finished.scene.meshes if mesh.cage]
-    tables = [plans for cage in cages for plans in (cage.plans, cage.uv_plans and cage.uv_plans[0]) if plans]
     roots = np.concatenate([[], *(each.plans.roots[each.plans.face_plans] for each in cages if each.plans)]).astype(int)
     worn = replace(made.cage, material_ids=polygon_materials(made, finished.cage))
     lighting = Lighting(limit_mesh(worn, level_within(worn, SMOOTH_TRIANGLES), tangents=True), finished.scene.materials)
@@ -34,7 +34,8 @@ def describe_subdivision(finished: Finished) -> dict[str, Any]:
         "points": sum(len(cage.mesh.positions) for cage in cages),
         "creases": len(made.cage.creases.edges) if made.cage.creases else 0,
         "regular_share": float((roots % (1 << KIND_BITS) == SPLINE).mean()) if len(roots) else None,
-        "table_bytes": sum(getattr(plans, field.name).nbytes for plans in tables for field in fields(plans)),
+        "table_bytes": table_bytes(finished.scene),
+        "stores_tables": stores_tables(finished.scene, finished.graph.options),
         "height_sizes": list(made.relief.height_sizes),
         "subdivide": made.errors.level,
         "limit_distance": {name: value * diagonal for name, value in asdict(made.errors.limit).items()},
@@ -52,7 +53,13 @@ def subdivision_warnings(finished: Finished) -> Iterator[str]:
         )
     if any(mesh.cage and not mesh.cage.plans for mesh in finished.scene.meshes):
         yield warning(
-            "budget", "A cage is too irregular for its tables to be stored, so it is drawn by global subdivision."
+            "budget", "A cage is too irregular for tables, so it is drawn by global subdivision, with no displacement."
+        )
+    if (size := table_bytes(finished.scene)) > MOST_STORED_BYTES:
+        yield warning(
+            "budget",
+            f"The cage is so irregular that its tables take {size / 1e6:.0f} MB, so they are not stored but made on "
+            "loading. polykiln doctor names the costly faces.",
         )
     if options.wrinkles and not graph.deforms:
         yield warning("ignored", "Nothing skins or morphs this asset, so its wrinkles never show. Give it a rig.")
