@@ -176,12 +176,20 @@ class Actor:
         return self.asset, self.placement.clip
 
     def move_to(self, seconds: float) -> None:
-        if self._clip is not None:
-            seconds += self.placement.clip_offset_seconds
-            self._seconds = np.array([seconds if 0 <= seconds <= self.duration else seconds % (self.duration or 1)])
-            self._place(
-                through_parents(self.asset.scene.nodes, self.asset.player.matrices(self._clip, self._seconds)[0])
-            )
+        Actor.move_together([self], seconds)
+
+    @staticmethod
+    def move_together(actors: Sequence["Actor"], seconds: float) -> None:
+        """They have one `clip_key`. Sampling a clip at many times costs little more than at one."""
+        first = actors[0]
+        if first._clip is None:
+            return
+        times = seconds + np.array([each.placement.clip_offset_seconds for each in actors])
+        times = np.where((times >= 0) & (times <= first.duration), times, times % (first.duration or 1))
+        poses = through_parents(first.asset.scene.nodes, first.asset.player.matrices(first._clip, times))
+        for actor, time, pose in zip(actors, times[:, None], poses, strict=True):
+            actor._seconds = time
+            actor._place(pose)
 
     def _place(self, scene_from_nodes: F64_3D) -> None:
         self.matrices: F64_3D = self._world_from_scene @ self.asset.with_joints(scene_from_nodes)

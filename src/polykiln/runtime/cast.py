@@ -1,7 +1,7 @@
 """Which pieces are drawn in a frame, at what level and where: the records, and the draws that show them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -89,6 +89,10 @@ class Cast:
                 f"it has more than {_MOST_DEFORMED_PARTS:,} skinned or morphing parts, with their levels."
             )
         self._moving = [number for number, role in enumerate(self.roles) if self.actors[role.actor].moves]
+        self._playing: dict[Hashable, list[int]] = {}  # the actors that move, by their clips
+        for number, actor in enumerate(self.actors):
+            if actor.moves:
+                self._playing.setdefault(actor.clip_key, []).append(number)
         self._world_from_meshes = np.array([self._world_from_mesh(role) for role in self.roles])
         self._bounds = np.array([actor.bounds() for actor in self.actors])
         self._diagonals = np.array([actor.diagonal for actor in self.actors])
@@ -139,10 +143,9 @@ class Cast:
             actor.move_to(0.0)
 
     def stage(self, view: View, seconds: float) -> Staging:
-        for number, actor in enumerate(self.actors):
-            if actor.moves:
-                actor.move_to(seconds)
-                self._bounds[number] = actor.bounds()
+        for numbers in self._playing.values():
+            Actor.move_together([self.actors[number] for number in numbers], seconds)
+            self._bounds[numbers] = [self.actors[number].bounds() for number in numbers]
         for number in self._moving:
             self._world_from_meshes[number] = self._world_from_mesh(self.roles[number])
         bounds, records = self._bounds - view.position, self._records.copy()

@@ -29,7 +29,7 @@ _JOB = Struct(
     **dict.fromkeys(("posed", "first_point", "first_vertex"), "u32"),
 )
 _GROUP_SIZE, _MOST_GROUPS = 64, 256
-_MOST_VERTICES = 8_000_000
+_MOST_VERTICES = 10_000_000
 
 
 class Tables:

@@ -31,6 +31,20 @@ fn gather(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) gro
     }
 }
 
+// Summed as differences from one point, so that it is rounded only once.
+fn support_of(stencils: Stencils, first_point: u32, number: u32) -> vec4u {
+    let origin = bitcast<vec3f>(vectors[first_point + patterns[stencils.ring]].xyz);
+    var offset = vec3f();
+    var tension = vec2f();
+    for (var slot = 0u; slot < stencils.ring_size; slot++) {
+        let weight = bitcast<f32>(patterns[stencils.weights + slot * stencils.support_count + number]);
+        let point = vectors[first_point + patterns[stencils.ring + slot]];
+        offset += weight * (bitcast<vec3f>(point.xyz) - origin);
+        tension += weight * unpack2x16float(point.w);
+    }
+    return vec4u(bitcast<vec3u>(origin + offset), pack2x16float(tension));
+}
+
 // A group takes a face, so that its threads read one point of the ring at a time.
 @compute @workgroup_size(GROUP_SIZE)
 fn support(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -39,9 +53,9 @@ fn support(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups:
         return;
     }
     for (var number = group.x; number < job.irregular_count; number += groups.x) {
-        let row = job.irregulars + 5u * number;
-        for (var own = thread; own < patterns[row + 3u]; own += GROUP_SIZE) {
-            vectors[job.first_support + patterns[row + 4u] + own] = support_of(row, job.first_point, own);
+        let stencils = stencils_at(job.irregulars + 5u * number);
+        for (var own = thread; own < stencils.support_count; own += GROUP_SIZE) {
+            vectors[job.first_support + stencils.first_support + own] = support_of(stencils, job.first_point, own);
         }
     }
 }

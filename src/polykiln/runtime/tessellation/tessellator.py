@@ -107,6 +107,7 @@ class Tessellator:
                 self._survey.dispatch(work, "split", bound, tiles)
             self._allot.dispatch(work, "choose", self._allot_bound, 1)
             self._allot.dispatch(work, "allot", self._allot_bound, tiles)
+            self._dice.dispatch(work, "connect", self._dice_bound, tiles)
             self._dice.select(work, "dice", self._dice_bound)
             work.dispatch_workgroups_indirect(self.buffers["choice"], 0)
 

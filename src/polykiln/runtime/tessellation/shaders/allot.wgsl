@@ -36,7 +36,7 @@ fn choose() {
         }
     }
     choice.tile_count = tiles_before(MOST_SPLITS + 1u);
-    choice.groups = vec3u(min(choice.tile_count, 65535u), 1u, 1u);
+    choice.groups = vec3u(min((choice.vertex_count + 63u) / 64u, 65535u), 1u, 1u);
 }
 
 @compute @workgroup_size(64)

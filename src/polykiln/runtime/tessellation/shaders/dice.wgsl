@@ -3,7 +3,8 @@
 var<uniform> choice: Choice;
 var<storage, read_write> indices: array<u32>;
 
-const GROUP_SIZE = 32u;
+const GROUP_SIZE = 64u;
+const TILE_THREADS = 8u;
 
 struct Sample {
     position: vec3f,
@@ -140,22 +141,38 @@ fn vertex_of(tile: Tile, pattern: Pattern, word: u32) -> Vertex {
     );
 }
 
+// Writes the triangles, and leaves in each vertex its tile's number. Tiles have from 3 points to 153, so a
+// group for each would leave most threads idle through the costly part.
 @compute @workgroup_size(GROUP_SIZE)
-fn dice(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    for (var tile_number = group.x; tile_number < choice.tile_count; tile_number += choice.groups.x) {
+fn connect(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let thread = at.x % TILE_THREADS;
+    for (var tile_number = at.x / TILE_THREADS; tile_number < choice.tile_count; tile_number += GROUP_SIZE / TILE_THREADS * groups.x) {
         let tile = tiles[tile_number];
         if tile.pattern == NOWHERE {
             continue;
         }
         let pattern = pattern_of(tile.pattern);
-        for (var number = thread; number < pattern.point_count; number += GROUP_SIZE) {
-            vertices[tile.first_vertex + number] = vertex_of(tile, pattern, patterns[pattern.start + number]);
+        for (var number = thread; number < pattern.point_count; number += TILE_THREADS) {
+            vertices[tile.first_vertex + number].record = tile_number;
         }
         let is_flipped = (patches[tile.patch_number].flags & IS_FLIPPED) != tile.is_inverted;
-        for (var number = thread; number < 3u * pattern.triangle_count; number += GROUP_SIZE) {
-            let corner = select(number % 3u, 2u - number % 3u, is_flipped);
-            let word = patterns[pattern.start + pattern.point_count + number / 3u];
-            indices[tile.first_index + number] = tile.first_vertex + ((word >> (8u * corner)) & 255u);
+        for (var number = thread; number < pattern.triangle_count; number += TILE_THREADS) {
+            let word = patterns[pattern.start + pattern.point_count + number];
+            let corners = tile.first_vertex + ((vec3u(word) >> vec3u(0u, 8u, 16u)) & vec3u(255u));
+            let first = tile.first_index + 3u * number;
+            indices[first] = select(corners.x, corners.z, is_flipped);
+            indices[first + 1u] = corners.y;
+            indices[first + 2u] = select(corners.z, corners.x, is_flipped);
         }
+    }
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn dice(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    for (var number = at.x; number < choice.vertex_count; number += GROUP_SIZE * groups.x) {
+        let own = sight.first_vertex + number;
+        let tile = tiles[vertices[own].record];
+        let pattern = pattern_of(tile.pattern);
+        vertices[own] = vertex_of(tile, pattern, patterns[pattern.start + own - tile.first_vertex]);
     }
 }

@@ -49,6 +49,68 @@ fn floats_at(word: u32) -> vec2f {
     return bitcast<vec2f>(vec2u(patterns[word], patterns[word + 1u]));
 }
 
+fn four_words(first: u32) -> vec4u {
+    return vec4u(patterns[first], patterns[first + 1u], patterns[first + 2u], patterns[first + 3u]);
+}
+
+// From sixteen stored points: a whole spline's ring, or else supports. Sums are of differences from one point, so that
+// slopes keep their precision far from the origin.
+fn jet_of_points(source: u32, first: u32, is_whole: bool, corner: u32, stride: u32, across: mat2x4f, up: mat2x4f) -> Jet {
+    var jet: Jet;
+    var origin: vec3f;
+    // The first row is left for last, since it may lie beyond a border.
+    var shares = mat2x4f(up[0].yzwx, up[1].yzwx);
+    for (var j = 0u; j < 4u; j++) {
+        let start = corner + stride * ((j + 1u) & 3u);
+        var numbers: vec4u;
+        if is_whole {
+            numbers = first + four_words(source + start);
+        } else {
+            numbers = first + patterns[source + 4u] + start + vec4u(0u, 1u, 2u, 3u);
+        }
+        let a = vectors[numbers.x];
+        let b = vectors[numbers.y];
+        let c = vectors[numbers.z];
+        let d = vectors[numbers.w];
+        origin = select(origin, bitcast<vec3f>(b.xyz), j == 0u);
+        let points = mat4x3f(bitcast<vec3f>(a.xyz) - origin, bitcast<vec3f>(b.xyz) - origin, bitcast<vec3f>(c.xyz) - origin, bitcast<vec3f>(d.xyz) - origin);
+        let sums = points * across;
+        jet.value += sums[0] * shares[0].x;
+        jet.along_u += sums[1] * shares[0].x;
+        jet.along_v += sums[0] * shares[1].x;
+        jet.tension += mat4x2f(unpack2x16float(a.w), unpack2x16float(b.w), unpack2x16float(c.w), unpack2x16float(d.w)) * across[0] * shares[0].x;
+        shares = mat2x4f(shares[0].yzwx, shares[1].yzwx);
+    }
+    jet.value += origin;
+    return jet;
+}
+
+// Where supports are not kept. Their stencils are blended first, so that each point of the ring is read once.
+fn jet_of_ring(row: u32, first_point: u32, corner: u32, stride: u32, across: mat2x4f, up: mat2x4f) -> Jet {
+    let stencils = stencils_at(row);
+    let origin = bitcast<vec3f>(vectors[first_point + patterns[stencils.ring]].xyz);
+    var jet: Jet;
+    for (var slot = 0u; slot < stencils.ring_size; slot++) {
+        let first = stencils.weights + slot * stencils.support_count + corner;
+        let weights = mat4x4f(
+            bitcast<vec4f>(four_words(first)),
+            bitcast<vec4f>(four_words(first + stride)),
+            bitcast<vec4f>(four_words(first + 2u * stride)),
+            bitcast<vec4f>(four_words(first + 3u * stride)),
+        );
+        let blended = weights * up;
+        let shares = blended[0] * across;
+        let stored = vectors[first_point + patterns[stencils.ring + slot]];
+        let point = bitcast<vec3f>(stored.xyz) - origin;
+        jet.value += shares.x * point;
+        jet.along_u += shares.y * point;
+        jet.along_v += dot(blended[1], across[0]) * point;
+        jet.tension += shares.x * unpack2x16float(stored.w);
+    }
+    jet.value += origin;
+    return jet;
+}
+
 // The derivatives are in units of the leaf that holds the point, so only their directions and their ratio count.
 fn jet_at(row: u32, first_point: u32, first_support: u32, place: vec2f) -> Jet {
     let turns = patterns[row + 1u] >> TURNS_SHIFT;
@@ -77,35 +139,14 @@ fn jet_at(row: u32, first_point: u32, first_support: u32, place: vec2f) -> Jet {
         up = spline_weights(uv.y, floats_at((code >> KIND_BITS) + 2u));
     }
     var jet: Jet;
-    // Sums are of differences from one point, so that slopes keep their precision far from the origin.
-    var origin: vec3f;
-    for (var j = 0u; j < 4u; j++) {
-        var points: mat4x3f;
-        var tensions: mat4x2f;
-        for (var i = 0u; i < 4u; i++) {
-            let number = corner + stride * ((j + 1u) & 3u) + ((i + 1u) & 3u);
-            var stored: vec4u;
-            if is_whole {
-                stored = vectors[first_point + patterns[source + number]];
-            } else if first_support != NOWHERE {
-                stored = vectors[first_support + patterns[source + 4u] + number];
-            } else {
-                stored = support_of(source, first_point, number);
-            }
-            origin = select(origin, bitcast<vec3f>(stored.xyz), i + j == 0u);
-            points[i] = bitcast<vec3f>(stored.xyz) - origin;
-            tensions[i] = unpack2x16float(stored.w);
-        }
-        let shares = vec2f(up[0].y, up[1].y);
-        jet.value += points * across[0].yzwx * shares.x;
-        jet.along_u += points * across[1].yzwx * shares.x;
-        jet.along_v += points * across[0].yzwx * shares.y;
-        jet.tension += tensions * across[0].yzwx * shares.x;
-        up = mat2x4f(up[0].yzwx, up[1].yzwx);
+    if is_whole || first_support != NOWHERE {
+        jet = jet_of_points(source, select(first_support, first_point, is_whole), is_whole, corner, stride, across, up);
+    } else {
+        jet = jet_of_ring(source, first_point, corner, stride, across, up);
     }
     let sign = select(1.0, -1.0, turns > 1u);
     let is_odd = (turns & 1u) == 1u;
-    return Jet(origin + jet.value, sign * select(jet.along_u, -jet.along_v, is_odd), sign * select(jet.along_v, jet.along_u, is_odd), jet.tension);
+    return Jet(jet.value, sign * select(jet.along_u, -jet.along_v, is_odd), sign * select(jet.along_v, jet.along_u, is_odd), jet.tension);
 }
 
 // A base vertex of a cage holds a point of a face as its position: u, v, and the face's number.

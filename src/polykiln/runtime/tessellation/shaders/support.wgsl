@@ -1,12 +1,12 @@
-// An irregular face's row holds its ring, the ring's size, its weights, and the count and the first of its supports.
-fn support_of(row: u32, first_point: u32, number: u32) -> vec4u {
-    var position = vec3f();
-    var tension = vec2f();
-    for (var slot = 0u; slot < patterns[row + 1u]; slot++) {
-        let weight = bitcast<f32>(patterns[patterns[row + 2u] + slot * patterns[row + 3u] + number]);
-        let point = vectors[first_point + patterns[patterns[row] + slot]];
-        position += weight * bitcast<vec3f>(point.xyz);
-        tension += weight * unpack2x16float(point.w);
-    }
-    return vec4u(bitcast<vec3u>(position), pack2x16float(tension));
+// An irregular face's row. Its weights are by the ring's points, then by its supports.
+struct Stencils {
+    ring: u32,
+    ring_size: u32,
+    weights: u32,
+    support_count: u32,
+    first_support: u32,
+}
+
+fn stencils_at(row: u32) -> Stencils {
+    return Stencils(patterns[row], patterns[row + 1u], patterns[row + 2u], patterns[row + 3u], patterns[row + 4u]);
 }
