@@ -12,7 +12,7 @@ from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.option_parsing import flag_of, parse_options
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.output import check_output, publish
-from polykiln.pipeline.ptex import in_atlases
+from polykiln.pipeline.ptex import as_asked, in_atlases
 
 _WRITABLE_SUFFIXES = (".glb", ".fbx", ".obj", ".ply")
 
@@ -32,7 +32,7 @@ def convert(source: Path, target: Path, observer: Observer, *, limit: bool = Fal
     ensure_kernels(observer, [model])
     with blaming(source):
         with observer.task("read"):
-            scene = model.read(up=options.up, unit=options.unit)
+            scene = as_asked(model.read(up=options.up, unit=options.unit), options)
         if options.subdivide:
             from polykiln.pipeline.subdividing.scenes import subdivided_scene
 

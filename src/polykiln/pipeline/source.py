@@ -21,7 +21,7 @@ from polykiln.pipeline.merging import merge_parts, spare_nodes
 from polykiln.pipeline.names import distinct, listed
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.pieces import Piece, split_into_pieces
-from polykiln.pipeline.ptex import has_ptex, in_atlases, stripped
+from polykiln.pipeline.ptex import as_asked, has_ptex, in_atlases, stripped
 from polykiln.pipeline.rig_transfer.fit import Fit
 from polykiln.pipeline.set_aside import SetAside, set_aside
 from polykiln.pipeline.stages import Stages
@@ -101,7 +101,7 @@ def _may_bake(options: Options) -> bool:
 
 def _read(model: Model | Selection, options: Options) -> tuple[Flattened, tuple[int, ...], SetAside, tuple[str, ...]]:
     """With the spare nodes and the warnings. The scene's own arrays are released on return."""
-    scene, aside = set_aside(model.read(up=options.up, unit=options.unit))
+    scene, aside = set_aside(as_asked(model.read(up=options.up, unit=options.unit), options))
     dropped = tuple(_what_is_dropped(scene, options))
     scene = _as_high_poly(scene, options)
     if is_replaced := bool(options.rig) and moves(scene):

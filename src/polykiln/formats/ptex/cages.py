@@ -20,6 +20,10 @@ def has_cage(metadata: Metadata) -> bool:
     return {_COUNTS, _INDICES, _POSITIONS} <= metadata.keys()
 
 
+def is_ours(metadata: Metadata) -> bool:
+    return "PolykilnVersion" in metadata
+
+
 def check_version(metadata: Metadata) -> None:
     if (_numbers(metadata, "PolykilnVersion") > VERSION).any():
         raise PolykilnError("a later polykiln wrote it. Upgrade polykiln.")

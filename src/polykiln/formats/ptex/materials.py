@@ -11,6 +11,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Displacement, FaceTexels, Image, Material, Texture
 from polykiln.core.mesh import PolyMesh
 from polykiln.formats.checks import quoted
+from polykiln.formats.ptex.cages import is_ours
 from polykiln.formats.ptex.fitting import Grids
 from polykiln.formats.ptex.layout import Ptex
 from polykiln.geometry.color import linear_to_srgb
@@ -20,6 +21,7 @@ from polykiln.geometry.ptex.neighbours import face_lengths, link_faces
 _WHITE = 65_535
 # Integers state no length. Black to white is then this share of the cage's diagonal.
 _GUESSED_RANGE = 0.02
+GUESSED_SCALE_ADVICE = "Export it as floats, or give --subdivide and --displacement-scale."
 
 
 class FittedMap(NamedTuple):
@@ -96,8 +98,7 @@ class Dresser:
         if values.shape[1] == 3 and not normal.ptex.turns_vectors:
             is_signed = values.dtype.kind == "f" and np.nan_to_num(values).min() < 0
             shares = _integers(values / 2 + 0.5 if is_signed else values)
-            is_ours = "PolykilnVersion" in normal.ptex.metadata
-            if is_ours or (shares[:, 2] < np.iinfo(shares.dtype).max // 2).any():
+            if is_ours(normal.ptex.metadata) or (shares[:, 2] < np.iinfo(shares.dtype).max // 2).any():
                 return self._texture(normal, [Grids(normal.grids.log_sizes, shares)])
         self._warnings.append(f"{quoted(normal.name)} was left out: only Ptex normals in object space are read.")
         return None
@@ -118,7 +119,7 @@ class Dresser:
             bias = -gain / 2
             self._warnings.append(
                 f"{name} holds integers, which state no length, so black to white was taken as {bias:.3g} to "
-                f"{-bias:.3g}. Export it as floats, or give --subdivide and --displacement-scale."
+                f"{-bias:.3g}. {GUESSED_SCALE_ADVICE}"
             )
         texture = self._texture(displacement, [Grids(displacement.grids.log_sizes, values)], (low, low + extent))
         return Displacement(texture, gain * extent, bias + gain * low, is_vector)

@@ -14,7 +14,7 @@ from polykiln.core.scene import Scene
 from polykiln.core.warning_kinds import warning
 from polykiln.formats.checks import quoted
 from polykiln.formats.polygons import with_holes
-from polykiln.formats.ptex.cages import check_version, has_cage
+from polykiln.formats.ptex.cages import check_version, has_cage, is_ours
 from polykiln.formats.ptex.decoding import decode_ptex
 from polykiln.formats.ptex.fitting import count_for, grids_on
 from polykiln.formats.ptex.layout import Ptex
@@ -40,12 +40,12 @@ def opened(name: str, data: bytes) -> Ptex:
 
 
 def role_of(path: Path, ptex: Ptex) -> str:
-    """With no word for it in the name, floats are displacement if they have one channel or fall below zero."""
+    """With no word for it in the name, it is displacement if it has one deep channel, or falls below zero."""
     if role := split_name(path)[1]:
         return role
     texels = ptex.texels
-    is_length = texels.dtype.kind == "f" and (texels.shape[1] == 1 or (texels < 0).mean() > 0.1)
-    return "displacement" if is_length and "PolykilnVersion" not in ptex.metadata else "color"
+    is_length = texels.itemsize > 1 and (texels.shape[1] == 1 or (texels < 0).mean() > 0.1)
+    return "displacement" if is_length and not is_ours(ptex.metadata) else "color"
 
 
 def with_ptex(scene: Scene, beside: Sequence[Path], own: Mapping[str, Map] | None = None) -> Scene:
@@ -65,11 +65,13 @@ def with_ptex(scene: Scene, beside: Sequence[Path], own: Mapping[str, Map] | Non
     bare = [replace(each, extensions={}) if number in named else each for number, each in enumerate(scene.materials)]
     materials, meshes, worn = list(bare), list(scene.meshes), list(map(_worn_by, scene.meshes))
     cages = list(map(with_holes, scene.meshes))
+    covers = functools.cache(lambda file: _covered(file, cages) or [True] * len(cages))
     for index, mesh in enumerate(cages):
         dresser, numbers, is_flat = None, {}, False
         for number in worn[index]:
             material = bare[number] if number >= 0 else Material()
-            maps = {role: each for role, each in found.items() if _lacks(material, role)} | named.get(number, {})
+            maps = {role: each for role, each in found.items() if _lacks(material, role) and covers(each)[index]}
+            maps |= named.get(number, {})
             if not maps:
                 continue
             wearers = [other for other, own in enumerate(worn) if number in own]
@@ -96,6 +98,15 @@ def _worn_by(mesh: PolyMesh) -> list[int]:
     return [-1] * (mesh.face_count > 0) if mesh.material_ids is None else np.unique(mesh.material_ids).tolist()
 
 
+def _covered(file: Map, cages: Sequence[PolyMesh]) -> list[bool] | None:
+    """Which meshes a file is for, if no material names it: all of them together, or each that has as many faces."""
+    count = len(file.ptex.log_sizes)
+    if count_for(file.ptex, cages) == count:
+        return [True] * len(cages)
+    fits = [count_for(file.ptex, [cage]) == count for cage in cages]
+    return fits if any(fits) else None
+
+
 def _lacks(material: Material, role: str) -> bool:
     if role == "displacement":
         return not (material.displacements or material.cage_map)
@@ -112,7 +123,7 @@ def _found(scene: Scene, paths: Sequence[Path], own: dict[str, Map], warnings: l
         each = Map(path.name, opened(path.name, path.read_bytes()))
         is_cage = any(mesh.face_starts is not None for mesh in cages)
         # A sculpt or a scan often shares its name with the cage that it was baked to.
-        if count_for(each.ptex, cages) != len(each.ptex.log_sizes) and (has_cage(each.ptex.metadata) or not is_cage):
+        if not _covered(each, cages) and (has_cage(each.ptex.metadata) or not is_cage):
             warnings.append(warning("ignored", f"{quoted(path.name)} is for another mesh, and was left out."))
         elif (role := role_of(path, each.ptex)) not in own:
             candidates.setdefault(role, []).append(each)

@@ -41,10 +41,19 @@ class Atlas:
             _, height, width = numbers.shape
             rows, columns = np.mgrid[-1 : height + 1, -1 : width + 1].reshape(2, -1)
             uv = np.stack([(columns + 0.5) / width, (rows + 0.5) / height], axis=1, dtype=np.float32)
-            values = filter.at(faces.repeat(len(uv)), np.tile(uv, (len(faces), 1))).clip(0, np.iinfo(dtype).max)
+            uv[[0, width + 1, -width - 2, -1]] = (0, 0), (1, 0), (0, 1), (1, 1)
+            values = filter.at(faces.repeat(len(uv)), np.tile(uv, (len(faces), 1)))
+            _aim_corners(values.reshape(len(faces), height + 2, width + 2, -1))
+            values = values.clip(0, np.iinfo(dtype).max)
             left, bottom = self.places[faces].T[..., None]
             pixels[::-1][(bottom + rows).ravel(), (left + columns).ravel()] = stored_as(values, dtype)
         return pixels
+
+
+def _aim_corners(grids: Array) -> None:
+    """From the value at each corner of a face, the gutter's texel that gives it as the mean of four."""
+    for own in (grids, grids[:, ::-1], grids[:, :, ::-1], grids[:, ::-1, ::-1]):
+        own[:, 0, 0] = 4 * own[:, 0, 0] - own[:, 0, 1] - own[:, 1, 0] - own[:, 1, 1]
 
 
 def pack(log_sizes: I32_2D, gutter: int = 1) -> Atlas:

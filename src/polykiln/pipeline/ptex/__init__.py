@@ -5,6 +5,8 @@ from typing import Any
 
 from polykiln.core.material import TEXTURE_SLOTS, Material, wears_ptex
 from polykiln.core.scene import Scene
+from polykiln.formats.ptex_names import is_ptex_name
+from polykiln.pipeline.options import Options
 
 
 def has_ptex(scene: Scene) -> bool:
@@ -18,6 +20,16 @@ def in_atlases(scene: Scene, *, keeps_polygons: bool = False) -> Scene:
     from polykiln.pipeline.ptex.expanding import expanded
 
     return expanded(scene, keeps_polygons=keeps_polygons)
+
+
+def as_asked(scene: Scene, options: Options) -> Scene:
+    """With the displacement options applied, as far as they concern Ptex."""
+    names_ptex = options.displacement_map and is_ptex_name(options.displacement_map.name)
+    if options.map_options == (None, None, None) or not (names_ptex or has_ptex(scene)):
+        return scene
+    from polykiln.pipeline.ptex.options import with_options
+
+    return with_options(scene, options)
 
 
 def stripped(scene: Scene) -> Scene:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.core.arrays import F32_2D, Array
-from polykiln.core.material import TEXTURE_SLOTS, Displacement, FaceTexels, Image, Material, wears_ptex
+from polykiln.core.material import TEXTURE_SLOTS, FaceTexels, Image, Material, wears_ptex
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.scene import Scene
 from polykiln.formats.gltf.write_materials import every_texture_of
@@ -49,13 +49,11 @@ def expanded(scene: Scene, *, keeps_polygons: bool = False) -> Scene:
 
 def subdivided(scene: Scene, levels: int, options: SubdivisionOptions, subdivide: Callable[..., Scene]) -> Scene:
     """`subdivide` takes the scene without its Ptex, and perhaps `limit`."""
-    materials = tuple(
-        replace(each, displacements=tuple(_as_told(layer, options) for layer in each.displacements))
-        for each in scene.materials
-    )
+    materials = scene.materials
     is_shaped = any(map(_shaping, materials))
-    if is_shaped and not any(material.cage_map for material in materials):
-        options = replace(options, displacement_scale=None, displacement_midpoint=None)
+    is_moved = any(layer.texture.image.faces for each in materials for layer in each.displacements)
+    if is_moved and not any(material.cage_map for material in materials):  # the options have been spent on Ptex
+        options = SubdivisionOptions()
     smooth = subdivide(stripped(scene), levels, options, **{"limit": True} if is_shaped else {})
     own = [
         replace(
@@ -69,16 +67,6 @@ def subdivided(scene: Scene, levels: int, options: SubdivisionOptions, subdivide
         if smooth.meshes[index] is not scene.meshes[index]
     }
     return _dressed(replace(smooth, materials=(*own, *smooth.materials[len(own) :])), fine)
-
-
-def _as_told(layer: Displacement, options: SubdivisionOptions) -> Displacement:
-    if (image := layer.texture.image.faces) is None:
-        return layer
-    (black, white), scale, midpoint = image.ends, options.displacement_scale, options.displacement_midpoint
-    gain = layer.scale / (white - black)
-    midpoint = black - layer.bias / (gain or 1) if midpoint is None else midpoint
-    gain = gain if scale is None else scale
-    return replace(layer, scale=gain * (white - black), bias=gain * (black - midpoint))
 
 
 def _worn(scene: Scene, mesh: PolyMesh) -> dict[int, Material]:

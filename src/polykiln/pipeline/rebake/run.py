@@ -1,11 +1,13 @@
 """One bake, from checking the output folder to writing the report. A mistyped path imports no stage."""
 
+import contextlib
 import json
 import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import using_threads
 from polykiln.core.version import __version__
 from polykiln.formats.ptex_names import is_ptex_name, split_name
@@ -18,12 +20,24 @@ from polykiln.pipeline.stages import Memory, Stages
 REPORT_VERSION = 1
 
 
+def _is_own_bake(path: Path, low: Path) -> bool:
+    """LOW wears the .ptx files that were baked beside it, but they are nobody's source."""
+    if path == low or not is_ptex_name(path.name):
+        return False
+    from polykiln.formats.ptex.cages import is_ours
+    from polykiln.formats.ptex.decoding import decode_ptex
+
+    with contextlib.suppress(OSError, PolykilnError):
+        return is_ours(decode_ptex(path.read_bytes()).metadata)
+    return False
+
+
 def run_bake(high: Path, low: Path, folder: Path, options: BakeOptions, observer: Observer) -> dict[str, Any]:
     start = time.perf_counter()
     models = ModelFile(high), ModelFile(low)
     for model in models:
         model.check()
-    inputs = [path for model in models for path in model.files()]
+    inputs = [path for model in models for path in model.files() if model.path == high or not _is_own_bake(path, low)]
     stem = split_name(low)[0] if is_ptex_name(low.name) else low.stem
     glb_name, report_name = f"{low.stem}.glb", f"{stem}.report.json"
     check_output(folder, [report_name] if options.ptex else [glb_name, report_name], inputs)

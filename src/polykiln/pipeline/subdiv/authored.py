@@ -16,6 +16,7 @@ from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.geometry.subdivision.topology import creases_of, topology_of
 from polykiln.pipeline.flatten import flatten
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.ptex import as_asked, has_ptex
 from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.source import Source
 from polykiln.pipeline.subdividing.cages import cage_of
@@ -44,6 +45,7 @@ class Authored:
     layer_ids: I32_1D  # per face
     layers: tuple[Layers, ...]  # in the working frame's units
     mixes_rules: bool
+    wears_ptex: bool
 
 
 def reading_of(scene: Scene, options: Options, budget: int) -> Reading:
@@ -109,12 +111,13 @@ def authored_cage(scene: Scene, options: Options, source: Source) -> Authored:
     distinct = list(dict.fromkeys(layers))
     layer_ids = np.array(list(map(distinct.index, layers)), np.int32)[pair_ids]
     kinds = {(own.is_chaikin, own.smooth_triangles, own.linear_uvs) for own in (c.rules or Rules() for c in cages)}
-    return Authored(turned_round(mesh, gathered(polygons, is_mirrored) > 0), layer_ids, tuple(distinct), len(kinds) > 1)
+    mesh = turned_round(mesh, gathered(polygons, is_mirrored) > 0)
+    return Authored(mesh, layer_ids, tuple(distinct), len(kinds) > 1, has_ptex(scene))
 
 
 def _as_cages(scene: Scene, options: Options) -> tuple[Scene, list[PolyMesh]]:
     """With the cage of each node that is drawn. In the scene, a first UV set numbers their corners."""
-    scene = with_cage_layers(set_aside(scene)[0], options, options.unit)
+    scene = with_cage_layers(set_aside(as_asked(scene, options))[0], options, options.unit)
     if options.clips and not options.rig:
         from polykiln.pipeline.clips import with_clips
 

@@ -13,7 +13,6 @@ from polykiln.compiler.subdiv.own_uvs import own_pages
 from polykiln.compiler.subdiv.pairing import quad_cage
 from polykiln.core.arrays import I32_1D
 from polykiln.core.errors import PolykilnError
-from polykiln.core.material import wears_ptex
 from polykiln.core.mesh import Mesh, PolyMesh
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.hiding import Seen
@@ -79,9 +78,10 @@ def _start(model: Selection, reading: Reading, seen: Seen, whole: Mesh, options:
 
 def subdiv_plan(start: Start, seen: Seen, options: Options, *, wears_own: bool, source_maps: tuple[str, ...]) -> Plan:
     materials, asked = seen.source.materials, options.maps or ()
-    wears_own &= bool(start.cage and start.cage.uv_sets) and not any(map(wears_ptex, materials))
+    wears_ptex = bool(start.authored and start.authored.wears_ptex)
+    wears_own &= bool(start.cage and start.cage.uv_sets)
     needs_atlas = any(name in LOOSE_MAPS for name in (*asked, *maps_to_bake(options.loose_maps)))
-    if start.has_source_faces and (options.maps == () or (wears_own and not needs_atlas)):
+    if start.has_source_faces and not wears_ptex and (options.maps == () or (wears_own and not needs_atlas)):
         added = ["normal"] * (start.is_displaced and not any(each.normal_texture for each in materials))
         added += ["occlusion"] * ("occlusion" in asked)
         can_add = start.pages is not None and options.maps != ()

@@ -17,6 +17,7 @@ from polykiln.formats.images import decode_image
 from polykiln.formats.linked_files import LinkedFiles
 from polykiln.formats.material_maps import CAGE_MAPS_LEFT_OUT, with_materials
 from polykiln.formats.material_plans import MapPlan, MaterialPlan
+from polykiln.formats.ptex_names import is_ptex_name
 from polykiln.formats.units import METRES
 from polykiln.pipeline.options.subdivision import SubdivisionOptions
 
@@ -42,7 +43,7 @@ class _Values(NamedTuple):
 
 def with_cage_layers(scene: Scene, options: SubdivisionOptions, unit: str | None = None) -> Scene:
     """Each material's `cage_map` becomes the last of its `displacements`, in the units of its meshes."""
-    if options.displacement_map:
+    if options.displacement_map and not is_ptex_name(options.displacement_map.name):
         scene = _wearing(scene, options.displacement_map, 1.0 if scene.states_units else METRES[unit or "m"])
     maps = [material.cage_map for material in scene.materials if material.cage_map]
     warnings = [each for each in scene.warnings if not each.endswith(CAGE_MAPS_LEFT_OUT)]
