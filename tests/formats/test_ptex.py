@@ -177,6 +177,13 @@ def test_a_material_names_its_files(tmp_path):
     assert not scene.warnings and not scene.materials[0].occlusion_texture
 
 
+def test_the_materials_of_a_mesh_share_its_textures(tmp_path):
+    saved(tmp_path / "a.mtl", "newmtl a\nKd 1 0 0\nnewmtl b\nKd 0 1 0\n")
+    text = "mtllib a.mtl\nusemtl a\n" + obj_of().replace("f 8 9 10", "usemtl b\nf 8 9 10")
+    one, other = worn(tmp_path, text=text, head_color=COLOR, head_height=HEIGHT).materials
+    assert one.base_color_texture.image is other.base_color_texture.image and one.displacements == other.displacements
+
+
 @pytest.mark.parametrize("orientation", ["rightHanded", "leftHanded"])
 def test_a_usd_network_names_its_file(tmp_path, orientation):
     text = f"""#usda 1.0

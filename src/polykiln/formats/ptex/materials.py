@@ -1,8 +1,9 @@
 """One mesh's Ptex files as the textures of a material: colour spaces, channels and ranges."""
 
+import functools
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,8 @@ _GUESSED_RANGE = 0.02
 GUESSED_SCALE_ADVICE = "Export it as floats, or give --subdivide and --displacement-scale."
 
 
-class FittedMap(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class FittedMap:
     name: str
     ptex: Ptex
     grids: Grids  # on the mesh
@@ -35,6 +37,10 @@ class Dresser:
     def __init__(self, mesh: PolyMesh, warnings: list[str]) -> None:
         self._mesh, self._warnings = mesh, warnings
         self._links, self._lengths = link_faces(mesh), face_lengths(mesh)
+        # The mesh's materials share what they make of the same files.
+        self._color_texture, self._packed = functools.cache(self._new_color_texture), functools.cache(self._new_packed)
+        self._glow, self._normal = functools.cache(self._new_glow), functools.cache(self._new_normal)
+        self._layer = functools.cache(self._new_layer)
 
     def dressed(self, material: Material, maps: Mapping[str, FittedMap]) -> Material:
         """`maps` are by role."""
@@ -42,18 +48,15 @@ class Dresser:
         if "color" in maps or ("opacity" in maps and not material.base_color_texture):
             changes |= self._color(material, maps.get("color"), maps.get("opacity"))
         if glow := maps.get("emissive"):
-            light = _without_alpha(glow)
-            peak = float(np.nan_to_num(light, posinf=0).max(initial=1)) if light.dtype.kind == "f" else 1.0
-            changes["emissive_texture"] = self._texture(glow, [_srgb(glow, peak)])
+            changes["emissive_texture"], peak = self._glow(glow)
             changes["emissive"] = tuple(
                 peak * each for each in (material.emissive if any(material.emissive) else [1] * 3)
             )
         if packed := {role: maps[role] for role in ("roughness", "metallic") if role in maps}:
-            planes = [None, *(_plane(packed[role]) if role in packed else None for role in ("roughness", "metallic"))]
-            changes["metallic_roughness_texture"] = self._texture(next(iter(packed.values())), planes)
+            changes["metallic_roughness_texture"] = self._packed(None, maps.get("roughness"), maps.get("metallic"))
             changes |= dict.fromkeys(packed, 1.0)
         if occlusion := maps.get("occlusion"):
-            changes["occlusion_texture"] = self._texture(occlusion, [_plane(occlusion)])
+            changes["occlusion_texture"] = self._packed(occlusion)
         if (normal := maps.get("normal")) and (texture := self._normal(normal)):
             changes["normal_texture"] = texture
         if displacement := maps.get("displacement"):
@@ -80,19 +83,30 @@ class Dresser:
         """A paint layer's alpha says where it was painted, so it counts only where the material asks for it."""
         stated = color.ptex.metadata.get("PolykilnAlphaMode") if color else None
         mode = stated if isinstance(stated, str) and stated in ("mask", "blend") else None
-        opacity, named_after = opacity or (color if mode else None), color or opacity
-        assert named_after
-        parts: list[Grids | None] = [_srgb(color)] if color else [None] * 3
+        opacity = opacity or (color if mode else None)
         tint = (1.0, 1.0, 1.0) if color else material.base_color[:3]
-        if opacity:
-            parts.append(_plane(opacity, opacity.ptex.alpha))
         return {
-            "base_color_texture": self._texture(named_after, parts),
+            "base_color_texture": self._color_texture(color, opacity),
             "base_color": (*tint, 1.0 if opacity else material.base_color[3]),
             "alpha_mode": mode or ("blend" if opacity and material.alpha_mode == "opaque" else material.alpha_mode),
         }
 
-    def _normal(self, normal: FittedMap) -> Texture | None:
+    def _new_color_texture(self, color: FittedMap | None, opacity: FittedMap | None) -> Texture:
+        parts: list[Grids | None] = [_srgb(color)] if color else [None] * 3
+        if opacity:
+            parts.append(_plane(opacity, opacity.ptex.alpha))
+        return self._texture(next(filter(None, (color, opacity))), parts)
+
+    def _new_packed(self, *channels: FittedMap | None) -> Texture:
+        return self._texture(next(filter(None, channels)), [_plane(each) if each else None for each in channels])
+
+    def _new_glow(self, glow: FittedMap) -> tuple[Texture, float]:
+        """With what its white stands for."""
+        light = _without_alpha(glow)
+        peak = float(np.nan_to_num(light, posinf=0).max(initial=1)) if light.dtype.kind == "f" else 1.0
+        return self._texture(glow, [_srgb(glow, peak)]), peak
+
+    def _new_normal(self, normal: FittedMap) -> Texture | None:
         """Each face has a tangent frame of its own, so only normals in the mesh's axes can be filtered across faces."""
         values = _without_alpha(normal)
         if values.shape[1] == 3 and not normal.ptex.turns_vectors:
@@ -103,7 +117,7 @@ class Dresser:
         self._warnings.append(f"{quoted(normal.name)} was left out: only Ptex normals in object space are read.")
         return None
 
-    def _layer(self, displacement: FittedMap) -> Displacement:
+    def _new_layer(self, displacement: FittedMap) -> Displacement:
         name, values = quoted(displacement.name), _without_alpha(displacement)
         is_vector = values.shape[1] == 3 and bool((values != values[:, :1]).any())
         if is_vector and displacement.ptex.turns_vectors:

@@ -54,11 +54,11 @@ def with_ptex(scene: Scene, beside: Sequence[Path], own: Mapping[str, Map] | Non
     found = _found(scene, beside, dict(own or {}), warnings)
 
     @functools.cache
-    def decoded(image: Image) -> Ptex:
-        return opened(image.name, image.encoded or b"")
+    def decoded(image: Image, stated: tuple[float, float] | None) -> Map:
+        return Map(image.name, opened(image.name, image.encoded or b""), stated)
 
     named = {
-        number: {role: Map(image.name, decoded(image), stated) for role, (image, stated) in maps.items()}
+        number: {role: decoded(image, stated) for role, (image, stated) in maps.items()}
         for number, material in enumerate(scene.materials)
         if (maps := material.extensions.get(NAMED_MAPS))
     }
@@ -67,7 +67,7 @@ def with_ptex(scene: Scene, beside: Sequence[Path], own: Mapping[str, Map] | Non
     cages = list(map(with_holes, scene.meshes))
     covers = functools.cache(lambda file: _covered(file, cages) or [True] * len(cages))
     for index, mesh in enumerate(cages):
-        dresser, numbers, is_flat = None, {}, False
+        dresser, numbers, is_flat, on_mesh = None, {}, False, dict[Map, FittedMap]()
         for number in worn[index]:
             material = bare[number] if number >= 0 else Material()
             maps = {role: each for role, each in found.items() if _lacks(material, role) and covers(each)[index]}
@@ -75,13 +75,14 @@ def with_ptex(scene: Scene, beside: Sequence[Path], own: Mapping[str, Map] | Non
             if not maps:
                 continue
             wearers = [other for other, own in enumerate(worn) if number in own]
-            fitted = {role: _fitted(each, cages, index, wearers, warnings) for role, each in maps.items()}
+            for each in maps.values():
+                on_mesh[each] = on_mesh.get(each) or _fitted(each, cages, index, wearers, warnings)
             dresser, is_flat = dresser or Dresser(mesh, warnings), any(each.ptex.is_triangles for each in maps.values())
             # A material's last wearer takes its place, so that no bare copy is left over.
             numbers[number] = number if number >= 0 and index == wearers[-1] else len(materials)
             if numbers[number] != number:
                 materials.append(material)
-            materials[numbers[number]] = dresser.dressed(material, fitted)
+            materials[numbers[number]] = dresser.dressed(material, {role: on_mesh[each] for role, each in maps.items()})
         if numbers:
             table = np.array([numbers.get(each, each) for each in (*range(len(bare)), -1)], np.int32)
             ids = table[np.full(mesh.face_count, -1) if mesh.material_ids is None else mesh.material_ids]
