@@ -2,14 +2,14 @@
 
 They stand at even distances, from one that fills the frame's height to one 50 pixels tall. The global tables are tuned:
 each instance takes its own level, whose points go to the limit and whose triangles are ordered for the vertex cache,
-and is left out of any pass that it does not reach into.
+and is left out of any pass that it does not reach into. They are also timed at one level for all, as papers do.
 """
 
 import argparse
 import gc
-import statistics
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import PIL.Image
@@ -32,6 +32,7 @@ from polykiln.runtime.world import Placement, Sun, View, World
 ERROR_PIXELS, SMALLEST_PIXELS, JOINTS, CLIP_SECONDS = 0.5, 50, 4, 2.0
 VIEW = View(np.zeros(3), np.array([0.0, 0.0, -1.0]))
 SLOPE = np.tan(np.radians(VIEW.field_of_view_deg) / 2)
+BURST = 4
 CHECKED_SECONDS, CHECKED_LEVELS = (0.1, 0.83), (3, 4, 5)
 
 
@@ -137,7 +138,7 @@ def table_bytes(renderer):
     return renderer.gpu.memory()["patch tables"] + patches
 
 
-def measure(scene, method, given):
+def calibrated(scene, method, given):
     """The error that it aims for is corrected until the error that it has is just in bounds."""
     size, aim = tuple(given.size), ERROR_PIXELS
     refinements = [Refinement(topology_of(scene.meshes[0]), level) for level in CHECKED_LEVELS]
@@ -151,24 +152,37 @@ def measure(scene, method, given):
         if error <= ERROR_PIXELS and (attempt or error > 0.95 * ERROR_PIXELS):
             break
         aim *= 0.985 * ERROR_PIXELS / error
+    print(f"tables {table_bytes(renderer):,} bytes;", renderer.gpu.memory())
+    return renderer, error
+
+
+def frame_ms(name, renderer, given):
+    """The GPU's, with shadows and without. Poses are found first and frames sent in bursts, or its clock would drop."""
+    times = np.arange(BURST * given.frames) * CLIP_SECONDS / (BURST * given.frames)
+    stagings = {seconds: renderer.cast.stage(VIEW, seconds) for seconds in times}
     totals = []
-    for has_shadows in (True, False):
-        renderer.world = replace(renderer.world, sun=Sun(casts_shadows=has_shadows))
-        frames = []
-        for frame in range(-given.frames // 4, given.frames):
-            renderer.draw(VIEW, frame * CLIP_SECONDS / given.frames)
-            frames += [renderer.statistics()] * (frame >= 0)
-        median = sorted(frames, key=lambda each: each.gpu_ms["total"])[len(frames) // 2]
-        passes = ", ".join(f"{name} {ms:.2f}" for name, ms in median.gpu_ms.items())
-        print_row(method, median.triangles, statistics.median(each.cpu_ms for each in frames), passes)
-        totals.append(median.gpu_ms["total"])
-        if given.pictures and has_shadows:
-            PIL.Image.fromarray(renderer.pixels()).save(given.pictures / f"{method}.png")
-    memory = renderer.gpu.memory()
-    print(
-        f"tables {table_bytes(renderer):,} bytes;", {key: memory.get(key) for key in ("control points", "tessellated")}
-    )
-    return error, totals, table_bytes(renderer)
+    with mock.patch.object(renderer.cast, "stage", lambda _, seconds: stagings[seconds]):
+        for has_shadows in (True, False):
+            renderer.world = replace(renderer.world, sun=Sun(casts_shadows=has_shadows))
+            frames = []
+            for burst in times.reshape(-1, BURST):
+                for seconds in burst:
+                    renderer.draw(VIEW, seconds)
+                frames.append(renderer.statistics())
+            median = sorted(frames, key=lambda each: each.gpu_ms["total"])[len(frames) // 2]
+            print_row(name, median.triangles, ", ".join(f"{key} {ms:.2f}" for key, ms in median.gpu_ms.items()))
+            totals.append(median.gpu_ms["total"])
+            if given.pictures and has_shadows:
+                PIL.Image.fromarray(renderer.pixels()).save(given.pictures / f"{name}.png")
+    return np.array(totals)
+
+
+def at_one_level(renderer):
+    """Every instance at the level that the nearest needs."""
+    [tables] = renderer.refiner.tables.values()
+    segments = 2 ** tables.levels[max(renderer.refiner.chosen.values())].number
+    pinned = tuple(replace(each, tessellation=segments) for each in renderer.world.placements)
+    return Renderer(renderer.gpu, World(pinned), renderer.targets.size)
 
 
 def main():
@@ -176,16 +190,21 @@ def main():
     parser.add_argument("cage", type=Path, nargs="?", default=SHARED / "corpus/subd/cages/bigguy.obj")
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--size", type=int, nargs=2, default=(1920, 1080))
-    parser.add_argument("--frames", type=int, default=60)
+    parser.add_argument("--frames", type=int, default=30)
     parser.add_argument("--pictures", type=Path, help="a folder")
     given, targets = parser.parse_args(), Targets()
     print(shared_gpu().name)
     scene = dancing(given.cage)
-    (error, quick, small), (_, slow, large) = (measure(scene, method, given) for method in ("adaptive", "global"))
-    targets.at_most("worst error in pixels", error, ERROR_PIXELS)
-    targets.at_least("times faster than global tables, with shadows", slow[0] / quick[0], 3)
-    targets.at_least("times faster than global tables, without", slow[1] / quick[1], 3)
-    targets.at_most("share of their table memory", small / large, 0.25)
+    renderer, error = calibrated(scene, "adaptive", given)
+    small, quick = table_bytes(renderer), frame_ms("adaptive", renderer, given)
+    renderer, global_error = calibrated(scene, "global", given)
+    large = table_bytes(renderer)
+    targets.at_most("worst error in pixels", max(error, global_error), ERROR_PIXELS)
+    targets.at_most("share of the global tables' memory", small / large, 0.25)
+    for name, slow in ("one level for all", at_one_level(renderer)), ("a level for each", renderer):
+        shadowed, plain = frame_ms(name.replace(" ", "-"), slow, given) / quick
+        targets.at_least(f"times faster than {name}, with shadows", shadowed, 3)
+        targets.at_least(f"times faster than {name}, without", plain, 3)
     targets.finish()
 
 

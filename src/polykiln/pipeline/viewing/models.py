@@ -12,6 +12,7 @@ from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.scene import Node, Scene
 from polykiln.pipeline import values
 from polykiln.pipeline.names import listed
+from polykiln.pipeline.options.subdivision import SubdivisionOptions
 from polykiln.pipeline.ptex import has_ptex
 from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.stored_levels import split_levels
@@ -74,6 +75,17 @@ def _with_named_levels(scene: Scene) -> Scene:
 
     nodes = tuple(chained(index, node) for index, node in enumerate(scene.nodes))
     return replace(scene, nodes=nodes, meshes=(*scene.meshes, _NOTHING))
+
+
+def as_cages(scene: Scene) -> Scene:
+    """As `--subdivide` takes them: joined at their seams, and displaced by the maps that their file names."""
+    from polykiln.pipeline.subdividing.cages import cage_of
+    from polykiln.pipeline.subdividing.maps import with_cage_layers
+
+    if any(mesh.cage for mesh in scene.meshes):
+        return scene
+    scene = with_cage_layers(scene, SubdivisionOptions())
+    return replace(scene, meshes=tuple(cage_of(mesh) if mesh.face_count else mesh for mesh in scene.meshes))
 
 
 def with_layers(scene: Scene, layers: Sequence[Displacement]) -> Scene:

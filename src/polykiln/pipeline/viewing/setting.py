@@ -13,7 +13,7 @@ from polykiln.core.scene import Scene
 from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.viewing.description import AssetTable, DecalTable, Description, LampTable, LayerTable, SunTable
-from polykiln.pipeline.viewing.models import clip_names, find_clip, ground_scene, with_layers
+from polykiln.pipeline.viewing.models import as_cages, clip_names, find_clip, ground_scene, with_layers
 from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOptions
 from polykiln.pipeline.viewing.scene_file import is_scene_file
 from polykiln.pipeline.viewing.shelf import Shelf
@@ -68,18 +68,22 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
 
 def _subjects(assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Shelf) -> tuple[Placement, ...]:
     @functools.cache
-    def scene_of(file: Path, layers: tuple[LayerTable, ...]) -> Scene:
+    def scene_of(file: Path, layers: tuple[LayerTable, ...], is_cage: bool) -> Scene:
         scene, displacements = shelf.model(file, options.up), [_displacement(each, shelf) for each in layers]
         with blaming(file):
+            scene = as_cages(scene) if is_cage else scene
             return with_layers(scene, displacements) if layers else scene
 
     flags = {name: value for name in DRAWING_KINDS if (value := getattr(options, name)) is not None}
-    scenes = [scene_of(each.file, each.layers) for each in assets]
+    flagged = [replace(each, **flags) for each in assets]
+    scenes = [
+        scene_of(each.file, each.layers, each.smoothing == "catmull-clark" and each.subdivision != "off")
+        for each in flagged
+    ]
     # The flag is for those that have the clip. If none has, it is an error.
     have_clip = [_has_clip(scene, options.clip) for scene in scenes]
     placements = []
-    for own, scene, has_clip in zip(assets, scenes, have_clip, strict=True):
-        asset = replace(own, **flags)
+    for own, asset, scene, has_clip in zip(assets, flagged, scenes, have_clip, strict=True):
         with blaming(asset.file):
             clip = find_clip(scene, asset.clip if has_clip or not any(have_clip) else own.clip)
         placements.append(

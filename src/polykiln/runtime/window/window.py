@@ -51,6 +51,7 @@ class Window:
 
     def run(self) -> None:
         """Until the window is closed."""
+        self._warn()
         self._canvas.request_draw(self._draw)
         loop.call_later(_POLL_SECONDS, self._poll)
         loop.run()
@@ -71,12 +72,17 @@ class Window:
             if show := self._feed.poll(choices, with_source=self._controls.is_wiping):
                 self._stage = Stage(self._gpu, show, self._size(), self._stage)
                 gc.collect()  # Python sees no pressure from what the last stage holds on the GPU
+                self._warn()
                 self._tell(show.trouble)
         except PolykilnError as error:
             self._tell(str(error))
         if self._was_loading != self._feed.is_loading:
             self._was_loading = self._feed.is_loading
             self._wake()
+
+    def _warn(self) -> None:
+        for warning in self._stage.asset.renderer.cast.warnings:
+            self._feed.complain(f"Warning: {warning}")
 
     def _tell(self, trouble: str) -> None:
         if trouble:
