@@ -21,6 +21,7 @@ from polykiln.geometry.closest import closest_points
 from polykiln.geometry.subdivision.uniform import subdivide
 from polykiln.pipeline.subdividing.cages import cage_of
 from polykiln.pipeline.viewing.models import as_cages
+from polykiln.runtime.framing import swept_outline
 from polykiln.runtime.layouts import VERTEX
 from polykiln.runtime.subdivision import cages
 from polykiln.runtime.tessellation import posed_cages
@@ -137,6 +138,14 @@ def test_the_skinned_cage_is_subdivided_and_only_when_it_moves(method):
     assert "subdivide" in renderer.statistics().gpu_ms
     renderer.draw(view([5, 4, 30]), 1.0, "mask")
     assert not {"deform", "subdivide"} & set(renderer.statistics().gpu_ms)
+
+
+@pytest.mark.parametrize("method", ["adaptive", "global"])
+def test_a_skinned_cage_is_framed_by_its_limit_surface(method):
+    scene = bending_box()
+    outline = swept_outline(tessellating(smooth(scene, subdivision=method)).cast, [])
+    surface = subdivide(scene.meshes[0], 3, limit=True).positions
+    np.testing.assert_allclose(np.ptp(outline, axis=0), np.ptp(surface, axis=0), atol=0.02)
 
 
 def test_a_morph_moves_the_cage():

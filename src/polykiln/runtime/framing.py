@@ -94,7 +94,8 @@ class _Sample:
     """About `count` of an asset's vertices. Its outline alone cuts a tenth off round shapes, and leaves out morphs."""
 
     def __init__(self, asset: Asset, count: int) -> None:
-        parts = [part for part in asset.parts if 0 in part.levels]
+        known = (part for part in asset.parts if part.piece.is_control or not part.piece.cage)
+        parts = [part for part in known if 0 in part.levels]
         share = count / max(sum(part.piece.vertex_count for part in parts), 1)
         random = np.random.default_rng(0)
         points, carriers, start = [np.zeros((0, 3))], [np.zeros(0, int)], 0
@@ -106,7 +107,7 @@ class _Sample:
                 reaches = ((attributes["POSITION"] + each) @ _AXES.T for each in offsets)
                 chosen = np.union1d(chosen, [(each.argmin(axis=0), each.argmax(axis=0)) for each in reaches])
                 self._morphing.append((part, start, np.array([each[chosen] for each in offsets])))
-            points.append(attributes["POSITION"][chosen])
+            points.append((part.piece.cage.limit_points if part.piece.cage else attributes["POSITION"])[chosen])
             if part.skeleton is None:
                 carriers.append(np.full(len(chosen), part.node))
             else:
