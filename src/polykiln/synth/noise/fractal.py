@@ -86,6 +86,14 @@ def fractal_range(fractal: Fractal, center: Vector, radius: float) -> tuple[floa
 
 
 @inline
+def fractal_slope(fractal: Fractal) -> float:
+    """A bound on its gradient. Every octave is as steep as the first."""
+    basis = fractal.basis
+    slope = STEEPEST / GREATEST_VALUE if basis == GRADIENT else 2.0 if basis == CELLS else 4.0 / _BORDER_WIDTH
+    return slope * fractal.octaves * _octave(fractal, 0)[1]
+
+
+@inline
 def _octave(fractal: Fractal, octave: int) -> tuple[float, float, Lattice]:
     """Its frequency, its weight and its lattice."""
     times, total = float(1 << octave), 2.0 - 2.0 / (1 << fractal.octaves)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import F64_1D, I64_1D, I64_2D, U16_2D, Array
+from polykiln.core.arrays import I16_2D, I64_1D, I64_2D, U16_2D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges, run_ranges
 from polykiln.synth.sdf.cases import NO_LOOP, Cases, cases
@@ -23,6 +23,7 @@ class Cells(NamedTuple):
     """By brick, and then by cell, with z running fastest."""
 
     places: I64_2D
+    samples: I16_2D  # at the cells' corners
     cases: U16_2D  # 0 where the surface does not pass
     vertex_offsets: U16_2D  # from the brick's first vertex
     vertex_starts: I64_1D
@@ -34,23 +35,25 @@ def sampled(program: Program, grid: Grid, bricks: Cubes) -> tuple[Cells, Cubes, 
     """Of the bricks that the surface does pass through, with their tapes for the shape and those for colours."""
     table, counts = cases(), []
 
-    def sample(span: tuple[int, int]) -> tuple[Array, Cubes, Cubes]:
+    def sample(span: tuple[int, int]) -> tuple[Array, Cubes, Cubes, Array]:
         painted = bricks.part(*span)
         plain, numbers = without_colors(program, grid, painted)
         found = np.empty((len(numbers), BRICK**3), np.uint16)
-        counts.append(_classify(signed_samples(program, grid, plain), found))
+        samples = signed_samples(program, grid, plain)
+        counts.append(_classify(samples, found))
         if sum(counts) > MOST_CELLS:
             raise too_intricate()
         _decide_faces(program, grid, plain, table, found)
         used = np.flatnonzero(found.any(axis=1))
-        return found[used], taken(plain, used), taken(painted, numbers[used])
+        return found[used], taken(plain, used), taken(painted, numbers[used]), samples[used]
 
     parts = parallel_map(sample, ranges(len(bricks.places), _BRICKS_PER_TASK))
     found = np.concatenate([np.zeros((0, BRICK**3), np.uint16), *(part[0] for part in parts)])
     plain, painted = joined([part[1] for part in parts]), joined([part[2] for part in parts])
+    samples = np.concatenate([np.zeros((0, SAMPLES**3), np.int16), *(part[3] for part in parts)])
     del parts
     starts = np.zeros((2, len(found) + 1), np.int64)
-    cells = Cells(plain.places, found, np.empty_like(found), starts[0], starts[1], _bricks_below(plain.places))
+    cells = Cells(plain.places, samples, found, np.empty_like(found), starts[0], starts[1], _bricks_below(plain.places))
     _part_doubled_faces(cells, table)
     run_ranges(_number, len(found), cells, table, grain=2048)
     np.cumsum(starts, axis=1, out=starts)
@@ -94,12 +97,12 @@ def coordinates_of(cell: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _classify(values: F64_1D, found: U16_2D) -> int:
+def _classify(samples: I16_2D, found: U16_2D) -> int:
     crossed = 0
     for brick in range(len(found)):
         for x in range(BRICK):
             for y in range(BRICK):
-                near = values[((brick * SAMPLES + x) * SAMPLES + y) * SAMPLES :]
+                near = samples[brick, (x * SAMPLES + y) * SAMPLES :]
                 row, before = found[brick, (x * BRICK + y) * BRICK :], _square_bits(near, 0)
                 for z in range(BRICK):
                     after = _square_bits(near, z + 1)
@@ -111,8 +114,8 @@ def _classify(values: F64_1D, found: U16_2D) -> int:
 
 @inline
 def _square_bits(near: Array, z: int) -> int:
-    low = int(near[z] < 0.0) | int(near[z + SAMPLES] < 0.0) << 2
-    return low | int(near[z + SAMPLES**2] < 0.0) << 4 | int(near[z + SAMPLES**2 + SAMPLES] < 0.0) << 6
+    low = int(near[z] < 0) | int(near[z + SAMPLES] < 0) << 2
+    return low | int(near[z + SAMPLES**2] < 0) << 4 | int(near[z + SAMPLES**2 + SAMPLES] < 0) << 6
 
 
 @kernel

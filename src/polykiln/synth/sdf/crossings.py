@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, I32_1D, I64_1D, Array
-from polykiln.core.kernels import kernel
+from polykiln.core.kernels import inline, kernel
 from polykiln.synth.sdf.cases import NO_LOOP, Cases, cases
 from polykiln.synth.sdf.cells import Cells, coordinates_of
 from polykiln.synth.sdf.octree import BRICK
-from polykiln.synth.sdf.signs import SAMPLES
+from polykiln.synth.sdf.signs import SAMPLES, STEPS_PER_CELL
 
 # The field, in cells, at three rows of coordinates, given the first column of each brick.
 Sampler = Callable[[I64_1D, F64_2D], F64_1D]
@@ -24,6 +24,7 @@ class Edges(NamedTuple):
     brick_starts: I64_1D
     insides: F64_2D  # three rows: the end that is inside
     runs: F64_2D  # three rows: from there to the other end
+    brackets: F64_2D  # a row for each edge, as below
     # The edges in the loop of vertex `v` are `members[member_starts[v] : member_starts[v + 1]]`.
     member_starts: I32_1D
     members: I32_1D
@@ -44,21 +45,20 @@ def crossed_edges(cells: Cells, start: int, stop: int) -> Edges:
         np.zeros(stop - start + 1, np.int64),
         np.empty((3, room)),
         np.empty((3, room)),
+        np.empty((room, 6)),
         np.zeros(vertices + 1, np.int32),
         np.empty(4 * room, np.int32),
         np.empty(quads, np.int32),
         np.empty((vertices, 3)),
     )
-    count = _list_edges(start, stop, cells, cases(), np.full(3 * SAMPLES**3, -1, np.int32), edges)
-    return edges._replace(insides=edges.insides[:, :count].copy(), runs=edges.runs[:, :count].copy())
+    _list_edges(start, stop, cells, cases(), np.full(3 * SAMPLES**3, -1, np.int32), edges)
+    return edges
 
 
 def crossings_of(edges: Edges, sample: Sampler) -> Crossings:
     """By false position, in its Illinois form."""
-    starts, points = edges.brick_starts, edges.insides + edges.runs
-    brackets = np.zeros((points.shape[1], 6))
-    brackets[:, 1], brackets[:, 2], brackets[:, 3] = sample(starts, edges.insides), 1, sample(starts, points)
-    values, unsettled = np.empty(points.shape[1]), np.arange(points.shape[1])
+    starts, brackets, count = edges.brick_starts, edges.brackets, edges.brick_starts[-1]
+    points, values, unsettled = np.empty((3, count)), np.empty(count), np.arange(count)
     for _ in range(_MOST_TRIES):
         guesses = np.empty((3, len(unsettled)))
         _guess(edges, unsettled, brackets, points, guesses)
@@ -66,13 +66,14 @@ def crossings_of(edges: Edges, sample: Sampler) -> Crossings:
         unsettled = unsettled[: _narrow(unsettled, found, brackets, values)]
         if not len(unsettled):
             break
-    normals = np.stack([sample(starts, points + _GRADIENT_STEP * axis[:, None]) for axis in np.eye(3)])
-    _settle(edges, values, points, normals)
+    probes, normals = np.empty((3, 3 * count)), np.empty((3, count))
+    _step_aside(points, probes)
+    _settle(edges, values, sample(3 * starts, probes), points, normals)
     return Crossings(points, normals)
 
 
 @kernel
-def _list_edges(start: int, stop: int, cells: Cells, table: Cases, numbers: I32_1D, edges: Edges) -> int:
+def _list_edges(start: int, stop: int, cells: Cells, table: Cases, numbers: I32_1D, edges: Edges) -> None:
     count = vertex = member = quad = 0
     for brick in range(start, stop):
         first, corner = count, cells.places[brick]
@@ -96,6 +97,8 @@ def _list_edges(start: int, stop: int, cells: Cells, table: Cases, numbers: I32_
                             edges.runs[along, count] = 0.0
                         edges.insides[axis, count] += 1 - is_inside
                         edges.runs[axis, count] = 2 * is_inside - 1
+                        near, far = slot // 3, slot // 3 + (SAMPLES**2, SAMPLES, 1)[axis]
+                        _open(edges.brackets[count], cells.samples[brick, near], cells.samples[brick, far])
                         numbers[slot] = count
                         count += 1
                     edges.members[member] = numbers[slot]
@@ -109,11 +112,17 @@ def _list_edges(start: int, stop: int, cells: Cells, table: Cases, numbers: I32_
                     edges.of_quads[quad] = numbers[3 * ((own[0] * SAMPLES + own[1]) * SAMPLES + own[2]) + axis]
                     quad += 1
         edges.brick_starts[brick - start + 1] = count
-    return count
 
 
 # A bracket is how far along its edge each end is, with the value there; the last guess; and which end that moved.
 _INSIDE, _OUTSIDE, _GUESS, _MOVED = 0, 2, 4, 5
+
+
+@inline
+def _open(bracket: Array, one: int, other: int) -> None:
+    bracket[_INSIDE], bracket[_INSIDE + 1] = 0.0, (min(one, other) + 0.5) / STEPS_PER_CELL
+    bracket[_OUTSIDE], bracket[_OUTSIDE + 1] = 1.0, (max(one, other) + 0.5) / STEPS_PER_CELL
+    bracket[_MOVED] = 0.0
 
 
 @kernel
@@ -144,11 +153,18 @@ def _narrow(unsettled: I64_1D, found: F64_1D, brackets: F64_2D, values: F64_1D) 
 
 
 @kernel
-def _settle(edges: Edges, values: F64_1D, points: F64_2D, normals: F64_2D) -> None:
-    """`normals` comes holding the field a small step along each axis."""
+def _step_aside(points: F64_2D, probes: F64_2D) -> None:
+    for axis in range(3):
+        for edge in range(points.shape[1]):
+            for step in range(3):
+                probes[axis, 3 * edge + step] = points[axis, edge] + _GRADIENT_STEP * (step == axis)
+
+
+@kernel
+def _settle(edges: Edges, values: F64_1D, probed: F64_1D, points: F64_2D, normals: F64_2D) -> None:
     for edge in range(len(values)):
         value = values[edge]
-        x, y, z = normals[0, edge] - value, normals[1, edge] - value, normals[2, edge] - value
+        x, y, z = probed[3 * edge] - value, probed[3 * edge + 1] - value, probed[3 * edge + 2] - value
         rise = np.sqrt(x * x + y * y + z * z)
         if rise < 1e-6 * _GRADIENT_STEP:
             x, y, z, rise, value = edges.runs[0, edge], edges.runs[1, edge], edges.runs[2, edge], 1.0, 0.0

@@ -39,7 +39,7 @@ from polykiln.synth.sdf.program import (
 )
 
 # Small enough that the stack stays in the first cache. Batches are padded to whole vectors.
-_BATCH, _LANES = 256, 16
+_BATCH, _LANES = 384, 16
 _NO_SHIFTS, _NO_COLORS = np.empty((0, 3)), np.empty((0, 3), np.float32)
 
 

@@ -12,6 +12,7 @@ Sizes = tuple[float, float, float, float]
 
 # As in `edits.NOISE_KINDS`.
 PERLIN_KIND, VEINS_KIND, CELLS_KIND, CRACKS_KIND = range(4)
+VEIN_SLOPE = 4.0
 
 
 @inline
@@ -122,7 +123,7 @@ def fractal_of(row: Array) -> Fractal:
 @inline
 def veined(noise: float) -> float:
     """1 along the lines where gradient noise is zero."""
-    return max(1.0 - 4.0 * abs(noise), -1.0)
+    return max(1.0 - VEIN_SLOPE * abs(noise), -1.0)
 
 
 @inline

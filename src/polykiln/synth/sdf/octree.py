@@ -13,11 +13,11 @@ from polykiln.synth.sdf.program import Program, Tapes, whole_tape
 from polykiln.synth.sdf.pruning import Demand, pruned
 
 BRICK = 8  # cells along each side
-MOST_BRICKS, MOST_STEPS = 2_000_000, 100_000_000
+MOST_BRICKS, MOST_STEPS = 1_000_000, 100_000_000
 
 _OCTANTS = np.array(list(np.ndindex(2, 2, 2)))
 # A cube's half diagonal, and enough over that rounding cannot matter.
-_BALL = 1.02 * math.sqrt(3) / 2
+BALL = 1.02 * math.sqrt(3) / 2
 # In cells. Only values this near to zero place vertices.
 _WINDOW = 2.0
 # Enough to bound a solid within a per cent or so, in a few hundredths of a second.
@@ -48,7 +48,7 @@ def bounds_of(program: Program, reach: float) -> Bounds | None:
     inner_low, inner_high, chosen = np.full(3, np.inf), np.full(3, -np.inf), np.zeros(1, np.int64)
     while True:
         side /= 2
-        cubes, inside = _split(program, cubes, chosen, origin, side, Demand(_BALL * side, 0.01 * side, 0.0))
+        cubes, inside = _split(program, cubes, chosen, origin, side, Demand(BALL * side, 0.01 * side, 0.0))
         inner_low = np.vstack([inner_low, origin + side * inside]).min(axis=0)
         inner_high = np.vstack([inner_high, origin + side * (inside + 1)]).max(axis=0)
         lows = origin + side * cubes.places
@@ -66,7 +66,7 @@ def bricks_of(program: Program, grid: Grid, cells: int) -> Cubes:
     cubes = Cubes(np.zeros((1, 3), np.int64), whole_tape(program))
     for level in reversed(range(max(math.ceil(math.log2(cells / BRICK)), 1))):
         side = BRICK * 2**level * grid.cell
-        demand = Demand(_BALL * side, _WINDOW * grid.cell, grid.cell)
+        demand = Demand(BALL * side, _WINDOW * grid.cell, grid.cell)
         cubes = _split(program, cubes, np.arange(len(cubes.places)), np.array(grid[:3]), side, demand)[0]
     return cubes
 
@@ -75,7 +75,7 @@ def without_colors(program: Program, grid: Grid, bricks: Cubes) -> tuple[Cubes, 
     """Bricks with tapes for the shape alone, and which of the given ones they are."""
     side = BRICK * grid.cell
     centers = np.array(grid[:3]) + side * (bricks.places + 0.5)
-    demand = Demand(_BALL * side, _WINDOW * grid.cell, 0.0)
+    demand = Demand(BALL * side, _WINDOW * grid.cell, 0.0)
     tapes, is_kept, _ = pruned(program, bricks.tapes, np.arange(len(centers)), centers, demand)
     return Cubes(bricks.places[is_kept], tapes), np.flatnonzero(is_kept)
 

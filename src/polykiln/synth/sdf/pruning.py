@@ -163,15 +163,23 @@ def _shape_span(kind: int, row: Array, point: Vector, radius: float) -> Span:
 
 @inline
 def _ellipsoid_span(point: Vector, sizes: formulas.Sizes, radius: float) -> Span:
-    """It can be steeper than a distance, so it is bounded over the box round the ball. Its first axis is shortest."""
+    """It can be steeper than a distance, so its two terms are bounded apart."""
+    levels, (least, most) = ellipsoid_ranges(point, sizes, radius)
+    low, high = levels[0] - 1.0, levels[1] - 1.0
+    return low * (least if low > 0.0 else most), high * (most if high > 0.0 else least)
+
+
+@inline
+def ellipsoid_ranges(point: Vector, sizes: formulas.Sizes, radius: float) -> tuple[Span, Span]:
+    """Of the level, which is 1 on its surface, and the factor from levels to distances. Its first axis is shortest."""
     reach = radius * sizes[0], radius * sizes[1], radius * sizes[2]
     near = max(abs(point[0]) - reach[0], 0.0), max(abs(point[1]) - reach[1], 0.0), max(abs(point[2]) - reach[2], 0.0)
     far = abs(point[0]) + reach[0], abs(point[1]) + reach[1], abs(point[2]) + reach[2]
-    low, high = max(length(near), length(point) - reach[0]) - 1.0, min(length(far), length(point) + reach[0]) - 1.0
-    # The factor on that falls along the shortest axis, rises along the longest, and does either along the third.
+    levels = max(length(near), length(point) - reach[0]), min(length(far), length(point) + reach[0])
+    # The factor falls along the shortest axis, rises along the longest, and does either along the third.
     least = min(_factor(far[0], near[1], near[2], sizes), _factor(far[0], far[1], near[2], sizes))
     most = max(_factor(near[0], near[1], far[2], sizes), _factor(near[0], far[1], far[2], sizes))
-    return low * (least if low > 0.0 else most), high * (most if high > 0.0 else least)
+    return levels, (least, most)
 
 
 @inline
