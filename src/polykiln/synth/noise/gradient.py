@@ -24,7 +24,7 @@ def gradient_noise(lattice: Lattice, point: Vector) -> float:
 @inline
 def fill_gradient_noise(lattice: Lattice, batch: Batch, values: Array) -> None:
     """The same bits as `gradient_noise` gives."""
-    low, counts = cells_spanned(batch)
+    low, counts = cells_spanned(batch, 0.0)
     if counts[0] * counts[1] * counts[2] > _FEW_CELLS:
         for at in range(batch.length):
             values[at] = gradient_noise(lattice, point_of(batch, at))

@@ -36,16 +36,15 @@ def point_of(batch: Batch, at: int) -> Vector:
 
 
 @inline
-def cells_spanned(batch: Batch) -> tuple[Vector, Vector]:
-    """The lowest cell that the batch's box touches, and how many it does along each axis."""
-    low, high, times = batch.low, batch.high, batch.times
-    x, y, z = np.floor(low[0] * times), np.floor(low[1] * times), np.floor(low[2] * times)
-    counts = (
-        np.floor(high[0] * times) - x + 1.0,
-        np.floor(high[1] * times) - y + 1.0,
-        np.floor(high[2] * times) - z + 1.0,
-    )
-    return (x, y, z), counts
+def cells_spanned(batch: Batch, margin: float) -> tuple[Vector, Vector]:
+    """The lowest cell within `margin` of the batch's box, and how many there are along each axis."""
+    low, high = _floored(batch.low, batch.times, -margin), _floored(batch.high, batch.times, margin)
+    return low, (high[0] - low[0] + 1.0, high[1] - low[1] + 1.0, high[2] - low[2] + 1.0)
+
+
+@inline
+def _floored(point: Vector, times: float, shift: float) -> Vector:
+    return np.floor(point[0] * times + shift), np.floor(point[1] * times + shift), np.floor(point[2] * times + shift)
 
 
 @inline

@@ -28,7 +28,7 @@ def worley_squares(lattice: Lattice, point: Vector) -> _Pair:
 @inline
 def fill_worley_squares(lattice: Lattice, batch: Batch, needs_second: bool, firsts: Array, seconds: Array) -> None:
     """The same bits as `worley_squares` gives."""
-    low, counts = cells_spanned(batch)
+    counts = cells_spanned(batch, 0.0)[1]
     if counts[0] * counts[1] * counts[2] > _FEW_CELLS:
         for at in range(batch.length):
             firsts[at], seconds[at] = worley_squares(lattice, point_of(batch, at))
@@ -38,9 +38,10 @@ def fill_worley_squares(lattice: Lattice, batch: Batch, needs_second: bool, firs
     reach = min(math.sqrt(worley_squares(lattice, center)[int(needs_second)]) + length(half), 1.0) + 1e-6
     for at in range(batch.length):
         firsts[at] = seconds[at] = 1.0
-    for x in range(-1, int(counts[0]) + 1):
-        for y in range(-1, int(counts[1]) + 1):
-            for z in range(-1, int(counts[2]) + 1):
+    low, counts = cells_spanned(batch, reach)
+    for x in range(int(counts[0])):
+        for y in range(int(counts[1])):
+            for z in range(int(counts[2])):
                 site = _site(lattice, low[0] + x, low[1] + y, low[2] + z)
                 away = subtract(site, center)
                 gap = (

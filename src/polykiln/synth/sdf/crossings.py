@@ -7,6 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, I32_1D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
+from polykiln.geometry.vectors import length
 from polykiln.synth.sdf.cases import NO_LOOP, Cases, cases
 from polykiln.synth.sdf.cells import Cells, coordinates_of
 from polykiln.synth.sdf.octree import BRICK
@@ -16,7 +17,7 @@ from polykiln.synth.sdf.signs import SAMPLES, STEPS_PER_CELL
 Sampler = Callable[[I64_1D, F64_2D], F64_1D]
 
 # In cells. What is left is taken up along the normal.
-_NEAR_ENOUGH, _MOST_TRIES = 2e-3, 12
+_NEAR_ENOUGH, _MOST_TRIES = 0.02, 12
 _GRADIENT_STEP = 1e-4
 
 
@@ -57,19 +58,16 @@ def crossed_edges(cells: Cells, start: int, stop: int) -> Edges:
 
 def crossings_of(edges: Edges, sample: Sampler) -> Crossings:
     """By false position, in its Illinois form."""
-    starts, brackets, count = edges.brick_starts, edges.brackets, edges.brick_starts[-1]
-    points, values, unsettled = np.empty((3, count)), np.empty(count), np.arange(count)
+    count = edges.brick_starts[-1]
+    crossings, unsettled = Crossings(np.empty((3, count)), np.empty((3, count))), np.arange(count)
     for _ in range(_MOST_TRIES):
-        guesses = np.empty((3, len(unsettled)))
-        _guess(edges, unsettled, brackets, points, guesses)
-        found = sample(np.searchsorted(unsettled, starts), guesses)
-        unsettled = unsettled[: _narrow(unsettled, found, brackets, values)]
+        probes = np.empty((3, 4 * len(unsettled)))
+        _guess(edges, unsettled, probes)
+        found = sample(4 * np.searchsorted(unsettled, edges.brick_starts), probes)
+        unsettled = unsettled[: _narrow(edges, unsettled, probes, found, crossings)]
         if not len(unsettled):
             break
-    probes, normals = np.empty((3, 3 * count)), np.empty((3, count))
-    _step_aside(points, probes)
-    _settle(edges, values, sample(3 * starts, probes), points, normals)
-    return Crossings(points, normals)
+    return crossings
 
 
 @kernel
@@ -126,48 +124,36 @@ def _open(bracket: Array, one: int, other: int) -> None:
 
 
 @kernel
-def _guess(edges: Edges, unsettled: I64_1D, brackets: F64_2D, points: F64_2D, guesses: F64_2D) -> None:
+def _guess(edges: Edges, unsettled: I64_1D, probes: F64_2D) -> None:
+    """Four probes for each edge: a small step from the guess along each axis, and the guess itself."""
     for at in range(len(unsettled)):
         edge = unsettled[at]
-        bracket: Array = brackets[edge]
+        bracket: Array = edges.brackets[edge]
         share = bracket[_INSIDE + 1] / min(bracket[_INSIDE + 1] - bracket[_OUTSIDE + 1], -1e-300)
         bracket[_GUESS] = bracket[_INSIDE] + share * (bracket[_OUTSIDE] - bracket[_INSIDE])
         for axis in range(3):
-            points[axis, edge] = guesses[axis, at] = (
-                edges.insides[axis, edge] + bracket[_GUESS] * edges.runs[axis, edge]
-            )
+            guess = edges.insides[axis, edge] + bracket[_GUESS] * edges.runs[axis, edge]
+            for probe in range(4):
+                probes[axis, 4 * at + probe] = guess + _GRADIENT_STEP * (probe == axis)
 
 
 @kernel
-def _narrow(unsettled: I64_1D, found: F64_1D, brackets: F64_2D, values: F64_1D) -> int:
+def _narrow(edges: Edges, unsettled: I64_1D, probes: F64_2D, found: F64_1D, crossings: Crossings) -> int:
     count = 0
-    for at in range(len(found)):
-        edge = unsettled[at]
-        bracket, end = brackets[edge], _INSIDE if found[at] < 0.0 else _OUTSIDE
+    for at in range(len(unsettled)):
+        edge, value = unsettled[at], found[4 * at + 3]
+        bracket, end = edges.brackets[edge], _INSIDE if value < 0.0 else _OUTSIDE
         if bracket[_MOVED] == end + 1:
             bracket[_OUTSIDE - end + 1] *= 0.5
-        bracket[end], bracket[end + 1], bracket[_MOVED] = bracket[_GUESS], found[at], end + 1
-        values[edge], unsettled[count] = found[at], edge
-        count += abs(found[at]) > _NEAR_ENOUGH
-    return count
-
-
-@kernel
-def _step_aside(points: F64_2D, probes: F64_2D) -> None:
-    for axis in range(3):
-        for edge in range(points.shape[1]):
-            for step in range(3):
-                probes[axis, 3 * edge + step] = points[axis, edge] + _GRADIENT_STEP * (step == axis)
-
-
-@kernel
-def _settle(edges: Edges, values: F64_1D, probed: F64_1D, points: F64_2D, normals: F64_2D) -> None:
-    for edge in range(len(values)):
-        value = values[edge]
-        x, y, z = probed[3 * edge] - value, probed[3 * edge + 1] - value, probed[3 * edge + 2] - value
-        rise = np.sqrt(x * x + y * y + z * z)
+        bracket[end], bracket[end + 1], bracket[_MOVED] = bracket[_GUESS], value, end + 1
+        rises = found[4 * at] - value, found[4 * at + 1] - value, found[4 * at + 2] - value
+        rise = length(rises)
         if rise < 1e-6 * _GRADIENT_STEP:
-            x, y, z, rise, value = edges.runs[0, edge], edges.runs[1, edge], edges.runs[2, edge], 1.0, 0.0
-        normals[0, edge], normals[1, edge], normals[2, edge] = x / rise, y / rise, z / rise
+            rises, rise, value = (edges.runs[0, edge], edges.runs[1, edge], edges.runs[2, edge]), 1.0, 0.0
+        gap = value * _GRADIENT_STEP / rise
         for axis in range(3):
-            points[axis, edge] -= normals[axis, edge] * min(max(value * _GRADIENT_STEP / rise, -0.1), 0.1)
+            crossings.normals[axis, edge] = normal = rises[axis] / rise
+            crossings.points[axis, edge] = probes[axis, 4 * at + 3] - normal * min(max(gap, -0.1), 0.1)
+        unsettled[count] = edge
+        count += abs(gap) > _NEAR_ENOUGH
+    return count

@@ -279,6 +279,10 @@ def _needs(
         return True, False, window, window
     if kind == EMBOSS:
         floor, left_ceiling, right_ceiling = floor - blend, ceiling + row[DEPTH] + blend, right_ceiling + blend
+    else:
+        # Or every join of a long chain would widen the window by its whole blend.
+        gap = min(max(right[0] - ceiling, 0.0), blend)
+        left_ceiling = min(left_ceiling, ceiling + (math.sqrt(blend) - math.sqrt(gap)) ** 2)
     if paints and not row[TAKES_COLOR]:
         left_ceiling = np.inf  # the cut shows the colour of what it cuts, however deep
     needs_left = kind == EMBOSS or left[0] < left_ceiling
