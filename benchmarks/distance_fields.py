@@ -13,8 +13,8 @@ from pathlib import Path
 from harness import POLYKILN, Targets, build, median_run, print_row, reference_flags, run, source_of
 
 EDITS, EFFECTIVE_RESOLUTION = 500, 1024
-# The grid covers a bound on the solid, which noise leaves a few per cent loose. The check measures what came of it.
-RESOLUTION = 1080
+# The grid covers a bound on the solid, which may be up to a per cent loose. The check measures what came of it.
+RESOLUTION = 1036
 
 
 def point(rng, radius):
@@ -79,22 +79,33 @@ def check(path):
     """Every edge has one triangle each way, and the triangles round each vertex make one fan."""
     import numpy as np
     import trimesh
-    from scipy.sparse import coo_array, csgraph
+    from scipy.sparse import csgraph, csr_array
 
-    mesh = trimesh.load(path, process=False)
-    faces = np.asarray(mesh.faces)
-    starts, ends = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
-    keys, back = starts << 32 | ends, ends << 32 | starts
-    order, order_back = np.argsort(keys), np.argsort(back)
-    faulty = int((keys[order] != back[order_back]).sum() + (np.diff(keys[order]) == 0).sum())
-    # An edge's twin arrives at its start, so the corner after the twin is at the same vertex.
-    following = order_back - order_back % 3 + (order_back + 1) % 3
-    links = coo_array((np.ones(len(order), bool), (order, following)), (len(order),) * 2)
-    fans = csgraph.connected_components(links, directed=False)[0]
+    with open(path, "rb") as file:
+        mesh = trimesh.exchange.ply.load_ply(file)
+    vertices, faces = np.array(mesh["vertices"]), np.array(mesh["faces"], np.int32)
+    del mesh
     # Each quad covers one square cell, as seen along the edge that it crosses, so the three projections give the cell.
-    cell = math.sqrt(np.abs(np.cross(*np.diff(mesh.vertices[faces], axis=1).transpose(1, 0, 2))).sum() / len(faces))
-    faults = {"faulty_edges": faulty, "pinched_vertices": abs(int(fans) - len(mesh.vertices))}
-    print(json.dumps({"triangles": len(faces), "resolution": np.ptp(mesh.vertices, axis=0).max() / cell} | faults))
+    sides = (np.diff(vertices[some].astype(float), axis=1) for some in np.array_split(faces, 100))
+    cell = math.sqrt(sum(np.abs(np.cross(each[:, 0], each[:, 1])).sum() for each in sides) / len(faces))
+
+    def sorted_edges(starts, ends):
+        keys = starts.ravel().astype(np.int64) << 32 | ends.ravel()
+        order = np.argsort(keys).astype(np.int32)
+        keys.sort()
+        return keys, order
+
+    keys, order = sorted_edges(faces, np.roll(faces, -1, axis=1))
+    back, order_back = sorted_edges(np.roll(faces, -1, axis=1), faces)
+    faulty = int((keys != back).sum() + (keys[1:] == keys[:-1]).sum())
+    del keys, back
+    # An edge's twin arrives at its start, so the corner after the twin is at the same vertex.
+    following = np.empty_like(order)
+    following[order] = order_back - order_back % 3 + (order_back + 1) % 3
+    links = csr_array((np.ones(len(order)), following, np.arange(len(order) + 1, dtype=np.int32)))
+    fans = csgraph.connected_components(links, connection="strong")[0]
+    faults = {"faulty_edges": faulty, "pinched_vertices": abs(int(fans) - len(vertices))}
+    print(json.dumps({"triangles": len(faces), "resolution": float(np.ptp(vertices, axis=0).max()) / cell} | faults))
 
 
 def main():
