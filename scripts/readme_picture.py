@@ -17,6 +17,7 @@ from polykiln.geometry.normals import shading_normals
 from polykiln.measure.camera import frame
 from polykiln.measure.render import render
 from polykiln.pipeline.flatten import flatten
+from polykiln.pipeline.inputs import ModelFile
 
 PICTURE = Path(__file__).resolve().parent.parent / "docs" / "before-after.png"
 WIDTH, HEIGHT, LABEL_HEIGHT = 460, 760, 84
@@ -25,7 +26,7 @@ CLAY = Material(base_color=(0.5, 0.52, 0.56, 1.0), roughness=0.9)
 
 
 def draw(folder):
-    source = flatten(read_scene(folder / "demo_sculpt.ply"))
+    source = flatten(ModelFile(folder / "demo_sculpt.sdf.toml").read())
     result = flatten(read_scene(folder / "demo_sculpt.glb"), frame=source.layout.frame)
     faceted = replace(result.mesh, normals=shading_normals(result.mesh, 0), colors=None)
     panels = [

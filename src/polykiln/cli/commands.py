@@ -48,7 +48,7 @@ def _demo(arguments: Namespace) -> int:
     from polykiln.pipeline.demo import write_demo_source
 
     with showing_progress() as observer:
-        source = write_demo_source(arguments.output, observer)
+        source = write_demo_source(arguments.output)
     return _build_sources([source], {"report": True} | flags, arguments)
 
 
