@@ -81,7 +81,7 @@ def check(path):
     import trimesh
     from scipy.sparse import csgraph, csr_array
 
-    with open(path, "rb") as file:
+    with Path(path).open("rb") as file:
         mesh = trimesh.exchange.ply.load_ply(file)
     vertices, faces = np.array(mesh["vertices"]), np.array(mesh["faces"], np.int32)
     del mesh

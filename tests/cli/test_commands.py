@@ -181,7 +181,7 @@ def test_compare_measures_in_the_models_units(capsys):
 
 def test_demo_sculpts_a_million_coloured_triangles_and_builds_them(capsys):
     report = result(capsys, "demo", "-o", "demo", "--texture-size", "64", "--lods", "1", "--no-cache")
-    assert 800_000 < report["source_triangles"] < 1_300_000
+    assert 1_000_000 < report["source_triangles"] < 2_000_000
     assert 9900 <= len(Asset(report).corners()) <= 10_000
     assert "color" in report["atlases"][0]["maps"]
     assert Path(report["page"]).samefile("demo/demo_sculpt.report.html")

@@ -22,7 +22,7 @@ DEMO_FOLDER = "polykiln-demo"
 _COMMANDS = {
     "build": "Turn high-poly sources into engine-ready assets.",
     "bake": "Bake a high poly's maps onto your own low poly and UVs.",
-    "demo": "Generate a sculpt and build it; needs no file.",
+    "demo": "Build a sculpt that comes with polykiln; needs no file.",
     "convert": "Change a model's format, with no cleaning or reduction.",
     "compare": "Measure the difference between two models.",
     "doctor": "Find the faults in any asset: what, where, which stage made them, and the fix.",

@@ -47,9 +47,7 @@ def _demo(arguments: Namespace) -> int:
     flags = _flags(arguments)
     from polykiln.pipeline.demo import write_demo_source
 
-    with showing_progress() as observer:
-        source = write_demo_source(arguments.output)
-    return _build_sources([source], {"report": True} | flags, arguments)
+    return _build_sources([write_demo_source(arguments.output)], {"report": True} | flags, arguments)
 
 
 def _build_sources(sources: Sequence[Path], flags: dict[str, Any], arguments: Namespace) -> int:

@@ -1,4 +1,4 @@
-"""How steep a tape's value can be within a ball. A true distance has a slope of 1, but noise and ellipsoids add to it."""
+"""How steep a tape's value can be within a ball. A true distance has a slope of 1. Noise and ellipsoids add to it."""
 
 import numpy as np
 
