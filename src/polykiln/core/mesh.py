@@ -128,6 +128,7 @@ class PolyMesh(Surface):
     cage: "Cage | None" = None  # whose limit surface these triangles stand in for
     uncut: "PolyMesh | None" = None  # if its reader left out holes: all its faces, over the same vertices
     is_split: bool = False  # whether its format repeats a vertex for each side of a seam
+    crease_angle_deg: float | None = None  # for missing normals, where even the smallest faces are known to be no noise
     name: str = ""
     extras: object = None
 

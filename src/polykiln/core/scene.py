@@ -36,6 +36,12 @@ class Scene:
     states_units: bool = False  # whether the file said which way is up, and how long its unit is
     warnings: tuple[str, ...] = ()  # what the reader had to drop or guess
 
+    @property
+    def crease_angle_deg(self) -> float | None:
+        """The one that all of its meshes have, if any."""
+        angles = {mesh.crease_angle_deg for mesh in self.meshes}
+        return angles.pop() if len(angles) == 1 else None
+
     def scene_from_nodes(self) -> F64_3D:
         """Each node's matrix through all of its parents, without `origin`."""
         matrices = np.empty((len(self.nodes), 4, 4))

@@ -34,7 +34,7 @@ def compare(first: Path, second: Path, observer: Observer, page: Path | None = N
             flat = flatten(scene, frame=frame)
             if moves(scene):
                 moving.append(flatten(scene, frame=flat.layout.frame, keeps_motion=True))
-            cleaned = clean(flat.mesh, flat.materials)
+            cleaned = clean(flat.mesh, flat.materials, crease_angle_deg=scene.crease_angle_deg)
         warnings.extend(f"{path}: {warning}" for warning in (*scene.warnings, *cleaned.warnings))
         if any(material.displacements for material in scene.materials):
             warnings.append(f"{path}: {_BASE_ALONE}")

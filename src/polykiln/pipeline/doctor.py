@@ -201,7 +201,7 @@ def _source(source: Path, path: Path, low: Mesh, frame: Frame, warnings: list[st
     with blaming(source):
         scene = next(iter(split_levels(set_aside(in_atlases(ModelFile(source).read()))[0]).values()))
         flat = flatten(scene)
-        mesh = clean(flat.mesh, flat.materials).mesh
+        mesh = clean(flat.mesh, flat.materials, crease_angle_deg=scene.crease_angle_deg).mesh
     warnings += [f"{source}: {warning}" for warning in scene.warnings]
     with blaming(f"{source} and {path}"):
         check_alignment(mesh, build_bvh(mesh.positions, mesh.faces), flat.layout.frame, low, frame)

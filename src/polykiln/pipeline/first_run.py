@@ -21,6 +21,7 @@ from polykiln.core.processes import start_worker
 from polykiln.core.progress import Progress
 from polykiln.pipeline.fingerprints import code_version
 from polykiln.pipeline.inputs import Model
+from polykiln.pipeline.model_names import is_field
 from polykiln.pipeline.observer import Observer
 
 # Each holds its own copy of the compiler, and beyond this many the largest module alone sets the time.
@@ -68,9 +69,13 @@ def ensure_kernels(observer: Observer, models: Iterable[Model] = ()) -> None:
     if not can_store:
         observer.announce("Compiling kernels, which cannot be kept. Set POLYKILN_CACHE_DIR to a writable folder.")
         return
+    models = list(models)
+    # Reading a field meshes it, so its kernels join the others instead.
+    if fields := [model for model in models if any(map(is_field, model.files()))]:
+        importlib.import_module("polykiln.synth.sdf.meshing")
     missing = [kernel for kernel in all_kernels() if not kernel.is_compiled()]
     if missing:
-        for model in models:
+        for model in (model for model in models if model not in fields):
             model.read()
         missing = [kernel for kernel in missing if not kernel.is_compiled()]
     if missing:

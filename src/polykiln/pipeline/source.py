@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,14 @@ class Source:
     fit: Fit | None = None  # of a rig from another model
 
 
+class _Read(NamedTuple):
+    flat: Flattened
+    spare_nodes: tuple[int, ...]
+    aside: SetAside
+    warnings: tuple[str, ...]
+    crease_angle_deg: float | None
+
+
 def source_inputs(options: Options, name: str) -> tuple[object, ...]:
     """Whatever `prepare_source` depends on, besides the model."""
     reading = options.up, options.unit, options.rotate, options.crop, options.importance, options.static
@@ -52,7 +61,7 @@ def source_inputs(options: Options, name: str) -> tuple[object, ...]:
 
 def prepare_source(model: Model | Selection, name: str, options: Options, stages: Stages) -> Source:
     with stages.running("read"):
-        flat, spare, aside, warnings = _read(model, options)
+        flat, spare, aside, warnings, crease_angle = _read(model, options)
         if options.crop:
             flat = crop(flat, options.crop)
         layout, materials = flat.layout, flat.materials
@@ -69,7 +78,7 @@ def prepare_source(model: Model | Selection, name: str, options: Options, stages
             warning("ignored", f"Parts that move stay apart unless the build is static, so the meshes are: {apart}."),
         )
     with stages.running("clean"):
-        cleaned = clean(mesh, materials, crease_angle_deg=options.crease_angle)
+        cleaned = clean(mesh, materials, crease_angle_deg=crease_angle)
     source = Source(cleaned.mesh, materials, layout, pieces, tuple(names), spare, aside, (*warnings, *cleaned.warnings))
     if options.rig:
         with stages.running("transfer"):
@@ -99,8 +108,8 @@ def _may_bake(options: Options) -> bool:
     return options.bake_lods or not options.keep_uvs
 
 
-def _read(model: Model | Selection, options: Options) -> tuple[Flattened, tuple[int, ...], SetAside, tuple[str, ...]]:
-    """With the spare nodes and the warnings. The scene's own arrays are released on return."""
+def _read(model: Model | Selection, options: Options) -> _Read:
+    """The scene's own arrays are released on return."""
     scene, aside = set_aside(as_asked(model.read(up=options.up, unit=options.unit), options))
     dropped = tuple(_what_is_dropped(scene, options))
     scene = _as_high_poly(scene, options)
@@ -114,7 +123,8 @@ def _read(model: Model | Selection, options: Options) -> tuple[Flattened, tuple[
     keeps_motion = not (options.static or options.rig)
     spare = spare_nodes(scene, keeps_motion=keeps_motion) - {*aside.nodes} if options.merge or is_replaced else set()
     flat = flatten(scene, rotation=rotation, keeps_motion=keeps_motion)
-    return flat, tuple(sorted(spare)), aside, (*scene.warnings, *dropped)
+    crease_angle = scene.crease_angle_deg if options.crease_angle is None else options.crease_angle
+    return _Read(flat, tuple(sorted(spare)), aside, (*scene.warnings, *dropped), crease_angle)
 
 
 def _as_high_poly(scene: Scene, options: Options) -> Scene:

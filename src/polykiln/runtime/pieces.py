@@ -103,7 +103,7 @@ class Pools:
         shaded = mesh
         if mesh.normals is None and mesh.face_count:
             triangles = triangulate(mesh)
-            shaded = as_polymesh(replace(triangles, normals=shading_normals(triangles)))
+            shaded = as_polymesh(replace(triangles, normals=shading_normals(triangles, mesh.crease_angle_deg)))
         primitives = build_primitives(shaded, self.materials[materials.start : materials.stop], reorder=False)
         is_displaced = any(self.materials[materials[each.material or 0]].displacements for each in primitives)
         return [self._piece(mesh, each, materials, is_displaced=is_displaced) for each in primitives]

@@ -23,6 +23,9 @@ from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.toml_files import read_toml
 from polykiln.synth.sdf.edits import Field
 
+# A chamfer's 45 degrees stay crisp, and a tube four cells across is round.
+_CREASE_ANGLE_DEG = 40.0
+
 
 def read_field(path: Path) -> Field:
     with blaming(path):
@@ -68,6 +71,7 @@ def field_scene(field: Field, name: str) -> Scene:
         colors=Attribute(meshed.colors) if is_painted else None,
         corners=meshed.faces.reshape(-1),
         material_ids=np.zeros(len(meshed.faces), np.int32),
+        crease_angle_deg=_CREASE_ANGLE_DEG,
     )
     material = Material(
         name=name,
