@@ -46,7 +46,8 @@ def describe_subdivision(finished: Finished) -> dict[str, Any]:
 
 def subdivision_warnings(finished: Finished) -> Iterator[str]:
     graph = finished.graph
-    authored, options = start_in(graph).authored, graph.options
+    start, options = start_in(graph), graph.options
+    authored = start.authored
     if "glb" not in options.formats:
         yield warning(
             "dropped", "Only a GLB holds a cage, so these files have its triangles alone. Add glb to --format."
@@ -61,6 +62,9 @@ def subdivision_warnings(finished: Finished) -> Iterator[str]:
             f"The cage is so irregular that its tables take {size / 1e6:.0f} MB, so they are not stored but made on "
             "loading. polykiln doctor names the costly faces.",
         )
+    has_own_uvs = start.has_source_faces and start.cage and start.cage.uv_sets
+    if has_own_uvs and graph.plan.look == "baked" and start.pages is None:
+        yield warning("dropped", "The cage's UVs overlap or leave their square, so its maps lie on new ones.")
     if options.wrinkles and not graph.deforms:
         yield warning("ignored", "Nothing skins or morphs this asset, so its wrinkles never show. Give it a rig.")
     if authored and authored.mixes_rules:

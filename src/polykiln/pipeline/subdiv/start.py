@@ -13,6 +13,7 @@ from polykiln.compiler.subdiv.own_uvs import own_pages
 from polykiln.compiler.subdiv.pairing import quad_cage
 from polykiln.core.arrays import I32_1D
 from polykiln.core.errors import PolykilnError
+from polykiln.core.material import TEXTURE_SLOTS
 from polykiln.core.mesh import Mesh, PolyMesh
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.hiding import Seen
@@ -81,9 +82,13 @@ def subdiv_plan(start: Start, seen: Seen, options: Options, *, wears_own: bool, 
     wears_ptex = bool(start.authored and start.authored.wears_ptex)
     wears_own &= bool(start.cage and start.cage.uv_sets)
     needs_atlas = any(name in LOOSE_MAPS for name in (*asked, *maps_to_bake(options.loose_maps)))
+    added = ["normal"] * (start.is_displaced and not any(each.normal_texture for each in materials))
+    added += ["occlusion"] * ("occlusion" in asked)
+    if added and start.pages is None and not options.keep_uvs:
+        # Displacement would go unlit without its map. Occlusion is not worth the artist's textures.
+        has_textures = any(getattr(each, slot) for each in materials for slot in TEXTURE_SLOTS)
+        needs_atlas |= "normal" in added or not has_textures
     if start.has_source_faces and not wears_ptex and (options.maps == () or (wears_own and not needs_atlas)):
-        added = ["normal"] * (start.is_displaced and not any(each.normal_texture for each in materials))
-        added += ["occlusion"] * ("occlusion" in asked)
         can_add = start.pages is not None and options.maps != ()
         return Plan(budget_of(options), False, "source", tuple(added) if can_add else ())
     if options.maps == () or options.keep_uvs:
