@@ -66,7 +66,7 @@ def test_the_window_wipes_reloads_and_outlives_a_bad_file(display):
         panned = viewer.until(lambda screen: height_at(screen, 310) == 60)
         assert np.flatnonzero(panned[150, :, 0])[[0, -1]].tolist() == [165, 314]
         Path("asset.obj").write_text("v 0 0 0\nv 1 0")
-        screen = viewer.until(lambda screen: screen[270:].any())
+        screen = viewer.until(lambda screen: viewer.errors() and screen[270:].any())
         assert height_at(screen, 310) == 60 and viewer.errors().startswith("asset.obj: ")
         write_rectangle("asset.obj", 0.8)
         viewer.until(lambda screen: height_at(screen, 310) == 120 and not screen[270:].any())
