@@ -24,6 +24,8 @@ _SLIDE = 1 / 4
 class CageShape(Shape):
     """Its pairs are for the cage, and for its UVs as a cage of their own."""
 
+    least_sampled_depth = 4  # since a face beside a pole is far from quadratic
+
     def __init__(
         self,
         pieces: Sequence[Piece],

@@ -14,7 +14,6 @@ from polykiln.runtime.tessellation.layouts import MOST_DEPTH, NOWHERE
 from polykiln.runtime.tessellation.measuring import Bench, measure
 from polykiln.runtime.tessellation.patches import PatchTable
 
-_LEAST_SAMPLED_DEPTH = 3
 # Samples that were exactly a texel apart could all fall between texels.
 _SAMPLES_PER_TEXEL = 1.2
 # Levels past the texels, for the creases between them.
@@ -33,6 +32,8 @@ _SEGMENTS = 2.0 ** np.arange(MOST_DEPTH, dtype=np.float32)
 
 class Shape:
     """`layers` are each piece's. `first_patch` and `first_word` place it among all patches and all patterns."""
+
+    least_sampled_depth = 3
 
     def __init__(
         self,
@@ -65,7 +66,9 @@ class Shape:
         """With each patch's length, its margin and its outermost points."""
         table, counts, texels = self.table, np.diff(self.table.starts), self._texels_along(layers)
         lengths = np.linalg.norm(table.edge_steps("POSITION", 3), axis=2).max(axis=1)
-        depths = np.ceil(np.log2(1 + _SAMPLES_PER_TEXEL * texels)).clip(_LEAST_SAMPLED_DEPTH, MOST_DEPTH).astype(int)
+        depths = (
+            np.ceil(np.log2(1 + _SAMPLES_PER_TEXEL * texels)).clip(self.least_sampled_depth, MOST_DEPTH).astype(int)
+        )
         instances = np.repeat(first_instance + np.arange(len(counts)), counts)
         errors, stitches, jumps, self.amplitude, extremes = measure(bench, table.first_patch, instances, depths)
         lengths = np.fmax(lengths, np.ptp(extremes, axis=1).max(axis=1))
