@@ -1,1 +1,1 @@
-"""Generators."""
+"""Generators: noise, and meshes of distance fields."""

@@ -13,15 +13,18 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.progress import unreported
 from polykiln.core.scene import Node, Scene
+from polykiln.core.warning_kinds import warning
 from polykiln.formats.units import as_told
 from polykiln.pipeline.fields.parsing import parse_field
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.first_run import compile_in_workers
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.model_names import checked_name, model_name
+from polykiln.pipeline.names import listed
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.toml_files import read_toml
 from polykiln.synth.sdf.edits import Field
+from polykiln.synth.sdf.thinness import thicknesses
 
 # A chamfer's 45 degrees stay crisp, and a tube four cells across is round.
 _CREASE_ANGLE_DEG = 40.0
@@ -80,7 +83,16 @@ def field_scene(field: Field, name: str) -> Scene:
         roughness=field.roughness,
         double_sided=False,
     )
-    return Scene((Node(name, mesh=0),), (mesh,), (material,), meshed.origin, name=name)
+    return Scene(
+        (Node(name, mesh=0),), (mesh,), (material,), meshed.origin, name=name, warnings=_too_thin(field, meshed.cell)
+    )
+
+
+def _too_thin(field: Field, cell: float) -> tuple[str, ...]:
+    if not (thin := [edit.label for edit, thickness in thicknesses(field.edits) if thickness < cell]):
+        return ()
+    text = f"Thinner than a cell of {cell:.3g}, so perhaps lost or in pieces: {listed(thin)}. Raise the resolution."
+    return (warning("dropped", text),)
 
 
 def _compile_together() -> None:
