@@ -63,6 +63,16 @@ def test_positions_uvs_and_limits_match_opensubdiv(linear, boundary):
             near(at_corners(ours, ours.uv_sets[0]), uvs)
 
 
+@pytest.mark.parametrize(("seam", "crease"), [(2.5, 0.75), (2.5, 1), (1.5, 1.25), (10, 0.75)])
+def test_uvs_match_opensubdiv_where_a_crease_meets_a_creased_seam(seam, crease):
+    mesh = cage(*grid(2), {(1, 4): seam, (4, 7): seam, (3, 4): crease})
+    rows = mesh.corners + np.int32([0, 9, 0, 9]).repeat(4)
+    mesh = replace(mesh, uv_sets=(Attribute(np.random.default_rng(0).random((18, 2), np.float32), rows),))
+    for levels in (1, 2, 3):
+        ours = subdivide(mesh, levels, limit=True)
+        near(at_corners(ours, ours.uv_sets[0]), by_opensubdiv(mesh, levels, limit=True)[1])
+
+
 def test_fins_folds_and_edges_of_no_length_match_opensubdiv():
     for seed in range(5):
         mesh = replace(random_cage(seed, is_tangled=True), uv_sets=(), creases=None)

@@ -9,6 +9,9 @@ from polykiln.core.mesh import INFINITELY_SHARP, Attribute, Creases, LinearUvs, 
 from polykiln.geometry.grouping import first_equal_rows, number_firsts
 from polykiln.geometry.subdivision.topology import Topology, topology_of
 
+# The least that float32 still tells from a whole sharpness below 10.
+_LEAST_SHARPNESS = 2.0**-20
+
 
 def uv_cage(mesh: PolyMesh, uv_set: int = 0) -> PolyMesh:
     """With the same faces and holes, and UVs for positions (z = 0)."""
@@ -81,6 +84,12 @@ def _seam_sharpness(surface: Topology, corners: I32_1D, owners: I32_1D, linear: 
     # A semi-sharp crease that ends on one side of a seam holds the other side for as long.
     held = _lasting_sharpness(tails, inner[edges], count)
     borrowed = np.where((siblings == 2) & (held == 0) & (surface.vertex_sharpness[owners] == 0), at_vertex(held), 0)
+    # Where a semi-sharp seam outlasts it, OpenSubdiv lets go only at the step after its last.
+    along_seams = np.zeros(surface.vertex_count, np.float32)
+    fading = is_seam & (surface.edge_sharpness < INFINITELY_SHARP)
+    np.maximum.at(along_seams, surface.edges[fading], surface.edge_sharpness[fading, None])
+    is_late = (borrowed > 0) & (along_seams[owners] > np.ceil(borrowed))
+    borrowed = np.where(is_late, np.ceil(borrowed) + _LEAST_SHARPNESS, borrowed)
     return np.where(is_pinned, INFINITELY_SHARP, borrowed).astype(np.float32)
 
 
