@@ -58,7 +58,7 @@ def test_toml_and_python_build_the_same_asset_however_the_file_was_saved():
 def test_the_cache_spares_the_meshing_until_an_edit_changes():
     def built(radius, triangles):
         field = {"resolution": 24, "edits": [BALL | {"radius": radius}]}
-        return build(field, "out", no_cache=None, triangles=triangles).report
+        return build(field, "out", no_cache=False, cache_dir="cache", triangles=triangles).report
 
     first, again, changed = built(1, 200), built(1, 100), built(2, 100)
     assert "read" in first["seconds"]
@@ -72,7 +72,10 @@ def test_a_folder_holds_fields_and_recipes_that_name_them():
         Path(f"assets/{name}.sdf.toml").write_text(MUG)
     Path("assets/cup.toml").write_text('source = "cup.sdf.toml"\nheight = 2')
     options = {key: value for key, value in QUICK.items() if key != "no_cache"}
-    assets = {Path(each["output"]).name: each for each in polykiln.build("assets", "out", jobs=1, **options)["assets"]}
+    assets = {
+        Path(each["output"]).name: each
+        for each in polykiln.build("assets", "out", jobs=1, cache_dir="cache", **options)["assets"]
+    }
     heights = {name: np.ptp(Asset(report).corners()[..., 1]) for name, report in assets.items()}
     assert heights == pytest.approx({"mug.glb": 0.1, "cup.glb": 2}, rel=0.05)
 

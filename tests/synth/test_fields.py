@@ -95,6 +95,14 @@ def test_paint_moves_nothing():
     assert (found[heights < -0.05] == RED).all()
 
 
+@pytest.mark.parametrize("how", [{"op": "paint"}, {"op": "emboss", "depth": 0.05}])
+def test_a_stamp_s_colours_hold_deep_inside_it(how):
+    # Near the top of the ball, the stamp's nearest side is its blue cut.
+    stamp = [CUBE | {"scale": 5, "color": RED}, BALL | {"op": "subtract", "position": [0, 4, 0], "color": BLUE}]
+    mesh = meshed(BALL, {"edits": stamp} | how, resolution=64)
+    assert mesh.metadata["colors"][mesh.vertices[:, 1].argmax()].tolist() == BLUE
+
+
 @pytest.mark.parametrize("kind", ["perlin", "veins", "cells", "cracks"])
 def test_noise_stays_within_its_depth_and_colours_the_grooves(kind):
     mesh = meshed(BALL | {"color": RED, "noise": {"kind": kind, "size": 0.7, "depth": 0.05, "color": BLUE}})

@@ -272,7 +272,7 @@ def _needs(
     left, right = _span(scratch, left_end, outer), _span(scratch, right_end, inner)
     blend = max(row[BLEND], demand.color_blur)
     if kind == PAINT:
-        return True, paints and right[0] < blend, window, (-blend, blend)
+        return True, paints and right[0] < blend, window, (-np.inf, blend)
     floor, ceiling = _signed(window, outer)
     left_ceiling, right_ceiling = min(ceiling, right[1]) + blend, min(ceiling, left[1]) + blend
     if right[0] >= right_ceiling:
@@ -286,4 +286,5 @@ def _needs(
     if paints and not row[TAKES_COLOR]:
         left_ceiling = np.inf  # the cut shows the colour of what it cuts, however deep
     needs_left = kind == EMBOSS or left[0] < left_ceiling
-    return needs_left, True, _signed((floor, left_ceiling), outer), _signed((floor, right_ceiling), inner)
+    right_floor = -np.inf if paints and kind == EMBOSS else floor  # as with paint, its colour shows from deep inside
+    return needs_left, True, _signed((floor, left_ceiling), outer), _signed((right_floor, right_ceiling), inner)
