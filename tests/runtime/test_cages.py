@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from built_scenes import at
 from displaced_models import layer
-from drawn import alone, degrees_between, picture, unit, view
+from drawn import alone, degrees_between, normals_in, picture, unit, view
 from plan_cages import CUBE, cage, grid, line, refined_limit, star
 from rigged_scenes import arm, chain_skin
 from scipy.spatial import KDTree
@@ -210,6 +210,14 @@ def test_a_cage_too_costly_to_analyse_is_drawn_by_global_tables(monkeypatch):
     renderer = tessellating(smooth(alone(CAGES["polygons"]), tessellation=4))
     assert "too tangled" in renderer.cast.warnings[0]
     assert gap(refined_limit(CAGES["polygons"], 2)[2], refined_vertices(renderer)["position"]) < 1e-5
+
+
+def test_a_crease_narrower_than_the_triangles_is_not_smeared_over_them():
+    edges = {tuple(sorted((face[n - 1], face[n]))) for face in CUBE[1] for n in range(4)}
+    renderer = tessellating(smooth(alone(cage(*CUBE, creases=[(*edge, 6) for edge in edges]))))
+    pixels = picture(renderer, view([0, 0, 6]), "normals")
+    assert renderer.statistics().triangles < 200
+    assert degrees_between(normals_in(pixels[12:60, 24:72]), np.array([0, 0, 1])).max() < 1
 
 
 def test_both_methods_give_one_picture():

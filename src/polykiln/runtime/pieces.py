@@ -8,7 +8,7 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.material import Material
-from polykiln.core.mesh import PolyMesh
+from polykiln.core.mesh import INFINITELY_SHARP, PolyMesh
 from polykiln.formats.gltf.displacement import DIRECTION
 from polykiln.formats.gltf.write_meshes import Primitive, build_primitives
 from polykiln.geometry.normals import shading_normals
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from polykiln.runtime.subdivision.cages import DrawnCage
 
 # Of a cage's patches: where a vertex is in its face, with that face's number; the point that it shares with other
-# faces; and the control point that it moves with.
-PLACE, POINT, CARRIER = "_PLACE", "_POINT", "_CARRIER"
+# faces; the control point that it moves with; and the sharpness of its face's semi-sharp edges and corners.
+PLACE, POINT, CARRIER, SHARPNESS = "_PLACE", "_POINT", "_CARRIER", "_SHARPNESS"
 _WHITE = 0xFFFFFFFF
 
 
@@ -136,6 +136,9 @@ def vertex_rows(primitive: Primitive) -> Array:
     attributes = primitive.attributes
     rows = VERTEX.zeros(len(attributes["POSITION"]))
     rows["position"] = attributes.get(PLACE, attributes["POSITION"])
+    if SHARPNESS in attributes:
+        shares = np.rint(attributes[SHARPNESS] * (255 / INFINITELY_SHARP)).astype(np.uint8, order="C")
+        rows["normal"], rows["tangent"] = shares.view(np.uint32).T
     if "NORMAL" in attributes:
         rows["normal"] = pack_directions(attributes["NORMAL"])
     if (tangents := attributes.get("TANGENT")) is not None:

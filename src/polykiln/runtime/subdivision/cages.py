@@ -16,9 +16,10 @@ from polykiln.geometry.skinning import strongest
 from polykiln.geometry.subdivision.adaptive import TooCostly, analyse, analyse_uvs, evaluate
 from polykiln.geometry.subdivision.faces import face_uvs
 from polykiln.geometry.subdivision.limit import Limit
-from polykiln.geometry.subdivision.topology import topology_of
-from polykiln.runtime.pieces import CARRIER, PLACE, POINT
+from polykiln.geometry.subdivision.topology import Topology, topology_of
+from polykiln.runtime.pieces import CARRIER, PLACE, POINT, SHARPNESS
 from polykiln.runtime.subdivision.base import Faces, base_of
+from polykiln.runtime.subdivision.rounding import sharpness_of
 from polykiln.runtime.world import Placement
 
 
@@ -44,9 +45,9 @@ class DrawnCage:
                 self.warning = f"A cage is drawn by global tables, with no displacement: {error}"
         nothing = {"POSITION": np.zeros((0, 3), np.float32)}
         named = [Primitive(number, np.zeros(0, np.uint32), nothing, []) for number in numbers]
-        self.primitives = self._patches(self.plans) if self.plans else named
+        self.primitives = self._patches(self.plans, topology) if self.plans else named
 
-    def _patches(self, plans: Plans) -> list[Primitive]:
+    def _patches(self, plans: Plans, topology: Topology) -> list[Primitive]:
         mesh, faces = self.mesh, Faces(self.mesh)
         base = base_of(mesh, faces, plans)
         attributes = {
@@ -54,6 +55,7 @@ class DrawnCage:
             PLACE: np.column_stack([base.places, base.faces]),
             POINT: base.points[:, None].astype(np.int32),
             CARRIER: mesh.corners[base.corners],
+            SHARPNESS: sharpness_of(topology, faces)[base.faces],
         }
         attributes |= {f"TEXCOORD_{number}": faces.linear(uvs, base) for number, uvs in enumerate(mesh.uv_sets[:2])}
         if self.wears_ptex:

@@ -54,21 +54,28 @@ fn sample_at(tile: Tile, point: vec2u, distances: Distances) -> Sample {
     var step = 0.0;
     var alongs: mat2x3f;
     var rises: mat2x3f;
-    // From one call: the point, its owner's, then a pair on either side of it along two edges.
-    for (var turn = 0u; turn < select(2u, 6u, has_own_normals); turn++) {
+    // From one call: the point, its owner's, a pair on either side of it along two edges, then one beside a crease.
+    for (var turn = 0u; turn < 7u; turn++) {
+        turn = select(turn, 6u, turn == 2u && !has_own_normals);
         var place = own;
+        var segment = 0.0;
         if turn == 1u {
             if owner.patch_number == own.patch_number {
                 continue;
             }
             place = owner;
+        } else if turn == 6u {
+            if edge_under(point) == INSIDE || !is_rounded(own) {
+                break;
+            }
+            segment = 2.0 * slope_step(own, distances);
         } else if turn > 1u {
             if turn == 2u {
                 step = slope_step(sloped, distances);
             }
             place = nudged(sloped, turn - 2u, step);
         }
-        let spot = spot_at(place);
+        let spot = spot_at(place, segment);
         let footing = spot.footing;
         if turn == 0u {
             sample = Sample(vec3f(), footing.weights, footing.normal, footing.tangent, footing.uvs);
@@ -80,6 +87,9 @@ fn sample_at(tile: Tile, point: vec2u, distances: Distances) -> Sample {
             if instances[place.instance].layer_count > 0u && dot(unit(footing.normal), unit(sample.normal)) > 0.999 {
                 sloped = place;
             }
+        } else if turn == 6u {
+            sample.normal = footing.normal;
+            sample.tangent = footing.tangent;
         } else {
             let sign = select(1.0, -1.0, (turn & 1u) == 1u);
             alongs[turn / 2u - 1u] += sign * footing.position;

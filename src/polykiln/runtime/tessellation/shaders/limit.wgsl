@@ -149,6 +149,27 @@ fn jet_at(row: u32, first_point: u32, first_support: u32, place: vec2f) -> Jet {
     return Jet(jet.value, sign * select(jet.along_u, -jet.along_v, is_odd), sign * select(jet.along_v, jet.along_u, is_odd), jet.tension);
 }
 
+// A semi-sharp crease turns the normal within a strip. Where segments are wider than that, a vertex on the crease takes
+// the normal from beside the strip, or its own would be smeared over whole triangles.
+fn insets_of(packed: u32, segment: f32) -> vec4f {
+    let widths = exp2(-INFINITELY_SHARP * unpack4x8unorm(packed));
+    return clamp((segment - widths) / 3.0, vec4f(), widths);
+}
+
+// A base vertex of a cage holds the sharpness of its face's edges as its normal, and of its corners as its tangent.
+fn beside_creases(place: vec2f, corner: Vertex, segment: f32) -> vec2f {
+    let edges = insets_of(corner.normal, segment);
+    let sides = vec2u(place > vec2f(0.5));
+    let at_corner = insets_of(corner.tangent, segment)[(sides.x ^ sides.y) + 2u * sides.y];
+    let both = select(0.0, at_corner, all(abs(place - 0.5) > vec2f(0.5 - at_corner)));
+    return clamp(place, max(edges.wx, vec2f(both)), 1.0 - max(edges.yz, vec2f(both)));
+}
+
+fn is_rounded(place: Place) -> bool {
+    let corner = vertex_at(place.instance, place.patch_number, 0u);
+    return HAS_CAGES && instances[place.instance].surface == SURFACE_LIMIT && (corner.normal | corner.tangent) != 0u;
+}
+
 // A base vertex of a cage holds a point of a face as its position: u, v, and the face's number.
 fn on_limit(instance_number: u32, flat: Footing, face: u32) -> Footing {
     let instance = &instances[instance_number];

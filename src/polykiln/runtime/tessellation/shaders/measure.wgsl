@@ -35,7 +35,7 @@ fn sample_point(window: Window, number: u32) {
     var last: vec3f;
     var uv: vec2f;
     for (var turn = 0u; turn <= u32(owner.patch_number != own.patch_number); turn++) {
-        let spot = spot_at(place);
+        let spot = spot_at(place, 0.0);
         atomicMax(&amplitude, bitcast<u32>(length(spot.offset)));
         last = spot.footing.position + spot.offset;
         uv = spot.footing.uvs.xy;

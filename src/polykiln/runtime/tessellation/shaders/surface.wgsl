@@ -56,8 +56,8 @@ fn patterned(place: Place) -> vec3f {
     return weights_of(point);
 }
 
-// By the patch's own data, with no regard to owners.
-fn spot_at(place: Place) -> Spot {
+// By the patch's own data, with no regard to owners. With a `segment`, it is where triangles so long take normals from.
+fn spot_at(place: Place, segment: f32) -> Spot {
     let corners = corners_of(place);
     let weights = patterned(place);
     var footing = Footing(
@@ -73,6 +73,9 @@ fn spot_at(place: Place) -> Spot {
         return Spot(footing, smoothing_at(place, weights), vec3f());
     }
     if HAS_CAGES && surface == SURFACE_LIMIT {
+        if segment > 0.0 {
+            footing.position = vec3f(beside_creases(footing.position.xy, corners[0], segment), 0.0);
+        }
         footing = on_limit(place.instance, footing, u32(corners[0].position.z));
     }
     return displaced(place, footing);

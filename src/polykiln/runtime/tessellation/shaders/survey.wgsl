@@ -107,7 +107,7 @@ fn start(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) grou
         }
         var corners: array<vec3f, 3>;
         for (var corner = 0u; corner < 3u; corner++) {
-            let spot = spot_at(owner_of(Place(tile.instance, tile.patch_number, corner_point(corner))));
+            let spot = spot_at(owner_of(Place(tile.instance, tile.patch_number, corner_point(corner))), 0.0);
             corners[corner] = point_by((*instance).world_from_mesh, spot.footing.position + spot.offset);
         }
         tile.a = corners[0];
