@@ -20,8 +20,9 @@ from polykiln.geometry.subdivision.uvs import uv_cage
 from polykiln.geometry.texture_sampling import corner_shares, interpolate
 
 _ROUNDS, _STEPS = 6, 10
-# The price of a point's distance from its own limit. Without it the cage zigzags after detail, and normals ripple.
-_FAIRNESS = 0.03
+# The price of a point's distance from its own limit. Detail is better left to the heights: a cage that zigzags after
+# it has rippled normals, which the triangle levels cannot follow.
+_FAIRNESS = 1.0
 # The source's points pull less than the surface's own, so that an outgrowth that no quad covers bends little.
 _OUTREACH = 0.5
 _SAMPLES_PER_FACE = 6

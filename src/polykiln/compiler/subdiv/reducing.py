@@ -27,7 +27,7 @@ from polykiln.geometry.subdivision.uniform import subdivide
 _HEADROOM = 4
 # A split makes four triangles of each in a quad, and six of one that is left alone.
 _GROWTH = 4.3
-_ATTEMPTS, _FEWEST_TRIANGLES = 4, 12
+_ATTEMPTS, _FEWEST_TRIANGLES, _LEAST_SHARE = 4, 12, 0.95
 # Against a face with an irregular corner, what a regular one costs to draw, and what one with a plan of its own does.
 _REGULAR_COST, _UNSHARED_COST = 0.1, 3.0
 
@@ -60,16 +60,18 @@ def reduced_cage(
 
 
 def _to_split(net_of: Callable[[int], Net | None], triangles: int) -> PolyMesh | None:
-    """A cage that has at most so many once it is split."""
-    count = int(triangles / _GROWTH)
+    """A cage that has nearly so many once it is split, and no more."""
+    count, fitting = int(triangles / _GROWTH), []
     for _ in range(_ATTEMPTS):
         if count < _FEWEST_TRIANGLES or (net := net_of(count)) is None:
-            return None
+            break
         cage = quad_cage(net)
-        if 2 * len(cage.corners) <= triangles:
-            return cage
-        count = int(0.99 * len(net.faces) * triangles / (2 * len(cage.corners)))
-    return None
+        if (share := 2 * len(cage.corners) / triangles) <= 1:
+            fitting.append(cage)
+        if _LEAST_SHARE <= share <= 1:
+            break
+        count = min(int(count * (1 + _LEAST_SHARE) / 2 / share), triangles // 2)
+    return max(fitting, key=lambda cage: len(cage.corners), default=None)
 
 
 def _cost(quads: PolyMesh) -> float:
