@@ -97,10 +97,10 @@ def test_paint_moves_nothing():
 
 @pytest.mark.parametrize("how", [{"op": "paint"}, {"op": "emboss", "depth": 0.05}])
 def test_a_stamp_s_colours_hold_deep_inside_it(how):
-    # Near the top of the ball, the stamp's nearest side is its blue cut.
+    # Over the upper half of the ball, the stamp's nearest side is its blue cut.
     stamp = [CUBE | {"scale": 5, "color": RED}, BALL | {"op": "subtract", "position": [0, 4, 0], "color": BLUE}]
     mesh = meshed(BALL, {"edits": stamp} | how, resolution=64)
-    assert mesh.metadata["colors"][mesh.vertices[:, 1].argmax()].tolist() == BLUE
+    assert (mesh.metadata["colors"][mesh.vertices[:, 1] > 0] == BLUE).all()
 
 
 @pytest.mark.parametrize("kind", ["perlin", "veins", "cells", "cracks"])
