@@ -8,6 +8,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, PolyMesh
+from polykiln.core.parallel import parallel_map, ranges
 from polykiln.core.scene import Scene
 from polykiln.formats.placing import placed_meshes
 from polykiln.formats.polygons import face_sizes, spans, split_vertices, starts_of
@@ -28,7 +29,8 @@ def encode_ply(scene: Scene, file_name: str) -> dict[str, bytes]:
     sizes = np.concatenate([face_sizes(mesh) for mesh in meshes])
     size_type = "u1" if sizes.max() < 256 else "i4"
     firsts = starts_of(np.array([len(mesh.positions) for mesh in meshes]))
-    corners = np.concatenate([mesh.corners + first for mesh, first in zip(meshes, firsts, strict=False)])
+    others = [mesh.corners + first for mesh, first in zip(meshes[1:], firsts[1:], strict=False)]
+    corners = np.concatenate([meshes[0].corners, *others]) if others else np.ascontiguousarray(meshes[0].corners)
     header = [
         "ply",
         "format binary_little_endian 1.0",
@@ -95,21 +97,30 @@ def _vertex_records(meshes: list[PolyMesh]) -> Array:
     if any(uvs := [mesh.uv_sets[0] if mesh.uv_sets else None for mesh in meshes]):
         columns |= zip("st", flip_v(joined(uvs, 2, 0)).T, strict=True)
     if any(colors := [mesh.colors for mesh in meshes]):
-        *channels, alpha = joined(colors, 4, 1).clip(0, 1).T
-        shares = [*map(linear_to_srgb, channels), *([alpha] if (alpha < 1).any() else [])]
-        encoded = [(share * 255).round().astype(np.uint8) for share in shares]
-        columns |= zip(("red", "green", "blue", "alpha"), encoded, strict=False)
+        linear = joined(colors, 4, 1)
+        encoded = np.concatenate(
+            parallel_map(lambda span: _bytes_of(linear[slice(*span)]), ranges(len(linear), 1 << 15))
+        )
+        names = ("red", "green", "blue", "alpha")[: 4 if (linear[:, 3] < 1).any() else 3]
+        columns |= zip(names, encoded.T, strict=False)
     records = np.empty(len(positions), [(name, column.dtype.newbyteorder("<")) for name, column in columns.items()])
     for name, column in columns.items():
         records[name] = column
     return records
 
 
+def _bytes_of(colors: Array) -> Array:
+    shares = colors.clip(0, 1)
+    shares[:, :3] = linear_to_srgb(shares[:, :3])
+    return np.asarray((shares * 255).round(), np.uint8)
+
+
 def _face_records(sizes: Array, corners: Array, texture_numbers: Array | None) -> Array:
     """The bytes of each face: its size, its corners, and perhaps its texture."""
-    counts, last = sizes.astype(np.int64), [] if texture_numbers is None else [texture_numbers]
-    if (counts == counts[0]).all():
+    last = [] if texture_numbers is None else [texture_numbers]
+    if (sizes == sizes[0]).all():
         return np.hstack([each.view(np.uint8).reshape(len(sizes), -1) for each in (sizes, corners, *last)]).reshape(-1)
+    counts = sizes.astype(np.int64)
     lengths = sizes.itemsize + 4 * (counts + len(last))
     ends = np.cumsum(lengths)
     data = np.empty(ends[-1], np.uint8)

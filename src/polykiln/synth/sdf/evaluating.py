@@ -31,6 +31,7 @@ from polykiln.synth.sdf.program import (
     SPHERE,
     TAKES_COLOR,
     TORUS,
+    UNION,
     Program,
     Tapes,
     matrix_of,
@@ -129,8 +130,12 @@ def _evaluate(
 @inline
 def _run(program: Program, tape: Array, scratch: _Scratch, count: int, cell: float, paints: bool) -> None:
     top = -1
-    for step in tape:
-        kind, row = program.kinds[step], program.rows[step]
+    for place in range(len(tape)):
+        kind, row = program.kinds[tape[place]], program.rows[tape[place]]
+        if kind == NOISE and place + 1 < len(tape) and program.kinds[tape[place + 1]] == UNION:
+            margin = abs(row[DEPTH]) + (cell if paints else 1e-6 * cell)
+            if _is_outweighed(program.rows[tape[place + 1]], margin, scratch, top, count):
+                continue
         if kind < LATHE or kind == CLOSE:
             top += 1
             _shape(kind, row, scratch, count, scratch.stack[top])
@@ -151,6 +156,16 @@ def _run(program: Program, tape: Array, scratch: _Scratch, count: int, cell: flo
         else:
             top -= 1
             _join(kind, row, scratch, top, count, cell, paints)
+
+
+@inline
+def _is_outweighed(union: Array, margin: float, scratch: _Scratch, top: int, count: int) -> bool:
+    """Whether the union would take its left side at every point, even if the right moved by `margin`."""
+    lefts, rights, outer, inner = scratch.stack[top - 1], scratch.stack[top], union[OUTER_SIGN], union[INNER_SIGN]
+    near, reach = 0, union[BLEND] + margin
+    for at in range(count):
+        near += inner * rights[at] - outer * lefts[at] < reach
+    return near == 0
 
 
 @inline

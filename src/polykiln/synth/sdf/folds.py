@@ -7,11 +7,11 @@ import numpy as np
 from polykiln.core.arrays import BOOL_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import run_ranges
-from polykiln.geometry.grouping import rows_where, take_rows
+from polykiln.geometry.grouping import rows_where
 from polykiln.geometry.topology import VertexCorners, corners_by_vertex, next_corner, previous_corner
 from polykiln.geometry.vectors import area_normal, dot, length, load, subtract
 
-_GONE = -1
+GONE = -1
 # A triangle is at fault if it turns this far from the field's normal, or is this thin, in cells.
 _LEAST_COSINE, _LEAST_WIDTH = 0.1, 0.02
 # In cells. How far a collapse may lift a sound triangle off its plane: in the first round hardly, to spare every edge.
@@ -31,18 +31,16 @@ class _Fans(NamedTuple):
     corners: I32_2D  # room for two vertices' own
 
 
-def without_folds(positions: F32_2D, faces: I32_2D, normals: F32_2D) -> I32_2D:
-    """The faces that are left, which are as closed and manifold as before. No vertex moves. `faces` is overwritten."""
+def collapse_folds(positions: F32_2D, faces: I32_2D, normals: F32_2D) -> None:
+    """Faces that go start with `GONE`. The rest are as closed and manifold as before, and no vertex moves."""
     surface, is_faulty = _Surface(positions, faces, normals), np.empty(len(faces), np.bool_)
     run_ranges(_find, len(faces), surface, is_faulty)
     if not is_faulty.any():
-        return faces
+        return
     merged, room = np.arange(len(positions), dtype=np.int32), np.empty((2, _MOST_VALENCE), np.int32)
     fans = _Fans(corners_by_vertex(faces, len(positions)), merged, room)
     for lift in _LIFTS:
         _mend(surface, fans, rows_where(np.asarray, is_faulty), lift, is_faulty)
-    del fans
-    return take_rows(faces, rows_where(lambda some: some[:, 0] != _GONE, faces))
 
 
 @inline
@@ -84,7 +82,7 @@ def _gather(faces: Array, fans: _Fans, vertex: int, corners: Array) -> int:
     count, member = 0, vertex
     while True:
         for corner in fans.around.corners[fans.around.starts[member] : fans.around.starts[member + 1]]:
-            if faces[corner // 3, 0] != _GONE:
+            if faces[corner // 3, 0] != GONE:
                 if count == _MOST_VALENCE:
                     return 0
                 corners[count] = corner
@@ -130,7 +128,7 @@ def _collapse(surface: _Surface, fans: _Fans, gone: int, kept: int, is_faulty: A
     for corner in fans.corners[0, : _gather(faces, fans, gone, fans.corners[0])]:
         face, (ahead, behind) = corner // 3, _others(faces, corner)
         if ahead == kept or behind == kept:
-            faces[face, 0], is_faulty[face] = _GONE, False
+            faces[face, 0], is_faulty[face] = GONE, False
         else:
             faces[face, corner % 3], is_faulty[face] = kept, _is_faulty(surface, face, kept, ahead, behind)
     fans.merged[gone], fans.merged[kept] = fans.merged[kept], fans.merged[gone]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polykiln.core.arrays import F32_2D, F64_1D, I32_2D
+from polykiln.core.arrays import BOOL_1D, F32_2D, F64_1D, I32_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.geometry.compact import renumber_used
@@ -16,7 +16,7 @@ from polykiln.synth.sdf.cells import Cells, sampled
 from polykiln.synth.sdf.crossings import crossed_edges, crossings_of
 from polykiln.synth.sdf.edits import Field
 from polykiln.synth.sdf.evaluating import Grid, colors, distances
-from polykiln.synth.sdf.folds import without_folds
+from polykiln.synth.sdf.folds import GONE, collapse_folds
 from polykiln.synth.sdf.lowering import lowered
 from polykiln.synth.sdf.octree import Bounds, Cubes, bounds_of, bricks_of
 from polykiln.synth.sdf.program import Program
@@ -52,7 +52,10 @@ def mesh_field(field: Field) -> Meshed:
     positions, vertex_colors, normals = _vertices(program, grid, cells, plain, painted)
     faces = triangles_of(cells, positions, normals)
     del cells, plain, painted
-    faces = _without_specks(without_folds(positions, faces, normals), len(positions))
+    is_kept = _outside_specks(faces, len(positions))
+    collapse_folds(positions, faces, normals)
+    del normals
+    faces = take_rows(faces, rows_where(np.asarray, is_kept & (faces[:, 0] != GONE)))
     if not len(faces):
         raise _nothing_left(field)
     faces, kept = renumber_used(faces, len(positions))
@@ -61,8 +64,11 @@ def mesh_field(field: Field) -> Meshed:
     # Float32 could not hold a small solid that is far from zero.
     is_far = np.abs(bounds.low + bounds.high).max() > 8 * grid.cell * field.resolution
     origin = (bounds.low + bounds.high) / 2 * is_far
-    for start, stop in ranges(len(positions), 1 << 16):
-        positions[start:stop] = positions[start:stop] * np.float64(grid.cell) + (grid[:3] - origin)
+
+    def leave_grid(span: tuple[int, int]) -> None:
+        positions[slice(*span)] = positions[slice(*span)] * np.float64(grid.cell) + (grid[:3] - origin)
+
+    parallel_map(leave_grid, ranges(len(positions), 1 << 16))
     return Meshed(positions, faces, vertex_colors, origin, grid.cell)
 
 
@@ -96,11 +102,11 @@ def _vertices(
     return positions, found, normals
 
 
-def _without_specks(faces: I32_2D, vertex_count: int) -> I32_2D:
+def _outside_specks(faces: I32_2D, vertex_count: int) -> BOOL_1D:
     pieces, count = face_components(faces, vertex_count)
     sizes = np.zeros(count, np.int64)
     np.add.at(sizes, pieces, 1)
-    return faces if sizes.min() > _SPECK else take_rows(faces, rows_where((sizes > _SPECK).take, pieces))
+    return take_rows(sizes > _SPECK, pieces)
 
 
 def _nothing_left(field: Field) -> PolykilnError:

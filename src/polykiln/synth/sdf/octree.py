@@ -8,7 +8,7 @@ import numpy as np
 from polykiln.core.arrays import F64_1D, F64_2D, I64_1D, I64_2D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.synth.sdf.evaluating import Grid
+from polykiln.synth.sdf.evaluating import Grid, distances
 from polykiln.synth.sdf.program import Program, Tapes, whole_tape
 from polykiln.synth.sdf.pruning import Demand, pruned
 
@@ -20,8 +20,8 @@ _OCTANTS = np.array(list(np.ndindex(2, 2, 2)))
 BALL = 1.02 * math.sqrt(3) / 2
 # In cells. Only values this near to zero place vertices.
 _WINDOW = 2.0
-# Enough to bound a solid within a per cent or so, in a few hundredths of a second.
-_BOUNDING_CUBES, _BOUNDING_STEPS, _BOUNDING_DETAIL = 20_000, 2_000_000, 2048
+# Enough to bound a solid within a per cent or two, in a tenth of a second or two.
+_BOUNDING_CUBES, _BOUNDING_STEPS, _BOUNDING_DETAIL = 100_000, 2_000_000, 2048
 _STEPS_PER_TASK = 200_000
 
 
@@ -38,7 +38,7 @@ class Cubes(NamedTuple):
 class Bounds(NamedTuple):
     low: F64_1D
     high: F64_1D
-    is_solid: bool  # whether some cube was seen to lie wholly inside
+    is_solid: bool  # whether some point was seen to lie inside
 
 
 def bounds_of(program: Program, reach: float) -> Bounds | None:
@@ -49,13 +49,15 @@ def bounds_of(program: Program, reach: float) -> Bounds | None:
     while True:
         side /= 2
         cubes, inside = _split(program, cubes, chosen, origin, side, Demand(BALL * side, 0.01 * side, 0.0))
-        inner_low = np.vstack([inner_low, origin + side * inside]).min(axis=0)
-        inner_high = np.vstack([inner_high, origin + side * (inside + 1)]).max(axis=0)
         lows = origin + side * cubes.places
+        centers = lows + side / 2
+        values = distances(program, cubes.tapes, Grid(0, 0, 0, 1), np.arange(len(lows) + 1), centers.T.copy())
+        within = np.vstack([origin + side * inside, origin + side * (inside + 1), centers[values < 0]])
+        inner_low, inner_high = np.vstack([inner_low, within]).min(axis=0), np.vstack([inner_high, within]).max(axis=0)
         low, high = np.vstack([inner_low, lows]).min(axis=0), np.vstack([inner_high, lows + side]).max(axis=0)
         if not (low < high).all():
             return None
-        chosen = np.flatnonzero(((lows < inner_low - side / 2) | (lows > inner_high - side / 2)).any(axis=1))
+        chosen = np.flatnonzero((np.maximum(inner_low - lows, lows + side - inner_high) > 1e-6 * side).any(axis=1))
         is_costly = len(chosen) > _BOUNDING_CUBES or np.diff(cubes.tapes.starts)[chosen].sum() > _BOUNDING_STEPS
         if is_costly or not len(chosen) or side < max((high - low).max() / _BOUNDING_DETAIL, 1e-13 * reach):
             return Bounds(low, high, bool(np.isfinite(inner_low).all()))
