@@ -6,6 +6,7 @@ on an edge, so a hundred plans serve the cage where thousands would be needed.
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,31 +33,38 @@ _ATTEMPTS, _FEWEST_TRIANGLES, _LEAST_SHARE = 4, 12, 0.95
 _REGULAR_COST, _UNSHARED_COST = 0.1, 3.0
 
 
+class _Way(NamedTuple):
+    method: str
+    is_split: bool = True
+    has_creases: bool = True
+
+
 def reduced_cage(
     source: Mesh, triangles: int, guide: Guide, locator: PartLocator, error_of: Callable[[Mesh], float]
 ) -> tuple[PolyMesh, str]:
-    """With how it was made. Of three ways, it is the one with the least product of error and cost to draw."""
+    """With how it was made. Of several ways, it is the one with the least product of error and cost to draw."""
     hard, area = hard_edges(source), float(face_areas(source.positions, source.faces).sum(dtype=float))
     start = simplify(source, triangles=triangles, guide=guide)
 
-    def net_of(method: str, count: int) -> Net | None:
-        reduced = simplify(start, triangles=count * (_HEADROOM if method == "remeshed" else 1), guide=guide)
-        net = creased_net(reduced, source, hard, math.sqrt(2 * area / count))
-        return remeshed(net, count) if method == "remeshed" else net
+    def net_of(way: _Way, count: int) -> Net | None:
+        reduced = simplify(start, triangles=count * (_HEADROOM if way.method == "remeshed" else 1), guide=guide)
+        net = creased_net(reduced, source, hard if way.has_creases else hard[:0], math.sqrt(2 * area / count))
+        return remeshed(net, count) if way.method == "remeshed" else net
 
-    def attempt(way: tuple[str, bool]) -> tuple[float, PolyMesh, str] | None:
-        method, is_split = way
-        if not is_split:
+    def attempt(way: _Way) -> tuple[float, PolyMesh, str] | None:
+        if not way.is_split:
             cage = quad_cage(creased_net(start, source, hard, math.sqrt(2 * area / triangles)))
-        elif coarse := _to_split(lambda count: net_of(method, count), triangles):
+        elif coarse := _to_split(lambda count: net_of(way, count), triangles):
             cage = subdivide(fitted(coarse, source, locator), 1)
         else:
             return None
         cage = fitted(cage, source, locator)
-        return error_of(limit_mesh(cage, 1)) * (_cost(cage) if is_split else _UNSHARED_COST), cage, method
+        return error_of(limit_mesh(cage, 1)) * (_cost(cage) if way.is_split else _UNSHARED_COST), cage, way.method
 
-    made = parallel_map(attempt, [("remeshed", True), ("reduced", True), ("reduced", False)])
-    return min(filter(None, made), key=lambda each: each[0])[1:]
+    ways = [_Way("remeshed"), _Way("reduced"), _Way("reduced", is_split=False)]
+    # The hard edges of a fine relief would take the faces that the shape needs.
+    ways += [_Way("remeshed", has_creases=False)] * bool(len(hard))
+    return min(filter(None, parallel_map(attempt, ways)), key=lambda each: each[0])[1:]
 
 
 def _to_split(net_of: Callable[[int], Net | None], triangles: int) -> PolyMesh | None:
@@ -78,4 +86,6 @@ def _cost(quads: PolyMesh) -> float:
     topology = topology_of(quads)
     is_irregular = np.bincount(quads.corners) != 4
     is_irregular[topology.edges[topology.edge_face_counts == 1]] = False
+    if quads.creases:
+        is_irregular[quads.creases.vertices] = True
     return _REGULAR_COST + float(is_irregular[quads.corners].reshape(-1, 4).any(axis=1).mean())
