@@ -103,8 +103,9 @@ def test_edges_are_shaded_as_hard_however_small_the_triangles(angle, is_crisp):
     assert (np.abs(normals).max(axis=1).min() > 0.999) == is_crisp
 
 
-def test_what_is_thinner_than_a_cell_is_warned_of(capsys):
-    Path("mug.sdf.toml").write_text(MUG.replace("tube_radius = 0.006", "tube_radius = 5e-4").replace("blend", "#"))
+@pytest.mark.parametrize("thin", ["tube_radius = 5e-4", "tube_radius = 0.006\nscale = [1, 0.05, 1]"])
+def test_what_is_thinner_than_a_cell_is_warned_of(thin, capsys):
+    Path("mug.sdf.toml").write_text(MUG.replace("tube_radius = 0.006", thin).replace("blend", "#"))
     assert run(["convert", "mug.sdf.toml", "mug.ply", "--json"]) == 0
     (text,) = (each for each in json.loads(capsys.readouterr().out)["warnings"] if "Thinner" in each)
     assert "pieces: edit 2 ('handle')." in text
@@ -113,7 +114,12 @@ def test_what_is_thinner_than_a_cell_is_warned_of(capsys):
 @pytest.mark.parametrize(
     ("field", "message"),
     [
-        ({"version": 2, "edits": [BALL]}, "version 1, not 2"),
+        ({"version": 2, "edits": [BALL]}, "version 2, .* Upgrade polykiln"),
+        ({"version": "new", "edits": [BALL]}, "version must be a whole number"),
+        ({"edits": [{"shape": "plane"}]}, r"not 'plane'\. Use a large box"),
+        ({"edits": [BALL | {"mirror": "xz"}]}, "List several"),
+        ({"edits": [BALL | {"noise": {"size": 1, "depth": 0.1, "cover": 0.2}}]}, "no color to spread"),
+        ({"edits": [BALL | {"repeat": {"count": 2, "step": [3, 0, 0], "center": [1, 0, 0]}}]}, "has a center"),
         ({"edits": []}, "one or more tables"),
         ({"edits": [{"shape": "cube"}]}, "in edit 1, shape must be .* Did you mean box"),
         ({"edits": [{"shape": "sphere"}]}, "radius is missing"),
@@ -131,7 +137,7 @@ def test_what_is_thinner_than_a_cell_is_warned_of(capsys):
         ),
         ({"edits": [{"shape": "box", "size": [1, 1e-5, 1]}], "resolution": 16}, "thicker than a cell"),
         ({"edits": [BALL | {"repeat": [{"count": 9999, "around": "y"}] * 3}]}, "past 500,000 steps"),
-        ({"edits": [BALL], "resolution": 4096}, "too intricate"),
+        ({"edits": [BALL], "resolution": 4096}, "too intricate .* 1,000,000 bricks"),
     ],
 )
 def test_a_bad_field_is_refused_with_its_cause(field, message):

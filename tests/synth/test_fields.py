@@ -8,8 +8,11 @@ from field_oracle import assert_closed_and_manifold, meshed, random_edits
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+from polykiln import PolykilnError
 from polykiln.core.parallel import using_threads
 from polykiln.pipeline.fields.parsing import parse_field
+from polykiln.synth.sdf import cells as sampling
+from polykiln.synth.sdf import limits, octree
 from polykiln.synth.sdf.cells import sampled
 from polykiln.synth.sdf.evaluating import colors, distances
 from polykiln.synth.sdf.lowering import lowered
@@ -141,6 +144,39 @@ def test_sparse_evaluation_gives_what_the_whole_field_does_on_the_whole_grid(see
 
 def test_noise_finer_than_the_grid_is_still_manifold():
     assert_closed_and_manifold(meshed(BALL | {"noise": {"size": 0.07, "depth": 0.6}}, resolution=28))
+
+
+@pytest.mark.parametrize("name", ["CELLS", "BRICKS", "STEPS"])
+def test_a_limit_is_exact_and_a_field_well_past_it_is_refused_before_the_work(name, monkeypatch):
+    field = parse_field({"edits": [BALL, CUBE | {"scale": 0.2, "position": [1, 0, 0], "blend": 0.1}]})
+    program, reach = lowered(field.edits, field.color)
+    grid = grid_over(bounds_of(program, reach), 300)
+    bricks = bricks_of(program, grid, 304)
+    needs = {"BRICKS": len(bricks.places), "STEPS": len(bricks.tapes.steps)}
+    need = needs.get(name) or np.count_nonzero(sampled(program, grid, bricks)[0].cases)
+
+    def work(most):
+        monkeypatch.setattr(limits, name, limits.Limit(most, "things"))
+        return bricks_of(program, grid, 304) if name in needs else sampled(program, grid, bricks)
+
+    work(need)
+    with pytest.raises(PolykilnError, match=f"over {need - 1:,} things"):
+        work(need - 1)
+    # A sample alone refuses it, since counting would come later.
+    monkeypatch.setattr(sampling, "parallel_map", None)
+    monkeypatch.setattr(octree, "ranges", lambda count, grain: [(0, count)] if count < 1000 else None)
+    with pytest.raises(PolykilnError, match="too intricate"):
+        work(need // 3)
+
+
+def test_a_long_outline_is_checked_for_crossings_from_end_to_end():
+    turns = np.arange(1000) * pi / 500
+    points = np.c_[np.cos(turns), np.sin(turns)] * (1 + 0.05 * (np.arange(1000) % 2))[:, None]
+    gear = {"shape": "extrusion", "points": points, "thickness": 1}
+    assert meshed(gear, resolution=24).volume == pytest.approx(pi * 1.025**2, rel=0.03)
+    points[900] *= -1.2
+    with pytest.raises(PolykilnError, match="crosses itself"):
+        meshed(gear)
 
 
 def test_threads_change_nothing():

@@ -1,4 +1,4 @@
-"""From tables to a `Field`, strictly: a key that is misspelt, misplaced or without effect is an error."""
+"""From tables to a `Field`, strictly: a key that is misspelt, misplaced or lacks its partner is an error."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,8 +13,14 @@ from polykiln.synth.sdf.edits import Edit, Field, Group, Noise, Repeat, Stroke
 
 FIELD_VERSION = 1
 _MOST_EDITS, _DEEPEST_GROUP, _MOST_TABLES = 100_000, 16, 8
-_SHAPE = values.choice(*keys.SHAPES)
-_OTHER_NAMES = {"capsule": "stroke", "cube": "box", "union": "add", "difference": "subtract"}
+_SHAPE, _VERSION = values.choice(*keys.SHAPES), values.whole_number(1, 1000)
+# For what other tools offer, where the nearest spelling would mislead.
+_ADVICE = {
+    "shape": {"capsule": "Did you mean stroke?", "cube": "Did you mean box?", "plane": "Use a large box."},
+    "op": {"union": "Did you mean add?", "difference": "Did you mean subtract?"}
+    | {f"smooth_{op}": "Any op is smooth with a blend." for op in ("union", "subtract", "subtraction", "intersection")},
+    "mirror": dict.fromkeys(("xy", "xz", "yz", "xyz"), 'List several as ["x", "z"].'),
+}
 
 Table = Mapping[Any, Any]
 Made = TypeVar("Made")
@@ -22,10 +28,9 @@ Made = TypeVar("Made")
 
 def parse_field(table: Table) -> Field:
     given = _by_name(table, "")
-    version = given.pop("version", FIELD_VERSION)
-    if str(version) != str(FIELD_VERSION):
-        raise PolykilnError(f"this polykiln reads distance fields of version {FIELD_VERSION}, not {version!r}.")
     try:
+        if (version := _value(_VERSION, "version", given.pop("version", 1))) > FIELD_VERSION:
+            raise ValueError(f"it is of version {version}, and this release reads {FIELD_VERSION}. Upgrade polykiln.")
         listed = given.pop("edits", [])
         parsed = _parsed(given, keys.FIELD, ["version", "edits"])
         return Field(edits=_edits(listed, "", itertools.count(1)), **parsed)
@@ -93,6 +98,8 @@ def _noise(table: Table) -> Noise:
     noise = _inner(Noise, table, keys.NOISE, "noise")
     if not noise.depth and not noise.color:
         raise ValueError("noise needs a depth, a color or both.")
+    if "cover" in table and not noise.color:
+        raise ValueError("noise has a cover but no color to spread.")
     return noise
 
 
@@ -100,6 +107,8 @@ def _repeat(table: Table) -> Repeat:
     repeat = _inner(Repeat, table, keys.REPEAT, "repeat")
     if repeat.angle is not None and not repeat.around:
         raise ValueError('repeat has an angle but no axis. Add around = "y", say.')
+    if any(repeat.center) and not (repeat.around or repeat.scale != 1):
+        raise ValueError("repeat has a center, but neither goes around it nor scales. To move it, set position.")
     if not (any(repeat.step) or repeat.around or repeat.scale != 1):
         raise ValueError("repeat leaves every copy in one place. Give it a step, an axis to go around, or a scale.")
     return repeat
@@ -137,8 +146,8 @@ def _value(kind: Kind, key: str, value: object) -> Any:
     try:
         return kind.parse(value)
     except ValueError as error:
-        ours = _OTHER_NAMES.get(str(value)) if key in ("shape", "op") else None
-        message = f"{str(error).partition(' Did you mean')[0]} Did you mean {ours}?" if ours else error
+        advice = _ADVICE.get(key, {}).get(str(value).lower())
+        message = f"{str(error).partition(' Did you mean')[0]} {advice}" if advice else error
         raise ValueError(f"{key} {message}") from None
 
 

@@ -7,13 +7,12 @@ import numpy as np
 from polykiln.core.arrays import I16_2D, I64_1D, I64_2D, U16_2D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges, run_ranges
+from polykiln.synth.sdf import limits
 from polykiln.synth.sdf.cases import NO_LOOP, Cases, cases
 from polykiln.synth.sdf.evaluating import Grid, distances
-from polykiln.synth.sdf.octree import BRICK, Cubes, joined, taken, too_intricate, without_colors
+from polykiln.synth.sdf.octree import BRICK, Cubes, joined, taken, without_colors
 from polykiln.synth.sdf.program import Program
 from polykiln.synth.sdf.signs import SAMPLES, signed_samples
-
-MOST_CELLS = 25_000_000
 
 _BRICKS_PER_TASK = 256
 _FACE_CENTERS = 0.5 + np.kron(np.eye(3), [[-0.5], [0.5]])
@@ -33,6 +32,7 @@ class Cells(NamedTuple):
 
 def sampled(program: Program, grid: Grid, bricks: Cubes) -> tuple[Cells, Cubes, Cubes]:
     """Of the bricks that the surface does pass through, with their tapes for the shape and those for colours."""
+    _foresee_cells(program, grid, bricks)
     table, counts = cases(), []
 
     def sample(span: tuple[int, int]) -> tuple[Array, Cubes, Cubes, Array]:
@@ -41,8 +41,7 @@ def sampled(program: Program, grid: Grid, bricks: Cubes) -> tuple[Cells, Cubes, 
         found = np.empty((len(numbers), BRICK**3), np.uint16)
         samples = signed_samples(program, grid, plain)
         counts.append(_classify(samples, found))
-        if sum(counts) > MOST_CELLS:
-            raise too_intricate()
+        limits.CELLS.check(sum(counts))
         _decide_faces(program, grid, plain, table, found)
         used = np.flatnonzero(found.any(axis=1))
         return found[used], taken(plain, used), taken(painted, numbers[used]), samples[used]
@@ -58,6 +57,15 @@ def sampled(program: Program, grid: Grid, bricks: Cubes) -> tuple[Cells, Cubes, 
     run_ranges(_number, len(found), cells, table, grain=2048)
     np.cumsum(starts, axis=1, out=starts)
     return cells, plain, painted
+
+
+def _foresee_cells(program: Program, grid: Grid, bricks: Cubes) -> None:
+    if len(bricks.places) * BRICK**3 > limits.CELLS.most:
+        picked = limits.picks(len(bricks.places))
+        plain, numbers = without_colors(program, grid, taken(bricks, picked))
+        found = np.zeros((len(picked), BRICK**3), np.uint16)
+        _classify(signed_samples(program, grid, plain), found[: len(numbers)])
+        limits.CELLS.foresee(np.count_nonzero(found, axis=1), len(bricks.places))
 
 
 def _decide_faces(program: Program, grid: Grid, bricks: Cubes, table: Cases, found: U16_2D) -> None:

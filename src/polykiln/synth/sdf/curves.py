@@ -9,6 +9,7 @@ from polykiln.core.arrays import F64_1D, F64_2D, Array
 # Facets this shallow are lost in a normal map's rounding and in the grid.
 _TURN_PER_PIECE = np.radians(3.0)
 _LEAST_PIECES, _MOST_PIECES = 4, 32
+_EDGES_AT_ONCE = 64
 
 
 def spline_through(points: F64_2D) -> tuple[F64_2D, F64_1D]:
@@ -56,7 +57,9 @@ def outline_edges(points: F64_2D, *, is_turned: bool) -> F64_2D:
     points = points[(points != np.roll(points, -1, axis=0)).any(axis=1)]
     area = _cross(points - points[:1], np.roll(points, -1, axis=0) - points[:1]).sum()
     if _crosses_itself(points):
-        raise ValueError("its outline crosses itself. List the points in order round it.")
+        raise ValueError(
+            "its outline crosses itself. List the points in order round it, and add more where a smooth one overshoots."
+        )
     if len(points) < 3 or abs(area) <= 1e-12 * np.ptp(points, axis=0).max() ** 2:
         raise ValueError("its points enclose no area.")
     points = points if area > 0 else points[::-1]
@@ -78,11 +81,14 @@ def _crosses_itself(points: F64_2D) -> bool:
     runs = ends - points
     # Points in a row are not exactly so.
     slack = -((1e-9 * np.abs(runs).max(initial=0) ** 2) ** 2)
-    for start in range(0, len(points), 256):
-        some = slice(start, start + 256)
-        a, b, run = points[some, None], ends[some, None], runs[some, None]
-        straddled = _cross(run, points - a) * _cross(run, ends - a) < slack
-        if (straddled & (_cross(runs, a - points) * _cross(runs, b - points) < slack)).any():
+    lows, highs = np.minimum(points, ends).T, np.maximum(points, ends).T
+    for start in range(0, len(points), _EDGES_AT_ONCE):
+        some = slice(start, start + _EDGES_AT_ONCE)
+        low, high = lows[:, some].min(axis=1, keepdims=True), highs[:, some].max(axis=1, keepdims=True)
+        near = start + np.flatnonzero(((lows[:, start:] <= high) & (highs[:, start:] >= low)).all(axis=0))
+        a, b, run, c, d = points[some, None], ends[some, None], runs[some, None], points[near], ends[near]
+        straddled = _cross(run, c - a) * _cross(run, d - a) < slack
+        if (straddled & (_cross(d - c, a - c) * _cross(d - c, b - c) < slack)).any():
             return True
     return False
 

@@ -6,21 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, I64_1D, I64_2D, Array
-from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import parallel_map, ranges
+from polykiln.synth.sdf import limits
 from polykiln.synth.sdf.evaluating import Grid, distances
 from polykiln.synth.sdf.program import Program, Tapes, whole_tape
 from polykiln.synth.sdf.pruning import Demand, pruned
 
 BRICK = 8  # cells along each side
-MOST_BRICKS, MOST_STEPS = 1_000_000, 100_000_000
 
 _OCTANTS = np.array(list(np.ndindex(2, 2, 2)))
 # A cube's half diagonal, and enough over that rounding cannot matter.
 BALL = 1.02 * math.sqrt(3) / 2
 # In cells. Only values this near to zero place vertices.
 _WINDOW = 2.0
-# Enough to bound a solid within a per cent or two, in a tenth of a second or two.
+# Enough to bound a solid within a per cent or two.
 _BOUNDING_CUBES, _BOUNDING_STEPS, _BOUNDING_DETAIL = 100_000, 2_000_000, 2048
 _STEPS_PER_TASK = 200_000
 
@@ -67,10 +66,34 @@ def bricks_of(program: Program, grid: Grid, cells: int) -> Cubes:
     """Within a cube of that many cells. Their tapes give colours too."""
     cubes = Cubes(np.zeros((1, 3), np.int64), whole_tape(program))
     for level in reversed(range(max(math.ceil(math.log2(cells / BRICK)), 1))):
-        side = BRICK * 2**level * grid.cell
-        demand = Demand(BALL * side, _WINDOW * grid.cell, grid.cell)
-        cubes = _split(program, cubes, np.arange(len(cubes.places)), np.array(grid[:3]), side, demand)[0]
+        _foresee(program, grid, cubes, level)
+        cubes = _split(program, cubes, np.arange(len(cubes.places)), *_level(grid, level))[0]
     return cubes
+
+
+def _level(grid: Grid, level: int) -> tuple[F64_1D, float, Demand]:
+    """The origin, the side and the demand of cubes that many levels above bricks."""
+    side = BRICK * 2**level * grid.cell
+    return np.array(grid[:3]), side, Demand(BALL * side, _WINDOW * grid.cell, grid.cell)
+
+
+def _foresee(program: Program, grid: Grid, cubes: Cubes, first_level: int) -> None:
+    """Follows a few cubes down to bricks, each time by one random child that stands for all (Knuth 1975)."""
+    count, growth, rng = len(cubes.places), 8 ** (first_level + 1), np.random.default_rng(0)
+    if count * growth <= limits.BRICKS.most and len(cubes.tapes.steps) * growth <= limits.STEPS.most:
+        return
+    chosen = limits.picks(count)
+    weights = np.ones(len(chosen))
+    for level in reversed(range(first_level + 1)):
+        is_live = weights > 0
+        cubes, is_kept, _ = _children(program, cubes, chosen, *_level(grid, level))
+        kept = is_kept.reshape(-1, 8).sum(axis=1)
+        steps = np.zeros(len(weights))
+        steps[is_live] = weights[is_live] * np.diff(cubes.tapes.starts[np.r_[0, kept.cumsum()]])
+        weights[is_live] *= kept
+        limits.BRICKS.foresee(weights, count)
+        limits.STEPS.foresee(steps, count)
+        chosen = kept.cumsum()[kept > 0] - 1 - rng.integers(kept[kept > 0])
 
 
 def without_colors(program: Program, grid: Grid, bricks: Cubes) -> tuple[Cubes, Array]:
@@ -104,21 +127,22 @@ def _split(
     made: list[tuple[int, int]] = []
 
     def split(span: tuple[int, int]) -> tuple[Cubes, Array]:
-        parents = chosen[slice(*span)]
-        places = (2 * cubes.places[parents, None] + _OCTANTS).reshape(-1, 3)
-        centers = origin + side * (places + 0.5)
-        tapes, is_kept, is_inside = pruned(program, cubes.tapes, parents.repeat(8), centers, demand)
-        made.append((len(tapes.starts) - 1, len(tapes.steps)))
-        if (np.sum(made, axis=0) > (MOST_BRICKS, MOST_STEPS)).any():
-            raise too_intricate()
-        return Cubes(places[is_kept], tapes), places[is_inside]
+        children, _, inside = _children(program, cubes, chosen[slice(*span)], origin, side, demand)
+        made.append((len(children.places), len(children.tapes.steps)))
+        cube_count, step_count = np.sum(made, axis=0)
+        limits.BRICKS.check(cube_count)
+        limits.STEPS.check(step_count)
+        return children, inside
 
     grain = min(max(_STEPS_PER_TASK * len(chosen) // max(8 * work, 1), 1), 2048)
     parts = parallel_map(split, ranges(len(chosen), grain))
     return joined([part for part, _ in parts]), np.concatenate([np.zeros((0, 3)), *(inside for _, inside in parts)])
 
 
-def too_intricate() -> PolykilnError:
-    return PolykilnError(
-        "the field is too intricate to mesh this finely. Lower its resolution, or use less noise or narrower blends."
-    )
+def _children(
+    program: Program, cubes: Cubes, parents: I64_1D, origin: F64_1D, side: float, demand: Demand
+) -> tuple[Cubes, Array, I64_2D]:
+    """Those that are kept, which of each parent's eight they are, and the places of those that lie inside."""
+    places = (2 * cubes.places[parents, None] + _OCTANTS).reshape(-1, 3)
+    tapes, is_kept, is_inside = pruned(program, cubes.tapes, parents.repeat(8), origin + side * (places + 0.5), demand)
+    return Cubes(places[is_kept], tapes), is_kept, places[is_inside]
