@@ -146,6 +146,23 @@ def test_heights_on_uvs_that_tile_are_baked_anew_so_that_they_are_lit(tmp_path):
     assert "normal" in asset.report["atlases"][0]["maps"] and "new ones" in " ".join(asset.report["warnings"])
 
 
+@pytest.mark.parametrize("scale", [0.5, -0.5])
+def test_baked_heights_and_normals_reach_as_far_as_the_cages_own_displacement(tmp_path, scale):
+    source = saved(tmp_path / "square.obj", SQUARE.format(2))
+    waves = height_file(tmp_path / "waves.exr", np.tile(np.sin(np.arange(0.5, 64) * np.pi / 64) ** 2, (64, 1)))
+    asset = built(source, tmp_path, displacement_map=waves, displacement_scale=scale, displacement_midpoint=0)
+    points = expanded(asset, 4).vertices
+    near(points[:, 2], scale * np.sin(2 * np.pi * points[:, 0]) ** 2, 0.02)
+    assert asset.report["levels"][0]["missed_rays"] < 0.01
+
+
+def test_vectors_that_become_heights_give_a_warning(tmp_path):
+    vectors = saved(tmp_path / "vectors.exr", encode_image(np.tile(np.float32([0.01, 0, 0.02]), (8, 8, 1)), ".exr"))
+    for tiles, warns in ((1, False), (2, True)):
+        asset = built(saved(tmp_path / "square.obj", SQUARE.format(tiles)), tmp_path, displacement_map=vectors)
+        assert ("baked as heights" in " ".join(asset.report["warnings"])) == warns
+
+
 def test_a_dense_cage_gets_its_first_level_back(tmp_path):
     first = subdivide(cube(), 1)
     first = replace(first, positions=first.positions + np.float32(np.random.default_rng(0).normal(0, 0.05, (26, 3))))

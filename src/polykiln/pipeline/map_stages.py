@@ -1,10 +1,13 @@
 """The cached stages that give a level its look: paint, atlases, bakes and the impostor."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from polykiln.compiler.bake import bake, surface_detail
+from polykiln.compiler.bake.matching import Matcher
+from polykiln.compiler.bake.tracing import Tracing
 from polykiln.compiler.texture.coverage import hold_coverage
 from polykiln.core.mesh import Mesh
 from polykiln.pipeline.atlases import Atlased, lay_out, layout_size
@@ -84,7 +87,7 @@ def baked(graph: Graph, level: int, target: Keyed[Atlased], atlas: int, maps: tu
 
     def compute() -> BakedAtlas:
         source, mesh = graph.high_poly().for_baking, target.value.mesh
-        make_matcher = matcher_for(graph, level, target)
+        make_matcher = _matcher_for(graph, level, target)
         with graph.stages.running("bake", label) as progress:
             baked = bake(
                 source,
@@ -112,6 +115,15 @@ def baked(graph: Graph, level: int, target: Keyed[Atlased], atlas: int, maps: tu
     # A warning tells of trouble with the device, which the next build may not have.
     slot = f"bake {level} {atlas}"
     return graph.pull(slot, inputs, compute, ("bake", "encode"), lambda baked: not baked.warnings).value
+
+
+def _matcher_for(graph: Graph, level: int, target: Keyed[Atlased]) -> Callable[[Tracing], Matcher] | None:
+    if level or graph.subdiv is None:
+        return matcher_for(graph, level, target)
+    from polykiln.pipeline.subdiv.stages import reach_of
+
+    source, reach = graph.high_poly().for_baking, reach_of(graph, target)
+    return lambda tracing: Matcher(source, target.value.mesh, tracing, farthest=reach)
 
 
 def impostor_of(graph: Graph) -> BakedImpostor | None:

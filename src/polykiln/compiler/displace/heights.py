@@ -24,8 +24,10 @@ _FARTHEST = 0.05
 class Sounder:
     """Takes the nearest hit, in front or behind, that faces outward and is of the same part."""
 
-    def __init__(self, source: BakeSource, base: Mesh, directions: F32_2D) -> None:
+    def __init__(self, source: BakeSource, base: Mesh, directions: F32_2D, known_reach: float = 0.0) -> None:
+        """A source that was made by moving the base, by up to `known_reach`, is trusted wherever a ray finds it."""
         self.source, self.base, self.directions = source, base, directions
+        self._known_reach, self._farthest = known_reach, max(known_reach, _FARTHEST)
         # A base of one part may be many, merged.
         is_parted = np.ptp(base.part_ids) > 0 or source.movers is not None
         self.parts = base.part_ids if is_parted else np.full(len(base.faces), ANY_PART, np.int32)
@@ -42,12 +44,14 @@ class Sounder:
 
     def heights(self, faces: I32_1D, barycentrics: F32_2D) -> F32_1D:
         """Where no ray finds the source, the height of its nearest point."""
-        (origins, directions), parts = self.lines(faces, barycentrics), self.parts[faces]
-        above = self._reach(origins, directions, parts, np.full(len(faces), _FARTHEST, np.float32), 1)
-        below = self._reach(origins, directions, parts, np.minimum(above, _FARTHEST), -1)
-        heights = np.where(below < above, -below, above)
+        origins, directions = self.lines(faces, barycentrics)
+        heights = self._nearest_hits(origins, directions, faces)
+        if self._known_reach and len(beside := np.flatnonzero(np.isinf(heights))):
+            # Just past a border, a ray runs up beside the source. One from the middle of its face does not.
+            middles = np.full((len(beside), 2), 1 / 3, np.float32)
+            heights[beside] = self._nearest_hits(*self.lines(faces[beside], middles), faces[beside])
         plain = _PLAINLY_OWN * self.sizes[faces]
-        doubted = np.flatnonzero(np.abs(heights) > plain)
+        doubted = np.flatnonzero(np.abs(heights) > np.maximum(plain, self._known_reach))
         nearest, points = self.nearest(origins[doubted], faces[doubted])
         is_lost = np.abs(heights[doubted]) > _MOST_DETOUR * nearest.distances + plain[doubted]
         lost = doubted[is_lost]
@@ -58,6 +62,12 @@ class Sounder:
         """On the source's part that each of these faces of the base stands for."""
         found, mesh = self.source.locator.closest(points, self.parts[faces]), self.source.mesh
         return found, interpolate(mesh.positions, mesh.faces, found.faces, found.barycentrics)
+
+    def _nearest_hits(self, origins: F32_2D, directions: F32_2D, faces: I32_1D) -> F32_1D:
+        parts = self.parts[faces]
+        above = self._reach(origins, directions, parts, np.full(len(faces), self._farthest, np.float32), 1)
+        below = self._reach(origins, directions, parts, np.minimum(above, self._farthest), -1)
+        return np.where(below < above, -below, above)
 
     def _reach(self, origins: F32_2D, directions: F32_2D, parts: I32_1D, limits: F32_1D, sign: int) -> F32_1D:
         """Infinite where nothing will do."""

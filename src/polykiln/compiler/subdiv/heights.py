@@ -17,8 +17,8 @@ _UNSEEN_HEIGHT, _NEARLY_ALL = 1e-4, 99.9
 
 
 class LimitSounder(Sounder):
-    def __init__(self, source: BakeSource, limit: Mesh, level: int) -> None:
-        super().__init__(source, limit, limit.positions[:0])
+    def __init__(self, source: BakeSource, limit: Mesh, level: int, known_reach: float) -> None:
+        super().__init__(source, limit, limit.positions[:0], known_reach)
         assert limit.normals
         self._normals, self._rows = limit.normals.values, limit.normals.rows(limit.faces)
         self.sizes = self.sizes * 2**level

@@ -71,6 +71,10 @@ def subdivision_warnings(finished: Finished) -> Iterator[str]:
         yield warning(
             "dropped", "Its cages differ in their rules for creases, triangles or UVs. All have the largest one's."
         )
-    has_tension = authored and any(each.tension for layers in authored.layers for each in layers)
-    if has_tension and graph.plan.look == "baked" and not options.wrinkles:
+    rebaked = [each for layers in authored.layers for each in layers] if authored and graph.plan.look == "baked" else []
+    if any(each.is_vector for each in rebaked):
+        yield warning(
+            "dropped", "The cage's displacement vectors were baked as heights, which cannot follow an overhang."
+        )
+    if any(each.tension for each in rebaked) and not options.wrinkles:
         yield warning("dropped", "The source's wrinkles were dropped with its materials. Give them as --wrinkles.")

@@ -40,6 +40,8 @@ from polykiln.pipeline.texture_sets import sheets_of
 _MOST_MEASURED_TRIANGLES = 1_000_000
 # The stand-in is reduced from a tessellation with this many times its triangles, or up to four times as many again.
 _HEADROOM = 3
+# Distances are sampled, and a point's nearest need not be the one that it was moved from.
+_REACH_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,17 @@ def bake_target(graph: Graph, made: Keyed[Made]) -> Keyed[Atlased]:
 
 def sounder_of(graph: Graph, made: Keyed[Made]) -> LimitSounder:
     level = level_within(made.value.cage, SMOOTH_TRIANGLES)
-    return LimitSounder(graph.high_poly().for_baking, bake_target(graph, made).value.mesh, level)
+    target = bake_target(graph, made)
+    return LimitSounder(graph.high_poly().for_baking, target.value.mesh, level, reach_of(graph, target))
+
+
+def reach_of(graph: Graph, target: Keyed[Atlased]) -> float:
+    """How far the source's own displacement may take it from its cage's limit surface. 0 if it has none."""
+    if not start_in(graph).is_displaced:
+        return 0.0
+    return graph.pull(
+        "reach", (target.key,), lambda: _REACH_MARGIN * graph.high_poly().distance_to(target.value.mesh).max
+    ).value
 
 
 def relief_of(graph: Graph, made: Keyed[Made]) -> Keyed[Relief]:
