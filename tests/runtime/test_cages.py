@@ -170,12 +170,13 @@ def test_cages_that_keep_no_supports_have_the_same_points(monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["adaptive", "global"])
-def test_normals_and_uvs_are_the_limits(method):
+@pytest.mark.parametrize("is_textured", [True, False])
+def test_normals_and_uvs_are_the_limits(method, is_textured):
     points, faces = grid(3)
     mesh = cage(points, faces, uv_sets=(Attribute(np.float32(grid(3, seed=1)[0][:, :2] / 3)),))
-    texture = layer(np.full((2, 2, 3), 65535)).texture
+    texture = layer(np.full((2, 2, 3), 65535)).texture if is_textured else None
     scene = alone(replace(mesh, material_ids=np.zeros(9, np.int32)), Material(base_color_texture=texture))
-    renderer = tessellating(smooth(scene, tessellation=4, subdivision=method))
+    renderer = tessellating(smooth(scene, tessellation=4, subdivision=method, shows_uvs=not is_textured))
     drawn = (stream_of if method == "adaptive" else refined_vertices)(renderer, AFAR).reshape(-1)
     fine = subdivide(mesh, 2, limit=True)
     nearest = drawn[KDTree(drawn["position"]).query(fine.positions[fine.corners])[1]]
@@ -218,6 +219,16 @@ def test_a_crease_narrower_than_the_triangles_is_not_smeared_over_them():
     pixels = picture(renderer, view([0, 0, 6]), "normals")
     assert renderer.statistics().triangles < 200
     assert degrees_between(normals_in(pixels[12:60, 24:72]), np.array([0, 0, 1])).max() < 1
+
+
+@pytest.mark.parametrize("sharpness", [7.9, 10])
+def test_the_fold_at_the_inner_corner_of_a_notch_is_not_smeared_over_its_triangles(sharpness):
+    points = [[0, 0, 0], [0.2, 1, 0], [-2, 0.5, 0], [-1, -1, 0], [0.5, -2, 0], [1, 0.2, 0], [1, 1, 0]]
+    faces = [[0, 1, 2, 3], [0, 3, 4, 5], [0, 5, 6, 1]]
+    notched = cage(points, faces, [(0, 1, sharpness), (0, 5, sharpness)], [(each, sharpness) for each in range(7)])
+    drawn = stream_of(tessellating(smooth(alone(notched), tessellation=2)), AFAR)
+    # Packed as an octahedron's, in which +Z is the middle.
+    assert np.abs(np.ascontiguousarray(drawn["normal"]).view(np.int16)).max() < 100
 
 
 def test_both_methods_give_one_picture():

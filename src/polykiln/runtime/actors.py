@@ -128,7 +128,7 @@ def _way_with_cages(placement: Placement) -> tuple[object, ...]:
     takes_any = placement.smoothing == "catmull-clark"
     if placement.subdivision == "off" or not (takes_any or any(mesh.cage for mesh in placement.scene.meshes)):
         return ()
-    return placement.subdivision, takes_any, placement.displacement == "parallax"
+    return placement.subdivision, takes_any, placement.displacement == "parallax", placement.shows_uvs
 
 
 def _cages_of(placement: Placement, materials: Sequence[Material]) -> dict[int, "DrawnCage"]:

@@ -12,6 +12,7 @@ from polykiln.core.scene import Scene
 Triple = tuple[float, float, float]
 
 MODES = ("shaded", "wireframe", "normals", "normal-edges", "tangents", "uv-checker", "lod", "tessellation", "mask")
+UV_MODES = ("tangents", "uv-checker")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Placement:
     # The first two are for meshes with no displacement. The last takes any mesh for a cage.
     smoothing: Literal["phong", "pn", "catmull-clark"] | None = None
     subdivision: Literal["adaptive", "global", "off"] = "adaptive"  # how its cages are drawn
+    shows_uvs: bool = False  # its cages' UVs are subdivided even where no texture reads them
     tessellation: int | None = None  # pinned: the segments along every edge
 
 

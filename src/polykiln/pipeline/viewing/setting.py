@@ -19,7 +19,7 @@ from polykiln.pipeline.viewing.scene_file import is_scene_file
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.camera_paths import CameraPath
 from polykiln.runtime.framing import Framing, direction_of
-from polykiln.runtime.world import Decal, Lamp, Placement, Sun, View, World
+from polykiln.runtime.world import UV_MODES, Decal, Lamp, Placement, Sun, View, World
 
 _SPOT_CONE_DEG = 45.0
 
@@ -96,6 +96,7 @@ def _subjects(assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Sh
                 displacement=asset.displacement,
                 smoothing=None if asset.smoothing == "off" else asset.smoothing,
                 subdivision=asset.subdivision,
+                shows_uvs=options.mode in UV_MODES,
                 tessellation=asset.tessellation,
             )
         )

@@ -26,7 +26,7 @@ from polykiln.runtime.world import Placement
 class DrawnCage:
     """With no `plans` it is refined by global tables, and its `primitives` only name their materials."""
 
-    def __init__(self, cage: Cage, materials: Sequence[Material], *, is_adaptive: bool) -> None:
+    def __init__(self, cage: Cage, materials: Sequence[Material], *, is_adaptive: bool, shows_uvs: bool) -> None:
         self.mesh = mesh = _with_materials(cage.mesh, len(materials) - 1)
         topology, self.warning = topology_of(mesh), ""
         self.limit_points, self.control = Limit(topology).positions(mesh.positions), _control_of(mesh)
@@ -34,7 +34,7 @@ class DrawnCage:
         numbers = np.unique(mesh.material_ids[~topology.is_hole]).tolist()
         worn = [materials[number] for number in numbers]
         self.wears_ptex = any(map(wears_ptex, worn))
-        self.is_textured = bool(mesh.uv_sets) and any(map(_reads_first_uvs, worn))
+        self.is_textured = bool(mesh.uv_sets) and (shows_uvs or any(map(_reads_first_uvs, worn)))
         self.plans: Plans | None = None
         self.uvs: tuple[Plans, Array] | None = None
         if is_adaptive:
@@ -55,7 +55,7 @@ class DrawnCage:
             PLACE: np.column_stack([base.places, base.faces]),
             POINT: base.points[:, None].astype(np.int32),
             CARRIER: mesh.corners[base.corners],
-            SHARPNESS: sharpness_of(topology, faces)[base.faces],
+            SHARPNESS: sharpness_of(topology, faces, plans, mesh.positions)[base.faces],
         }
         attributes |= {f"TEXCOORD_{number}": faces.linear(uvs, base) for number, uvs in enumerate(mesh.uv_sets[:2])}
         if self.wears_ptex:
@@ -82,7 +82,9 @@ def cages_of(placement: Placement, materials: Sequence[Material]) -> dict[int, D
         cage = mesh.cage or Cage(mesh)
         if not np.isfinite(cage.mesh.positions).all():
             raise PolykilnError("its cage has vertices that are not numbers. Export it again.")
-        drawn = DrawnCage(cage, materials, is_adaptive=placement.subdivision == "adaptive")
+        drawn = DrawnCage(
+            cage, materials, is_adaptive=placement.subdivision == "adaptive", shows_uvs=placement.shows_uvs
+        )
         is_displaced = any(materials[each.material or 0].displacements for each in drawn.primitives)
         if not (is_displaced and placement.displacement == "parallax"):
             cages[number] = drawn
