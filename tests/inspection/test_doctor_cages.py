@@ -115,3 +115,14 @@ def test_real_cages(corpus, capsys):
         run(["doctor", str(corpus / "subd" / "cages" / f"{name}.obj"), "--json"])
         found = json.loads(capsys.readouterr().out)["findings"]
         assert [each["code"] for each in found if each["code"].startswith("cage")] == codes
+
+
+def test_the_normals_of_a_stated_cage_are_not_judged(examine):
+    fine = subdivide(
+        cage(*CUBE, [(a, b, 10) for face in CUBE[1] for a, b in zip(face, np.roll(face, 1), strict=True)]), 1
+    )
+    points, quads = fine.positions, fine.corners.reshape(-1, 4)
+    normals = "".join("vn {} {} {}\n".format(*point) for point in points)
+    smoothed = normals + "".join("f " + " ".join(f"{each}//{each}" for each in quad + 1) + "\n" for quad in quads)
+    assert "smoothing-gradient" in examine(points, [], tag=smoothed)[0]
+    assert "smoothing-gradient" not in examine(points, [], [(0, 8, 2)], smoothed)[0]

@@ -18,7 +18,7 @@ from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.normals import shading_normals
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.triangulate import as_polymesh, triangulate
-from polykiln.inspection.doctor.cages import CagedPart, check_cages
+from polykiln.inspection.doctor.cages import CagedPart, check_cages, is_stated_cage
 from polykiln.inspection.doctor.examination import examine, once_each
 from polykiln.inspection.doctor.findings import Finding
 from polykiln.inspection.doctor.level import Level
@@ -130,12 +130,16 @@ def _level(scene: Scene, number: int, frame: Frame | None) -> tuple[Level, list[
 
     flat = flattened(0)
     nodes = [scene.nodes[part.node] for part in flat.layout.parts]
-    meshes = [stored[node.mesh] for node in nodes if node.mesh is not None]
+    placed = [node.mesh for node in nodes if node.mesh is not None]
+    meshes = [stored[index] for index in placed]
+    # The normals that a cage's file holds are not those of its limit surface, which is what gets drawn.
+    is_unbaked = not any(each.normal_texture for each in scene.materials)
+    normals = {at: None if is_unbaked and is_stated_cage(scene.meshes[at]) else stored[at].normals for at in drawn}
     level = Level(
         number,
         flat.mesh,
         flattened(1).mesh.tangents if flat.mesh.tangents else None,
-        np.concatenate([_states(mesh, mesh.normals) for mesh in meshes]),
+        np.concatenate([_states(stored[index], normals[index]) for index in placed]),
         np.concatenate([_states(mesh, mesh.tangents) for mesh in meshes]),
         (*scene.materials, Material()),
         [node.name or part.mesh_name for node, part in zip(nodes, flat.layout.parts, strict=True)],

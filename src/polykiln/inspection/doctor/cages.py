@@ -36,6 +36,17 @@ def check_cages(levels: Sequence[Level], parts: Sequence[Sequence[CagedPart]], w
     return findings
 
 
+def is_stated_cage(mesh: PolyMesh) -> bool:
+    """Such tags outlive the triangulation of a low poly, so it must have other faces too."""
+    return (
+        _has_tags(mesh) and (mesh.rules or Rules()).scheme == "catmull-clark" and mesh.triangle_count > mesh.face_count
+    )
+
+
+def _has_tags(mesh: PolyMesh) -> bool:
+    return mesh.creases is not None or bool(mesh.rules and mesh.rules.is_stated)
+
+
 def _check_cage(level: Level, part: CagedPart, remarks: dict[str, list[str]], *, has_levels: bool) -> Iterator[Finding]:
     """What may well be a finished low poly gets only `remarks`, which are by kind."""
     cage = part.stored.cage.mesh if part.stored.cage else part.stored
@@ -69,8 +80,7 @@ def _certainty(level: Level, part: CagedPart, cage: PolyMesh, *, has_levels: boo
         return "yes"
     quad_count = 0 if cage.face_starts is None else int((np.diff(cage.face_starts) == 4).sum())
     is_finished = has_levels or level.has_normal_map[part.faces].any()
-    if cage.creases is not None or (cage.rules and cage.rules.is_stated):
-        # Such tags outlive the triangulation of a low poly.
+    if _has_tags(cage):
         return "no" if is_finished and not quad_count else "yes"
     if is_finished or 4 * quad_count < cage.triangle_count or cage.face_count > _MOST_UNSTATED_FACES:
         return "no"
