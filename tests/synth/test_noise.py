@@ -7,12 +7,26 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from polykiln.synth.noise.fractal import BORDERS, CELLS, GRADIENT, Fractal, fractal_noise
+from polykiln.core.arrays import F64_2D
+from polykiln.core.kernels import kernel
+from polykiln.synth.noise.fractal import BORDERS, CELLS, GRADIENT, NOISE_ROW, TABLE_ROWS, Fractal, fill_fractal
 from polykiln.synth.noise.gradient import GREATEST_VALUE, STEEPEST
 
 K = [math.isqrt(prime << 64) % 2**32 | 1 for prime in (2, 3, 5, 7, 11)]
 BASES = pytest.mark.parametrize("basis", [GRADIENT, CELLS, BORDERS])
 CORNERS = np.array(list(np.ndindex(2, 2, 2)))
+
+
+@kernel
+def _fill(fractal: Fractal, table: F64_2D) -> None:
+    fill_fractal(fractal, table, table.shape[1])
+
+
+def fractal_noise(points, fractal):
+    table = np.empty((TABLE_ROWS, len(points)))
+    table[:3] = points.T
+    _fill(fractal, table)
+    return table[NOISE_ROW]
 
 
 def stir(bits):
@@ -58,16 +72,8 @@ def test_a_point_has_the_same_bits_in_any_company(basis):
     rng = np.random.default_rng(2)
     for center in [np.zeros(3), *rng.uniform(-9, 9, (40, 3))]:
         close = center + rng.uniform(-0.2, 0.2, (50, 3))
-        scattered = fractal_noise(np.vstack([close, [99, 99, 99]]), Fractal(basis, 2))
-        assert np.array_equal(fractal_noise(close, Fractal(basis, 2)), scattered[:-1])
-
-
-@BASES
-def test_a_period_repeats_it(basis):
-    points = np.random.default_rng(3).uniform(-9, 9, (200, 3))
-    here, there, between = (fractal_noise(points + step, Fractal(basis, 3, 0, 5)) for step in (0, (5, -10, 15), 1))
-    assert there == pytest.approx(here, abs=1e-9)
-    assert np.abs(between - here).mean() > 0.1
+        scattered = fractal_noise(np.vstack([close, [99, 99, 99]]), Fractal(basis, 2, 0))
+        assert np.array_equal(fractal_noise(close, Fractal(basis, 2, 0)), scattered[:-1])
 
 
 def test_no_choice_of_slopes_passes_the_bounds_that_pruning_trusts():

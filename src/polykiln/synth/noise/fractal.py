@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import F64_1D, F64_2D, Array
-from polykiln.core.kernels import inline, kernel
+from polykiln.core.arrays import Array
+from polykiln.core.kernels import inline
 from polykiln.geometry.vectors import Vector, scale
 from polykiln.synth.noise.gradient import GREATEST_VALUE, STEEPEST, fill_gradient_noise, gradient_noise
-from polykiln.synth.noise.lattice import Batch, Lattice, stirred
+from polykiln.synth.noise.lattice import Batch, stirred
 from polykiln.synth.noise.worley import fill_worley_squares, worley_squares
 
 # Gradient noise; the distance to Worley's nearest site; and 1 on the borders between his sites' cells.
@@ -21,28 +21,14 @@ _BORDER_WIDTH = 0.25
 
 
 class Fractal(NamedTuple):
-    basis: int = GRADIENT
-    octaves: int = 1
-    seed: int = 0
-    period: int = 0  # in cells of the first octave, along every axis; 0 never repeats
-
-
-def fractal_noise(points: Array, fractal: Fractal) -> F64_1D:
-    """At each row of `points`, which are measured in cells of the first octave."""
-    table = np.empty((TABLE_ROWS, len(points)))
-    table[:3] = points.T
-    _fill(fractal, table)
-    return np.array(table[NOISE_ROW])
-
-
-@kernel
-def _fill(fractal: Fractal, table: F64_2D) -> None:
-    fill_fractal(fractal, table, table.shape[1])
+    basis: int
+    octaves: int
+    seed: int
 
 
 @inline
 def fill_fractal(fractal: Fractal, table: Array, count: int) -> None:
-    """For the first `count` columns. It is several times quicker if they lie close together."""
+    """For the first `count` columns, in cells of the first octave. It is far quicker if they lie close together."""
     xs, ys, zs, sums, firsts, seconds = table[0], table[1], table[2], table[NOISE_ROW], table[4], table[5]
     low, high = (np.inf, np.inf, np.inf), (-np.inf, -np.inf, -np.inf)
     for at in range(count):
@@ -50,14 +36,14 @@ def fill_fractal(fractal: Fractal, table: Array, count: int) -> None:
         low = min(low[0], xs[at]), min(low[1], ys[at]), min(low[2], zs[at])
         high = max(high[0], xs[at]), max(high[1], ys[at]), max(high[2], zs[at])
     for octave in range(fractal.octaves if count else 0):
-        times, weight, lattice = _octave(fractal, octave)
+        times, weight, key = _octave(fractal, octave)
         batch = Batch(xs, ys, zs, count, low, high, times)
         if fractal.basis == GRADIENT:
-            fill_gradient_noise(lattice, batch, firsts)
+            fill_gradient_noise(key, batch, firsts)
             for at in range(count):
                 sums[at] += weight / GREATEST_VALUE * firsts[at]
         else:
-            fill_worley_squares(lattice, batch, fractal.basis == BORDERS, firsts, seconds)
+            fill_worley_squares(key, batch, fractal.basis == BORDERS, firsts, seconds)
             for at in range(count):
                 first = math.sqrt(firsts[at])
                 margin = math.sqrt(seconds[at]) - first if fractal.basis == BORDERS else 0.0
@@ -69,15 +55,15 @@ def fractal_range(fractal: Fractal, center: Vector, radius: float) -> tuple[floa
     """Bounds on the noise within a ball."""
     low = high = 0.0
     for octave in range(fractal.octaves):
-        times, weight, lattice = _octave(fractal, octave)
+        times, weight, key = _octave(fractal, octave)
         point, reach = scale(center, times), radius * times
         if reach > 0.4:
             least, most = -1.0, 1.0
         elif fractal.basis == GRADIENT:
-            value = gradient_noise(lattice, point)
+            value = gradient_noise(key, point)
             least, most = (value - STEEPEST * reach) / GREATEST_VALUE, (value + STEEPEST * reach) / GREATEST_VALUE
         else:
-            squares = worley_squares(lattice, point)
+            squares = worley_squares(key, point)
             first, second = math.sqrt(squares[0]), math.sqrt(squares[1])
             least = _cellular(fractal.basis, first - reach, second - first + 2.0 * reach)
             most = _cellular(fractal.basis, first + reach, second - first - 2.0 * reach)
@@ -94,11 +80,11 @@ def fractal_slope(fractal: Fractal) -> float:
 
 
 @inline
-def _octave(fractal: Fractal, octave: int) -> tuple[float, float, Lattice]:
-    """Its frequency, its weight and its lattice."""
+def _octave(fractal: Fractal, octave: int) -> tuple[float, float, np.uint32]:
+    """Its frequency, its weight and its key."""
     times, total = float(1 << octave), 2.0 - 2.0 / (1 << fractal.octaves)
-    seed = stirred(np.uint32(stirred(np.uint32(fractal.seed)) + np.uint32(octave + 1)))
-    return times, 1.0 / (times * total), Lattice(seed, fractal.period * times)
+    key = stirred(np.uint32(stirred(np.uint32(fractal.seed)) + np.uint32(octave + 1)))
+    return times, 1.0 / (times * total), key
 
 
 @inline

@@ -5,7 +5,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.kernels import inline
 from polykiln.geometry.vectors import Vector, dot, subtract
-from polykiln.synth.noise.lattice import Batch, Lattice, bits_at, cells_spanned, point_of, ten_bits
+from polykiln.synth.noise.lattice import Batch, bits_at, cells_spanned, point_of, ten_bits
 
 # Over every choice of slopes. The tests search for both.
 GREATEST_VALUE, STEEPEST = 1.04, 3.8
@@ -16,24 +16,24 @@ _Square = tuple[Vector, Vector, Vector, Vector]
 
 
 @inline
-def gradient_noise(lattice: Lattice, point: Vector) -> float:
+def gradient_noise(key: np.uint32, point: Vector) -> float:
     cell = np.floor(point[0]), np.floor(point[1]), np.floor(point[2])
-    return _blended(_slopes(lattice, cell, 0.0), _slopes(lattice, cell, 1.0), subtract(point, cell))
+    return _blended(_slopes(key, cell, 0.0), _slopes(key, cell, 1.0), subtract(point, cell))
 
 
 @inline
-def fill_gradient_noise(lattice: Lattice, batch: Batch, values: Array) -> None:
+def fill_gradient_noise(key: np.uint32, batch: Batch, values: Array) -> None:
     """The same bits as `gradient_noise` gives."""
     low, counts = cells_spanned(batch, 0.0)
     if counts[0] * counts[1] * counts[2] > _FEW_CELLS:
         for at in range(batch.length):
-            values[at] = gradient_noise(lattice, point_of(batch, at))
+            values[at] = gradient_noise(key, point_of(batch, at))
         return
     for x in range(int(counts[0])):
         for y in range(int(counts[1])):
             for z in range(int(counts[2])):
                 cell = low[0] + x, low[1] + y, low[2] + z
-                near, far = _slopes(lattice, cell, 0.0), _slopes(lattice, cell, 1.0)
+                near, far = _slopes(key, cell, 0.0), _slopes(key, cell, 1.0)
                 # Each cell overwrites what lies beyond it too, so the last to write a point is its own.
                 for at in range(batch.length):
                     within = subtract(point_of(batch, at), cell)
@@ -42,13 +42,13 @@ def fill_gradient_noise(lattice: Lattice, batch: Batch, values: Array) -> None:
 
 
 @inline
-def _slopes(lattice: Lattice, cell: Vector, up: float) -> _Square:
+def _slopes(key: np.uint32, cell: Vector, up: float) -> _Square:
     x, y, z = cell[0], cell[1], cell[2] + up
     return (
-        _slope(bits_at(lattice, x, y, z)),
-        _slope(bits_at(lattice, x + 1.0, y, z)),
-        _slope(bits_at(lattice, x, y + 1.0, z)),
-        _slope(bits_at(lattice, x + 1.0, y + 1.0, z)),
+        _slope(bits_at(key, x, y, z)),
+        _slope(bits_at(key, x + 1.0, y, z)),
+        _slope(bits_at(key, x, y + 1.0, z)),
+        _slope(bits_at(key, x + 1.0, y + 1.0, z)),
     )
 
 

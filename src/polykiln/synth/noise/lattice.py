@@ -13,11 +13,6 @@ _ALONG_X, _ALONG_Y, _ALONG_Z, _FIRST_STIR, _SECOND_STIR = (int(p**0.5 % 1 * 2**3
 _FARTHEST_CELL = 2e9  # within an int32
 
 
-class Lattice(NamedTuple):
-    seed: np.uint32
-    period: float  # 0 never repeats
-
-
 class Batch(NamedTuple):
     """The first `length` points of three arrays, and the box round them, all to be multiplied by `times`."""
 
@@ -48,18 +43,17 @@ def _floored(point: Vector, times: float, shift: float) -> Vector:
 
 
 @inline
-def bits_at(lattice: Lattice, x: float, y: float, z: float) -> np.uint32:
+def bits_at(key: np.uint32, x: float, y: float, z: float) -> np.uint32:
     """For whole coordinates."""
-    bits = np.uint32(_wrapped(x, lattice.period) * np.uint32(_ALONG_X))
-    bits = np.uint32(bits + np.uint32(_wrapped(y, lattice.period) * np.uint32(_ALONG_Y)))
-    bits = np.uint32(bits + np.uint32(_wrapped(z, lattice.period) * np.uint32(_ALONG_Z)))
-    return stirred(np.uint32(bits ^ lattice.seed))
+    bits = np.uint32(_wrapped(x) * np.uint32(_ALONG_X))
+    bits = np.uint32(bits + np.uint32(_wrapped(y) * np.uint32(_ALONG_Y)))
+    bits = np.uint32(bits + np.uint32(_wrapped(z) * np.uint32(_ALONG_Z)))
+    return stirred(np.uint32(bits ^ key))
 
 
 @inline
-def _wrapped(cell: float, period: float) -> np.uint32:
-    laps = np.floor((cell + 0.5) * (1.0 / period if period > 0.0 else 0.0))
-    return np.uint32(np.int32(min(max(cell - laps * period, -_FARTHEST_CELL), _FARTHEST_CELL)))
+def _wrapped(cell: float) -> np.uint32:
+    return np.uint32(np.int32(min(max(cell, -_FARTHEST_CELL), _FARTHEST_CELL)))
 
 
 @inline

@@ -117,7 +117,7 @@ def hollowed(distance: float, wall: float) -> float:
 def fractal_of(row: Array) -> Fractal:
     kind = int(row[SIZES])
     basis = CELLS if kind == CELLS_KIND else BORDERS if kind == CRACKS_KIND else GRADIENT
-    return Fractal(basis, int(row[SIZES + 1]), int(row[SIZES + 2]), 0)
+    return Fractal(basis, int(row[SIZES + 1]), int(row[SIZES + 2]))
 
 
 @inline
