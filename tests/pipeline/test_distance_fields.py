@@ -42,6 +42,22 @@ def test_the_manual_s_mug_converts_to_a_closed_mesh_with_one_handle():
     assert [0x2B, 0x4A, 0x86, 255] in mesh.visual.vertex_colors.tolist()
 
 
+def test_the_manual_s_studs_ring_both_ends():
+    Path("mug.sdf.toml").write_text(MUG + re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1])
+    assert run(["convert", "mug.sdf.toml", "mug.ply"]) == 0
+    x, y, z = trimesh.load("mug.ply", process=False).vertices.T
+    on_studs = (np.hypot(x, z) > 0.042) & (np.abs(np.abs(y) - 0.04) < 0.003)
+    assert len({*(np.round(np.arctan2(x, z) * 6 / np.pi) % 12 + 12 * (y > 0))[on_studs]}) == 24
+
+
+@pytest.mark.parametrize(("cut", "is_warned"), [([9, 1, 1], True), ([9, 2, 2], True), ([10, 2, 2], False)])
+def test_a_flush_cut_that_wastes_the_grid_is_warned_of(cut, is_warned):
+    bar = {"shape": "box", "size": [10, 1, 1]}
+    edits = [bar, bar | {"op": "subtract", "size": cut, "position": [cut[0] / 2 - 4, 0, 0]}]
+    warnings = build({"resolution": 48, "edits": edits}, "out", maps="none", texture_size=None).report["warnings"]
+    assert any("Let such cuts overshoot" in each for each in warnings) == is_warned
+
+
 def test_the_manual_lists_every_key():
     shapes = [*keys.SHAPES, *(key for _, own in keys.SHAPES.values() for key in own)]
     words = [*keys.FIELD, *keys.EDIT, *keys.NOISE, *keys.REPEAT, *shapes, *OPERATIONS, *NOISE_KINDS]

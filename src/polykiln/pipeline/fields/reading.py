@@ -28,6 +28,7 @@ from polykiln.synth.sdf.thinness import thicknesses
 
 # A chamfer's 45 degrees stay crisp, and a tube four cells across is round.
 _CREASE_ANGLE_DEG = 40.0
+_LEAST_SHARE_OF_GRID = 0.7
 
 
 def read_field(path: Path) -> Field:
@@ -83,9 +84,8 @@ def field_scene(field: Field, name: str) -> Scene:
         roughness=field.roughness,
         double_sided=False,
     )
-    return Scene(
-        (Node(name, mesh=0),), (mesh,), (material,), meshed.origin, name=name, warnings=_too_thin(field, meshed.cell)
-    )
+    warnings = _too_thin(field, meshed.cell) or _too_coarse(field, meshed.cells_across)
+    return Scene((Node(name, mesh=0),), (mesh,), (material,), meshed.origin, name=name, warnings=warnings)
 
 
 def _too_thin(field: Field, cell: float) -> tuple[str, ...]:
@@ -93,6 +93,16 @@ def _too_thin(field: Field, cell: float) -> tuple[str, ...]:
         return ()
     text = f"Thinner than a cell of {cell:.3g}, so perhaps lost or in pieces: {listed(thin)}. Raise the resolution."
     return (warning("dropped", text),)
+
+
+def _too_coarse(field: Field, cells_across: int) -> tuple[str, ...]:
+    if cells_across >= _LEAST_SHARE_OF_GRID * field.resolution:
+        return ()
+    text = (
+        f"The solid spans at most {cells_across} of the {field.resolution} cells. Something thinner than a cell"
+        " takes up the rest, such as the skin left by a cut that ends exactly on a face. Let such cuts overshoot."
+    )
+    return (warning("other", text),)
 
 
 def _compile_together() -> None:

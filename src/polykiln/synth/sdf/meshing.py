@@ -18,7 +18,7 @@ from polykiln.synth.sdf.edits import Field
 from polykiln.synth.sdf.evaluating import Grid, colors, distances
 from polykiln.synth.sdf.folds import GONE, collapse_folds
 from polykiln.synth.sdf.lowering import lowered
-from polykiln.synth.sdf.octree import Bounds, Cubes, bounds_of, bricks_of
+from polykiln.synth.sdf.octree import BRICK, Bounds, Cubes, bounds_of, bricks_of
 from polykiln.synth.sdf.program import Program
 from polykiln.synth.sdf.quads import triangles_of
 from polykiln.synth.sdf.vertices import placed_vertices
@@ -39,6 +39,7 @@ class Meshed:
     colors: F32_2D
     origin: F64_1D
     cell: float
+    cells_across: int  # along its longest side, in whole bricks
 
 
 def mesh_field(field: Field) -> Meshed:
@@ -51,6 +52,7 @@ def mesh_field(field: Field) -> Meshed:
         raise _nothing_left(field)
     positions, vertex_colors, normals = _vertices(program, grid, cells, plain, painted)
     faces = triangles_of(cells, positions, normals)
+    cells_across = BRICK * (int(np.ptp(cells.places, axis=0).max()) + 1)
     del cells, plain, painted
     is_kept = _outside_specks(faces, len(positions))
     collapse_folds(positions, faces, normals)
@@ -69,7 +71,7 @@ def mesh_field(field: Field) -> Meshed:
         positions[slice(*span)] = positions[slice(*span)] * np.float64(grid.cell) + (grid[:3] - origin)
 
     parallel_map(leave_grid, ranges(len(positions), 1 << 16))
-    return Meshed(positions, faces, vertex_colors, origin, grid.cell)
+    return Meshed(positions, faces, vertex_colors, origin, grid.cell, cells_across)
 
 
 def grid_over(bounds: Bounds, resolution: int) -> Grid:
