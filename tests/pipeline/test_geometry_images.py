@@ -13,7 +13,8 @@ from shapes import edge_uses, joined, sheet, sphere, torus
 
 from polykiln import PolykilnError
 from polykiln.cli.main import run
-from polykiln.formats.images import decode_image, read_pixels
+from polykiln.core.material import Image
+from polykiln.formats.images import decode_image
 from polykiln.formats.reading import read_scene
 from polykiln.geometry.displacing import DisplacedSurface
 from polykiln.geometry.splitting import split_evenly
@@ -42,9 +43,13 @@ def expanded(asset, segments):
     return trimesh.Trimesh(points, numbers[split.triangles], process=False)
 
 
+def pixels_of(path):
+    return decode_image(Image(path.name, encoded=path.read_bytes()))
+
+
 def displacement_of(asset):
     described = asset.report["geometry_image"]["displacement"]
-    pixels = read_pixels(Path(asset.report["output"]).with_name(described["file"]), "displacement")
+    pixels = pixels_of(Path(asset.report["output"]).with_name(described["file"]))
     assert pixels.dtype == np.uint16
     return described["bias"] + described["scale"] * pixels / 65535
 
@@ -156,7 +161,7 @@ def test_a_wall_that_does_not_tile_is_joined(tmp_path):
     asset = tile_of(tmp_path, walls.rock(128, tiles=False))
     folder = Path(asset.report["output"]).parent
     for name in ("displacement", "normal", "color"):
-        tiled = np.tile(read_pixels(folder / f"wall.{name}.png", name).astype(float), (3, 3, 1))
+        tiled = np.tile(pixels_of(folder / f"wall.{name}.png").astype(float), (3, 3, 1))
         for axis in (0, 1):
             steps = np.abs(np.diff(tiled.swapaxes(0, axis), axis=0)).mean(axis=(1, 2))
             assert steps[127:160].max() < 1.25 * steps[160:255].max()

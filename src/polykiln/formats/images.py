@@ -53,7 +53,7 @@ def decode_image(image: Image, *, keeps_floats: bool = False) -> Array:
         path.write_bytes(encoded)
         subject = f"the texture {quoted(image.name)}"
         pixels: Array = isolated(
-            f"{__name__}:read_pixels", path, image.name, keeps_floats, subject=subject, size=len(encoded), reuse=True
+            f"{__name__}:_read_pixels", path, image.name, keeps_floats, subject=subject, size=len(encoded), reuse=True
         )
     return pixels
 
@@ -70,8 +70,8 @@ def color_image(image: Image) -> Image:
     return Image(image.name, pixels=pixels)
 
 
-def read_pixels(path: Path, name: str, keeps_floats: bool = False) -> Array:
-    """Runs in a child process."""
+def _read_pixels(path: Path, name: str, keeps_floats: bool) -> Array:
+    """Only for a child process, whose time and memory it limits."""
     import OpenImageIO as oiio
 
     settings = oiio.ImageSpec()

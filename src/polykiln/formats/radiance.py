@@ -24,15 +24,15 @@ def decode_radiance(image: Image) -> F32_3D:
         with tempfile.TemporaryDirectory(prefix="polykiln-") as folder:
             path = Path(folder, "image" + suffix)
             path.write_bytes(encoded)
-            light = isolated(f"{__name__}:read_floats", path, subject="the image", size=len(encoded))
+            light = isolated(f"{__name__}:_read_floats", path, subject="the image", size=len(encoded))
     else:
         pixels = decode_image(image)
         light = srgb_to_linear(np.linspace(0, 1, np.iinfo(pixels.dtype).max + 1, dtype=np.float32))[pixels]
     return np.asarray(light[:, :, :3] if light.shape[2] > 2 else light[:, :, [0, 0, 0]])
 
 
-def read_floats(path: Path) -> Array:
-    """Runs in a child process."""
+def _read_floats(path: Path) -> Array:
+    """Only for a child process, whose time and memory it limits."""
     import OpenImageIO as oiio
 
     oiio.attribute("try_all_readers", 0)
