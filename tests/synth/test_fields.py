@@ -120,6 +120,14 @@ def test_a_small_solid_far_from_zero_keeps_its_shape():
     assert np.linalg.norm(mesh.vertices - [1e4, 0, 0], axis=1) == pytest.approx(1e-3, rel=2e-3)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_prop_at_map_coordinates_is_the_same_solid(seed):
+    prop = {"edits": random_edits(seed, 7), "scale": 0.02}
+    near, far = (meshed(prop | {"position": place}, resolution=36) for place in ([0, 0, 0], [5e5, 0, 4e6]))
+    assert_closed_and_manifold(far)
+    assert far.area == pytest.approx(near.area, rel=0.03)
+
+
 @pytest.mark.parametrize("seed", range(10, 34))
 def test_sparse_evaluation_gives_what_the_whole_field_does_on_the_whole_grid(seed):
     edits = random_edits(seed, 7)

@@ -29,7 +29,7 @@ _BRICKS_PER_TASK = 256
 # A piece round one or two samples, as a thin tip sheds, has no more triangles than this.
 _SPECK = 20
 # Below this share of its coordinates, a cell is lost in their rounding.
-_FINEST_CELL = 1e-9
+_FINEST_CELL = 1e-10
 
 
 @dataclass(frozen=True)
