@@ -14,7 +14,7 @@ from tessellated import open_edges, stream_of, tessellating
 from trimesh import Trimesh
 
 from polykiln.core.material import Material
-from polykiln.core.mesh import Attribute, Morph
+from polykiln.core.mesh import Attribute, Morph, Rules
 from polykiln.formats.reading import read_scene
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.closest import closest_points
@@ -229,6 +229,18 @@ def test_the_fold_at_the_inner_corner_of_a_notch_is_not_smeared_over_its_triangl
     drawn = stream_of(tessellating(smooth(alone(notched), tessellation=2)), AFAR)
     # Packed as an octahedron's, in which +Z is the middle.
     assert np.abs(np.ascontiguousarray(drawn["normal"]).view(np.int16)).max() < 100
+
+
+def test_a_vertex_that_no_face_uses_does_not_widen_the_frame():
+    plain, strayed = (cage([*CUBE[0], *stray], CUBE[1]) for stray in ([], [(50, 50, 50)]))
+    diagonals = [tessellating(smooth(alone(mesh))).cast.actors[0].diagonal for mesh in (plain, strayed)]
+    assert diagonals[0] == pytest.approx(diagonals[1])
+
+
+def test_a_cage_of_nothing_but_holes_draws_nothing():
+    renderer = tessellating(smooth(alone(cage(*CUBE, rules=Rules(holes=np.arange(6, dtype=np.int32))))))
+    picture(renderer, AFAR)
+    assert renderer.statistics().triangles == 0
 
 
 def test_both_methods_give_one_picture():

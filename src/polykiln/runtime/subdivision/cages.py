@@ -29,7 +29,7 @@ class DrawnCage:
     def __init__(self, cage: Cage, materials: Sequence[Material], *, is_adaptive: bool, shows_uvs: bool) -> None:
         self.mesh = mesh = _with_materials(cage.mesh, len(materials) - 1)
         topology, self.warning = topology_of(mesh), ""
-        self.limit_points, self.control = Limit(topology).positions(mesh.positions), _control_of(mesh)
+        self.limit_points, self.control = _limit_points(mesh, topology), _control_of(mesh)
         assert mesh.material_ids is not None
         numbers = np.unique(mesh.material_ids[~topology.is_hole]).tolist()
         worn = [materials[number] for number in numbers]
@@ -94,6 +94,13 @@ def cages_of(placement: Placement, materials: Sequence[Material]) -> dict[int, D
 def _with_materials(mesh: PolyMesh, default: int) -> PolyMesh:
     ids = np.full(mesh.face_count, -1, np.int32) if mesh.material_ids is None else mesh.material_ids
     return replace(mesh, material_ids=np.where(ids < 0, np.int32(default), ids))
+
+
+def _limit_points(mesh: PolyMesh, topology: Topology) -> Array:
+    """By vertex. One that no drawn face has lies on one that is drawn, so that it widens no bounds."""
+    points, is_shown = Limit(topology).positions(mesh.positions), np.zeros(len(mesh.positions), np.bool_)
+    is_shown[mesh.corners[np.repeat(~topology.is_hole, topology.face_sizes)]] = True
+    return np.where(is_shown[:, None], points, points[is_shown.argmax()]) if is_shown.any() else points
 
 
 def _reads_first_uvs(material: Material) -> bool:
