@@ -13,7 +13,8 @@ import trimesh
 from built_assets import Asset, build, save
 from built_scenes import at
 from model_files import at_corners, saved, written
-from opensubdiv_oracle import CUBE_FACES, CUBE_POINTS, cube
+from opensubdiv_oracle import CUBE_FACES, CUBE_POINTS, cube, grid
+from ptex_files import obj_of
 from rigged_scenes import arm, tube
 from rigged_scenes import saved as saved_scene
 from scipy.spatial import KDTree
@@ -170,6 +171,26 @@ def test_a_dense_cage_gets_its_first_level_back(tmp_path):
     asset = built(dense, tmp_path, triangles=100)
     assert (asset.report["subdivision"]["method"], asset.report["subdivision"]["faces"]) == ("unsubdivided", 24)
     assert KDTree(first.positions).query(cage_in(asset).mesh.positions)[0].max() < 0.03
+
+
+def test_a_cage_that_is_replaced_names_the_budget_that_would_keep_it(tmp_path):
+    sheet = saved(tmp_path / "sheet.obj", obj_of(*grid(7)))
+    assert "give --triangles 98." in " ".join(built(sheet, tmp_path, triangles=97).report["warnings"])
+    kept = built(sheet, tmp_path, triangles=98).report
+    assert kept["subdivision"]["method"] == "kept" and "--triangles" not in " ".join(kept["warnings"])
+
+
+def test_an_expanded_cages_morph_targets_turn_its_normals(tmp_path):
+    positions, faces = tube(5, 6, radius=0.3)
+    flare = Morph("flare", np.float32(positions * [1, 0, 1] * positions[:, 1:2]))
+    asset = built(saved_scene(tmp_path, arm(shape=(positions, faces), morphs=(flare,))), tmp_path, triangles=600)
+    assert run(["convert", asset.report["output"], str(tmp_path / "fine.glb"), "--subdivide", "1", "--limit"]) == 0
+    cage, fine = cage_in(asset).mesh, read_scene(tmp_path / "fine.glb").meshes[0]
+    morphed = subdivide(replace(cage, positions=cage.positions + cage.morphs[0].positions), 1, limit=True)
+    is_smooth = np.abs(fine.positions[:, 1] - 1) < 0.9
+    normals = (fine.normals.values + fine.morphs[0].normals)[is_smooth]
+    assert np.abs(fine.morphs[0].normals).max() > 0.05
+    assert KDTree(morphed.normals.values).query(normals)[0].max() < 0.01
 
 
 def test_triangles_within_the_budget_are_paired_and_keep_their_hard_edges(tmp_path):

@@ -45,6 +45,7 @@ def convert(source: Path, target: Path, observer: Observer, *, limit: bool = Fal
                     limit=limit,
                     normals=target.suffix.lower() in (".glb", ".fbx"),
                     keeps_normal_maps=target.suffix.lower() != ".ply",
+                    morphs_normals=True,
                 )
             if target.suffix.lower() in (".glb", ".ply"):  # they have done their work
                 scene = replace(scene, meshes=tuple(replace(mesh, creases=None) for mesh in scene.meshes))

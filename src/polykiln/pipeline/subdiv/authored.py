@@ -37,6 +37,7 @@ class Reading:
 
     level: int | None  # to which it is subdivided for the high poly. None takes its faces as they are
     is_kept: bool  # whether its polygons are the asset's cage
+    lost_triangles: int = 0  # of a cage that would be kept if the budget held so many
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,10 @@ def reading_of(scene: Scene, options: Options, budget: int) -> Reading:
     )
     level = 1 + math.floor(math.log2(most / (2 * sum(len(mesh.corners) for mesh in meshes))) / 2)
     is_cage = all(built) or not (any(built) or (has_layers and not has_maps))
-    return Reading(options.subdivide or min(max(level, 1), deepest), fits and is_cage and not options.crop)
+    is_cage &= not options.crop
+    return Reading(
+        options.subdivide or min(max(level, 1), deepest), fits and is_cage, triangles * (is_cage and not fits)
+    )
 
 
 def authored_cage(scene: Scene, options: Options, source: Source) -> Authored:

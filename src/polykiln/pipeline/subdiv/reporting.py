@@ -14,6 +14,7 @@ from polykiln.measure.lighting import Lighting
 from polykiln.pipeline.finished import Finished
 from polykiln.pipeline.subdiv.authored import SMOOTH_TRIANGLES
 from polykiln.pipeline.subdiv.stages import start_in
+from polykiln.pipeline.subdiv.start import budget_of
 from polykiln.pipeline.subdiv.tables import MOST_STORED_BYTES, stores_tables, table_bytes
 from polykiln.pipeline.subdiv.wearing import polygon_materials
 
@@ -61,6 +62,12 @@ def subdivision_warnings(finished: Finished) -> Iterator[str]:
             "budget",
             f"The cage is so irregular that its tables take {size / 1e6:.0f} MB, so they are not stored but made on "
             "loading. polykiln doctor names the costly faces.",
+        )
+    if count := start.lost_triangles:
+        yield warning(
+            "dropped",
+            f"The source's cage counts as {count:,} triangles, over the budget of {budget_of(options):,}, so a "
+            f"new one was made. To keep its own faces, creases and UVs, give --triangles {count}.",
         )
     has_own_uvs = start.has_source_faces and start.cage and start.cage.uv_sets
     if has_own_uvs and graph.plan.look == "baked" and start.pages is None:

@@ -33,6 +33,7 @@ class Start:
     cage: PolyMesh | None = None
     pages: I32_1D | None = None  # per face, where its own UVs can take a bake
     authored: Authored | None = None
+    lost_triangles: int = 0  # of the source's own cage, if it is over the budget and a new one replaces it
 
     @property
     def has_source_faces(self) -> bool:
@@ -74,7 +75,7 @@ def _start(model: Selection, reading: Reading, seen: Seen, whole: Mesh, options:
         cage = quad_cage(Net(whole.positions, whole.faces, whole.part_ids, hard_edges(whole)), whole)
         return Start("paired", replace(cage, skin=whole.skin, morphs=whole.morphs))
     coarse = unsubdivided(whole, budget_of(options))
-    return Start("unsubdivided", through_its_points(coarse)) if coarse else Start()
+    return Start("unsubdivided", through_its_points(coarse)) if coarse else Start(lost_triangles=reading.lost_triangles)
 
 
 def subdiv_plan(start: Start, seen: Seen, options: Options, *, wears_own: bool, source_maps: tuple[str, ...]) -> Plan:

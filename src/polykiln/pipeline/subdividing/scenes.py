@@ -37,11 +37,13 @@ def subdivided_scene(
     limit: bool = True,
     normals: bool = True,
     keeps_normal_maps: bool = True,
+    morphs_normals: bool = False,
 ) -> Scene:
     """With no displacement left to apply. The defaults give a high poly.
 
     Of a built asset, only the meshes that have a cage or are displaced change. Of any other scene, all that are drawn.
     Without `limit` or `normals`, only meshes that had normals get them.
+    Without `morphs_normals`, the same goes for morph targets.
     """
     if has_ptex(scene):
         from polykiln.pipeline.ptex.expanding import subdivided
@@ -74,6 +76,8 @@ def subdivided_scene(
             warnings.append(
                 "Meshes that ask for Loop's scheme were subdivided by Catmull-Clark, which differs a little."
             )
+        if morphs_normals:
+            cage = replace(cage, morphs=tuple(replace(each, normals=0 * each.positions) for each in cage.morphs))
         switches = {"limit": limit, "normals": normals or bool(cage.normals), "keeps_normal_maps": keeps_normal_maps}
         meshes[index] = smooth_mesh(cage, levels, scene.materials, image_sampler(decode), **switches)
     if not any(meshes[index].face_count for index in drawn):
