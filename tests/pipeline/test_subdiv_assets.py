@@ -181,7 +181,7 @@ def test_a_cage_that_is_replaced_names_the_budget_that_would_keep_it(tmp_path):
 
 
 def test_an_expanded_cages_morph_targets_turn_its_normals(tmp_path):
-    positions, faces = tube(5, 6, radius=0.3)
+    positions, faces = tube(5, 16, radius=0.3)
     flare = Morph("flare", np.float32(positions * [1, 0, 1] * positions[:, 1:2]))
     asset = built(saved_scene(tmp_path, arm(shape=(positions, faces), morphs=(flare,))), tmp_path, triangles=600)
     assert run(["convert", asset.report["output"], str(tmp_path / "fine.glb"), "--subdivide", "1", "--limit"]) == 0
