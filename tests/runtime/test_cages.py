@@ -243,6 +243,13 @@ def test_a_cage_of_nothing_but_holes_draws_nothing():
     assert renderer.statistics().triangles == 0
 
 
+def test_a_model_that_is_one_point_draws_nothing():
+    point = alone(cage(np.ones((4, 3)), [[0, 1, 2, 3]]))
+    for placement in (Placement(point), smooth(point)):
+        pixels = picture(tessellating(placement), AFAR)
+        assert (pixels == pixels[0, 0]).all()
+
+
 def test_both_methods_give_one_picture():
     scene, seen_from = alone(CAGES["creased cube"]), view([3, 2, 5])
     one, other = (

@@ -30,7 +30,7 @@ def fit_cascades(view: View, aspect: float, toward_sun: F64_1D, bounds: Array) -
     corners = box_corners(bounds).reshape(-1, 3)
     forward, world_from_light = -view.world_from_view[:, 2], axes_toward(toward_sun)
     depths, in_light = corners @ forward, corners @ world_from_light
-    if depths.max() <= 0:
+    if depths.max() <= 0 or not np.ptp(in_light[:, :2], axis=0).any():
         return CASCADE.zeros(0)
     far = depths.max()
     near = max(depths.min(), far * _LEAST_DEPTH_SHARE)

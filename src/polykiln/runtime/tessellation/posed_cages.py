@@ -53,7 +53,8 @@ class PosedCages:
 
     def follow(self, instances: Array, staging: Staging, moved: Sequence[Deformation]) -> list[Array]:
         """Tells the instances where their points are. Returns the stencil jobs, for what has moved or got a slot."""
-        distances = np.linalg.norm(staging.bounds.mean(axis=1), axis=1) / np.ptp(staging.bounds, axis=1).max(axis=1)
+        sizes = np.ptp(staging.bounds, axis=1).max(axis=1).clip(min=1e-20)
+        distances = np.linalg.norm(staging.bounds.mean(axis=1), axis=1) / sizes
         shown, poses = {each.destination for each in staging.deformations}, {each.destination: each for each in moved}
         jobs = []
         for shape, posed in self._posed.items():
