@@ -10,7 +10,7 @@ from drawn import alone, degrees_between, normals_in, picture, unit, view
 from plan_cages import CUBE, cage, grid, line, refined_limit, star
 from rigged_scenes import arm, chain_skin
 from scipy.spatial import KDTree
-from tessellated import open_edges, stream_of, tessellating
+from tessellated import area_vectors, open_edges, stream_of, tessellating
 from trimesh import Trimesh
 
 from polykiln.core.material import Material
@@ -248,6 +248,16 @@ def test_a_model_that_is_one_point_draws_nothing():
     for placement in (Placement(point), smooth(point)):
         pixels = picture(tessellating(placement), AFAR)
         assert (pixels == pixels[0, 0]).all()
+
+
+def test_triangles_that_turn_over_on_a_thin_curved_face_are_lit_as_its_front():
+    turns = [0, 0.3, 0.6, 2.6, 4.4]
+    rings = [[radius * np.cos(turn), radius * np.sin(turn), 0] for radius in (1, 1.05) for turn in turns]
+    band = cage(rings, [[n, n + 5, (n + 1) % 5 + 5, (n + 1) % 5] for n in range(5)])
+    renderer, seen_from = tessellating(smooth(alone(band)), size=(480, 480)), view([0.7, 1.1, 3.3])
+    assert (area_vectors(stream_of(renderer, seen_from))[:, 2] < 0).any()
+    is_covered = picture(renderer, seen_from, "mask")[..., 0] == 255
+    assert is_covered.sum() > 30 and picture(renderer, seen_from, "normals")[is_covered, 2].min() == 255
 
 
 def test_both_methods_give_one_picture():

@@ -61,12 +61,16 @@ fn surface_at(record: Record, triangle: u32, point: vec2f) -> Surface {
     surface.position_across = edges * across.yz;
     surface.position_down = edges * down.yz;
     let front = unit(cross(unit(edges[0]), unit(edges[1]))) * handedness(matrix);
-    let side = select(1.0, -1.0, dot(front, ray) > 0.0);
-    surface.face_normal = front * side;
+    let is_back = dot(front, ray) > 0.0;
+    surface.face_normal = select(front, -front, is_back);
     let normals = mat3x3f(unpack_direction(a.normal), unpack_direction(b.normal), unpack_direction(c.normal));
+    let normal = normal_by(matrix, normals * weights);
+    // Dicing can turn a thin triangle over. It then shows its back, but not the back of its surface.
+    let is_folded = record.drawing == DRAWING_TESSELLATED && dot(normal, front) < 0.0 && dot(normal, ray) < 0.0;
+    let side = select(1.0, -1.0, is_back && !is_folded);
     let tangents = mat3x4f(unpack_tangent(a.tangent), unpack_tangent(b.tangent), unpack_tangent(c.tangent));
     let tangent = tangent_by(matrix, tangents * weights);
-    surface.normal = normal_by(matrix, normals * weights) * side;
+    surface.normal = normal * side;
     surface.tangent = tangent.xyz * side;
     surface.bitangent = cross(surface.normal, tangent.xyz) * select(1.0, -1.0, tangent.w < 0.0);
     surface.color = mat3x4f(unpack_color(a.color), unpack_color(b.color), unpack_color(c.color)) * weights;
