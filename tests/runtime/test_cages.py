@@ -89,8 +89,15 @@ def test_points_lie_on_the_limit_surface():
     assert max(limit_gaps(list(CAGES.values()))) < 1e-4
 
 
+def test_a_quad_that_repeats_a_vertex_is_drawn_whole():
+    points = [[1, 0, 0], [0, 0, -1], [-1, 0, 0], [0, 0, 1], [0, 1, 0]]
+    sides = [[n, (n + 1) % 4, 4, 4] for n in range(4)]
+    lasts = [3, 2, 1, 0], [4, 4, 4, 4], [4, 4, 4, 0], [4, 0, 4, 1]
+    assert max(limit_gaps([cage(points, [*sides, last]) for last in lasts])) < 1e-4
+
+
 def test_points_of_pixars_shapes_lie_on_the_limit_surface(corpus):
-    files = sorted((corpus / "subd/opensubdiv").glob("*.obj"))
+    files = [*sorted((corpus / "subd/opensubdiv").glob("*.obj")), corpus / "subd/cages/osd_nonman_edges.obj"]
     assert len(files) > 10
     assert max(limit_gaps([cage_of(read_scene(file).meshes[0]) for file in files])) < 1e-4
 

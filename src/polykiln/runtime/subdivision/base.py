@@ -14,6 +14,10 @@ from polykiln.geometry.subdivision.faces import number_faces
 _PLACES = np.array([[0, 0], [2, 0], [2, 2], [0, 2], [1, 0], [2, 1], [1, 2], [0, 1], [1, 1]], np.float32) / 2
 _MIDDLE = 8
 _HALVES = np.array([[[0, 1, 2], [0, 2, 3]], [[1, 2, 3], [1, 3, 0]]])
+# No corner is joined to the middle: two corners that are one vertex would get one edge for two curves.
+_DIAMOND = np.array(
+    [each for k in range(4) for each in ([k, 4 + k, 4 + (k - 1) % 4], [4 + (k - 1) % 4, 4 + k, _MIDDLE])]
+)
 
 
 class Base(NamedTuple):
@@ -51,8 +55,8 @@ class Faces:
 
 
 def base_of(mesh: PolyMesh, faces: Faces, plans: Plans) -> Base:
-    """Two triangles for a face, or a fan for a quad that must meet the halved edges of another kind of polygon."""
-    points, is_halved = _points_of(mesh, faces)
+    """Two triangles for a face, a fan for a quad that must meet halved edges, and eight for one that is pinched."""
+    points, is_halved, is_pinched = _points_of(mesh, faces)
     diagonals = _flatter_diagonals(mesh, plans)
     numbers = np.arange(len(points))
     ends = np.sort(points[numbers[:, None], diagonals[:, None] + [0, 2]], axis=1)
@@ -60,7 +64,7 @@ def base_of(mesh: PolyMesh, faces: Faces, plans: Plans) -> Base:
     # A diagonal between the ends of an edge, or of another diagonal, would be taken for it.
     _, pairs, counts = np.unique(np.r_[ends, sides] @ [1 << 32, 1], return_inverse=True, return_counts=True)
     is_fan, is_drawn = is_halved.any(axis=1) | (counts[pairs[: len(ends)]] > 1), plans.face_plans >= 0
-    plain, fanned = numbers[is_drawn & ~is_fan], numbers[is_drawn & is_fan]
+    plain, fanned = numbers[is_drawn & ~is_fan], numbers[is_drawn & is_fan & ~is_pinched]
     face, edge = np.repeat(fanned, 4), np.tile(np.arange(4), len(fanned))
     halved, middles = is_halved[face, edge], np.full_like(edge, _MIDDLE)
     slots = np.concatenate(
@@ -68,6 +72,7 @@ def base_of(mesh: PolyMesh, faces: Faces, plans: Plans) -> Base:
             (9 * plain[:, None, None] + _HALVES[diagonals[plain]]).reshape(-1, 3),
             9 * face[:, None] + np.c_[edge, np.where(halved, 4 + edge, (edge + 1) % 4), middles],
             (9 * face[:, None] + np.c_[4 + edge, (edge + 1) % 4, middles])[halved],
+            (9 * numbers[is_drawn & is_pinched, None, None] + _DIAMOND).reshape(-1, 3),
         ]
     )
     used, triangles = np.unique(slots, return_inverse=True)
@@ -76,20 +81,25 @@ def base_of(mesh: PolyMesh, faces: Faces, plans: Plans) -> Base:
     return Base(triangles.reshape(-1, 3), own, _PLACES[slot], points[own, slot], corners)
 
 
-def _points_of(mesh: PolyMesh, faces: Faces) -> tuple[Array, Array]:
-    """For each face, a number for each of its nine places; and which of a quad's edges a neighbour halves."""
+def _points_of(mesh: PolyMesh, faces: Faces) -> tuple[Array, Array, Array]:
+    """For each face, a number for each of its nine places; which of a quad's edges are halved; and whether it is
+    pinched, with one vertex at two corners."""
     vertices = mesh.corners[faces.corners].astype(np.int64)
     ahead = np.roll(vertices, -1, axis=1)
     keys, edges = np.unique(np.minimum(vertices, ahead) << 32 | np.maximum(vertices, ahead), return_inverse=True)
     edges, is_part = edges.reshape(-1, 4), ~faces.is_quad
     is_halved = np.zeros(len(keys), bool)
-    is_halved[edges[is_part, 0]] = True
+    is_retraced = np.tril(edges[:, :, None] == edges[:, None], -1).any(axis=2)
+    needs_own_middle = ((vertices == ahead) | is_retraced) & faces.is_quad[:, None]
+    is_pinched = needs_own_middle.any(axis=1)
+    is_halved[edges[is_part, 0]] = is_halved[edges[is_pinched]] = True
     first_edge = len(mesh.positions)
     middles = first_edge + len(keys) + faces.polygons
     points = np.column_stack([vertices, first_edge + edges, middles])
     points[is_part, 1:4] = points[is_part][:, [4, _MIDDLE, 7]]
     points[is_part, _MIDDLE] = middles.max() + 1 + np.flatnonzero(is_part)
-    return points, is_halved[edges] & faces.is_quad[:, None]
+    points[:, 4:8][needs_own_middle] = points.max() + 1 + np.arange(needs_own_middle.sum())
+    return points, is_halved[edges] & faces.is_quad[:, None], is_pinched
 
 
 def _flatter_diagonals(mesh: PolyMesh, plans: Plans) -> Array:
