@@ -2,7 +2,6 @@
 
 import functools
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,13 +13,14 @@ from polykiln.pipeline.fingerprints import stamps_of
 from polykiln.pipeline.model_names import MISNAMED_FIELD, is_field
 from polykiln.pipeline.option_parsing import parse_options, parse_path, recipe_key
 from polykiln.pipeline.options import DECLARATIONS
+from polykiln.pipeline.toml_files import read_toml
 
 RECIPE_VERSION = 1
 FOLDER_RECIPE = "polykiln.toml"
 # A target's name becomes a folder's.
 TARGET_NAME = r"[^\W_][\w-]{0,63}"
 # A recipe is a page of text. Anything far longer is some other file.
-_MAX_BYTES = 1 << 20
+_MAX_MIB = 1
 
 
 @dataclass(frozen=True)
@@ -63,22 +63,13 @@ def _read(path: Path, *own_keys: str) -> Recipe:
 @functools.lru_cache(maxsize=256)
 def _read_as_saved(path: Path, place: Path, stamp: object, own_keys: tuple[str, ...]) -> Recipe:
     try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise PolykilnError("it is too large to be a recipe.")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = read_toml(path, "recipe", _MAX_MIB)
         version = table.pop("version", RECIPE_VERSION)
         if str(version) != str(RECIPE_VERSION):
             raise PolykilnError(f"this polykiln reads recipes of version {RECIPE_VERSION}, not {version!r}.")
         if "edits" in table:
             raise PolykilnError(MISNAMED_FIELD)
         return _interpret(table, path.parent, own_keys)
-    except OSError as error:
-        raise PolykilnError(f"{path}: cannot read the recipe: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise PolykilnError(f"{path}: a recipe must be UTF-8 text. Save it again in that encoding.") from None
-    except (ValueError, RecursionError) as error:
-        hint = " Put a path with backslashes in single quotes." if "'\\'" in str(error) or "hex" in str(error) else ""
-        raise PolykilnError(f"{path}: this is not valid TOML: {error}.{hint}") from None
     except PolykilnError as error:
         raise PolykilnError(f"{path}: {error}") from None
 

@@ -1,4 +1,4 @@
-"""What scene files and distance fields share: how they are read, and some kinds of value."""
+"""What recipes, scene files and distance fields share: how they are read, and some kinds of value."""
 
 import re
 import tomllib
@@ -12,16 +12,16 @@ from polykiln.geometry.color import srgb_to_linear
 from polykiln.pipeline import values
 from polykiln.pipeline.values import Kind, numbers
 
-_MAX_BYTES = 8 << 20
 
-
-def read_toml(path: Path, noun: str) -> dict[str, Any]:
+def read_toml(path: Path, noun: str, max_mib: int = 8) -> dict[str, Any]:
     try:
         if path.exists() and not path.is_file():
             raise PolykilnError(f"it is not a file. Name a {noun} file or a model.")
-        if path.stat().st_size > _MAX_BYTES:
-            raise PolykilnError(f"a {noun} file may take {_MAX_BYTES >> 20} MiB at most.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if path.stat().st_size > max_mib << 20:
+            raise PolykilnError(f"a {noun} file may take {max_mib} MiB at most.")
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        repr(table)  # messages quote values, and tomllib admits some too long or too deep to print
+        return table
     except OSError as error:
         raise PolykilnError(f"cannot read the {noun}: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -108,6 +108,7 @@ def test_a_scene_saved_on_windows_reads_the_same():
         ("version = 2", "scenes of version 1, not 2"),
         ('source = "a.ply"', "a recipe, not a scene"),
         ("[[assets]", "not valid TOML"),
+        pytest.param(f"version = 0x{'f' * 5000}", "not valid TOML", id="a number too long to print"),
         ('[[asset]]\nfile = "card.glb"', "there is no table asset. Did you mean assets?"),
         ('[assets]\nfile = "card.glb"', "starts with the line [[assets]]"),
         (f"{CARD}[[sun]]", "starts with the line [sun]"),
