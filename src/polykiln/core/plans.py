@@ -18,8 +18,11 @@ creases of its two ends. Beyond an infinitely sharp end the point is extrapolate
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D
 
+FACE_CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 # A code is `index << KIND_BITS | kind`.
 NODE, SPLINE, CAP = range(3)
 KIND_BITS = 2

@@ -13,7 +13,7 @@ from polykiln.pipeline.fingerprints import stamps_of
 from polykiln.pipeline.model_names import MISNAMED_FIELD, is_field
 from polykiln.pipeline.option_parsing import parse_options, parse_path, recipe_key
 from polykiln.pipeline.options import DECLARATIONS
-from polykiln.pipeline.toml_files import read_toml
+from polykiln.pipeline.toml_files import read_toml, take_version
 
 RECIPE_VERSION = 1
 FOLDER_RECIPE = "polykiln.toml"
@@ -64,9 +64,7 @@ def _read(path: Path, *own_keys: str) -> Recipe:
 def _read_as_saved(path: Path, place: Path, stamp: object, own_keys: tuple[str, ...]) -> Recipe:
     try:
         table = read_toml(path, "recipe", _MAX_MIB)
-        version = table.pop("version", RECIPE_VERSION)
-        if str(version) != str(RECIPE_VERSION):
-            raise PolykilnError(f"this polykiln reads recipes of version {RECIPE_VERSION}, not {version!r}.")
+        take_version(table, "recipe", RECIPE_VERSION)
         if "edits" in table:
             raise PolykilnError(MISNAMED_FIELD)
         return _interpret(table, path.parent, own_keys)

@@ -31,6 +31,12 @@ def read_toml(path: Path, noun: str, max_mib: int = 8) -> dict[str, Any]:
         raise PolykilnError(f"this is not valid TOML: {error}.{hint}") from None
 
 
+def take_version(table: dict[str, Any], noun: str, known: int) -> None:
+    version = table.pop("version", known)
+    if str(version) != str(known):
+        raise PolykilnError(f"this polykiln reads {noun}s of version {known}, not {version!r}.")
+
+
 def factors(count: int, example: str) -> Kind:
     """One number stands for all of them. A negative one mirrors."""
     wanted = f"a number other than 0, or {count} of them, such as {example}"

@@ -62,8 +62,8 @@ def reduced_cage(
         return error_of(limit_mesh(cage, 1)) * (_cost(cage) if way.is_split else _UNSHARED_COST), cage, way.method
 
     ways = [_Way("remeshed"), _Way("reduced"), _Way("reduced", is_split=False)]
-    # The hard edges of a fine relief would take the faces that the shape needs.
-    ways += [_Way("remeshed", has_creases=False)] * bool(len(hard))
+    if len(hard):  # those of a fine relief would take the faces that the shape needs
+        ways.append(_Way("remeshed", has_creases=False))
     return min(filter(None, parallel_map(attempt, ways)), key=lambda each: each[0])[1:]
 
 

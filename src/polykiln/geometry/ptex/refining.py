@@ -7,11 +7,11 @@ import numpy as np
 
 from polykiln.core.arrays import F32_3D, I32_1D
 from polykiln.core.mesh import Attribute, PolyMesh, Rules
+from polykiln.core.plans import FACE_CORNERS
 from polykiln.geometry.subdivision.faces import face_uvs, number_faces
 from polykiln.geometry.subdivision.topology import topology_of
 from polykiln.geometry.subdivision.uniform import subdivide
 
-SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 # Enough that facets show neither in a picture nor in a bake.
 _SMOOTH_QUADS, _MOST_SMOOTH_LEVELS = 1 << 16, 6
 
@@ -44,8 +44,8 @@ def quad_places(cage: PolyMesh, levels: int) -> tuple[I32_1D, F32_3D]:
         is_cut = is_whole[faces] | (level > 0)
         counts = np.where(is_cut, 4, 1)
         faces, origins, sides = faces.repeat(counts), origins.repeat(counts, 0), (sides / (1 + is_cut)).repeat(counts)
-        origins += SQUARE[np.arange(len(faces)) - (counts.cumsum() - counts).repeat(counts)] * sides[:, None]
-    return faces, (origins[:, None] + SQUARE * sides[:, None, None]).astype(np.float32)
+        origins += FACE_CORNERS[np.arange(len(faces)) - (counts.cumsum() - counts).repeat(counts)] * sides[:, None]
+    return faces, (origins[:, None] + FACE_CORNERS * sides[:, None, None]).astype(np.float32)
 
 
 def on_polygons(cage: PolyMesh, levels: int = 0) -> Refined:

@@ -68,9 +68,8 @@ def reading_of(scene: Scene, options: Options, budget: int) -> Reading:
     level = 1 + math.floor(math.log2(most / (2 * sum(len(mesh.corners) for mesh in meshes))) / 2)
     is_cage = all(built) or not (any(built) or (has_layers and not has_maps))
     is_cage &= not options.crop
-    return Reading(
-        options.subdivide or min(max(level, 1), deepest), fits and is_cage, triangles * (is_cage and not fits)
-    )
+    lost_triangles = triangles if is_cage and not fits else 0
+    return Reading(options.subdivide or min(max(level, 1), deepest), fits and is_cage, lost_triangles)
 
 
 def authored_cage(scene: Scene, options: Options, source: Source) -> Authored:

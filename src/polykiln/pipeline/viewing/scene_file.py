@@ -9,7 +9,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.model_names import MISNAMED_FIELD, is_field
-from polykiln.pipeline.toml_files import read_toml
+from polykiln.pipeline.toml_files import read_toml, take_version
 from polykiln.pipeline.viewing.description import Description
 
 SCENE_VERSION = 1
@@ -24,9 +24,7 @@ def is_scene_file(path: Path) -> bool:
 def read_scene_file(path: Path) -> Description:
     with blaming(path):
         given = read_toml(path, "scene")
-        version = given.pop("version", SCENE_VERSION)
-        if str(version) != str(SCENE_VERSION):
-            raise PolykilnError(f"this polykiln reads scenes of version {SCENE_VERSION}, not {version!r}.")
+        take_version(given, "scene", SCENE_VERSION)
         if "source" in given and "assets" not in given:
             raise PolykilnError("it seems to be a recipe, not a scene. Build it, and name the asset that it writes.")
         if "edits" in given:

@@ -4,13 +4,12 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import INFINITELY_SHARP
-from polykiln.core.plans import Plans
+from polykiln.core.plans import FACE_CORNERS, Plans
 from polykiln.geometry.sampling import unit_rows
 from polykiln.geometry.subdivision.adaptive import evaluate
 from polykiln.geometry.subdivision.topology import Topology
 from polykiln.runtime.subdivision.base import Faces
 
-_CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 # Along a face's diagonal, in halvings of its side. The first is taken to be clear of any fold.
 _DEPTHS = np.arange(2, 11)
 # Rounding alone turns a normal by no more than a right angle.
@@ -40,7 +39,7 @@ def sharpness_of(topology: Topology, faces: Faces, plans: Plans, positions: Arra
 
 def _depths_clear_of_folds(plans: Plans, positions: Array, faces: Array, corners: Array) -> Array:
     """Where two creases span more than half a turn, the limit surface folds over near their corner. 0 for no fold."""
-    places = np.abs(_CORNERS[corners, None] - np.exp2(-_DEPTHS, dtype=np.float32)[:, None]).reshape(-1, 2)
+    places = np.abs(FACE_CORNERS[corners, None] - np.exp2(-_DEPTHS, dtype=np.float32)[:, None]).reshape(-1, 2)
     _, along_u, along_v = evaluate(plans, positions, faces.astype(np.int32).repeat(len(_DEPTHS)), places)
     normals = unit_rows(np.cross(unit_rows(along_u), unit_rows(along_v))).reshape(-1, len(_DEPTHS), 3)
     is_folded = np.vecdot(normals, normals[:, :1]) < _FOLDED_COSINE

@@ -45,14 +45,14 @@ def _floored(point: Vector, times: float, shift: float) -> Vector:
 @inline
 def bits_at(key: np.uint32, x: float, y: float, z: float) -> np.uint32:
     """For whole coordinates."""
-    bits = np.uint32(_wrapped(x) * np.uint32(_ALONG_X))
-    bits = np.uint32(bits + np.uint32(_wrapped(y) * np.uint32(_ALONG_Y)))
-    bits = np.uint32(bits + np.uint32(_wrapped(z) * np.uint32(_ALONG_Z)))
+    bits = np.uint32(_cell_bits(x) * np.uint32(_ALONG_X))
+    bits = np.uint32(bits + np.uint32(_cell_bits(y) * np.uint32(_ALONG_Y)))
+    bits = np.uint32(bits + np.uint32(_cell_bits(z) * np.uint32(_ALONG_Z)))
     return stirred(np.uint32(bits ^ key))
 
 
 @inline
-def _wrapped(cell: float) -> np.uint32:
+def _cell_bits(cell: float) -> np.uint32:
     return np.uint32(np.int32(min(max(cell, -_FARTHEST_CELL), _FARTHEST_CELL)))
 
 
