@@ -1,13 +1,16 @@
 """Materials, in glTF's metallic-roughness model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from polykiln.core.arrays import F32_2D, I32_2D, Array
+from polykiln.core.arrays import F32_2D, I32_2D, U8_3D, Array
 
 Wrap = Literal["repeat", "clamp", "mirror"]
 AlphaMode = Literal["opaque", "mask", "blend"]
 ALPHA_MODES: tuple[AlphaMode, ...] = ("opaque", "mask", "blend")
+# A tile repeats its neighbours' texels in a border, so that it can be filtered alone.
+TILE_SIDE, TILE_BORDER = 128, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,16 @@ class FaceTexels:
 
 
 @dataclass(frozen=True, eq=False)
+class TiledTexels:
+    """A square image whose mips are read a tile at a time. Its last mip is one tile, and its borders wrap."""
+
+    side: int  # a power of two, and no less than `TILE_SIDE`
+    # Of a mip, a column and a row, from any thread: RGBA with its border. It raises `PolykilnError` if damaged.
+    read_tile: Callable[[int, int, int], U8_3D]
+    holds_object_normals: bool = False  # in the model's own axes, since its levels share no tangents
+
+
+@dataclass(frozen=True, eq=False)
 class Image:
     """A file's bytes, decoded only when needed, or pixels of our own, encoded only when written."""
 
@@ -29,6 +42,7 @@ class Image:
     encoded: bytes | None = None
     pixels: Array | None = None  # (height, width, channels), uint8 or uint16, top row first
     faces: FaceTexels | None = None  # in place of both. Its vectors and normals are in the mesh's own axes
+    tiles: TiledTexels | None = None  # in place of all three
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ from typing import Literal
 import numpy as np
 
 from polykiln.core.arrays import F32_3D, F64_1D, F64_2D, Array
+from polykiln.core.clusters import ClusteredModel
 from polykiln.core.material import Image
 from polykiln.core.scene import Scene
+from polykiln.runtime.instancing.arrangements import Arrangement
 
 Triple = tuple[float, float, float]
 
@@ -30,6 +32,45 @@ class Placement:
     subdivision: Literal["adaptive", "global", "off"] = "adaptive"  # how its cages are drawn
     shows_uvs: bool = False  # its cages' UVs are subdivided even where no texture reads them
     tessellation: int | None = None  # pinned: the segments along every edge
+
+
+@dataclass(frozen=True, eq=False)
+class Instances:
+    """Still copies of one model, which the GPU places."""
+
+    levels: tuple[ClusteredModel, ...]
+    arrangement: Arrangement
+    coverages: tuple[float, ...] = ()  # the share of the picture's height below which each level gives way
+    level: int | None = None  # pinned. With one level, it is the least depth of the hierarchy that is drawn
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """Moving copies of one character, which the GPU places and poses. Each draws its looks from the seed."""
+
+    scene: Scene
+    arrangement: Arrangement
+    clips: tuple[int, ...] = ()  # with none, it stands at rest
+    tints: tuple[Triple, ...] = ()  # which multiply the base colour
+    skins: tuple[Image, ...] = ()  # which take the place of the base colour's texture
+    decals: tuple[Image, ...] = ()
+    decal_count: int = 2  # on each character
+    decal_size: float | None = None  # at the model's own scale
+    tessellated: int = 16  # how many characters' triangles, at the full rate, the nearest ones share
+    tessellation: int = 8  # that rate
+    tessellation_distance: float | None = None  # within which a character counts as near
+    level: int | None = None  # pinned
+
+
+@dataclass(frozen=True)
+class Budgets:
+    """For what is streamed and instanced."""
+
+    geometry_bytes: int = 64_000_000
+    texture_bytes: int = 64_000_000
+    ram_bytes: int = 512_000_000
+    frame_ms: float | None = None
+    error_pixels: float = 1.0  # while the others allow it
 
 
 @dataclass(frozen=True)
@@ -70,6 +111,9 @@ class World:
     exposure: float = 1.0
     error_pixels: float = 0.5  # that tessellation aims for
     triangle_budget: int | None = None  # the most that tessellation may make, where that is to be less than usual
+    instances: tuple[Instances, ...] = ()
+    crowds: tuple[Crowd, ...] = ()
+    budgets: Budgets = field(default_factory=Budgets)
 
 
 @dataclass(frozen=True, eq=False)

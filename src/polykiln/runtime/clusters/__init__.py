@@ -1,0 +1,1 @@
+"""Draws pages of clusters, with the GPU choosing which."""

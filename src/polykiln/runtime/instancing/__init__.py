@@ -1,0 +1,1 @@
+"""Where the copies of a model stand, on the GPU and on the CPU alike."""

@@ -1,0 +1,48 @@
+"""The ways in which many copies are placed."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from polykiln.core.arrays import F32_2D, F64_2D, F64_3D
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    world_from_models: F64_3D
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scattered:
+    """Over a level rectangle, one at most to each cell of a grid."""
+
+    count: int
+    size: tuple[float, float]  # along X and Z
+    center: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    density: F32_2D | None = None  # from 0 to 1, with columns along +X and rows along +Z
+    jitter: float = 1.0  # the share of its cell in which each may stand
+    turn_deg: float = 360.0  # the range of headings
+    scales: tuple[float, float] = (1.0, 1.0)
+    model_matrix: F64_2D | None = None  # applied first
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    points: F64_2D  # of a closed curve
+    width: float = 0.0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Walking:
+    """Along routes, which share them by area. A model faces +Z."""
+
+    count: int
+    routes: tuple[Route, ...]
+    speeds: tuple[float, float] = (1.0, 1.4)
+    scales: tuple[float, float] = (1.0, 1.0)
+    model_matrix: F64_2D | None = None  # applied first
+    seed: int = 0
+
+
+Arrangement: TypeAlias = Listed | Scattered | Walking
