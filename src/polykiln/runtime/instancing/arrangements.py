@@ -14,7 +14,7 @@ class Listed:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scattered:
-    """Over a level rectangle, one at most to each cell of a grid."""
+    """Over a level rectangle, on a grid: one to each cell, or as many as a map says."""
 
     count: int
     size: tuple[float, float]  # along X and Z
