@@ -1,0 +1,1 @@
+"""Pages between disk, RAM and GPU memory, within budgets. See docs/paging.md."""

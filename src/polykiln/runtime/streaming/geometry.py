@@ -1,0 +1,85 @@
+"""Pages of clusters, in a run of the index pool."""
+
+import bisect
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from polykiln.core.arrays import F32_1D, U32_1D, Array
+from polykiln.core.errors import PolykilnError
+from polykiln.gpu.context import Gpu
+from polykiln.runtime.clusters.packing import Shelved, page_words, word_counts
+from polykiln.runtime.pieces import Pools
+from polykiln.runtime.streaming.arrivals import Arrivals
+from polykiln.runtime.streaming.residency import Residency
+from polykiln.runtime.streaming.staging import FOLDER, Staging
+from polykiln.runtime.streaming.stock import ABSENT, Stock
+
+STATUS_WORDS = 16
+_ALIGNMENT = 4
+# Of the adapter's largest buffer, what is left for those who reserve later.
+_SHARE_LEFT = 1 / 8
+# An address is a signed 32-bit number of words.
+_MOST_WORDS = (1 << 31) - 1
+
+
+class GeometryStore:
+    """The models' pages are numbered one model after another."""
+
+    def __init__(self, gpu: Gpu, pools: Pools, models: Sequence[Shelved], budget_bytes: int) -> None:
+        self._gpu, self._models = gpu, sorted(models, key=lambda each: each.first_page)
+        self._first_pages = [each.first_page for each in self._models]
+        hierarchies = [each.model.hierarchy for each in self._models]
+        self._word_counts = _joined([word_counts(each.model) for each in self._models], np.int64)
+        sizes = self._word_counts + -self._word_counts % _ALIGNMENT
+        parent_counts = _joined([np.diff(each.parent_starts) for each in hierarchies], np.int32)
+        parents = _joined([each.model.hierarchy.parents + each.first_page for each in self._models], np.int32)
+        is_on_disk = _joined([np.full(len(it.model.hierarchy), it.model.is_on_disk) for it in self._models], np.bool_)
+        is_pinned = (parent_counts == 0) | ~is_on_disk
+        self.unbudgeted_words = int(sizes[~is_on_disk].sum())
+        self.first_state = pools.reserve_indices(2 * len(sizes))
+        # With a word at least, since an address of 0 means that there is no page.
+        pools.reserve_indices(_ALIGNMENT - pools.index_count % _ALIGNMENT)
+        left = min(gpu.largest_buffer // 4, _MOST_WORDS) - pools.index_count - self.unbudgeted_words
+        root_words = int(sizes[is_on_disk & is_pinned].sum())
+        if 4 * root_words > budget_bytes:
+            raise PolykilnError(
+                f"its coarsest pages take {4 * root_words:,} bytes, and the budget for geometry is {budget_bytes:,}. "
+                "Raise that budget."
+            )
+        allowed = max(int(left * (1 - _SHARE_LEFT)), root_words)
+        self.budgeted_words = min(budget_bytes // 4, int(sizes[is_on_disk].sum()), allowed)
+        room = self.unbudgeted_words + self.budgeted_words
+        self._first_word = pools.reserve_indices(room)
+        starts = np.concatenate([[0], np.cumsum(parent_counts)]).astype(np.int32)
+        self.stock = Stock(sizes, starts, parents, is_pinned, room, self._read, "That part is drawn coarser.")
+        self.wanted = gpu.buffer("frame", 4 * (len(sizes) + STATUS_WORDS))
+        self._states = np.zeros((len(sizes), 2), np.uint32)
+
+    def lie_in(self, indices: Any) -> None:
+        self._indices = indices
+        self._gpu.set_aside(indices, "pages", 4 * self.budgeted_words)
+
+    def staging(self, residency: Residency) -> Staging:
+        first_word = self._gpu.buffer("frame", np.array([self._first_word], np.uint32), "UNIFORM")
+        return Staging(self._gpu, residency, [FOLDER / "geometry.wgsl"], indices=self._indices, first_word=first_word)
+
+    def show(self, arrivals: Arrivals) -> None:
+        self._states[:, 0] = (arrivals.usable + self._first_word) * (arrivals.usable != ABSENT)
+        self._states[:, 1] = arrivals.holds.view(np.uint32)
+        self._gpu.write(self._indices, self._states, 4 * self.first_state)
+
+    def urgency(self, asked: F32_1D) -> F32_1D:
+        return asked
+
+    def _read(self, page: int) -> U32_1D:
+        shelved = self._models[bisect.bisect_right(self._first_pages, page) - 1]
+        words = page_words(shelved, page - shelved.first_page)
+        if len(words) != self._word_counts[page]:
+            raise PolykilnError(f"page {page - shelved.first_page:,} is not of the size that its model states.")
+        return words
+
+
+def _joined(arrays: Sequence[Array], dtype: Any) -> Array:
+    return np.concatenate([np.zeros(0, dtype), *arrays], dtype=dtype)

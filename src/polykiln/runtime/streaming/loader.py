@@ -1,0 +1,134 @@
+"""The thread that ranks pages, reads them, and stages them for the next frame."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from polykiln.core.parallel import parallel_map
+from polykiln.runtime.streaming.cache import Demand, PageCache
+from polykiln.runtime.streaming.staging import Batch, Staging
+
+# Of reading, before it looks again at what is wanted.
+_SPELL_SECONDS = 0.004
+_PAGES_AT_ONCE = 256
+
+
+class Loader:
+    """The frame's thread never takes its lock, but to settle. It leaves `demands` and takes `batches`."""
+
+    def __init__(self, cache: PageCache, stagings: Sequence[Staging]) -> None:
+        self._cache, self._stagings = cache, stagings
+        self.batches: list[Batch | None] = [None] * len(stagings)  # each is cleared once it has been submitted
+        self.demands: Sequence[Demand] | None = None
+        self.failure: BaseException | None = None
+        self._ranked: Sequence[Demand] | None = None
+        self._served: Sequence[Demand] | None = None  # for which nothing more is to enter GPU memory
+        self._lock = threading.Lock()
+        self._has_news, self._is_between_frames = threading.Event(), threading.Event()
+        self._is_closed = False
+        self.thread = threading.Thread(target=self._run, name="polykiln-loader", daemon=True)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._served is not self.demands or any(self.batches)
+
+    def ask(self, demands: Sequence[Demand]) -> None:
+        if self.demands is None or not all(map(_is_same, demands, self.demands)):
+            self.demands = demands
+
+    def pause(self) -> None:
+        """The frame gives up the GIL at every call into wgpu, and would wait each time to get it back."""
+        self._is_between_frames.clear()
+
+    def resume(self) -> None:
+        self._is_between_frames.set()
+        if self.is_busy:
+            self._has_news.set()
+
+    def nudge(self) -> None:
+        self._has_news.set()
+
+    def close(self) -> None:
+        """It does not wait: the thread may be stuck on the disk."""
+        self._is_closed = True
+        self._is_between_frames.set()
+        self._has_news.set()
+
+    def rank_now(self, demands: Sequence[Demand]) -> None:
+        with self._lock:
+            self.demands = demands
+            self._rank()
+
+    def load_now(self, deliver: Callable[[int, Batch], None]) -> None:
+        """All that is to enter GPU memory, on the caller's thread and the pool."""
+        cache = self._cache
+        with self._lock:
+            while True:
+                pages = cache.to_read(reads_ahead=False)[:_PAGES_AT_ONCE].tolist()
+                for page, words in zip(pages, parallel_map(cache.read, pages), strict=True):
+                    cache.keep(page, words)
+                self._stage()
+                if not pages and not any(self.batches):
+                    break
+                for kind, batch in enumerate(self.batches):
+                    if batch:
+                        deliver(kind, batch)
+                        self.batches[kind] = None
+            self._served = self._ranked
+
+    def _run(self) -> None:
+        try:
+            while self._has_news.wait() and not self._is_closed:
+                self._has_news.clear()
+                while self._work():
+                    pass
+        except BaseException as error:
+            self.failure = error
+
+    def _work(self) -> bool:
+        """Returns whether there may be more. It stands still between any two steps while a frame is being made."""
+        cache = self._cache
+        if not self._may_go_on():
+            return False
+        with self._lock:
+            self._rank()
+        self._may_go_on()
+        with self._lock:
+            pages = cache.to_read()[:_PAGES_AT_ONCE].tolist()
+        deadline = time.perf_counter() + _SPELL_SECONDS
+        for page in pages:
+            if not self._may_go_on():
+                return False
+            words = cache.read(page)
+            with self._lock:
+                cache.keep(page, words)
+            if time.perf_counter() > deadline:
+                break
+        if not self._may_go_on():
+            return False
+        with self._lock:
+            has_staged = self._stage()
+            if not any(len(each.absentees()[0]) for each in cache.residencies):
+                self._served = self._ranked
+        return bool(pages) or has_staged
+
+    def _may_go_on(self) -> bool:
+        return not self._is_closed and self._is_between_frames.wait() and not self._is_closed
+
+    def _rank(self) -> None:
+        if (demands := self.demands) is not self._ranked and demands:
+            self._cache.rank(demands)
+            self._ranked = demands
+
+    def _stage(self) -> bool:
+        has_staged = False
+        for kind, staging in enumerate(self._stagings):
+            if self.batches[kind] is None and (admitted := self._cache.admit(kind)):
+                self.batches[kind], has_staged = staging.stage(*admitted), True
+        return has_staged
+
+
+def _is_same(one: Demand, other: Demand) -> bool:
+    return one.coarsening == other.coarsening and np.array_equal(one.urgency, other.urgency)
