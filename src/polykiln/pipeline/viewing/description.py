@@ -3,32 +3,23 @@
 # `key`, `table` and `tables` make fields, not defaults.
 # ruff: noqa: RUF009
 
-from dataclasses import MISSING, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from polykiln.core.arrays import F64_2D
+from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.pipeline import values
 from polykiln.pipeline.toml_files import COLOR, factors
-from polykiln.pipeline.values import Kind, numbers
 from polykiln.pipeline.viewing import options
+from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable, StreamingTable
+from polykiln.pipeline.viewing.keys import LENGTH, ORIGIN, POINT, SHARE, key, table, tables
 from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, FIELD_OF_VIEW, Triple
 
 _WHITE = 1.0, 1.0, 1.0
-_ORIGIN = 0.0, 0.0, 0.0
-_SHARE, _LENGTH, _STRENGTH = values.number(0, 1), values.number(1e-9, 1e9), values.number(0, 1e9)
-_POINT = numbers("three numbers, such as [0, 1.5, 0]", *[COORDINATE] * 3)
-
-
-def key(kind: Kind, default: object = MISSING) -> Any:
-    return field(default=default, metadata={"kind": kind})
-
-
-def table(kind: type, default: object = None) -> Any:
-    return field(default=default, metadata={"table": kind})
-
-
-def tables(kind: type) -> Any:
-    return field(default=(), metadata={"tables": kind})
+_STRENGTH = values.number(0, 1e9)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +35,8 @@ class LayerTable:
 @dataclass(frozen=True, kw_only=True)
 class AssetTable:
     file: Path = key(values.PATH)
-    position: Triple = key(_POINT, _ORIGIN)
-    rotation: Triple = key(values.ANGLES, _ORIGIN)
+    position: Triple = key(POINT, ORIGIN)
+    rotation: Triple = key(values.ANGLES, ORIGIN)
     scale: Triple = key(factors(3, "[1, 2, 1]"), (1.0, 1.0, 1.0))
     clip: str | None = key(DRAWING_KINDS["clip"], None)
     clip_offset: float = key(values.number(-1e6, 1e6), 0.0)
@@ -68,10 +59,10 @@ class SunTable:
 
 @dataclass(frozen=True, kw_only=True)
 class LampTable:
-    position: Triple = key(_POINT)
+    position: Triple = key(POINT)
     color: Triple = key(COLOR, _WHITE)
     strength: float = key(_STRENGTH, 10.0)
-    target: Triple | None = key(_POINT, None)
+    target: Triple | None = key(POINT, None)
     cone: float | None = key(values.number(1, 180), None)
 
     def __post_init__(self) -> None:
@@ -90,31 +81,31 @@ class EnvironmentTable:
 @dataclass(frozen=True, kw_only=True)
 class DecalTable:
     file: Path = key(values.PATH)
-    position: Triple = key(_POINT, _ORIGIN)
-    rotation: Triple = key(values.ANGLES, _ORIGIN)
+    position: Triple = key(POINT, ORIGIN)
+    rotation: Triple = key(values.ANGLES, ORIGIN)
     scale: Triple = key(factors(3, "[2, 1, 0.5]"), (1.0, 1.0, 1.0))
-    opacity: float = key(_SHARE, 1.0)
+    opacity: float = key(SHARE, 1.0)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GroundTable:
     height: float = key(COORDINATE, 0.0)
-    size: float = key(_LENGTH, 100.0)
+    size: float = key(LENGTH, 100.0)
     color: Triple = key(COLOR, (0.2, 0.2, 0.2))
 
 
 @dataclass(frozen=True, kw_only=True)
 class PathTable:
     time: float = key(options.SECONDS)
-    position: Triple = key(_POINT)
-    target: Triple | None = key(_POINT, None)
+    position: Triple = key(POINT)
+    target: Triple | None = key(POINT, None)
     field_of_view: float | None = key(FIELD_OF_VIEW, None)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CameraTable:
-    position: Triple | None = key(_POINT, None)
-    target: Triple | None = key(_POINT, None)
+    position: Triple | None = key(POINT, None)
+    target: Triple | None = key(POINT, None)
     field_of_view: float = key(FIELD_OF_VIEW, 30.0)
     path: tuple[PathTable, ...] = tables(PathTable)
 
@@ -144,12 +135,21 @@ class CameraTable:
 
 @dataclass(frozen=True, kw_only=True)
 class Description:
-    exposure: float = key(_LENGTH, 1.0)
+    exposure: float = key(LENGTH, 1.0)
     background: Triple | None = key(COLOR, None)
     assets: tuple[AssetTable, ...] = tables(AssetTable)
+    instances: tuple[CopiesTable, ...] = tables(CopiesTable)
+    crowds: tuple[CrowdTable, ...] = tables(CrowdTable)
+    streaming: StreamingTable = table(StreamingTable, StreamingTable())
     sun: SunTable | None = table(SunTable)
     lamps: tuple[LampTable, ...] = tables(LampTable)
     environment: EnvironmentTable = table(EnvironmentTable, EnvironmentTable())
     decals: tuple[DecalTable, ...] = tables(DecalTable)
     ground: GroundTable | None = table(GroundTable)
     camera: CameraTable = table(CameraTable, CameraTable())
+
+
+def matrix_of(placed: AssetTable | DecalTable) -> F64_2D:
+    matrix = rotation_from_degrees(placed.rotation) @ np.diag([*placed.scale, 1.0])
+    matrix[:3, 3] = placed.position
+    return matrix

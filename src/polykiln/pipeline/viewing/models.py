@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from polykiln.core.arrays import I32_1D
+from polykiln.core.clusters import ClusteredModel
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Displacement, Material
 from polykiln.core.mesh import Attribute, PolyMesh
@@ -34,10 +36,21 @@ def prepared(scene: Scene) -> Scene:
     worn = {number for mesh in drawn if mesh.material_ids is not None for number in _distinct(mesh.material_ids)}
     if any(mesh.colors for mesh in drawn) or not all(_is_blank(scene.materials[number]) for number in worn):
         return scene
-    painted = (
-        replace(each, base_color=(*CLAY, each.base_color[3])) if _is_blank(each) else each for each in scene.materials
-    )
-    return replace(scene, materials=tuple(painted))
+    return replace(scene, materials=tuple(map(_in_clay, scene.materials)))
+
+
+def is_stream(path: Path) -> bool:
+    return path.suffix.lower() == ".pkstream"
+
+
+def prepared_stream(model: ClusteredModel) -> ClusteredModel:
+    if "colors" in model.attributes or not all(map(_is_blank, model.materials)):
+        return model
+    return replace(model, materials=tuple(map(_in_clay, model.materials)))
+
+
+def _in_clay(material: Material) -> Material:
+    return replace(material, base_color=(*CLAY, material.base_color[3])) if _is_blank(material) else material
 
 
 def _distinct(ids: I32_1D) -> list[int]:
@@ -111,6 +124,14 @@ def find_clip(scene: Scene, wanted: str | None) -> int | None:
         return numbers.index(wanted)
     hint = values.did_you_mean(wanted, names) or f" It has {listed(names) or 'none'}."
     raise PolykilnError(f"it has no clip {wanted}.{hint}")
+
+
+def has_clip(scene: Scene, wanted: str | None) -> bool:
+    try:
+        find_clip(scene, wanted)
+    except PolykilnError:
+        return False
+    return True
 
 
 def ground_scene(ground: GroundTable) -> Scene:

@@ -10,6 +10,7 @@ from polykiln.pipeline import values
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.model_names import MISNAMED_FIELD, is_field
 from polykiln.pipeline.toml_files import read_toml, take_version
+from polykiln.pipeline.viewing.copy_tables import PATH_KINDS
 from polykiln.pipeline.viewing.description import Description
 
 SCENE_VERSION = 1
@@ -30,7 +31,7 @@ def read_scene_file(path: Path) -> Description:
         if "edits" in given:
             raise PolykilnError(MISNAMED_FIELD)
         description = _table(Description, given, path.parent, "", "")
-        if not description.assets:
+        if not (description.assets or description.instances or description.crowds):
             raise PolykilnError('the scene has no assets. Add a table [[assets]] with a line such as file = "a.glb".')
         return description
 
@@ -71,12 +72,22 @@ def _table(kind: type[Table], given: dict[str, Any], folder: Path, header: str, 
 
 def _value(kind: values.Kind, key: str, value: object, folder: Path) -> Any:
     try:
-        if kind is not values.PATH:
-            return kind.parse(value)
-        # A scene written on Windows must work in the same repository elsewhere.
-        return folder / kind.parse(value.replace("\\", "/") if isinstance(value, str) else value)
+        return _from_folder(folder, kind.parse(_with_slashes(value))) if kind in PATH_KINDS else kind.parse(value)
     except ValueError as error:
         raise ValueError(f"{key} {error}") from None
+
+
+def _with_slashes(value: object) -> object:
+    """A scene written on Windows must work in the same repository elsewhere."""
+    items = value if isinstance(value, list) else [value]
+    changed = [each.replace("\\", "/") if isinstance(each, str) else each for each in items]
+    return changed if isinstance(value, list) else changed[0]
+
+
+def _from_folder(folder: Path, parsed: object) -> object:
+    if isinstance(parsed, tuple):
+        return tuple(folder / each if isinstance(each, Path) else each for each in parsed)
+    return folder / parsed if isinstance(parsed, Path) else parsed
 
 
 def _unknown(key: str, value: object, header: str, known: list[str]) -> str:

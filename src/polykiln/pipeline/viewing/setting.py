@@ -10,16 +10,25 @@ from polykiln.core.arrays import F64_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Displacement, Texture
 from polykiln.core.scene import Scene
-from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.viewing.description import AssetTable, DecalTable, Description, LampTable, LayerTable, SunTable
-from polykiln.pipeline.viewing.models import as_cages, clip_names, find_clip, ground_scene, with_layers
+from polykiln.pipeline.viewing.arranging import arranged
+from polykiln.pipeline.viewing.copies import budgets_of, crowd_of, instances_of, streamed_assets
+from polykiln.pipeline.viewing.description import AssetTable, Description, LampTable, LayerTable, SunTable, matrix_of
+from polykiln.pipeline.viewing.models import (
+    as_cages,
+    clip_names,
+    find_clip,
+    ground_scene,
+    has_clip,
+    is_stream,
+    with_layers,
+)
 from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOptions
 from polykiln.pipeline.viewing.scene_file import is_scene_file
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.camera_paths import CameraPath
 from polykiln.runtime.framing import Framing, direction_of
-from polykiln.runtime.world import UV_MODES, Decal, Lamp, Placement, Sun, View, World
+from polykiln.runtime.world import UV_MODES, Crowd, Decal, Lamp, Placement, Sun, View, World
 
 _SPOT_CONE_DEG = 45.0
 
@@ -27,7 +36,7 @@ _SPOT_CONE_DEG = 45.0
 @dataclass(frozen=True)
 class Setting:
     world: World
-    subjects: tuple[Placement, ...]  # all but the ground
+    subjects: tuple[Placement, ...]  # all placements but the ground
     files: tuple[Path, ...]  # of the subjects
     path: CameraPath | None  # None where the camera is to frame the subjects
     framing: Framing
@@ -40,10 +49,18 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
         if options.up:
             raise PolykilnError(f"{file}: --up is for a lone model. In a scene, give the asset a rotation.")
         described = shelf.description(file)
+    elif is_stream(file) and options.up:
+        raise PolykilnError(f"{file}: a stream already has Y up. Give --up when you build it.")
     else:
-        has_clip = plays and clip_names(shelf.model(file, options.up))
-        described = Description(assets=(AssetTable(file=file, clip="0" if has_clip else None),))
-    subjects = _subjects(described.assets, options, shelf)
+        moves = plays and not is_stream(file) and clip_names(shelf.model(file, options.up))
+        described = Description(assets=(AssetTable(file=file, clip="0" if moves else None),))
+    assets = tuple(each for each in described.assets if not is_stream(each.file))
+    fields = [(each, *arranged(each, shelf)) for each in described.instances]
+    throngs = [(each, *arranged(each, shelf)) for each in described.crowds]
+    instances = streamed_assets([each for each in described.assets if is_stream(each.file)], options, shelf)
+    instances += [instances_of(table, arrangement, options, shelf) for table, arrangement, _ in fields]
+    crowds = tuple(crowd_of(table, arrangement, options, shelf) for table, arrangement, _ in throngs)
+    subjects = placements_of(assets, options, shelf, crowds)
     panorama = options.environment or described.environment.file
     # A panorama brings its own sun, and one more would light the scene from somewhere else.
     sun = described.sun or (SunTable(strength=0.0) if panorama else SunTable())
@@ -51,22 +68,29 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
         subjects + ((Placement(ground_scene(described.ground)),) if described.ground else ()),
         Sun(_triple(direction_of(sun.azimuth, sun.elevation)), _light(sun), sun.shadows),
         tuple(map(_lamp, described.lamps)),
-        tuple(Decal(shelf.image(each.file, is_color=True), _matrix(each), each.opacity) for each in described.decals),
+        tuple(Decal(shelf.image(each.file, is_color=True), matrix_of(each), each.opacity) for each in described.decals),
         shelf.panorama(panorama) if panorama else None,
         described.environment.strength,
         described.background,
         described.exposure,
+        instances=tuple(instances),
+        crowds=crowds,
+        budgets=budgets_of(described.streaming),
     )
     cameras = {0.0: options.camera} if options.camera else {} if options.orbit else described.camera.cameras()
     views = {time: View(np.array(place), np.array(target), angle) for time, (place, target, angle) in cameras.items()}
     framing = replace(Framing(*options.orbit or ()), field_of_view_deg=described.camera.field_of_view)
-    files = tuple(each.file for each in described.assets)
-    scenes = {path: subject.scene for path, subject in zip(files, subjects, strict=True)}
+    files = tuple(each.file for each in assets)
+    scenes = {table.file: shelf.model(table.file) for table, _, _ in (*fields, *throngs) if not is_stream(table.file)}
+    scenes |= {path: subject.scene for path, subject in zip(files, subjects, strict=True)}
     warnings = tuple(f"{path}: {warning}" for path, scene in scenes.items() for warning in scene.warnings)
+    warnings += tuple(dict.fromkeys(warning for _, _, own in (*fields, *throngs) for warning in own))
     return Setting(world, subjects, files, CameraPath(views) if views else None, framing, warnings)
 
 
-def _subjects(assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Shelf) -> tuple[Placement, ...]:
+def placements_of(
+    assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Shelf, crowds: tuple[Crowd, ...] = ()
+) -> tuple[Placement, ...]:
     @functools.cache
     def scene_of(file: Path, layers: tuple[LayerTable, ...], is_cage: bool) -> Scene:
         scene, displacements = shelf.model(file, options.up), [_displacement(each, shelf) for each in layers]
@@ -81,15 +105,18 @@ def _subjects(assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Sh
         for each in flagged
     ]
     # The flag is for those that have the clip. If none has, it is an error.
-    have_clip = [_has_clip(scene, options.clip) for scene in scenes]
+    have_clip = [has_clip(scene, options.clip) for scene in scenes]
+    is_found = any(have_clip) or any(has_clip(crowd.scene, options.clip) for crowd in crowds)
+    if options.clip not in (None, "none") and not (is_found or scenes):
+        raise PolykilnError(f"--clip names {options.clip}, which nothing that is drawn has.")
     placements = []
-    for own, asset, scene, has_clip in zip(assets, flagged, scenes, have_clip, strict=True):
+    for own, asset, scene, has_it in zip(assets, flagged, scenes, have_clip, strict=True):
         with blaming(asset.file):
-            clip = find_clip(scene, asset.clip if has_clip or not any(have_clip) else own.clip)
+            clip = find_clip(scene, asset.clip if has_it or not is_found else own.clip)
         placements.append(
             Placement(
                 scene,
-                _matrix(asset),
+                matrix_of(asset),
                 clip=clip,
                 clip_offset_seconds=asset.clip_offset,
                 level=asset.level,
@@ -103,23 +130,9 @@ def _subjects(assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Sh
     return tuple(placements)
 
 
-def _has_clip(scene: Scene, wanted: str | None) -> bool:
-    try:
-        find_clip(scene, wanted)
-    except PolykilnError:
-        return False
-    return True
-
-
 def _displacement(layer: LayerTable, shelf: Shelf) -> Displacement:
     texture = Texture(shelf.image(layer.file, is_color=False), scale=layer.tiling)
     return Displacement(texture, layer.scale, layer.bias, layer.vector, layer.tension)
-
-
-def _matrix(placed: AssetTable | DecalTable) -> F64_2D:
-    matrix = rotation_from_degrees(placed.rotation) @ np.diag([*placed.scale, 1.0])
-    matrix[:3, 3] = placed.position
-    return matrix
 
 
 def _lamp(lamp: LampTable) -> Lamp:

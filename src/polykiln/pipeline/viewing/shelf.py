@@ -4,7 +4,10 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from polykiln.core.arrays import F32_3D
+import numpy as np
+
+from polykiln.core.arrays import F32_2D, F32_3D
+from polykiln.core.clusters import ClusteredModel
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
 from polykiln.core.scene import Scene
@@ -13,11 +16,13 @@ from polykiln.formats.radiance import decode_radiance
 from polykiln.pipeline.fingerprints import stamps_of
 from polykiln.pipeline.inputs import ModelFile, blaming
 from polykiln.pipeline.viewing.description import Description
-from polykiln.pipeline.viewing.models import prepared
+from polykiln.pipeline.viewing.models import prepared, prepared_stream
+from polykiln.pipeline.viewing.places import MOST_BYTES, Places, read_places
 from polykiln.pipeline.viewing.scene_file import read_scene_file
 
 Loaded = TypeVar("Loaded")
 Stamps = dict[Path, object]
+_LARGEST_DENSITY_MAP = 4096
 
 
 class Shelf:
@@ -38,6 +43,23 @@ class Shelf:
     def model(self, path: Path, up: str | None = None, unit: str | None = None) -> Scene:
         file = ModelFile(path)
         return self._get(path, (up, unit), lambda: prepared(file.read(up=up, unit=unit)), file.files)
+
+    def stream(self, path: Path) -> ClusteredModel:
+        from polykiln.formats.stream import open_stream
+
+        return self._get(path, "stream", lambda: prepared_stream(open_stream(path)))
+
+    def clustered(self, path: Path) -> tuple[ClusteredModel, ...]:
+        from polykiln.pipeline.stream.models import clustered_levels
+
+        scene = self.model(path)
+        return self._get(path, "clustered", lambda: tuple(clustered_levels(scene)), ModelFile(path).files)
+
+    def places(self, path: Path) -> Places:
+        return self._get(path, "places", lambda: read_places(_bytes_of(path, MOST_BYTES), path))
+
+    def density(self, path: Path) -> F32_2D:
+        return self._get(path, "density", lambda: _density_of(_encoded(path)))
 
     def image(self, path: Path, *, is_color: bool) -> Image:
         def decoded() -> Image:
@@ -66,10 +88,29 @@ class Shelf:
         return loaded  # type: ignore[no-any-return]
 
 
+def _density_of(image: Image) -> F32_2D:
+    """The brightest channel, as it is stored, times alpha."""
+    pixels = decode_image(image)
+    if max(pixels.shape[:2]) > _LARGEST_DENSITY_MAP:
+        raise PolykilnError(f"a density map may have {_LARGEST_DENSITY_MAP:,} pixels on a side at most. Scale it down.")
+    white, has_alpha = np.float32(np.iinfo(pixels.dtype).max), pixels.shape[2] % 2 == 0
+    density: F32_2D = pixels[:, :, : pixels.shape[2] - has_alpha].max(axis=2) / white
+    density *= pixels[:, :, -1] / white if has_alpha else 1
+    if not density.any():
+        raise PolykilnError("it is black or clear all over, so nothing would be placed. Paint it where copies go.")
+    return density
+
+
 def _encoded(path: Path) -> Image:
+    return Image(path.name, encoded=_bytes_of(path))
+
+
+def _bytes_of(path: Path, most: int | None = None) -> bytes:
     try:
         if not path.is_file():
             raise PolykilnError("there is no such file. Check the path.")
-        return Image(path.name, encoded=path.read_bytes())
+        if most and path.stat().st_size > most:
+            raise PolykilnError(f"it may take {most >> 20} MiB at most.")
+        return path.read_bytes()
     except OSError as error:
         raise PolykilnError(f"it cannot be read: {error.strerror}. Check its path and permissions.") from None

@@ -25,7 +25,7 @@ LANE = Struct(
 STRAY_ALONG, _STRAY_ACROSS = 0.4, 0.3
 _LAP = 1 << 32
 _SINGLE_FILE_WIDTH = 1.0  # what a narrower route counts as, when they are shared out
-_MOST_LANES = 1024
+_MOST_LANES = 512
 _POINT_SPACING, _LEAST_POINT_BITS, _MOST_POINTS = 0.25, 8, 1 << 18
 
 

@@ -1,0 +1,78 @@
+"""A scene's streams, instances and crowds, as the renderer takes them."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from polykiln.core.errors import PolykilnError
+from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable, StreamingTable
+from polykiln.pipeline.viewing.description import AssetTable, matrix_of
+from polykiln.pipeline.viewing.models import clip_names, find_clip, has_clip, is_stream
+from polykiln.pipeline.viewing.options import ViewingOptions
+from polykiln.pipeline.viewing.shelf import Shelf
+from polykiln.runtime.instancing.arrangements import Arrangement, Listed
+from polykiln.runtime.world import Budgets, Crowd, Instances
+
+_STREAM_KEYS = ("file", "position", "rotation", "scale", "level")
+
+
+def check_streamed(asset: AssetTable) -> None:
+    for each in fields(asset):
+        if each.name not in _STREAM_KEYS and getattr(asset, each.name) != each.default:
+            raise PolykilnError(f"{asset.file}: a stream takes only {', '.join(_STREAM_KEYS[1:])}. Drop {each.name}.")
+
+
+def streamed_assets(assets: Sequence[AssetTable], options: ViewingOptions, shelf: Shelf) -> list[Instances]:
+    """The placements of one file are drawn together."""
+    groups: dict[tuple[Path, int | None], list[AssetTable]] = {}
+    for asset in assets:
+        check_streamed(asset)
+        groups.setdefault((asset.file, _level(asset, options)), []).append(asset)
+    return [
+        Instances((shelf.stream(file),), Listed(np.array(list(map(matrix_of, group)))), level=level)
+        for (file, level), group in groups.items()
+    ]
+
+
+def instances_of(table: CopiesTable, arrangement: Arrangement, options: ViewingOptions, shelf: Shelf) -> Instances:
+    if is_stream(table.file):
+        return Instances((shelf.stream(table.file),), arrangement, level=_level(table, options))
+    levels = shelf.clustered(table.file)
+    coverages = shelf.model(table.file).screen_coverages[: len(levels) - 1]
+    return Instances(levels, arrangement, coverages, _level(table, options))
+
+
+def crowd_of(table: CrowdTable, arrangement: Arrangement, options: ViewingOptions, shelf: Shelf) -> Crowd:
+    if is_stream(table.file):
+        raise PolykilnError(f"{table.file}: a stream holds no rig. Put it under [[instances]], or name a character.")
+    scene = shelf.model(table.file)
+    names = tuple(clip_names(scene)[:1]) if table.clips is None else table.clips
+    with blaming(table.file):
+        clips = [find_clip(scene, name) for name in names]
+        if options.clip and has_clip(scene, options.clip):
+            clips = [find_clip(scene, options.clip)]
+    return Crowd(
+        scene,
+        arrangement,
+        clips=tuple(clip for clip in clips if clip is not None),
+        tints=table.tints,
+        skins=tuple(shelf.image(each, is_color=True) for each in table.skins),
+        decals=tuple(shelf.image(each, is_color=True) for each in table.decals),
+        decal_count=table.decal_count,
+        decal_size=table.decal_size,
+        tessellated=table.tessellated if options.displacement in (None, "tessellate") else 0,
+        tessellation=options.tessellation or table.tessellation,
+        tessellation_distance=table.tessellation_distance,
+        level=_level(table, options),
+    )
+
+
+def budgets_of(table: StreamingTable) -> Budgets:
+    return Budgets(table.geometry, table.textures, table.ram, table.frame_ms, table.error_pixels)
+
+
+def _level(table: AssetTable | CopiesTable, options: ViewingOptions) -> int | None:
+    return table.level if options.level is None else options.level
