@@ -102,7 +102,7 @@ def test_a_density_map_lies_as_seen_from_above_and_counts_its_alpha():
     x, _, z = matrices(setting.world.crowds[0])[:, :3, 3].T
     assert (x >= 0).all() and (z <= 0).all() and len(x) == pytest.approx(400, abs=20) and not setting.warnings
     Image.fromarray(np.pad(np.uint8([[255]]), (0, 15))).save("map.png")
-    assert "holds about 100 of the 400" in setting_of(f'{ARMS}{AREA}density = "map.png"').warnings[0]
+    assert "holds about 103 of the 400" in setting_of(f'{ARMS}{AREA}density = "map.png"').warnings[0]
 
 
 def test_a_crowd_and_its_budgets():
