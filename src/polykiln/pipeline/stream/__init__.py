@@ -1,0 +1,1 @@
+"""`--as stream`, and models in pages for the renderer."""

@@ -1,0 +1,86 @@
+"""A scene as a hierarchy of clusters in memory, which is how the renderer draws what it instances."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from polykiln.compiler.clean import clean
+from polykiln.compiler.cluster.frontier import Frontier
+from polykiln.compiler.cluster.numbering import numbered
+from polykiln.compiler.cluster.stage import coarsen
+from polykiln.compiler.cluster.vertices import Columns, vertex_rows
+from polykiln.core.arrays import F64_1D
+from polykiln.core.clusters import ClusteredModel
+from polykiln.core.errors import PolykilnError
+from polykiln.core.material import TEXTURE_SLOTS, Material
+from polykiln.core.mesh import Attribute, Mesh
+from polykiln.core.scene import Scene
+from polykiln.geometry.bvh import bounds_of
+from polykiln.geometry.tangents import mikk_tangents
+from polykiln.pipeline.flatten import flatten
+from polykiln.pipeline.stored_levels import split_levels
+from polykiln.pipeline.transforms import transformed
+
+# As a share of the diagonal: a few float32 steps.
+_LEAST_ERROR = 1e-6
+
+
+def clustered(scene: Scene) -> ClusteredModel:
+    """Its first level, at rest, with all of its nodes flattened. The origin is the scene's."""
+    return _clustered(_levels(scene)[0])
+
+
+def clustered_levels(scene: Scene) -> tuple[ClusteredModel, ...]:
+    """One for each of its levels of detail, finest first."""
+    return tuple(map(_clustered, _levels(scene)))
+
+
+def clustered_mesh(mesh: Mesh, materials: Sequence[Material], origin: F64_1D | None = None) -> ClusteredModel:
+    """The mesh must be finite, and have normals."""
+    columns = columns_for(mesh, materials)
+    frontier = Frontier.of_source(*vertex_rows(mesh, columns.names))
+    if len(frontier.triangles) == 0:
+        raise PolykilnError("no face has three different corners, so there is no surface. Export the model again.")
+    box = np.array(bounds_of(mesh.positions), np.float32)
+    least_error = _LEAST_ERROR * float(np.linalg.norm(box[1] - box[0].astype(np.float64)))
+    made = coarsen(frontier, columns, lambda page: page, least_error=least_error).pages
+    hierarchy, order, sources = numbered([record for record, _ in made])
+    pages = [replace(made[index][1], cluster_sources=own) for index, own in zip(order, sources, strict=True)]
+    origin = np.zeros(3) if origin is None else origin
+    return ClusteredModel(hierarchy, pages.__getitem__, frozenset(columns.names), tuple(materials), box, origin)
+
+
+def columns_for(mesh: Mesh, materials: Sequence[Material]) -> Columns:
+    return Columns.of(mesh, shows_uvs=any(getattr(each, slot) for each in materials for slot in TEXTURE_SLOTS))
+
+
+def _levels(scene: Scene) -> list[Scene]:
+    def has_faces(level: Scene) -> bool:
+        return any(node.mesh is not None and level.meshes[node.mesh].triangle_count for node in level.nodes)
+
+    if not has_faces(scene):
+        raise PolykilnError("it has no faces to draw.")
+    return list(filter(has_faces, split_levels(scene).values()))
+
+
+def _clustered(scene: Scene) -> ClusteredModel:
+    flat = flatten(replace(scene, origin=np.zeros(3)))
+    cleaned = clean(flat.mesh, flat.materials, crease_angle_deg=scene.crease_angle_deg).mesh
+    mesh = transformed(cleaned, flat.layout.frame.scene_from_working)
+    return clustered_mesh(_with_needed_tangents(mesh, flat.materials), flat.materials, scene.origin)
+
+
+def _with_needed_tangents(mesh: Mesh, materials: Sequence[Material]) -> Mesh:
+    worn = np.flatnonzero(np.bincount(mesh.material_ids)).tolist()
+    if not mesh.uv_sets or not any(materials[number].normal_texture for number in worn):
+        return replace(mesh, tangents=None)
+    if mesh.tangents is None:
+        return replace(mesh, tangents=mikk_tangents(mesh))
+    rows = mesh.tangents.rows(mesh.faces)
+    is_missing = ~mesh.tangents.values[:, :3].any(axis=1)[rows]
+    if not is_missing.any():
+        return mesh
+    made = mikk_tangents(mesh)
+    rows = np.where(is_missing, made.rows(mesh.faces) + len(mesh.tangents.values), rows)
+    return replace(mesh, tangents=Attribute(np.concatenate([mesh.tangents.values, made.values]), rows))
