@@ -29,12 +29,19 @@ _CHUNKS_WORTH_JOINING = 64
 
 
 class Reduction:
-    """A mesh on its way down. With `wedges`, it keeps the seams between them, and its lineage starts at once."""
+    """A mesh on its way down. With `wedges`, it keeps the seams between them, and is `traced` from the start."""
 
-    def __init__(self, mesh: Mesh, steering: Steering, wedges: Wedges | None = None, least_area: float = 0.0) -> None:
+    def __init__(
+        self,
+        mesh: Mesh,
+        steering: Steering,
+        wedges: Wedges | None = None,
+        least_area: float = 0.0,
+        traced: bool = False,
+    ) -> None:
         corners, values = (wedges.corners, wedges.values.copy()) if wedges else (_NO_WEDGES, _NO_UVS)
         self._work, self._bounds, slots = collapse_mesh.create(mesh, corners, values, steering.bending)
-        self.descendants = slots if wedges else np.zeros(0, np.int32)
+        self.descendants = slots if wedges or traced else np.zeros(0, np.int32)
         """Where each vertex that there was at `start_lineage` has gone, in the last `mesh()`."""
         self._least_area = least_area
         self.face_count = len(mesh.faces)
