@@ -20,6 +20,11 @@ def family(count):
     return starts, np.array([parent for each in lists for parent in each], np.int32)
 
 
+def is_closed(is_present, starts, parents, is_ready=None):
+    """Whether the parents of every page that is present are ready."""
+    return (is_present if is_ready is None else is_ready)[parents[np.repeat(is_present, np.diff(starts))]].all()
+
+
 def numbered_model(count, *, vertices=(20, 200), is_on_disk=True, before_reading=lambda page: None):
     vertex_counts = np.random.default_rng(count).integers(*vertices, count).astype(np.int32)
     ones, spheres = np.ones(count, np.int32), np.zeros((count, 4), np.float32)
@@ -53,6 +58,8 @@ class Bench:
         with self.commands.frame():
             self.streamer.before_frame(self.commands)
             self.commands.encoder.copy_buffer_to_buffer(self._asked, 0, self.streamer.wanted, 0, self._asked.size)
+            with self.commands.computing("nothing"):
+                pass
             self.streamer.after_passes(self.commands)
         self.streamer.after_submit()
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
 
 _MOST_PASSES = 64
+TICK_BYTES = 16 * _MOST_PASSES
 
 
 class Commands:
@@ -18,11 +20,13 @@ class Commands:
         self._queries: Any = None
         if "timestamp-query" in gpu.features:
             self._queries = gpu.device.create_query_set(type="timestamp", count=2 * _MOST_PASSES)
-            self._ticks = gpu.buffer("frame", 16 * _MOST_PASSES, "QUERY_RESOLVE")
+            self._ticks = gpu.buffer("frame", TICK_BYTES, "QUERY_RESOLVE")
         self.encoder: Any = None
+        self._last_tick_count = 0
 
     @contextlib.contextmanager
     def frame(self) -> Iterator[None]:
+        self._last_tick_count = 2 * len(self._names)
         self._names, self.encoder = [], self._gpu.device.create_command_encoder()
         yield
         if self._queries and self._names:
@@ -52,6 +56,11 @@ class Commands:
             "end_of_pass_write_index": first + 1,
         }
 
+    def copy_last_ticks(self, buffer: Any, offset: int) -> int:
+        """Within a frame, those of the frame before it, to be read without waiting. Returns how many they are."""
+        self.encoder.copy_buffer_to_buffer(self._ticks, 0, buffer, offset, TICK_BYTES)
+        return self._last_tick_count
+
     def milliseconds(self) -> dict[str, float] | None:
         """Of the last frame, which it waits for: by the passes' names, and the `total`. None with no timestamps."""
         if not self._names:
@@ -60,7 +69,11 @@ class Commands:
         scale, times = _tick_nanoseconds(self._gpu) / 1e6, dict.fromkeys(self._names, 0.0)
         for name, (start, end) in zip(self._names, ticks.tolist(), strict=True):
             times[name] += (end - start) * scale
-        return times | {"total": float(np.ptp(ticks)) * scale}
+        return times | {"total": total_milliseconds(self._gpu, ticks)}
+
+
+def total_milliseconds(gpu: Gpu, ticks: Array) -> float:
+    return float(np.ptp(ticks)) * _tick_nanoseconds(gpu) / 1e6
 
 
 def _tick_nanoseconds(gpu: Gpu) -> float:

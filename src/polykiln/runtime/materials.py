@@ -11,6 +11,7 @@ from polykiln.gpu.programs import Part
 from polykiln.gpu.structs import Struct
 from polykiln.runtime.cast import Cast
 from polykiln.runtime.layouts import SHADERS
+from polykiln.runtime.streaming.tiles import NO_TILE_SHADERS, TILE_SHADERS
 
 MOST_PARALLAX_LAYERS = 4
 
@@ -49,7 +50,8 @@ def material_shaders(resources: Mapping[str, Any]) -> tuple[Part, ...]:
         SHADERS / f"{name}.wgsl"
         for name in ("textures", *(("ptex", "ptex_textures") if has_ptex else ("no_ptex_textures",)))
     )
-    return SLOT, _HEIGHTS, MATERIAL, _CONSTANTS, {"HAS_PTEX": has_ptex}, *files
+    tiles = TILE_SHADERS if "tile_atlas" in resources else NO_TILE_SHADERS
+    return SLOT, _HEIGHTS, MATERIAL, _CONSTANTS, {"HAS_PTEX": has_ptex}, *files, *tiles
 
 
 def images_of(cast: Cast, materials: Sequence[Material]) -> dict[Image, tuple[bool, bool]]:

@@ -15,6 +15,7 @@ from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Program, groups_for, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.runtime.layouts import COMMON, SHADERS
+from polykiln.runtime.streaming.tiles import TileStore
 
 # As shaders/textures.wgsl declares them.
 SIDES = (64, 256, 512, 1024, 2048, 4096, 8192)
@@ -22,16 +23,21 @@ _HALVING = Struct("Halving", is_color="u32")
 
 
 class Textures:
-    """`images` says of each whether it holds sRGB colour, and whether its texels are meant to show."""
+    """`images` says of each whether it holds sRGB colour, and whether its texels are meant to show.
 
-    def __init__(self, gpu: Gpu, images: Mapping[Image, tuple[bool, bool]]) -> None:
+    Tiled ones are left for a `Streamer` to load, within `tile_bytes`.
+    """
+
+    def __init__(self, gpu: Gpu, images: Mapping[Image, tuple[bool, bool]], tile_bytes: int = 0) -> None:
         self._gpu = gpu
+        # With any, lavapipe takes minutes to compile the shading.
+        self._anisotropy = 1 if gpu.is_software else 8
+        tiled = {image: is_color for image, (is_color, _) in images.items() if image.tiles}
         by_faces = {image: is_color for image, (is_color, _) in images.items() if image.faces}
-        images = {image: uses for image, uses in images.items() if not image.faces}
+        images = {image: uses for image, uses in images.items() if not (image.faces or image.tiles)}
         squares = parallel_map(lambda image: _square(image, is_pixel_art=images[image][1]), images)
-        self.numbers: dict[
-            Image, int
-        ] = {}  # the array in the high half and the layer in the low, or a Ptex's first word
+        # The array in the high half and the layer in the low; a Ptex's first word; or as `TileStore` gives it.
+        self.numbers: dict[Image, int] = {}
         self.resources = {"texture_sampler": self._sampler()}
         self._arrays = []
         halve = program_of(gpu, *COMMON, _HALVING, SHADERS / "mips.wgsl")
@@ -51,6 +57,10 @@ class Textures:
             self._arrays.append(array)
         if by_faces:
             self._add_ptex(by_faces)
+        self.tiles = TileStore(gpu, tiled, tile_bytes, self._anisotropy) if tiled else None
+        if self.tiles:
+            self.numbers |= self.tiles.numbers
+            self.resources |= self.tiles.resources
 
     def _add_ptex(self, are_colors: Mapping[Image, bool]) -> None:
         from polykiln.runtime.ptex_words import color_words
@@ -60,11 +70,9 @@ class Textures:
         self.resources["ptex_words"] = self._gpu.buffer("textures", np.concatenate(words))
 
     def _sampler(self) -> Any:
-        # With any, lavapipe takes minutes to compile the shading.
-        anisotropy = 1 if self._gpu.is_software else 8
         filters = {"mag_filter": "linear", "min_filter": "linear", "mipmap_filter": "linear"}
         return self._gpu.device.create_sampler(
-            address_mode_u="repeat", address_mode_v="repeat", max_anisotropy=anisotropy, **filters
+            address_mode_u="repeat", address_mode_v="repeat", max_anisotropy=self._anisotropy, **filters
         )
 
     def _fill_mips(self, halve: Program, array: Any, are_colors: list[bool]) -> None:

@@ -33,7 +33,7 @@ fn look_of(material: Material, surface: Surface, world_from_mesh: mat3x4f) -> Lo
     look.metallic = saturate(material.metallic * texels[1].b);
     look.roughness = saturate(material.roughness * texels[1].g);
     look.normal = surface.normal;
-    if HAS_PTEX && material.normal_texture.is_ptex == 1u {
+    if is_in_mesh_axes(material.normal_texture) {
         look.normal = normal_by(world_from_mesh, texels[2].xyz * 2.0 - 1.0) * sign(surface.normal_scale);
     } else if material.normal_texture.image >= 0 {
         let bent = (texels[2].xyz * 2.0 - 1.0) * vec3f(vec2f(material.normal_scale), 1.0);

@@ -15,7 +15,17 @@ struct Footprint {
     down: vec4f,
 }
 
+// The same, in one image.
+struct Spot {
+    uv: vec2f,
+    across: vec2f,
+    down: vec2f,
+}
+
 fn side_of(image: i32) -> f32 {
+    if is_tiled(image) {
+        return tiled_side(image);
+    }
     let array_number = u32(image) >> 16u;
     return select(f32(128u << array_number), 64.0, array_number == 0u);
 }
@@ -38,14 +48,8 @@ fn in_slot(slot: Slot, uvs: vec4f, offset: f32) -> vec2f {
     return vec2f(dot(slot.u_row, uv), dot(slot.v_row, uv));
 }
 
-// White where the slot is empty. The one sampler repeats, so other wraps keep half a texel from the border.
-fn sample_slot(slot: Slot, footprint: Footprint) -> vec4f {
-    if slot.image < 0 {
-        return vec4f(1.0);
-    }
-    if HAS_PTEX && slot.is_ptex == 1u {
-        return sample_ptex(u32(slot.image), footprint);
-    }
+// The one sampler repeats, so other wraps keep half a texel from the border.
+fn spot_in(slot: Slot, footprint: Footprint) -> Spot {
     let side = side_of(slot.image);
     let across = in_slot(slot, footprint.across, 0.0);
     let down = in_slot(slot, footprint.down, 0.0);
@@ -54,6 +58,24 @@ fn sample_slot(slot: Slot, footprint: Footprint) -> vec4f {
     uv = select(uv, (floor(uv * side) + 0.5) / side, slot.is_nearest == 1u);
     // The coarser of the two mips that are read has texels up to twice as wide as the footprint.
     let margin = vec2f(clamp(max(length(across), length(down)), 0.5 / side, 0.5));
-    uv = select(clamp(uv, margin, 1.0 - margin), uv, slot.wrap == vec2u(WRAP_REPEAT));
-    return sample_image(slot.image, uv, across, down);
+    return Spot(select(clamp(uv, margin, 1.0 - margin), uv, slot.wrap == vec2u(WRAP_REPEAT)), across, down);
+}
+
+// White where the slot is empty.
+fn sample_slot(slot: Slot, footprint: Footprint) -> vec4f {
+    if slot.image < 0 {
+        return vec4f(1.0);
+    }
+    if HAS_PTEX && slot.is_ptex == 1u {
+        return sample_ptex(u32(slot.image), footprint);
+    }
+    let spot = spot_in(slot, footprint);
+    if is_tiled(slot.image) {
+        return sample_tiles(slot, spot);
+    }
+    return sample_image(slot.image, spot.uv, spot.across, spot.down);
+}
+
+fn is_in_mesh_axes(normals: Slot) -> bool {
+    return (HAS_PTEX && normals.is_ptex == 1u) || holds_object_normals(normals.image);
 }

@@ -20,7 +20,7 @@ def place(addresses: I32_1D, sizes: I64_1D, room: int, newcomers: Array, most_mo
 @inline
 def _start_of_gap(addresses: I32_1D, sizes: I64_1D, order: I64_1D, gap: int) -> int:
     """A gap has the number of the page that follows it."""
-    return addresses[order[gap - 1]] + sizes[order[gap - 1]] if gap else 0  # type: ignore[no-any-return]
+    return addresses[order[gap - 1]] + sizes[order[gap - 1]] if gap else 0
 
 
 @inline

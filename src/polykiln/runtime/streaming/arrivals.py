@@ -27,8 +27,11 @@ class Arrivals:
         family = self._stock.parent_starts, self._stock.parents
         self.is_changing = _advance(self._addresses, *family, urgency, coarsening, self.usable, self.holds) > 0
 
-    def finish(self) -> None:
-        self.usable[:], self.holds[:], self.is_changing = self._addresses, 0, False
+    def finish(self) -> bool:
+        """Returns whether there was anything to finish."""
+        was_changing, self.is_changing = self.is_changing, False
+        self.usable[:], self.holds[:] = self._addresses, 0
+        return was_changing
 
 
 @kernel

@@ -9,6 +9,7 @@ import numpy as np
 from polykiln.core.arrays import F32_1D, U32_1D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.timers import Commands
 from polykiln.runtime.clusters.packing import Shelved, page_words, word_counts
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.streaming.arrivals import Arrivals
@@ -26,6 +27,8 @@ _MOST_WORDS = (1 << 31) - 1
 
 class GeometryStore:
     """The models' pages are numbered one model after another."""
+
+    name, frames_to_ask = "pages", 1
 
     def __init__(self, gpu: Gpu, pools: Pools, models: Sequence[Shelved], budget_bytes: int) -> None:
         self._gpu, self._models = gpu, sorted(models, key=lambda each: each.first_page)
@@ -59,18 +62,21 @@ class GeometryStore:
 
     def lie_in(self, indices: Any) -> None:
         self._indices = indices
-        self._gpu.set_aside(indices, "pages", 4 * self.budgeted_words)
+        self._gpu.set_aside(indices, self.name, 4 * self.budgeted_words)
 
     def staging(self, residency: Residency) -> Staging:
         first_word = self._gpu.buffer("frame", np.array([self._first_word], np.uint32), "UNIFORM")
         return Staging(self._gpu, residency, [FOLDER / "geometry.wgsl"], indices=self._indices, first_word=first_word)
 
-    def show(self, arrivals: Arrivals) -> None:
+    def show(self, arrivals: Arrivals, coarsening: float) -> None:
         self._states[:, 0] = (arrivals.usable + self._first_word) * (arrivals.usable != ABSENT)
         self._states[:, 1] = arrivals.holds.view(np.uint32)
         self._gpu.write(self._indices, self._states, 4 * self.first_state)
 
-    def urgency(self, asked: F32_1D) -> F32_1D:
+    def ask(self, commands: Commands, frame: int | None) -> None:
+        """Culling has."""
+
+    def urgency(self, asked: F32_1D, frame: int | None) -> F32_1D:
         return asked
 
     def _read(self, page: int) -> U32_1D:

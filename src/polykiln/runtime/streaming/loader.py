@@ -34,9 +34,11 @@ class Loader:
     def is_busy(self) -> bool:
         return self._served is not self.demands or any(self.batches)
 
-    def ask(self, demands: Sequence[Demand]) -> None:
-        if self.demands is None or not all(map(_is_same, demands, self.demands)):
+    def ask(self, demands: Sequence[Demand]) -> bool:
+        """Returns whether they are new."""
+        if is_new := self.demands is None or not all(map(_is_same, demands, self.demands)):
             self.demands = demands
+        return is_new
 
     def pause(self) -> None:
         """The frame gives up the GIL at every call into wgpu, and would wait each time to get it back."""
@@ -46,9 +48,6 @@ class Loader:
         self._is_between_frames.set()
         if self.is_busy:
             self._has_news.set()
-
-    def nudge(self) -> None:
-        self._has_news.set()
 
     def close(self) -> None:
         """It does not wait: the thread may be stuck on the disk."""

@@ -63,14 +63,16 @@ class Readback(Generic[Note]):
         self._claimed: _Slot | None = None
         self._last_finished = -np.inf
 
-    def claim(self, note: Note) -> Any:
-        """A buffer for this frame to copy into, or None if all are in flight. The note comes back with its words."""
+    def claim(self) -> Any:
+        """A buffer for this frame to copy into, or None if all are in flight."""
         if self._claimed is None and self._free:
             self._claimed = self._free.pop()
-        if self._claimed is None:
-            return None
+        return self._claimed and self._claimed.buffer
+
+    def note(self, note: Note) -> None:
+        """It comes back with that buffer's words."""
+        assert self._claimed
         self._claimed.note = note
-        return self._claimed.buffer
 
     def submitted(self) -> None:
         if self._claimed:

@@ -18,7 +18,7 @@ _ROW_WORDS = 4
 class Batch(NamedTuple):
     addresses: I32_1D  # once it is delivered
     moved_count: int
-    count: int
+    page_count: int
 
 
 class Staging:
@@ -47,4 +47,4 @@ class Staging:
         """Into the compute pass `work`."""
         if batch.moved_count:
             self._program.dispatch(work, "lift", self._bound, batch.moved_count)
-        self._program.dispatch(work, "lay", self._bound, batch.count)
+        self._program.dispatch(work, "lay", self._bound, batch.page_count)

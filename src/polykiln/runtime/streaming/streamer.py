@@ -9,19 +9,18 @@ import numpy as np
 
 from polykiln.core.arrays import U32_1D
 from polykiln.gpu.context import Gpu
-from polykiln.gpu.timers import Commands
+from polykiln.gpu.timers import TICK_BYTES, Commands, total_milliseconds
 from polykiln.runtime.clusters.packing import Shelved
 from polykiln.runtime.pieces import Pools
-from polykiln.runtime.streaming.arrivals import Arrivals
-from polykiln.runtime.streaming.cache import Demand, PageCache
+from polykiln.runtime.streaming.cache import PageCache
+from polykiln.runtime.streaming.frame_times import FrameTimes, Watcher
 from polykiln.runtime.streaming.geometry import STATUS_WORDS, GeometryStore
-from polykiln.runtime.streaming.governor import Band, at_rest, band_for_work, eased
+from polykiln.runtime.streaming.governor import band_for_work
 from polykiln.runtime.streaming.loader import Loader
-from polykiln.runtime.streaming.ranks import Rank
 from polykiln.runtime.streaming.readback import Readback
 from polykiln.runtime.streaming.staging import Batch
-from polykiln.runtime.streaming.stock import ABSENT
 from polykiln.runtime.streaming.store import Store
+from polykiln.runtime.streaming.supply import Supply
 from polykiln.runtime.world import Budgets
 
 _FULLEST_LIST = 0.8
@@ -31,151 +30,168 @@ _FREE_ROUNDS, _MOST_ROUNDS = 3, 8
 
 
 class _Drawn(NamedTuple):
+    frame: int | None
     coarsening: float
+    tick_count: int = 0  # of the frame before it
 
 
 class Streamer:
+    """A frame is timed by the GPU's timestamps, unless it has none or a `clock` of seconds is given."""
+
     def __init__(
         self,
         gpu: Gpu,
         pools: Pools,
         models: Sequence[Shelved],
         budgets: Budgets,
-        clock: Callable[[], float] = time.perf_counter,
+        clock: Callable[[], float] | None = None,
     ) -> None:
-        self._gpu, self._budgets, self._clock = gpu, budgets, clock
+        self._gpu, self._budgets, self._clock = gpu, budgets, clock or time.perf_counter
         self._geometry = GeometryStore(gpu, pools, models, budgets.geometry_bytes)
         self.first_state, self.wanted = self._geometry.first_state, self._geometry.wanted
         self.first_status = len(self._geometry.stock.sizes)
         self.status: U32_1D = np.zeros(STATUS_WORDS, np.uint32)
-        self.coarsening = self._coarsening_of_status = 1.0
-        self._pressure = Band()
-        self._rounds, self._is_settled = 0, False
+        self._times = FrameTimes(budgets.frame_ms) if budgets.frame_ms else None
+        self._reads_ticks = bool(self._times) and clock is None and "timestamp-query" in gpu.features
+        self._heard = _Drawn(0, 1.0)  # the frame that `status` is from
+        self._frame = self._last_heard = self._awaited = self._rounds = 0
+        self._is_settled, self._was_idle = False, True
 
-    def upload(self, indices: Any) -> None:
+    def upload(self, indices: Any, *others: Store) -> None:
+        """With the stores of any other kinds of page."""
         self._geometry.lie_in(indices)
-        self._stores: list[Store] = [self._geometry]
-        self._cache = PageCache([store.stock for store in self._stores], self._budgets.ram_bytes)
-        self._arrivals = [Arrivals(store.stock) for store in self._stores]
-        self._stagings = [store.staging(it) for store, it in zip(self._stores, self._cache.residencies, strict=True)]
-        self._loader = Loader(self._cache, self._stagings)
-        self._readback: Readback[_Drawn] = Readback(self._gpu, self.wanted.size, self._clock)
-        self._urgency = [each.urgency for each in self._cache.residencies]
-        self._delivered: list[int] = []
+        stores: list[Store] = [self._geometry, *others]
+        self._cache = PageCache([store.stock for store in stores], self._budgets.ram_bytes)
+        self.warnings = self._cache.warnings
+        *firsts, self._first_tick = np.cumsum([0, *(store.wanted.size // 4 for store in stores)]).tolist()
+        self._supplies = list(map(Supply, stores, self._cache.residencies, firsts))
+        self._frames_to_ask = max(store.frames_to_ask for store in stores)
+        self._loader = Loader(self._cache, [supply.staging for supply in self._supplies])
+        self._readback: Readback[_Drawn] = Readback(self._gpu, 4 * self._first_tick + TICK_BYTES, self._clock)
+        self._commands = Commands(self._gpu)
+        self._delivered: list[tuple[int, Batch]] = []
         self._load_now()
-        self._close = weakref.finalize(self, self._loader.close)
+        self._watcher = Watcher(self._readback.poll) if self._times and not self._reads_ticks else None
+        self._closers = [weakref.finalize(self, each.close) for each in (self._loader, self._watcher) if each]
         self._loader.thread.start()
 
     @property
-    def warnings(self) -> list[str]:
-        return self._cache.warnings
+    def coarsening(self) -> float:
+        return self._supplies[0].coarsening
 
     @property
     def is_busy(self) -> bool:
         """It takes in any feedback that has come, so it can turn true while nothing is drawn."""
-        if self._collect():
-            self._loader.nudge()
-        is_easing = eased(self.coarsening, self._bands()) != self.coarsening
-        return self._loader.is_busy or is_easing or any(each.is_changing for each in self._arrivals)
+        self._collect()
+        self._loader.resume()
+        is_changing = self._loader.is_busy or any(supply.is_changing for supply in self._supplies)
+        self._was_idle = not is_changing and self._last_heard >= self._awaited
+        return not self._was_idle
 
     def before_frame(self, commands: Commands) -> None:
         self._loader.pause()
         if self._loader.failure:
             raise self._loader.failure
-        if not self._is_settled:
-            self.coarsening, self._rounds = eased(self.coarsening, self._bands()), 0
-        self._is_settled = False
-        self._collect()
-        if batches := [(kind, batch) for kind, batch in enumerate(self._loader.batches) if batch]:
-            with commands.computing("paging") as work:
-                for kind, batch in batches:
-                    self._stagings[kind].deliver(work, batch)
-                    self._arrivals[kind].receive(batch.addresses)
-        self._delivered = [kind for kind, _ in batches]
-        for store, arrivals, residency in zip(self._stores, self._arrivals, self._cache.residencies, strict=True):
-            if arrivals.is_changing:
-                arrivals.advance(residency.urgency, residency.coarsening)
-                store.show(arrivals)
-        commands.encoder.clear_buffer(self.wanted)
+        self._frame += 1
+        has_changed, self._was_idle = self._was_idle, False  # a frame that was not asked for may show anything
+        if self._is_settled:
+            self._is_settled, self._delivered = False, []
+        else:
+            self._rounds = 0
+            self._collect()
+            self._deliver(commands)
+            has_changed |= any([supply.advance() for supply in self._supplies])  # noqa: C419
+        if has_changed:
+            self._await()
+        for supply in self._supplies:
+            commands.encoder.clear_buffer(supply.store.wanted)
 
     def after_passes(self, commands: Commands) -> None:
-        if buffer := self._readback.claim(_Drawn(self.coarsening)):
-            commands.encoder.copy_buffer_to_buffer(self.wanted, 0, buffer, 0, self.wanted.size)
+        if (buffer := self._readback.claim()) is None:
+            return
+        for supply in self._supplies:
+            wanted = supply.store.wanted
+            supply.store.ask(commands, self._frame)
+            commands.encoder.copy_buffer_to_buffer(wanted, 0, buffer, 4 * supply.first_word, wanted.size)
+        tick_count = commands.copy_last_ticks(buffer, 4 * self._first_tick) if self._reads_ticks else 0
+        self._readback.note(_Drawn(self._frame, self.coarsening, tick_count))
 
     def after_submit(self) -> None:
         self._readback.submitted()
-        for kind in self._delivered:
+        for kind, _ in self._delivered:
             self._loader.batches[kind] = None
         self._loader.resume()
+        if self._watcher:
+            self._watcher.wake()
 
     def note_pressure(self, load: float) -> None:
         """Of the frame that `status` is from."""
-        self._pressure = band_for_work(load / _FULLEST_LIST, self._coarsening_of_status)
+        self._supplies[0].bands["lists"] = band_for_work(load / _FULLEST_LIST, self._heard.coarsening)
 
-    def settle(self) -> bool:
-        self._collect(waits=True)
-        self._take(self._gpu.read(self.wanted, np.uint32, self.wanted.size // 4), _Drawn(self.coarsening))
-        drawn = self.coarsening, [(each.usable.copy(), each.holds.any()) for each in self._arrivals]
+    def settle(self, pressure_of: Callable[[U32_1D], float] | None = None) -> bool:
+        """Waits for the frame, and loads all that it wanted. Returns whether it has to be drawn again."""
+        for _ in self._readback.collect(waits=True):
+            pass
+        with self._commands.frame():
+            for supply in self._supplies:
+                supply.store.ask(self._commands, None)
+        parts = [self._gpu.read(it.store.wanted, np.uint32, it.store.wanted.size // 4) for it in self._supplies]
+        self._hear(np.concatenate(parts), _Drawn(None, self.coarsening))
+        if pressure_of:
+            self.note_pressure(pressure_of(self.status))
         self._rounds += 1
-        self._loader.rank_now(self._demands())
-        resting = at_rest([self._cache.residencies[0].band, self._pressure])
-        self.coarsening = resting if self._rounds <= _FREE_ROUNDS else max(resting, self.coarsening)
-        self._loader.rank_now(self._demands())
-        self._load_now()
-        has_changed = self.coarsening != drawn[0] or any(
-            was_held or not np.array_equal(usable, now.usable)
-            for (usable, was_held), now in zip(drawn[1], self._arrivals, strict=True)
-        )
-        self._is_settled = True
-        if has_changed and self._rounds < _MOST_ROUNDS:
-            return True
-        self._rounds = 0
-        return False
+        self._loader.rank_now([supply.demand for supply in self._supplies])
+        changes = [supply.rest(may_fall=self._rounds <= _FREE_ROUNDS) for supply in self._supplies]
+        if any(changes):
+            self._loader.rank_now([supply.demand for supply in self._supplies])
+        is_stale = (self._load_now() or any(changes)) and self._rounds < _MOST_ROUNDS
+        self._is_settled, self._rounds = True, self._rounds * is_stale
+        self._last_heard = self._awaited = self._frame
+        return is_stale
 
-    def statistics(self) -> dict[str, float]:
-        geometry, fixed = self._cache.residencies[0], self._geometry.unbudgeted_words
-        return {
-            "resident_bytes": 4 * (geometry.used_words - fixed),
-            "peak_bytes": 4 * (geometry.peak_words - fixed),
-            "ram_bytes": self._cache.ram_bytes,
-            "loaded": geometry.loaded,
-            "evicted": geometry.evicted,
-            "missing": int(np.count_nonzero((geometry.ranks == Rank.ACTIVE) & (self._arrivals[0].usable == ABSENT))),
-            "damaged": int(geometry.is_damaged.sum()),
-            "coarsening": self.coarsening,
-        }
+    def statistics(self) -> dict[str, Any]:
+        """Of the geometry, with the same of any textures under `tiles`."""
+        figures: dict[str, Any] = self._supplies[0].statistics(self._geometry.unbudgeted_words)
+        figures |= {"ram_bytes": self._cache.ram_bytes, "peak_ram_bytes": self._cache.peak_ram_bytes}
+        return figures | {supply.store.name: supply.statistics() for supply in self._supplies[1:]}
 
     def close(self) -> None:
-        self._close()
+        for close in self._closers:
+            close()
 
-    def _bands(self) -> list[Band]:
-        return [self._cache.residencies[0].band, self._pressure]
+    def _await(self) -> None:
+        self._awaited = self._frame + self._frames_to_ask - 1
 
-    def _demands(self) -> list[Demand]:
-        return [Demand(self._urgency[0], self.coarsening)]
+    def _deliver(self, commands: Commands) -> None:
+        self._delivered = [(kind, batch) for kind, batch in enumerate(self._loader.batches) if batch]
+        if self._delivered:
+            with commands.computing("paging") as work:
+                for kind, batch in self._delivered:
+                    self._supplies[kind].deliver(work, batch)
 
-    def _collect(self, *, waits: bool = False) -> bool:
-        frames = list(self._readback.collect(waits=waits))
-        for words, drawn, _ in frames:
-            self._take(words, drawn)
-        if frames:
-            self._loader.ask(self._demands())
-        return bool(frames)
+    def _collect(self) -> None:
+        for feedback, drawn, seconds in self._readback.collect():
+            if self._times and (drawn.tick_count or not self._reads_ticks):
+                ticks = feedback[self._first_tick :].view(np.int64)[: drawn.tick_count]
+                milliseconds = total_milliseconds(self._gpu, ticks) if len(ticks) else 1000 * seconds
+                coarsening = (self._heard if len(ticks) else drawn).coarsening
+                self._supplies[0].bands["time"] = self._times.note(milliseconds, coarsening)
+            self._hear(feedback, drawn)
+            self._last_heard = drawn.frame or 0
+            if self._loader.ask([supply.demand for supply in self._supplies]):
+                self._await()
 
-    def _take(self, words: U32_1D, drawn: _Drawn) -> None:
-        self._urgency = [words[: self.first_status].view(np.float32)]
-        self.status, self._coarsening_of_status = words[self.first_status :][:STATUS_WORDS], drawn.coarsening
+    def _hear(self, feedback: U32_1D, drawn: _Drawn) -> None:
+        for supply in self._supplies:
+            supply.hear(feedback, drawn.frame)
+        self.status, self._heard = feedback[self.first_status :][:STATUS_WORDS], drawn
 
-    def _load_now(self) -> None:
-        self._loader.load_now(self._deliver_now)
-        for store, arrivals in zip(self._stores, self._arrivals, strict=True):
-            arrivals.finish()
-            store.show(arrivals)
+    def _load_now(self) -> bool:
+        """Returns whether that changed anything."""
 
-    def _deliver_now(self, kind: int, batch: Batch) -> None:
-        encoder = self._gpu.device.create_command_encoder()
-        work = encoder.begin_compute_pass()
-        self._stagings[kind].deliver(work, batch)
-        work.end()
-        self._gpu.device.queue.submit([encoder.finish()])
-        self._arrivals[kind].receive(batch.addresses)
+        def deliver(kind: int, batch: Batch) -> None:
+            with self._commands.frame(), self._commands.computing("paging") as work:
+                self._supplies[kind].deliver(work, batch)
+
+        self._loader.load_now(deliver)
+        return any([supply.finish() for supply in self._supplies])  # noqa: C419

@@ -1,0 +1,73 @@
+"""One kind of page, as the frame's thread sees it."""
+
+from typing import Any
+
+import numpy as np
+
+from polykiln.core.arrays import U32_1D
+from polykiln.runtime.streaming.arrivals import Arrivals
+from polykiln.runtime.streaming.cache import Demand
+from polykiln.runtime.streaming.governor import Band, at_rest, eased
+from polykiln.runtime.streaming.ranks import Rank
+from polykiln.runtime.streaming.residency import Residency
+from polykiln.runtime.streaming.staging import Batch
+from polykiln.runtime.streaming.stock import ABSENT
+from polykiln.runtime.streaming.store import Store
+
+
+class Supply:
+    def __init__(self, store: Store, residency: Residency, first_word: int) -> None:
+        self.store, self.residency, self.first_word = store, residency, first_word  # of its part of the feedback
+        self.staging, self._arrivals = store.staging(residency), Arrivals(store.stock)
+        self.demand = Demand(residency.urgency, 1.0)
+        self.coarsening = 1.0
+        self.bands: dict[str, Band] = {}  # of the budgets other than its own memory's
+
+    @property
+    def is_changing(self) -> bool:
+        return self._arrivals.is_changing or self._eased() != self.coarsening
+
+    def hear(self, feedback: U32_1D, frame: int | None) -> None:
+        asked = feedback[self.first_word :][: len(self.store.stock.sizes)].view(np.float32)
+        self.demand = Demand(self.store.urgency(asked, frame), self.coarsening)
+
+    def deliver(self, work: Any, batch: Batch) -> None:
+        self.staging.deliver(work, batch)
+        self._arrivals.receive(batch.addresses)
+
+    def advance(self) -> bool:
+        """By one frame. Returns whether anything changed."""
+        if not self.is_changing:
+            return False
+        self.coarsening = self._eased()
+        self._arrivals.advance(self.residency.urgency, self.coarsening)
+        self.store.show(self._arrivals, self.coarsening)
+        return True
+
+    def rest(self, *, may_fall: bool) -> bool:
+        """The frame's time has no say, or no two pictures would be alike. Returns whether the coarsening changed."""
+        before, resting = self.coarsening, at_rest([self.residency.band, self.bands.get("lists", Band())])
+        self.coarsening = resting if may_fall else max(resting, before)
+        self.demand = self.demand._replace(coarsening=self.coarsening)
+        return self.coarsening != before
+
+    def finish(self) -> bool:
+        """Makes all that was delivered usable at once. Returns whether that changed anything."""
+        has_changed = self._arrivals.finish()
+        self.store.show(self._arrivals, self.coarsening)
+        return has_changed
+
+    def statistics(self, unbudgeted_words: int = 0) -> dict[str, float]:
+        residency = self.residency
+        return {
+            "resident_bytes": 4 * (residency.used_words - unbudgeted_words),
+            "peak_bytes": 4 * (residency.peak_words - unbudgeted_words),
+            "loaded": residency.loaded,
+            "evicted": residency.evicted,
+            "missing": int(np.count_nonzero((residency.ranks == Rank.ACTIVE) & (self._arrivals.usable == ABSENT))),
+            "damaged": int(residency.is_damaged.sum()),
+            "coarsening": self.coarsening,
+        }
+
+    def _eased(self) -> float:
+        return eased(self.coarsening, [self.residency.band, *self.bands.values()])
