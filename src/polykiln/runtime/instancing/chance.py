@@ -11,7 +11,7 @@ def _mixed(words: Array) -> Array:
     """MurmurHash3's last step, in which each bit of the input turns half of the output's."""
     words = (words ^ (words >> 16)) * np.uint32(0x85EBCA6B)
     words = (words ^ (words >> 13)) * np.uint32(0xC2B2AE35)
-    return words ^ (words >> 16)
+    return np.asarray(words ^ (words >> 16))
 
 
 def random_word(seeds: Array | int, draws: Array | int) -> Array:

@@ -24,12 +24,12 @@ class Band(NamedTuple):
 
     def lane(self, across: float) -> F64_2D:
         """From -1 at its right edge to 1 at its left."""
-        return self.middle + self.lefts * (across * self.reaches[int(across > 0)])[:, None]
+        return np.asarray(self.middle + self.lefts * (across * self.reaches[int(across > 0)])[:, None])
 
 
 def distinct_points(points: F64_2D) -> F64_2D:
     """Without those that stand where the next does, seen from above."""
-    return points[np.linalg.norm(_steps(points)[:, ::2], axis=1) > 1e-6]
+    return np.asarray(points[np.linalg.norm(_steps(points)[:, ::2], axis=1) > 1e-6])
 
 
 def band_of(route: Route) -> Band:
@@ -65,7 +65,7 @@ def _steps(loop: F64_2D) -> F64_2D:
 
 
 def _unit(vectors: F64_2D) -> F64_2D:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))
 
 
 def _eased(reaches: F64_1D, lengths: F64_1D) -> F64_1D:
@@ -73,7 +73,7 @@ def _eased(reaches: F64_1D, lengths: F64_1D) -> F64_1D:
     thrice, slack = np.tile(reaches, 3), _NARROWING * np.cumsum(np.tile(np.roll(lengths, 1), 3))
     from_behind = np.minimum.accumulate(thrice - slack) + slack
     from_ahead = np.minimum.accumulate((thrice + slack)[::-1])[::-1] - slack
-    return np.minimum(from_behind, from_ahead)[len(reaches) : 2 * len(reaches)]
+    return np.asarray(np.minimum(from_behind, from_ahead)[len(reaches) : 2 * len(reaches)])
 
 
 def _curve_through(points: F64_2D) -> F64_2D:
@@ -88,7 +88,7 @@ def _curve_through(points: F64_2D) -> F64_2D:
     arriving = np.roll(tangents, -1, axis=0) * np.minimum(lengths, 2 * np.roll(lengths, -1))[:, None]
     share = (np.arange(_STEPS) / _STEPS)[:, None, None]
     bulge = share * (1 - share) * ((1 - share) * leaving - share * arriving)
-    return (points + share**2 * (3 - 2 * share) * chords + bulge).transpose(1, 0, 2).reshape(-1, 3)
+    return np.asarray((points + share**2 * (3 - 2 * share) * chords + bulge).transpose(1, 0, 2).reshape(-1, 3))
 
 
 def _there_and_back(ends: F64_2D, width: float) -> F64_2D:

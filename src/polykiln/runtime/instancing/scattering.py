@@ -88,7 +88,7 @@ class Scattering:
         half = np.array([self._scattered.size[0], 0, self._scattered.size[1]]) / 2
         if not self._map.size:
             half[::2] -= np.multiply(self._cell_size, (1 - self._scattered.jitter) / 2)
-        return np.stack([-half, half]) + self._scattered.center + self._upright.reach(model_box)
+        return np.asarray(np.stack([-half, half]) + self._scattered.center + self._upright.reach(model_box))
 
     def placed(self, _seconds: float) -> Placed:
         numbers = self._numbers
@@ -110,7 +110,7 @@ class Scattering:
         texels = ((cells.astype(np.float32) + shares) * self._texels_per_cell[:, None]).astype(np.int32)
         filled = self._map[np.minimum(texels[1], len(self._map) - 1), np.minimum(texels[0], self._map.shape[1] - 1)]
         chance = random_word(random_word(self._stream, numbers), DRAWS["DRAW_DENSITY"]) % LAYER_STEPS
-        return numbers // math.prod(self._cells) * LAYER_STEPS + chance < filled
+        return np.asarray(numbers // math.prod(self._cells) * LAYER_STEPS + chance < filled)
 
     def _spots(self, numbers: Array) -> tuple[Array, Array]:
         """Their cells, and how far across those they stand: a row for X and one for Z."""

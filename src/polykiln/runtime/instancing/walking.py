@@ -86,7 +86,7 @@ class Walkers:
     def box(self, model_box: Array) -> F64_2D:
         sway = np.array([0.5, 0, 0.5]) * self._lanes["sway"].max()
         ground = np.stack([self._points.min(axis=0) - sway, self._points.max(axis=0) + sway])
-        return ground + self._upright.reach(model_box)
+        return np.asarray(ground + self._upright.reach(model_box))
 
     def placed(self, seconds: float) -> Placed:
         numbers = np.arange(self.candidate_count, dtype=np.uint32)
