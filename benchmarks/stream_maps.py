@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from polykiln.core.material import TILE_BORDER, TILE_SIDE, Image, Texture
+from polykiln.core.material import Image, Texture
+from polykiln.formats.stream.scenes import finest_mip
 from polykiln.geometry.color import linear_to_srgb
 from polykiln.geometry.sampling import unit_rows
 from polykiln.geometry.texture_sampling import interpolate, sample_texture
@@ -21,13 +22,6 @@ from polykiln.pipeline.stages import Memory, Stages
 from polykiln.pipeline.stream.texturing import textured
 
 POINTS = 500_000
-
-
-def finest_mip(tiles):
-    inner, across = slice(TILE_BORDER, -TILE_BORDER), range(tiles.side // TILE_SIDE)
-    return np.vstack(
-        [np.hstack([tiles.read_tile(0, column, row)[inner, inner] for column in across]) for row in across]
-    )
 
 
 def describe(errors):

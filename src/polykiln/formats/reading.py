@@ -43,11 +43,12 @@ _FORMATS = {
     ".fbx": _FBX,
     **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _USD),
 }
-# What a folder is searched for. There, a .ptx file is a texture.
+# What a folder is searched for. There, a .ptx file is a texture, and a stream is some build's result.
 READABLE_SUFFIXES = tuple(_FORMATS)
 _FORMATS |= dict.fromkeys((".ptx", ".ptex"), _PTEX := _Format("a Ptex file", "ptex.reader:read_ptex"))
+_FORMATS[".pkstream"] = _STREAM = _Format("a stream", "stream.scenes:read_stream", states_units=True, splits_seams=True)
 # These hold only triangles, so they are no cage for a Ptex file that merely shares their name.
-_NO_CAGES = _GLTF, _FORMATS[".stl"]
+_NO_CAGES = _GLTF, _FORMATS[".stl"], _STREAM
 _EXPORT_ADVICE = "Export the model as PLY, OBJ, STL, glTF, FBX or USD."
 
 
@@ -77,7 +78,7 @@ def read_scene(path: Path, *, needs_surface: bool = True, every_level: bool = Fa
             raise no_faces(sum(len(mesh.positions) for mesh in placed))
         check_size(triangles=triangles)
     except PolykilnError as error:
-        raise PolykilnError(f"{path}: {error}") from None
+        raise PolykilnError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
     except (FileNotFoundError, NotADirectoryError):
         raise PolykilnError(f"{path}: there is no such file. Check the path.") from None
     except OSError as error:
@@ -134,6 +135,8 @@ def _format_of(path: Path) -> _Format:
     if named is None:
         kind = f"'{suffix}' files" if suffix else "a file with no suffix"
         raise PolykilnError(f"polykiln cannot read {kind}. {_EXPORT_ADVICE}")
+    if named is _STREAM:  # whose reader knows one that is cut short from another file
+        return named
     # A binary STL has no signature, and an OBJ may open with any number of comments.
     is_binary = b"\0" in head.rstrip(b"\0") or not head.strip(b"\0")
     if not {".stl": is_binary, ".obj": not is_binary or head.startswith(b"#")}.get(suffix):

@@ -12,6 +12,7 @@ _MODELS = {
     ".gltf": _TEXT_START + rb"\{\s*\"",
     ".fbx": _TEXT_START + rb"(?:Kaydara FBX Binary|;\s*FBX\s|(?:;[^\r\n]*[\r\n]\s*)*FBXHeaderExtension:)",
     ".ptx": rb"Ptex[\0-\x08]\0\0\0",
+    ".pkstream": rb"\x89PKS\r\n\x1a\n",
     ".usdc": rb"PXR-USDC",
     ".usda": _TEXT_START + rb"#usda\s",
     ".usdz": rb"(?s)PK\x03\x04.{26}[^\0]{1,255}?(?i:\.usd)",

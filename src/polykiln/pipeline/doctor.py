@@ -61,7 +61,7 @@ def doctor(path: Path, source: Path | None, observer: Observer) -> Diagnosis:
         model.check()
     ensure_kernels(observer, models)
     with observer.task("read"), blaming(path):
-        read = ModelFile(path).read() if is_field(path) else read_scene(path, every_level=True)
+        read, damage = _read(path)
         scene = set_aside(stripped(read))[0]
         warnings, levels, skins, frame = list(scene.warnings), list[Level](), list[list[SkinnedPart]](), None
         cages = list[list[CagedPart]]()
@@ -76,7 +76,7 @@ def doctor(path: Path, source: Path | None, observer: Observer) -> Diagnosis:
         with observer.task("read source"):
             high = _source(source, path, levels[0].mesh, frame, warnings)
     with observer.task("examine"), blaming(path), np.errstate(all="ignore"):
-        findings = examine(
+        findings = damage + examine(
             levels,
             skins,
             Reference(high.mesh, high.materials) if high else None,
@@ -101,6 +101,14 @@ def doctor(path: Path, source: Path | None, observer: Observer) -> Diagnosis:
         frame,
         report,
     )
+
+
+def _read(path: Path) -> tuple[Scene, list[Finding]]:
+    if path.suffix.lower() == ".pkstream":
+        from polykiln.pipeline.stream.reading import survey
+
+        return survey(path)
+    return ModelFile(path).read() if is_field(path) else read_scene(path, every_level=True), []
 
 
 def _names_directx(path: Path, materials: tuple[Material, ...]) -> bool:

@@ -1,7 +1,8 @@
 """Materials as the table's JSON. Whatever does not fit raises `ValueError`, `TypeError` or `LookupError`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, get_args
 
 from polykiln.core.material import ALPHA_MODES, TEXTURE_SLOTS, Image, Material, Texture, Wrap
@@ -11,9 +12,18 @@ _MATERIAL_NUMBERS = ("metallic", "roughness", "normal_scale", "occlusion_strengt
 _LARGEST = 1e30
 
 
+def slots_of(material: Material) -> dict[str, Texture]:
+    """Those that hold a texture."""
+    return {slot: texture for slot in TEXTURE_SLOTS if (texture := getattr(material, slot))}
+
+
+def with_textures(material: Material, change: Callable[[str, Texture], Texture | None]) -> Material:
+    changed: Json = {slot: change(slot, texture) for slot, texture in slots_of(material).items()}
+    return replace(material, **changed)
+
+
 def images_of(materials: Sequence[Material]) -> list[Image]:
-    textures = (getattr(material, slot) for material in materials for slot in TEXTURE_SLOTS)
-    return list(dict.fromkeys(texture.image for texture in textures if texture))
+    return list(dict.fromkeys(texture.image for material in materials for texture in slots_of(material).values()))
 
 
 def describe_material(material: Material, image_numbers: dict[Image, int]) -> Json:
@@ -25,16 +35,15 @@ def describe_material(material: Material, image_numbers: dict[Image, int]) -> Js
         "double_sided": None if material.double_sided is None else bool(material.double_sided),
         "unlit": bool(material.unlit),
     }
-    for slot in TEXTURE_SLOTS:
-        if texture := getattr(material, slot):
-            described[slot] = {
-                "image": image_numbers[texture.image],
-                "wrap": list(texture.wrap),
-                "nearest": bool(texture.nearest),
-                "offset": list(map(_tame, texture.offset)),
-                "rotation": _tame(texture.rotation),
-                "scale": list(map(_tame, texture.scale)),
-            }
+    for slot, texture in slots_of(material).items():
+        described[slot] = {
+            "image": image_numbers[texture.image],
+            "wrap": list(texture.wrap),
+            "nearest": bool(texture.nearest),
+            "offset": list(map(_tame, texture.offset)),
+            "rotation": _tame(texture.rotation),
+            "scale": list(map(_tame, texture.scale)),
+        }
     return described
 
 

@@ -106,7 +106,7 @@ class _Stream:
             data = self._file.checked(*table.page_extents[number].item())
             page = decode_page(data, sources, len(table.description["materials"]))
             promised = pages.vertex_counts[number], pages.triangle_counts[number], len(sources), self._attributes
-            attributes = {name for name in ATTRIBUTES if getattr(page, name) is not None}
+            attributes = frozenset(name for name in ATTRIBUTES if getattr(page, name) is not None)
             if (len(page.positions), len(page.triangles), len(page.cluster_sizes), attributes) != promised:
                 raise PolykilnError("it disagrees with the table")
         except PolykilnError as error:

@@ -1,7 +1,7 @@
 """The table: all that is known of a model before any of its pages is read."""
 
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from polykiln.formats.stream.looks import Json, of_type
 
 _LENGTH_BYTES = 4
 # In the file's order: the type of each array's rows, and what it has a row for.
-_COLUMNS = {
+_COLUMNS: dict[str, tuple[Any, str]] = {
     "errors": ("<f4", "pages"),
     "morph_errors": ("<f4", "pages"),
     "spheres": ("<4f4", "pages"),

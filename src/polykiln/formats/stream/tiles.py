@@ -12,7 +12,7 @@ from polykiln.core.material import TILE_BORDER, TILE_SIDE
 from polykiln.formats.stream.layout import deflated, inflated
 
 STORED_SIDE = TILE_SIDE + 2 * TILE_BORDER
-MOST_SIDE = 1 << 15
+MOST_SIDE = 1 << 14
 _PLANES = (4, STORED_SIDE, STORED_SIDE)
 
 

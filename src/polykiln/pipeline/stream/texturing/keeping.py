@@ -1,15 +1,16 @@
 """The source's own textures, on one UV set and in tiles."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from polykiln.compiler.texture.tiling import Use, side_for, tiled
-from polykiln.core.material import TEXTURE_SLOTS, Image, Material, Texture
+from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.warning_kinds import warning
 from polykiln.formats.images import decode_image
+from polykiln.formats.stream.looks import slots_of, with_textures
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE, MAX_TEXTURE_SIZE
@@ -22,9 +23,9 @@ def with_own_textures(
 ) -> tuple[Mesh, list[Material]]:
     """Each material keeps the UV set of its first texture, which is its colour if it has one."""
     largest = (options.texture_size or DEFAULT_TEXTURE_SIZE) if options.shrink_textures else MAX_TEXTURE_SIZE
-    sets = [next((texture.uv_set for texture in _textures(each).values()), _NO_SET) for each in materials]
+    sets = [next((texture.uv_set for texture in slots_of(each).values()), _NO_SET) for each in materials]
     images: dict[tuple[Image, Use], Image] = {}
-    lost: dict[str, None] = {}
+    lost: list[str] = []
 
     def in_tiles(material: Material, slot: str, texture: Texture) -> Texture:
         key = image, use = texture.image, _use_of(material, slot, texture)
@@ -35,33 +36,26 @@ def with_own_textures(
         return replace(texture, image=images[key], uv_set=0)
 
     def kept(material: Material, uv_set: int) -> Material:
-        for slot, texture in _textures(material).items():
-            if texture.uv_set == uv_set:
-                material = replace(material, **{slot: in_tiles(material, slot, texture)})  # type: ignore[arg-type]
-            else:
-                lost[texture.image.name] = None
-                material = _without(material, slot)
-        return material
+        others = {slot: each for slot, each in slots_of(material).items() if each.uv_set != uv_set}
+        lost.extend(texture.image.name for texture in others.values())
+        tiling = with_textures(material, lambda slot, each: None if slot in others else in_tiles(material, slot, each))
+        return _without_factors(tiling, others)
 
     materials = list(map(kept, materials, sets))
     if lost:
         cause = "A stream has one UV set to a material, so these textures on another were dropped"
-        warnings.append(warning("dropped", f"{cause}: {listed(list(lost))}."))
+        warnings.append(warning("dropped", f"{cause}: {listed(lost)}."))
     tangents = mesh.tangents if any(material.normal_texture for material in materials) else None
     return replace(mesh, uv_sets=(_one_set(mesh, sets),), tangents=tangents), materials
 
 
-def _textures(material: Material) -> dict[str, Texture]:
-    return {slot: texture for slot in TEXTURE_SLOTS if (texture := getattr(material, slot))}
-
-
-def _without(material: Material, slot: str) -> Material:
-    """The factors that scaled such a texture would alone be wrong."""
-    if slot == "emissive_texture":
+def _without_factors(material: Material, lost_slots: Container[str]) -> Material:
+    """The factors that scaled those textures would alone be wrong."""
+    if "emissive_texture" in lost_slots:
         material = replace(material, emissive=Material.emissive)
-    if slot == "metallic_roughness_texture":
+    if "metallic_roughness_texture" in lost_slots:
         material = replace(material, metallic=Material.metallic, roughness=Material.roughness)
-    return replace(material, **{slot: None})  # type: ignore[arg-type]
+    return material
 
 
 def _use_of(material: Material, slot: str, texture: Texture) -> Use:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from polykiln.compiler.bake.source import faces_per_material
-from polykiln.core.material import TEXTURE_SLOTS, Material
+from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.warning_kinds import warning
+from polykiln.formats.stream.looks import images_of, with_textures
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.stream.texturing.baking import with_baked_maps
@@ -25,7 +26,7 @@ def textured(mesh: Mesh, materials: Sequence[Material], options: Options, stages
     counts = faces_per_material(mesh, len(materials))
     warnings = list(_what_is_dropped([each for each, count in zip(materials, counts, strict=True) if count]))
     materials = [_shown(each, len(mesh.uv_sets) if count else 0) for each, count in zip(materials, counts, strict=True)]
-    if any(getattr(material, slot) for material in materials for slot in TEXTURE_SLOTS):
+    if images_of(materials):
         with stages.running("encode"):
             mesh, materials = with_own_textures(mesh, materials, options, warnings)
     else:
@@ -37,8 +38,8 @@ def textured(mesh: Mesh, materials: Sequence[Material], options: Options, stages
 
 def _shown(material: Material, uv_sets: int) -> Material:
     """Without what a stream does not hold, and the textures that no UVs lead to."""
-    unseen = {slot: None for slot in TEXTURE_SLOTS if (each := getattr(material, slot)) and each.uv_set >= uv_sets}
-    return replace(material, displacements=(), cage_map=None, extensions={}, **unseen)
+    seen = with_textures(material, lambda _, texture: texture if texture.uv_set < uv_sets else None)
+    return replace(seen, displacements=(), cage_map=None, extensions={})
 
 
 def _what_is_dropped(materials: Sequence[Material]) -> Iterator[str]:
