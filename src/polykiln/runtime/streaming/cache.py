@@ -49,7 +49,7 @@ class PageCache:
         """The most urgent first, and no more than RAM holds."""
         pages, keys = [], []
         for first, residency in zip(self._firsts, self.residencies, strict=False):
-            for is_waiting, own in enumerate(residency.absentees()[: 1 + reads_ahead]):
+            for is_waiting, own in enumerate((residency.entering, residency.waiting)[: 1 + reads_ahead]):
                 pages.append(first + own)
                 urgency = np.where(residency.stock.is_pinned[own], np.inf, residency.urgency[own])
                 keys.append((residency.coarsening / urgency, np.full(len(own), is_waiting)))
@@ -81,8 +81,7 @@ class PageCache:
     def admit(self, kind: int) -> tuple[Change, list[U32_1D]] | None:
         """One batch from RAM into GPU memory, with the words of the pages that arrive."""
         residency, first = self.residencies[kind], self._firsts[kind]
-        entering = residency.absentees()[0]
-        ready = entering[np.logical_and.accumulate(self._is_in_ram[first + entering])]
+        ready = residency.entering[np.logical_and.accumulate(self._is_in_ram[first + residency.entering])]
         if not len(ready):
             return None
         change = residency.admit(ready)

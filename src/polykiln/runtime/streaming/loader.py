@@ -56,6 +56,7 @@ class Loader:
         self._has_news.set()
 
     def rank_now(self, demands: Sequence[Demand]) -> None:
+        self._is_between_frames.set()
         with self._lock:
             self.demands = demands
             self._rank()
@@ -63,6 +64,7 @@ class Loader:
     def load_now(self, deliver: Callable[[int, Batch], None]) -> None:
         """All that is to enter GPU memory, on the caller's thread and the pool."""
         cache = self._cache
+        self._is_between_frames.set()
         with self._lock:
             while True:
                 pages = cache.to_read(reads_ahead=False)[:_PAGES_AT_ONCE].tolist()
@@ -109,7 +111,7 @@ class Loader:
             return False
         with self._lock:
             has_staged = self._stage()
-            if not any(len(each.absentees()[0]) for each in cache.residencies):
+            if not any(len(each.entering) for each in cache.residencies):
                 self._served = self._ranked
         return bool(pages) or has_staged
 
@@ -125,6 +127,7 @@ class Loader:
         has_staged = False
         for kind, staging in enumerate(self._stagings):
             if self.batches[kind] is None and (admitted := self._cache.admit(kind)):
+                self._may_go_on()
                 self.batches[kind], has_staged = staging.stage(*admitted), True
         return has_staged
 

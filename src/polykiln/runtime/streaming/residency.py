@@ -37,6 +37,7 @@ class Residency:
     def __init__(self, stock: Stock) -> None:
         self.stock, count = stock, len(stock.sizes)
         self.addresses = np.full(count, ABSENT, np.int32)
+        self._present = np.zeros(0, np.int64)
         self.is_damaged = np.zeros(count, np.bool_)
         self.last_used = np.zeros(count, np.int64)
         self.batch_words = min(max(BATCH_WORDS, int(stock.sizes.max(initial=0))), stock.room)
@@ -55,36 +56,39 @@ class Residency:
         order = most_urgent_first(np.flatnonzero((self.urgency > 0) & ~self.stock.is_pinned), self.urgency)
         self._wanted = np.concatenate([np.flatnonzero(self.stock.is_pinned), order[self.ranks[order] > Rank.UNNEEDED]])
         self.band = Band() if self._all_fit else self._fitting(order)
+        self._find_absentees()
 
     def give_up(self, page: int) -> None:
         self.is_damaged = self.is_damaged | (np.arange(len(self.is_damaged)) == page)
         self.rank(self._asked, self.coarsening, self._now)
 
-    def absentees(self) -> tuple[Array, Array]:
-        """The wanted pages that are to enter GPU memory, and those that are to wait in RAM. The most urgent lead."""
-        pages, sizes = self._wanted[self.addresses[self._wanted] == ABSENT], self.stock.sizes
-        held = np.bincount(self.ranks, np.where(self.addresses == ABSENT, 0, sizes), len(Rank))
-        # A page displaces only those of lower ranks.
-        available = self.stock.room - self._slack - np.cumsum(held[::-1])[::-1]
-        available[: Rank.ALMOST_ACTIVE] = 0
-        count = np.count_nonzero(np.cumsum(sizes[pages]) <= available[self.ranks[pages]])
-        return pages[:count], pages[count:]
-
     def admit(self, pages: Array) -> Change:
-        """Of some first of those that are to enter, as many as one batch holds."""
+        """Of some first of those that are `entering`, as many as one batch holds."""
         sizes, addresses = self.stock.sizes, self.addresses.copy()
         pages = pages[np.cumsum(sizes[pages]) <= self.batch_words]
         if (excess := self.used_words + sizes[pages].sum() + self._slack - self.stock.room) > 0:
-            idle = np.flatnonzero((addresses != ABSENT) & (self.ranks < Rank.ACTIVE))
+            idle = self._present[self.ranks[self._present] < Rank.ACTIVE]
             leaving = first_to_leave(idle, self.ranks, self.last_used, self.urgency)
             leaving = leaving[: np.searchsorted(np.cumsum(sizes[leaving]), excess) + 1]
             addresses[leaving] = ABSENT
             self.evicted += len(leaving)
         self.loaded += place(addresses, sizes, self.stock.room, pages, self.batch_words)
         change, self.addresses = Change(self.addresses, addresses), addresses
-        self.used_words = int(sizes[addresses != ABSENT].sum())
+        self._present = np.flatnonzero(addresses != ABSENT)
+        self.used_words = int(sizes[self._present].sum())
         self.peak_words = max(self.peak_words, self.used_words)
+        self._find_absentees()
         return change
+
+    def _find_absentees(self) -> None:
+        """The wanted pages that are `entering` GPU memory, and those `waiting` in RAM. The most urgent lead."""
+        pages, sizes = self._wanted[self.addresses[self._wanted] == ABSENT], self.stock.sizes
+        held = np.bincount(self.ranks[self._present], sizes[self._present], len(Rank))
+        # A page displaces only those of lower ranks.
+        available = self.stock.room - self._slack - np.cumsum(held[::-1])[::-1]
+        available[: Rank.ALMOST_ACTIVE] = 0
+        count = np.count_nonzero(np.cumsum(sizes[pages]) <= available[self.ranks[pages]])
+        self.entering, self.waiting = pages[:count], pages[count:]
 
     def _fitting(self, order: Array) -> Band:
         """Urgency does not depend on the coarsening, so this is no loop of feedback."""

@@ -165,9 +165,11 @@ class Streamer:
     def _deliver(self, commands: Commands) -> None:
         self._delivered = [(kind, batch) for kind, batch in enumerate(self._loader.batches) if batch]
         if self._delivered:
-            with commands.computing("paging") as work:
-                for kind, batch in self._delivered:
-                    self._supplies[kind].deliver(work, batch)
+            # Timestamps would cost more than all the rest of it.
+            work = commands.encoder.begin_compute_pass()
+            for kind, batch in self._delivered:
+                self._supplies[kind].deliver(work, batch)
+            work.end()
 
     def _collect(self) -> None:
         for feedback, drawn, seconds in self._readback.collect():
