@@ -22,7 +22,8 @@ def test_pages_reach_the_pool_whole_through_evictions_and_moves():
     bench, random = Bench(models, Budgets(geometry_bytes=100_000, ram_bytes=50_000)), np.random.default_rng(0)
     has_moved, before = False, bench.states()[0]
     assert (before != 0).tolist() == [True] * 6 + [False] * 199
-    for _ in range(4):
+    # Whether a page is moved depends on how the thread's batches fall.
+    for _ in itertools.takewhile(lambda number: number < 4 or not has_moved, range(50)):
         urgency = random.uniform(0.3, 9, 205) * (random.random(205) < 0.04)
         for addresses, holds in bench.frames(urgency):
             assert is_closed(addresses[5:] != 0, *family(200), is_ready=(addresses != 0)[5:] & (holds == 0)[5:])
