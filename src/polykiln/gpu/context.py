@@ -17,7 +17,15 @@ from polykiln.gpu.device import all_adapters, best_adapter
 _FEATURES = ("timestamp-query", "primitive-index")
 # Only sizes are raised past WebGPU's defaults, so that what draws here draws anywhere that it fits.
 _LIMITS = ("max-buffer-size", "max-storage-buffer-binding-size", "max-texture-array-layers", "max-texture-dimension-2d")
-_TEXEL_BYTES = {"rgba8unorm": 4, "rgba16float": 8, "rgba16uint": 8, "depth32float": 4, "r32float": 4, "rg32float": 8}
+_TEXEL_BYTES = {
+    "rgba8unorm": 4,
+    "rgba16float": 8,
+    "rgba16uint": 8,
+    "depth32float": 4,
+    "r32float": 4,
+    "rg32float": 8,
+    "rg32uint": 8,
+}
 _TEXEL_BYTES |= {"r32uint": 4}
 _COPIED = wgpu.BufferUsage.COPY_DST | wgpu.BufferUsage.COPY_SRC
 _NO_ADAPTER = (

@@ -15,7 +15,7 @@ from polykiln.runtime.deforming import Deformation
 from polykiln.runtime.drawings import drawing_of, state_of
 from polykiln.runtime.layouts import DRAWINGS, RECORD, Drawing
 from polykiln.runtime.pieces import Piece, Pools, RasterState
-from polykiln.runtime.world import View, World
+from polykiln.runtime.world import Placement, View
 
 # A dispatch has no more rows.
 _MOST_DEFORMED_PARTS = 65_535
@@ -55,19 +55,19 @@ class Staging:
     shown: Array  # the numbers of the roles that are
     batches: list[Batch]  # of what is drawn as it is stored
     deformations: list[Deformation]
-    bounds: Array  # each actor's lowest and highest corner, relative to the camera
+    bounds: Array  # each lead's lowest and highest corner, relative to the camera
 
 
 class Cast:
-    def __init__(self, world: World, pools: Pools) -> None:
-        keys = [Asset.key_of(each) for each in world.placements]
-        assets = {key: Asset(each, pools) for key, each in dict(zip(keys, world.placements, strict=True)).items()}
+    def __init__(self, placements: Sequence[Placement], pools: Pools) -> None:
+        """Understudies come last."""
+        keys = [Asset.key_of(each) for each in placements]
+        assets = {key: Asset(each, pools) for key, each in dict(zip(keys, placements, strict=True)).items()}
         self.actors = [
-            Actor(each, assets[key]) for each, key in zip(world.placements, keys, strict=True) if assets[key].parts
+            Actor(each, assets[key]) for each, key in zip(placements, keys, strict=True) if assets[key].parts
         ]
+        self.leads = [actor for actor in self.actors if not actor.placement.is_understudy]
         self.warnings = [warning for asset in assets.values() for warning in asset.warnings]
-        if not self.actors:
-            raise PolykilnError("it has no faces to draw.")
         roles = [
             Role(
                 number,
@@ -80,10 +80,12 @@ class Cast:
         ]
         # Neighbours that share their vertices are drawn together, as instances.
         self.roles = sorted(roles, key=lambda role: (role.state, role.drawing, role.base_vertex))
-        self._actor_of = np.array([role.actor for role in self.roles])
+        self._actor_of = np.array([role.actor for role in self.roles], int)
         self._controls = {(r.actor, r.part.node): at for at, r in enumerate(self.roles) if r.drawing == "control"}
-        self._levels = np.array([(role.part.levels.start, role.part.levels.stop) for role in self.roles])
-        self._deformed = [number for number, role in enumerate(self.roles) if role.part.deforms]
+        self._levels = np.array([(r.part.levels.start, r.part.levels.stop) for r in self.roles], int).reshape(-1, 2)
+        self._deformed = [
+            at for at, role in enumerate(self.roles) if role.part.deforms and role.actor < len(self.leads)
+        ]
         if len(self._deformed) > _MOST_DEFORMED_PARTS:
             raise PolykilnError(
                 f"it has more than {_MOST_DEFORMED_PARTS:,} skinned or morphing parts, with their levels."
@@ -93,17 +95,16 @@ class Cast:
         for number, actor in enumerate(self.actors):
             if actor.moves:
                 self._playing.setdefault(actor.clip_key, []).append(number)
-        self._world_from_meshes = np.array([self._world_from_mesh(role) for role in self.roles])
-        self._bounds = np.array([actor.bounds() for actor in self.actors])
-        self._diagonals = np.array([actor.diagonal for actor in self.actors])
-        most_levels = max(actor.asset.level_count for actor in self.actors)
-        self._coverages = np.array(
-            [np.pad(a.asset.coverages, (0, most_levels - len(a.asset.coverages))) for a in self.actors]
-        )
+        self._world_from_meshes = np.array([self._world_from_mesh(role) for role in self.roles]).reshape(-1, 4, 4)
+        self._bounds = self._all_bounds()
+        self._diagonals = np.array([actor.diagonal for actor in self.leads])
+        self.most_levels = most = max((actor.asset.level_count for actor in self.leads), default=1)
+        coverages = [np.pad(a.asset.coverages, (0, most - len(a.asset.coverages))) for a in self.leads]
+        self._coverages = np.array(coverages).reshape(-1, most)
         pins = (
-            -1 if a.placement.level is None else min(a.placement.level, a.asset.level_count - 1) for a in self.actors
+            -1 if a.placement.level is None else min(a.placement.level, a.asset.level_count - 1) for a in self.leads
         )
-        self._pins = np.array(list(pins))
+        self._pins = np.array(list(pins), int)
         self._records = RECORD.zeros(len(self.roles))
         self._records["material"] = [role.part.piece.material for role in self.roles]
         self._records["first_index"] = [role.part.piece.first_index for role in self.roles]
@@ -112,7 +113,7 @@ class Cast:
         self._records["level"] = self._levels[:, 0]
 
     def outline(self) -> F64_2D:
-        return np.concatenate([actor.outline for actor in self.actors])
+        return np.concatenate([actor.outline for actor in self.leads])
 
     def widen(self, outlines: Mapping[Piece, tuple[Array, Array]]) -> None:
         """Takes in the points that displacement moves pieces to, each with a vertex that it moves with."""
@@ -120,10 +121,13 @@ class Cast:
             asset.widen(outlines)
         for actor in self.actors:
             actor.outline = actor.asset.outline(actor.matrices)
-        self._bounds = np.array([actor.bounds() for actor in self.actors])
+        self._bounds = self._all_bounds()
+
+    def is_mirrored(self, number: int) -> bool:
+        return bool(np.linalg.det(self._world_from_meshes[number, :3, :3]) < 0)
 
     def all_deformations(self) -> list[Deformation]:
-        return [self._deformation(number) for number in self._deformed]
+        return [self.deformation(number) for number in self._deformed]
 
     def control_of(self, role: Role) -> int:
         """The role that poses the cage whose faces this one shows."""
@@ -138,7 +142,7 @@ class Cast:
             for seconds in times - actor.placement.clip_offset_seconds:
                 actor.move_to(seconds)
                 self._world_from_meshes[number] = self._world_from_mesh(self.roles[number])
-                deformation = self._deformation(number)
+                deformation = self.deformation(number)
                 yield deformation.positions() / max(deformation.scale, 1e-30)
             actor.move_to(0.0)
 
@@ -152,10 +156,12 @@ class Cast:
         matrices = self._world_from_meshes[:, :3].copy()
         matrices[:, :, 3] -= view.position
         records["world_from_mesh"] = matrices
-        levels = self._levels_from(view, bounds)[self._actor_of]
+        levels = np.full(len(self.actors), -1)
+        levels[: len(self.leads)] = self._levels_from(view, bounds)
+        levels = levels[self._actor_of]
         is_shown = (self._levels[:, 0] <= levels) & (levels < self._levels[:, 1])
         shown = np.flatnonzero(is_shown)
-        deformations = [self._deformation(number) for number in self._deformed if is_shown[number]]
+        deformations = [self.deformation(number) for number in self._deformed if is_shown[number]]
         return Staging(
             np.concatenate([RECORD.zeros(1), records], dtype=RECORD.dtype),
             shown,
@@ -163,6 +169,9 @@ class Cast:
             deformations,
             bounds,
         )
+
+    def _all_bounds(self) -> Array:
+        return np.array([actor.bounds() for actor in self.leads]).reshape(-1, 2, 3)
 
     def _levels_from(self, view: View, bounds: Array) -> Array:
         heights = 2 * math.tan(math.radians(view.field_of_view_deg) / 2) * np.linalg.norm(bounds.mean(axis=1), axis=1)
@@ -194,7 +203,7 @@ class Cast:
         anchor[:3, 3] = joints[0, :3, 3]
         return anchor
 
-    def _deformation(self, number: int) -> Deformation:
+    def deformation(self, number: int) -> Deformation:
         role = self.roles[number]
         actor, skeleton = self.actors[role.actor], role.part.skeleton
         joints = actor.matrices[slice(0) if skeleton is None else actor.asset.joints_of(skeleton)]

@@ -40,7 +40,7 @@ class Deformation(NamedTuple):
         points: Array = self.piece.primitive.attributes["POSITION"] + offsets
         if not len(self.joints):
             return points
-        joints, weights = np.moveaxis(_influences(self.piece), 2, 0)
+        joints, weights = np.moveaxis(influences_of(self.piece), 2, 0)
         blends = np.einsum("nk,nkij->nij", weights, self.joints[joints.astype(int), :3])
         return np.asarray(np.einsum("nij,nj->ni", blends[:, :, :3], points) + blends[:, :, 3])
 
@@ -57,7 +57,7 @@ class Deformer:
         self._bindings: dict[Piece, tuple[int, int, int]] = {}
         floats, end = [np.zeros(0, np.float32)], 0
         for piece in dict.fromkeys(each.piece for each in most):
-            influences, morphs = _influences(piece), _morphs(piece)
+            influences, morphs = influences_of(piece), _morphs(piece)
             self._bindings[piece] = influences.shape[1], end, end + influences.size
             floats += [influences.reshape(-1), morphs.reshape(-1)]
             end += influences.size + morphs.size
@@ -66,6 +66,7 @@ class Deformer:
             "jobs": gpu.buffer("frame", len(most) * _JOB.dtype.itemsize),
             "poses": gpu.buffer("frame", 4 * sum(12 * len(each.joints) + len(each.morph_weights) for each in most)),
         }
+        self.poses, self._groups = self._buffers["poses"], (0, 0)
         self._program = program_of(gpu, *COMMON, _JOB, SHADERS / "deform.wgsl")
         self._bound = self._program.bind(vertices=vertices, vectors=self._shells.buffer, **self._buffers)
         self._poses: dict[int, bytes] = {}  # the last, by destination
@@ -77,6 +78,15 @@ class Deformer:
         self._poses |= wanted
         if not deformations:
             return []
+        self.load(deformations)
+        with commands.computing("deform") as work:
+            self.dispatch(work)
+        return deformations
+
+    def load(self, deformations: Sequence[Deformation]) -> None:
+        """Their joints and then their weights go into `poses`, one deformation after another."""
+        if not deformations:
+            return
         jobs, poses, end = [], [], 0
         for piece, destination, joints, weights in deformations:
             count, *starts = self._bindings[piece]
@@ -88,9 +98,10 @@ class Deformer:
         self._gpu.write(self._buffers["jobs"], np.array(jobs, _JOB.dtype))
         self._gpu.write(self._buffers["poses"], np.concatenate(poses, dtype=np.float32))
         across = min(groups_for(max(each.piece.vertex_count for each in deformations), _GROUP_SIZE), _MOST_GROUPS)
-        with commands.computing("deform") as work:
-            self._program.dispatch(work, "deform", self._bound, across, len(jobs))
-        return deformations
+        self._groups = across, len(jobs)
+
+    def dispatch(self, work: Any) -> None:
+        self._program.dispatch(work, "deform", self._bound, *self._groups)
 
 
 def stretches_of(matrices: Array) -> Array:
@@ -99,7 +110,7 @@ def stretches_of(matrices: Array) -> Array:
     return stretches
 
 
-def _influences(piece: Piece) -> Array:
+def influences_of(piece: Piece) -> Array:
     attributes = piece.primitive.attributes
     joints, weights = (
         np.hstack([np.zeros((piece.vertex_count, 0)), *(rows for key, rows in attributes.items() if name in key)])

@@ -74,15 +74,18 @@ def turned(view: View, degrees: float) -> View:
     return replace(view, position=view.target + turn @ (view.position - view.target))
 
 
-def swept_outline(cast: Cast, subjects: Sequence[Placement]) -> F64_2D:
-    """Points that span those placements throughout their clips."""
+def swept_outline(cast: Cast, subjects: Sequence[Placement], others: F64_2D | None = None) -> F64_2D:
+    """Points that span those placements throughout their clips, and the others. With neither, they span all."""
     wanted = set(subjects)
-    actors = [actor for actor in cast.actors if actor.placement in wanted] or cast.actors
+    actors = [actor for actor in cast.leads if actor.placement in wanted]
+    if not actors and others is not None:
+        return others
+    actors = actors or cast.leads
     most = max(_MOST_POSES // max(sum(actor.moves for actor in actors), 1), _LEAST_POSES)
     poses = [min(math.ceil(actor.duration * _POSES_PER_SECOND) + 1, most) for actor in actors]
     count = min(_MOST_POINTS // sum(poses), _MOST_POINTS_PER_POSE)
     samples = {asset: _Sample(asset, count) for asset in {actor.asset for actor in actors}}
-    outlines = []
+    outlines = [] if others is None else [others]
     for actor, pose_count in zip(actors, poses, strict=True):
         for seconds in np.linspace(0, actor.duration, pose_count):
             actor.move_to(seconds - actor.placement.clip_offset_seconds)

@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Literal, get_args
 
+import numpy as np
+
+from polykiln.core.arrays import Array
 from polykiln.gpu.structs import Struct
 from polykiln.runtime.world import MODES
 
@@ -26,6 +29,9 @@ RECORD = Struct(
     "Record",
     world_from_mesh="mat3x4f",
     **dict.fromkeys(("material", "first_index", "base_vertex", "level", "drawing"), "u32"),
+    # Of what the GPU places: its herd, and in a crowd the address of its pose and its looks.
+    **dict.fromkeys(("herd", "character"), "u32"),
+    pinned_error="f32",  # what is allowed at any distance, or 0
 )
 CASCADE = Struct("Cascade", clip_from_world="mat4x4f", far="f32", texel="f32")
 FRAME = Struct(
@@ -49,9 +55,17 @@ FRAME = Struct(
     cascades=(CASCADE, MOST_CASCADES),
 )
 # A cage is "tessellated", or "refined" by global tables. Its "control" points are only posed.
-Drawing = Literal["plain", "tessellated", "parallax", "impostor", "refined", "control"]
+Drawing = Literal["plain", "tessellated", "parallax", "impostor", "refined", "control", "clustered"]
 DRAWINGS: tuple[Drawing, ...] = get_args(Drawing)
 
 _CONSTANTS = {"SAMPLES": SAMPLES} | {f"MODE_{name.upper().replace('-', '_')}": at for at, name in enumerate(MODES)}
 _CONSTANTS |= {f"DRAWING_{name.upper()}": at for at, name in enumerate(DRAWINGS)}
 COMMON = (VERTEX, RECORD, CASCADE, FRAME, _CONSTANTS, SHADERS / "common.wgsl")
+
+
+def planes_of(clip_from_world: Array) -> Array:
+    """Unit normals that point out of the view. The last points back."""
+    x, y, _, w = clip_from_world[:, :3]
+    planes = np.array([x - w, -x - w, y - w, -y - w, -w])
+    normals: Array = planes / np.sqrt((planes * planes).sum(axis=1, keepdims=True))
+    return normals

@@ -68,6 +68,7 @@ class Pools:
         self.pieces: list[Piece] = []
         self.materials: list[Material] = []
         self.vertex_count = self.index_count = 0
+        self.tables: dict[int, Array] = {}  # words that lie among the indices, by address
 
     def reserve_vertices(self, count: int) -> int:
         self.vertex_count += count
@@ -76,6 +77,12 @@ class Pools:
     def reserve_indices(self, count: int) -> int:
         self.index_count += count
         return self.index_count - count
+
+    def add_table(self, words: Array) -> int:
+        address = self.reserve_indices(words.size)
+        if words.size:
+            self.tables[address] = words
+        return address
 
     def add_materials(self, materials: Sequence[Material]) -> range:
         """With one more, for faces that have none."""

@@ -1,11 +1,12 @@
 """The draws: depth for the shadows, each sample's triangle, and each pixel's list of layers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Literal
 
 from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
-from polykiln.gpu.programs import program_of
+from polykiln.gpu.programs import Program, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.cascades import SHADOW_SIDE
@@ -16,7 +17,9 @@ from polykiln.runtime.pieces import RasterState
 from polykiln.runtime.targets import LAYER, Targets
 
 Purpose = Literal["shadow", "visibility", "layers"]
+Drawer = Callable[[Any], None]  # of draws of its own, into a pass
 
+COVERAGE_SHADERS = SHADERS / "cut_outs.wgsl", SHADERS / "coverage.wgsl"
 _PROJECTION = Struct("Projection", clip_from_world="mat4x4f")
 
 
@@ -26,7 +29,14 @@ class Rasterizer:
         # Without that feature, only a draw with no index buffer can tell a fragment its triangle.
         self._is_indexed = "primitive-index" in gpu.features
         numbering = SHADERS / ("triangles_indexed.wgsl" if self._is_indexed else "triangles_pulled.wgsl")
-        parts = (numbering, *COMMON, *material_shaders(resources), _PROJECTION, SHADERS / "raster.wgsl")
+        parts = (
+            numbering,
+            *COMMON,
+            *material_shaders(resources),
+            *COVERAGE_SHADERS,
+            _PROJECTION,
+            SHADERS / "raster.wgsl",
+        )
         self._solid = program_of(gpu, *parts, draws=True)
         self._layered = program_of(gpu, *parts, LAYER, SHADERS / "layers.wgsl", draws=True)
         self._pipelines: dict[tuple[Purpose, RasterState], Any] = {}
@@ -49,34 +59,55 @@ class Rasterizer:
         self._targets = targets
         self._layers_bound = self._layered.bind(projection=self._projections[0], **self._resources, **targets.resources)
 
-    def draw_shadow(self, commands: Commands, cascade: int, clip_from_world: Array, batches: Sequence[Batch]) -> None:
+    def draw_shadow(
+        self, commands: Commands, cascade: int, clip_from_world: Array, batches: Sequence[Batch], more: Drawer | None
+    ) -> None:
         self._gpu.write(self._projections[1 + cascade], clip_from_world)
-        depth = _cleared_depth(self._shadow_layers[cascade])
+        depth = _depth(self._shadow_layers[cascade], "clear")
         with commands.drawing("shadows", color_attachments=[], depth_stencil_attachment=depth) as work:
             self._draw(work, "shadow", self._bound[1 + cascade], [each for each in batches if each.state.casts_shadow])
+            if more:
+                more(work)
 
-    def draw_view(self, commands: Commands, clip_from_world: Array, batches: Sequence[Batch]) -> None:
+    def draw_solids(
+        self, commands: Commands, clip_from_world: Array, batches: Sequence[Batch], more: Drawer | None
+    ) -> None:
         self._gpu.write(self._projections[0], clip_from_world)
-        views, batches = self._targets.resources, [batch for batch in batches if batch.state.is_seen]
-        ids = {"view": views["visibility"], "load_op": "clear", "store_op": "store", "clear_value": (0, 0, 0, 0)}
-        depth = _cleared_depth(views["depths"])
-        with commands.drawing("visibility", color_attachments=[ids], depth_stencil_attachment=depth) as work:
-            self._draw(work, "visibility", self._bound[0], [batch for batch in batches if not batch.state.is_layer])
+        with self._visibility(commands, "clear") as work:
+            solids = [batch for batch in batches if batch.state.is_seen and not batch.state.is_layer]
+            self._draw(work, "visibility", self._bound[0], solids)
+            if more:
+                more(work)
+
+    def add_solids(self, commands: Commands, more: Drawer) -> None:
+        with self._visibility(commands, "load") as work:
+            more(work)
+
+    def draw_layers(self, commands: Commands, batches: Sequence[Batch]) -> None:
+        views = self._targets.resources
         commands.encoder.clear_buffer(views["layer_heads"])
-        if layers := [batch for batch in batches if batch.state.is_layer]:
+        if layers := [batch for batch in batches if batch.state.is_seen and batch.state.is_layer]:
             depth = {"view": views["depths"], "depth_read_only": True}
             with commands.drawing("layers", color_attachments=[], depth_stencil_attachment=depth) as work:
                 self._draw(work, "layers", self._layers_bound, layers)
 
+    def _visibility(self, commands: Commands, load: str) -> AbstractContextManager[Any]:
+        views = self._targets.resources
+        ids = {"view": views["visibility"], "load_op": load, "store_op": "store", "clear_value": (0, 0, 0, 0)}
+        depth = _depth(views["depths"], load)
+        return commands.drawing("visibility", color_attachments=[ids], depth_stencil_attachment=depth)
+
     def _draw(self, work: Any, purpose: Purpose, bound: Any, batches: Sequence[Batch]) -> None:
+        if not batches:
+            return
         work.set_bind_group(0, bound)
         work.set_index_buffer(self._resources["indices"], "uint32")
-        state = None
+        state, program = None, self._layered if purpose == "layers" else self._solid
         for batch in batches:
             if batch.state != state:
                 state = batch.state
                 if (purpose, state) not in self._pipelines:
-                    self._pipelines[purpose, state] = self._new_pipeline(purpose, state)
+                    self._pipelines[purpose, state] = new_pipeline(self._gpu, program, purpose, state)
                 work.set_pipeline(self._pipelines[purpose, state])
             if batch.indirect:
                 # The pulled draw reads four of the five: its first vertex is the first index, and its base is 0.
@@ -88,26 +119,27 @@ class Rasterizer:
             else:
                 work.draw(batch.index_count, batch.record_count, batch.first_index, batch.first_record)
 
-    def _new_pipeline(self, purpose: Purpose, state: RasterState) -> Any:
-        program, is_shadow = self._layered if purpose == "layers" else self._solid, purpose == "shadow"
-        entry_point = purpose + "_cut_out" * (state.is_cut_out and purpose != "layers")
-        targets = [{"format": "rgba16uint"}] if purpose == "visibility" else []
-        fragment = {"module": program.module, "entry_point": entry_point, "targets": targets}
-        depth = {"format": "depth32float", "depth_compare": "greater", "depth_write_enabled": purpose != "layers"}
-        return self._gpu.device.create_render_pipeline(
-            layout=program.layout,
-            vertex={"module": program.module, "entry_point": "place"},
-            fragment=None if entry_point == "shadow" else fragment,
-            primitive={
-                # An open sheet casts its shadow whichever side the sun is on.
-                "cull_mode": "none" if state.is_two_sided or is_shadow else "back",
-                "front_face": "cw" if state.is_mirrored else "ccw",
-            },
-            depth_stencil=depth | ({"depth_bias_slope_scale": -1.5} if is_shadow else {}),
-            multisample={"count": 1 if is_shadow else SAMPLES},
-        )
+
+def new_pipeline(gpu: Gpu, program: Program, purpose: Purpose, state: RasterState) -> Any:
+    is_shadow = purpose == "shadow"
+    entry_point = purpose + "_cut_out" * (state.is_cut_out and purpose != "layers")
+    targets = [{"format": "rgba16uint"}] if purpose == "visibility" else []
+    fragment = {"module": program.module, "entry_point": entry_point, "targets": targets}
+    depth = {"format": "depth32float", "depth_compare": "greater", "depth_write_enabled": purpose != "layers"}
+    return gpu.device.create_render_pipeline(
+        layout=program.layout,
+        vertex={"module": program.module, "entry_point": "place"},
+        fragment=None if entry_point == "shadow" else fragment,
+        primitive={
+            # An open sheet casts its shadow whichever side the sun is on.
+            "cull_mode": "none" if state.is_two_sided or is_shadow else "back",
+            "front_face": "cw" if state.is_mirrored else "ccw",
+        },
+        depth_stencil=depth | ({"depth_bias_slope_scale": -1.5} if is_shadow else {}),
+        multisample={"count": 1 if is_shadow else SAMPLES},
+    )
 
 
-def _cleared_depth(view: Any) -> dict[str, Any]:
+def _depth(view: Any, load: str) -> dict[str, Any]:
     """Depth is reversed: 0 is the farthest."""
-    return {"view": view, "depth_clear_value": 0.0, "depth_load_op": "clear", "depth_store_op": "store"}
+    return {"view": view, "depth_clear_value": 0.0, "depth_load_op": load, "depth_store_op": "store"}

@@ -2,12 +2,14 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from polykiln.core.arrays import U8_3D, Array
+from polykiln.core.arrays import F64_2D, U8_3D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import Commands
@@ -15,6 +17,7 @@ from polykiln.runtime.cascades import fit_cascades
 from polykiln.runtime.cast import Batch, Cast, Staging
 from polykiln.runtime.deforming import Deformer
 from polykiln.runtime.environment import Environment
+from polykiln.runtime.framing import swept_outline
 from polykiln.runtime.layouts import CASCADE, FRAME, RECORD, VERTEX
 from polykiln.runtime.materials import images_of, material_rows
 from polykiln.runtime.pieces import Pools, vertex_rows
@@ -25,7 +28,10 @@ from polykiln.runtime.targets import Targets
 from polykiln.runtime.tessellation.tessellator import Tessellator
 from polykiln.runtime.tessellation.troupe import Troupe
 from polykiln.runtime.textures import Textures
-from polykiln.runtime.world import MODES, View, World
+from polykiln.runtime.world import MODES, Placement, View, World
+
+if TYPE_CHECKING:
+    from polykiln.runtime.populace import Populace
 
 MAX_SIDE = 8192
 # Reversed depth in floats loses nothing to a near plane this close: a share of the smallest asset.
@@ -39,13 +45,25 @@ class Statistics:
     draw_calls: int  # likewise
     cpu_ms: float  # to prepare the frame and submit it
     gpu_ms: dict[str, float] | None  # by pass, and the total; None where the adapter has no timestamps
+    census: dict[str, int]  # of what the GPU placed in view; empty where it places nothing
+
+
+def _populace_of(gpu: Gpu, world: World, pools: Pools) -> "Populace | None":
+    if not (world.instances or world.crowds):
+        return None
+    from polykiln.runtime.populace import Populace
+
+    return Populace(gpu, world, pools)
 
 
 class Renderer:
     def __init__(self, gpu: Gpu, world: World, size: tuple[int, int]) -> None:
         self.gpu, self.world = gpu, world
         pools = Pools()
-        self.cast = Cast(world, pools)
+        self.populace = populace = _populace_of(gpu, world, pools)
+        self.cast = Cast([*world.placements, *(populace.understudies if populace else ())], pools)
+        if not (self.cast.actors or populace):
+            raise PolykilnError("it has no faces to draw.")
         drawings = {role.drawing for role in self.cast.roles}
         troupe = Troupe(gpu, world, self.cast, pools) if "tessellated" in drawings else None
         self.refiner = None
@@ -53,16 +71,17 @@ class Renderer:
             from polykiln.runtime.subdivision.refiner import Refiner
 
             self.refiner = Refiner(gpu, world, self.cast, pools)
-        self._textures = Textures(
-            gpu, images_of(self.cast, pools.materials) | {each.image: (True, False) for each in world.decals}
-        )
+        paints = [each.image for each in world.decals] + (populace.images if populace else [])
+        images = images_of(self.cast, pools.materials) | dict.fromkeys(paints, (True, False))
+        self._textures = Textures(gpu, images, world.budgets.texture_bytes)
+        record_count = 1 + len(self.cast.roles) + (populace.herds.instance_count if populace else 0)
         self._props = Props(world, self._textures.numbers)
         self._environment = Environment(gpu, world.environment)
         self.buffers = {
             "vertices": gpu.buffer("meshes", pools.vertex_count * VERTEX.dtype.itemsize),
             "indices": gpu.buffer("meshes", 4 * pools.index_count, "STORAGE|INDEX"),
             "materials": gpu.buffer("meshes", material_rows(self.cast, pools.materials, self._textures.numbers)),
-            "records": gpu.buffer("frame", (1 + len(self.cast.roles)) * RECORD.dtype.itemsize),
+            "records": gpu.buffer("instances" if populace else "frame", record_count * RECORD.dtype.itemsize),
             "frame": gpu.buffer("frame", FRAME.dtype.itemsize, "UNIFORM"),
             "props": gpu.buffer("frame", self._props.rows, "UNIFORM"),
         }
@@ -71,6 +90,8 @@ class Renderer:
             gpu.write(
                 self.buffers["indices"], piece.primitive.indices.astype(np.uint32, copy=False), 4 * piece.first_index
             )
+        for address, words in pools.tables.items():
+            gpu.write(self.buffers["indices"], words, 4 * address)
         resources = self.buffers | self._textures.resources | self._environment.resources
         self.tessellator = Tessellator(gpu, troupe, self.cast, self.buffers, world.error_pixels) if troupe else None
         if self.refiner:
@@ -78,10 +99,16 @@ class Renderer:
         shells = self.tessellator.shells if self.tessellator else None
         self._deformer = Deformer(gpu, self.buffers["vertices"], self.cast.all_deformations(), shells)
         self._rasterizer = Rasterizer(gpu, resources)
-        self._shader = Shader(gpu, resources | self._rasterizer.resources, drawings)
+        self._resources = resources | self._rasterizer.resources
+        if populace:
+            populace.upload(resources, self._textures.numbers, self.cast, self.tessellator)
+        self._shader = Shader(gpu, self._resources, drawings, populace.shading_parts if populace else ())
         self._commands = Commands(gpu)
         self._has_layers = any(role.state.is_layer for role in self.cast.roles)
-        self._near = min(max(_NEAR_SHARE * min(actor.diagonal for actor in self.cast.actors), 1e-12), _FARTHEST_NEAR)
+        diagonals = [actor.diagonal for actor in self.cast.leads] + ([populace.least_diagonal] if populace else [])
+        self._near = min(max(_NEAR_SHARE * min(diagonals), 1e-12), _FARTHEST_NEAR)
+        self.duration = max([actor.duration for actor in self.cast.leads] + [populace.duration if populace else 0.0])
+        self.moves = bool(self.duration or (populace and populace.moves))
         self.resize(size)
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -89,7 +116,19 @@ class Renderer:
             raise PolykilnError(f"a picture may be {MAX_SIDE:,} pixels a side at most.")
         self.targets = Targets(self.gpu, size, has_layers=self._has_layers)
         self._rasterizer.aim_at(self.targets)
-        self._shader.aim_at(self.targets)
+        if self.populace:
+            self.populace.instancer.aim_at(self.targets)
+            self._resources |= self.populace.instancer.resources
+        self._shader.aim_at(self.targets, self._resources)
+
+    @property
+    def warnings(self) -> list[str]:
+        """So far: a damaged page is found only when it is needed."""
+        return [*self.cast.warnings, *(self.populace.streamer.warnings if self.populace else ())]
+
+    def outline(self, subjects: Sequence[Placement]) -> F64_2D:
+        """Points that span those placements and all that the GPU places, at any time."""
+        return swept_outline(self.cast, subjects, self.populace.outline() if self.populace else None)
 
     def draw(self, view: View, seconds: float = 0.0, mode: str = "shaded") -> Any:
         """Submits the frame without waiting for it. Returns its texture, of sRGB bytes."""
@@ -100,20 +139,28 @@ class Renderer:
         if self.world.lamps or self.world.decals:
             self.gpu.write(self.buffers["props"], self._props.seen_from(view.position))
         with self._commands.frame():
+            if self.populace:
+                self.populace.prepare(self._commands, frame, view.position, seconds)
             moved = self._deformer.run(self._commands, staging.deformations)
             if self.tessellator:
                 self.tessellator.run(self._commands, staging, frame, moved)
             if self.refiner:
                 self.refiner.run(self._commands, staging, frame, moved)
             self.gpu.write(self.buffers["records"], staging.records)
-            for number, matrix in enumerate(frame["cascades"]["clip_from_world"][0, : frame["cascade_count"][0]]):
-                batches = self._batches_for(1 + number, matrix, staging)
-                self._rasterizer.draw_shadow(self._commands, number, matrix, batches)
-            self.batches = self._batches_for(0, frame["clip_from_world"][0], staging)
-            self._rasterizer.draw_view(self._commands, frame["clip_from_world"], self.batches)
+            self._rasterize(frame, staging)
             self._shader.run(self._commands)
-        self._cpu_ms = 1000 * (time.perf_counter() - start)
+            if self.populace:
+                self.populace.streamer.after_passes(self._commands)
+        if self.populace:
+            self.populace.streamer.after_submit()
+        self.cpu_ms = 1000 * (time.perf_counter() - start)
         return self.targets.picture
+
+    def draw_settled(self, view: View, seconds: float = 0.0, mode: str = "shaded") -> None:
+        """Draws until no page that it wants and has room for is missing, so that the picture is always the same."""
+        self.draw(view, seconds, mode)
+        while self.populace and self.populace.settle():
+            self.draw(view, seconds, mode)
 
     def pixels(self) -> U8_3D:
         """The last frame, as sRGB."""
@@ -124,7 +171,27 @@ class Renderer:
         batches = [batch for batch in self.batches if batch.state.is_seen]
         triangles = sum(batch.index_count // 3 * batch.record_count for batch in batches)
         triangles += self.tessellator.triangle_count() if self.tessellator else 0
-        return Statistics(triangles, len(batches), self._cpu_ms, self._commands.milliseconds())
+        census = self.populace.census() if self.populace else {}
+        triangles += census.pop("triangles", 0)
+        return Statistics(
+            triangles, len(batches) + 2 * bool(census), self.cpu_ms, self._commands.milliseconds(), census
+        )
+
+    def _rasterize(self, frame: Array, staging: Staging) -> None:
+        commands, rasterizer = self._commands, self._rasterizer
+        instancer = self.populace.instancer if self.populace else None
+        if instancer:
+            instancer.run_first_phase(commands)
+        for number, matrix in enumerate(frame["cascades"]["clip_from_world"][0, : frame["cascade_count"][0]]):
+            larges = partial(instancer.larges.draw_shadow, number) if instancer else None
+            rasterizer.draw_shadow(commands, number, matrix, self._batches_for(1 + number, matrix, staging), larges)
+        self.batches = self._batches_for(0, frame["clip_from_world"][0], staging)
+        larges = partial(instancer.larges.draw_view, 0) if instancer else None
+        rasterizer.draw_solids(commands, frame["clip_from_world"], self.batches, larges)
+        if instancer:
+            instancer.run_second_phase(commands)
+            rasterizer.add_solids(commands, partial(instancer.larges.draw_view, 1))
+        rasterizer.draw_layers(commands, self.batches)
 
     def _batches_for(self, pass_number: int, clip_from_world: Array, staging: Staging) -> list[Batch]:
         tessellated = self.tessellator.batches_for(self._commands, pass_number) if self.tessellator else []
@@ -139,7 +206,10 @@ class Renderer:
         clip_from_world[[0, 1, 3], :3] = right / slope * height / width, up / slope, -back
         clip_from_world[2, 3] = self._near
         is_shadowed = world.sun.casts_shadows and any(world.sun.color) and mode == "shaded"
-        cascades = fit_cascades(view, width / height, toward_sun, staging.bounds) if is_shadowed else CASCADE.zeros(0)
+        bounds = staging.bounds
+        if self.populace:
+            bounds = np.concatenate([bounds, self.populace.herds.boxes - view.position])
+        cascades = fit_cascades(view, width / height, toward_sun, bounds) if is_shadowed else CASCADE.zeros(0)
         background = world.background or (_STUDIO_BACKGROUND if world.environment is None else None)
         frame = FRAME.one(
             clip_from_world=clip_from_world,

@@ -1,10 +1,10 @@
 """The compute passes that turn the visibility buffer into the picture."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from polykiln.gpu.context import Gpu
-from polykiln.gpu.programs import groups_for, program_of
+from polykiln.gpu.programs import Part, groups_for, program_of
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.environment import ENVIRONMENT_SHADERS
 from polykiln.runtime.layouts import COMMON, SHADERS, Drawing
@@ -12,23 +12,30 @@ from polykiln.runtime.materials import material_shaders
 from polykiln.runtime.props import PROP_STRUCTS
 from polykiln.runtime.targets import LAYER, Targets
 
-_FILES = ("surface", "parallax", "impostor", "look", "lighting", "tone", "modes", "shade")
+_FILES = ("samples", "surface", "parallax", "impostor", "look", "lighting", "tone", "modes", "shade")
 
 
 class Shader:
-    def __init__(self, gpu: Gpu, resources: Mapping[str, Any], drawings: Collection[Drawing]) -> None:
-        self._resources = resources
+    def __init__(
+        self, gpu: Gpu, resources: Mapping[str, Any], drawings: Collection[Drawing], clusters: Sequence[Part]
+    ) -> None:
+        """`clusters` are the shaders of what the GPU places, if it places any."""
         # What a world does not use is compiled out: its registers would slow every pixel.
-        uses = {"HAS_PARALLAX": "parallax" in drawings, "HAS_IMPOSTORS": "impostor" in drawings}
-        shared = (*COMMON, uses, *material_shaders(resources), *ENVIRONMENT_SHADERS, *PROP_STRUCTS, LAYER)
+        uses = {
+            "HAS_PARALLAX": "parallax" in drawings,
+            "HAS_IMPOSTORS": "impostor" in drawings,
+            "HAS_CLUSTERS": bool(clusters),
+        }
+        clusters = clusters or (SHADERS / "no_clusters.wgsl", SHADERS / "no_crowds.wgsl")
+        shared = (*COMMON, uses, *material_shaders(resources), *ENVIRONMENT_SHADERS, *PROP_STRUCTS, LAYER, *clusters)
         self._programs = {
             "shade": program_of(gpu, *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES)),
             "present": program_of(gpu, *COMMON, SHADERS / "present.wgsl"),
         }
 
-    def aim_at(self, targets: Targets) -> None:
+    def aim_at(self, targets: Targets, resources: Mapping[str, Any]) -> None:
         self._groups = [groups_for(side, 8) for side in targets.size]
-        self._bound = {name: each.bind(**self._resources, **targets.resources) for name, each in self._programs.items()}
+        self._bound = {name: each.bind(**resources, **targets.resources) for name, each in self._programs.items()}
 
     def run(self, commands: Commands) -> None:
         for name, program in self._programs.items():

@@ -32,6 +32,7 @@ class Placement:
     subdivision: Literal["adaptive", "global", "off"] = "adaptive"  # how its cages are drawn
     shows_uvs: bool = False  # its cages' UVs are subdivided even where no texture reads them
     tessellation: int | None = None  # pinned: the segments along every edge
+    is_understudy: bool = False  # it shows only when the GPU puts it in the place of one of a crowd
 
 
 @dataclass(frozen=True, eq=False)

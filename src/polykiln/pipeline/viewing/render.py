@@ -6,6 +6,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from polykiln.core.arrays import U8_3D
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.png import encode_png
@@ -38,13 +40,13 @@ def render(file: Path, output: Path, options: ViewingOptions, observer: Observer
     ensure_kernels(observer)
     with observer.task("upload"), blaming(file):
         renderer = Renderer(gpu, setting.world, options.size)
-        shots = plan_shots(setting, renderer.cast, options, is_video=is_video)
+        shots = plan_shots(setting, renderer, options, is_video=is_video)
     statistics: list[Statistics] = []
     with observer.task("render") as progress:
 
         def picture(frame: int) -> U8_3D:
             with blaming(file):
-                renderer.draw(*shots[frame], options.mode)
+                renderer.draw_settled(*shots[frame], options.mode)
             statistics.append(renderer.statistics())
             progress(frame / len(shots))
             return renderer.pixels()
@@ -68,9 +70,10 @@ def render(file: Path, output: Path, options: ViewingOptions, observer: Observer
         "adapter": gpu.name,
         "triangles": max(each.triangles for each in statistics),
         "draw_calls": max(each.draw_calls for each in statistics),
+        **_placed(renderer, statistics),
         **(_times(timings) if timed else {}),
         "gpu_bytes": memory | {"total": sum(memory.values())},
-        "warnings": [*setting.warnings, *renderer.cast.warnings],
+        "warnings": [*setting.warnings, *renderer.warnings],
     }
 
 
@@ -95,9 +98,19 @@ def _repeat(renderer: Renderer, shot: Shot, mode: str) -> list[Statistics]:
     statistics: list[Statistics] = []
     end = time.perf_counter() + _REPEAT_SECONDS
     while not statistics or (len(statistics) < _REPEATS and time.perf_counter() < end):
-        renderer.draw(*shot, mode)
+        renderer.draw_settled(*shot, mode)
         statistics.append(renderer.statistics())
     return statistics
+
+
+def _placed(renderer: Renderer, frames: Sequence[Statistics]) -> dict[str, Any]:
+    if not renderer.populace:
+        return {}
+    most = {name: max(frame.census[name] for frame in frames) for name in frames[0].census}
+    return {
+        "instances": {"count": renderer.populace.herds.instance_count} | most,
+        "streaming": renderer.populace.streamer.statistics(),
+    }
 
 
 def _times(frames: Sequence[Statistics]) -> dict[str, Any]:
@@ -107,7 +120,12 @@ def _times(frames: Sequence[Statistics]) -> dict[str, Any]:
         "timed_frames": len(frames),
         "cpu_ms": round(median(frame.cpu_ms for frame in frames), 4),
         "gpu_ms": {name: round(median(passes.get(name, 0.0) for passes in timed), 4) for name in names} or None,
+        "p99_ms": {"cpu": _p99([frame.cpu_ms for frame in frames]), "gpu": _p99([each["total"] for each in timed])},
     }
+
+
+def _p99(times: Sequence[float]) -> float | None:
+    return round(float(np.percentile(times, 99)), 4) if times else None
 
 
 class _MadeOnDemand(Mapping[str, bytes]):

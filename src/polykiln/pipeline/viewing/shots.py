@@ -7,8 +7,8 @@ from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.viewing.options import MOST_FRAMES, ViewingOptions
 from polykiln.pipeline.viewing.setting import Setting
 from polykiln.runtime.camera_paths import CameraPath
-from polykiln.runtime.cast import Cast
-from polykiln.runtime.framing import swept_outline, turned
+from polykiln.runtime.framing import turned
+from polykiln.runtime.renderer import Renderer
 from polykiln.runtime.world import View
 
 _TURNTABLE_SECONDS = 6.0
@@ -19,7 +19,7 @@ class Shot(NamedTuple):
     seconds: float
 
 
-def plan_shots(setting: Setting, cast: Cast, options: ViewingOptions, *, is_video: bool) -> list[Shot]:
+def plan_shots(setting: Setting, renderer: Renderer, options: ViewingOptions, *, is_video: bool) -> list[Shot]:
     """A path runs from end to end. A clip and a turntable stop a frame short of their start, so that they loop."""
     path, held, aspect = setting.path, options.time, options.size[0] / options.size[1]
     is_still = options.frames == 1 or not (options.frames or is_video)
@@ -33,13 +33,13 @@ def plan_shots(setting: Setting, cast: Cast, options: ViewingOptions, *, is_vide
     if path and path.duration and held is None and not is_still:
         flight = path
         return spread(path.duration, lambda share: _on(flight, share), loops=False)
-    duration = max(actor.duration for actor in cast.actors)
+    duration = renderer.duration or _TURNTABLE_SECONDS * renderer.moves
     turns = not is_still and (held is not None or not duration)
     seconds = held if held is not None else path.start if path else 0.0
     if path:
         view = path.view_at(seconds)
     else:
-        view = setting.framing.view_of(swept_outline(cast, setting.subjects), aspect, turns=turns)
+        view = setting.framing.view_of(renderer.outline(setting.subjects), aspect, turns=turns)
     if is_still:
         return [Shot(view, seconds)]
     if turns:

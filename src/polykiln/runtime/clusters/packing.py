@@ -108,7 +108,7 @@ def _pack_shape(
                     squared += (np.float64(positions[each, axis]) - floats[row + axis]) ** 2
                 farthest = max(farthest, squared)
         floats[row + 3] = np.sqrt(farthest)
-        words[row + 5], words[row + 6] = first_triangle + TRIANGLE_WORDS * start, sizes[cluster]
+        words[row + 5], words[row + 6] = first_triangle + TRIANGLE_WORDS * start - row, sizes[cluster]
         for triangle in range(start, stop):
             at = first_triangle + TRIANGLE_WORDS * triangle
             words[at] = triangles[triangle, 0] | triangles[triangle, 1] << INDEX_BITS

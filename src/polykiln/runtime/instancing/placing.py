@@ -13,15 +13,16 @@ from polykiln.runtime.instancing.plans import DRAWS, KINDS, PLAN, Placed, Uprigh
 from polykiln.runtime.instancing.scattering import LAYER_STEPS, Scattering
 from polykiln.runtime.instancing.walking import LANE, STRAY_ALONG, Walkers
 
-__all__ = ["PLACING_SHADERS", "PLAN", "Placed", "Placer", "random_share", "random_word"]
+__all__ = ["CHANCE_SHADER", "PLACING_SHADERS", "PLAN", "Placed", "Placer", "random_share", "random_word"]
 
 _CONSTANTS = {"LAYER_STEPS": LAYER_STEPS, "STRAY_ALONG": STRAY_ALONG, "LANE_WORDS": LANE.dtype.itemsize // 4}
+CHANCE_SHADER = Path(__file__).with_name("chance.wgsl")
 # They follow `COMMON`, and read `indices: array<u32>`, which the includer declares.
 PLACING_SHADERS: tuple[Part, ...] = (
     PLAN,
     LANE,
     KINDS | DRAWS | _CONSTANTS,
-    Path(__file__).with_name("chance.wgsl"),
+    CHANCE_SHADER,
     Path(__file__).with_suffix(".wgsl"),
 )
 

@@ -59,6 +59,12 @@ fn tangent_by(matrix: mat3x4f, tangent: vec4f) -> vec4f {
     return vec4f(unit(vector_by(matrix, tangent.xyz)), tangent.w * handedness(matrix));
 }
 
+// The standard pattern of four.
+fn sample_offset(sample: u32) -> vec2f {
+    let row = (2.0 * f32(sample) + 1.0) / 8.0;
+    return vec2f(f32((0x5173u >> (4u * sample)) & 7u) / 8.0, row);
+}
+
 fn linear_from_srgb(color: vec3f) -> vec3f {
     return select(pow((color + 0.055) / 1.055, vec3f(2.4)), color / 12.92, color <= vec3f(0.04045));
 }

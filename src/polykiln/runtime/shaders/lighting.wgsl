@@ -29,7 +29,7 @@ fn unshadowed(surface: Surface) -> f32 {
     for (var tap = 0u; tap < SHADOW_TAPS; tap++) {
         let turn = f32(tap) * PI * (3.0 - sqrt(5.0));
         let offset = reach * sqrt((f32(tap) + 0.5) / f32(SHADOW_TAPS)) * vec2f(cos(turn), sin(turn));
-        lit += textureSampleCompareLevel(shadow_maps, shadow_sampler, uv + offset, number, clip.z);
+        lit += shadow_tap(uv + offset, number, clip.z);
     }
     return lit / f32(SHADOW_TAPS);
 }

@@ -44,23 +44,28 @@ fn look_of(material: Material, surface: Surface, world_from_mesh: mat3x4f) -> Lo
     return look;
 }
 
+fn with_decal(bare: Look, surface: Surface, decal: Decal) -> Look {
+    var look = bare;
+    let place = point_by(decal.decal_from_world, surface.position);
+    // It fades on faces that it would only graze, and spares those that look away.
+    let facing = smoothstep(0.05, 0.3, dot(surface.normal, unit(decal.decal_from_world[2].xyz)));
+    if all(abs(place) < vec3f(0.5)) && facing > 0.0 {
+        let flip = vec2f(1.0, -1.0);
+        let across = vector_by(decal.decal_from_world, surface.position_across).xy * flip;
+        let down = vector_by(decal.decal_from_world, surface.position_down).xy * flip;
+        let reach = 0.5 - 0.5 / side_of(decal.image);
+        let paint = sample_image(decal.image, clamp(place.xy * flip, vec2f(-reach), vec2f(reach)) + 0.5, across, down);
+        let share = paint.a * decal.opacity * facing;
+        look.color = mix(look.color, linear_from_srgb(paint.rgb), share);
+        look.metallic *= 1.0 - share;
+    }
+    return look;
+}
+
 fn with_decals(bare: Look, surface: Surface) -> Look {
     var look = bare;
     for (var number = 0u; number < frame.decal_count; number++) {
-        let decal = props.decals[number];
-        let place = point_by(decal.decal_from_world, surface.position);
-        // It fades on faces that it would only graze, and spares those that look away.
-        let facing = smoothstep(0.05, 0.3, dot(surface.normal, unit(decal.decal_from_world[2].xyz)));
-        if all(abs(place) < vec3f(0.5)) && facing > 0.0 {
-            let flip = vec2f(1.0, -1.0);
-            let across = vector_by(decal.decal_from_world, surface.position_across).xy * flip;
-            let down = vector_by(decal.decal_from_world, surface.position_down).xy * flip;
-            let reach = 0.5 - 0.5 / side_of(decal.image);
-            let paint = sample_image(decal.image, clamp(place.xy * flip, vec2f(-reach), vec2f(reach)) + 0.5, across, down);
-            let share = paint.a * decal.opacity * facing;
-            look.color = mix(look.color, linear_from_srgb(paint.rgb), share);
-            look.metallic *= 1.0 - share;
-        }
+        look = with_decal(look, surface, props.decals[number]);
     }
     return look;
 }

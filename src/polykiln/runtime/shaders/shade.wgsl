@@ -1,8 +1,6 @@
 // Shades each triangle that a pixel's samples show, once, then its layers from back to front.
 
 var<uniform> frame: Frame;
-var visibility: texture_multisampled_2d<u32>;
-var depths: texture_depth_multisampled_2d;
 var<storage, read> layer_heads: array<u32>;
 var<storage, read> layer_list: array<Layer>;
 var shaded: texture_storage_2d<rgba16float, write>;
@@ -15,16 +13,9 @@ const MOST_FRAGMENTS = 16u;
 var<private> fragments: array<Layer, MOST_FRAGMENTS>;
 var<private> fragment_count: u32;
 
-// The standard pattern of four.
-fn sample_offset(sample: u32) -> vec2f {
-    let row = (2.0 * f32(sample) + 1.0) / 8.0;
-    return vec2f(f32((0x5173u >> (4u * sample)) & 7u) / 8.0, row);
-}
-
 fn gather_solid(pixel: vec2u) {
     for (var sample = 0u; sample < SAMPLES; sample++) {
-        let halves = textureLoad(visibility, pixel, sample);
-        let identity = halves.xy | (halves.zw << vec2u(16u));
+        let identity = fragment_at(pixel, sample);
         var at = 0u;
         while at < fragment_count && any(vec2u(fragments[at].record, fragments[at].triangle) != identity) {
             at++;
@@ -81,12 +72,15 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
     var nearness: array<f32, SAMPLES>;
     for (var sample = 0u; sample < SAMPLES; sample++) {
         colors[sample] = vec4f(behind, 0.0);
-        nearness[sample] = textureLoad(depths, pixel, sample);
+        nearness[sample] = nearness_at(pixel, sample);
     }
     for (var number = 0u; number < fragment_count; number++) {
         let fragment = fragments[number];
-        let record = records[fragment.record];
-        let material = materials[record.material];
+        let record = record_of(fragment.record, fragment.triangle);
+        var material = materials[record.material];
+        if record.character != 0u {
+            material = dressed(material, record.character);
+        }
         let offset = select(sample_offset(firstTrailingBit(fragment.link)), vec2f(0.5), fragment.link == ALL_SAMPLES);
         var surface = surface_at(record, fragment.triangle, vec2f(pixel) + offset);
         var sighting: Sighting;
@@ -102,6 +96,9 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
             look.normal = surface.normal;
             // Coverage stands in for samples along the outline.
             look.alpha = smoothstep(0.25, 0.75, sighting.coverage);
+        }
+        if record.character != 0u {
+            look = with_own_decals(look, surface, record.character);
         }
         look = with_decals(look, surface);
         let color = vec4f(shown(look, surface, record, material.is_unlit == 1u), 1.0);

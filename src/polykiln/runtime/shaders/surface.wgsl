@@ -39,11 +39,20 @@ fn weights_along(ray: vec3f, first: vec3f, second: vec3f, third: vec3f) -> vec3f
     return vec3f(1.0 - shares.x - shares.y, shares);
 }
 
+fn corners_of(record: Record, triangle: u32) -> array<Vertex, 3> {
+    if HAS_CLUSTERS && record.drawing == DRAWING_CLUSTERED {
+        return cluster_corners(record, triangle);
+    }
+    let first = record.first_index + 3u * triangle;
+    let numbers = record.base_vertex + vec3u(indices[first], indices[first + 1u], indices[first + 2u]);
+    return array(vertices[numbers.x], vertices[numbers.y], vertices[numbers.z]);
+}
+
 fn surface_at(record: Record, triangle: u32, point: vec2f) -> Surface {
-    let corner = record.first_index + 3u * triangle;
-    let a = vertices[record.base_vertex + indices[corner]];
-    let b = vertices[record.base_vertex + indices[corner + 1u]];
-    let c = vertices[record.base_vertex + indices[corner + 2u]];
+    let corners = corners_of(record, triangle);
+    let a = corners[0];
+    let b = corners[1];
+    let c = corners[2];
     let matrix = record.world_from_mesh;
     let points = mat3x3f(point_by(matrix, a.position), point_by(matrix, b.position), point_by(matrix, c.position));
     let ray = ray_through(point);
@@ -65,8 +74,9 @@ fn surface_at(record: Record, triangle: u32, point: vec2f) -> Surface {
     surface.face_normal = select(front, -front, is_back);
     let normals = mat3x3f(unpack_direction(a.normal), unpack_direction(b.normal), unpack_direction(c.normal));
     let normal = normal_by(matrix, normals * weights);
-    // Dicing can turn a thin triangle over. It then shows its back, but not the back of its surface.
-    let is_folded = record.drawing == DRAWING_TESSELLATED && dot(normal, front) < 0.0 && dot(normal, ray) < 0.0;
+    // Dicing and morphing can turn a thin triangle over. It then shows its back, but not the back of its surface.
+    let may_fold = record.drawing == DRAWING_TESSELLATED || record.drawing == DRAWING_CLUSTERED;
+    let is_folded = may_fold && dot(normal, front) < 0.0 && dot(normal, ray) < 0.0;
     let side = select(1.0, -1.0, is_back && !is_folded);
     let tangents = mat3x4f(unpack_tangent(a.tangent), unpack_tangent(b.tangent), unpack_tangent(c.tangent));
     let tangent = tangent_by(matrix, tangents * weights);

@@ -12,6 +12,7 @@ from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.cast import Batch, Cast, Staging
 from polykiln.runtime.deforming import Deformation, Shells
+from polykiln.runtime.layouts import planes_of
 from polykiln.runtime.pieces import CARRIER
 from polykiln.runtime.subdivision.stencils import Stencils
 from polykiln.runtime.tessellation.cage_shapes import CageShape
@@ -69,6 +70,7 @@ class Tessellator:
         self._stencils = Stencils(gpu, self.buffers, 1 + len(troupe.cages)) if troupe.cages.controls else None
         surfaces = surface_shaders(has_cages=bool(troupe.cages.controls), has_ptex=troupe.layers.has_ptex)
         self._shown: list[int] = []  # the last frame's streams
+        self._kept: set[int] = set()
         self._gauge(Bench(gpu, surfaces, self.buffers), cast)
         self._sight = SIGHT.one(
             instance_count=len(troupe.roles),
@@ -93,7 +95,7 @@ class Tessellator:
         instances = self._troupe.staged(staging)
         if self._stencils:
             self._stencils.run(commands, self._troupe.cages.follow(instances, staging, moved))
-        self._shown = sorted(set(instances["stream"].tolist()) - {NOWHERE})
+        self._shown = sorted({*instances["stream"].tolist(), *self._kept} - {NOWHERE})
         if not self._shown:
             return
         self._sieve.clear(commands)
@@ -110,6 +112,12 @@ class Tessellator:
             self._dice.dispatch(work, "connect", self._dice_bound, tiles)
             self._dice.select(work, "dice", self._dice_bound)
             work.dispatch_workgroups_indirect(self.buffers["choice"], 0)
+
+    def keep_stream_for(self, role_number: int, *, is_mirrored: bool) -> tuple[int, int]:
+        """The instance and the stream of a role that compute may show. That stream is drawn in every frame."""
+        instance, first_stream = self._troupe.instance_of(role_number)
+        self._kept.add(first_stream + is_mirrored)
+        return instance, first_stream + is_mirrored
 
     def batches_for(self, commands: Commands, pass_number: int) -> list[Batch]:
         """Just before that pass: the cascades, from 1, and then the view, which is 0."""
@@ -152,9 +160,7 @@ class Tessellator:
         return max(math.ceil((depth - PATTERN_LEVEL) / SPLIT_LEVEL), 0)
 
     def _sight_of(self, frame: Array) -> Array:
-        x, y, _, w = frame["clip_from_world"][:, :3]
-        planes = np.array([x - w, -x - w, y - w, -y - w, -w])
-        self._sight["planes"][0, :, :3] = planes / np.sqrt((planes * planes).sum(axis=1, keepdims=True))
+        self._sight["planes"][0, :, :3] = planes_of(frame["clip_from_world"])
         self._sight["sharpness"] = 1 / (math.hypot(*frame["ray_down"]) * self._error_pixels)
         return self._sight
 

@@ -80,6 +80,11 @@ class Troupe:
         self.streams = [state._replace(is_mirrored=each) for state in states for each in (False, True)]
         self._first_streams = np.array([2 * states.index(role.state) for role in self.roles], np.uint32)
 
+    def instance_of(self, role_number: int) -> tuple[int, int]:
+        """With the first of its two streams."""
+        instance = int(np.flatnonzero(self._numbers == role_number)[0])
+        return instance, int(self._first_streams[instance])
+
     def staged(self, staging: Staging) -> Array:
         rows = self.posed
         rows["world_from_mesh"] = staging.records["world_from_mesh"][self._numbers + 1]

@@ -3,7 +3,6 @@
 from typing import Any
 
 from polykiln.gpu.context import Gpu
-from polykiln.runtime.framing import swept_outline
 from polykiln.runtime.renderer import Renderer, Statistics
 from polykiln.runtime.window.controls import menus
 from polykiln.runtime.window.show import Show
@@ -13,14 +12,17 @@ from polykiln.runtime.world import View, World
 class Picture:
     def __init__(self, gpu: Gpu, world: World, size: tuple[int, int]) -> None:
         self.renderer = Renderer(gpu, world, size)
-        self._moves = any(actor.duration for actor in self.renderer.cast.actors)
         self._drawn: tuple[Any, ...] = ()
         self._statistics: Statistics | None = None
 
+    @property
+    def is_streaming(self) -> bool:
+        return bool(self.renderer.populace and self.renderer.populace.streamer.is_busy)
+
     def update(self, size: tuple[int, int], view: View, seconds: float, mode: str) -> bool:
         """Whether it had to draw."""
-        wanted = size, *view.position, *view.target, view.field_of_view_deg, self._moves * seconds, mode
-        if wanted == self._drawn:
+        wanted = size, *view.position, *view.target, view.field_of_view_deg, self.renderer.moves * seconds, mode
+        if wanted == self._drawn and not self.is_streaming:
             return False
         if size != self.renderer.targets.size:
             self.renderer.resize(size)
@@ -42,9 +44,10 @@ class Stage:
         self.source: Picture | None = None
         if show.source:
             self.source = kept.get(show.source) or Picture(gpu, show.source, size)
-        actors = self.asset.renderer.cast.actors
-        self.menus = menus(max(actor.asset.level_count for actor in actors), show.clips)
-        self.clip_seconds = max(actor.duration for actor in actors)
+        renderer = self.asset.renderer
+        levels = [len(herd.levels) for herd in renderer.populace.herds.herds] if renderer.populace else []
+        self.menus = menus(max([renderer.cast.most_levels, *levels]), show.clips)
+        self.clip_seconds = renderer.duration
 
     def framing_view(self, aspect: float) -> View:
-        return self.show.framing.view_of(swept_outline(self.asset.renderer.cast, self.show.subjects), aspect)
+        return self.show.framing.view_of(self.asset.renderer.outline(self.show.subjects), aspect)

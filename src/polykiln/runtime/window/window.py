@@ -39,7 +39,7 @@ class Window:
         self._gpu, self._canvas, self._stage, self._controls, self._feed = gpu, canvas, stage, controls, feed
         self._screen, self._panel = Screen(gpu, canvas), Panel(gpu, canvas)
         self.frames = 0  # of the asset. The panel is drawn over the last one more often
-        self._trouble, self._was_loading = "", False
+        self._trouble, self._was_loading, self._warned = "", False, 0
         self._frames_to_settle = _SETTLING_FRAMES
         self._last_moved: float | None = None
         self._held_keys: set[str] = set()
@@ -72,17 +72,22 @@ class Window:
             if show := self._feed.poll(choices, with_source=self._controls.is_wiping):
                 self._stage = Stage(self._gpu, show, self._size(), self._stage)
                 gc.collect()  # Python sees no pressure from what the last stage holds on the GPU
-                self._warn()
+                self._warned = 0
                 self._tell(show.trouble)
         except PolykilnError as error:
             self._tell(str(error))
+        self._warn()
+        if self._stage.asset.is_streaming:
+            self._wake()
         if self._was_loading != self._feed.is_loading:
             self._was_loading = self._feed.is_loading
             self._wake()
 
     def _warn(self) -> None:
-        for warning in self._stage.asset.renderer.cast.warnings:
+        warnings = self._stage.asset.renderer.warnings
+        for warning in warnings[self._warned :]:
             self._feed.complain(f"Warning: {warning}")
+        self._warned = len(warnings)
 
     def _tell(self, trouble: str) -> None:
         if trouble:
@@ -108,7 +113,7 @@ class Window:
         """Whether something moves by itself."""
         controls, now = self._controls, time.perf_counter()
         step = now - (self._last_moved or now)
-        if plays := controls.is_playing and bool(self._path_seconds() or self._stage.clip_seconds):
+        if plays := controls.is_playing and bool(self._path_seconds() or self._stage.asset.renderer.moves):
             controls.seconds = (controls.seconds + step) % (self._path_seconds() or np.inf)
         if heading := [_FLIGHT[key] for key in self._held_keys & _FLIGHT.keys()]:
             reach = min(step, _LONGEST_STEP_SECONDS) * (_HASTE if "shift" in self._held_keys else _PACE)
@@ -132,7 +137,7 @@ class Window:
         duration = self._path_seconds() or stage.clip_seconds
         self._panel.draw(controls, stage, duration, self._trouble, is_loading=self._was_loading)
         self._frames_to_settle -= 1
-        if moves or self._frames_to_settle > 0:
+        if moves or stage.asset.is_streaming or self._frames_to_settle > 0:
             self._canvas.request_draw()
 
     def _on_key(self, event: Event) -> None:

@@ -1,0 +1,113 @@
+"""Every model that the GPU places, with its pages and its plan: what is settled before any buffer is made."""
+
+import contextlib
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from polykiln.core.arrays import F64_1D, F64_2D, Array
+from polykiln.core.clusters import NO_PAGE, ClusteredModel
+from polykiln.core.errors import PolykilnError
+from polykiln.runtime.clusters.layouts import HERD, MOST_LEVELS, PAGE_ROW
+from polykiln.runtime.clusters.packing import Shelved
+from polykiln.runtime.instancing.placing import PLAN, Placer
+from polykiln.runtime.pieces import Pools
+from polykiln.runtime.world import Instances
+
+_MOST_OUTLINED, _OUTLINED_PAGES = 16, 16
+
+
+class Herd:
+    def __init__(self, instances: Instances, pools: Pools) -> None:
+        self.levels, self._instances = instances.levels[:MOST_LEVELS], instances
+        self.placer = Placer(instances.arrangement, self.levels[0].origin)
+        self.first_word = pools.add_table(self.placer.words)
+        corners = np.concatenate([level.box for level in self.levels]).astype(np.float64)
+        self.model_box = np.array([corners.min(axis=0), corners.max(axis=0)])
+        self.box = self.placer.box(self.model_box)
+        self.diagonal = float(np.linalg.norm(np.ptp(self.levels[0].box, axis=0)))
+        center = self.model_box.mean(axis=0)
+        reach = max(_reach(center, level.hierarchy.bounds) for level in self.levels)
+        self.sphere = np.append(center, max(min(reach, float(np.linalg.norm(self.model_box[1] - center))), 1e-20))
+        self.first_character = self.character_words = 0
+
+    def outline(self) -> F64_2D:
+        """Points that about span its copies: a few by their coarsest pages, and more by their box."""
+        if not 0 < self.placer.most_count <= _MOST_OUTLINED or self.first_character:
+            return _corners(self.box)
+        model, points = self.levels[0], [self.model_box.mean(axis=0)[None]]
+        for number in range(min(len(model.hierarchy), _OUTLINED_PAGES)):
+            with contextlib.suppress(PolykilnError):  # the loader reports it
+                points.append(model.read_page(number).positions)
+        if np.isinf(model.hierarchy.errors[_OUTLINED_PAGES:]).any():
+            points.append(_corners(self.model_box))
+        matrices = self.placer.placed().world_from_models
+        outline: F64_2D = np.concatenate(points) @ matrices[:, :3, :3].transpose(0, 2, 1) + matrices[:, None, :3, 3]
+        return outline.reshape(-1, 3)
+
+    def row(self, shelf: dict[ClusteredModel, Shelved]) -> Array:
+        pin, is_lone = self._instances.level, len(self.levels) == 1
+        row = HERD.one(
+            sphere=self.sphere,
+            diagonal=self.diagonal,
+            pin=NO_PAGE % 2**32 if pin is None else min(pin, len(self.levels) - 1),
+            pinned_error=0 if pin is None else _error_at_depth(self.levels[0], pin) if is_lone else 1e-30,
+            is_streamed=any(level.is_on_disk for level in self.levels),
+            first_character=self.first_character,
+            character_words=self.character_words,
+        )
+        levels = row["levels"][0, : len(self.levels)]
+        coverages = self._instances.coverages[: len(levels) - 1]
+        levels["coverage"][: len(coverages)] = coverages
+        for level, model in zip(levels, self.levels, strict=True):
+            spheres = model.hierarchy.spheres
+            level["sphere"] = *spheres[0, :3], 1.001 * _reach(spheres[0, :3], spheres)
+            level["first_page"], level["page_count"] = shelf[model].first_page, len(model.hierarchy)
+        return row
+
+
+def _corners(box: Array) -> F64_2D:
+    return np.array(list(itertools.product(*box.T)))
+
+
+def _reach(center: Array, spheres: Array) -> float:
+    return float((np.linalg.norm(spheres[:, :3] - center, axis=1) + spheres[:, 3]).max())
+
+
+def _error_at_depth(model: ClusteredModel, depth: int) -> float:
+    """About what so many halvings cost. With none, no page has begun to morph."""
+    pages = model.hierarchy
+    errors = pages.errors[(pages.depths == min(depth, pages.depths.max()) - 1) & np.isfinite(pages.errors)]
+    if len(errors):
+        return float(np.median(errors))
+    return 0.99 * float(pages.morph_errors[np.isfinite(pages.errors)].min(initial=1.0))
+
+
+class Herds:
+    def __init__(self, herds: Sequence[Herd], pools: Pools) -> None:
+        self.herds = herds
+        shelf: dict[ClusteredModel, Shelved] = {}
+        page_count = 0
+        for model in dict.fromkeys(model for herd in herds for model in herd.levels):
+            shelf[model] = Shelved(model, page_count, pools.add_materials(model.materials).start)
+            page_count += len(model.hierarchy)
+        self.shelved = list(shelf.values())
+        self.has_cut_outs = any(each.alpha_mode != "opaque" for model in shelf for each in model.materials)
+        self.page_rows = PAGE_ROW.zeros(page_count)
+        for column, name in (("sphere", "spheres"), ("bounds", "bounds"), ("error", "errors")):
+            self.page_rows[column] = np.concatenate([getattr(model.hierarchy, name) for model in shelf])
+        self.page_rows["error"] = np.minimum(self.page_rows["error"], np.finfo(np.float32).max)
+        self._rows = np.concatenate([herd.row(shelf) for herd in herds], dtype=HERD.dtype)
+        ends = np.cumsum([herd.placer.candidate_count for herd in herds])
+        self.candidate_count, self.instance_count = int(ends[-1]), sum(herd.placer.most_count for herd in herds)
+        if self.candidate_count >= 2**31:
+            raise PolykilnError("it has too many places where an instance might stand. Scatter fewer.")
+        self._rows["first_candidate"] = [0, *ends[:-1]]
+        self._plans = self._rows.view(np.uint32).reshape(len(herds), -1)[:, : PLAN.dtype.itemsize // 4]
+        self.boxes = np.array([herd.box for herd in herds])
+
+    def rows_for(self, camera: F64_1D, seconds: float) -> Array:
+        for plan, herd in zip(self._plans, self.herds, strict=True):
+            plan[:] = herd.placer.plan(herd.first_word, camera, seconds).view(np.uint32)
+        return self._rows

@@ -1,0 +1,39 @@
+"""The indirect draws of the triangles that are too large for compute: one for each pass, whatever the world holds."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import Part, program_of
+from polykiln.runtime.clusters.layouts import DRAW_COUNT, DRAW_SPACING, FIRST_DRAW, LARGE, shaders
+from polykiln.runtime.layouts import COMMON
+from polykiln.runtime.materials import material_shaders
+from polykiln.runtime.pieces import RasterState
+from polykiln.runtime.raster import COVERAGE_SHADERS, new_pipeline
+
+# A frame's counts as it starts.
+EMPTY_COUNTS = np.zeros(FIRST_DRAW + 4 * DRAW_COUNT, np.uint32)
+EMPTY_COUNTS[FIRST_DRAW + 1 :: 4], EMPTY_COUNTS[FIRST_DRAW + 2 :: 4] = 1, DRAW_SPACING * np.arange(DRAW_COUNT)
+
+
+class Larges:
+    def __init__(self, gpu: Gpu, resources: Mapping[str, Any], pages: Sequence[Part], *, has_cut_outs: bool) -> None:
+        parts = *COMMON, *pages, *material_shaders(resources), *COVERAGE_SHADERS, LARGE, *shaders("large")
+        program = program_of(gpu, *parts, draws=True)
+        self._bound, self._counts = program.bind(**resources), resources["counts"]
+        # Compute has culled the backs.
+        state = RasterState(is_two_sided=True, is_cut_out=has_cut_outs)
+        self._view, self._shadow = (new_pipeline(gpu, program, purpose, state) for purpose in ("visibility", "shadow"))
+
+    def draw_view(self, phase: int, work: Any) -> None:
+        self._draw(work, self._view, phase)
+
+    def draw_shadow(self, cascade: int, work: Any) -> None:
+        self._draw(work, self._shadow, 2 + cascade)
+
+    def _draw(self, work: Any, pipeline: Any, number: int) -> None:
+        work.set_pipeline(pipeline)
+        work.set_bind_group(0, self._bound)
+        work.draw_indirect(self._counts, 4 * (FIRST_DRAW + 4 * number))

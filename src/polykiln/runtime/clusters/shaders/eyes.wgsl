@@ -1,0 +1,48 @@
+// The passes that draw, by number: the view, then each cascade.
+
+fn clip_from_world_of(eye: u32) -> mat4x4f {
+    if eye == VIEW {
+        return frame.clip_from_world;
+    }
+    return frame.cascades[eye - 1u].clip_from_world;
+}
+
+fn size_of(eye: u32) -> vec2u {
+    return select(vec2u(SHADOW_SIDE), frame.size, eye == VIEW);
+}
+
+fn is_within(eye: u32, sphere: vec4f) -> bool {
+    if eye != VIEW {
+        let matrix = frame.cascades[eye - 1u].clip_from_world;
+        return all(abs((vec4f(sphere.xyz, 1.0) * matrix).xy) <= vec2f(1.0 + sphere.w * length(matrix[0].xyz)));
+    }
+    var most = -3e38;
+    for (var number = 0u; number < 5u; number++) {
+        most = max(most, dot(cut.planes[number].xyz, sphere.xyz));
+    }
+    return most <= sphere.w;
+}
+
+// In pixels or texels.
+fn diameter_in(eye: u32, sphere: vec4f) -> f32 {
+    if eye != VIEW {
+        return 2.0 * sphere.w / frame.cascades[eye - 1u].texel;
+    }
+    return 2.0 * sphere.w / (length(frame.ray_down) * max(-dot(cut.planes[4].xyz, sphere.xyz) - sphere.w, 1e-30));
+}
+
+// The least x and y of a sphere in a picture, then the greatest. It lies in front of the camera.
+fn pixel_box(clip_from_world: mat4x4f, size: vec2u, sphere: vec4f) -> vec4f {
+    let clip = vec4f(sphere.xyz, 1.0) * clip_from_world;
+    let reach = sphere.w * vec3f(length(clip_from_world[0].xyz), length(clip_from_world[1].xyz), length(clip_from_world[3].xyz));
+    let ends = (clip.xy * vec2f(1.0, -1.0)).xyxy + vec4f(-reach.xy, reach.xy);
+    let nearest = ends / (clip.w - reach.z);
+    let farthest = ends / (clip.w + reach.z);
+    return (vec4f(min(nearest.xy, farthest.xy), max(nearest.zw, farthest.zw)) + 1.0) * vec2f(size).xyxy / 2.0;
+}
+
+// Its first column and row, and the ones after its last.
+fn pixels_under(eye: u32, sphere: vec4f) -> vec4u {
+    let box = pixel_box(clip_from_world_of(eye), size_of(eye), sphere) + vec4f(0.0, 0.0, 1.0, 1.0);
+    return vec4u(clamp(box, vec4f(), vec2f(size_of(eye)).xyxy));
+}

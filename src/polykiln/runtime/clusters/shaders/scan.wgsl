@@ -1,0 +1,171 @@
+// Rasterises runs of triangles, a thread to each, and leaves the large ones to an indirect draw.
+//
+// WebGPU has no 64-bit atomics. So depths are settled first, and then the same code runs again to name the winners.
+
+var<uniform> frame: Frame;
+var<storage, read> indices: array<u32>;
+var<storage, read> records: array<Record>;
+var<storage, read_write> canvas: array<atomic<u32>>;
+var<storage, read_write> larges: array<Large>;
+var scanned: texture_storage_2d_array<rg32uint, write>;
+
+// As hardware snaps corners, so that the two kinds of triangle meet.
+const SUBPIXEL_BITS = 8u;
+const SUBPIXELS = 256;
+// In pixels and in texels. Up to the third, an edge's function fits 32 bits.
+const SMALL_IN_VIEW = 32;
+const SMALL_IN_SHADOW = 64;
+const MOST_SCANNED = 120;
+const GUARD_PIXELS = 16384.0;
+const SHADOW_SLOPE_BIAS = 1.5;
+
+// A triangle in a picture.
+struct Projected {
+    clip: mat3x4f,
+    xs: vec3i,
+    ys: vec3i,
+    // Whether it has `xs` and `ys`, which one that crosses the near plane or reaches far outside has not.
+    is_placed: bool,
+}
+
+// From its pixel's corner.
+fn sample_place(eye: u32, sample: u32) -> vec2f {
+    return select(vec2f(0.5), sample_offset(sample), eye == VIEW);
+}
+
+fn sample_count(eye: u32) -> u32 {
+    return select(1u, u32(SAMPLES), eye == VIEW);
+}
+
+fn plot(task: Task, triangle: u32, pixel: vec2u, sample: u32, nearness: f32) {
+    let at = select(shadow_index(task.eye - 1u, pixel), canvas_index(pixel, sample), task.eye == VIEW);
+    let bits = bitcast<u32>(clamp(nearness, 1e-30, 1.0));
+    if turn.is_naming == 0u {
+        atomicMax(&canvas[at], bits);
+    } else if atomicLoad(&canvas[at]) == bits {
+        textureStore(scanned, pixel, sample, vec4u(task.record, triangle, 0u, 0u));
+    }
+}
+
+// One that compute can take leaves room for those that it cannot.
+fn hand_over(task: Task, triangle: u32, clip: mat3x4f, is_scannable: bool) -> bool {
+    let limit = select(u32(LARGE_ROOM), u32(LARGE_ROOM) / 2u, is_scannable);
+    if turn.is_naming == 1u {
+        return max(atomicLoad(&counts[DRAWS]), atomicLoad(&counts[DRAWS + 4u])) < 3u * limit;
+    }
+    let draw = select(1u + task.eye, turn.phase, task.eye == VIEW);
+    if atomicLoad(&counts[DRAWS + 4u * draw]) >= 3u * limit {
+        return false;
+    }
+    let number = atomicAdd(&counts[DRAWS + 4u * draw], 3u) / 3u;
+    if number < LARGE_ROOM {
+        larges[LARGE_ROOM * draw + number] = Large(clip, task.record, triangle);
+    }
+    return number < LARGE_ROOM;
+}
+
+fn projected(record: Record, triangle: Triangle, morph: f32, eye: u32) -> Projected {
+    let clip_from_world = clip_from_world_of(eye);
+    let size = vec2f(size_of(eye));
+    var seen = Projected(mat3x4f(), vec3i(), vec3i(), true);
+    for (var corner = 0u; corner < 3u; corner++) {
+        let position = position_in_model(record, triangle.page, triangle.vertices[corner], morph);
+        var point = vec4f(point_by(record.world_from_mesh, position), 1.0) * clip_from_world;
+        let pixel = (point.xy / point.w * vec2f(0.5, -0.5) + 0.5) * size;
+        if point.w >= point.z && all(abs(pixel) < vec2f(GUARD_PIXELS)) {
+            let snapped = round(pixel * SUBPIXELS);
+            seen.xs[corner] = i32(snapped.x);
+            seen.ys[corner] = i32(snapped.y);
+            point = vec4f((snapped / (SUBPIXELS * size) - 0.5) * vec2f(2.0, -2.0) * point.w, point.zw);
+        } else {
+            seen.is_placed = false;
+        }
+        seen.clip[corner] = point;
+    }
+    return seen;
+}
+
+fn is_beyond_a_side(clip: mat3x4f) -> bool {
+    let rows = transpose(clip);
+    return all(rows[0] > rows[3]) || all(-rows[0] > rows[3]) || all(rows[1] > rows[3]) || all(-rows[1] > rows[3]);
+}
+
+fn scan_triangle(task: Task, address: u32) {
+    let record = records[task.record];
+    let triangle = triangle_at(address);
+    let morph = morph_of(record, triangle.page, task.eye);
+    let seen = projected(record, triangle, morph, task.eye);
+    let xs = seen.xs;
+    let ys = seen.ys;
+    let clip = seen.clip;
+    let low = vec2i(min(xs.x, min(xs.y, xs.z)), min(ys.x, min(ys.y, ys.z)));
+    let high = vec2i(max(xs.x, max(xs.y, xs.z)), max(ys.x, max(ys.y, ys.z)));
+    let extent = max(high.x - low.x, high.y - low.y) / SUBPIXELS;
+    let is_scannable = seen.is_placed && extent < MOST_SCANNED;
+    // Positive where it runs counter-clockwise, with Y up.
+    var area = f32((ys.y - ys.x) * (xs.z - xs.x) - (xs.y - xs.x) * (ys.z - ys.x));
+    if !is_scannable {
+        area = dot(clip[0].xyw, cross(clip[1].xyw - clip[0].xyw, clip[2].xyw - clip[0].xyw));
+    }
+    let word = material_word(triangle);
+    let shows_back = task.eye != VIEW || (word & IS_TWO_SIDED) != 0u;
+    if area == 0.0 || (!shows_back && area * handedness(record.world_from_mesh) < 0.0) || is_beyond_a_side(clip) {
+        return;
+    }
+    let is_large = !is_scannable || extent >= select(SMALL_IN_SHADOW, SMALL_IN_VIEW, task.eye == VIEW);
+    if is_large && (hand_over(task, address, clip, is_scannable) || !is_scannable) {
+        return;
+    }
+
+    // Each corner's weight is the function of the edge across from it. Samples on an edge go to one side alone.
+    let across = (ys.zxy - ys.yzx) * i32(sign(area));
+    let down = (xs.yzx - xs.zxy) * i32(sign(area));
+    let least = select(vec3i(1), vec3i(), (across > vec3i()) | ((across == vec3i()) & (down > vec3i())));
+    let inverse_ws = 1.0 / vec3f(clip[0].w, clip[1].w, clip[2].w);
+    let depths = vec3f(clip[0].z, clip[1].z, clip[2].z) * inverse_ws;
+    let rises = (depths - depths.x) / abs(area);
+    let slope = SUBPIXELS * max(abs(dot(rises, vec3f(across))), abs(dot(rises, vec3f(down))));
+    let base = depths.x - select(SHADOW_SLOPE_BIAS * slope, 0.0, task.eye == VIEW);
+    let is_cut_out = HAS_CUT_OUTS && (word & IS_CUT_OUT) != 0u;
+    var stencil: Stencil;
+    if is_cut_out {
+        stencil = stencil_of(triangle, morph, mat2x3f(vec3f(across), vec3f(down)) * (SUBPIXELS / abs(area)));
+    }
+    for (var sample = 0u; sample < sample_count(task.eye); sample++) {
+        let place = vec2i(sample_place(task.eye, sample) * SUBPIXELS);
+        let first = max((low - place + SUBPIXELS - 1) >> vec2u(SUBPIXEL_BITS), vec2i());
+        let last = min((high - place) >> vec2u(SUBPIXEL_BITS), vec2i(size_of(task.eye)) - 1);
+        let start = first * SUBPIXELS + place;
+        var row = across * (start.x - xs.yzx) + down * (start.y - ys.yzx);
+        for (var y = first.y; y <= last.y; y++) {
+            var weights = row;
+            for (var x = first.x; x <= last.x; x++) {
+                if all(weights >= least) && (!is_cut_out || is_solid(stencil, vec3f(weights) * inverse_ws)) {
+                    plot(task, address, vec2u(vec2i(x, y)), sample, base + dot(rises, vec3f(weights)));
+                }
+                weights += across * SUBPIXELS;
+            }
+            row += down * SUBPIXELS;
+        }
+    }
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn scan(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let list = select(u32(VIEW_RUNS), u32(SHADOW_RUNS), at.y == 1u);
+    let lane = at.x % RUN_TRIANGLES;
+    let end = list_length(list, turn.phase);
+    let start = select(phase_start(list), 0u, turn.is_naming == 1u);
+    for (var number = start + at.x / RUN_TRIANGLES; number < end; number += GROUP_SIZE / RUN_TRIANGLES * groups.x) {
+        let entry = entry_of(list, number);
+        let task = task_of(entry.x);
+        if lane >= task.size {
+            continue;
+        }
+        if HAS_CROWDS && entry.y >= IMPOSTOR_ROWS {
+            scan_impostor(task, entry.y - IMPOSTOR_ROWS + lane);
+        } else {
+            scan_triangle(task, entry.y + TRIANGLE_WORDS * lane);
+        }
+    }
+}

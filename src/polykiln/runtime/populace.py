@@ -1,0 +1,102 @@
+"""All that the GPU places by itself: instances, streamed models and crowds."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from polykiln.core.arrays import F64_1D, F64_2D, Array
+from polykiln.core.errors import PolykilnError
+from polykiln.core.material import Image
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import Part
+from polykiln.gpu.timers import Commands
+from polykiln.runtime.cast import Cast
+from polykiln.runtime.clusters.herds import Herd, Herds
+from polykiln.runtime.clusters.instancer import Instancer
+from polykiln.runtime.clusters.layouts import RECORD_BITS, shaders
+from polykiln.runtime.crowds.impostors import pictured_level
+from polykiln.runtime.crowds.layouts import SHADERS as CROWD_SHADERS
+from polykiln.runtime.crowds.looks import troop_words
+from polykiln.runtime.crowds.muster import Muster
+from polykiln.runtime.crowds.troop import Troop
+from polykiln.runtime.instancing.placing import CHANCE_SHADER
+from polykiln.runtime.layouts import SHADERS
+from polykiln.runtime.pieces import Pools
+from polykiln.runtime.streaming.streamer import Streamer
+from polykiln.runtime.tessellation.tessellator import Tessellator
+from polykiln.runtime.world import World
+
+# Beside them, records are needed for what the CPU places.
+MOST_INSTANCES = 2**RECORD_BITS - 777_216
+
+
+class Populace:
+    """It takes its room in the pools when it is made, and in the buffers at `upload`."""
+
+    def __init__(self, gpu: Gpu, world: World, pools: Pools) -> None:
+        self._gpu, self._world = gpu, world
+        self._troops = [Troop(crowd, pools) for crowd in world.crowds]
+        self.herds = Herds(
+            [each.herd for each in self._troops] + [Herd(each, pools) for each in world.instances], pools
+        )
+        if self.herds.instance_count > MOST_INSTANCES:
+            raise PolykilnError(
+                f"it has {self.herds.instance_count:,} instances, past the limit of {MOST_INSTANCES:,}."
+            )
+        self.streamer = Streamer(gpu, pools, self.herds.shelved, world.budgets)
+        self.understudies = [each for troop in self._troops for each in troop.understudies]
+        self.images = [image for crowd in world.crowds for image in (*crowd.skins, *crowd.decals)]
+        self.least_diagonal = min(herd.diagonal * herd.placer.largest_scale for herd in self.herds.herds)
+        self.duration = max((reel.seconds for troop in self._troops for reel in troop.figure.reels), default=0.0)
+        self.moves = bool(self.duration) or any(herd.placer.moves for herd in self.herds.herds)
+
+    def upload(
+        self,
+        resources: Mapping[str, Any],
+        image_numbers: Mapping[Image, int],
+        cast: Cast,
+        tessellator: Tessellator | None,
+    ) -> None:
+        gpu, first_pages = self._gpu, {each.model: each.first_page for each in self.herds.shelved}
+        self.streamer.upload(resources["indices"])
+        self.instancer = Instancer(gpu, self._world, self.herds, self.streamer, resources, 1 + len(cast.roles))
+        for troop in self._troops:
+            impostor_page = first_pages[troop.herd.levels[pictured_level(troop.figure)]]
+            words = troop_words(troop.crowd, troop.figure, troop.address, impostor_page, image_numbers)
+            gpu.write(resources["indices"], words, 4 * troop.address)
+        resources = {**resources, **self.instancer.resources}
+        self._musters = [Muster(gpu, each, at, cast, tessellator, resources) for at, each in enumerate(self._troops)]
+
+    @property
+    def shading_parts(self) -> tuple[Part, ...]:
+        looks = (CHANCE_SHADER, CROWD_SHADERS / "looks.wgsl") if self._troops else (SHADERS / "no_crowds.wgsl",)
+        return *self.instancer.shading_parts, *shaders("shadows"), *looks
+
+    def outline(self) -> F64_2D:
+        """Points that span it all, at any time."""
+        return np.concatenate([herd.outline() for herd in self.herds.herds])
+
+    def prepare(self, commands: Commands, frame: Array, camera: F64_1D, seconds: float) -> None:
+        """Before the tessellator runs."""
+        self.instancer.prepare(commands, frame, camera, seconds)
+        if self._musters:
+            for muster in self._musters:
+                commands.encoder.clear_buffer(muster.roll)
+            with commands.computing("pose") as work:
+                for muster in self._musters:
+                    muster.run(work)
+
+    def settle(self) -> bool:
+        """As `Streamer.settle`."""
+        return self.streamer.settle(self.instancer.pressure_of)
+
+    def census(self) -> dict[str, int]:
+        """What the last frame drew in view. It waits for that frame."""
+        tallies, near = self.instancer.tallies(), [muster.tessellated() for muster in self._musters]
+        tessellated = sum(count for count, _ in near)
+        census = {"drawn": tallies["instances"] + tessellated, "triangles": tallies["triangles"]}
+        if self._troops:
+            census |= {"tessellated": tessellated, "rate": max(rate for _, rate in near)}
+            census |= {name: tallies[name] for name in ("meshes", "impostors")}
+        return census
