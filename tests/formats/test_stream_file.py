@@ -1,6 +1,8 @@
+import os
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -50,21 +52,25 @@ def test_a_model_comes_back(path):
     check_square(path)
 
 
+def test_a_file_of_version_1_still_opens():
+    check_square(Path(__file__).with_name("version_1.pkstream"))
+
+
 def test_every_truncation_is_named(path):
-    data = path.read_bytes()
-    for size in range(len(data)):
-        path.write_bytes(data[:size])
+    for size in reversed(range(path.stat().st_size)):
+        os.truncate(path, size)
         with pytest.raises(PolykilnError, match=r"square\.pkstream: it is cut short"):
             open_stream(path)
 
 
-def test_every_flipped_byte_is_noticed(tmp_path):
-    path = write_square(tmp_path / "square.pkstream")
-    data = path.read_bytes()
+def test_every_flipped_byte_is_noticed(path):
+    data = np.memmap(path)
     for at in range(len(data)):
-        path.write_bytes(data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :])
+        data[at] ^= 1 << at % 8
         with pytest.raises(PolykilnError, match=r"square\.pkstream: .*(damaged|not a stream|version)"):
             read_all(path)
+        data[at] ^= 1 << at % 8
+    check_square(path)
 
 
 def test_a_damaged_page_spoils_no_other(path):

@@ -6,11 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stream_files import STEP, page_of
+from stream_oracle import Reading, direction
 
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.stream import decode_page, encode_page, grid_step
 from polykiln.formats.stream.layout import PAGE_HEAD, UV_STEP, deflated
 from polykiln.formats.stream.tiles import decode_tile, encode_tile, tile_count, tile_number, tile_places
+
+ATTRIBUTES = ("normals", "uvs", "colors", "tangents")
 
 
 def sheet(side):
@@ -73,7 +76,19 @@ def test_a_value_comes_back_alike_from_any_page(seed):
         assert rows[0] == rows[1]
 
 
-ATTRIBUTES = ("normals", "uvs", "colors", "tangents")
+def test_the_manual_is_enough_to_decode_a_page():
+    moves = set()
+    for seed in range(12):
+        encoded = encode_page(random_page(seed), STEP)
+        page, read = decode_page(encoded), Reading(encoded)
+        assert (page.triangles.tolist(), page.ancestors.tolist()) == (read.triangles, read.ancestors)
+        assert read.clusters == list(zip(page.cluster_sizes, page.cluster_materials, strict=True))
+        assert (page.positions / 2.0**read.exponent).tolist() == read.positions
+        assert ((page.uvs * 65536).tolist(), page.colors.tolist()) == (read.uvs, read.colors)
+        assert np.allclose(page.normals, [direction(*each) for each in read.normals])
+        assert np.allclose(page.tangents, [[*direction(*each), 1 - 2 * each[2]] for each in read.tangents])
+        moves |= set(read.moves)
+    assert moves == set(range(6))
 
 
 def test_two_triangles_byte_by_byte():
