@@ -29,7 +29,28 @@ def print_warnings(warnings: Sequence[str]) -> None:
         print_error(f"Warning: {warning}")
 
 
+def _print_stream(report: Mapping[str, Any]) -> None:
+    stream, diagonal, (name,) = report["stream"], report["diagonal"], report["files"]
+    rows = [("Allowed error", "Triangles", "Mean error", "Max error")]
+    for cut in stream["cuts"]:
+        mean, worst = (cut["surface_distance"][key] / diagonal for key in ("mean", "max"))
+        rows.append((f"{cut['error'] / diagonal:.3%}", f"{cut['triangles']:,}", f"{mean:.3%}", f"{worst:.3%}"))
+    print_warnings(report["warnings"])
+    print_lines(
+        *_table(rows),
+        f"Triangles: {report['source_triangles']:,}, at {stream['bytes_per_triangle']:.1f} bytes each. "
+        f"Pages: {stream['pages']:,}. Clusters: {stream['clusters']:,}. Depth: {stream['depth']}.",
+        f"Wrote {report['output']} ({_size(report['files'][name])}) and {Path(name).stem}.report.json {_done(report)}.",
+    )
+
+
+def _done(report: Mapping[str, Any]) -> str:
+    return f"in {report['seconds']['total']:.1f} s" if len(report["seconds"]) > 1 else "from the cache"
+
+
 def print_summary(report: Mapping[str, Any]) -> None:
+    if "stream" in report:
+        return _print_stream(report)
     rows = [("Level", "Triangles", "Vertices", "Size", "Mean error", "Max error", "Missed rays", "From", "Maps")]
     for index, level in enumerate(report["levels"]):
         mean, worst = (level["surface_distance"][name] / report["diagonal"] for name in ("mean", "max"))
@@ -48,7 +69,6 @@ def print_summary(report: Mapping[str, Any]) -> None:
         )
     name, *loose = report["files"]
     kind = "other file" if any(each.endswith((".glb", ".fbx", ".mtl", ".json")) for each in loose) else "loose map"
-    done = f"in {report['seconds']['total']:.1f} s" if len(report["seconds"]) > 1 else "from the cache"
     print_warnings(report["warnings"])
     if (hidden := report["hidden"])["triangles"]:
         print_lines(f"Removed {hidden['triangles']:,} hidden triangles, {hidden['area_share']:.1%} of the surface.")
@@ -78,7 +98,7 @@ def print_summary(report: Mapping[str, Any]) -> None:
         ),
         f"{'Previewed' if report['preview'] else 'Wrote'} {report['output']} ({_size(report['files'][name])}), "
         + (f"{len(loose)} {kind}{'s' * (len(loose) > 1)}, " if loose else "")
-        + f"and {Path(name).stem}.report.json {done}.",
+        + f"and {Path(name).stem}.report.json {_done(report)}.",
     )
     print_page(report.get("page"))
 

@@ -42,7 +42,7 @@ def build(
             from polykiln.pipeline.library.api import build_library
 
             return build_library(paths, folder, flags)
-    elif folder is None or any(map(flags.get, ("watch", "dry_run", "prune", "scheduler"))):
+    elif folder is None or any(map(flags.get, ("watch", "dry_run", "prune"))) or _is_for_workers(flags):
         raise PolykilnError("arrays and edits need an output folder, and cannot be watched or built as a batch.")
     else:
         model = _model_in_memory(source)
@@ -65,6 +65,10 @@ def build(
         if latest is None:
             raise
     return latest or {}
+
+
+def _is_for_workers(flags: Mapping[str, Any]) -> bool:
+    return bool(flags.get("scheduler")) and flags.get("as_") != "stream"
 
 
 def _model_in_memory(source: object) -> Model:

@@ -78,7 +78,7 @@ class Build:
             model.check()
         self._stamps = stamps_of(files_of(job))
         self._inputs = [*self._stamps, *(path for model in job.other_models for path in model.files())]
-        self._models = [f"{job.name}.{suffix}" for suffix in options.formats]
+        self._models = [f"{job.name}.{each}" for each in (["pkstream"] if options.as_ == "stream" else options.formats)]
         check_output(job.folder, [*self._models, f"{job.name}.report.json"], self._inputs)
         for name in self._models:
             spare_foreign_model(job.folder / name, self._inputs)
@@ -97,13 +97,17 @@ class Build:
         job, stages = self._job, Stages(self._memory, self._cache, self._observer)
 
         def graph_for(options: Options) -> "Graph":
-            from polykiln.pipeline.first_run import ensure_kernels
             from polykiln.pipeline.graph import Graph
 
-            ensure_kernels(self._observer, [job.model])
+            self._ensure_kernels()
             return Graph(replace(job, options=options), stages, self.content_key, self._stamps, preview=preview)
 
         def compile_asset() -> Asset:
+            if job.options.as_ == "stream":
+                from polykiln.pipeline.stream.asset import compile_stream
+
+                self._ensure_kernels()
+                return compile_stream(job, stages, self.content_key, self._stamps, self._observer)
             from polykiln.pipeline.asset import compile_asset
 
             return compile_asset(graph_for, job.options, job.name, preview=preview)
@@ -129,6 +133,12 @@ class Build:
         # The report comes last, so that whoever waits for it finds the rest in place.
         publish(job.folder, files | {f"{job.name}.report.json": text.encode()}, self._inputs)
         return report
+
+    def _ensure_kernels(self) -> None:
+        from polykiln.pipeline.first_run import ensure_kernels
+
+        # A stream's source may be too large to read whole, just to learn early that it is damaged.
+        ensure_kernels(self._observer, [] if self._job.options.as_ == "stream" else [self._job.model])
 
     def _report(self, asset: Asset, stages: Stages, *, preview: bool) -> Report:
         warnings = list(asset.report["warnings"])

@@ -18,6 +18,7 @@ _MARKS = {
     ".glb": (b"glTF", b'"generator":"polykiln'),
     ".fbx": (b"", b"S\x08\0\0\0polykiln"),
     ".obj": (b"", b"# polykiln\n"),
+    ".pkstream": (b"", b"\x89PKS"),
 }
 _PARTIAL = re.compile(r"\.[0-9a-f]{16}\.partial")
 # A build that is still writing changes one of its partial files sooner than this.

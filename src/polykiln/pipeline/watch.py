@@ -85,7 +85,8 @@ class Watcher:
         self._built_from = stamps_of([*self._job.settings, *files_of(self._job)]) | settings
         self._refuse_emptied_files()
         build = Build(self._job, self._observer, self._memory)
-        if self._content_key not in (None, build.content_key) and not build.is_cached():
+        has_preview = self._job.options.as_ != "stream"
+        if has_preview and self._content_key not in (None, build.content_key) and not build.is_cached():
             yield build.run(preview=True)
         self._content_key = build.content_key
         yield build.run()

@@ -42,6 +42,7 @@ class Record:
     depth: int
     vertex_count: int
     triangle_count: int
+    source_triangle_count: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +143,7 @@ class _Round(Generic[Stored]):
             cluster_sources=np.full(len(clusters), NO_PAGE, np.int32),
             **self.columns.attributes(vertices),
         )
-        depth, counts = int(clusters["depth"].max()) + 1, (len(vertices), len(group.triangles))
+        depth = int(clusters["depth"].max()) + 1
+        counts = len(vertices), len(group.triangles), int(clusters["size"][clusters["source"] == NO_PAGE].sum())
         record = Record(name, clusters["source"].copy(), error, morph_error, sphere, bounds, depth, *counts)
         return record, self.store(page)

@@ -17,7 +17,7 @@ from polykiln.formats.polygons import face_sizes, face_starts_of, spans, strip_t
 from polykiln.formats.values import flip_v, linear_colors, positions_and_origin, stack_columns, white_of
 from polykiln.formats.vertex_paint import yield_to_textures
 
-_INDEX_LISTS = ("vertex_indices", "vertex_index")
+INDEX_LISTS = ("vertex_indices", "vertex_index")
 _UV_NAMES = ("s t", "u v", "texture_u texture_v", "texture_s texture_t")
 _COLOR_NAMES = ("red green blue", "r g b", "diffuse_red diffuse_green diffuse_blue")
 
@@ -36,11 +36,11 @@ def read_ply(path: Path) -> Scene:
     positions, origin = positions_and_origin(coordinates)
     faces = elements.get("face") if counts.get("face") else None
     mesh = _polygons(faces, positions) if faces else _strips(elements.get("tristrips"), positions)
-    normals = vertices.columns("nx ny nz", "normal_x normal_y normal_z")
+    normals = normal_rows(vertices)
     mesh = replace(
         mesh,
         name=path.stem,
-        normals=Attribute(stack_columns(normals)) if normals and any(axis.any() for axis in normals) else None,
+        normals=None if normals is None else Attribute(normals),
         uv_sets=_uv_sets(vertices, faces, mesh),
         colors=_colors(vertices, faces, mesh),
     )
@@ -58,7 +58,7 @@ def find_ply_files(files: LinkedFiles) -> None:
 
 
 def _index_list(records: Records | None) -> tuple[Records, str, Array]:
-    for name in _INDEX_LISTS:
+    for name in INDEX_LISTS:
         if records and (lengths := records.lengths(name)) is not None:
             return records, name, lengths
     raise damaged("its faces have no 'vertex_indices' list")
@@ -82,6 +82,11 @@ def _strips(element: Records | None, positions: F32_2D) -> PolyMesh:
     return PolyMesh(positions=positions, corners=triangles.reshape(-1))
 
 
+def normal_rows(vertices: Records) -> F32_2D | None:
+    normals = vertices.columns("nx ny nz", "normal_x normal_y normal_z")
+    return stack_columns(normals) if normals and any(axis.any() for axis in normals) else None
+
+
 def _uv_sets(vertices: Records, faces: Records | None, mesh: PolyMesh) -> tuple[Attribute, ...]:
     if faces and (lengths := faces.lengths("texcoord")) is not None and lengths.any():
         sizes = face_sizes(mesh)
@@ -98,13 +103,9 @@ def _uv_sets(vertices: Records, faces: Records | None, mesh: PolyMesh) -> tuple[
 
 
 def _colors(vertices: Records, faces: Records | None, mesh: PolyMesh) -> Attribute | None:
-    per_vertex = _color_rows(vertices)
+    per_vertex = color_rows(vertices)
     # MeshLab gives every vertex one placeholder colour when it is the faces that are painted.
-    if (
-        faces
-        and (per_vertex is None or _is_uniform(per_vertex, faces))
-        and (per_face := _color_rows(faces)) is not None
-    ):
+    if faces and (per_vertex is None or _is_uniform(per_vertex, faces)) and (per_face := color_rows(faces)) is not None:
         return Attribute(per_face, np.repeat(np.arange(faces.count, dtype=np.int32), face_sizes(mesh)))
     return None if per_vertex is None else Attribute(per_vertex)
 
@@ -114,7 +115,7 @@ def _is_uniform(colors: F32_2D, faces: Records) -> bool:
     return bool(painted and any(np.ptp(channel) for channel in painted) and (colors == colors[0]).all())
 
 
-def _color_rows(records: Records) -> F32_2D | None:
+def color_rows(records: Records) -> F32_2D | None:
     for names in _COLOR_NAMES:
         if channels := records.columns(names):
             declared = records.declared_types[names.split()[0]]

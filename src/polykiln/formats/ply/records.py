@@ -75,10 +75,10 @@ class Records:
         return items
 
 
-def read_records(path: Path, header: Header) -> dict[str, Records]:
+def read_records(path: Path, header: Header, most_bytes: int = -1) -> dict[str, Records]:
     if header.is_text:
         return _read_text(path, header)
-    data = np.fromfile(path, np.uint8, offset=header.byte_count)
+    data = np.fromfile(path, np.uint8, most_bytes, offset=header.byte_count)
     found, at = {}, 0
     for element in header.elements:
         places, at = _even_places(element, data, at) or _uneven_places(element, data, at)

@@ -250,7 +250,7 @@ def _task_of(items: list[Item], *, device: str, may_cache: bool) -> Task:
         options = job.options
         no_cache = options.no_cache or not (may_cache or options.cache_dir)
         chosen = device if options.device == "auto" else options.device
-        return replace(job, options=replace(options, no_cache=no_cache, device=chosen))
+        return replace(job, options=replace(options, no_cache=no_cache, device=chosen, scheduler=None))
 
     jobs = tuple(as_run(item.job) for item in items)
     return Task(items[0].source, jobs, Path.cwd(), code_version(), estimated_peak(jobs))

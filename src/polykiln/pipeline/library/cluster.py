@@ -4,16 +4,20 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.files import user_cache_dir
+from polykiln.pipeline.fingerprints import code_version
 from polykiln.pipeline.library.resources import USABLE_SHARE, free_memory
 from polykiln.pipeline.library.scheduling import Machine
 from polykiln.pipeline.library.tasks import Answer, Processes, Task, WorkerLost
 from polykiln.pipeline.observer import Observer
+
+Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
 # Long enough for a worker to be restarted, or for a cluster that scales itself to start one.
@@ -78,8 +82,44 @@ class ClusterCrew:
             threading.Thread(target=finish, args=(remote,), daemon=True).start()
         return result
 
+    def room(self) -> int:
+        """How many calls keep the cluster busy, once it has a worker."""
+        while not (machines := self.machines()):
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        return 2 * sum(machine.cores for machine in machines)
+
+    def call(self, function: Callable[[Any], Result], argument: object) -> "_Call[Result]":
+        """For a pure function that runs kernels. Its argument is kept by the scheduler, in case a worker is lost."""
+        self.room()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return _Call(self, self._client.submit(_call, code_version(), function, argument, pure=False))
+
     def close(self) -> None:
         self._client.close()
+
+
+class _Call(Generic[Result]):
+    def __init__(self, crew: ClusterCrew, remote: Any) -> None:
+        self._crew, self._remote = crew, remote
+
+    def result(self) -> Result:
+        while True:
+            try:
+                return cast(Result, self._remote.result(_SECONDS_BETWEEN_LOOKS))
+            except TimeoutError:
+                self._crew.machines()  # which gives up on a cluster that has gone
+            except PolykilnError:
+                raise
+            except Exception as error:  # Dask's own, or anything that a worker met
+                raise PolykilnError(f"the cluster failed with {error!r}. Build it again.") from None
+
+
+def _call(code: str, function: Callable[[Any], Result], argument: object) -> Result:
+    if code != code_version():
+        raise PolykilnError("a worker has another version of polykiln. Install the same one everywhere.")
+    _ensure_kernels()
+    return function(argument)
 
 
 _processes = Processes()
@@ -90,14 +130,19 @@ _peaks: list[float] = []
 def build_asset(task: Task) -> Answer:
     """On a Dask worker, and in a child process, so that a crash costs the cluster nothing."""
     from distributed import get_worker
+
+    _ensure_kernels()
+    with _reserving(task.peak, USABLE_SHARE * (get_worker().memory_manager.memory_limit or free_memory())):
+        return _processes.run(task)
+
+
+def _ensure_kernels() -> None:
     from filelock import FileLock
 
     from polykiln.pipeline.first_run import ensure_kernels
 
     with contextlib.suppress(OSError), FileLock(user_cache_dir() / "compiling.lock"):
         ensure_kernels(Observer())
-    with _reserving(task.peak, USABLE_SHARE * (get_worker().memory_manager.memory_limit or free_memory())):
-        return _processes.run(task)
 
 
 @contextlib.contextmanager

@@ -16,7 +16,13 @@ def plan_unless_batch(sources: Sequence[Path], output: Path | None, flags: Mappi
     if len(sources) > 1 and not flags.get("combine"):
         return _plan_if_watched(sources, output, flags)
     jobs = plan_combined(sources, output, flags) if len(sources) > 1 else plan_source(sources[0], output, flags)
-    return None if any(job.options.dry_run or job.options.prune or job.options.scheduler for job in jobs) else jobs
+    return None if any(map(_needs_batch, jobs)) else jobs
+
+
+def _needs_batch(job: Job) -> bool:
+    """One stream spreads its own chunks over a cluster."""
+    options = job.options
+    return options.dry_run or options.prune or bool(options.scheduler and options.as_ != "stream")
 
 
 def _plan_if_watched(sources: Sequence[Path], output: Path | None, flags: Mapping[str, Any]) -> list[Job] | None:

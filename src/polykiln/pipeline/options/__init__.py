@@ -4,7 +4,12 @@ from dataclasses import dataclass, fields
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.options.declaration import Declaration
-from polykiln.pipeline.options.forms import FormOptions, refuse_what_cannot_be_a_cage, refuse_what_cannot_be_displaced
+from polykiln.pipeline.options.forms import (
+    FormOptions,
+    refuse_what_cannot_be_a_cage,
+    refuse_what_cannot_be_displaced,
+    refuse_what_cannot_be_streamed,
+)
 from polykiln.pipeline.options.geometry_image import GeometryImageOptions
 from polykiln.pipeline.options.handoff import HandoffOptions
 from polykiln.pipeline.options.levels import LevelOptions
@@ -43,6 +48,8 @@ class Options(
     """Checked values. None leaves the choice to the build."""
 
     def __post_init__(self) -> None:
+        if self.as_ == "stream":
+            refuse_what_cannot_be_streamed(self)
         # Only now, since a recipe may give one and a flag the other.
         if self.rigid and not self.rig:
             raise PolykilnError("--rigid binds parts to the skeleton of --rig. Give that too.")

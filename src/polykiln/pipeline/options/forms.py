@@ -1,7 +1,8 @@
 """The options that decide what kind of asset is built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
@@ -16,10 +17,11 @@ class FormOptions:
     as_: str = option(
         "lods",
         "Form",
-        values.choice("lods", "displaced", "subdiv", "geometry-image"),
+        values.choice("lods", "displaced", "subdiv", "geometry-image", "stream"),
         "FORM",
         "lods: plain meshes. displaced: LOD0 also gets a displacement map. "
-        "subdiv: LOD0 also gets a Catmull-Clark cage. geometry-image: a displaced grid. Default: lods.",
+        "subdiv: LOD0 also gets a Catmull-Clark cage. geometry-image: a displaced grid. "
+        "stream: pages of clusters at every level of detail, in a .pkstream file. Default: lods.",
     )
     wrinkles: Path | None = option(
         None,
@@ -31,6 +33,23 @@ class FormOptions:
     wrinkle_depth: values.Length | None = option(
         None, "Form", values.DISTANCE, "D", "From the wrinkles' darkest texel to their brightest. Default: 0.5%."
     )
+
+
+# Every other option is refused, so that a new one must be given a meaning for streams before it is taken.
+_STREAM_GROUPS = ("Placement", "Libraries", "Running")
+_STREAM_OPTIONS = (
+    *("as_", "preset", "target", "crease_angle", "combine", "merge", "static", "without", "keep_hidden"),
+    *("subdivide", "displacement_map", "displacement_scale", "displacement_midpoint", "metallic", "roughness", "unlit"),
+    *("maps", "texture_size", "shrink_textures", "texel_distribution", "occlusion_rays"),
+)
+
+
+def refuse_what_cannot_be_streamed(options: Any) -> None:
+    for each in fields(options):
+        is_taken = each.name in _STREAM_OPTIONS or each.metadata["declaration"].group in _STREAM_GROUPS
+        if not is_taken and getattr(options, each.name) != each.default:
+            reason = "a stream is one file of one still model, with every level of detail and no budget"
+            raise PolykilnError(f"--as stream cannot take --{each.name.replace('_', '-')}: {reason}. Drop one.")
 
 
 def refuse_what_cannot_be_a_cage(**given: object) -> None:

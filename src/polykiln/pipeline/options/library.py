@@ -45,4 +45,10 @@ class LibraryOptions:
         "KIND[,KIND...]",
         f"Exit with 1 on warnings of these kinds: {', '.join(WARNING_KINDS)}, or all.",
     )
-    scheduler: str | None = option(None, "Libraries", _ADDRESS, "ADDRESS", "Build on the Dask cluster at this address.")
+    scheduler: str | None = option(
+        None,
+        "Libraries",
+        _ADDRESS,
+        "ADDRESS",
+        "Build on the Dask cluster at this address: the assets of a batch, or the chunks of one stream.",
+    )
