@@ -2,11 +2,20 @@
 
 import math
 
-import numpy as np
-
 from polykiln.compiler.cluster.frontier import WITNESSES
 from polykiln.compiler.cluster.judging import judge
-from polykiln.compiler.cluster.patch import NONE, Patch, Trial, face_of, foot, gather, link_witness, others, release
+from polykiln.compiler.cluster.patch import (
+    NONE,
+    Patch,
+    Trial,
+    face_of,
+    foot,
+    gather,
+    index,
+    link_witness,
+    others,
+    release,
+)
 from polykiln.compiler.simplify.quadrics import AREA, QUADRIC, load_quadric, moved, store_quadric, with_plane
 from polykiln.core.arrays import F32_2D, F64_1D, I32_1D
 from polykiln.core.kernels import inline, kernel
@@ -43,7 +52,7 @@ def collapse(patch: Patch, trial: Trial, costs: F64_1D, goal: int, least_error: 
             costs[point] = math.inf
             for _ in range(min(neighbours, _MOST_TARGETS)):
                 slot = _cheapest(trial, neighbours)
-                cost, target = trial.guesses[slot], np.int64(trial.ring[slot])
+                cost, target = trial.guesses[slot], trial.ring[slot] + 0
                 if cost > limit:
                     costs[point] = min(costs[point], cost)
                     break
@@ -93,9 +102,9 @@ def _prepare(patch: Patch, trial: Trial, costs: F64_1D) -> None:
         normal = area_normal(a, b, c)
         weight, normal = math.sqrt(length(normal)), normalize(normal)
         for side in range(3):
-            point, corner = np.uint32(patch.faces[face, side]), 3 * face + side
+            point, corner = index(patch.faces[face, side]), 3 * face + side
             patch.next_corners[corner], patch.first_corners[point] = patch.first_corners[point], corner
-            store_quadric(patch.points, point, with_plane(load_quadric(patch.points, point), normal, weight))  # type: ignore[arg-type]
+            store_quadric(patch.points, point, with_plane(load_quadric(patch.points, point), normal, weight))
             patch.points[point, AREA] += weight
         for slot in range(WITNESSES):
             witness = len(patch.points) + WITNESSES * face + slot
@@ -131,7 +140,7 @@ def _guess(patch: Patch, trial: Trial, point: int, corners: int, neighbours: int
     per_area = _QUADRIC_SHARE**2 / (patch.points[point, AREA] + 1e-200)
     per_length = _LENGTH_SHARE**2 if corners <= _MOST_FAN else 1.0
     for slot in range(neighbours):
-        offset = subtract(load(patch.points, np.uint32(trial.ring[slot])), here)
+        offset = subtract(load(patch.points, index(trial.ring[slot])), here)
         trial.guesses[slot] = abs(moved(quadric, offset)[3]) * per_area + dot(offset, offset) * per_length
 
 
@@ -139,7 +148,7 @@ def _guess(patch: Patch, trial: Trial, point: int, corners: int, neighbours: int
 def _cheapest(trial: Trial, neighbours: int) -> int:
     best = 0
     for slot in range(1, neighbours):
-        best = slot if trial.guesses[slot] < trial.guesses[np.uint64(best)] else best
+        best = slot if trial.guesses[slot] < trial.guesses[index(best)] else best
     return best
 
 
@@ -176,6 +185,6 @@ def _commit(patch: Patch, trial: Trial, corners: int, point: int, target: int) -
 def _wake(patch: Patch, trial: Trial, costs: F64_1D, neighbours: int, limit: float) -> None:
     """Those that were far from going may have a new way to, so they are tried again soon."""
     for slot in range(neighbours):
-        other = np.uint32(trial.ring[slot])
+        other = index(trial.ring[slot])
         if not patch.is_locked[other]:
             costs[other] = min(max(costs[other], limit * _RISE), limit * _RISE**6)

@@ -74,7 +74,7 @@ def _near_pairs(middles: Array, is_alone: BOOL_1D) -> Array:
     pairs = np.concatenate([np.stack([order[:-gap], order[gap:]], axis=1) for gap in range(1, _NEARBY + 1)])
     pairs = pairs[is_alone[pairs].any(axis=1)]
     offsets = middles[pairs[:, 0]].astype(np.float64) - middles[pairs[:, 1]]
-    return pairs[np.argsort((offsets * offsets).sum(axis=1), kind="stable")]
+    return np.take(pairs, np.argsort((offsets * offsets).sum(axis=1), kind="stable"), axis=0)
 
 
 @kernel

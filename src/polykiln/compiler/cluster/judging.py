@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from polykiln.compiler.cluster.looks import pair_wedges, squared_change
-from polykiln.compiler.cluster.patch import NONE, Patch, Trial, face_of, foot, others
+from polykiln.compiler.cluster.patch import NONE, Patch, Trial, face_of, foot, index, others
 from polykiln.compiler.cluster.vertices import ABSENT
 from polykiln.core.kernels import inline
 from polykiln.geometry.vectors import Vector, add, area_normal, dot, load, scale, store, subtract
@@ -52,7 +52,7 @@ def judge(
     if error > limit:
         return error
     store(patch.points, point, there)
-    start = NONE if nearest == NONE else np.int64(face_of(trial.fan[nearest]))
+    start = NONE if nearest == NONE else face_of(trial.fan[nearest]) + 0
     distance, trial.homes[point] = _nearest_face(patch, trial, near, here, start, reached)
     error = max(error, distance)
     if error <= limit:
@@ -96,10 +96,10 @@ def _survey(patch: Patch, trial: Trial, neighbours: int, near: int, point: int, 
             near += b != point and c != point
             for other in (b, c):
                 trial.marks[other] = trial.uses[other] > 0
-        corner = patch.next_corners[np.uint32(corner)]
+        corner = patch.next_corners[index(corner)]
     is_plain, has_border, joins_locks = True, False, False
     for slot in range(neighbours):
-        other = np.uint32(trial.ring[slot])
+        other = index(trial.ring[slot])
         common += trial.marks[other]
         # The group across the border may have that edge already.
         joins_locks |= patch.is_locked[other] and other != target and not trial.marks[other]
@@ -145,9 +145,9 @@ def _drop_feet(patch: Patch, trial: Trial, corners: int, here: Vector, target: i
 @inline
 def _nearest_face(patch: Patch, trial: Trial, near: int, place: Vector, start: int, enough: float) -> tuple[float, int]:
     """Among `near`, beginning with `start`, and content with any that is within `enough`."""
-    best, home = math.inf, np.int64(trial.near[0])
+    best, home = math.inf, trial.near[0] + 0
     for slot in range(-1 if start != NONE else 0, near):
-        face = start if slot < 0 else np.int64(trial.near[slot])
+        face = start if slot < 0 else trial.near[slot] + 0
         if slot >= 0 and face == start:
             continue
         distance = foot(patch, face, place)[0]
@@ -162,10 +162,10 @@ def _nearest_face(patch: Patch, trial: Trial, near: int, place: Vector, start: i
 def _witness_error(patch: Patch, trial: Trial, corners: int, near: int, limits: tuple[float, float]) -> float:
     worst = 0.0
     for slot in range(corners):
-        face = np.int64(face_of(trial.fan[slot]))
+        face = face_of(trial.fan[slot]) + 0
         witness, start = patch.first_witnesses[face], face if trial.feet[slot, 0] < math.inf else NONE
         while witness != NONE:
-            place = load(patch.witnesses, np.uint32(witness))
+            place = load(patch.witnesses, index(witness))
             distance, trial.homes[witness] = _nearest_face(patch, trial, near, place, start, limits[0])
             if distance > limits[1]:
                 return distance

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from polykiln.compiler.cluster.patch import NONE, Patch, Trial, face_of
+from polykiln.compiler.cluster.patch import NONE, Patch, Trial, face_of, index
 from polykiln.compiler.cluster.vertices import ABSENT, MATERIAL, NORMAL
 from polykiln.core.kernels import inline
 from polykiln.geometry.topology import next_corner, previous_corner
@@ -72,13 +72,13 @@ def squared_change(patch: Patch, trial: Trial, corners: int, nearest: int, squar
 
 @inline
 def _three(patch: Patch, wedge: int, column: int) -> Vector:
-    row = patch.rows[np.uint32(wedge)]
+    row = patch.rows[index(wedge)]
     return np.float64(row[column]), np.float64(row[column + 1]), np.float64(row[column + 2])
 
 
 @inline
 def _uv(patch: Patch, wedge: int) -> Vector:
-    row = patch.rows[np.uint32(wedge)]
+    row = patch.rows[index(wedge)]
     return np.float64(row[patch.uv_column]), np.float64(row[patch.uv_column + 1]), 0.0
 
 

@@ -1,6 +1,6 @@
 """One group's triangles while they collapse. A point is a place, and a wedge is one of the vertices there."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -93,16 +93,22 @@ def trial_for(patch: Patch) -> Trial:
 
 
 @inline
-def face_of(corner: int) -> np.uint32:
-    return np.uint32(np.uint32(corner) // np.uint32(3))
+def index(number: Any) -> int:
+    """Unsigned, which spares the test for counting from the end."""
+    return int(np.uint32(number))
 
 
 @inline
-def others(patch: Patch, corner: int) -> tuple[np.uint32, np.uint32]:
+def face_of(corner: int) -> int:
+    return index(index(corner) // index(3))
+
+
+@inline
+def others(patch: Patch, corner: int) -> tuple[int, int]:
     """The points that follow this corner in its face."""
     face = face_of(corner)
-    a, b, c = np.uint32(patch.faces[face, 0]), np.uint32(patch.faces[face, 1]), np.uint32(patch.faces[face, 2])
-    side = corner - 3 * np.int64(face)
+    a, b, c = index(patch.faces[face, 0]), index(patch.faces[face, 1]), index(patch.faces[face, 2])
+    side = corner - 3 * face
     return (b, c) if side == 0 else (c, a) if side == 1 else (a, b)
 
 
@@ -112,13 +118,13 @@ def gather(patch: Patch, trial: Trial, point: int) -> tuple[int, int]:
     corners, neighbours, corner = 0, 0, patch.first_corners[point]
     patch.first_corners[point] = NONE
     while corner != NONE:
-        following = patch.next_corners[np.uint32(corner)]
+        following = patch.next_corners[index(corner)]
         if patch.is_alive[face_of(corner)]:
-            patch.next_corners[np.uint32(corner)], patch.first_corners[point] = patch.first_corners[point], corner
-            trial.fan[np.uint32(corners)] = corner
+            patch.next_corners[index(corner)], patch.first_corners[point] = patch.first_corners[point], corner
+            trial.fan[index(corners)] = corner
             corners += 1
             for other in others(patch, corner):
-                trial.ring[np.uint32(neighbours)] = other
+                trial.ring[index(neighbours)] = other
                 neighbours += trial.uses[other] == 0
                 trial.uses[other] += 1
         corner = following
@@ -128,13 +134,13 @@ def gather(patch: Patch, trial: Trial, point: int) -> tuple[int, int]:
 @inline
 def release(trial: Trial, neighbours: int) -> None:
     for slot in range(neighbours):
-        trial.uses[np.uint32(trial.ring[slot])] = 0
+        trial.uses[index(trial.ring[slot])] = 0
 
 
 @inline
-def foot(patch: Patch, face: int | np.uint32, place: Vector) -> tuple[float, float, float]:
+def foot(patch: Patch, face: int, place: Vector) -> tuple[float, float, float]:
     """The squared distance to a face, and the nearest point's weights for its second and third corners."""
-    a, b, c = load_face(patch.points, patch.faces, face)  # type: ignore[arg-type]
+    a, b, c = load_face(patch.points, patch.faces, face)
     u, v = closest_on_triangle(place, a, b, c)
     offset = subtract(blend(a, b, c, u, v), place)
     return dot(offset, offset), u, v

@@ -78,7 +78,7 @@ def _with_needed_tangents(mesh: Mesh, materials: Sequence[Material]) -> Mesh:
     if mesh.tangents is None:
         return replace(mesh, tangents=mikk_tangents(mesh))
     rows = mesh.tangents.rows(mesh.faces)
-    is_missing = ~mesh.tangents.values[:, :3].any(axis=1)[rows]
+    is_missing = np.abs(mesh.tangents.values[:, :3]).sum(axis=1)[rows] == 0
     if not is_missing.any():
         return mesh
     made = mikk_tangents(mesh)

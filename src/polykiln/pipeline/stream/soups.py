@@ -101,4 +101,4 @@ def _distinct(mesh: Mesh) -> Array:
     a, b, c = mesh.faces.T
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     kept = unique_rows(np.stack([low, a ^ b ^ c, high], axis=1))[0]
-    return kept[((a != b) & (b != c) & (c != a))[kept]]
+    return kept.compress(((a != b) & (b != c) & (c != a))[kept])

@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass, replace
+from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import TEXTURE_SLOTS, Material
@@ -40,11 +41,11 @@ def _read_in_blocks(job: Job, stages: Stages, spill: Spill) -> Prepared | None:
     if not isinstance(model, ModelFile) or options.maps != () or options.crop or options.subdivide or options.without:
         return None
     with stages.running("read"):
-        facets = direct = None
+        facets, direct = None, None
         with contextlib.suppress(OSError):  # which the ordinary reader explains
             facets = open_facets(model.path, least=LEAST_DIRECT_TRIANGLES)
         with contextlib.suppress(NotTriangles):
-            direct = facets and chunks_of_facets(facets, options, spill)
+            direct = chunks_of_facets(facets, options, spill) if facets else None
     return direct and Prepared(direct.chunks, _overridden((Material(),), options), direct.placement, direct.warnings)
 
 
@@ -59,7 +60,13 @@ def _read_whole(job: Job, stages: Stages, content_key: str, spill: Spill) -> Pre
     mesh, materials = source.mesh, _overridden(source.materials, options)
     placement = place(source.layout.frame, mesh, height=options.height, pivot=options.pivot)
     del source
-    mesh, materials = replace(mesh, uv_sets=(), tangents=None), tuple(map(_untextured, materials))
+    if options.maps == ():
+        mesh, materials = replace(mesh, uv_sets=(), tangents=None), tuple(map(_untextured, materials))
+    else:
+        from polykiln.pipeline.stream.texturing import textured
+
+        done = textured(mesh, materials, options, stages)
+        mesh, materials, warnings = done.mesh, done.materials, warnings + done.warnings
     with stages.running("partition"):
         return Prepared(chunks_of_mesh(mesh, materials, placement, spill), materials, placement, warnings)
 
@@ -73,4 +80,5 @@ def _untextured(material: Material) -> Material:
     """A factor that scaled a map of lights would make the whole surface glow."""
     if material.emissive_texture:
         material = replace(material, emissive=Material.emissive)
-    return replace(material, displacements=(), extensions={}, **dict.fromkeys(TEXTURE_SLOTS))
+    slots: dict[str, Any] = dict.fromkeys(TEXTURE_SLOTS)
+    return replace(material, displacements=(), extensions={}, **slots)
