@@ -71,7 +71,7 @@ class Budgets:
     texture_bytes: int = 64_000_000
     ram_bytes: int = 512_000_000
     frame_ms: float | None = None
-    error_pixels: float = 1.0  # while the others allow it
+    error_pixels: float = 0.5  # while the others allow it
 
 
 @dataclass(frozen=True)
