@@ -63,11 +63,14 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     demo.add_argument(
         "-o", "--output", type=_folder, metavar="DIR", default=DEMO_FOLDER, help=f"Default: {DEMO_FOLDER}."
     )
-    convert.add_argument("source", type=Path, metavar="SOURCE")
+    convert.add_argument("source", type=Path, metavar="SOURCE", help="A model, or a scene.toml for a GLB.")
     convert.add_argument("target", type=Path, metavar="OUT.glb|.fbx|.obj|.ply")
     for name in CONVERT_OPTIONS:
         convert.add_argument(flag_of(name), metavar=DECLARATIONS[name].placeholder, help=DECLARATIONS[name].help)
     convert.add_argument("--limit", action="store_true", help="Move the subdivided vertices onto the limit surface.")
+    convert.add_argument(
+        "--vertex-animation", action="store_true", help="Write a still mesh, and textures that play its clips."
+    )
     compare.add_argument("first", type=Path, metavar="A", help="The reference.")
     compare.add_argument("second", type=Path, metavar="B")
     compare.add_argument("--report", type=Path, metavar="FILE.html", help="Also write a page of pictures.")

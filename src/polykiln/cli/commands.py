@@ -103,8 +103,9 @@ def _convert(arguments: Namespace) -> int:
     from polykiln.pipeline.convert import convert
 
     flags = {name: getattr(arguments, name) for name in CONVERT_OPTIONS}
+    flags |= {"limit": arguments.limit, "vertex_animation": arguments.vertex_animation}
     with showing_progress() as observer:
-        result = convert(arguments.source, arguments.target, observer, limit=arguments.limit, **flags)
+        result = convert(arguments.source, arguments.target, observer, **flags)
     if arguments.json:
         print_json(result)
     else:

@@ -1,5 +1,6 @@
 """`Scene` to GLB. It requires no extension unless it is compressed, and the same scene always gives the same bytes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from polykiln.core.material import Material
@@ -9,6 +10,7 @@ from polykiln.formats.gltf.bind_space import in_scene_space
 from polykiln.formats.gltf.builder import Builder
 from polykiln.formats.gltf.quantize import EXTENSION as QUANTIZATION
 from polykiln.formats.gltf.quantize import grids_of, quantized
+from polykiln.formats.gltf.write_instances import InstanceAttributes, write_instances
 from polykiln.formats.gltf.write_materials import every_texture_of, write_materials
 from polykiln.formats.gltf.write_meshes import Primitive, build_primitives, write_mesh
 from polykiln.formats.gltf.write_nodes import write_nodes
@@ -54,9 +56,14 @@ class EncodedGlb:
 
 
 def encode_glb(
-    scene: Scene, *, reorder: bool, helpers: Helpers = _NO_HELPERS, compression: Compression = _NO_COMPRESSION
+    scene: Scene,
+    *,
+    reorder: bool,
+    helpers: Helpers = _NO_HELPERS,
+    compression: Compression = _NO_COMPRESSION,
+    instances: Mapping[int, InstanceAttributes] | None = None,
 ) -> EncodedGlb:
-    """`reorder` sorts triangles for the vertex cache, and vertices by first use."""
+    """`reorder` sorts triangles for the vertex cache, and vertices by first use. `instances` are by node."""
     scene = in_scene_space(scene)
     # glTF's own default material is a metal, so faces with no material get ours.
     materials = [*scene.materials, Material(name="default")]
@@ -85,6 +92,7 @@ def encode_glb(
     image_sizes = write_materials(builder, materials if needs_default else scene.materials, webp=compression.webp)
     collision = [index for index, node in enumerate(scene.nodes) if node.mesh in helpers.collision]
     write_nodes(builder, scene, [mesh.index for mesh in written], collision, grids)
+    write_instances(builder, instances or {})
 
     levels, uncounted = [], set(written)
     for level in range(max((len(chain) for _, chain in chains), default=1)):

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from polykiln.core.arrays import I32_1D
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.rig import Channel, Clip, Rig, Skeleton
 from polykiln.core.scene import Node, Scene
 from polykiln.core.warning_kinds import about
+from polykiln.formats.cages import with_cage
 from polykiln.formats.checks import check_size
 from polykiln.pipeline.transforms import similarity
 
@@ -43,10 +45,7 @@ def combine(scenes: Sequence[Scene], paths: Sequence[Path]) -> Scene:
         ]
         # The last entry serves material -1.
         numbers = np.array([*map(library.number_of, scene.materials), -1], np.int32)
-        meshes += [
-            mesh if mesh.material_ids is None else replace(mesh, material_ids=numbers[mesh.material_ids])
-            for mesh in scene.meshes
-        ]
+        meshes += [with_materials_renumbered(mesh, numbers) for mesh in scene.meshes]
         rig = (scene.rig or Rig()).renumbered(first_node.__add__)
         skeletons += rig.skeletons
         seen = Counter[str]()
@@ -66,6 +65,13 @@ def combine(scenes: Sequence[Scene], paths: Sequence[Path]) -> Scene:
             about(path.name, warning) for scene, path in zip(scenes, paths, strict=True) for warning in scene.warnings
         ),
     )
+
+
+def with_materials_renumbered(mesh: PolyMesh, numbers: I32_1D) -> PolyMesh:
+    def renumbered(own: PolyMesh) -> PolyMesh:
+        return own if own.material_ids is None else replace(own, material_ids=numbers[own.material_ids])
+
+    return with_cage(mesh, renumbered)
 
 
 class _Library:

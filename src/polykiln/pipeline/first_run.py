@@ -36,6 +36,7 @@ _NOT_SEARCHED = (
     "polykiln.gpu",
     "polykiln.pipeline.library",
     "polykiln.pipeline.viewing",
+    "polykiln.pipeline.exporting",
     "polykiln.runtime.window",
     "polykiln.geometry.subdivision",
     "polykiln.geometry.ptex",

@@ -12,6 +12,10 @@ def is_field(path: Path) -> bool:
     return path.name.lower().endswith(FIELD_SUFFIX)
 
 
+def is_scene_file(path: Path) -> bool:
+    return path.suffix.lower() == ".toml" and not is_field(path)
+
+
 def model_name(path: Path) -> str:
     return Path(path.stem).stem if is_field(path) else path.stem
 

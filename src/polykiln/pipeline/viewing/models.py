@@ -25,9 +25,14 @@ CLAY = 0.6, 0.56, 0.5
 _NOTHING = PolyMesh(positions=np.zeros((0, 3), np.float32), corners=np.zeros(0, np.int32))
 
 
+def tidied(scene: Scene) -> Scene:
+    """Without collision meshes, with its levels on their nodes, and with a material on every face."""
+    return _with_materials(_with_named_levels(set_aside(scene)[0]))
+
+
 def prepared(scene: Scene) -> Scene:
-    """Without collision meshes, with a material on every face, and in clay if nothing gives it colour."""
-    scene = _with_materials(_with_named_levels(set_aside(scene)[0]))
+    """Tidied, and in clay if nothing gives it colour."""
+    scene = tidied(scene)
     if has_ptex(scene):
         from polykiln.pipeline.ptex.drawing import drawable
 

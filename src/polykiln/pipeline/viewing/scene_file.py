@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.model_names import MISNAMED_FIELD, is_field
+from polykiln.pipeline.model_names import MISNAMED_FIELD
 from polykiln.pipeline.toml_files import read_toml, take_version
 from polykiln.pipeline.viewing.copy_tables import PATH_KINDS
 from polykiln.pipeline.viewing.description import Description
@@ -16,10 +16,6 @@ from polykiln.pipeline.viewing.description import Description
 SCENE_VERSION = 1
 
 Table = TypeVar("Table")
-
-
-def is_scene_file(path: Path) -> bool:
-    return path.suffix.lower() == ".toml" and not is_field(path)
 
 
 def read_scene_file(path: Path) -> Description:

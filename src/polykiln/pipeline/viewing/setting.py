@@ -11,6 +11,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Displacement, Texture
 from polykiln.core.scene import Scene
 from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.model_names import is_scene_file
 from polykiln.pipeline.viewing.arranging import arranged
 from polykiln.pipeline.viewing.copies import budgets_of, crowd_of, instances_of, streamed_assets
 from polykiln.pipeline.viewing.description import AssetTable, Description, LampTable, LayerTable, SunTable, matrix_of
@@ -24,7 +25,6 @@ from polykiln.pipeline.viewing.models import (
     with_layers,
 )
 from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOptions
-from polykiln.pipeline.viewing.scene_file import is_scene_file
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.camera_paths import CameraPath
 from polykiln.runtime.framing import Framing, direction_of

@@ -6,12 +6,12 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.model_names import is_scene_file
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.viewing.adapter import quiet_gpu
 from polykiln.pipeline.viewing.live import LiveFiles
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.render import describe_camera
-from polykiln.pipeline.viewing.scene_file import is_scene_file
 from polykiln.runtime.window.controls import MENU_KEYS, Controls
 from polykiln.runtime.window.display import check_display, open_canvas
 from polykiln.runtime.window.stage import Stage

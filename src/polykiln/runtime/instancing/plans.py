@@ -11,8 +11,9 @@ from polykiln.runtime.instancing.chance import random_share
 # As many threads as one row of workgroups holds.
 MOST_CANDIDATES = 16_000_000
 KINDS = {"PLAN_LISTED": 0, "PLAN_SCATTERED": 1, "PLAN_WALKING": 2}
-# What each of a copy's random numbers decides. Those from 16 on are for its looks.
+# What each of a copy's random numbers decides. A crowd's decals take those after the last.
 DRAWS = {"DRAW_SCALE": 0, "DRAW_TURN": 1, "DRAW_JITTER": 2, "DRAW_DENSITY": 3, "DRAW_ALONG": 4, "DRAW_ACROSS": 5}
+LOOK_DRAWS = {"DRAW_CLIP": 16, "DRAW_PHASE": 17, "DRAW_TINT": 18, "DRAW_SKIN": 19}
 
 PLAN = Struct(
     "Plan",
