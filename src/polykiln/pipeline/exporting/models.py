@@ -14,6 +14,7 @@ from polykiln.pipeline.inputs import ModelFile
 from polykiln.pipeline.ptex import in_atlases
 from polykiln.pipeline.viewing.models import is_stream, tidied
 from polykiln.pipeline.viewing.shelf import Shelf
+from polykiln.runtime.clusters.herds import error_at_depth
 
 # What an engine can afford to instance.
 STREAM_TRIANGLES = 100_000
@@ -43,7 +44,7 @@ def at_level(scene: Scene, level: int | None) -> Scene:
 def _cut(model: ClusteredModel, name: str, level: int | None) -> Scene:
     pages = model.hierarchy
     if level is not None:
-        return scene_of(model, name, pages.error_at_depth(level))
+        return scene_of(model, name, error_at_depth(model, level))
     # Each page that opens takes the place of about half as many triangles.
     counts = np.cumsum(np.where(np.isinf(pages.errors), 1, 0.5) * pages.triangle_counts)
     closed = pages.errors[(counts > STREAM_TRIANGLES) & np.isfinite(pages.errors)]

@@ -18,7 +18,6 @@ from polykiln.pipeline.exporting.models import ExportShelf, at_level
 from polykiln.pipeline.exporting.stills import AnimationFiles, still, without_unused
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.model_names import model_name
-from polykiln.pipeline.names import listed
 from polykiln.pipeline.transforms import similarity
 from polykiln.pipeline.viewing.arranging import arranged
 from polykiln.pipeline.viewing.copies import check_streamed, crowd_of
@@ -168,7 +167,7 @@ def _losses(described: Description, animates: bool) -> list[str]:
         "clip offsets": any(each.clip_offset for each in described.assets),
     }
     lost = [name for name, is_there in features.items() if is_there]
-    warnings = [f"The GLB leaves out {listed(lost, len(lost))}."] if lost else []
+    warnings = [f"The GLB leaves out {', '.join(lost)}."] if lost else []
     if described.crowds and not animates:
         warnings.append("The crowds stand at rest. Add --vertex-animation to write their clips as textures.")
     if animates and not described.crowds:

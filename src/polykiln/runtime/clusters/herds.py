@@ -52,7 +52,7 @@ class Herd:
             sphere=self.sphere,
             diagonal=self.diagonal,
             pin=NO_PAGE % 2**32 if pin is None else min(pin, len(self.levels) - 1),
-            pinned_error=0 if pin is None else _error_at_depth(self.levels[0], pin) if is_lone else 1e-30,
+            pinned_error=0 if pin is None else error_at_depth(self.levels[0], pin) if is_lone else 1e-30,
             is_streamed=any(level.is_on_disk for level in self.levels),
             first_character=self.first_character,
             character_words=self.character_words,
@@ -75,7 +75,7 @@ def _reach(center: Array, spheres: Array) -> float:
     return float((np.linalg.norm(spheres[:, :3] - center, axis=1) + spheres[:, 3]).max())
 
 
-def _error_at_depth(model: ClusteredModel, depth: int) -> float:
+def error_at_depth(model: ClusteredModel, depth: int) -> float:
     """About what so many halvings cost. With none, no page has begun to morph."""
     pages = model.hierarchy
     errors = pages.errors[(pages.depths == min(depth, pages.depths.max()) - 1) & np.isfinite(pages.errors)]
