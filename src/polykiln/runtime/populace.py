@@ -7,7 +7,6 @@ import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, Array
 from polykiln.core.errors import PolykilnError
-from polykiln.core.material import Image
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part
 from polykiln.gpu.timers import Commands
@@ -25,6 +24,7 @@ from polykiln.runtime.layouts import SHADERS
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.streaming.streamer import Streamer
 from polykiln.runtime.tessellation.tessellator import Tessellator
+from polykiln.runtime.textures import Textures
 from polykiln.runtime.world import World
 
 # Beside them, records are needed for what the CPU places.
@@ -54,16 +54,16 @@ class Populace:
     def upload(
         self,
         resources: Mapping[str, Any],
-        image_numbers: Mapping[Image, int],
+        textures: Textures,
         cast: Cast,
         tessellator: Tessellator | None,
     ) -> None:
         gpu, first_pages = self._gpu, {each.model: each.first_page for each in self.herds.shelved}
-        self.streamer.upload(resources["indices"])
+        self.streamer.upload(resources["indices"], *filter(None, [textures.tiles]))
         self.instancer = Instancer(gpu, self._world, self.herds, self.streamer, resources, 1 + len(cast.roles))
         for troop in self._troops:
             impostor_page = first_pages[troop.herd.levels[pictured_level(troop.figure)]]
-            words = troop_words(troop.crowd, troop.figure, troop.address, impostor_page, image_numbers)
+            words = troop_words(troop.crowd, troop.figure, troop.address, impostor_page, textures.numbers)
             gpu.write(resources["indices"], words, 4 * troop.address)
         resources = {**resources, **self.instancer.resources}
         self._musters = [Muster(gpu, each, at, cast, tessellator, resources) for at, each in enumerate(self._troops)]

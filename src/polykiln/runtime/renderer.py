@@ -101,8 +101,9 @@ class Renderer:
         self._rasterizer = Rasterizer(gpu, resources)
         self._resources = resources | self._rasterizer.resources
         if populace:
-            populace.upload(resources, self._textures.numbers, self.cast, self.tessellator)
-        self._shader = Shader(gpu, self._resources, drawings, populace.shading_parts if populace else ())
+            populace.upload(resources, self._textures, self.cast, self.tessellator)
+        clusters = populace.shading_parts if populace else ()
+        self._shader = Shader(gpu, self._resources, drawings, clusters, self._textures.tiles)
         self._commands = Commands(gpu)
         self._has_layers = any(role.state.is_layer for role in self.cast.roles)
         diagonals = [actor.diagonal for actor in self.cast.leads] + ([populace.least_diagonal] if populace else [])

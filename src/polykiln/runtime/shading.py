@@ -10,14 +10,20 @@ from polykiln.runtime.environment import ENVIRONMENT_SHADERS
 from polykiln.runtime.layouts import COMMON, SHADERS, Drawing
 from polykiln.runtime.materials import material_shaders
 from polykiln.runtime.props import PROP_STRUCTS
+from polykiln.runtime.streaming.tiles import TileStore
 from polykiln.runtime.targets import LAYER, Targets
 
-_FILES = ("samples", "surface", "parallax", "impostor", "look", "lighting", "tone", "modes", "shade")
+_FILES = ("samples", "surface", "parallax", "impostor", "look", "lighting", "tone", "modes")
 
 
 class Shader:
     def __init__(
-        self, gpu: Gpu, resources: Mapping[str, Any], drawings: Collection[Drawing], clusters: Sequence[Part]
+        self,
+        gpu: Gpu,
+        resources: Mapping[str, Any],
+        drawings: Collection[Drawing],
+        clusters: Sequence[Part],
+        tiles: TileStore | None,
     ) -> None:
         """`clusters` are the shaders of what the GPU places, if it places any."""
         # What a world does not use is compiled out: its registers would slow every pixel.
@@ -28,14 +34,18 @@ class Shader:
         }
         clusters = clusters or (SHADERS / "no_clusters.wgsl", SHADERS / "no_crowds.wgsl")
         shared = (*COMMON, uses, *material_shaders(resources), *ENVIRONMENT_SHADERS, *PROP_STRUCTS, LAYER, *clusters)
+        parts = *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES)
+        self._survey = tiles.survey_with(parts) if tiles else None
         self._programs = {
-            "shade": program_of(gpu, *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES)),
+            "shade": program_of(gpu, *parts, SHADERS / "shade.wgsl"),
             "present": program_of(gpu, *COMMON, SHADERS / "present.wgsl"),
         }
 
     def aim_at(self, targets: Targets, resources: Mapping[str, Any]) -> None:
         self._groups = [groups_for(side, 8) for side in targets.size]
         self._bound = {name: each.bind(**resources, **targets.resources) for name, each in self._programs.items()}
+        if self._survey:
+            self._survey.aim_at(targets.size, {**resources, **targets.resources})
 
     def run(self, commands: Commands) -> None:
         for name, program in self._programs.items():

@@ -1,7 +1,7 @@
 """Tiles of textures, in an atlas, with the table by which shaders find them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from polykiln.core.arrays import F32_1D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import TILE_BORDER, TILE_SIDE, Image, TiledTexels
 from polykiln.gpu.context import Gpu
-from polykiln.gpu.programs import groups_for
+from polykiln.gpu.programs import Part, groups_for
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.streaming.arrivals import Arrivals
 from polykiln.runtime.streaming.residency import Residency
@@ -40,7 +40,6 @@ class TileStore:
     """`are_colors` says of each image whether it holds sRGB colour."""
 
     name, frames_to_ask = "tiles", PHASES
-    survey: TileSurvey  # which the shading gives it
 
     def __init__(self, gpu: Gpu, are_colors: Mapping[Image, bool], budget_bytes: int, anisotropy: int) -> None:
         self._gpu = gpu
@@ -66,6 +65,11 @@ class TileStore:
         self.resources = {"tile_atlas": atlas.create_view(), "tile_table": self._table.create_view()}
         self._recent = np.zeros((PHASES, pages.count), np.float32)
 
+    def survey_with(self, parts: Sequence[Part]) -> TileSurvey:
+        """Before any frame. `parts` are as `TileSurvey` takes them."""
+        self._survey = TileSurvey(self._gpu, parts, self.wanted)
+        return self._survey
+
     def staging(self, residency: Residency) -> Staging:
         return Staging(self._gpu, residency, [_CONSTANTS, FOLDER / "tile_words.wgsl"], **self.resources)
 
@@ -77,7 +81,7 @@ class TileStore:
         self._gpu.write_layer(self._table, self._entries)
 
     def ask(self, commands: Commands, frame: int | None) -> None:
-        self.survey.run(commands, frame)
+        self._survey.run(commands, frame)
 
     def urgency(self, asked: F32_1D, frame: int | None) -> F32_1D:
         self._recent[slice(None) if frame is None else frame % PHASES] = asked
