@@ -101,7 +101,7 @@ def test_a_source_of_too_many_charts_gets_maps_only_if_they_are_named(monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("triangles", "size"), [(12, 512), (16_385, 1024), (65_537, 2048), (2**22, 2048), (14e6, 4096), (2e8, 8192)]
+    ("triangles", "size"), [(12, 512), (1025, 1024), (4097, 2048), (2**22, 2048), (14e6, 4096), (2e8, 8192)]
 )
 def test_the_default_size_follows_the_source(triangles, size):
     assert baking.default_size(triangles) == size

@@ -28,7 +28,7 @@ _MOST_LEFT_OUT, _MOST_CHARTS = 50_000, 2_000
 # The unwrapper takes 1.5 GB for so many.
 _MOST_LEFT_OUT_IF_ASKED = 2_000_000
 _LEAST_DEFAULT_SIZE, _MOST_DEFAULT_SIZE = 512, 8192
-_TEXELS_TO_A_TRIANGLE = 16
+_TEXELS_TO_A_TRIANGLE = 256
 # Occlusion is smooth, and is traced against a reduced copy.
 _MOST_OCCLUSION_SIZE = 1024
 _SLOTS = {"color": "base_color_texture", "normal": "normal_texture", "occlusion": "occlusion_texture"}
