@@ -140,9 +140,15 @@ def test_grid_step(low, edge, exponent):
     assert grid_step(np.array([[low, 0, 0], [low + 1, 0, 0]]), edge) == 2.0**exponent
 
 
-def test_a_tile_loses_nothing():
+@pytest.mark.parametrize("is_grey", [False, True])
+def test_a_tile_loses_nothing_and_is_as_the_manual_says(is_grey):
     texels = np.random.default_rng(0).integers(256, size=(136, 136, 4), dtype=np.uint8)
+    texels[:, :, ::2] = texels[:, :, 1:2] if is_grey else 7
     assert np.array_equal(decode_tile(encode_tile(texels)), texels)
+    flag, *rest = zlib.decompress(encode_tile(texels), -15)
+    planes = np.reshape(rest, (4, 136, 136))
+    planes[::2] += flag * planes[1]
+    assert flag == is_grey and np.array_equal(planes.cumsum(1).cumsum(2).transpose(1, 2, 0) % 256, texels)
 
 
 def test_tiles_are_numbered_in_the_order_that_they_are_written():

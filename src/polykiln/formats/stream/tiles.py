@@ -36,24 +36,35 @@ def tile_number(side: int, mip: int, column: int, row: int) -> int:
 
 
 def encode_tile(texels: U8_3D) -> bytes:
-    """Each plane holds what a texel differs by from the one above."""
+    """Red and blue follow green in a picture, but not in a normal map, so each tile takes what suits it."""
     planes = texels.transpose(2, 0, 1).reshape(_PLANES)
-    return deflated(np.diff(planes, axis=1, prepend=np.uint8(0)), zlib.Z_RLE)
+    for axis in (1, 2):
+        planes = np.diff(planes, axis=axis, prepend=np.uint8(0))
+    less_green = planes[::2] - planes[1]
+    follows_green = bool(_size_of(less_green) < _size_of(planes[::2]))
+    if follows_green:
+        planes[::2] = less_green
+    return deflated([bytes([follows_green]), *planes], zlib.Z_RLE)
+
+
+def _size_of(differences: U8_3D) -> int:
+    return int(np.minimum(differences, -differences).sum())
 
 
 def decode_tile(encoded: bytes) -> U8_3D:
     texels = np.empty((STORED_SIDE, STORED_SIDE, 4), np.uint8)
-    data = inflated(encoded, texels.size)
-    if len(data) != texels.size:
+    data = inflated(encoded, 1 + texels.size)
+    if len(data) != 1 + texels.size:
         raise PolykilnError("it is not of the size that it should be")
-    _add_up(np.frombuffer(data, np.uint8).reshape(_PLANES), texels)
+    _add_up(np.frombuffer(data, np.uint8)[1:].reshape(_PLANES), data[0] != 0, texels)
     return texels
 
 
 @kernel
-def _add_up(planes: U8_3D, texels: U8_3D) -> None:
+def _add_up(planes: U8_3D, follows_green: bool, texels: U8_3D) -> None:
     for row in range(STORED_SIDE):
-        for column in range(STORED_SIDE):
-            for channel in range(4):
-                above = texels[row - 1, column, channel] if row else np.uint8(0)
-                texels[row, column, channel] = above + planes[channel, row, column]
+        for channel in range(4):
+            total, greens = 0, follows_green and channel % 2 == 0
+            for column in range(STORED_SIDE):
+                total += planes[channel, row, column] + greens * planes[1, row, column]
+                texels[row, column, channel] = total + (texels[row - 1, column, channel] if row else 0)
