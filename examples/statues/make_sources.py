@@ -14,7 +14,7 @@ def plinth():
     steps = [[0.62, 0], [0.62, 0.1], [0.54, 0.1], [0.54, 0.18], [0.46, 0.24], [0.46, 0.62], [0.56, 0.7], [0.56, 0.78]]
     flute = {"shape": "stroke", "points": [[0.475, 0.3, 0], [0.475, 0.56, 0]], "radius": 0.04}
     bead = {"shape": "sphere", "radius": 0.026, "position": [0.55, 0.12, 0], "color": GOLD}
-    veins = {"kind": "veins", "size": 0.3, "octaves": 3, "depth": 0.002, "color": "#8f897d", "cover": 0.25}
+    veins = {"kind": "veins", "size": 0.3, "octaves": 3, "depth": 0.001, "color": "#b0a999", "cover": 0.12}
     return [
         {"shape": "lathe", "points": steps, "color": STONE, "noise": veins},
         flute | {"op": "subtract", "repeat": {"count": 28, "around": "y"}},
