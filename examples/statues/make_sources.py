@@ -1,4 +1,4 @@
-"""Sculpts a statue of over a million triangles, and builds it as a stream in the folder `sources` beside scene.toml."""
+"""Sculpts a statue of two million triangles, and builds it as a stream in the folder `sources` beside scene.toml."""
 
 from pathlib import Path
 

@@ -142,6 +142,21 @@ def test_walkers_keep_their_speed_and_face_their_way(route):
     assert np.quantile((velocities * now.world_from_models[:, :3, 2]).sum(axis=1) / speeds, 0.02) > 0.97
 
 
+@pytest.mark.parametrize("speeds", [(0, 0), (0, 1000)])
+@pytest.mark.parametrize(
+    "route",
+    [
+        Route(np.array([[0.0, 0, 0], [5, 0, 0], [10, 0, 0]]), 30),
+        Route(np.array([[0.0, 0, 0], [0, 0, 0], [1e-3, 50, 0], [0, 0, 0]])),
+        Route(SQUARE * 1e4, 1e6),
+    ],
+)
+def test_odd_routes_still_place_everyone(on_gpu, route, speeds):
+    placer = Placer(Walking(count=40, routes=(route,), speeds=speeds), np.zeros(3))
+    wanted = placer.placed(1.5).world_from_models[:, :3, 3]
+    assert np.allclose(on_gpu(placer, np.zeros(3), 1.5)["matrix"][:40, :, 3], wanted, rtol=1e-3, atol=1e-3)
+
+
 def test_a_route_passes_through_its_points():
     found = positions(Walking(count=5000, routes=(Route(HAIRPIN),)))
     assert np.linalg.norm(found[:, None] - HAIRPIN, axis=2).min(axis=0).max() < 0.03

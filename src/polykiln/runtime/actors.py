@@ -9,6 +9,7 @@ import numpy as np
 
 from polykiln.core.arrays import F32_1D, F64_2D, F64_3D, Array
 from polykiln.core.material import Material
+from polykiln.core.scene import Scene
 from polykiln.formats.animation import Player, sample, through_parents
 from polykiln.runtime.pieces import Piece, Pools
 from polykiln.runtime.world import Placement
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 _AXES = np.array([axis for axis in itertools.product((-1, 0, 1), repeat=3) if axis > (0, 0, 0)], np.float32)
 # For a file that has levels but no coverages: the first switch, after which each comes at half the size.
 _FIRST_COVERAGE = 0.5
+
+
+def coverages_of(scene: Scene, level_count: int) -> tuple[float, ...]:
+    halving = (_FIRST_COVERAGE / 2**level for level in range(level_count - 1))
+    return scene.screen_coverages[: level_count - 1] or tuple(halving)
 
 
 @dataclass(frozen=True)
@@ -64,8 +70,7 @@ class Asset:
             for level, mesh in enumerate(chain)
             for piece in pieces[mesh]
         ]
-        halving = (_FIRST_COVERAGE / 2**level for level in range(self.level_count - 1))
-        self.coverages = np.array(scene.screen_coverages[: self.level_count - 1] or tuple(halving))
+        self.coverages = np.array(coverages_of(scene, self.level_count))
         for impostor in filter(None, (part.piece.impostor for part in self.parts if part.levels.start > 0)):
             # The file's last switch is for its cards. The true impostor holds up nearer.
             self.coverages[-1] = max(self.coverages[-1], min([impostor.screen_coverage, *(self.coverages[:-1] * 0.8)]))

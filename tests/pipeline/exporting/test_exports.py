@@ -9,6 +9,7 @@ import numpy as np
 import OpenImageIO as oiio
 import pytest
 import trimesh
+from built_assets import blob, save
 from built_scenes import at, ball, card, write
 from PIL import Image as Picture
 from posed_assets import clip_names, opened, posed, world_matrices
@@ -16,6 +17,7 @@ from rigged_scenes import PLAIN, arm, saved, turning
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+import polykiln
 from polykiln.cli.main import run
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Morph
@@ -126,6 +128,14 @@ def test_assets_keep_their_places_and_clips_and_share_their_meshes(capsys):
     source = opened(Path("arm.glb"))
     wanted = np.vstack([posed(source, "flex", 0.5)[0] + [9, 0, 0], posed(source)[0] * [-2, 2, 2]])
     assert gap(posed(asset, "flex", 0.5)[0], wanted) < 1e-5
+
+
+def test_a_stream_is_cut_to_what_engines_can_instance(capsys, monkeypatch):
+    monkeypatch.setattr("polykiln.pipeline.exporting.models.STREAM_TRIANGLES", 6000)
+    polykiln.build(save("blob.ply", *blob(5)), ".", as_="stream", maps="none")
+    table = '[[instances]]\nfile = "blob.pkstream"\nplaces = [[0, 0, 0]]\n'
+    assert 3000 < convert_scene(capsys, table)[0]["triangles"] < 7000
+    assert convert_scene(capsys, f"{table}level = 0")[0]["triangles"] == 20_480
 
 
 def test_a_crowd_carries_its_looks(capsys):

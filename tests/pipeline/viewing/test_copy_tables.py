@@ -9,10 +9,12 @@ from built_scenes import ball, write
 from PIL import Image
 from rigged_scenes import arm, saved
 
+import polykiln
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.scene import Node
 from polykiln.pipeline.viewing import copy_tables
+from polykiln.pipeline.viewing.models import CLAY
 from polykiln.pipeline.viewing.options import parse_viewing_options
 from polykiln.pipeline.viewing.places import read_places
 from polykiln.pipeline.viewing.setting import load_setting
@@ -47,6 +49,23 @@ def test_places_follow_the_models_own_rotation_and_the_tables_scale_and_position
     first, second = setting_of(BALLS + keys + BALLS + AREA).world.instances
     assert matrices(first) @ [1, 0, 1, 1] == pytest.approx(np.array([[3, 5, 3, 1], [5, 7, -6, 1]]))
     assert first.levels[0] is second.levels[0]
+
+
+def test_levels_that_are_only_named_switch_as_an_assets_do():
+    write(Path(), [Node(f"ball_LOD{level}", mesh=level) for level in range(3)], [ball()] * 3, [Material()], "ball")
+    (balls,) = setting_of(BALLS + AREA).world.instances
+    assert (len(balls.levels), balls.coverages) == (3, (0.5, 0.25))
+
+
+def test_a_stream_is_opened_once_and_drawn_in_clay():
+    polykiln.build("ball.glb", "out", as_="stream", maps="none")
+    asset = '[[assets]]\nfile = "out/ball.pkstream"\n'
+    setting = setting_of(f"{asset}{asset}position = [4, 0, 0]\n{asset}level = 1")
+    both, pinned = setting.world.instances
+    assert matrices(both)[:, 0, 3].tolist() == [0, 4] and pinned.level == 1 and not setting.subjects
+    assert both.levels[0] is pinned.levels[0] and both.levels[0].materials[0].base_color[:3] == CLAY
+    (alone,) = load_setting(Path("out/ball.pkstream"), parse_viewing_options({}), Shelf(), plays=True).world.instances
+    assert matrices(alone).tolist() == [np.eye(4).tolist()]
 
 
 def test_a_csv_file_tilts_before_it_turns_and_is_read_again_when_saved():
@@ -143,6 +162,12 @@ def test_a_crowd_and_its_budgets():
 def test_a_faulty_table_is_refused_by_name(text, message):
     with pytest.raises(PolykilnError, match=re.escape(message)):
         setting_of(text)
+
+
+@pytest.mark.parametrize(("name", "count"), [("crowd", 9700), ("meadow", 1_002_000), ("statues", 1600)])
+def test_the_examples_are_valid_scenes(name, count):
+    described = Shelf().description(Path(__file__).parents[3] / "examples" / name / "scene.toml")
+    assert sum(each.count or 0 for each in (*described.instances, *described.crowds)) == count
 
 
 def test_the_docs_list_every_key():

@@ -13,6 +13,7 @@ from polykiln.pipeline.viewing.description import AssetTable, matrix_of
 from polykiln.pipeline.viewing.models import clip_names, find_clip, has_clip, is_stream
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.shelf import Shelf
+from polykiln.runtime.actors import coverages_of
 from polykiln.runtime.instancing.arrangements import Arrangement, Listed
 from polykiln.runtime.world import Budgets, Crowd, Instances
 
@@ -41,7 +42,7 @@ def instances_of(table: CopiesTable, arrangement: Arrangement, options: ViewingO
     if is_stream(table.file):
         return Instances((shelf.stream(table.file),), arrangement, level=_level(table, options))
     levels = shelf.clustered(table.file)
-    coverages = shelf.model(table.file).screen_coverages[: len(levels) - 1]
+    coverages = coverages_of(shelf.model(table.file), len(levels))
     return Instances(levels, arrangement, coverages, _level(table, options))
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from polykiln.gpu.structs import Struct
+from polykiln.runtime.instancing.plans import LOOK_DRAWS
 
 SHADERS = Path(__file__).parent / "shaders"
 
@@ -43,10 +44,7 @@ CHARACTER_CONSTANTS: dict[str, int] = {
     "DISTANCE_BINS": DISTANCE_BINS,
     "SPOT_WORDS": SPOT_WORDS,
     # What each of a character's random numbers decides.
-    "DRAW_CLIP": 16,
-    "DRAW_PHASE": 17,
-    "DRAW_TINT": 18,
-    "DRAW_SKIN": 19,
+    **LOOK_DRAWS,
     "DRAW_DECALS": 20,
 }
 CHARACTER_CONSTANTS |= {f"CHARACTER_{name.upper()}": at for name, at in _CHARACTER.items()}
