@@ -128,3 +128,10 @@ def test_a_source_keeps_its_textures_on_one_uv_set():
     assert ["KHR_fur" in result.warnings[0], "glow" in result.warnings[1]] == [True, True]
     shrunk = run(mesh, materials, shrink_textures=True, texture_size=255)
     assert shrunk.materials[0].base_color_texture.image.tiles.side == 128
+
+
+def test_a_normal_map_of_its_own_stays_in_tangent_space():
+    mesh = replace(mesh := sheet(2), uv_sets=(Attribute(mesh.positions[:, :2] * np.float32([1, -1])),))
+    result = run(mesh, [Material(normal_texture=Texture(picture("bumps")))])
+    assert not result.materials[0].normal_texture.image.tiles.holds_object_normals
+    assert np.allclose(result.mesh.tangents.values, [1, 0, 0, 1])

@@ -68,10 +68,10 @@ def _clustered(scene: Scene) -> ClusteredModel:
     flat = flatten(replace(scene, origin=np.zeros(3)))
     cleaned = clean(flat.mesh, flat.materials, crease_angle_deg=scene.crease_angle_deg).mesh
     mesh = transformed(cleaned, flat.layout.frame.scene_from_working)
-    return clustered_mesh(_with_needed_tangents(mesh, flat.materials), flat.materials, scene.origin)
+    return clustered_mesh(with_needed_tangents(mesh, flat.materials), flat.materials, scene.origin)
 
 
-def _with_needed_tangents(mesh: Mesh, materials: Sequence[Material]) -> Mesh:
+def with_needed_tangents(mesh: Mesh, materials: Sequence[Material]) -> Mesh:
     worn = np.flatnonzero(np.bincount(mesh.material_ids)).tolist()
     if not mesh.uv_sets or not any(materials[number].normal_texture for number in worn):
         return replace(mesh, tangents=None)

@@ -14,6 +14,7 @@ from polykiln.formats.stream.looks import slots_of, with_textures
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE, MAX_TEXTURE_SIZE
+from polykiln.pipeline.stream.models import with_needed_tangents
 
 _NO_SET = -1
 
@@ -37,7 +38,7 @@ def with_own_textures(
 
     def kept(material: Material, uv_set: int) -> Material:
         others = {slot: each for slot, each in slots_of(material).items() if each.uv_set != uv_set}
-        lost.extend(texture.image.name for texture in others.values())
+        lost.extend(f"{each.image.name} as {slot.removesuffix('_texture')}" for slot, each in others.items())
         tiling = with_textures(material, lambda slot, each: None if slot in others else in_tiles(material, slot, each))
         return _without_factors(tiling, others)
 
@@ -45,8 +46,7 @@ def with_own_textures(
     if lost:
         cause = "A stream has one UV set to a material, so these textures on another were dropped"
         warnings.append(warning("dropped", f"{cause}: {listed(lost)}."))
-    tangents = mesh.tangents if any(material.normal_texture for material in materials) else None
-    return replace(mesh, uv_sets=(_one_set(mesh, sets),), tangents=tangents), materials
+    return with_needed_tangents(replace(mesh, uv_sets=(_one_set(mesh, sets),)), materials), materials
 
 
 def _without_factors(material: Material, lost_slots: Container[str]) -> Material:
