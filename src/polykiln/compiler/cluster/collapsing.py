@@ -21,12 +21,14 @@ from polykiln.core.arrays import F32_2D, F64_1D, I32_1D
 from polykiln.core.kernels import inline, kernel
 from polykiln.geometry.vectors import area_normal, cross, dot, length, load, load_face, normalize, subtract
 
-# On a smooth surface, a collapse strays about half as far as its target lies from the old planes.
-_QUADRIC_SHARE = 0.5
+# On a smooth surface, a collapse strays a little less far than its target lies from the old planes.
+_QUADRIC_SHARE = 0.7
 # On a flat one, short edges go first, which keeps triangles in shape.
 _LENGTH_SHARE = 0.002
 # The limit's rise from one sweep to the next.
-_RISE = 1.15
+_RISE = 1.07
+# After a neighbour's collapse, a point waits until the limit has risen this much at most.
+_WAKE = 1.2
 _MOST_TARGETS = 8
 # A pole is slow to judge, and sheds its faces as its neighbours go.
 _MOST_FAN = 32
@@ -64,6 +66,7 @@ def collapse(patch: Patch, trial: Trial, costs: F64_1D, goal: int, least_error: 
                     costs[point] = math.inf
                     break
                 costs[point], trial.guesses[slot] = min(costs[point], cost), math.inf
+                _note_refusal(trial, point, target, cost)
             release(trial, neighbours)
     return math.sqrt(reached)
 
@@ -142,6 +145,17 @@ def _guess(patch: Patch, trial: Trial, point: int, corners: int, neighbours: int
     for slot in range(neighbours):
         offset = subtract(load(patch.points, index(trial.ring[slot])), here)
         trial.guesses[slot] = abs(moved(quadric, offset)[3]) * per_area + dot(offset, offset) * per_length
+        for at in range(trial.refusal_counts[point]):
+            if trial.refusals[point, 2 * at] == trial.ring[slot]:
+                trial.guesses[slot] = max(trial.guesses[slot], trial.refusals[point, 2 * at + 1])
+
+
+@inline
+def _note_refusal(trial: Trial, point: int, target: int, cost: float) -> None:
+    at = trial.refusal_counts[point]
+    if 2 * at < trial.refusals.shape[1] and cost < math.inf:
+        trial.refusals[point, 2 * at], trial.refusals[point, 2 * at + 1] = target, cost
+        trial.refusal_counts[point] += 1
 
 
 @inline
@@ -183,8 +197,11 @@ def _commit(patch: Patch, trial: Trial, corners: int, point: int, target: int) -
 
 @inline
 def _wake(patch: Patch, trial: Trial, costs: F64_1D, neighbours: int, limit: float) -> None:
-    """Those that were far from going may have a new way to, so they are tried again soon."""
+    """A neighbour may have a new way to go, so it is tried again soon. One with no face left becomes a witness."""
     for slot in range(neighbours):
         other = index(trial.ring[slot])
+        if trial.homes[other] != NONE:
+            link_witness(patch, other, trial.homes[other])
         if not patch.is_locked[other]:
-            costs[other] = min(max(costs[other], limit * _RISE), limit * _RISE**6)
+            costs[other] = min(costs[other], limit * _WAKE**2)
+            trial.refusal_counts[other] = 0

@@ -11,12 +11,26 @@ from polykiln.compiler.cluster.looks import pair_wedges, squared_change
 from polykiln.compiler.cluster.patch import NONE, Patch, Trial, face_of, foot, index, others
 from polykiln.compiler.cluster.vertices import ABSENT
 from polykiln.core.kernels import inline
-from polykiln.geometry.vectors import Vector, add, area_normal, dot, load, scale, store, subtract
+from polykiln.geometry.vectors import (
+    Vector,
+    add,
+    area_normal,
+    blend,
+    dot,
+    load,
+    load_face,
+    normalize,
+    scale,
+    store,
+    subtract,
+)
 
 # A 90 degree limit lets a fold build up over several collapses.
 _FOLD_COSINE = math.cos(math.radians(75))
-# Faces that turn less than this stay a height field over the old ones, so one direction's distance tells the other's.
-_GENTLE_COSINE = math.cos(math.radians(30))
+# A new edge's middle is half as far from an old face's plane as the target is. So where the target is within this many
+# times the limit of them all, no edge can stray far, and measuring the points is enough.
+_GENTLE_LIFT = 3.0
+_RIM_COSINE = 0.2
 # Shares of the edge's length. They delay a collapse but are no part of its error, so nothing is ever stuck for good.
 _FOLD_PENALTY, _PINCH_PENALTY, _DRAG_PENALTY = 0.5, 0.25, 0.1
 
@@ -29,7 +43,7 @@ def judge(
     (corners, neighbours), (reached, limit) = sizes, limits
     here, there = load(patch.points, point), load(patch.points, target)
     move = dot(subtract(there, here), subtract(there, here))
-    cosine, moved = _turn(patch, trial, corners, here, target)
+    cosine, lift, moved = _turn(patch, trial, corners, here, target)
     cost = _FOLD_PENALTY**2 * move * (cosine < _FOLD_COSINE)
     if cost > limit:
         return cost
@@ -40,10 +54,10 @@ def judge(
     if cost > limit:
         return cost
     if near == 0:
-        near = _nearest_other_piece(patch, trial, point)
+        near = _nearest_other_piece(patch, trial, point, max(reached, move / 16))
         if near == 0:
             return math.inf
-    is_gentle = is_plain and not is_pinched and cosine > _GENTLE_COSINE
+    is_gentle = is_plain and not is_pinched and cosine >= _FOLD_COSINE and lift <= _GENTLE_LIFT**2 * limit
 
     store(patch.points, point, there)
     nearest = _drop_feet(patch, trial, corners, here, target)
@@ -53,36 +67,41 @@ def judge(
         return error
     store(patch.points, point, there)
     start = NONE if nearest == NONE else face_of(trial.fan[nearest]) + 0
-    distance, trial.homes[point] = _nearest_face(patch, trial, near, here, start, reached)
+    if nearest != NONE and trial.feet[nearest, 0] <= reached:
+        distance, trial.homes[point] = trial.feet[nearest, 0], start
+    else:
+        distance, trial.homes[point] = _nearest_face(patch, trial, near, here, start, reached)
     error = max(error, distance)
     if error <= limit:
         error = max(error, _witness_error(patch, trial, corners, near, limits))
     if error <= limit and not is_gentle:
-        for slot in range(neighbours):
-            middle = scale(add(here, load(patch.points, trial.ring[slot])), 0.5)
-            error = max(error, _nearest_face(patch, trial, near, middle, NONE, reached)[0])
+        error = max(error, _edge_error(patch, trial, (corners, neighbours, near), (point, target), here, reached))
     store(patch.points, point, here)
 
-    overhang = 0.0 if is_gentle or error > limit else _overhang(patch, trial, sizes, there)
+    overhang = 0.0 if is_gentle or error > limit else _overhang(patch, trial, corners, target)
     trial.found[0], trial.found[1] = max(error, overhang), overhang
     return max(cost, error, overhang)
 
 
 @inline
-def _turn(patch: Patch, trial: Trial, corners: int, here: Vector, target: int) -> tuple[float, int]:
-    """The cosine of the most that a face turns. Lists the faces that move in `near`, and gives their number."""
-    there, least, moved = load(patch.points, target), 1.0, 0
+def _turn(patch: Patch, trial: Trial, corners: int, here: Vector, target: int) -> tuple[float, float, int]:
+    """The cosine of the most that a face turns, the most that one lifts, and how many move. `near` gets those."""
+    there, least, lift, moved = load(patch.points, target), 1.0, 0.0, 0
+    first = (0.0, 0.0, 0.0)
     for slot in range(corners):
         b, c = others(patch, trial.fan[slot])
-        if b == target or c == target:
-            continue
-        trial.near[moved] = face_of(trial.fan[slot])
-        moved += 1
-        before = area_normal(here, load(patch.points, b), load(patch.points, c))
-        after = area_normal(there, load(patch.points, b), load(patch.points, c))
-        if dot(before, before) > 0:
-            least = min(least, dot(before, after) / math.sqrt(dot(before, before) * dot(after, after) + 1e-300))
-    return least, moved
+        before = normalize(area_normal(here, load(patch.points, b), load(patch.points, c)))
+        first = before if slot == 0 else first
+        # On the rim of a thin plate, a move within its plane changes the outline.
+        lift = max(lift, dot(before, subtract(there, here)) ** 2 if dot(before, first) > _RIM_COSINE else math.inf)
+        if b != target and c != target:
+            trial.near[moved] = face_of(trial.fan[slot])
+            moved += 1
+            if dot(before, before) > 0:
+                least = min(
+                    least, dot(before, normalize(area_normal(there, load(patch.points, b), load(patch.points, c))))
+                )
+    return least, lift, moved
 
 
 @inline
@@ -105,27 +124,65 @@ def _survey(patch: Patch, trial: Trial, neighbours: int, near: int, point: int, 
         joins_locks |= patch.is_locked[other] and other != target and not trial.marks[other]
         is_plain &= trial.uses[other] == 2
         has_border |= trial.uses[other] == 1
-        trial.marks[other] = False
+        trial.marks[other], trial.homes[other] = False, NONE
     is_pinched = common > trial.uses[target] or (has_border and trial.uses[target] != 1)
     return near, is_pinched or (joins_locks and patch.is_locked[target]), is_plain
 
 
 @inline
-def _nearest_other_piece(patch: Patch, trial: Trial, point: int) -> int:
+def _nearest_other_piece(patch: Patch, trial: Trial, point: int, enough: float) -> int:
     """For a piece that would vanish, `near` becomes the face that is left nearest to it, if any."""
-    here, best = load(patch.points, point), math.inf
-    for face in range(len(patch.faces)):
-        a, b, c = patch.faces[face, 0], patch.faces[face, 1], patch.faces[face, 2]
-        if not patch.is_alive[face] or a == point or b == point or c == point:
+    here, best, count, own = load(patch.points, point), math.inf, len(patch.faces), face_of(trial.fan[0])
+    known = trial.refuges[point]
+    if known != NONE and patch.is_alive[known] and not _has(patch, known, point):
+        trial.near[0] = known
+        return 1
+    # Outward from its own face, since those near in the order are near in space.
+    for step in range(1, count):
+        face = own + (step + 1) // 2 * (1 if step & 1 else -1)
+        face = index(face + count * ((face < 0) - (face >= count)))
+        if not patch.is_alive[face] or _has(patch, face, point):
             continue
-        apart = 0.0
-        for axis in range(3):
-            x, y, z = patch.points[a, axis], patch.points[b, axis], patch.points[c, axis]
-            apart += max(min(x, y, z) - here[axis], here[axis] - max(x, y, z), 0.0) ** 2
+        a, b, c = load_face(patch.points, patch.faces, face)
+        apart = _gap(here[0], a[0], b[0], c[0]) + _gap(here[1], a[1], b[1], c[1]) + _gap(here[2], a[2], b[2], c[2])
         distance = foot(patch, face, here)[0] if apart < best else apart
         if distance < best:
-            best, trial.near[0] = distance, face
+            best, trial.near[0], trial.refuges[point] = distance, face, face
+            if best <= enough:
+                break
     return int(best < math.inf)
+
+
+@inline
+def _has(patch: Patch, face: int, point: int) -> bool:
+    return bool(patch.faces[face, 0] == point or patch.faces[face, 1] == point or patch.faces[face, 2] == point)
+
+
+@inline
+def _gap(place: float, a: float, b: float, c: float) -> float:
+    return max(min(a, b, c) - place, place - max(a, b, c), 0.0) ** 2
+
+
+@inline
+def _edge_error(
+    patch: Patch, trial: Trial, sizes: tuple[int, int, int], edge: tuple[int, int], here: Vector, enough: float
+) -> float:
+    """At the middles of the point's edges, or at the far end where that loses its last face and becomes a witness."""
+    (corners, neighbours, near), (point, target), worst = sizes, edge, 0.0
+    for slot in range(neighbours):
+        other = index(trial.ring[slot])
+        corner, place = patch.first_corners[other], load(patch.points, other)
+        while corner != NONE:
+            face = face_of(corner)
+            if patch.is_alive[face] and not (_has(patch, face, point) and _has(patch, face, target)):
+                break
+            corner = patch.next_corners[corner]
+        is_stranded = corner == NONE and (other != target or trial.uses[target] == corners)
+        distance, home = _nearest_face(
+            patch, trial, near, place if is_stranded else scale(add(here, place), 0.5), NONE, enough
+        )
+        worst, trial.homes[other] = max(worst, distance), home if is_stranded else NONE
+    return worst
 
 
 @inline
@@ -174,15 +231,22 @@ def _witness_error(patch: Patch, trial: Trial, corners: int, near: int, limits: 
 
 
 @inline
-def _overhang(patch: Patch, trial: Trial, sizes: tuple[int, int], there: Vector) -> float:
-    """How far the middles of the new edges lie from the faces that were there, and those from the source."""
+def _overhang(patch: Patch, trial: Trial, corners: int, target: int) -> float:
+    """How far the moved faces and their new edges, at their middles, lie from the old faces and so from the source."""
     worst = 0.0
-    for neighbour in range(sizes[1]):
-        middle, best = scale(add(there, load(patch.points, trial.ring[neighbour])), 0.5), math.inf
-        for slot in range(sizes[0]):
-            face = face_of(trial.fan[slot])
-            best = min(best, foot(patch, face, middle)[0] + np.float64(patch.overhangs[face]) ** 2)
-            if best <= worst:
-                break
-        worst = max(worst, best)
+    for slot in range(corners):
+        b, c = others(patch, trial.fan[slot])
+        if b == target or c == target:
+            continue
+        there, ahead, behind = load(patch.points, target), load(patch.points, b), load(patch.points, c)
+        # Each edge is ahead in one face and behind in the next, unless it is on a border.
+        for sample in range(2 + (trial.uses[c] == 1)):
+            u, v = (1 / 3, 1 / 3) if sample == 0 else (0.5, 0.0) if sample == 1 else (0.0, 0.5)
+            middle, best = blend(there, ahead, behind, u, v), math.inf
+            for step in range(corners):
+                face = face_of(trial.fan[slot + step - corners * (slot + step >= corners)])
+                best = min(best, foot(patch, face, middle)[0] + np.float64(patch.overhangs[face]) ** 2)
+                if best <= worst:
+                    break
+            worst = max(worst, best)
     return worst

@@ -12,6 +12,7 @@ from polykiln.core.kernels import inline
 from polykiln.geometry.vectors import Vector, blend, closest_on_triangle, dot, load_face, subtract
 
 NONE = -1
+_MOST_REFUSALS = 8
 
 
 class Patch(NamedTuple):
@@ -41,11 +42,14 @@ class Trial(NamedTuple):
     ring: I32_1D  # its neighbours
     uses: I32_1D  # by point: how many of the fan's faces have it
     guesses: F64_1D  # for each neighbour: what the quadric says that a collapse into it costs
+    refusals: F64_2D  # by point: a few targets that were too dear, each with its cost
+    refusal_counts: I32_1D
     marks: BOOL_1D  # by point, and clear between uses
     near: I32_1D  # the faces that would be left round the target
     feet: F64_2D  # for each of the fan's faces once moved: the point's squared distance from it, and where
     partners: I32_1D  # by wedge: the target's wedge that it would become, or itself
     homes: I32_1D  # by witness: the face that it would move to
+    refuges: I32_1D  # by point: the nearest face of another piece, once that has been looked for
     found: F64_1D  # the squares of the error and of the overhang
 
 
@@ -83,11 +87,14 @@ def trial_for(patch: Patch) -> Trial:
         ring=np.empty(points + 1, np.int32),
         uses=np.zeros(points, np.int32),
         guesses=np.empty(points),
+        refusals=np.empty((points, 2 * _MOST_REFUSALS)),
+        refusal_counts=np.zeros(points, np.int32),
         marks=np.zeros(points, np.bool_),
         near=np.empty(faces + 1, np.int32),
         feet=np.empty((faces, 3)),
         partners=np.empty(len(patch.rows), np.int32),
         homes=np.empty(len(patch.witnesses), np.int32),
+        refuges=np.full(points, NONE, np.int32),
         found=np.empty(2),
     )
 
