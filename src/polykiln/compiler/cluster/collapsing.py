@@ -29,23 +29,26 @@ _LENGTH_SHARE = 0.002
 _RISE = 1.07
 # After a neighbour's collapse, a point waits until the limit has risen this much at most.
 _WAKE = 1.2
+# The last of the way to the goal is given up if it would multiply the error by more than this.
+_LAST_SHARE, _MOST_LAST_RISE = 0.4, 2.0
 _MOST_TARGETS = 8
 # A pole is slow to judge, and sheds its faces as its neighbours go.
 _MOST_FAN = 32
 
 
 @kernel
-def collapse(patch: Patch, trial: Trial, costs: F64_1D, goal: int, least_error: float) -> float:
-    """Collapse until `goal` faces are left, or nothing can move. Gives the error, which is `least_error` at least."""
+def collapse(patch: Patch, trial: Trial, costs: F64_1D, goal: int, least_error: float, most_error: float) -> float:
+    """Collapse until `goal` faces are left, or nothing more is worth it. Gives the error, within those bounds."""
     _prepare(patch, trial, costs)
     alive, reached, limit = len(patch.faces), least_error**2, 0.0
+    ceiling = most_error**2
     while alive > goal:
         least = math.inf
         for point in range(len(costs)):
             least = min(least, costs[point])
-        if least == math.inf:
+        if least == math.inf or least > ceiling:
             break
-        limit = max(limit * _RISE**2, least, reached / 4)
+        limit = min(max(limit * _RISE**2, least, reached / 4), ceiling)
         for point in range(len(costs)):
             if costs[point] > limit or alive <= goal:
                 continue
@@ -68,6 +71,8 @@ def collapse(patch: Patch, trial: Trial, costs: F64_1D, goal: int, least_error: 
                 costs[point], trial.guesses[slot] = min(costs[point], cost), math.inf
                 _note_refusal(trial, point, target, cost)
             release(trial, neighbours)
+        if alive - goal <= _LAST_SHARE * (len(patch.faces) - goal):
+            ceiling = min(ceiling, _MOST_LAST_RISE**2 * max(limit, reached))
     return math.sqrt(reached)
 
 

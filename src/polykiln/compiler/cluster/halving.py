@@ -21,11 +21,13 @@ class Halved:
     error: float
 
 
-def halved(group: Frontier, places: I32_1D, is_locked: BOOL_1D, columns: Columns, least_error: float) -> Halved:
-    """`places` has a number for the place of each vertex, and `is_locked` is indexed by it."""
+def halved(
+    group: Frontier, places: I32_1D, is_locked: BOOL_1D, columns: Columns, errors: tuple[float, float]
+) -> Halved:
+    """`places` has a number for the place of each vertex, and `is_locked` is indexed by it. `errors` are bounds."""
     firsts, points = unique_rows(places[:, None])
     patch = patch_of(group, points, firsts, is_locked[places[firsts]], columns)
-    error = collapse(patch, trial_for(patch), np.empty(len(firsts)), _goal(len(group.triangles)), least_error)
+    error = collapse(patch, trial_for(patch), np.empty(len(firsts)), _goal(len(group.triangles)), *errors)
     ends, traces = np.empty_like(points), np.full_like(group.traces, np.nan)
     conclude(patch, points, ends, traces, np.empty(WITNESSES))
 

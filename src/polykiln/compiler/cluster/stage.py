@@ -14,7 +14,7 @@ from polykiln.compiler.cluster.halving import halved
 from polykiln.compiler.cluster.spheres import around_points, around_spheres
 from polykiln.compiler.cluster.vertices import MATERIAL, Columns
 from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I64_1D, Array
-from polykiln.core.clusters import NO_PAGE, Page
+from polykiln.core.clusters import MOST_PAGE_CLUSTERS, NO_PAGE, Page
 from polykiln.core.parallel import parallel_map
 from polykiln.formats.unique_rows import unique_rows
 
@@ -27,6 +27,8 @@ _MORPH_DELAY, _LEAST_MORPH_SPAN, _MOST_MORPH_SPAN = 1.011, 1.25, 2.0
 _STUCK_SHARE = 0.85
 # A cluster this much coarser than the median sits a round out, or its error would hold back its finer neighbours.
 _AHEAD = 3.0
+# For the same reason, no group's error goes this far beyond that median. A halving doubles it, or less.
+_MOST_LEAP = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,20 +72,22 @@ def coarsen(
     pinned = np.zeros((0, 3), np.float32) if pinned is None else pinned
     is_selective = True
     while len(frontier.triangles) > (ROOT_TRIANGLES if goal is None else goal):
-        errors = frontier.clusters["error"]
-        is_due = errors <= (_AHEAD * np.median(errors) if is_selective and len(errors) > 32 else np.inf)
-        step = _Round(frontier, is_due, pinned, columns, least_error, store)
+        errors, before = frontier.clusters["error"], len(frontier.triangles)
+        usual = float(np.median(errors)) if is_selective and len(errors) > MOST_PAGE_CLUSTERS else math.inf
+        usual = usual or math.inf
+        is_due = errors <= _AHEAD * usual
+        step = _Round(frontier, is_due, pinned, columns, (least_error, _MOST_LEAP * usual), store)
         results = parallel_map(step.halve, list(zip(step.groups, names, strict=False)))
         made = [page for page, _ in results if page]
         pages += made
-        if not made and is_due.all():
+        if not made and usual == math.inf:
             break
-        is_selective = bool(made)
         waiting = [] if is_due.all() else [frontier.take(np.flatnonzero(~is_due), step.starts)[0]]
         frontier = Frontier.joined([left for _, left in results] + waiting)
+        is_selective = len(frontier.triangles) < _STUCK_SHARE * before
     if goal is not None:
         return Coarsened(pages, frontier)
-    step = _Round(frontier, np.ones(len(frontier.clusters), np.bool_), pinned, columns, least_error, store)
+    step = _Round(frontier, np.ones(len(frontier.clusters), np.bool_), pinned, columns, (least_error, 0), store)
     return Coarsened(pages + [step.root(members, next(names)) for members in step.groups], None)
 
 
@@ -94,10 +98,11 @@ class _Round(Generic[Stored]):
         is_due: BOOL_1D,
         pinned: F32_2D,
         columns: Columns,
-        least_error: float,
+        errors: tuple[float, float],
         store: Callable[[Page], Stored],
     ) -> None:
-        self.frontier, self.columns, self.least_error, self.store = frontier, columns, least_error, store
+        self.frontier, self.columns, self.store = frontier, columns, store
+        self.least_error, self.most_error = errors
         self.starts = frontier.starts()
         firsts, places = unique_rows(np.concatenate([frontier.vertices[:, :3], pinned]))
         self.places = places[: len(frontier.vertices)]
@@ -112,7 +117,8 @@ class _Round(Generic[Stored]):
     def halve(self, task: tuple[Array, int]) -> tuple[tuple[Record, Stored] | None, Frontier]:
         group, vertices = self.frontier.take(task[0], self.starts)
         earliest = self._earliest_morph(group)
-        result = halved(group, self.places[vertices], self.is_locked, self.columns, earliest * _LEAST_MORPH_SPAN)
+        errors = earliest * _LEAST_MORPH_SPAN, self.most_error
+        result = halved(group, self.places[vertices], self.is_locked, self.columns, errors)
         if len(result.simplified.triangles) > _STUCK_SHARE * len(group.triangles):
             return None, group
         morph_error = max(earliest, result.error / _MOST_MORPH_SPAN)

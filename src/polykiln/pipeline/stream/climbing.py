@@ -47,7 +47,7 @@ def perform(task: Task) -> Coarsened[bytes]:
         frontier,
         task.columns,
         functools.partial(encode_page, step=task.step),
-        least_error=task.step,
+        least_error=task.step / 2,
         first_name=task.number << _NAME_BITS,
         pinned=task.pinned,
         goal=None if task.is_last else int(_GOAL_SHARE * len(frontier.triangles)),
