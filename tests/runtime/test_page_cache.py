@@ -76,7 +76,7 @@ def test_urgency_rises_to_parents_and_stops_at_damage():
 
 
 def test_ranks_follow_the_coarsening():
-    assert ranks_of(np.float32([0, 0.4, 0.6, 1.5, 2, 9]), 2.0).tolist() == [0, 0, 1, 2, 3, 3]
+    assert ranks_of(np.float32([0, 0.4, 0.6, 0.8, 2, 9]), 2.0).tolist() == [0, 0, 1, 2, 3, 3]
 
 
 def test_each_rank_has_its_place():

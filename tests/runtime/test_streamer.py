@@ -22,8 +22,10 @@ def test_pages_reach_the_pool_whole_through_evictions_and_moves():
     bench, random = Bench(models, Budgets(geometry_bytes=100_000, ram_bytes=50_000)), np.random.default_rng(0)
     has_moved, before = False, bench.states()[0]
     assert (before != 0).tolist() == [True] * 6 + [False] * 199
-    # Whether a page is moved depends on how the thread's batches fall.
-    for _ in itertools.takewhile(lambda number: number < 4 or not has_moved, range(50)):
+    for number in range(50):
+        # Whether a page is moved depends on how the thread's batches fall.
+        if number >= 4 and has_moved:
+            break
         urgency = random.uniform(0.3, 9, 205) * (random.random(205) < 0.04)
         for addresses, holds in bench.frames(urgency):
             assert is_closed(addresses[5:] != 0, *family(200), is_ready=(addresses != 0)[5:] & (holds == 0)[5:])
@@ -66,10 +68,10 @@ def test_settling_loads_everything_at_once_and_gives_the_same_whatever_went_befo
     for earlier in (leaves(100, 0, 1), leaves(100, 50, 100, 40)):
         bench = Bench([numbered_model(100)], Budgets(geometry_bytes=80_000))
         list(itertools.islice(bench.frames(earlier), 8))
-        bench.draw(urgency := 200 / np.arange(1, 101))
-        assert bench.streamer.settle()
-        bench.draw(urgency)
-        assert not bench.streamer.settle()
+        urgency = 200 / np.arange(1, 101)
+        for is_stale in (True, True, False):
+            bench.draw(urgency)
+            assert bench.streamer.settle() == is_stale
         addresses, holds = bench.states()
         assert addresses[urgency >= bench.streamer.coarsening].all()
         assert not holds.any()

@@ -16,8 +16,9 @@ class Rank(IntEnum):
     ACTIVE = 3
 
 
-# The least urgency of each rank but the lowest, as a share of the coarsening.
-_THRESHOLDS = (0.25, 0.6, 1.0)
+# The least urgency of each rank but the lowest, as a share of the coarsening. A page that would be active if it
+# were not hidden, or out of view, reaches the second.
+_THRESHOLDS = (0.25, 0.4, 1.0)
 
 
 def spread(stock: Stock, asked: F32_1D, is_damaged: BOOL_1D) -> F32_1D:

@@ -26,7 +26,7 @@ from polykiln.runtime.world import Budgets
 _FULLEST_LIST = 0.8
 # What is drawn hides what is asked for, so settling could go round in circles. After the first count of rounds the
 # coarsening only rises, and after the second the picture stands.
-_FREE_ROUNDS, _MOST_ROUNDS = 3, 8
+_FREE_ROUNDS, _MOST_ROUNDS = 4, 8
 
 
 class _Drawn(NamedTuple):
@@ -55,7 +55,7 @@ class Streamer:
         self._reads_ticks = bool(self._times) and clock is None and "timestamp-query" in gpu.features
         self._heard = _Drawn(0, 1.0)  # the frame that `status` is from
         self._frame = self._last_heard = self._awaited = self._rounds = 0
-        self._is_settled, self._was_idle = False, True
+        self._is_settled, self._is_repeat, self._was_idle = False, False, True
 
     def upload(self, indices: Any, *others: Store) -> None:
         """With the stores of any other kinds of page."""
@@ -144,8 +144,11 @@ class Streamer:
         changes = [supply.rest(may_fall=self._rounds <= _FREE_ROUNDS) for supply in self._supplies]
         if any(changes):
             self._loader.rank_now([supply.demand for supply in self._supplies])
-        is_stale = (self._load_now() or any(changes)) and self._rounds < _MOST_ROUNDS
-        self._is_settled, self._rounds = True, self._rounds * is_stale
+        has_changed = self._load_now() or any(changes)
+        # Culling finds what is hidden from the frame before. Where that decides what fits, it must be this picture too.
+        is_in_doubt = self._supplies[0].is_short and not self._is_repeat
+        is_stale = (has_changed or is_in_doubt) and self._rounds < _MOST_ROUNDS
+        self._is_settled, self._is_repeat, self._rounds = True, is_stale and not has_changed, self._rounds * is_stale
         self._last_heard = self._awaited = self._frame
         return is_stale
 

@@ -27,6 +27,11 @@ class Supply:
     def is_changing(self) -> bool:
         return self._arrivals.is_changing or self._eased() != self.coarsening
 
+    @property
+    def is_short(self) -> bool:
+        """Whether a budget keeps out anything that is active, or almost."""
+        return self.coarsening > 1 or bool((self.residency.ranks[self.residency.waiting] > Rank.NEEDED_SOON).any())
+
     def hear(self, feedback: U32_1D, frame: int | None) -> None:
         asked = feedback[self.first_word :][: len(self.store.stock.sizes)].view(np.float32)
         self.demand = Demand(self.store.urgency(asked, frame), self.coarsening)
