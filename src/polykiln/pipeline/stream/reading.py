@@ -1,6 +1,6 @@
 """A stream for the doctor: every page and tile is read, and what is sound is left to be examined."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,32 +9,40 @@ import numpy as np
 from polykiln.core.arrays import F32_1D
 from polykiln.core.clusters import ClusteredModel, Hierarchy
 from polykiln.core.errors import PolykilnError
-from polykiln.core.material import Image, Material
+from polykiln.core.material import Image, Texture, TiledTexels
 from polykiln.core.parallel import parallel_map
 from polykiln.core.scene import Scene
 from polykiln.formats.stream import open_stream
 from polykiln.formats.stream.looks import images_of, with_textures
 from polykiln.formats.stream.scenes import scene_of
-from polykiln.formats.stream.tiles import tile_places
+from polykiln.formats.stream.tiles import STORED_SIDE, tile_places
 from polykiln.inspection.doctor.findings import Finding, Place
 from polykiln.pipeline.names import listed
 
 _FIX = "Copy the file again, or build it again."
 _MOST_NAMED = 20
+# Only normal maps are judged by their values.
+_FLAT_NORMAL = 128, 128, 255, 255
 
 
 def survey(path: Path) -> tuple[Scene, list[Finding]]:
-    """The finest cut that needs no damaged page, without the images that have a damaged tile."""
+    """The finest cut that needs no damaged page, with a flat colour in place of each damaged tile."""
     model = open_stream(path)
     pages = _failing(model.read_page, [(number,) for number in range(len(model.hierarchy))])
     numbers = [number for (number,) in pages]
     findings = [_page_finding(model, numbers)] if numbers else []
     if np.isinf(model.hierarchy.errors[numbers]).any():
         raise PolykilnError(f"{findings[0].fault} Nothing can be drawn without its coarsest pages. {_FIX}")
+    patched: dict[Image, Image] = {}
     for image in images_of(model.materials):
         if image.tiles and (tiles := _failing(image.tiles.read_tile, list(tile_places(image.tiles.side)))):
             findings.append(_tile_finding(image, tiles))
-            model = replace(model, materials=tuple(_without(material, image) for material in model.materials))
+            patched[image] = replace(image, tiles=_patched(image.tiles, set(tiles)))
+
+    def patch(_: str, texture: Texture) -> Texture:
+        return replace(texture, image=patched.get(texture.image, texture.image))
+
+    model = replace(model, materials=tuple(with_textures(material, patch) for material in model.materials))
     scene = scene_of(model, path.stem, _errors_avoiding(model.hierarchy, numbers))
     return replace(scene, warnings=()), findings
 
@@ -60,8 +68,9 @@ def _errors_avoiding(pages: Hierarchy, damaged: Sequence[int]) -> F32_1D:
     return errors
 
 
-def _without(material: Material, image: Image) -> Material:
-    return with_textures(material, lambda _, texture: None if texture.image is image else texture)
+def _patched(tiles: TiledTexels, damaged: Container[tuple[int, ...]]) -> TiledTexels:
+    flat = np.full((STORED_SIDE, STORED_SIDE, 4), _FLAT_NORMAL, np.uint8)
+    return replace(tiles, read_tile=lambda *place: flat if place in damaged else tiles.read_tile(*place))
 
 
 def _page_finding(model: ClusteredModel, numbers: Sequence[int]) -> Finding:
