@@ -125,7 +125,7 @@ def test_detail_falls_until_the_frame_time_is_held(ball, monkeypatch):
     monkeypatch.setattr(FrameTimes, "note", lambda self, _, coarsening: note(self, spent[coarsening], coarsening))
     renderer.draw_settled(far := view((0, 0, 4)))
     triangles_per_ms = renderer.statistics().triangles / 20
-    for _ in range(35):
+    for _ in range(60):
         renderer.draw(far, mode="mask")
         last = spent[renderer.populace.streamer.coarsening] = renderer.statistics().triangles / triangles_per_ms
     assert 4 < last <= 10

@@ -20,7 +20,7 @@ class Loader:
 
     def __init__(self, cache: PageCache, stagings: Sequence[Staging]) -> None:
         self._cache, self._stagings = cache, stagings
-        self.batches: list[Batch | None] = [None] * len(stagings)  # each is cleared once it has been submitted
+        self.batches: list[Batch | None] = [None] * len(stagings)
         self.demands: Sequence[Demand] | None = None
         self.failure: BaseException | None = None
         self._ranked: Sequence[Demand] | None = None
@@ -49,6 +49,11 @@ class Loader:
         if self.is_busy:
             self._has_news.set()
 
+    def release(self, kind: int, batch: Batch) -> None:
+        """Once it has been submitted."""
+        batch.tray.map()
+        self.batches[kind] = None
+
     def close(self) -> None:
         """It does not wait: the thread may be stuck on the disk."""
         self._is_closed = True
@@ -70,13 +75,15 @@ class Loader:
                 pages = cache.to_read(reads_ahead=False)[:_PAGES_AT_ONCE].tolist()
                 for page, words in zip(pages, parallel_map(cache.read, pages), strict=True):
                     cache.keep(page, words)
+                for staging in self._stagings:
+                    staging.wait()
                 self._stage()
                 if not pages and not any(self.batches):
                     break
                 for kind, batch in enumerate(self.batches):
                     if batch:
                         deliver(kind, batch)
-                        self.batches[kind] = None
+                        self.release(kind, batch)
             self._served = self._ranked
 
     def _run(self) -> None:
@@ -126,7 +133,7 @@ class Loader:
     def _stage(self) -> bool:
         has_staged = False
         for kind, staging in enumerate(self._stagings):
-            if self.batches[kind] is None and (admitted := self._cache.admit(kind)):
+            if self.batches[kind] is None and staging.is_ready and (admitted := self._cache.admit(kind)):
                 self._may_go_on()
                 self.batches[kind], has_staged = staging.stage(*admitted), True
         return has_staged

@@ -54,6 +54,7 @@ class Streamer:
         self._times = FrameTimes(budgets.frame_ms) if budgets.frame_ms else None
         self._reads_ticks = bool(self._times) and clock is None and "timestamp-query" in gpu.features
         self._heard = _Drawn(0, 1.0)  # the frame that `status` is from
+        self._drawn: _Drawn | None = None  # this frame, if it is to be read
         self._frame = self._last_heard = self._awaited = self._rounds = 0
         self._is_settled, self._is_repeat, self._was_idle = False, False, True
 
@@ -107,19 +108,21 @@ class Streamer:
             commands.encoder.clear_buffer(supply.store.wanted)
 
     def after_passes(self, commands: Commands) -> None:
-        if (buffer := self._readback.claim()) is None:
+        self._drawn = None
+        if (buffer := self._readback.next_buffer) is None:
             return
         for supply in self._supplies:
             wanted = supply.store.wanted
             supply.store.ask(commands, self._frame)
             commands.encoder.copy_buffer_to_buffer(wanted, 0, buffer, 4 * supply.first_word, wanted.size)
         tick_count = commands.copy_last_ticks(buffer, 4 * self._first_tick) if self._reads_ticks else 0
-        self._readback.note(_Drawn(self._frame, self.coarsening, tick_count))
+        self._drawn = _Drawn(self._frame, self.coarsening, tick_count)
 
     def after_submit(self) -> None:
-        self._readback.submitted()
-        for kind, _ in self._delivered:
-            self._loader.batches[kind] = None
+        if self._drawn:
+            self._readback.submitted(self._drawn)
+        for kind, batch in self._delivered:
+            self._loader.release(kind, batch)
         self._loader.resume()
         if self._watcher:
             self._watcher.wake()
@@ -167,12 +170,8 @@ class Streamer:
 
     def _deliver(self, commands: Commands) -> None:
         self._delivered = [(kind, batch) for kind, batch in enumerate(self._loader.batches) if batch]
-        if self._delivered:
-            # Timestamps would cost more than all the rest of it.
-            work = commands.encoder.begin_compute_pass()
-            for kind, batch in self._delivered:
-                self._supplies[kind].deliver(work, batch)
-            work.end()
+        for kind, batch in self._delivered:
+            self._supplies[kind].deliver(commands.encoder, batch)
 
     def _collect(self) -> None:
         for feedback, drawn, seconds in self._readback.collect():
@@ -195,8 +194,8 @@ class Streamer:
         """Returns whether that changed anything."""
 
         def deliver(kind: int, batch: Batch) -> None:
-            with self._commands.frame(), self._commands.computing("paging") as work:
-                self._supplies[kind].deliver(work, batch)
+            with self._commands.frame():
+                self._supplies[kind].deliver(self._commands.encoder, batch)
 
         self._loader.load_now(deliver)
         return any([supply.finish() for supply in self._supplies])  # noqa: C419

@@ -36,8 +36,8 @@ class Supply:
         asked = feedback[self.first_word :][: len(self.store.stock.sizes)].view(np.float32)
         self.demand = Demand(self.store.urgency(asked, frame), self.coarsening)
 
-    def deliver(self, work: Any, batch: Batch) -> None:
-        self.staging.deliver(work, batch)
+    def deliver(self, encoder: Any, batch: Batch) -> None:
+        self.staging.deliver(encoder, batch)
         self._arrivals.receive(batch.addresses)
 
     def advance(self) -> bool:
