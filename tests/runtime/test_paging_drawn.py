@@ -99,7 +99,7 @@ def test_what_streams_in_is_what_was_there_all_along(ball):
 
 def test_a_slow_disk_gives_coarser_geometry_until_it_answers(ball):
     is_released = threading.Event()
-    renderer = drawing(reading(ball, lambda page: page > 1 and not is_released.wait(60)))
+    renderer = drawing(reading(ball, lambda page: threading.current_thread().daemon and not is_released.wait(60)))
     for mask in itertools.islice(frames(renderer, FRONT, "mask"), 6):
         assert (mask == 255).all()
     coarse = renderer.statistics().triangles
@@ -110,14 +110,14 @@ def test_a_slow_disk_gives_coarser_geometry_until_it_answers(ball):
 
 def test_a_damaged_page_gives_coarser_geometry_and_a_warning(ball):
     def spoil(page):
-        if page == 2:
-            raise PolykilnError("ball: page 2 is damaged.")
+        if page == 6:
+            raise PolykilnError("ball: page 6 is damaged.")
 
     sound, damaged = drawing(ball), drawing(reading(ball, spoil))
     for mask in (*frames(damaged, FRONT, "mask"), settled(damaged, FRONT, "mask"), settled(sound, FRONT, "mask")):
         assert (mask == 255).all()
     assert damaged.statistics().triangles < sound.statistics().triangles
-    assert damaged.warnings == ["ball: page 2 is damaged. That part is drawn coarser."]
+    assert damaged.warnings == ["ball: page 6 is damaged. That part is drawn coarser."]
 
 
 def test_detail_falls_until_the_frame_time_is_held(ball, monkeypatch):
@@ -125,10 +125,14 @@ def test_detail_falls_until_the_frame_time_is_held(ball, monkeypatch):
     monkeypatch.setattr(FrameTimes, "note", lambda self, _, coarsening: note(self, spent[coarsening], coarsening))
     renderer.draw_settled(far := view((0, 0, 4)))
     triangles_per_ms = renderer.statistics().triangles / 20
-    for _ in range(60):
+
+    def milliseconds():
         renderer.draw(far, mode="mask")
-        last = spent[renderer.populace.streamer.coarsening] = renderer.statistics().triangles / triangles_per_ms
-    assert 4 < last <= 10
+        spent[renderer.populace.streamer.coarsening] = renderer.statistics().triangles / triangles_per_ms
+        return spent[renderer.populace.streamer.coarsening]
+
+    assert any(milliseconds() <= 10 for _ in range(150))
+    assert all(4 < milliseconds() <= 10 for _ in range(8))
 
 
 def tiled(pixels, *, is_color=True, before_reading=lambda *place: None, **flags):

@@ -21,7 +21,8 @@ def test_pages_reach_the_pool_whole_through_evictions_and_moves():
     models = numbered_model(5, is_on_disk=False), numbered_model(200)
     bench, random = Bench(models, Budgets(geometry_bytes=100_000, ram_bytes=50_000)), np.random.default_rng(0)
     has_moved, before = False, bench.states()[0]
-    assert (before != 0).tolist() == [True] * 6 + [False] * 199
+    assert before[:6].all()
+    assert not before[9:].any()
     for number in range(50):
         # Whether a page is moved depends on how the thread's batches fall.
         if number >= 4 and has_moved:
@@ -51,6 +52,16 @@ def test_coarsening_rises_until_the_active_pages_fit_and_falls_back():
     falling = [bench.streamer.coarsening for _ in bench.frames(urgency / 100)]
     assert falling == sorted(falling, reverse=True)
     assert falling[-1] == 1
+
+
+def test_the_coarsest_pages_are_there_from_the_first_frame_and_stay():
+    bench = Bench([numbered_model(200), numbered_model(201)], Budgets(geometry_bytes=700_000))
+    likenesses = np.flatnonzero(bench.states()[0])
+    assert {0, 1, 2, 200, 201, 202} <= set(likenesses.tolist())
+    assert bench.streamer.statistics()["resident_bytes"] < 700_000 / 20
+    bench.draw(leaves(401, 300, 401))
+    bench.streamer.settle()
+    assert bench.states()[0][likenesses].all()
 
 
 def test_frames_go_on_while_the_disk_hangs():

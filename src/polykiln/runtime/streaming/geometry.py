@@ -23,6 +23,9 @@ _ALIGNMENT = 4
 _SHARE_LEFT = 1 / 8
 # An address is a signed 32-bit number of words.
 _MOST_WORDS = (1 << 31) - 1
+# A root may be a dozen triangles, which is no likeness to show while pages are late. So each model's coarsest pages are
+# always asked for: up to 256 KB, within a share of the pool for all models together.
+_LIKENESS_WORDS, _LIKENESS_SHARE, _ALWAYS = 1 << 16, 1 / 32, np.float32(1e30)
 
 
 class GeometryStore:
@@ -59,6 +62,10 @@ class GeometryStore:
         self.stock = Stock(sizes, starts, parents, is_pinned, room, self._read, "That part is drawn coarser.")
         self.wanted = gpu.buffer("frame", 4 * (len(sizes) + STATUS_WORDS))
         self._states = np.zeros((len(sizes), 2), np.uint32)
+        streamed = sum(each.model.is_on_disk for each in models)
+        likeness = min(_LIKENESS_WORDS, _LIKENESS_SHARE * (self.budgeted_words - root_words) / max(streamed, 1))
+        running = _joined([np.cumsum(own) for own in np.split(sizes * ~is_pinned, self._first_pages[1:])], np.int64)
+        self._least_urgency = _ALWAYS * (running <= likeness)
 
     def lie_in(self, indices: Any) -> None:
         self._indices = indices
@@ -77,7 +84,8 @@ class GeometryStore:
         """Culling has."""
 
     def urgency(self, asked: F32_1D, frame: int | None) -> F32_1D:
-        return asked
+        most: F32_1D = np.maximum(asked, self._least_urgency)
+        return most
 
     def _read(self, page: int) -> U32_1D:
         shelved = self._models[bisect.bisect_right(self._first_pages, page) - 1]

@@ -12,7 +12,7 @@ from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import TICK_BYTES, Commands, total_milliseconds
 from polykiln.runtime.clusters.packing import Shelved
 from polykiln.runtime.pieces import Pools
-from polykiln.runtime.streaming.cache import PageCache
+from polykiln.runtime.streaming.cache import Demand, PageCache
 from polykiln.runtime.streaming.frame_times import FrameTimes, Watcher
 from polykiln.runtime.streaming.geometry import STATUS_WORDS, GeometryStore
 from polykiln.runtime.streaming.governor import band_for_work
@@ -71,6 +71,7 @@ class Streamer:
         self._readback: Readback[_Drawn] = Readback(self._gpu, 4 * self._first_tick + TICK_BYTES, self._clock)
         self._commands = Commands(self._gpu)
         self._delivered: list[tuple[int, Batch]] = []
+        self._loader.rank_now(self._demands())
         self._load_now()
         self._watcher = Watcher(self._readback.poll) if self._times and not self._reads_ticks else None
         self._closers = [weakref.finalize(self, each.close) for each in (self._loader, self._watcher) if each]
@@ -143,10 +144,10 @@ class Streamer:
         if pressure_of:
             self.note_pressure(pressure_of(self.status))
         self._rounds += 1
-        self._loader.rank_now([supply.demand for supply in self._supplies])
+        self._loader.rank_now(self._demands())
         changes = [supply.rest(may_fall=self._rounds <= _FREE_ROUNDS) for supply in self._supplies]
         if any(changes):
-            self._loader.rank_now([supply.demand for supply in self._supplies])
+            self._loader.rank_now(self._demands())
         has_changed = self._load_now() or any(changes)
         # Culling finds what is hidden from the frame before. Where that decides what fits, it must be this picture too.
         is_in_doubt = self._supplies[0].is_short and not self._is_repeat
@@ -165,6 +166,9 @@ class Streamer:
         for close in self._closers:
             close()
 
+    def _demands(self) -> list[Demand]:
+        return [supply.demand for supply in self._supplies]
+
     def _await(self) -> None:
         self._awaited = self._frame + self._frames_to_ask - 1
 
@@ -182,7 +186,7 @@ class Streamer:
                 self._supplies[0].bands["time"] = self._times.note(milliseconds, coarsening)
             self._hear(feedback, drawn)
             self._last_heard = drawn.frame or 0
-            if self._loader.ask([supply.demand for supply in self._supplies]):
+            if self._loader.ask(self._demands()):
                 self._await()
 
     def _hear(self, feedback: U32_1D, drawn: _Drawn) -> None:

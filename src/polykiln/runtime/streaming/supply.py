@@ -19,7 +19,7 @@ class Supply:
     def __init__(self, store: Store, residency: Residency, first_word: int) -> None:
         self.store, self.residency, self.first_word = store, residency, first_word  # of its part of the feedback
         self.staging, self._arrivals = store.staging(residency), Arrivals(store.stock)
-        self.demand = Demand(residency.urgency, 1.0)
+        self.demand = Demand(store.urgency(residency.urgency, None), 1.0)
         self.coarsening = 1.0
         self.bands: dict[str, Band] = {}  # of the budgets other than its own memory's
 
