@@ -11,7 +11,7 @@ from polykiln.geometry.topology import next_corner, previous_corner
 from polykiln.geometry.vectors import Vector, area_normal, blend, dot, length, load_face, normalize, subtract
 
 # A change of one in a normal or a colour, over a face, counts as these shares of that face's size.
-_NORMAL_WEIGHT, _COLOR_WEIGHT = 0.2, 0.6
+_NORMAL_WEIGHT, _COLOR_WEIGHT = 0.4, 2.0
 # A texture or a sharp border may slide twice as far as the surface may stray.
 _SLIDE_WEIGHT = 0.5
 _TORN = -2
@@ -64,8 +64,9 @@ def squared_change(patch: Patch, trial: Trial, corners: int, nearest: int, squar
         else:
             ab, bc, ca = subtract(b, a), subtract(c, b), subtract(a, c)
             retreat = area * area / max(dot(ab, ab), dot(bc, bc), dot(ca, ca))
-        if nearest != NONE and best != nearest:
-            contrast = _squared_contrast(patch, wedge, patch.wedges[trial.fan[nearest]])
+        if best != nearest:
+            # With no face left, it may be a decal, and nothing is known of what it would uncover.
+            contrast = 1.0 if nearest == NONE else _squared_contrast(patch, wedge, patch.wedges[trial.fan[nearest]])
             worst = max(worst, _SLIDE_WEIGHT**2 * retreat * contrast)
     return worst
 

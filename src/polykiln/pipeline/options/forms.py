@@ -42,13 +42,15 @@ _STREAM_OPTIONS = (
     *("subdivide", "displacement_map", "displacement_scale", "displacement_midpoint", "metallic", "roughness", "unlit"),
     *("maps", "texture_size", "shrink_textures", "texel_distribution", "occlusion_rays"),
 )
+_WHY_NOT_STREAMED = "a stream is one file of one still model, with every level of detail and no budget"
+_WHY_NO_PAGE = "a stream has no page of pictures, but polykiln view shows it"
 
 
 def refuse_what_cannot_be_streamed(options: Any) -> None:
     for each in fields(options):
         is_taken = each.name in _STREAM_OPTIONS or each.metadata["declaration"].group in _STREAM_GROUPS
-        if not is_taken and getattr(options, each.name) != each.default:
-            reason = "a stream is one file of one still model, with every level of detail and no budget"
+        if (each.name == "report" or not is_taken) and getattr(options, each.name) != each.default:
+            reason = _WHY_NO_PAGE if each.name == "report" else _WHY_NOT_STREAMED
             raise PolykilnError(f"--as stream cannot take --{each.name.replace('_', '-')}: {reason}. Drop one.")
 
 
