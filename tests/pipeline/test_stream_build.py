@@ -10,7 +10,7 @@ from model_files import ply, rich_gltf
 
 import polykiln
 from polykiln import PolykilnError
-from polykiln.cli.main import main
+from polykiln.cli import main
 from polykiln.formats.stream import open_stream
 from polykiln.geometry.cuts import cut
 from polykiln.pipeline.jobs import plan_source
@@ -136,14 +136,13 @@ def test_a_rig_goes_only_with_static_and_factors_stay(tmp_path):
     assert {(each.roughness, each.base_color_texture) for each in model.materials} == {(0.25, None)}
 
 
-def test_the_command_the_cache_and_a_batch(tmp_path, capsys, monkeypatch):
+def test_the_command_the_cache_and_a_batch(tmp_path, capsys):
     (tmp_path / "in").mkdir()
     path = save(tmp_path / "in" / "ball.ply", *blob(2))
     flags = ["--as", "stream", "--maps", "none", "--cache-dir", str(tmp_path / "cache")]
 
     def run(model, folder, *more):
-        monkeypatch.setattr("sys.argv", ["polykiln", "build", str(model), "-o", str(tmp_path / folder), *flags, *more])
-        assert run_command() == 0
+        assert main.run(["build", str(model), "-o", str(tmp_path / folder), *flags, *more]) == 0
         return capsys.readouterr().out
 
     assert "Triangles: 320" in run(path, "one")
