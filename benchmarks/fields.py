@@ -28,6 +28,7 @@ from polykiln.runtime.instancing.placing import Placer
 from polykiln.runtime.renderer import Renderer
 
 RATE = 60
+WARM_UP_SECONDS = 1.0
 SIDE = 40
 LOOKS = 7
 
@@ -63,9 +64,12 @@ def fly(world, path, size, frames, mode):
     """Yields the renderer, the view and the frame's wall time, at the pace of a display."""
     gc.collect()
     renderer = Renderer(shared_gpu(), world, size)
-    for seconds in np.linspace(path.start + path.duration, path.start + path.duration / 2, 5):  # compiles pipelines
-        renderer.draw(path.view_at(seconds), seconds, mode)
+    # Far views compile the pipelines and raise the card's clocks, and leave the pages of the near ones cold.
+    far, end = itertools.cycle(path.start + path.duration * np.linspace(0.75, 1, 5)), None
+    while end is None or time.perf_counter() < end:
+        renderer.draw(path.view_at(seconds := next(far)), seconds, mode)
         renderer.statistics()
+        end = end or time.perf_counter() + WARM_UP_SECONDS
     for seconds in path.start + np.linspace(0, path.duration, frames):
         view, start = path.view_at(seconds), time.perf_counter()
         renderer.draw(view, seconds, mode)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import wgpu
+from wgpu.backends.wgpu_native._api import ffi, libf
 
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
@@ -77,7 +78,8 @@ class Gpu:
 
     def write(self, buffer: Any, content: Array, offset: int = 0) -> None:
         if content.size:
-            self.device.queue.write_buffer(buffer, offset, np.ascontiguousarray(content).reshape(-1).view(np.uint8))
+            data = ffi.from_buffer(np.ascontiguousarray(content).reshape(-1).view(np.uint8))
+            libf.wgpuQueueWriteBuffer(self.device.queue._internal, buffer._internal, offset, data, len(data))
 
     def read(self, buffer: Any, dtype: Any, count: int, offset: int = 0) -> Array:
         size = count * np.dtype(dtype).itemsize

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -41,7 +42,8 @@ def all_adapters() -> Sequence[Any]:
     from wgpu.backends.wgpu_native.extras import set_instance_extras
 
     # OpenGL is slow to start, and does not always say whether it is software.
-    set_instance_extras(backends=["Primary"])
+    # By default each pass with an indirect call gets one more to check it. Only Direct3D needs that, for its built-ins.
+    set_instance_extras(backends=["Primary"], flags=["Default"] if sys.platform == "win32" else [])
     return list(wgpu.gpu.enumerate_adapters_sync())
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import Attachments, ComputePass, Descriptor, RenderPass
 
 _MOST_PASSES = 64
 TICK_BYTES = 16 * _MOST_PASSES
@@ -23,6 +24,7 @@ class Commands:
             self._ticks = gpu.buffer("frame", TICK_BYTES, "QUERY_RESOLVE")
         self.encoder: Any = None
         self._last_tick_count = 0
+        self._descriptors: dict[tuple[int, Attachments | None], Descriptor] = {}
 
     @contextlib.contextmanager
     def frame(self) -> Iterator[None]:
@@ -33,28 +35,24 @@ class Commands:
             self.encoder.resolve_query_set(self._queries, 0, 2 * len(self._names), self._ticks, 0)
         self._gpu.device.queue.submit([self.encoder.finish()])
 
-    @contextlib.contextmanager
-    def computing(self, name: str) -> Iterator[Any]:
-        work = self.encoder.begin_compute_pass(timestamp_writes=self._timed(name))
-        yield work
-        work.end()
+    def computing(self, name: str) -> ComputePass:
+        return ComputePass(self.encoder, self._descriptor(name, None))
 
-    @contextlib.contextmanager
-    def drawing(self, name: str, **attachments: Any) -> Iterator[Any]:
-        work = self.encoder.begin_render_pass(timestamp_writes=self._timed(name), **attachments)
-        yield work
-        work.end()
+    def drawing(self, name: str, attachments: Attachments) -> RenderPass:
+        return RenderPass(self.encoder, self._descriptor(name, attachments))
 
-    def _timed(self, name: str) -> dict[str, Any] | None:
-        if self._queries is None or len(self._names) == _MOST_PASSES:
-            return None
-        first = 2 * len(self._names)
-        self._names.append(name)
-        return {
-            "query_set": self._queries,
-            "beginning_of_pass_write_index": first,
-            "end_of_pass_write_index": first + 1,
-        }
+    def _descriptor(self, name: str, attachments: Attachments | None) -> Descriptor:
+        number = len(self._names)
+        is_timed = self._queries is not None and number < _MOST_PASSES
+        if is_timed:
+            self._names.append(name)
+        if (key := (number, attachments)) not in self._descriptors:
+            self._descriptors[key] = Descriptor(attachments, self._queries if is_timed else None, 2 * number)
+        return self._descriptors[key]
+
+    def forget_attachments(self) -> None:
+        """So that views which are no longer drawn into can be freed."""
+        self._descriptors.clear()
 
     def copy_last_ticks(self, buffer: Any, offset: int) -> int:
         """Within a frame, those of the frame before it, to be read without waiting. Returns how many they are."""

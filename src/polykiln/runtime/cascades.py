@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from polykiln.core.arrays import F64_1D, Array
+from polykiln.core.arrays import F64_2D, Array
 from polykiln.runtime.layouts import CASCADE, MOST_CASCADES
-from polykiln.runtime.world import View, axes_toward
+from polykiln.runtime.world import View
 
 SHADOW_SIDE = 2048
 # Each cascade reaches this many times as far as the one before, or more if that would take too many.
@@ -16,7 +16,10 @@ _DEPTH_RATIO = 3.0
 _LEAST_DEPTH_SHARE = 1 / 1000
 # Of the diagonal. Bounds come from a few vertices, which cut a tenth off a ball's radius, and leave out smoothing.
 _MARGIN = 0.08
+# The sine of its elevation, below which shadows on a floor are cut short.
+_LOWEST_SUN = 0.02
 _CORNERS = np.array(list(itertools.product((False, True), repeat=3)))
+_IDENTITY = np.eye(3)
 
 
 def box_corners(bounds: Array) -> Array:
@@ -25,41 +28,43 @@ def box_corners(bounds: Array) -> Array:
     return np.asarray(np.where(_CORNERS, bounds[:, 1:] + margins, bounds[:, :1] - margins))
 
 
-def fit_cascades(view: View, aspect: float, toward_sun: F64_1D, bounds: Array) -> Array:
-    """`bounds` holds each actor's box, relative to the camera."""
-    corners = box_corners(bounds).reshape(-1, 3)
-    forward, world_from_light = -view.world_from_view[:, 2], axes_toward(toward_sun)
-    depths, in_light = corners @ forward, corners @ world_from_light
-    if depths.max() <= 0 or not np.ptp(in_light[:, :2], axis=0).any():
+def fit_cascades(view: View, aspect: float, world_from_light: F64_2D, bounds: Array, floor: float | None) -> Array:
+    """The casters' boxes and the floor's height are relative to the camera. The light's third axis is the sun's way."""
+    if not len(bounds):
         return CASCADE.zeros(0)
-    far = depths.max()
-    near = max(depths.min(), far * _LEAST_DEPTH_SHARE)
+    corners = box_corners(bounds).reshape(-1, 3)
+    if floor is not None:  # of all its width, only the part that shadows fall on counts
+        toward = world_from_light[:, 2]
+        corners = np.concatenate(
+            [corners, corners - (corners[:, 1:2] - floor) * (toward / max(toward[1], _LOWEST_SUN))]
+        )
+    forward = -view.world_from_view[:, 2]
+    # In the light's axes, in the world's, and in depth. The rest is in plain numbers, which are quicker.
+    measured = corners @ np.column_stack([world_from_light, _IDENTITY, forward])
+    (*low, nearest), (*high, far) = measured.min(axis=0).tolist(), measured.max(axis=0).tolist()
+    spans = [most - least for least, most in zip(low, high, strict=True)]
+    if far <= 0 or not any(spans[:2]):
+        return CASCADE.zeros(0)
+    near = max(nearest, far * _LEAST_DEPTH_SHARE)
     count = min(max(math.ceil(math.log(far / near, _DEPTH_RATIO)), 1), MOST_CASCADES)
-    low, high = in_light.min(axis=0), in_light.max(axis=0)
     # A sphere round the whole scene, so that it keeps its size as the camera turns.
-    whole = (low + high)[:2] / 2, float(np.linalg.norm(np.ptp(corners, axis=0))) / 2
-    whole = whole[0], min(whole[1], float((high - low)[:2].max()) / 2)
+    whole = (low[0] + high[0]) / 2, (low[1] + high[1]) / 2, min(math.hypot(*spans[3:]), max(spans[:2])) / 2
     slope = math.tan(math.radians(view.field_of_view_deg) / 2) * math.hypot(1, aspect)
-    cascades = []
-    for start, end in itertools.pairwise([max(depths.min(), 0), *np.geomspace(near, far, count + 1)[1:]]):
+    ahead, camera = (np.array([forward, view.position]) @ world_from_light[:, :2]).tolist()
+    axes, cascades = world_from_light.T.tolist(), []
+    ends = (near * (far / near) ** (number / count) for number in range(1, count))
+    for start, end in itertools.pairwise([max(nearest, 0), *ends, far]):
         middle = min((start + end) / 2 * (1 + slope**2), end)
-        sliced = (forward * middle @ world_from_light)[:2], math.hypot(end - middle, end * slope)
-        is_last = whole[1] <= sliced[1]
-        center, radius = whole if is_last else sliced
-        cascades.append(_cascade(view, world_from_light, center, radius, (low[2], high[2]), far if is_last else end))
+        sliced = ahead[0] * middle, ahead[1] * middle, math.hypot(end - middle, end * slope)
+        is_last = whole[2] <= sliced[2]
+        *center, radius = whole if is_last else sliced
+        # Its size moves in steps and its place by whole texels of the world, so that edges hold still.
+        radius = 2 ** (math.ceil(4 * math.log2(radius * 1.01)) / 4)
+        texel = 2 * radius / SHADOW_SIDE
+        origin = [round((each + at) / texel) * texel - at for each, at in zip(center, camera, strict=True)]
+        rows = zip(axes, (*origin, low[2]), (radius, radius, spans[2]), strict=True)
+        matrix = [(x / scale, y / scale, z / scale, -shift / scale) for (x, y, z), shift, scale in rows]
+        cascades.append(([*matrix, (0, 0, 0, 1)], far if is_last else end, texel))
         if is_last:
             break
-    return np.concatenate(cascades, dtype=CASCADE.dtype)
-
-
-def _cascade(
-    view: View, world_from_light: Array, center: Array, radius: float, depths: tuple[float, float], far: float
-) -> Array:
-    # Its size moves in steps and its place by whole texels of the world, so that edges hold still as the camera moves.
-    radius = 2 ** (math.ceil(4 * math.log2(radius * 1.01)) / 4)
-    texel, camera = 2 * radius / SHADOW_SIDE, (view.position @ world_from_light)[:2]
-    center = np.rint((center + camera) / texel) * texel - camera
-    scales = np.array([radius, radius, depths[1] - depths[0]])
-    clip_from_world = np.eye(4)
-    clip_from_world[:3] = np.column_stack([world_from_light.T, -np.r_[center, depths[0]]]) / scales[:, None]
-    return CASCADE.one(clip_from_world=clip_from_world, far=far, texel=texel)
+    return np.array(cascades, CASCADE.dtype)

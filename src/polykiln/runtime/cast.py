@@ -55,7 +55,7 @@ class Staging:
     shown: Array  # the numbers of the roles that are
     batches: list[Batch]  # of what is drawn as it is stored
     deformations: list[Deformation]
-    bounds: Array  # each lead's lowest and highest corner, relative to the camera
+    bounds: Array  # each shadow caster's lowest and highest corner, relative to the camera
 
 
 class Cast:
@@ -97,6 +97,9 @@ class Cast:
                 self._playing.setdefault(actor.clip_key, []).append(number)
         self._world_from_meshes = np.array([self._world_from_mesh(role) for role in self.roles]).reshape(-1, 4, 4)
         self._bounds = self._all_bounds()
+        self._casters = np.flatnonzero([not actor.placement.is_floor for actor in self.leads])
+        floors = (float(actor.outline[:, 1].min()) for actor in self.leads if actor.placement.is_floor)
+        self.floor_height = min(floors, default=None)
         self._diagonals = np.array([actor.diagonal for actor in self.leads])
         self.most_levels = most = max((actor.asset.level_count for actor in self.leads), default=1)
         coverages = [np.pad(a.asset.coverages, (0, most - len(a.asset.coverages))) for a in self.leads]
@@ -105,12 +108,14 @@ class Cast:
             -1 if a.placement.level is None else min(a.placement.level, a.asset.level_count - 1) for a in self.leads
         )
         self._pins = np.array(list(pins), int)
-        self._records = RECORD.zeros(len(self.roles))
-        self._records["material"] = [role.part.piece.material for role in self.roles]
-        self._records["first_index"] = [role.part.piece.first_index for role in self.roles]
-        self._records["base_vertex"] = [role.base_vertex for role in self.roles]
-        self._records["drawing"] = [DRAWINGS.index(role.drawing) for role in self.roles]
-        self._records["level"] = self._levels[:, 0]
+        self._records = RECORD.zeros(1 + len(self.roles))
+        records = self._records[1:]
+        records["material"] = [role.part.piece.material for role in self.roles]
+        records["first_index"] = [role.part.piece.first_index for role in self.roles]
+        records["base_vertex"] = [role.base_vertex for role in self.roles]
+        records["drawing"] = [DRAWINGS.index(role.drawing) for role in self.roles]
+        records["level"] = self._levels[:, 0]
+        self._last_levels: bytes | None = None
 
     def outline(self) -> F64_2D:
         return np.concatenate([actor.outline for actor in self.leads])
@@ -155,25 +160,24 @@ class Cast:
         bounds, records = self._bounds - view.position, self._records.copy()
         matrices = self._world_from_meshes[:, :3].copy()
         matrices[:, :, 3] -= view.position
-        records["world_from_mesh"] = matrices
-        levels = np.full(len(self.actors), -1)
-        levels[: len(self.leads)] = self._levels_from(view, bounds)
-        levels = levels[self._actor_of]
-        is_shown = (self._levels[:, 0] <= levels) & (levels < self._levels[:, 1])
-        shown = np.flatnonzero(is_shown)
-        deformations = [self.deformation(number) for number in self._deformed if is_shown[number]]
-        return Staging(
-            np.concatenate([RECORD.zeros(1), records], dtype=RECORD.dtype),
-            shown,
-            self._batches(records, shown[np.isin(records["drawing"][shown], _BATCHED)]),
-            deformations,
-            bounds,
-        )
+        records["world_from_mesh"][1:] = matrices
+        levels = self._levels_from(view, bounds)
+        # A clip may mirror a part, which moves it to another draw.
+        if self._moving or levels.tobytes() != self._last_levels:
+            self._last_levels = levels.tobytes()
+            levels = np.append(levels, [-1] * (len(self.actors) - len(self.leads)))[self._actor_of]
+            self._is_shown = (self._levels[:, 0] <= levels) & (levels < self._levels[:, 1])
+            self._shown = shown = np.flatnonzero(self._is_shown)
+            self._drawn = self._batches(records[1:], shown[np.isin(records["drawing"][1 + shown], _BATCHED)])
+        deformations = [self.deformation(number) for number in self._deformed if self._is_shown[number]]
+        return Staging(records, self._shown, self._drawn, deformations, bounds[self._casters])
 
     def _all_bounds(self) -> Array:
         return np.array([actor.bounds() for actor in self.leads]).reshape(-1, 2, 3)
 
     def _levels_from(self, view: View, bounds: Array) -> Array:
+        if self.most_levels == 1:
+            return np.zeros(len(bounds), int)
         heights = 2 * math.tan(math.radians(view.field_of_view_deg) / 2) * np.linalg.norm(bounds.mean(axis=1), axis=1)
         by_size = (self._diagonals[:, None] < self._coverages * heights[:, None]).sum(axis=1)
         return np.where(self._pins >= 0, self._pins, by_size)
@@ -188,6 +192,8 @@ class Cast:
         for start, stop in zip(starts, [*starts[1:], len(shown)], strict=False):
             _, part, base_vertex, drawing = self.roles[first := int(shown[start])]
             state = state_of(part.piece, drawing)._replace(is_mirrored=bool(is_mirrored[start]))
+            if self.actors[self.roles[first].actor].placement.is_floor:
+                state = state._replace(casts_shadow=False)
             batches.append(
                 Batch(state, part.piece.index_count, part.piece.first_index, base_vertex, first + 1, stop - start)
             )

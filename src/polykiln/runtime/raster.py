@@ -1,11 +1,13 @@
 """The draws: depth for the shadows, each sample's triangle, and each pixel's list of layers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from typing import Any, Literal
+
+import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import Attachments, RenderPass
 from polykiln.gpu.programs import Program, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
@@ -21,6 +23,7 @@ Drawer = Callable[[Any], None]  # of draws of its own, into a pass
 
 COVERAGE_SHADERS = SHADERS / "cut_outs.wgsl", SHADERS / "coverage.wgsl"
 _PROJECTION = Struct("Projection", clip_from_world="mat4x4f")
+_UNIFORM_ALIGNMENT = 256
 
 
 class Rasterizer:
@@ -40,7 +43,12 @@ class Rasterizer:
         self._solid = program_of(gpu, *parts, draws=True)
         self._layered = program_of(gpu, *parts, LAYER, SHADERS / "layers.wgsl", draws=True)
         self._pipelines: dict[tuple[Purpose, RasterState], Any] = {}
-        self._projections = [gpu.buffer("frame", 64, "UNIFORM") for _ in range(1 + MOST_CASCADES)]
+        self._matrices = np.zeros((1 + MOST_CASCADES, _UNIFORM_ALIGNMENT // 4), np.float32)
+        self._projection_buffer = gpu.buffer("frame", self._matrices, "UNIFORM")
+        self._projections = [
+            {"buffer": self._projection_buffer, "offset": at * _UNIFORM_ALIGNMENT, "size": _PROJECTION.dtype.itemsize}
+            for at in range(len(self._matrices))
+        ]
         self._bound = [self._solid.bind(projection=each, **resources) for each in self._projections]
         size = SHADOW_SIDE, SHADOW_SIDE, MOST_CASCADES
         self._shadows = gpu.texture("shadows", size, "depth32float", "RENDER_ATTACHMENT")
@@ -59,49 +67,45 @@ class Rasterizer:
         self._targets = targets
         self._layers_bound = self._layered.bind(projection=self._projections[0], **self._resources, **targets.resources)
 
-    def draw_shadow(
-        self, commands: Commands, cascade: int, clip_from_world: Array, batches: Sequence[Batch], more: Drawer | None
-    ) -> None:
-        self._gpu.write(self._projections[1 + cascade], clip_from_world)
-        depth = _depth(self._shadow_layers[cascade], "clear")
-        with commands.drawing("shadows", color_attachments=[], depth_stencil_attachment=depth) as work:
+    def project(self, frame: Array) -> None:
+        self._matrices[0, :16] = frame["clip_from_world"].reshape(-1)
+        self._matrices[1:, :16] = frame["cascades"]["clip_from_world"].reshape(-1, 16)
+        self._gpu.write(self._projection_buffer, self._matrices)
+
+    def draw_shadow(self, commands: Commands, cascade: int, batches: Sequence[Batch], more: Drawer | None) -> None:
+        with commands.drawing("shadows", Attachments(self._shadow_layers[cascade])) as work:
             self._draw(work, "shadow", self._bound[1 + cascade], [each for each in batches if each.state.casts_shadow])
             if more:
                 more(work)
 
-    def draw_solids(
-        self, commands: Commands, clip_from_world: Array, batches: Sequence[Batch], more: Drawer | None
-    ) -> None:
-        self._gpu.write(self._projections[0], clip_from_world)
-        with self._visibility(commands, "clear") as work:
+    def draw_solids(self, commands: Commands, batches: Sequence[Batch], more: Drawer | None) -> None:
+        with self._visibility(commands, clears=True) as work:
             solids = [batch for batch in batches if batch.state.is_seen and not batch.state.is_layer]
             self._draw(work, "visibility", self._bound[0], solids)
             if more:
                 more(work)
 
     def add_solids(self, commands: Commands, more: Drawer) -> None:
-        with self._visibility(commands, "load") as work:
+        with self._visibility(commands, clears=False) as work:
             more(work)
 
     def draw_layers(self, commands: Commands, batches: Sequence[Batch]) -> None:
         views = self._targets.resources
-        commands.encoder.clear_buffer(views["layer_heads"])
+        if self._targets.has_layers:
+            commands.encoder.clear_buffer(views["layer_heads"])
         if layers := [batch for batch in batches if batch.state.is_seen and batch.state.is_layer]:
-            depth = {"view": views["depths"], "depth_read_only": True}
-            with commands.drawing("layers", color_attachments=[], depth_stencil_attachment=depth) as work:
+            with commands.drawing("layers", Attachments(views["depths"], is_depth_read_only=True)) as work:
                 self._draw(work, "layers", self._layers_bound, layers)
 
-    def _visibility(self, commands: Commands, load: str) -> AbstractContextManager[Any]:
+    def _visibility(self, commands: Commands, *, clears: bool) -> RenderPass:
         views = self._targets.resources
-        ids = {"view": views["visibility"], "load_op": load, "store_op": "store", "clear_value": (0, 0, 0, 0)}
-        depth = _depth(views["depths"], load)
-        return commands.drawing("visibility", color_attachments=[ids], depth_stencil_attachment=depth)
+        return commands.drawing("visibility", Attachments(views["depths"], views["visibility"], clears))
 
     def _draw(self, work: Any, purpose: Purpose, bound: Any, batches: Sequence[Batch]) -> None:
         if not batches:
             return
         work.set_bind_group(0, bound)
-        work.set_index_buffer(self._resources["indices"], "uint32")
+        work.set_indices(self._resources["indices"])
         state, program = None, self._layered if purpose == "layers" else self._solid
         for batch in batches:
             if batch.state != state:
@@ -138,8 +142,3 @@ def new_pipeline(gpu: Gpu, program: Program, purpose: Purpose, state: RasterStat
         depth_stencil=depth | ({"depth_bias_slope_scale": -1.5} if is_shadow else {}),
         multisample={"count": 1 if is_shadow else SAMPLES},
     )
-
-
-def _depth(view: Any, load: str) -> dict[str, Any]:
-    """Depth is reversed: 0 is the farthest."""
-    return {"view": view, "depth_clear_value": 0.0, "depth_load_op": load, "depth_store_op": "store"}

@@ -28,7 +28,7 @@ from polykiln.runtime.targets import Targets
 from polykiln.runtime.tessellation.tessellator import Tessellator
 from polykiln.runtime.tessellation.troupe import Troupe
 from polykiln.runtime.textures import Textures
-from polykiln.runtime.world import MODES, Placement, View, World
+from polykiln.runtime.world import MODES, Placement, View, World, axes_toward
 
 if TYPE_CHECKING:
     from polykiln.runtime.populace import Populace
@@ -110,12 +110,14 @@ class Renderer:
         self._near = min(max(_NEAR_SHARE * min(diagonals), 1e-12), _FARTHEST_NEAR)
         self.duration = max([actor.duration for actor in self.cast.leads] + [populace.duration if populace else 0.0])
         self.moves = bool(self.duration or (populace and populace.moves))
+        self._sun_axes = axes_toward(np.array(world.sun.toward))
         self.resize(size)
 
     def resize(self, size: tuple[int, int]) -> None:
         if max(size) > MAX_SIDE:
             raise PolykilnError(f"a picture may be {MAX_SIDE:,} pixels a side at most.")
         self.targets = Targets(self.gpu, size, has_layers=self._has_layers)
+        self._commands.forget_attachments()
         self._rasterizer.aim_at(self.targets)
         if self.populace:
             self.populace.instancer.aim_at(self.targets)
@@ -181,14 +183,15 @@ class Renderer:
     def _rasterize(self, frame: Array, staging: Staging) -> None:
         commands, rasterizer = self._commands, self._rasterizer
         instancer = self.populace.instancer if self.populace else None
+        rasterizer.project(frame)
         if instancer:
             instancer.run_first_phase(commands)
         for number, matrix in enumerate(frame["cascades"]["clip_from_world"][0, : frame["cascade_count"][0]]):
             larges = partial(instancer.larges.draw_shadow, number) if instancer else None
-            rasterizer.draw_shadow(commands, number, matrix, self._batches_for(1 + number, matrix, staging), larges)
+            rasterizer.draw_shadow(commands, number, self._batches_for(1 + number, matrix, staging), larges)
         self.batches = self._batches_for(0, frame["clip_from_world"][0], staging)
         larges = partial(instancer.larges.draw_view, 0) if instancer else None
-        rasterizer.draw_solids(commands, frame["clip_from_world"], self.batches, larges)
+        rasterizer.draw_solids(commands, self.batches, larges)
         if instancer:
             instancer.run_second_phase(commands)
             rasterizer.add_solids(commands, partial(instancer.larges.draw_view, 1))
@@ -202,7 +205,7 @@ class Renderer:
         world, (width, height) = self.world, self.targets.size
         right, up, back = view.world_from_view.T
         slope = math.tan(math.radians(view.field_of_view_deg) / 2)
-        pixel, toward_sun = 2 * slope / height, np.divide(world.sun.toward, math.hypot(*world.sun.toward))
+        pixel, toward_sun = 2 * slope / height, self._sun_axes[:, 2]
         clip_from_world = np.zeros((4, 4))
         clip_from_world[[0, 1, 3], :3] = right / slope * height / width, up / slope, -back
         clip_from_world[2, 3] = self._near
@@ -210,7 +213,10 @@ class Renderer:
         bounds = staging.bounds
         if self.populace:
             bounds = np.concatenate([bounds, self.populace.herds.boxes - view.position])
-        cascades = fit_cascades(view, width / height, toward_sun, bounds) if is_shadowed else CASCADE.zeros(0)
+        floor = None if self.cast.floor_height is None else self.cast.floor_height - view.position[1]
+        cascades = (
+            fit_cascades(view, width / height, self._sun_axes, bounds, floor) if is_shadowed else CASCADE.zeros(0)
+        )
         background = world.background or (_STUDIO_BACKGROUND if world.environment is None else None)
         frame = FRAME.one(
             clip_from_world=clip_from_world,

@@ -12,7 +12,7 @@ _LAYERS_PER_PIXEL = 4
 
 class Targets:
     def __init__(self, gpu: Gpu, size: tuple[int, int], *, has_layers: bool) -> None:
-        self.size = size
+        self.size, self.has_layers = size, has_layers
         extent, pixels = (*size, 1), size[0] * size[1]
         self._textures = {
             "visibility": gpu.texture("targets", extent, "rgba16uint", "RENDER_ATTACHMENT", samples=SAMPLES),

@@ -1,5 +1,6 @@
 """What the renderer draws, and from where. Lengths are in metres, colours are linear, and Y is up."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -32,6 +33,7 @@ class Placement:
     subdivision: Literal["adaptive", "global", "off"] = "adaptive"  # how its cages are drawn
     shows_uvs: bool = False  # its cages' UVs are subdivided even where no texture reads them
     tessellation: int | None = None  # pinned: the segments along every edge
+    is_floor: bool = False  # nothing is seen behind it from the sun, so it is left out of the shadow maps
     is_understudy: bool = False  # it shows only when the GPU puts it in the place of one of a crowd
 
 
@@ -131,7 +133,7 @@ class View:
 
 def axes_toward(direction: Array) -> F64_2D:
     """A rotation whose third column is that direction, and whose first is level."""
-    back = direction / np.linalg.norm(direction)
-    level = float(np.hypot(back[0], back[2]))
-    right = np.array([back[2], 0.0, -back[0]]) / level if level > 1e-9 else np.array([1.0, 0.0, 0.0])
-    return np.stack([right, np.cross(back, right), back], axis=1)
+    x, y, z = (direction / (math.hypot(*direction.tolist()) or math.nan)).tolist()
+    level = math.hypot(x, z)
+    right_x, right_z = (z / level, -x / level) if level > 1e-9 else (1.0, 0.0)
+    return np.array([[right_x, y * right_z, x], [0.0, z * right_x - x * right_z, y], [right_z, -y * right_x, z]])

@@ -65,7 +65,8 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     # A panorama brings its own sun, and one more would light the scene from somewhere else.
     sun = described.sun or (SunTable(strength=0.0) if panorama else SunTable())
     world = World(
-        subjects + ((Placement(ground_scene(described.ground)),) if described.ground else ()),
+        subjects
+        + ((Placement(ground_scene(described.ground), is_floor=sun.elevation > 0),) if described.ground else ()),
         Sun(_triple(direction_of(sun.azimuth, sun.elevation)), _light(sun), sun.shadows),
         tuple(map(_lamp, described.lamps)),
         tuple(Decal(shelf.image(each.file, is_color=True), matrix_of(each), each.opacity) for each in described.decals),

@@ -27,6 +27,8 @@ from polykiln.runtime.world import World
 # Threads stride through each list, whose length only the GPU knows. They must be many: lavapipe ends a thread's
 # loops after 65,535 rounds in all.
 _MOST_GROUPS = 16384
+# There, though, even a group with nothing to do takes long, so a full list takes each thread this many strides.
+_SOFTWARE_STRIDES = 16
 _FILLED_LISTS = [LISTS.index(name) for name in ("page_list", "view_runs", "shadow_runs")]
 
 
@@ -152,4 +154,5 @@ class Instancer:
         return self._groups(int(self._rooms[LISTS.index(name)]) * threads_each)
 
     def _groups(self, threads: int) -> int:
-        return min(groups_for(threads, layouts.GROUP_SIZE), _MOST_GROUPS)
+        strides = _SOFTWARE_STRIDES if self._gpu.is_software else 1
+        return min(groups_for(threads, layouts.GROUP_SIZE * strides), _MOST_GROUPS)

@@ -7,15 +7,23 @@ import numpy as np
 
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, program_of
-from polykiln.runtime.clusters.layouts import DRAW_COUNT, DRAW_SPACING, FIRST_DRAW, LARGE, shaders
+from polykiln.runtime.clusters.layouts import (
+    COUNTER_SPACING,
+    DRAW_COUNT,
+    DRAW_SPACING,
+    FIRST_COUNTER,
+    FIRST_DRAW,
+    LARGE,
+    shaders,
+)
 from polykiln.runtime.layouts import COMMON
 from polykiln.runtime.materials import material_shaders
 from polykiln.runtime.pieces import RasterState
 from polykiln.runtime.raster import COVERAGE_SHADERS, new_pipeline
 
 # A frame's counts as it starts.
-EMPTY_COUNTS = np.zeros(FIRST_DRAW + 4 * DRAW_COUNT, np.uint32)
-EMPTY_COUNTS[FIRST_DRAW + 1 :: 4], EMPTY_COUNTS[FIRST_DRAW + 2 :: 4] = 1, DRAW_SPACING * np.arange(DRAW_COUNT)
+EMPTY_COUNTS = np.zeros(FIRST_COUNTER + FIRST_DRAW * COUNTER_SPACING, np.uint32)
+EMPTY_COUNTS[FIRST_DRAW:][: 4 * DRAW_COUNT] = np.ravel([(0, 1, DRAW_SPACING * at, 0) for at in range(DRAW_COUNT)])
 
 
 class Larges:

@@ -23,6 +23,8 @@ TALLIES = {
     name: 2 * len(LISTS) + at for at, name in enumerate(("records", "instances", "triangles", "meshes", "impostors"))
 }
 FIRST_DRAW = 16
+# While they are counted, each has a cache line of its own, after the draws. Atomics on one line queue up.
+FIRST_COUNTER, COUNTER_SPACING = 64, 64
 # One for each phase of the view, then each cascade's.
 DRAW_COUNT, DRAW_SPACING, LARGE_ROOM = 2 + MOST_CASCADES, 3 << 26, 1 << 16
 PYRAMID_CELL, PYRAMID_LEVELS = 4, 11
@@ -61,6 +63,8 @@ _CONSTANTS = {
     "RUN_TRIANGLES": RUN_TRIANGLES,
     "ENTRY_PAGES": ENTRY_PAGES,
     "DRAWS": FIRST_DRAW,
+    "FIRST_COUNTER": FIRST_COUNTER,
+    "COUNTER_SPACING": COUNTER_SPACING,
     "DRAW_SPACING": DRAW_SPACING,
     "LARGE_ROOM": LARGE_ROOM,
     "PYRAMID_CELL": PYRAMID_CELL,

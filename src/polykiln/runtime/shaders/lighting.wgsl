@@ -24,12 +24,15 @@ fn unshadowed(surface: Surface) -> f32 {
     let lift = surface.face_normal * (0.5 + (SHADOW_RADIUS_TEXELS + 0.5) * sqrt(1.0 - cosine * cosine));
     let clip = vec4f(surface.shadowed_at + (lift + frame.toward_sun) * cascade.texel, 1.0) * cascade.clip_from_world;
     let uv = clip.xy * vec2f(0.5, -0.5) + 0.5;
+    if any(abs(clip.xy) > vec2f(1.0)) {
+        return 1.0;
+    }
     let reach = SHADOW_RADIUS_TEXELS / f32(textureDimensions(shadow_maps).x);
     var lit = 0.0;
     for (var tap = 0u; tap < SHADOW_TAPS; tap++) {
         let turn = f32(tap) * PI * (3.0 - sqrt(5.0));
         let offset = reach * sqrt((f32(tap) + 0.5) / f32(SHADOW_TAPS)) * vec2f(cos(turn), sin(turn));
-        lit += shadow_tap(uv + offset, number, clip.z);
+        lit += shadow_tap(uv + offset, number, max(clip.z, 1e-30));
     }
     return lit / f32(SHADOW_TAPS);
 }

@@ -87,10 +87,13 @@ class Troupe:
 
     def staged(self, staging: Staging) -> Array:
         rows = self.posed
-        rows["world_from_mesh"] = staging.records["world_from_mesh"][self._numbers + 1]
-        linear = rows["world_from_mesh"][:, :, :3].astype(np.float64)
         is_shown = np.zeros(len(staging.records), bool)
         is_shown[staging.shown] = True
+        if not is_shown[self._numbers].any():
+            rows["stream"] = NOWHERE
+            return rows
+        rows["world_from_mesh"] = staging.records["world_from_mesh"][self._numbers + 1]
+        linear = rows["world_from_mesh"][:, :, :3].astype(np.float64)
         rows["stream"] = np.where(is_shown[self._numbers], self._first_streams + (np.linalg.det(linear) < 0), NOWHERE)
         rows["scale"] = stretches_of(linear)
         for deformation in staging.deformations:

@@ -11,6 +11,10 @@ struct Task {
     size: u32,
 }
 
+fn counter(number: u32) -> u32 {
+    return FIRST_COUNTER + COUNTER_SPACING * number;
+}
+
 fn packed_task(task: Task) -> u32 {
     return task.record | task.eye << RECORD_BITS | task.size << (RECORD_BITS + 3u);
 }
@@ -21,7 +25,7 @@ fn task_of(word: u32) -> Task {
 
 // After that phase.
 fn list_length(list: u32, phase: u32) -> u32 {
-    return min(atomicLoad(&counts[2u * list]) + phase * atomicLoad(&counts[2u * list + 1u]), cut.lists[list].y);
+    return min(atomicLoad(&counts[counter(2u * list)]) + phase * atomicLoad(&counts[counter(2u * list + 1u)]), cut.lists[list].y);
 }
 
 fn phase_start(list: u32) -> u32 {
@@ -34,9 +38,9 @@ fn entry_of(list: u32, number: u32) -> vec2u {
 
 // Cuts `count` things, `stride` apart, into entries of up to `most`. False if the list is too full for all of them.
 fn append(list: u32, record: u32, eye: u32, first: u32, count: u32, most: u32, stride: u32) -> bool {
-    var at = atomicAdd(&counts[2u * list + turn.phase], (count + most - 1u) / most);
+    var at = atomicAdd(&counts[counter(2u * list + turn.phase)], (count + most - 1u) / most);
     if turn.phase == 1u {
-        at += atomicLoad(&counts[2u * list]);
+        at += atomicLoad(&counts[counter(2u * list)]);
     }
     for (var done = 0u; done < count; done += most) {
         if at >= cut.lists[list].y {

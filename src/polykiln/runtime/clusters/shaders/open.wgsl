@@ -6,10 +6,28 @@ var<storage, read_write> wanted: array<atomic<u32>>;
 const LEAST_URGENCY = 0.25;
 const UNSEEN_URGENCY = 0.4;
 
+// What is only reported is summed in each group first.
+var<workgroup> tallies: array<atomic<u32>, DRAWS>;
+
+// wgpu does not clear a group's memory.
+fn clear_tallies(lane: u32) {
+    if lane < DRAWS {
+        atomicStore(&tallies[lane], 0u);
+    }
+    workgroupBarrier();
+}
+
+fn hand_in_tallies(lane: u32) {
+    workgroupBarrier();
+    if lane < DRAWS && atomicLoad(&tallies[lane]) > 0u {
+        atomicAdd(&counts[counter(lane)], atomicLoad(&tallies[lane]));
+    }
+}
+
 fn list_runs(task: Task, cluster: u32) {
     append(runs_of(task.eye), task.record, task.eye, cluster + indices[cluster + 5u], indices[cluster + 6u], RUN_TRIANGLES, TRIANGLE_WORDS);
     if task.eye == VIEW {
-        atomicAdd(&counts[TRIANGLES], indices[cluster + 6u]);
+        atomicAdd(&tallies[TRIANGLES], indices[cluster + 6u]);
     }
 }
 
@@ -63,7 +81,8 @@ fn open_page(task: Task, page_number: u32) {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn open(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u) {
+fn open(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
+    clear_tallies(lane);
     let end = list_length(PAGE_LIST, turn.phase);
     for (var number = phase_start(PAGE_LIST) + at.x; number < end; number += GROUP_SIZE * groups.x) {
         let entry = entry_of(PAGE_LIST, number);
@@ -72,4 +91,5 @@ fn open(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) group
             open_page(task, page_number);
         }
     }
+    hand_in_tallies(lane);
 }

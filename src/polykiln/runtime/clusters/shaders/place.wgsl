@@ -30,19 +30,19 @@ fn is_impostor(record: Record, eye: u32, sphere: vec4f) -> bool {
 fn list_pages(number: u32, record: Record, eye: u32, sphere: vec4f) {
     let herd = &herds[record.herd];
     if eye == VIEW {
-        atomicAdd(&counts[INSTANCES], 1u);
+        atomicAdd(&tallies[INSTANCES], 1u);
     }
     if is_impostor(record, eye, sphere) {
         let box = pixels_under(eye, sphere);
         append(runs_of(eye), number, eye, IMPOSTOR_ROWS | box.y, box.w - box.y, RUN_TRIANGLES, 1u);
         if eye == VIEW {
             records[number].level = MOST_LEVELS;
-            atomicAdd(&counts[IMPOSTORS], 1u);
+            atomicAdd(&tallies[IMPOSTORS], 1u);
         }
         return;
     }
     if HAS_CROWDS && record.character != 0u && eye == VIEW {
-        atomicAdd(&counts[MESHES], 1u);
+        atomicAdd(&tallies[MESHES], 1u);
     }
     let level = (*herd).levels[record.level];
     let least = allowed_error(record, level.sphere, eye, select(0.99 * cut.coarsening, LEAST_URGENCY, (*herd).is_streamed == 1u));
@@ -98,7 +98,7 @@ fn place_one(candidate: u32) {
     record.drawing = DRAWING_CLUSTERED;
     record.level = level_of(record.herd, sphere);
     record.pinned_error = (*herd).pinned_error;
-    let number = cut.first_record + atomicAdd(&counts[RECORDS], 1u);
+    let number = cut.first_record + atomicAdd(&counts[counter(RECORDS)], 1u);
     records[number] = record;
     if (eyes & 1u) == 1u && is_hidden(sphere) && append(LATE_INSTANCES, number, VIEW, 0u, 1u, 1u, 0u) {
         eyes ^= 1u;
@@ -109,14 +109,17 @@ fn place_one(candidate: u32) {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn place(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u) {
+fn place(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
+    clear_tallies(lane);
     for (var candidate = at.x; candidate < cut.candidate_count; candidate += GROUP_SIZE * groups.x) {
         place_one(candidate);
     }
+    hand_in_tallies(lane);
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn retry(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u) {
+fn retry(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
+    clear_tallies(lane);
     for (var late = at.x; late < list_length(LATE_INSTANCES, 0u); late += GROUP_SIZE * groups.x) {
         let number = task_of(entry_of(LATE_INSTANCES, late).x).record;
         let record = records[number];
@@ -133,4 +136,5 @@ fn retry(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) grou
             list_runs(task, entry.y);
         }
     }
+    hand_in_tallies(lane);
 }

@@ -16,6 +16,8 @@ const SUBPIXELS = 256;
 const SMALL_IN_VIEW = 32;
 const SMALL_IN_SHADOW = 64;
 const MOST_SCANNED = 120;
+// A row of more pixels than this is searched only between the edges.
+const NARROW = 2;
 const GUARD_PIXELS = 16384.0;
 const SHADOW_SLOPE_BIAS = 1.5;
 
@@ -90,6 +92,14 @@ fn is_beyond_a_side(clip: mat3x4f) -> bool {
     return all(rows[0] > rows[3]) || all(-rows[0] > rows[3]) || all(rows[1] > rows[3]) || all(-rows[1] > rows[3]);
 }
 
+// The steps along a row, from 0 to `last`, outside which some weight is negative. It errs wide.
+fn covered_span(weights: vec3i, across: vec3i, last: i32) -> vec2i {
+    let crossings = clamp(vec3f(-weights) / (SUBPIXELS * vec3f(select(across, vec3i(1), across == vec3i()))), vec3f(-2.0), vec3f(f32(last + 2)));
+    let starts = select(vec3f(), crossings, across > vec3i());
+    let ends = select(vec3f(f32(last)), crossings, across < vec3i());
+    return vec2i(max(i32(ceil(max(starts.x, max(starts.y, starts.z)) - 0.01)), 0), min(i32(floor(min(ends.x, min(ends.y, ends.z)) + 0.01)), last));
+}
+
 fn scan_triangle(task: Task, address: u32) {
     let record = records[task.record];
     let triangle = triangle_at(address);
@@ -138,8 +148,12 @@ fn scan_triangle(task: Task, address: u32) {
         let start = first * SUBPIXELS + place;
         var row = across * (start.x - xs.yzx) + down * (start.y - ys.yzx);
         for (var y = first.y; y <= last.y; y++) {
-            var weights = row;
-            for (var x = first.x; x <= last.x; x++) {
+            var span = vec2i(0, last.x - first.x);
+            if span.y > NARROW {
+                span = covered_span(row, across, span.y);
+            }
+            var weights = row + across * (SUBPIXELS * span.x);
+            for (var x = first.x + span.x; x <= first.x + span.y; x++) {
                 if all(weights >= least) && (!is_cut_out || is_solid(stencil, vec3f(weights) * inverse_ws)) {
                     plot(task, address, vec2u(vec2i(x, y)), sample, base + dot(rises, vec3f(weights)));
                 }
@@ -153,6 +167,9 @@ fn scan_triangle(task: Task, address: u32) {
 @compute @workgroup_size(GROUP_SIZE)
 fn scan(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let list = select(u32(VIEW_RUNS), u32(SHADOW_RUNS), at.y == 1u);
+    if turn.is_naming == 1u && at.x < DRAWS {
+        atomicStore(&counts[at.x], atomicLoad(&counts[counter(at.x)]));
+    }
     let lane = at.x % RUN_TRIANGLES;
     let end = list_length(list, turn.phase);
     let start = select(phase_start(list), 0u, turn.is_naming == 1u);
