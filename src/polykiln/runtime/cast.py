@@ -55,7 +55,7 @@ class Staging:
     shown: Array  # the numbers of the roles that are
     batches: list[Batch]  # of what is drawn as it is stored
     deformations: list[Deformation]
-    bounds: Array  # each shadow caster's lowest and highest corner, relative to the camera
+    bounds: Array  # each lead's lowest and highest corner, relative to the camera
 
 
 class Cast:
@@ -97,7 +97,7 @@ class Cast:
                 self._playing.setdefault(actor.clip_key, []).append(number)
         self._world_from_meshes = np.array([self._world_from_mesh(role) for role in self.roles]).reshape(-1, 4, 4)
         self._bounds = self._all_bounds()
-        self._casters = np.flatnonzero([not actor.placement.is_floor for actor in self.leads])
+        self.casters = np.flatnonzero([not actor.placement.is_floor for actor in self.leads])
         floors = (float(actor.outline[:, 1].min()) for actor in self.leads if actor.placement.is_floor)
         self.floor_height = min(floors, default=None)
         self._diagonals = np.array([actor.diagonal for actor in self.leads])
@@ -170,7 +170,7 @@ class Cast:
             self._shown = shown = np.flatnonzero(self._is_shown)
             self._drawn = self._batches(records[1:], shown[np.isin(records["drawing"][1 + shown], _BATCHED)])
         deformations = [self.deformation(number) for number in self._deformed if self._is_shown[number]]
-        return Staging(records, self._shown, self._drawn, deformations, bounds[self._casters])
+        return Staging(records, self._shown, self._drawn, deformations, bounds)
 
     def _all_bounds(self) -> Array:
         return np.array([actor.bounds() for actor in self.leads]).reshape(-1, 2, 3)

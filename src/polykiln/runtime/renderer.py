@@ -210,7 +210,7 @@ class Renderer:
         clip_from_world[[0, 1, 3], :3] = right / slope * height / width, up / slope, -back
         clip_from_world[2, 3] = self._near
         is_shadowed = world.sun.casts_shadows and any(world.sun.color) and mode == "shaded"
-        bounds = staging.bounds
+        bounds = staging.bounds[self.cast.casters]
         if self.populace:
             bounds = np.concatenate([bounds, self.populace.herds.boxes - view.position])
         floor = None if self.cast.floor_height is None else self.cast.floor_height - view.position[1]
