@@ -19,7 +19,7 @@ class Listing:
         self.words = np.concatenate([point_words(self._matrices[:, :3, 3]), linear], axis=1).reshape(-1)
         self.blank_plan = PLAN.one(kind=KINDS["PLAN_LISTED"])
 
-    def aim(self, plan: Array, camera: F64_1D, _seconds: float) -> None:
+    def aim(self, plan: Array, camera: F64_1D) -> None:
         aim(plan, camera)
 
     def box(self, model_box: Array) -> F64_2D:

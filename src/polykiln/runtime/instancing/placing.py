@@ -1,5 +1,6 @@
 """An arrangement, made ready for `placed` in `placing.wgsl`, and the same placing on the CPU."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +60,9 @@ class Placer:
         """One row of `PLAN`. `first_word` is where `words` lie in `indices`."""
         plan = self._blank_words.copy().view(PLAN.dtype)
         plan["first_word"] = first_word
-        self._kind.aim(plan, camera, seconds)
+        # Those that stand still need the time too, for their clips.
+        plan["whole_seconds"], plan["rest_seconds"] = math.floor(seconds) % 2**32, seconds % 1
+        self._kind.aim(plan, camera)
         return plan
 
     def box(self, model_box: Array) -> F64_2D:

@@ -77,7 +77,7 @@ class Scattering:
     def most_count(self) -> int:
         return len(self._numbers) if self._map.size else self.candidate_count
 
-    def aim(self, plan: Array, camera: F64_1D, _seconds: float) -> None:
+    def aim(self, plan: Array, camera: F64_1D) -> None:
         x, y, z = (each - corner for each, corner in zip(camera.tolist(), self._corner, strict=True))
         width, depth = self._cell_size
         column, row = min(max(x // width, 0), self._cells[0]), min(max(z // depth, 0), self._cells[1])

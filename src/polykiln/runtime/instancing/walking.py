@@ -79,9 +79,8 @@ class Walkers:
             lane_count=len(lanes),
         )
 
-    def aim(self, plan: Array, camera: F64_1D, seconds: float) -> None:
+    def aim(self, plan: Array, camera: F64_1D) -> None:
         aim(plan, camera)
-        plan["whole_seconds"], plan["rest_seconds"] = math.floor(seconds) % _LAP, seconds % 1
 
     def box(self, model_box: Array) -> F64_2D:
         sway = np.array([0.5, 0, 0.5]) * self._lanes["sway"].max()
