@@ -152,6 +152,28 @@ def test_paint_keeps_triangles_on_a_flat_sheet():
     assert is_bright.any() and radii[is_bright].max() < 0.12 and radii[~is_bright].min() > 0.08
 
 
+def test_a_bevels_shading_does_not_spread_over_the_plate_round_it():
+    """A smooth dome stands on a square, behind one thin loop that holds the square's normals upright."""
+    turns = (np.arange(32) + 0.5) * np.pi / 16
+    around, tilts = np.stack([np.cos(turns), np.sin(turns), 0 * turns], axis=1), np.linspace(1, 0.1, 7)[:, None, None]
+    dome = around * np.sin(tilts) + np.cos(tilts) * [0, 0, 1]
+    corners = [[1.3, 1.3, 0], [-1.3, 1.3, 0], [-1.3, -1.3, 0], [1.3, -1.3, 0]]
+    positions = np.concatenate([0.86 * around, (dome - dome[0, 0] * [0, 0, 1]).reshape(-1, 3), corners])
+    normals = np.concatenate([[[0, 0, 1]] * 32, dome.reshape(-1, 3), [[0, 0, 1]] * 4]).astype(np.float32)
+    faces = [[256 + at // 8, (at + 1) % 32, at] for at in range(32)]
+    faces += [[256 + side, 256 + (side + 1) % 4, 8 * (side + 1) % 32] for side in range(4)]
+    for at in range(7 * 32):
+        beside = at - at % 32 + (at + 1) % 32
+        faces += [[at, beside, beside + 32], [at, beside + 32, at + 32]]
+    model = clustered_mesh(mesh_of(positions, faces, normals=Attribute(normals)), [Material()])
+
+    mesh = cut(model, 0.03)
+    on_plate = mesh.faces[(np.linalg.norm(mesh.positions, axis=1) > 1.5)[mesh.faces].any(axis=1)]
+    areas = trimesh.triangles.area(mesh.positions[on_plate])
+    degrees = np.degrees(np.arccos(mesh.normals.values[on_plate, 2].clip(-1, 1))).mean(axis=1)
+    assert len(mesh.faces) <= len(faces) // 2 and np.average(degrees, weights=areas) < 1
+
+
 @given(st.integers(0, 2**32 - 1), st.integers(5, 60), st.integers(5, 200))
 def test_a_tangle_of_tetrahedra_on_few_points_stays_sound_and_closed(seed, points, count):
     """They share edges and faces, lie flat and repeat, and each corner has its own normal."""

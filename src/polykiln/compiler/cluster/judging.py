@@ -62,7 +62,7 @@ def judge(
     store(patch.points, point, there)
     nearest = _drop_feet(patch, trial, corners, here, target)
     store(patch.points, point, here)
-    error = squared_change(patch, trial, corners, nearest, move)
+    error = squared_change(patch, trial, corners, nearest, target, move)
     if error > limit:
         return error
     store(patch.points, point, there)

@@ -4,16 +4,18 @@ import math
 
 import numpy as np
 
-from polykiln.compiler.cluster.patch import NONE, Patch, Trial, face_of, index
+from polykiln.compiler.cluster.patch import NONE, Patch, Trial, face_of, index, others
 from polykiln.compiler.cluster.vertices import ABSENT, MATERIAL, NORMAL
 from polykiln.core.kernels import inline
 from polykiln.geometry.topology import next_corner, previous_corner
-from polykiln.geometry.vectors import Vector, area_normal, blend, dot, length, load_face, normalize, subtract
+from polykiln.geometry.vectors import Vector, area_normal, blend, dot, length, load, load_face, normalize, subtract
 
 # A change of one in a normal or a colour, over a face, counts as these shares of that face's size.
 _NORMAL_WEIGHT, _COLOR_WEIGHT = 0.4, 2.0
 # A texture or a sharp border may slide twice as far as the surface may stray.
 _SLIDE_WEIGHT = 0.5
+# A face that grows more than this, as a bevel's does over the plate beside it, counts by its new size.
+_USUAL_GROWTH = 2.0
 _TORN = -2
 
 
@@ -42,7 +44,7 @@ def pair_wedges(patch: Patch, trial: Trial, corners: int, target: int) -> bool:
 
 
 @inline
-def squared_change(patch: Patch, trial: Trial, corners: int, nearest: int, squared_move: float) -> float:
+def squared_change(patch: Patch, trial: Trial, corners: int, nearest: int, target: int, squared_move: float) -> float:
     """The most over the point's wedges, each against the nearest of its own moved faces. `nearest` is of them all."""
     worst = 0.0
     for first in range(corners):
@@ -60,7 +62,10 @@ def squared_change(patch: Patch, trial: Trial, corners: int, nearest: int, squar
         a, b, c = load_face(patch.points, patch.faces, face_of(corner))
         area, retreat = length(area_normal(a, b, c)), trial.feet[best, 0]
         if retreat < math.inf:
-            worst = max(worst, _within_face(patch, trial, best, area, squared_move))
+            ahead, behind = others(patch, corner)
+            grown = area_normal(load(patch.points, target), load(patch.points, ahead), load(patch.points, behind))
+            spread = max(area, length(grown) / _USUAL_GROWTH)
+            worst = max(worst, _within_face(patch, trial, best, (area, spread), squared_move))
         else:
             ab, bc, ca = subtract(b, a), subtract(c, b), subtract(a, c)
             retreat = area * area / max(dot(ab, ab), dot(bc, bc), dot(ca, ca))
@@ -89,19 +94,20 @@ def _squared_gap(a: Vector, b: Vector) -> float:
 
 
 @inline
-def _within_face(patch: Patch, trial: Trial, slot: int, area: float, squared_move: float) -> float:
-    corner = trial.fan[slot]
+def _within_face(patch: Patch, trial: Trial, slot: int, areas: tuple[float, float], squared_move: float) -> float:
+    """`areas` are the old face's, and that over which its shading spreads."""
+    corner, (area, spread) = trial.fan[slot], areas
     own, b, c = patch.wedges[corner], patch.wedges[next_corner(corner)], patch.wedges[previous_corner(corner)]
     a, side, u, v = trial.partners[own], corner % 3, trial.feet[slot, 1], trial.feet[slot, 2]
     u, v = (u, v) if side == 0 else (v, 1 - u - v) if side == 1 else (1 - u - v, u)
     normal = normalize(blend(_three(patch, a, NORMAL), _three(patch, b, NORMAL), _three(patch, c, NORMAL), u, v))
-    change = _NORMAL_WEIGHT**2 * _squared_gap(normal, _three(patch, own, NORMAL)) * area
+    change = _NORMAL_WEIGHT**2 * _squared_gap(normal, _three(patch, own, NORMAL)) * spread
     column = patch.color_column
     if column != ABSENT:
         color = blend(_three(patch, a, column), _three(patch, b, column), _three(patch, c, column), u, v)
         alpha = blend(_three(patch, a, column + 1), _three(patch, b, column + 1), _three(patch, c, column + 1), u, v)[2]
         gap = _squared_gap(color, _three(patch, own, column)) + (alpha - patch.rows[own, column + 3]) ** 2
-        change += _COLOR_WEIGHT**2 * gap * area
+        change += _COLOR_WEIGHT**2 * gap * spread
     if patch.uv_column != ABSENT:
         slide = _squared_gap(blend(_uv(patch, a), _uv(patch, b), _uv(patch, c), u, v), _uv(patch, own))
         uv_area = length(area_normal(_uv(patch, own), _uv(patch, b), _uv(patch, c)))
