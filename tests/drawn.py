@@ -1,12 +1,14 @@
 """Pictures from the renderer, and rays that match its pixels but share no code with it."""
 
 import numpy as np
+import pytest
 from built_scenes import polygons
 
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute
 from polykiln.core.scene import Node, Scene
 from polykiln.gpu.context import shared_gpu
+from polykiln.gpu.passes import ComputePass, RenderPass
 from polykiln.runtime.renderer import Renderer
 from polykiln.runtime.world import Placement, Sun, View, World
 
@@ -38,6 +40,21 @@ def renderer_of(*shown, size=SIZE, gpu=None, **world):
 def picture(renderer, seen_from, mode="shaded", seconds=0.0):
     renderer.draw(seen_from, seconds, mode)
     return renderer.pixels().astype(int)
+
+
+def calls_in(renderer, seen_from):
+    """A frame's draws and dispatches, by name, as its passes get them."""
+    calls = []
+
+    def noting(method):
+        return lambda *arguments: calls.append(method.__name__) or method(*arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        for kind, start in ((RenderPass, "draw"), (ComputePass, "dispatch")):
+            for name in [name for name in vars(kind) if name.startswith(start)]:
+                patch.setattr(kind, name, noting(getattr(kind, name)))
+        renderer.draw(seen_from)
+    return calls
 
 
 def rays_of(seen_from, size=SIZE):
