@@ -118,7 +118,12 @@ def test_quads_far_origins_and_truncation_in_a_file_that_would_be_read_in_blocks
 
 @pytest.mark.parametrize(
     ("options", "flag"),
-    [({"triangles": 500}, "triangles"), ({"format": "fbx"}, "format"), ({"report": True}, "report")],
+    [
+        ({"triangles": 500}, "triangles"),
+        ({"format": "fbx"}, "format"),
+        ({"report": True}, "report"),
+        ({"preset": "mobile"}, "triangles.* The preset mobile sets it"),
+    ],
 )
 def test_options_that_mean_nothing_for_a_stream_are_refused_by_name(tmp_path, options, flag):
     with pytest.raises(PolykilnError, match=f"--as stream cannot take --{flag}"):

@@ -69,6 +69,16 @@ def test_paint_and_normals_move_into_maps():
     assert replace(result.materials[0], base_color_texture=None, normal_texture=None) == material
 
 
+def test_maps_and_sizes_that_go_unused_are_named():
+    (unbaked,) = run(sphere(1), maps=("normal", "color", "height"), texture_size=128).warnings
+    assert unbaked.endswith("Not baked: color, height.")
+    mesh = replace(mesh := sphere(1), uv_sets=(Attribute(mesh.positions[:, :2].copy()),))
+    materials = [Material(base_color_texture=Texture(picture("paint")))]
+    (kept,) = run(mesh, materials, maps=("occlusion",), texture_size=128).warnings
+    assert kept.endswith("Not applied: --maps, --texture-size without --shrink-textures.")
+    assert not run(mesh, materials, texture_size=128, shrink_textures=True).warnings
+
+
 def test_a_bare_source_gets_occlusion():
     mesh = joined(sheet(4), box(size=(0.2, 0.2, 0.01), center=(0, 0, 0.02)))
     light = at_middles(run(mesh, texture_size=128), "occlusion_texture")[:32, 0]

@@ -9,6 +9,7 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.option_parsing import override
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.options.forms import NotStreamable
 from polykiln.pipeline.presets import load_presets, preset_names
 from polykiln.pipeline.recipe import Recipe
 from polykiln.pipeline.values import did_you_mean
@@ -46,8 +47,12 @@ def _settle(name: str | None, recipes: Sequence[Recipe], flags: Mapping[str, Any
     own_presets = own.get("preset", (name,) if name in preset_names() else ())
     presets = load_presets([*flags.get("preset", general.get("preset", ())), *own_presets])
     settled = _merged([*(preset.options for preset in presets), general, own, flags])
-    # What they stand for is in the other options, so two targets that come to the same share their work.
-    options = replace(Options(**settled), preset=None, target=None)
+    try:
+        # What they stand for is in the other options, so two targets that come to the same share their work.
+        options = replace(Options(**settled), preset=None, target=None)
+    except NotStreamable as error:
+        setters = [preset.path.stem for preset in presets if error.option in preset.options]
+        raise PolykilnError(f"{error} The preset {setters[-1]} sets it." if setters else str(error)) from None
     output = next((table.output for table in reversed(tables) if table.output), None)
     return Target(name, options, output, tuple(preset.path for preset in presets))
 

@@ -161,6 +161,12 @@ def test_a_crowd_carries_its_looks(capsys):
     assert "stand at rest" in convert_scene(capsys, text)[0]["warnings"][-1]
 
 
+def test_a_crowd_without_clips_is_not_offered_vertex_animation(capsys):
+    text = '[[crowds]]\nfile = "ball.glb"\ncount = 2\nsize = 3'
+    assert convert_scene(capsys, text)[0]["warnings"] == []
+    assert "does nothing" in convert_scene(capsys, text, "--vertex-animation")[0]["warnings"][-1]
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

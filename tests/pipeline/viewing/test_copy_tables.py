@@ -1,5 +1,6 @@
 import os
 import re
+import time
 from dataclasses import fields
 from pathlib import Path
 
@@ -13,7 +14,9 @@ import polykiln
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.scene import Node
+from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.viewing import copy_tables
+from polykiln.pipeline.viewing.live import LiveFiles
 from polykiln.pipeline.viewing.models import CLAY
 from polykiln.pipeline.viewing.options import parse_viewing_options
 from polykiln.pipeline.viewing.places import read_places
@@ -174,3 +177,26 @@ def test_the_docs_list_every_key():
     scenes = (Path(__file__).parents[3] / "docs/scenes.md").read_text(encoding="utf-8")
     tables = [kind for name, kind in vars(copy_tables).items() if name.endswith("Table")]
     assert [key.name for kind in tables for key in fields(kind) if not re.search(rf"[`.]{key.name}[`\]]", scenes)] == []
+
+
+def test_in_the_wipe_a_stream_gives_way_to_its_source():
+    polykiln.build("ball.glb", "out", as_="stream", maps="none", height=6, no_cache=True)
+    stream = 'file = "out/ball.pkstream"\n'
+    Path("scene.toml").write_text(f"[[assets]]\n{stream}position = [7, 0, 0]\n[[instances]]\n{stream}{AREA}")
+    for file, across, fields_left in (("out/ball.pkstream", 0, 0), ("scene.toml", 7, 1)):
+        live = LiveFiles(Path(file), parse_viewing_options({}), Observer())
+        live.load()
+        live.poll({}, with_source=True)
+        while (show := live.poll({}, with_source=True)) is None:
+            time.sleep(0.01)
+        (source,) = show.source.placements
+        assert (len(show.source.instances), source.world_from_asset[0, 3]) == (fields_left, pytest.approx(across))
+        assert np.ptp(source.scene.meshes[0].positions[:, 1]) * source.world_from_asset[1, 1] == pytest.approx(6)
+
+
+def test_glass_among_copies_gets_a_warning():
+    write(Path(), [Node("ball", mesh=0)], [ball()], [Material(base_color=(1, 1, 1, 0.3), alpha_mode="blend")], "glass")
+    glass = 'file = "glass.glb"\n'
+    assert not setting_of(f"[[assets]]\n{glass}{BALLS}{AREA}").warnings
+    (warning,) = setting_of(f"[[instances]]\n{glass}{AREA}[[crowds]]\n{glass}{AREA}").warnings
+    assert "glass.glb: " in warning and "cut-out" in warning

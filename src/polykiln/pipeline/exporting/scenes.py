@@ -62,7 +62,7 @@ def export_scene(path: Path, file_name: str, shelf: ExportShelf, *, animates: bo
     )
     files = exporter.beside.files | exporter.animation.files
     files[file_name] = encode_glb(scene, reorder=False, instances=instances).data
-    warnings = [*scene.warnings, *exporter.warnings, *_losses(described, animates)]
+    warnings = [*scene.warnings, *exporter.warnings, *_losses(described, animates, exporter.has_clips)]
     return Exported(files, triangles, list(dict.fromkeys(warnings)))
 
 
@@ -70,6 +70,7 @@ class _Exporter:
     def __init__(self, file_name: str, shelf: ExportShelf, animates: bool) -> None:
         self.beside, self.animation = SideFiles(file_name), AnimationFiles(file_name)
         self.warnings: list[str] = []
+        self.has_clips = False  # whether any crowd does
         self._shelf, self._animates, self._names = shelf, animates, Names()
 
     def assets(self, assets: tuple[AssetTable, ...]) -> list[_Entry]:
@@ -97,6 +98,7 @@ class _Exporter:
         placed = Placer(arrangement, model.origin).placed()
         if len(placed.numbers) == 0:
             return None
+        self.has_clips |= bool(clips)
         is_animated = self._animates and bool(clips)
         with blaming(table.file):
             scene = self.animation.animated(model, name, clips) if is_animated else still(model, name)
@@ -156,7 +158,7 @@ def _together(entries: list[_Entry], name: str) -> tuple[Scene, list[int]]:
     return without_unused(replace(scene, nodes=nodes, name=name, extras=None)), firsts[:-1]
 
 
-def _losses(described: Description, animates: bool) -> list[str]:
+def _losses(described: Description, animates: bool, has_clips: bool) -> list[str]:
     features = {
         "the ground": described.ground,
         "the lights": described.sun or described.lamps or described.environment.file,
@@ -168,8 +170,8 @@ def _losses(described: Description, animates: bool) -> list[str]:
     }
     lost = [name for name, is_there in features.items() if is_there]
     warnings = [f"The GLB leaves out {', '.join(lost)}."] if lost else []
-    if described.crowds and not animates:
+    if has_clips and not animates:
         warnings.append("The crowds stand at rest. Add --vertex-animation to write their clips as textures.")
-    if animates and not described.crowds:
-        warnings.append("The scene has no crowds, so --vertex-animation does nothing.")
+    if animates and not has_clips:
+        warnings.append("The scene has no crowd with clips, so --vertex-animation does nothing.")
     return warnings

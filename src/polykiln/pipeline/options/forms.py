@@ -46,12 +46,20 @@ _WHY_NOT_STREAMED = "a stream is one file of one still model, with every level o
 _WHY_NO_PAGE = "a stream has no page of pictures, but polykiln view shows it"
 
 
+class NotStreamable(PolykilnError):
+    """Says which option, so that whoever merged them can say where it came from."""
+
+    option: str
+
+
 def refuse_what_cannot_be_streamed(options: Any) -> None:
     for each in fields(options):
         is_taken = each.name in _STREAM_OPTIONS or each.metadata["declaration"].group in _STREAM_GROUPS
         if (each.name == "report" or not is_taken) and getattr(options, each.name) != each.default:
             reason = _WHY_NO_PAGE if each.name == "report" else _WHY_NOT_STREAMED
-            raise PolykilnError(f"--as stream cannot take --{each.name.replace('_', '-')}: {reason}. Drop one.")
+            error = NotStreamable(f"--as stream cannot take --{each.name.replace('_', '-')}: {reason}. Drop one.")
+            error.option = each.name
+            raise error
 
 
 def refuse_what_cannot_be_a_cage(**given: object) -> None:

@@ -1,6 +1,6 @@
 """A scene's streams, instances and crowds, as the renderer takes them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
 
@@ -26,16 +26,16 @@ def check_streamed(asset: AssetTable) -> None:
             raise PolykilnError(f"{asset.file}: a stream takes only {', '.join(_STREAM_KEYS[1:])}. Drop {each.name}.")
 
 
-def streamed_assets(assets: Sequence[AssetTable], options: ViewingOptions, shelf: Shelf) -> list[Instances]:
+def streamed_assets(assets: Sequence[AssetTable], options: ViewingOptions, shelf: Shelf) -> dict[Instances, Path]:
     """The placements of one file are drawn together."""
     groups: dict[tuple[Path, int | None], list[AssetTable]] = {}
     for asset in assets:
         check_streamed(asset)
         groups.setdefault((asset.file, _level(asset, options)), []).append(asset)
-    return [
-        Instances((shelf.stream(file),), Listed(np.array(list(map(matrix_of, group)))), level=level)
+    return {
+        Instances((shelf.stream(file),), Listed(np.array(list(map(matrix_of, group)))), level=level): file
         for (file, level), group in groups.items()
-    ]
+    }
 
 
 def instances_of(table: CopiesTable, arrangement: Arrangement, options: ViewingOptions, shelf: Shelf) -> Instances:
@@ -69,6 +69,15 @@ def crowd_of(table: CrowdTable, arrangement: Arrangement, options: ViewingOption
         tessellation_distance=table.tessellation_distance,
         level=_level(table, options),
     )
+
+
+def blends(tables: Sequence[AssetTable | CopiesTable], shelf: Shelf) -> Iterator[str]:
+    """A warning for each of their files that has glass or the like, which may vanish."""
+    for file in dict.fromkeys(table.file for table in tables):
+        model = shelf.stream(file) if is_stream(file) else shelf.model(file)
+        if any(material.alpha_mode == "blend" for material in model.materials):
+            cause = "Streams, instances and crowds draw a blended material as a cut-out"
+            yield f"{file}: {cause}, so what is under half opaque does not show."
 
 
 def budgets_of(table: StreamingTable) -> Budgets:

@@ -1,5 +1,6 @@
 """Keeps a window supplied: loads in the background, and again when a choice changes or a file is saved."""
 
+import itertools
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -7,7 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from polykiln.core.arrays import F64_2D
 from polykiln.core.errors import PolykilnError
+from polykiln.core.scene import Scene
 from polykiln.pipeline.fingerprints import stamps_of
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.viewing.models import clip_names
@@ -15,8 +18,9 @@ from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import Setting, load_setting
 from polykiln.pipeline.viewing.shelf import Shelf, Stamps
 from polykiln.pipeline.viewing.sources import report_of, source_of
+from polykiln.runtime.instancing.arrangements import Listed
 from polykiln.runtime.window.show import Show
-from polykiln.runtime.world import Placement, World
+from polykiln.runtime.world import Instances, Placement, World
 
 
 class LiveFiles:
@@ -94,29 +98,44 @@ class LiveFiles:
     def _source_world(self, setting: Setting) -> tuple[object, World]:
         """Each asset that has a source gives way to it. Large sources are slow to upload, so an equal one is reused."""
         world, swapped = setting.world, list(map(self._swapped, setting.files, setting.subjects))
-        if all(new is old for new, old in zip(swapped, setting.subjects, strict=True)):
+        unstreamed = {each: found for each, file in setting.streams.items() if (found := self._unstreamed(file, each))}
+        if not unstreamed and all(new is old for new, old in zip(swapped, setting.subjects, strict=True)):
             raise PolykilnError(f"{self._file}: no report names a source that is still there. Give --source FILE.")
-        placements = (*swapped, *world.placements[len(swapped) :])
-        is_lone = setting.files == (self._file,)
+        placements = (*swapped, *itertools.chain(*unstreamed.values()), *world.placements[len(swapped) :])
+        is_lone = self._file in (*setting.files, *setting.streams.values())
         first = placements[0]
         key = (
             (id(first.scene), id(world.environment), first.clip, first.world_from_asset.tobytes()) if is_lone else None
         )
         if key and self._source and self._source[0] == key:
             return self._source
-        return key, replace(world, placements=placements)
+        instances = tuple(each for each in world.instances if each not in unstreamed)
+        return key, replace(world, placements=placements, instances=instances)
 
-    def _swapped(self, file: Path, placement: Placement) -> Placement:
+    def _source_of(self, file: Path) -> tuple[Scene, F64_2D] | None:
+        """With the matrix that puts it where the asset is."""
         self._shelf.stamps |= stamps_of([report_of(file)])
         source = source_of(file, self._options.source)
         if source.path is None:
+            return None
+        return self._shelf.model(source.path, source.up or self._options.up, source.unit), source.asset_from_source
+
+    def _unstreamed(self, file: Path, stream: Instances) -> list[Placement]:
+        assert isinstance(stream.arrangement, Listed)
+        if (found := self._source_of(file)) is None:
+            return []
+        scene, asset_from_source = found
+        return [Placement(scene, each @ asset_from_source, level=0) for each in stream.arrangement.world_from_models]
+
+    def _swapped(self, file: Path, placement: Placement) -> Placement:
+        if (found := self._source_of(file)) is None:
             return placement
-        scene = self._shelf.model(source.path, source.up or self._options.up, source.unit)
+        scene, asset_from_source = found
         names = clip_names(scene)
         playing = None if placement.clip is None else clip_names(placement.scene)[placement.clip]
         return Placement(
             scene,
-            placement.world_from_asset @ source.asset_from_source,
+            placement.world_from_asset @ asset_from_source,
             clip=names.index(playing) if playing in names else None,
             clip_offset_seconds=placement.clip_offset_seconds,
             level=0,

@@ -1,6 +1,7 @@
 """From a model or a scene file, and the flags, to what the renderer draws."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from polykiln.core.scene import Scene
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.model_names import is_scene_file
 from polykiln.pipeline.viewing.arranging import arranged
-from polykiln.pipeline.viewing.copies import budgets_of, crowd_of, instances_of, streamed_assets
+from polykiln.pipeline.viewing.copies import blends, budgets_of, crowd_of, instances_of, streamed_assets
 from polykiln.pipeline.viewing.description import AssetTable, Description, LampTable, LayerTable, SunTable, matrix_of
 from polykiln.pipeline.viewing.models import (
     as_cages,
@@ -28,7 +29,7 @@ from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOpti
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.camera_paths import CameraPath
 from polykiln.runtime.framing import Framing, direction_of
-from polykiln.runtime.world import UV_MODES, Crowd, Decal, Lamp, Placement, Sun, View, World
+from polykiln.runtime.world import UV_MODES, Crowd, Decal, Instances, Lamp, Placement, Sun, View, World
 
 _SPOT_CONE_DEG = 45.0
 
@@ -38,6 +39,7 @@ class Setting:
     world: World
     subjects: tuple[Placement, ...]  # all placements but the ground
     files: tuple[Path, ...]  # of the subjects
+    streams: Mapping[Instances, Path]  # the assets that are streams, which are among the instances
     path: CameraPath | None  # None where the camera is to frame the subjects
     framing: Framing
     warnings: tuple[str, ...]
@@ -57,8 +59,9 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     assets = tuple(each for each in described.assets if not is_stream(each.file))
     fields = [(each, *arranged(each, shelf)) for each in described.instances]
     throngs = [(each, *arranged(each, shelf)) for each in described.crowds]
-    instances = streamed_assets([each for each in described.assets if is_stream(each.file)], options, shelf)
-    instances += [instances_of(table, arrangement, options, shelf) for table, arrangement, _ in fields]
+    streamed = [each for each in described.assets if is_stream(each.file)]
+    streams = streamed_assets(streamed, options, shelf)
+    instances = [*streams, *(instances_of(table, arrangement, options, shelf) for table, arrangement, _ in fields)]
     crowds = tuple(crowd_of(table, arrangement, options, shelf) for table, arrangement, _ in throngs)
     subjects = placements_of(assets, options, shelf, crowds)
     panorama = options.environment or described.environment.file
@@ -86,7 +89,8 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     scenes |= {path: subject.scene for path, subject in zip(files, subjects, strict=True)}
     warnings = tuple(f"{path}: {warning}" for path, scene in scenes.items() for warning in scene.warnings)
     warnings += tuple(dict.fromkeys(warning for _, _, own in (*fields, *throngs) for warning in own))
-    return Setting(world, subjects, files, CameraPath(views) if views else None, framing, warnings)
+    warnings += tuple(blends([*streamed, *described.instances, *described.crowds], shelf))
+    return Setting(world, subjects, files, streams, CameraPath(views) if views else None, framing, warnings)
 
 
 def placements_of(

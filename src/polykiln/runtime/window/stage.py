@@ -1,7 +1,9 @@
 """A show on the GPU. Its pictures are drawn again only when they would differ."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from polykiln.core.clusters import ClusteredModel
 from polykiln.gpu.context import Gpu
 from polykiln.runtime.renderer import Renderer, Statistics
 from polykiln.runtime.window.controls import menus
@@ -45,9 +47,17 @@ class Stage:
         if show.source:
             self.source = kept.get(show.source) or Picture(gpu, show.source, size)
         renderer = self.asset.renderer
-        levels = [len(herd.levels) for herd in renderer.populace.herds.herds] if renderer.populace else []
+        levels = [_level_count(herd.levels) for herd in renderer.populace.herds.herds] if renderer.populace else []
         self.menus = menus(max([renderer.cast.most_levels, *levels]), show.clips)
         self.clip_seconds = renderer.duration
 
+    def is_streaming(self, *, with_source: bool) -> bool:
+        return self.asset.is_streaming or bool(with_source and self.source and self.source.is_streaming)
+
     def framing_view(self, aspect: float) -> View:
         return self.show.framing.view_of(self.asset.renderer.outline(self.show.subjects), aspect)
+
+
+def _level_count(levels: Sequence[ClusteredModel]) -> int:
+    """A stream's levels are the depths of its hierarchy."""
+    return int(levels[0].hierarchy.depths.max()) + 1 if levels[0].is_on_disk else len(levels)

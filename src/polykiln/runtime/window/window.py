@@ -77,7 +77,7 @@ class Window:
         except PolykilnError as error:
             self._tell(str(error))
         self._warn()
-        if self._stage.asset.is_streaming:
+        if self._stage.is_streaming(with_source=self._controls.is_wiping):
             self._wake()
         if self._was_loading != self._feed.is_loading:
             self._was_loading = self._feed.is_loading
@@ -137,7 +137,7 @@ class Window:
         duration = self._path_seconds() or stage.clip_seconds
         self._panel.draw(controls, stage, duration, self._trouble, is_loading=self._was_loading)
         self._frames_to_settle -= 1
-        if moves or stage.asset.is_streaming or self._frames_to_settle > 0:
+        if moves or stage.is_streaming(with_source=controls.is_wiping) or self._frames_to_settle > 0:
             self._canvas.request_draw()
 
     def _on_key(self, event: Event) -> None:

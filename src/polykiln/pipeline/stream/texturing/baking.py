@@ -40,6 +40,9 @@ def with_baked_maps(
     """Materials keep their factors, which hold roughness, metal and glow exactly."""
     maps = _maps_for(mesh, options)
     size = side_for(options.texture_size or default_size(len(mesh.faces)))
+    if lacking := [name for name in options.maps or () if name not in maps]:
+        cause = "A stream bakes only normal, occlusion and, from vertex colours, color"
+        warnings.append(warning("ignored", f"{cause}. Not baked: {', '.join(lacking)}."))
     if not maps:
         return mesh, list(materials)
     with stages.running("unwrap"):

@@ -27,6 +27,7 @@ def textured(mesh: Mesh, materials: Sequence[Material], options: Options, stages
     warnings = list(_what_is_dropped([each for each, count in zip(materials, counts, strict=True) if count]))
     materials = [_shown(each, len(mesh.uv_sets) if count else 0) for each, count in zip(materials, counts, strict=True)]
     if images_of(materials):
+        warnings += _not_applied(options)
         with stages.running("encode"):
             mesh, materials = with_own_textures(mesh, materials, options, warnings)
     else:
@@ -40,6 +41,16 @@ def _shown(material: Material, uv_sets: int) -> Material:
     """Without what a stream does not hold, and the textures that no UVs lead to."""
     seen = with_textures(material, lambda _, texture: texture if texture.uv_set < uv_sets else None)
     return replace(seen, displacements=(), cage_map=None, extensions={})
+
+
+def _not_applied(options: Options) -> Iterator[str]:
+    flags = {
+        "--maps": options.maps,
+        "--texture-size without --shrink-textures": options.texture_size and not options.shrink_textures,
+    }
+    if given := [flag for flag, value in flags.items() if value]:
+        cause = "The source keeps its own textures, and nothing is baked"
+        yield warning("ignored", f"{cause}. Not applied: {', '.join(given)}.")
 
 
 def _what_is_dropped(materials: Sequence[Material]) -> Iterator[str]:
