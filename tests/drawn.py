@@ -4,17 +4,19 @@ import numpy as np
 import pytest
 from built_scenes import polygons
 
-from polykiln.core.material import Material
+from polykiln.core.material import Image, Material
 from polykiln.core.mesh import Attribute
 from polykiln.core.scene import Node, Scene
 from polykiln.gpu.context import shared_gpu
 from polykiln.gpu.passes import ComputePass, RenderPass
 from polykiln.runtime.renderer import Renderer
-from polykiln.runtime.world import Placement, Sun, View, World
+from polykiln.runtime.world import Decal, Placement, Sun, View, World
 
 SIZE = 96, 72
 NIGHT = {"sun": Sun(color=(0, 0, 0)), "environment": np.zeros((2, 4, 3), np.float32)}
 WHITE = Material()
+# lavapipe compiles the shading once for worlds with an image, and again for those with none. This gives any world one.
+AN_IMAGE = {"decals": (Decal(Image("clear", pixels=np.zeros((1, 1, 4), np.uint8)), np.eye(4)),)}
 
 
 def alone(mesh, material=WHITE):

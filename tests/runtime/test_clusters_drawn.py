@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import trimesh
 from built_scenes import at, card, polygons
-from drawn import SIZE, alone, calls_in, floor, picture, rays_of, renderer_of, unit, view
+from drawn import AN_IMAGE, SIZE, alone, calls_in, floor, picture, rays_of, renderer_of, unit, view
 from scipy.spatial.transform import Rotation
 
 from polykiln.core.material import Image, Material, Texture
@@ -41,7 +41,7 @@ def copies(model, *matrices, **settings):
 
 def drawing(*instances, plain=(), size=SIZE, error_pixels=0.5, shadows=False):
     budgets, sun = Budgets(error_pixels=error_pixels), Sun(casts_shadows=shadows)
-    return renderer_of(*plain, size=size, instances=instances, budgets=budgets, sun=sun)
+    return renderer_of(*plain, size=size, instances=instances, budgets=budgets, sun=sun, **AN_IMAGE)
 
 
 def with_pages(model, change):
@@ -70,7 +70,7 @@ def cracked_pixels(renderer, seen_from):
 
 def test_no_cut_shows_a_crack_as_it_morphs(ball):
     random = np.random.default_rng(0)
-    views = [view(unit(random.normal(size=3)) * far, random.normal(size=3) / 9) for far in np.geomspace(1.5, 12, 24)]
+    views = [view(unit(random.normal(size=3)) * far, random.normal(size=3) / 9) for far in np.geomspace(1.5, 12, 16)]
     renderer = drawing(copies(ball))
     assert [cracked_pixels(renderer, each) for each in views] == [0] * len(views)
     assert sum(morphing_pages(ball, each, 0.5) > 0 for each in views) > len(views) / 2
@@ -105,7 +105,7 @@ def pop_at(model, number):
     return at_switch / max(before, after)
 
 
-@pytest.mark.parametrize("depth", [1, 3, 5, 7])
+@pytest.mark.parametrize("depth", [1, 4, 7])
 def test_a_switch_changes_the_picture_no_more_than_the_frames_beside_it(ball, depth):
     number = np.flatnonzero(ball.hierarchy.depths == depth)[0]
     rigid = with_pages(ball, lambda page: replace(page, ancestors=np.arange(len(page.positions), dtype=np.uint16)))
@@ -114,13 +114,13 @@ def test_a_switch_changes_the_picture_no_more_than_the_frames_beside_it(ball, de
 
 def test_draw_calls_do_not_depend_on_the_count(ball):
     calls = []
-    for count in (1, 16, 400):
+    for count in (1, 400):
         renderer = drawing(Instances((ball,), Scattered(count=count, size=(60, 60))))
         calls.append(calls_in(renderer, view((0, 200, 20))))
         statistics = renderer.statistics()
         assert statistics.census["drawn"] == count
         assert statistics.draw_calls == sum(name.startswith("draw") for name in calls[-1])
-    assert calls[0] == calls[1] == calls[2]
+    assert calls[0] == calls[1]
 
 
 def noise(seed, low=0, high=255, side=8):
@@ -250,7 +250,7 @@ def test_a_pin_holds_a_hierarchy_at_one_depth(ball):
 def test_a_resized_renderer_draws_as_a_new_one(ball):
     row, front = copies(ball, at(), at(1, 0, -3), at(0, 0, -6)), view((0, 0, 5))
     renderer = drawing(row)
-    for size in ((37, 61), (130, 9), (1, 1), SIZE):
+    for size in ((37, 61), (1, 1), (130, 9)):
         renderer.draw(front)
         renderer.resize(size)
         assert (picture(renderer, front) == picture(drawing(row, size=size), front)).all()

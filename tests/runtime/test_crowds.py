@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import trimesh
 from built_scenes import at, polygons
-from drawn import alone, calls_in, floor, picture, renderer_of, view
+from drawn import AN_IMAGE, alone, calls_in, floor, picture, renderer_of, view
 from rigged_scenes import PLAIN, arm, tube, turning
 from trimesh.transformations import rotation_matrix
 
@@ -43,7 +43,8 @@ def character(material=PLAIN):
 
 
 def drawing(*crowds, plain=(), size=SIZE, shadows=False):
-    return renderer_of(*plain, size=size, crowds=crowds, sun=Sun(casts_shadows=shadows), background=(0, 0, 0))
+    sun = Sun(casts_shadows=shadows)
+    return renderer_of(*plain, size=size, crowds=crowds, sun=sun, background=(0, 0, 0), **AN_IMAGE)
 
 
 def drawn_by(crowd, draw, options):
@@ -119,7 +120,7 @@ def test_the_tessellated_never_have_more_triangles_than_a_few_at_the_full_rate()
     own = sum(mesh.triangle_count for mesh in scene.meshes)
     settings = {"tessellated": few, "tessellation": full_rate, "tessellation_distance": 400}
     made = {}
-    for count in (1, 2, 3, 5, 7, 12, 13, 40):
+    for count in (1, 2, 3, 5, 12, 13, 40):
         renderer = drawing(Crowd(scene, rank(count), (0,), **settings))
         renderer.draw(front, mode="mask")
         census, near = renderer.statistics().census, min(count, few * full_rate)

@@ -22,6 +22,7 @@ size = 12
 [[crowds]]
 file = "arm.glb"
 places = [[0, 0, 8], [3, 0, 8]]
+decals = ["mark.png"]
 tessellated = 1
 tessellation = 4
 tessellation_distance = 100
@@ -58,6 +59,7 @@ def test_a_stream_is_framed_and_drawn_like_its_source(capsys):
 
 def test_a_scene_reports_what_the_gpu_placed(capsys):
     saved(Path(), arm(shape=tube(8, 8)), "arm")
+    Image.new("RGB", (4, 4), "red").save("mark.png")
     Path("scene.toml").write_text(SCENE)
     result, mask = render(capsys, "scene.toml")
     assert result["instances"] == {"count": 11, "drawn": 11, "tessellated": 2, "rate": 2, "meshes": 0, "impostors": 0}
