@@ -121,7 +121,6 @@ def test_quads_far_origins_and_truncation_in_a_file_that_would_be_read_in_blocks
     [
         ({"triangles": 500}, "triangles"),
         ({"format": "fbx"}, "format"),
-        ({"report": True}, "report"),
         ({"preset": "mobile"}, "triangles.* The preset mobile sets it"),
     ],
 )
@@ -154,6 +153,16 @@ def test_the_command_the_cache_and_a_batch(tmp_path, capsys):
     assert "cluster" in json.loads(run(path, "two", "--json"))["cached"]
     assert [json.loads(run(path.parent, "all", "--json"))["built"] for _ in range(2)] == [1, 0]
     assert len({(tmp_path / folder / "ball.pkstream").read_bytes() for folder in ("one", "two", "all")}) == 1
+
+
+def test_a_batch_with_pages_builds_and_lists_its_streams(tmp_path, capsys):
+    (tmp_path / "in").mkdir()
+    save(tmp_path / "in" / "ball.ply", *blob(1))
+    flags = ["--as", "stream", "--maps", "none", "--no-cache", "--report", "--json"]
+    assert main.run(["build", str(tmp_path / "in"), "-o", str(tmp_path / "out"), *flags]) == 0
+    (report,) = json.loads(capsys.readouterr().out)["assets"]
+    assert (report["page"], report["warning_kinds"]) == (None, ["ignored"])
+    assert "ball" in (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
 
 
 def test_a_watched_recipe_is_built_again_with_no_preview(tmp_path):

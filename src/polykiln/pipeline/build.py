@@ -80,6 +80,7 @@ class Build:
         self._inputs = [*self._stamps, *(path for model in job.other_models for path in model.files())]
         self._models = [f"{job.name}.{each}" for each in (["pkstream"] if options.as_ == "stream" else options.formats)]
         check_output(job.folder, [*self._models, f"{job.name}.report.json"], self._inputs)
+        self._draws_page = options.report and options.as_ != "stream"
         for name in self._models:
             spare_foreign_model(job.folder / name, self._inputs)
         # With nothing to look up, a large source is not worth hashing.
@@ -120,7 +121,7 @@ class Build:
                     "asset", self._asset_key, compile_asset, is_worth_storing=lambda made: not made.had_device_trouble
                 )
             page = None
-            if job.options.report and not preview:
+            if self._draws_page and not preview:
                 from polykiln.pipeline.pages.build import draw_page
 
                 page = draw_page(job, asset, self._asset_key, stages, graph_for)
@@ -142,10 +143,12 @@ class Build:
 
     def _report(self, asset: Asset, stages: Stages, *, preview: bool) -> Report:
         warnings = list(asset.report["warnings"])
+        if self._job.options.report and not self._draws_page:
+            warnings.append(warning("ignored", "A stream has no page of pictures, but polykiln view shows it."))
         if stages.cache_fault:
             warnings.append(warning("machine", f"The cache could not be written: {stages.cache_fault.strerror}."))
         seconds = stages.seconds | {"total": time.perf_counter() - self._start}
-        has_page = self._job.options.report and not preview
+        has_page = self._draws_page and not preview
         report = {
             "version": REPORT_VERSION,
             "polykiln": __version__,

@@ -40,10 +40,9 @@ _STREAM_GROUPS = ("Placement", "Libraries", "Running")
 _STREAM_OPTIONS = (
     *("as_", "preset", "target", "crease_angle", "combine", "merge", "static", "without", "keep_hidden"),
     *("subdivide", "displacement_map", "displacement_scale", "displacement_midpoint", "metallic", "roughness", "unlit"),
-    *("maps", "texture_size", "shrink_textures", "texel_distribution", "occlusion_rays"),
+    *("maps", "texture_size", "shrink_textures", "texel_distribution", "occlusion_rays", "report"),
 )
 _WHY_NOT_STREAMED = "a stream is one file of one still model, with every level of detail and no budget"
-_WHY_NO_PAGE = "a stream has no page of pictures, but polykiln view shows it"
 
 
 class NotStreamable(PolykilnError):
@@ -55,9 +54,9 @@ class NotStreamable(PolykilnError):
 def refuse_what_cannot_be_streamed(options: Any) -> None:
     for each in fields(options):
         is_taken = each.name in _STREAM_OPTIONS or each.metadata["declaration"].group in _STREAM_GROUPS
-        if (each.name == "report" or not is_taken) and getattr(options, each.name) != each.default:
-            reason = _WHY_NO_PAGE if each.name == "report" else _WHY_NOT_STREAMED
-            error = NotStreamable(f"--as stream cannot take --{each.name.replace('_', '-')}: {reason}. Drop one.")
+        if not is_taken and getattr(options, each.name) != each.default:
+            flag = f"--{each.name.replace('_', '-')}"
+            error = NotStreamable(f"--as stream cannot take {flag}: {_WHY_NOT_STREAMED}. Drop one.")
             error.option = each.name
             raise error
 
