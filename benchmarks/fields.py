@@ -24,6 +24,7 @@ from polykiln.gpu.context import shared_gpu
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import load_setting
 from polykiln.pipeline.viewing.shelf import Shelf
+from polykiln.runtime.instancing.arrangements import Listed
 from polykiln.runtime.instancing.placing import Placer
 from polykiln.runtime.renderer import Renderer
 
@@ -31,6 +32,8 @@ RATE = 60
 WARM_UP_SECONDS = 1.0
 SIDE = 40
 LOOKS = 7
+# The standard pattern of four, across and down.
+SAMPLES = np.array([[3, 1], [7, 3], [1, 5], [5, 7]]) / 8
 
 
 def field_of(stream, budget):
@@ -79,14 +82,13 @@ def fly(world, path, size, frames, mode):
 
 
 def time_flight(setting, given, frames, targets):
-    looks, flown, pictures = np.linspace(0, frames - 1, LOOKS).astype(int), [], []
+    looks, flown = np.linspace(0, frames - 1, LOOKS).astype(int), []
     print_row("frame", "triangles", "CPU ms", "GPU ms")
     for number, (renderer, _, each, wall) in enumerate(fly(setting.world, setting.path, given.size, frames, "shaded")):
         flown.append((each, wall, renderer.populace.streamer.coarsening))
         if number in looks:
             passes = ", ".join(f"{name} {ms:.2f}" for name, ms in each.gpu_ms.items())
             print_row(number, each.triangles, each.cpu_ms, f"{passes}; {each.census}")
-            pictures += [renderer.pixels()] if given.pictures else []
     paging, memory = renderer.populace.streamer.statistics(), shared_gpu().memory()
     print(f"{renderer.populace.herds.instance_count:,} instances; {paging}")
     print("MB on the GPU:", {name: round(size / 1e6, 1) for name, size in memory.items()})
@@ -101,17 +103,21 @@ def time_flight(setting, given, frames, targets):
         near = max((each.census for each, *_ in flown), key=lambda it: min(it["tessellated"] / 50, it["meshes"] / 1000))
         targets.at_least("tessellated, in the near view", near["tessellated"], 50)
         targets.at_least("meshes, in that view", near["meshes"], 1000)
-    if given.pictures:
+    if given.pictures:  # afterwards, since reading a picture slows the next frame
+        pictures = []
+        for seconds in setting.path.start + np.linspace(0, setting.path.duration, LOOKS):
+            renderer.draw_settled(setting.path.view_at(seconds), seconds)
+            pictures.append(renderer.pixels())
         PIL.Image.fromarray(np.vstack(pictures)).save(given.pictures, quality=88)
 
 
 def ray_mask(rays, box, matrices, view, size):
-    """Whether each pixel's centre sees any copy of the source's own triangles."""
+    """The share of each pixel's samples that see any copy of the source's own triangles."""
     width, height = size
     focal, axes = height / 2 / np.tan(np.radians(view.field_of_view_deg) / 2), view.world_from_view
-    rows, columns = np.indices((height, width)) + 0.5
+    rows, columns = np.indices((height, width))[..., None] + SAMPLES.T[::-1, None, None]
     directions = np.stack([columns - width / 2, height / 2 - rows, np.full(rows.shape, -focal)], -1) @ axes.T
-    mask, corners = np.zeros((height, width), bool), np.array(list(itertools.product(*box.T)))
+    mask, corners = np.zeros(rows.shape, bool), np.array(list(itertools.product(*box.T)))
     for matrix in matrices:
         x, y, z = ((corners @ matrix[:3, :3].T + matrix[:3, 3] - view.position) @ axes).T
         if z.min() >= 0:
@@ -122,27 +128,42 @@ def ray_mask(rays, box, matrices, view, size):
         if untried.any():
             ways = directions[window][untried] @ inverse[:3, :3].T / focal
             mask[window][untried] = rays.occluded(np.broadcast_to(inverse[:3] @ [*view.position, 1], ways.shape), ways)
-    return mask
+    return mask.mean(axis=2)
 
 
 def check_silhouettes(setting, given, frames, targets):
-    """On a second flight, with no ground. The first look is a quarter of a second after the cold start."""
-    world, looks = replace(setting.world, placements=()), np.linspace(frames // 48, frames - 1, 2 * LOOKS).astype(int)
-    flight = enumerate(fly(world, setting.path, given.size, frames, "mask"))
-    masks = [(view, renderer.pixels()[:, :, 0] / 255) for number, (renderer, view, *_) in flight if number in looks]
-    source = read_scene(given.source)
+    """On further flights with no ground: over the field, and with only the copy that the camera starts on.
+
+    Covered pixels count by their distance to one that the other mask covers, and empty ones likewise. So where two
+    copies all but touch, a gap of one pixel that closes counts by its distance to the next gap.
+    """
+    source, [field] = read_scene(given.source), setting.world.instances
     [mesh] = source.meshes
     rays = RayScene(mesh.positions, mesh.corners.reshape(-1, 3))
-    matrices = Placer(world.instances[0].arrangement, source.origin).placed().world_from_models
-    box, worst = np.array([mesh.positions.min(axis=0), mesh.positions.max(axis=0)]), 0.0
-    print_row("frame", "outline", "over 1 pixel", "over 2", "worst")
-    for number, (view, mask) in zip(looks, masks, strict=True):
-        true = ray_mask(rays, box, matrices, view, given.size)
-        distances = silhouette_pixels(true, mask)
-        outline = np.count_nonzero(true & ~ndimage.binary_erosion(true, border_value=1))
-        print_row(int(number), outline, int((distances > 1).sum()), int((distances > 2).sum()), distances.max())
-        worst = max(worst, distances.max())
-    targets.at_most("greatest silhouette error, in pixels", worst, 2)
+    box = np.array([mesh.positions.min(axis=0), mesh.positions.max(axis=0)])
+    places = Placer(field.arrangement, np.zeros(3)).placed().world_from_models
+    first = np.linalg.norm(places[:, :3, 3] - setting.path.view_at(0).target, axis=1).argmin()
+    # The first look is a quarter of a second after the cold start.
+    looks = np.linspace(frames // 48, frames - 1, LOOKS).astype(int)
+    for name, arrangement in (("one copy", Listed(places[first][None])), ("the field", field.arrangement)):
+        world = replace(setting.world, placements=(), instances=(replace(field, arrangement=arrangement),))
+        flight = enumerate(fly(world, setting.path, given.size, frames, "mask"))
+        masks = [(view, renderer.pixels()[:, :, 0] / 255) for at, (renderer, view, *_) in flight if at in looks]
+        matrices, rows = Placer(arrangement, source.origin).placed().world_from_models, []
+        print_row(name, "outline", "over 1 pixel", "over 2", "worst covered", "worst empty")
+        for number, (view, mask) in zip(looks, masks, strict=True):
+            true = ray_mask(rays, box, matrices, view, given.size)
+            distances, is_set = silhouette_pixels(true, mask), true > 0.6
+            covered = max(_farthest(is_set, mask > 0.6), _farthest(mask > 0.6, is_set))
+            empty = max(_farthest(~is_set, mask <= 0.6), _farthest(mask <= 0.6, ~is_set))
+            outline = np.count_nonzero(is_set & ~ndimage.binary_erosion(is_set, border_value=1))
+            rows.append((outline, int((distances > 1).sum()), int((distances > 2).sum()), covered, empty))
+            print_row(int(number), *rows[-1])
+        targets.at_most(f"greatest silhouette error of {name}, in pixels", np.array(rows)[:, 3:].max(), 2)
+
+
+def _farthest(own, other):
+    return float(ndimage.distance_transform_edt(~other)[own].max(initial=0))
 
 
 def main():

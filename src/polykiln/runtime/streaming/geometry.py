@@ -21,8 +21,8 @@ STATUS_WORDS = 16
 _ALIGNMENT = 4
 # Of the adapter's largest buffer, what is left for those who reserve later.
 _SHARE_LEFT = 1 / 8
-# An address is a signed 32-bit number of words.
-_MOST_WORDS = (1 << 31) - 1
+# The passes keep two flags above an address.
+_MOST_WORDS = (1 << 30) - 1
 # A root may be a dozen triangles, which is no likeness to show while pages are late. So each model's coarsest pages are
 # always asked for: up to 256 KB, within a share of the pool for all models together.
 _LIKENESS_WORDS, _LIKENESS_SHARE, _ALWAYS = 1 << 16, 1 / 32, np.float32(1e30)

@@ -101,17 +101,18 @@ fn morphed_color(page: u32, vertex: u32, morph: f32) -> vec4f {
     return mix(unpack_color(indices[attribute_address(page, vertex, HAS_COLORS)]), later, morph);
 }
 
-// `pose` is the address of the first joint's matrix.
+// `pose` is the address of the first joint's matrix. Weights come by falling size.
 fn skin_of(page: u32, vertex: u32, pose: u32) -> mat3x4f {
     let at = attribute_address(page, vertex, HAS_JOINTS);
     let weights = vec4f(unpack2x16unorm(indices[at + 2u]), unpack2x16unorm(indices[at + 3u]));
     let joints = (vec2u(indices[at], indices[at + 1u]).xxyy >> vec4u(0u, 16u, 0u, 16u)) & vec4u(0xffffu);
     let shares = weights / dot(weights, vec4f(1.0));
-    var blend = mat3x4f();
-    for (var influence = 0u; influence < 4u; influence++) {
-        if shares[influence] > 0.0 {
-            blend += shares[influence] * matrix_at(pose + 12u * joints[influence]);
-        }
+    var blend = shares.x * matrix_at(pose + 12u * joints.x);
+    if shares.y > 0.0 {
+        blend += shares.y * matrix_at(pose + 12u * joints.y);
+    }
+    if shares.z > 0.0 {
+        blend += shares.z * matrix_at(pose + 12u * joints.z) + shares.w * matrix_at(pose + 12u * joints.w);
     }
     return blend;
 }

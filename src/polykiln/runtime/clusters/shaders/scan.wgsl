@@ -21,6 +21,10 @@ const NARROW = 2;
 const GUARD_PIXELS = 16384.0;
 const SHADOW_SLOPE_BIAS = 1.5;
 
+// In a run's address, once any of its triangles has been the nearest at some sample. Only those runs are named.
+const HAS_WON = 1u << 30u;
+var<private> has_won: bool;
+
 // A triangle in a picture.
 struct Projected {
     clip: mat3x4f,
@@ -42,9 +46,13 @@ fn sample_count(eye: u32) -> u32 {
 fn plot(task: Task, triangle: u32, pixel: vec2u, sample: u32, nearness: f32) {
     let at = select(shadow_index(task.eye - 1u, pixel), canvas_index(pixel, sample), task.eye == VIEW);
     let bits = bitcast<u32>(clamp(nearness, 1e-30, 1.0));
+    let held = atomicLoad(&canvas[at]);
     if turn.is_naming == 0u {
-        atomicMax(&canvas[at], bits);
-    } else if atomicLoad(&canvas[at]) == bits {
+        if bits > held {
+            atomicMax(&canvas[at], bits);
+            has_won = true;
+        }
+    } else if held == bits {
         textureStore(scanned, pixel, sample, vec4u(task.record, triangle, 0u, 0u));
     }
 }
@@ -70,19 +78,17 @@ fn projected(record: Record, triangle: Triangle, morph: f32, eye: u32) -> Projec
     let clip_from_world = clip_from_world_of(eye);
     let size = vec2f(size_of(eye));
     var seen = Projected(mat3x4f(), vec3i(), vec3i(), true);
+    // One piece of code places every corner, or it might round differently for two triangles that share one. Values are
+    // shifted along, since an index that varies would put them in slow memory.
+    var vertices = triangle.vertices;
     for (var corner = 0u; corner < 3u; corner++) {
-        let position = position_in_model(record, triangle.page, triangle.vertices[corner], morph);
-        var point = vec4f(point_by(record.world_from_mesh, position), 1.0) * clip_from_world;
+        var point = vec4f(point_by(record.world_from_mesh, position_in_model(record, triangle.page, vertices.x, morph)), 1.0) * clip_from_world;
         let pixel = (point.xy / point.w * vec2f(0.5, -0.5) + 0.5) * size;
-        if point.w >= point.z && all(abs(pixel) < vec2f(GUARD_PIXELS)) {
-            let snapped = round(pixel * SUBPIXELS);
-            seen.xs[corner] = i32(snapped.x);
-            seen.ys[corner] = i32(snapped.y);
-            point = vec4f((snapped / (SUBPIXELS * size) - 0.5) * vec2f(2.0, -2.0) * point.w, point.zw);
-        } else {
-            seen.is_placed = false;
-        }
-        seen.clip[corner] = point;
+        let snapped = round(pixel * SUBPIXELS);
+        let is_placed = point.w >= point.z && all(abs(pixel) < vec2f(GUARD_PIXELS));
+        point = select(point, vec4f((snapped / (SUBPIXELS * size) - 0.5) * vec2f(2.0, -2.0) * point.w, point.zw), is_placed);
+        seen = Projected(mat3x4f(seen.clip[1], seen.clip[2], point), vec3i(seen.xs.yz, i32(snapped.x)), vec3i(seen.ys.yz, i32(snapped.y)), seen.is_placed && is_placed);
+        vertices = vertices.yzx;
     }
     return seen;
 }
@@ -176,13 +182,18 @@ fn scan(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) group
     for (var number = start + at.x / RUN_TRIANGLES; number < end; number += GROUP_SIZE / RUN_TRIANGLES * groups.x) {
         let entry = entry_of(list, number);
         let task = task_of(entry.x);
-        if lane >= task.size {
+        if lane >= task.size || (turn.is_naming == 1u && (entry.y & HAS_WON) == 0u) {
             continue;
         }
-        if HAS_CROWDS && entry.y >= IMPOSTOR_ROWS {
-            scan_impostor(task, entry.y - IMPOSTOR_ROWS + lane);
+        has_won = false;
+        let address = entry.y & ~HAS_WON;
+        if HAS_CROWDS && address >= IMPOSTOR_ROWS {
+            scan_impostor(task, address - IMPOSTOR_ROWS + lane);
         } else {
-            scan_triangle(task, entry.y + TRIANGLE_WORDS * lane);
+            scan_triangle(task, address + TRIANGLE_WORDS * lane);
+        }
+        if has_won && task.eye == VIEW {
+            lists[cut.lists[list].x + number].y = address | HAS_WON;
         }
     }
 }
