@@ -52,7 +52,7 @@ def drawn_by(crowd, draw, options):
 
 
 def one_by_one(crowd, seconds, **settings):
-    placed = Placer(crowd.arrangement, crowd.scene.origin).placed(seconds)
+    placed = Placer(crowd.arrangement, np.zeros(3)).placed(seconds)
     offsets = random_share(placed.seeds, LOOK_DRAWS["DRAW_PHASE"]) + (placed.paces - 1) * seconds
     return [
         Placement(crowd.scene, matrix, crowd.clips[clip], offset, **settings)
@@ -74,7 +74,7 @@ NEAR, FAR = view((2, 3, 14), (0, 1, 0)), view((3, 4, 22), (0, 1, 0))
 
 @pytest.mark.parametrize("way", WAYS)
 def test_a_character_has_its_own_clips_pose_however_it_is_drawn(way):
-    crowd = Crowd(character(), FOUR, (0, 1), **WAYS[way])
+    crowd = Crowd(replace(character(), origin=np.array([0.2, -0.2, 0.5])), FOUR, (0, 1), **WAYS[way])
     assert set(drawn_by(crowd, "DRAW_CLIP", crowd.clips)) == {0, 1}
     smoothing = {"smoothing": "pn", "tessellation": 2} if way == "tessellated" else {}
     renderer, plain = drawing(crowd), drawing(plain=one_by_one(crowd, 0, **smoothing))
@@ -170,6 +170,18 @@ def test_each_wears_the_tint_and_the_skin_that_it_draws(way):
     renderer = drawing(crowd)
     assert overlap(picture(renderer, FAR), picture(drawing(plain=plain), FAR)) > 0.7
     assert renderer.statistics().census[way] == 4
+
+
+def test_an_impostor_keeps_its_cut_outs():
+    """The clear half of its texture leaves one side of the arm and of the ball."""
+    halved = Texture(Image("halved", pixels=np.uint8([[[255, 255, 255, 0]] * 32 + [[255] * 4] * 32])))
+    scene = character(replace(PLAIN, base_color_texture=halved, alpha_mode="mask", double_sided=True))
+    crowd = Crowd(scene, FOUR, (0, 1), **WAYS["impostors"])
+    renderer, expected = drawing(crowd), picture(drawing(plain=one_by_one(crowd, 0)), FAR, "mask")
+    mask = picture(renderer, FAR, "mask")
+    assert mask.sum() == pytest.approx(expected.sum(), rel=0.15)
+    assert overlap(mask, expected) > 0.65
+    assert renderer.statistics().census["impostors"] == 4
 
 
 def test_decals_ride_on_a_character_however_it_is_drawn():

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from polykiln.core.arrays import F32_2D, F32_3D, I32_2D, U32_1D, U32_2D, Array
+from polykiln.core.arrays import F32_2D, F32_3D, I32_2D, U8_3D, U32_1D, U32_2D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map
@@ -19,6 +19,7 @@ from polykiln.runtime.crowds.layouts import (
     PAGE_BITS,
 )
 from polykiln.runtime.crowds.levels import page_clusters
+from polykiln.runtime.crowds.stencils import stencils_of
 
 # At 32 pixels, a limb moves about a pixel in one such step. Long clips and many get fewer.
 _STEPS_PER_SECOND, _MOST_BYTES = 20, 32_000_000
@@ -45,12 +46,12 @@ def impostor_texels(figure: Figure) -> list[U32_2D]:
     ).astype(np.uint32)
     wanted = sum(reel.seconds for reel in figure.reels) * _STEPS_PER_SECOND
     rate = _STEPS_PER_SECOND * min(_MOST_BYTES / (4 * IMPOSTOR_POSE_WORDS * max(wanted, 1)), 1)
-    axes = _view_axes()
+    axes, stencils = _view_axes(), stencils_of(body, figure.materials)
 
     def picture(pose: Array) -> U32_1D:
         texels = np.zeros(IMPOSTOR_POSE_WORDS, np.uint32)
         points = ((body.posed(pose) - figure.sphere[:3]) / figure.sphere[3]).astype(np.float32)
-        _picture(points, body.triangles, names, axes, np.empty_like(points), texels)
+        _picture(points, body.triangles, names, stencils, axes, np.empty_like(points), texels)
         return texels
 
     return [np.stack(parallel_map(picture, _middles(reel, rate))) for reel in figure.reels]
@@ -75,7 +76,9 @@ def _view_axes() -> F32_3D:
 
 
 @kernel
-def _picture(points: F32_2D, triangles: I32_2D, names: U32_1D, views: F32_3D, seen: F32_2D, texels: U32_1D) -> None:
+def _picture(
+    points: F32_2D, triangles: I32_2D, names: U32_1D, stencils: U8_3D, views: F32_3D, seen: F32_2D, texels: U32_1D
+) -> None:
     """`points` lie in the unit ball."""
     for view in range(len(views)):
         for vertex in range(len(points)):
@@ -86,7 +89,7 @@ def _picture(points: F32_2D, triangles: I32_2D, names: U32_1D, views: F32_3D, se
                 seen[vertex, axis] = (along + 1) / 2 * (2**HEIGHT_BITS if axis == 2 else IMPOSTOR_SIDE)
         for triangle in range(len(triangles)):
             a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
-            _fill(seen, a, b, c, names[triangle], texels, view * IMPOSTOR_SIDE**2)
+            _fill(seen, a, b, c, names[triangle], stencils[triangle], texels, view * IMPOSTOR_SIDE**2)
 
 
 @inline
@@ -102,16 +105,17 @@ def _span(seen: F32_2D, a: int, b: int, c: int, axis: int) -> tuple[int, int]:
 
 
 @inline
-def _fill(seen: F32_2D, a: int, b: int, c: int, name: int, texels: U32_1D, first: int) -> None:
+def _fill(seen: F32_2D, a: int, b: int, c: int, name: int, stencil: Array, texels: U32_1D, first: int) -> None:
     area = _side(seen, a, b, seen[c, 0], seen[c, 1])
     if not abs(area) > 0:
         return
+    cells = 0.999 * len(stencil)
     (left, right), (bottom, top) = _span(seen, a, b, c, 0), _span(seen, a, b, c, 1)
     for row in range(bottom, top):
         for column in range(left, right):
             x, y = column + 0.5, row + 0.5
             on_a, on_b = _side(seen, b, c, x, y) / area, _side(seen, c, a, x, y) / area
-            if min(on_a, on_b, 1 - on_a - on_b) >= -1e-6:
+            if min(on_a, on_b, 1 - on_a - on_b) >= -1e-6 and stencil[int(on_a * cells), int(on_b * cells)]:
                 height = on_a * seen[a, 2] + on_b * seen[b, 2] + (1 - on_a - on_b) * seen[c, 2]
                 word = min(max(int(height), 1), 2**HEIGHT_BITS - 1) << 32 - HEIGHT_BITS | name
                 at = first + row * IMPOSTOR_SIDE + column
