@@ -1,7 +1,7 @@
 import os
 import re
 import time
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -200,3 +200,9 @@ def test_glass_among_copies_gets_a_warning():
     assert not setting_of(f"[[assets]]\n{glass}{BALLS}{AREA}").warnings
     (warning,) = setting_of(f"[[instances]]\n{glass}{AREA}[[crowds]]\n{glass}{AREA}").warnings
     assert "glass.glb: " in warning and "cut-out" in warning
+
+
+def test_copies_alone_have_nothing_to_wipe_against():
+    Path("scene.toml").write_text(BALLS + AREA)
+    with pytest.raises(PolykilnError, match="have a source to wipe against"):
+        LiveFiles(Path("scene.toml"), replace(parse_viewing_options({}), source=Path("ball.glb")), Observer()).load()

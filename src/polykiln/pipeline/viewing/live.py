@@ -97,6 +97,8 @@ class LiveFiles:
 
     def _source_world(self, setting: Setting) -> tuple[object, World]:
         """Each asset that has a source gives way to it. Large sources are slow to upload, so an equal one is reused."""
+        if not (setting.subjects or setting.streams):
+            raise PolykilnError(f"{self._file}: only [[assets]] have a source to wipe against, and it has none.")
         world, swapped = setting.world, list(map(self._swapped, setting.files, setting.subjects))
         unstreamed = {each: found for each, file in setting.streams.items() if (found := self._unstreamed(file, each))}
         if not unstreamed and all(new is old for new, old in zip(swapped, setting.subjects, strict=True)):
