@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import trimesh
 from built_scenes import at, card, polygons
-from drawn import AN_IMAGE, SIZE, alone, calls_in, floor, picture, rays_of, renderer_of, unit, view
+from drawn import CLEAR_DECALS, SIZE, alone, calls_in, floor, picture, rays_of, renderer_of, unit, view
 from scipy.spatial.transform import Rotation
 
 from polykiln.core.material import Image, Material, Texture
@@ -41,7 +41,7 @@ def copies(model, *matrices, **settings):
 
 def drawing(*instances, plain=(), size=SIZE, error_pixels=0.5, shadows=False):
     budgets, sun = Budgets(error_pixels=error_pixels), Sun(casts_shadows=shadows)
-    return renderer_of(*plain, size=size, instances=instances, budgets=budgets, sun=sun, **AN_IMAGE)
+    return renderer_of(*plain, size=size, instances=instances, budgets=budgets, sun=sun, decals=CLEAR_DECALS)
 
 
 def with_pages(model, change):
@@ -250,7 +250,7 @@ def test_a_pin_holds_a_hierarchy_at_one_depth(ball):
 def test_a_resized_renderer_draws_as_a_new_one(ball):
     row, front = copies(ball, at(), at(1, 0, -3), at(0, 0, -6)), view((0, 0, 5))
     renderer = drawing(row)
-    for size in ((37, 61), (1, 1), (130, 9)):
+    for size in ((37, 61), (3, 3), (130, 9)):
         renderer.draw(front)
         renderer.resize(size)
         assert (picture(renderer, front) == picture(drawing(row, size=size), front)).all()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import trimesh
 from built_scenes import at, polygons
-from drawn import AN_IMAGE, alone, calls_in, floor, picture, renderer_of, view
+from drawn import CLEAR_DECALS, alone, calls_in, floor, picture, renderer_of, view
 from rigged_scenes import PLAIN, arm, tube, turning
 from trimesh.transformations import rotation_matrix
 
@@ -21,8 +21,10 @@ from polykiln.runtime.world import Crowd, Placement, Sun
 
 pytestmark = pytest.mark.usefixtures("one_studio")
 
-SIZE = 128, 96
+SIZE = 126, 96
 FLAT = replace(PLAIN, unlit=True)
+# With it, every crowd here takes the shaders of one that has cut-outs.
+UNWORN = replace(PLAIN, alpha_mode="mask")
 # How a character comes to be drawn in each way, and what then counts it.
 WAYS = {
     "meshes": {"tessellated": 0, "level": 0},
@@ -39,12 +41,12 @@ def character(material=PLAIN):
     shape = trimesh.creation.icosphere(1, 0.35)
     ball = polygons(shape.vertices, shape.faces, uv_sets=(Attribute(np.float32(shape.vertices[:, :2])),))
     nodes = *scene.nodes, Node("ball", 1, at(0.5, 0.9, scale=(-1, 1, 1)), mesh=1)
-    return replace(scene, nodes=nodes, meshes=(*scene.meshes, ball), materials=(material,))
+    return replace(scene, nodes=nodes, meshes=(*scene.meshes, ball), materials=(material, UNWORN))
 
 
 def drawing(*crowds, plain=(), size=SIZE, shadows=False):
     sun = Sun(casts_shadows=shadows)
-    return renderer_of(*plain, size=size, crowds=crowds, sun=sun, background=(0, 0, 0), **AN_IMAGE)
+    return renderer_of(*plain, size=size, crowds=crowds, sun=sun, background=(0, 0, 0), decals=CLEAR_DECALS)
 
 
 def drawn_by(crowd, draw, options):

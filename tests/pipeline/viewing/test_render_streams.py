@@ -1,6 +1,7 @@
 """`polykiln render` of a stream, and of a scene that the GPU places."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 from rigged_scenes import arm, saved, tube
 
 from polykiln.cli.main import run
+from polykiln.core.material import Material
 
 pytestmark = pytest.mark.usefixtures("one_studio")
 
@@ -22,7 +24,7 @@ size = 12
 [[crowds]]
 file = "arm.glb"
 places = [[0, 0, 8], [3, 0, 8]]
-decals = ["mark.png"]
+decals = ["red.png", "blue.png"]
 tessellated = 1
 tessellation = 4
 tessellation_distance = 100
@@ -45,7 +47,7 @@ def _beside_a_stream(tmp_path, monkeypatch, capsys):
 
 
 def render(capsys, file, *words):
-    assert run(["render", file, "-o", "out.png", "--size", "64x48", "--mode", "mask", *words, "--json"]) == 0
+    assert run(["render", file, "-o", "out.png", "--size", "60x48", "--mode", "mask", *words, "--json"]) == 0
     return json.loads(capsys.readouterr().out), np.array(Image.open("out.png"), int)
 
 
@@ -58,8 +60,9 @@ def test_a_stream_is_framed_and_drawn_like_its_source(capsys):
 
 
 def test_a_scene_reports_what_the_gpu_placed(capsys):
-    saved(Path(), arm(shape=tube(8, 8)), "arm")
-    Image.new("RGB", (4, 4), "red").save("mark.png")
+    saved(Path(), replace(arm(shape=tube(8, 8)), materials=(Material(alpha_mode="mask"),)), "arm")
+    for color in ("red", "blue"):
+        Image.new("RGB", (4, 4), color).save(f"{color}.png")
     Path("scene.toml").write_text(SCENE)
     result, mask = render(capsys, "scene.toml")
     assert result["instances"] == {"count": 11, "drawn": 11, "tessellated": 2, "rate": 2, "meshes": 0, "impostors": 0}
