@@ -23,7 +23,7 @@ def list_rooms(herds: Sequence[Herd], most_bytes: int) -> Array:
     pages, clusters, runs, root_runs = counts @ np.array([_most_of(herd) for herd in herds])
     instances, eyes = counts.sum(), 1 + MOST_CASCADES
     for name, least, most in (
-        ("page_list", 3 * instances, eyes * pages),
+        ("page_list", instances, eyes * pages),
         ("view_runs", 2 * root_runs, runs),
         ("shadow_runs", 2 * root_runs, MOST_CASCADES * runs),
         ("late_instances", instances, instances),

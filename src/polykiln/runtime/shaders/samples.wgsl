@@ -13,7 +13,7 @@ fn fragment_at(pixel: vec2u, sample: u32) -> vec2u {
         return scanned_fragment(pixel, sample);
     }
     let halves = textureLoad(visibility, pixel, sample);
-    return halves.xy | (halves.zw << vec2u(16u));
+    return select(vec2u(), halves.xy | (halves.zw << vec2u(16u)), textureLoad(depths, pixel, sample) > 0.0);
 }
 
 fn record_of(number: u32, triangle: u32) -> Record {

@@ -46,8 +46,7 @@ fn note_want(record: Record, page_number: u32, eye: u32, is_seen: bool) {
     }
 }
 
-fn open_page(task: Task, page_number: u32) {
-    let record = records[task.record];
+fn open_page(task: Task, record: Record, page_number: u32) {
     // A pose takes clusters out of their spheres.
     let is_posed = HAS_CROWDS && record.character != 0u;
     let bounds = sphere_by(record.world_from_mesh, pages[page_number].bounds);
@@ -80,6 +79,12 @@ fn open_page(task: Task, page_number: u32) {
     }
 }
 
+fn open_pages(task: Task, record: Record, first: u32) {
+    for (var page_number = first; page_number < first + task.size; page_number++) {
+        open_page(task, record, page_number);
+    }
+}
+
 @compute @workgroup_size(GROUP_SIZE)
 fn open(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
     clear_tallies(lane);
@@ -87,9 +92,7 @@ fn open(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) group
     for (var number = phase_start(PAGE_LIST) + at.x; number < end; number += GROUP_SIZE * groups.x) {
         let entry = entry_of(PAGE_LIST, number);
         let task = task_of(entry.x);
-        for (var page_number = entry.y; page_number < entry.y + task.size; page_number++) {
-            open_page(task, page_number);
-        }
+        open_pages(task, records[task.record], entry.y);
     }
     hand_in_tallies(lane);
 }

@@ -7,6 +7,8 @@ var<storage, read_write> records: array<Record>;
 
 // In pixels or texels. Anything smaller would cover a sample once in twenty times.
 const LEAST_DIAMETER = 0.125;
+// In pixels. What is smaller hides little and is often hidden, and a sample that loses costs less than one that wins.
+const LEAST_EARLY_DIAMETER = 24.0;
 
 fn level_of(herd: u32, sphere: vec4f) -> u32 {
     if herds[herd].pin != NO_PAGE {
@@ -54,7 +56,11 @@ fn list_pages(number: u32, record: Record, eye: u32, sphere: vec4f) {
         low = select(low, middle + 1u, matters);
         high = select(middle, high, matters);
     }
-    append(PAGE_LIST, number, eye, level.first_page, low, ENTRY_PAGES, 1u);
+    if low > ENTRY_PAGES {
+        append(PAGE_LIST, number, eye, level.first_page, low, ENTRY_PAGES, 1u);
+    } else {
+        open_pages(Task(number, eye, low), record, level.first_page);
+    }
 }
 
 fn herd_of(candidate: u32) -> u32 {
@@ -100,7 +106,8 @@ fn place_one(candidate: u32) {
     record.pinned_error = (*herd).pinned_error;
     let number = cut.first_record + atomicAdd(&counts[counter(RECORDS)], 1u);
     records[number] = record;
-    if (eyes & 1u) == 1u && is_hidden(sphere) && append(LATE_INSTANCES, number, VIEW, 0u, 1u, 1u, 0u) {
+    let is_late = (eyes & 1u) == 1u && (diameter_in(VIEW, sphere) < LEAST_EARLY_DIAMETER || is_hidden(sphere));
+    if is_late && append(LATE_INSTANCES, number, VIEW, 0u, 1u, 1u, 0u) {
         eyes ^= 1u;
     }
     for (; eyes != 0u; eyes &= eyes - 1u) {

@@ -13,8 +13,8 @@ var scanned: texture_storage_2d_array<rg32uint, write>;
 const SUBPIXEL_BITS = 8u;
 const SUBPIXELS = 256;
 // In pixels and in texels. Up to the third, an edge's function fits 32 bits.
-const SMALL_IN_VIEW = 32;
-const SMALL_IN_SHADOW = 64;
+const SMALL_IN_VIEW = 64;
+const SMALL_IN_SHADOW = 96;
 const MOST_SCANNED = 120;
 // A row of more pixels than this is searched only between the edges.
 const NARROW = 2;
