@@ -9,7 +9,7 @@ from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 
 class Attachments(NamedTuple):
-    """Views that are cleared to zero, or loaded, and then stored. Depth is reversed, so zero is the farthest."""
+    """Depth is reversed, and cleared to zero. Colour is never cleared: it counts only where the depth is not zero."""
 
     depth: Any
     color: Any = None
@@ -37,7 +37,7 @@ class Descriptor:
             self.struct.colorAttachments = self._color = ffi.new("WGPURenderPassColorAttachment *")
             self.struct.colorAttachmentCount = 1
             self._color.view, self._color.depthSlice = attachments.color._internal, lib.WGPU_DEPTH_SLICE_UNDEFINED
-            self._color.loadOp, self._color.storeOp = load, lib.WGPUStoreOp_Store
+            self._color.loadOp, self._color.storeOp = lib.WGPULoadOp_Load, lib.WGPUStoreOp_Store
 
 
 class ComputePass:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from polykiln.core.arrays import F64_2D, Array
+from polykiln.core.arrays import F64_1D, F64_2D, Array
 from polykiln.runtime.layouts import CASCADE, MOST_CASCADES
 from polykiln.runtime.world import View
 
@@ -28,16 +28,21 @@ def box_corners(bounds: Array) -> Array:
     return np.asarray(np.where(_CORNERS, bounds[:, 1:] + margins, bounds[:, :1] - margins))
 
 
-def fit_cascades(view: View, aspect: float, world_from_light: F64_2D, bounds: Array, floor: float | None) -> Array:
-    """The casters' boxes and the floor's height are relative to the camera. The light's third axis is the sun's way."""
-    if not len(bounds):
-        return CASCADE.zeros(0)
+def shadow_corners(bounds: Array, toward_sun: F64_1D, floor: float | None, camera: F64_1D) -> F64_2D:
+    """Points round the casters' boxes, and round their shadows on a floor at that height. The rest of it takes none."""
     corners = box_corners(bounds).reshape(-1, 3)
-    if floor is not None:  # of all its width, only the part that shadows fall on counts
-        toward = world_from_light[:, 2]
-        corners = np.concatenate(
-            [corners, corners - (corners[:, 1:2] - floor) * (toward / max(toward[1], _LOWEST_SUN))]
-        )
+    if floor is None:
+        return corners
+    heights = corners[:, 1:2] - (floor - camera[1])
+    ends = corners - heights * (toward_sun / max(toward_sun[1], _LOWEST_SUN))
+    ends[:, 1] = floor - camera[1]
+    return np.concatenate([corners, ends])
+
+
+def fit_cascades(view: View, aspect: float, world_from_light: F64_2D, corners: F64_2D) -> Array:
+    """Round these points, which are relative to the camera. The light's third axis points at the sun."""
+    if not len(corners):
+        return CASCADE.zeros(0)
     forward = -view.world_from_view[:, 2]
     # In the light's axes, in the world's, and in depth. The rest is in plain numbers, which are quicker.
     measured = corners @ np.column_stack([world_from_light, _IDENTITY, forward])

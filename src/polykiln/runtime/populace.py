@@ -77,9 +77,9 @@ class Populace:
         """Points that span it all, at any time."""
         return np.concatenate([herd.outline() for herd in self.herds.herds])
 
-    def prepare(self, commands: Commands, frame: Array, camera: F64_1D, seconds: float) -> None:
-        """Before the tessellator runs."""
-        self.instancer.prepare(commands, frame, camera, seconds)
+    def prepare(self, commands: Commands, frame: Array, camera: F64_1D, seconds: float, lowest: float) -> None:
+        """Before the tessellator runs. Nothing lies below `lowest`, which is relative to the camera."""
+        self.instancer.prepare(commands, frame, camera, seconds, lowest)
         if self._musters:
             for muster in self._musters:
                 commands.encoder.clear_buffer(muster.roll)

@@ -13,7 +13,7 @@ from polykiln.core.arrays import F64_2D, U8_3D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import Commands
-from polykiln.runtime.cascades import fit_cascades
+from polykiln.runtime.cascades import fit_cascades, shadow_corners
 from polykiln.runtime.cast import Batch, Cast, Staging
 from polykiln.runtime.deforming import Deformer
 from polykiln.runtime.environment import Environment
@@ -137,13 +137,17 @@ class Renderer:
         """Submits the frame without waiting for it. Returns its texture, of sRGB bytes."""
         start = time.perf_counter()
         staging = self.cast.stage(view, seconds)
-        frame = self._frame(view, staging, mode)
+        boxes = staging.bounds[self.cast.casters]
+        if self.populace:
+            boxes = np.concatenate([boxes, self.populace.herds.boxes - view.position])
+        corners = shadow_corners(boxes, self._sun_axes[:, 2], self.cast.floor_height, view.position)
+        frame = self._frame(view, corners, mode)
         self.gpu.write(self.buffers["frame"], frame)
         if self.world.lamps or self.world.decals:
             self.gpu.write(self.buffers["props"], self._props.seen_from(view.position))
         with self._commands.frame():
             if self.populace:
-                self.populace.prepare(self._commands, frame, view.position, seconds)
+                self.populace.prepare(self._commands, frame, view.position, seconds, float(corners[:, 1].min()))
             moved = self._deformer.run(self._commands, staging.deformations)
             if self.tessellator:
                 self.tessellator.run(self._commands, staging, frame, moved)
@@ -201,7 +205,7 @@ class Renderer:
         tessellated = self.tessellator.batches_for(self._commands, pass_number) if self.tessellator else []
         return staging.batches + tessellated + (self.refiner.batches_within(clip_from_world) if self.refiner else [])
 
-    def _frame(self, view: View, staging: Staging, mode: str) -> Array:
+    def _frame(self, view: View, corners: Array, mode: str) -> Array:
         world, (width, height) = self.world, self.targets.size
         right, up, back = view.world_from_view.T
         slope = math.tan(math.radians(view.field_of_view_deg) / 2)
@@ -210,13 +214,7 @@ class Renderer:
         clip_from_world[[0, 1, 3], :3] = right / slope * height / width, up / slope, -back
         clip_from_world[2, 3] = self._near
         is_shadowed = world.sun.casts_shadows and any(world.sun.color) and mode == "shaded"
-        bounds = staging.bounds[self.cast.casters]
-        if self.populace:
-            bounds = np.concatenate([bounds, self.populace.herds.boxes - view.position])
-        floor = None if self.cast.floor_height is None else self.cast.floor_height - view.position[1]
-        cascades = (
-            fit_cascades(view, width / height, self._sun_axes, bounds, floor) if is_shadowed else CASCADE.zeros(0)
-        )
+        cascades = fit_cascades(view, width / height, self._sun_axes, corners) if is_shadowed else CASCADE.zeros(0)
         background = world.background or (_STUDIO_BACKGROUND if world.environment is None else None)
         frame = FRAME.one(
             clip_from_world=clip_from_world,

@@ -97,7 +97,7 @@ class Instancer:
         self._scans = [self._scan.bind(turn=turn, **resources) for turn in self._turns]
         self._pyramid_bound = self._pyramid.bind(**resources)
 
-    def prepare(self, commands: Commands, frame: Array, camera: F64_1D, seconds: float) -> None:
+    def prepare(self, commands: Commands, frame: Array, camera: F64_1D, seconds: float, lowest: float) -> None:
         """Before any pass that reads the plans or the cut."""
         self._streamer.note_pressure(self.pressure_of(self._streamer.status))
         self._streamer.before_frame(commands)
@@ -108,7 +108,7 @@ class Instancer:
         cut["earlier_clip_from_world"][0, :, 3] += earlier[:, :3] @ (camera - was_at)
         cut["planes"][0, :, :3] = planes_of(matrix)
         cut["error_slope"] = math.hypot(*frame["ray_down"][0]) * self._world.budgets.error_pixels
-        cut["coarsening"] = self._streamer.coarsening
+        cut["coarsening"], cut["lowest"] = self._streamer.coarsening, lowest
         self._gpu.write(self.resources["cut"], cut)
         self._gpu.write(self.resources["herds"], self._herds.rows_for(camera, seconds))
         self._gpu.write(self.resources["counts"], EMPTY_COUNTS)

@@ -35,6 +35,7 @@ CUT = Struct(
     planes=("vec4f", 5),  # unit normals that point out of the view; the last points back
     error_slope="f32",  # the error allowed a metre away, before coarsening
     coarsening="f32",
+    lowest="f32",  # the height below which nothing takes a shadow
     **dict.fromkeys(("first_state", "first_record", "herd_count", "candidate_count"), "u32"),
     lists=("vec4u", len(LISTS)),  # each one's start and room
     pyramid=("vec4u", PYRAMID_LEVELS),  # each level's start and width

@@ -11,16 +11,33 @@ fn size_of(eye: u32) -> vec2u {
     return select(vec2u(SHADOW_SIDE), frame.size, eye == VIEW);
 }
 
-fn is_within(eye: u32, sphere: vec4f) -> bool {
-    if eye != VIEW {
-        let matrix = frame.cascades[eye - 1u].clip_from_world;
-        return all(abs((vec4f(sphere.xyz, 1.0) * matrix).xy) <= vec2f(1.0 + sphere.w * length(matrix[0].xyz)));
-    }
+// Whether the view holds any of a ball that slides from one point to the other.
+fn meets_view(start: vec3f, end: vec3f, radius: f32) -> bool {
     var most = -3e38;
     for (var number = 0u; number < 5u; number++) {
-        most = max(most, dot(cut.planes[number].xyz, sphere.xyz));
+        most = max(most, min(dot(cut.planes[number].xyz, start), dot(cut.planes[number].xyz, end)));
     }
-    return most <= sphere.w;
+    return most <= radius;
+}
+
+// In texels: how far from a surface its taps read.
+const SHADOW_REACH = 6.0;
+
+// A cascade needs only what casts a shadow into its own slice of the view.
+fn is_within(eye: u32, sphere: vec4f) -> bool {
+    if eye == VIEW {
+        return meets_view(sphere.xyz, sphere.xyz, sphere.w);
+    }
+    let matrix = frame.cascades[eye - 1u].clip_from_world;
+    if any(abs((vec4f(sphere.xyz, 1.0) * matrix).xy) > vec2f(1.0 + sphere.w * length(matrix[0].xyz))) {
+        return false;
+    }
+    let radius = sphere.w + SHADOW_REACH * frame.cascades[eye - 1u].texel;
+    let end = sphere.xyz - frame.toward_sun * (max(sphere.y + radius - cut.lowest, 0.0) / max(frame.toward_sun.y, 1e-9));
+    let depths = -vec2f(dot(cut.planes[4].xyz, sphere.xyz), dot(cut.planes[4].xyz, end));
+    let is_nearer = eye > 1u && max(depths.x, depths.y) + radius < frame.cascades[max(eye, 2u) - 2u].far;
+    let is_farther = eye < frame.cascade_count && min(depths.x, depths.y) - radius > frame.cascades[eye - 1u].far;
+    return !is_nearer && !is_farther && meets_view(sphere.xyz, end, radius);
 }
 
 // In pixels or texels.

@@ -7,8 +7,6 @@ var<storage, read_write> records: array<Record>;
 
 // In pixels or texels. Anything smaller would cover a sample once in twenty times.
 const LEAST_DIAMETER = 0.125;
-// In pixels. What is smaller hides little and is often hidden, and a sample that loses costs less than one that wins.
-const LEAST_EARLY_DIAMETER = 24.0;
 
 fn level_of(herd: u32, sphere: vec4f) -> u32 {
     if herds[herd].pin != NO_PAGE {
@@ -106,8 +104,7 @@ fn place_one(candidate: u32) {
     record.pinned_error = (*herd).pinned_error;
     let number = cut.first_record + atomicAdd(&counts[counter(RECORDS)], 1u);
     records[number] = record;
-    let is_late = (eyes & 1u) == 1u && (diameter_in(VIEW, sphere) < LEAST_EARLY_DIAMETER || is_hidden(sphere));
-    if is_late && append(LATE_INSTANCES, number, VIEW, 0u, 1u, 1u, 0u) {
+    if (eyes & 1u) == 1u && is_hidden(sphere) && append(LATE_INSTANCES, number, VIEW, 0u, 1u, 1u, 0u) {
         eyes ^= 1u;
     }
     for (; eyes != 0u; eyes &= eyes - 1u) {

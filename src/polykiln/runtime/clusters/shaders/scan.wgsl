@@ -13,11 +13,9 @@ var scanned: texture_storage_2d_array<rg32uint, write>;
 const SUBPIXEL_BITS = 8u;
 const SUBPIXELS = 256;
 // In pixels and in texels. Up to the third, an edge's function fits 32 bits.
-const SMALL_IN_VIEW = 64;
+const SMALL_IN_VIEW = 32;
 const SMALL_IN_SHADOW = 96;
 const MOST_SCANNED = 120;
-// A row of more pixels than this is searched only between the edges.
-const NARROW = 2;
 const GUARD_PIXELS = 16384.0;
 const SHADOW_SLOPE_BIAS = 1.5;
 
@@ -43,17 +41,25 @@ fn sample_count(eye: u32) -> u32 {
     return select(1u, u32(SAMPLES), eye == VIEW);
 }
 
-fn plot(task: Task, triangle: u32, pixel: vec2u, sample: u32, nearness: f32) {
-    let at = select(shadow_index(task.eye - 1u, pixel), canvas_index(pixel, sample), task.eye == VIEW);
-    let bits = bitcast<u32>(clamp(nearness, 1e-30, 1.0));
-    let held = atomicLoad(&canvas[at]);
-    if turn.is_naming == 0u {
-        if bits > held {
-            atomicMax(&canvas[at], bits);
-            has_won = true;
+// All of a pixel's samples at once, so that a thread waits for memory only once. A nearness of zero is no cover.
+fn plot(task: Task, triangles: vec4u, pixel: vec2u, nearness: vec4f) {
+    let bits = bitcast<vec4u>(nearness);
+    if task.eye != VIEW {
+        atomicMax(&canvas[shadow_index(task.eye - 1u, pixel)], bits.x);
+        return;
+    }
+    let at = canvas_index(pixel, 0u);
+    let held = vec4u(atomicLoad(&canvas[at]), atomicLoad(&canvas[at + 1u]), atomicLoad(&canvas[at + 2u]), atomicLoad(&canvas[at + 3u]));
+    let wins = select(bits > held, (bits == held) & (bits != vec4u()), turn.is_naming == 1u);
+    has_won |= any(wins);
+    for (var left = dot(vec4u(wins), vec4u(1u, 2u, 4u, 8u)); left != 0u; left &= left - 1u) {
+        let sample = firstTrailingBit(left);
+        let own = vec4u(vec4u(0u, 1u, 2u, 3u) == vec4u(sample));
+        if turn.is_naming == 1u {
+            textureStore(scanned, pixel, sample, vec4u(task.record, dot(triangles, own), 0u, 0u));
+        } else {
+            atomicMax(&canvas[at + sample], dot(bits, own));
         }
-    } else if held == bits {
-        textureStore(scanned, pixel, sample, vec4u(task.record, triangle, 0u, 0u));
     }
 }
 
@@ -96,6 +102,10 @@ fn projected(record: Record, triangle: Triangle, morph: f32, eye: u32) -> Projec
 fn is_beyond_a_side(clip: mat3x4f) -> bool {
     let rows = transpose(clip);
     return all(rows[0] > rows[3]) || all(-rows[0] > rows[3]) || all(rows[1] > rows[3]) || all(-rows[1] > rows[3]);
+}
+
+fn greatest(values: vec4i) -> i32 {
+    return max(max(values.x, values.y), max(values.z, values.w));
 }
 
 // The steps along a row, from 0 to `last`, outside which some weight is negative. It errs wide.
@@ -147,26 +157,35 @@ fn scan_triangle(task: Task, address: u32) {
     if is_cut_out {
         stencil = stencil_of(triangle, morph, mat2x3f(vec3f(across), vec3f(down)) * (SUBPIXELS / abs(area)));
     }
-    for (var sample = 0u; sample < sample_count(task.eye); sample++) {
-        let place = vec2i(sample_place(task.eye, sample) * SUBPIXELS);
-        let first = max((low - place + SUBPIXELS - 1) >> vec2u(SUBPIXEL_BITS), vec2i());
-        let last = min((high - place) >> vec2u(SUBPIXEL_BITS), vec2i(size_of(task.eye)) - 1);
-        let start = first * SUBPIXELS + place;
-        var row = across * (start.x - xs.yzx) + down * (start.y - ys.yzx);
-        for (var y = first.y; y <= last.y; y++) {
-            var span = vec2i(0, last.x - first.x);
-            if span.y > NARROW {
-                span = covered_span(row, across, span.y);
+    // What each edge's function gains from a pixel's corner to its samples. A cascade's four are all in the middle.
+    let places = transpose(mat4x2f(sample_place(task.eye, 0u), sample_place(task.eye, 1u), sample_place(task.eye, 2u), sample_place(task.eye, 3u)));
+    let right = vec4i(places[0] * SUBPIXELS);
+    let below = vec4i(places[1] * SUBPIXELS);
+    let first_gains = across.x * right + down.x * below;
+    let second_gains = across.y * right + down.y * below;
+    let third_gains = across.z * right + down.z * below;
+    let most_gains = vec3i(greatest(first_gains), greatest(second_gains), greatest(third_gains));
+    let first = max((low - greatest(right) + SUBPIXELS - 1) >> vec2u(SUBPIXEL_BITS), vec2i());
+    let last = min((high + greatest(-right)) >> vec2u(SUBPIXEL_BITS), vec2i(size_of(task.eye)) - 1);
+    if first.x > last.x {
+        return;
+    }
+    var row = across * (first.x * SUBPIXELS - xs.yzx) + down * (first.y * SUBPIXELS - ys.yzx);
+    for (var y = first.y; y <= last.y; y++) {
+        let span = covered_span(row + most_gains, across, last.x - first.x);
+        for (var x = span.x; x <= span.y; x++) {
+            let corner = row + across * (SUBPIXELS * x);
+            let weights = mat3x4f(vec4f(corner.x + first_gains), vec4f(corner.y + second_gains), vec4f(corner.z + third_gains));
+            var covers = (corner.x + first_gains >= vec4i(least.x)) & (corner.y + second_gains >= vec4i(least.y)) & (corner.z + third_gains >= vec4i(least.z));
+            if is_cut_out {
+                covers = solid_samples(stencil, transpose(weights), inverse_ws, covers, sample_count(task.eye));
             }
-            var weights = row + across * (SUBPIXELS * span.x);
-            for (var x = first.x + span.x; x <= first.x + span.y; x++) {
-                if all(weights >= least) && (!is_cut_out || is_solid(stencil, vec3f(weights) * inverse_ws)) {
-                    plot(task, address, vec2u(vec2i(x, y)), sample, base + dot(rises, vec3f(weights)));
-                }
-                weights += across * SUBPIXELS;
+            if any(covers) {
+                let nearness = clamp(base + weights * rises, vec4f(1e-30), vec4f(1.0));
+                plot(task, vec4u(address), vec2u(vec2i(first.x + x, y)), select(vec4f(), nearness, covers));
             }
-            row += down * SUBPIXELS;
         }
+        row += down * SUBPIXELS;
     }
 }
 
@@ -192,7 +211,7 @@ fn scan(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) group
         } else {
             scan_triangle(task, address + TRIANGLE_WORDS * lane);
         }
-        if has_won && task.eye == VIEW {
+        if has_won && turn.is_naming == 0u {
             lists[cut.lists[list].x + number].y = address | HAS_WON;
         }
     }

@@ -23,3 +23,12 @@ fn is_solid(stencil: Stencil, weights: vec3f) -> bool {
     let footprint = Footprint((stencil.uvs * shares).xyxy, stencil.uv_steps[0].xyxy, stencil.uv_steps[1].xyxy);
     return alpha_over_cutoff(stencil.material, footprint, dot(stencil.alphas, shares)) >= 0.0;
 }
+
+// Of the first `count` samples, those that are covered and solid. `weights` are the corners', in the picture's plane.
+fn solid_samples(stencil: Stencil, weights: mat4x3f, inverse_ws: vec3f, covers: vec4<bool>, count: u32) -> vec4<bool> {
+    var solid = vec4(false);
+    for (var sample = 0u; sample < count; sample++) {
+        solid[sample] = covers[sample] && is_solid(stencil, weights[sample] * inverse_ws);
+    }
+    return solid;
+}

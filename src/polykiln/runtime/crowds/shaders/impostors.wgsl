@@ -35,6 +35,8 @@ fn scan_impostor(task: Task, y: u32) {
     let middle = (center.xy / center.w * vec2f(0.5, -0.5) + 0.5) * size;
     let box = pixels_under(task.eye, sphere);
     for (var x = box.x; x < box.z; x++) {
+        var triangles = vec4u();
+        var nearness = vec4f();
         for (var sample = 0u; sample < sample_count(task.eye); sample++) {
             let place = texels_from_pixels * (vec2f(vec2u(x, y)) + sample_place(task.eye, sample) - middle) + IMPOSTOR_SIDE / 2.0;
             if any(place < vec2f()) || any(place >= vec2f(IMPOSTOR_SIDE)) {
@@ -47,8 +49,12 @@ fn scan_impostor(task: Task, y: u32) {
             let height = (f32(texel >> (32u - HEIGHT_BITS)) / f32(1u << (HEIGHT_BITS - 1u)) - 1.0) * sphere.w;
             let lit = center.z + (height - IMPOSTOR_SHADOW_BIAS * sphere.w) * length(matrix[2].xyz);
             let page = address_of(indices[troop + TROOP_IMPOSTOR_PAGE] + extractBits(texel, BACK_BITS, PAGE_BITS));
-            let nearness = select(lit, frame.near / (center.w - height), task.eye == VIEW);
-            plot(task, page + 2u * extractBits(texel, 0u, BACK_BITS), vec2u(x, y), sample, nearness);
+            let own = vec4u(0u, 1u, 2u, 3u) == vec4u(sample);
+            triangles = select(triangles, vec4u(page + 2u * extractBits(texel, 0u, BACK_BITS)), own);
+            nearness = select(nearness, vec4f(clamp(select(lit, frame.near / (center.w - height), task.eye == VIEW), 1e-30, 1.0)), own);
+        }
+        if any(nearness > vec4f()) {
+            plot(task, triangles, vec2u(x, y), nearness);
         }
     }
 }
