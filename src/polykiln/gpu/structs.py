@@ -1,5 +1,6 @@
 """Structs declared once, for NumPy and for WGSL."""
 
+from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -54,6 +55,12 @@ class Struct:
 
     def zeros(self, count: int) -> Array:
         return np.zeros(count, self.dtype)
+
+    def whole(self, values: Mapping[str, object]) -> Array:
+        """One row, of every field. From plain numbers and lists, this is far quicker than `one`."""
+        row = self.zeros(1)
+        row[0] = tuple(values[name] for name in self.dtype.names or ())
+        return row
 
     def one(self, **values: object) -> Array:
         row = self.zeros(1)

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, Array
-from polykiln.runtime.layouts import CASCADE, MOST_CASCADES
+from polykiln.runtime.layouts import MOST_CASCADES
 from polykiln.runtime.world import View
 
 SHADOW_SIDE = 2048
@@ -28,35 +28,39 @@ def box_corners(bounds: Array) -> Array:
     return np.asarray(np.where(_CORNERS, bounds[:, 1:] + margins, bounds[:, :1] - margins))
 
 
-def shadow_corners(bounds: Array, toward_sun: F64_1D, floor: float | None, camera: F64_1D) -> F64_2D:
+def shadow_corners(bounds: Array, toward_sun: F64_1D, floor: float | None) -> F64_2D:
     """Points round the casters' boxes, and round their shadows on a floor at that height. The rest of it takes none."""
     corners = box_corners(bounds).reshape(-1, 3)
     if floor is None:
         return corners
-    heights = corners[:, 1:2] - (floor - camera[1])
+    heights = corners[:, 1:2] - floor
     ends = corners - heights * (toward_sun / max(toward_sun[1], _LOWEST_SUN))
-    ends[:, 1] = floor - camera[1]
+    ends[:, 1] = floor
     return np.concatenate([corners, ends])
 
 
-def fit_cascades(view: View, aspect: float, world_from_light: F64_2D, corners: F64_2D) -> Array:
-    """Round these points, which are relative to the camera. The light's third axis points at the sun."""
+def fit_cascades(view: View, aspect: float, world_from_light: F64_2D, corners: F64_2D) -> list[tuple[object, ...]]:
+    """The fields of each `CASCADE`, round these points, which are relative to the camera.
+
+    The light's third axis points at the sun.
+    """
     if not len(corners):
-        return CASCADE.zeros(0)
+        return []
     forward = -view.world_from_view[:, 2]
     # In the light's axes, in the world's, and in depth. The rest is in plain numbers, which are quicker.
     measured = corners @ np.column_stack([world_from_light, _IDENTITY, forward])
     (*low, nearest), (*high, far) = measured.min(axis=0).tolist(), measured.max(axis=0).tolist()
     spans = [most - least for least, most in zip(low, high, strict=True)]
     if far <= 0 or not any(spans[:2]):
-        return CASCADE.zeros(0)
+        return []
     near = max(nearest, far * _LEAST_DEPTH_SHARE)
     count = min(max(math.ceil(math.log(far / near, _DEPTH_RATIO)), 1), MOST_CASCADES)
     # A sphere round the whole scene, so that it keeps its size as the camera turns.
     whole = (low[0] + high[0]) / 2, (low[1] + high[1]) / 2, min(math.hypot(*spans[3:]), max(spans[:2])) / 2
     slope = math.tan(math.radians(view.field_of_view_deg) / 2) * math.hypot(1, aspect)
     ahead, camera = (np.array([forward, view.position]) @ world_from_light[:, :2]).tolist()
-    axes, cascades = world_from_light.T.tolist(), []
+    axes = world_from_light.T.tolist()
+    cascades: list[tuple[object, ...]] = []
     ends = (near * (far / near) ** (number / count) for number in range(1, count))
     for start, end in itertools.pairwise([max(nearest, 0), *ends, far]):
         middle = min((start + end) / 2 * (1 + slope**2), end)
@@ -72,4 +76,4 @@ def fit_cascades(view: View, aspect: float, world_from_light: F64_2D, corners: F
         cascades.append(([*matrix, (0, 0, 0, 1)], far if is_last else end, texel))
         if is_last:
             break
-    return np.array(cascades, CASCADE.dtype)
+    return cascades

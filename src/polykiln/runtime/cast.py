@@ -97,7 +97,7 @@ class Cast:
                 self._playing.setdefault(actor.clip_key, []).append(number)
         self._world_from_meshes = np.array([self._world_from_mesh(role) for role in self.roles]).reshape(-1, 4, 4)
         self._bounds = self._all_bounds()
-        self.casters = np.flatnonzero([not actor.placement.is_floor for actor in self.leads])
+        self._casters = np.flatnonzero([not actor.placement.is_floor for actor in self.leads])
         floors = (float(actor.outline[:, 1].min()) for actor in self.leads if actor.placement.is_floor)
         self.floor_height = min(floors, default=None)
         self._diagonals = np.array([actor.diagonal for actor in self.leads])
@@ -127,6 +127,15 @@ class Cast:
         for actor in self.actors:
             actor.outline = actor.asset.outline(actor.matrices)
         self._bounds = self._all_bounds()
+
+    @property
+    def moves(self) -> bool:
+        return bool(self._moving)
+
+    def caster_bounds(self) -> Array:
+        """In the world, as they were last staged."""
+        bounds: Array = self._bounds[self._casters]
+        return bounds
 
     def is_mirrored(self, number: int) -> bool:
         return bool(np.linalg.det(self._world_from_meshes[number, :3, :3]) < 0)

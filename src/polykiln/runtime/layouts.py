@@ -1,9 +1,8 @@
 """What the passes share: the structs of their buffers, and the folder of their shaders."""
 
+import math
 from pathlib import Path
 from typing import Literal, get_args
-
-import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.gpu.structs import Struct
@@ -63,9 +62,9 @@ _CONSTANTS |= {f"DRAWING_{name.upper()}": at for at, name in enumerate(DRAWINGS)
 COMMON = (VERTEX, RECORD, CASCADE, FRAME, _CONSTANTS, SHADERS / "common.wgsl")
 
 
-def planes_of(clip_from_world: Array) -> Array:
-    """Unit normals that point out of the view. The last points back."""
-    x, y, _, w = clip_from_world[:, :3]
-    planes = np.array([x - w, -x - w, y - w, -y - w, -w])
-    normals: Array = planes / np.sqrt((planes * planes).sum(axis=1, keepdims=True))
-    return normals
+def planes_of(clip_from_world: Array) -> list[tuple[float, ...]]:
+    """Unit normals that point out of the view, each with a zero after it. The last points back."""
+    x, y, _, w = (row[:3] for row in clip_from_world.tolist())
+    sides = ((1, x), (-1, x), (1, y), (-1, y), (0, x))
+    normals = ([sign * each - depth for each, depth in zip(row, w, strict=True)] for sign, row in sides)
+    return [(a / length, b / length, c / length, 0) for a, b, c in normals for length in [math.hypot(a, b, c)]]

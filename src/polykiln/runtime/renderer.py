@@ -1,6 +1,5 @@
 """One frame: pose, deform, tessellate, draw the shadows and the visibility buffer, shade."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,12 +12,13 @@ from polykiln.core.arrays import F64_2D, U8_3D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import Commands
-from polykiln.runtime.cascades import fit_cascades, shadow_corners
+from polykiln.runtime.cascades import shadow_corners
 from polykiln.runtime.cast import Batch, Cast, Staging
 from polykiln.runtime.deforming import Deformer
 from polykiln.runtime.environment import Environment
+from polykiln.runtime.frames import Frames
 from polykiln.runtime.framing import swept_outline
-from polykiln.runtime.layouts import CASCADE, FRAME, RECORD, VERTEX
+from polykiln.runtime.layouts import FRAME, RECORD, VERTEX
 from polykiln.runtime.materials import images_of, material_rows
 from polykiln.runtime.pieces import Pools, vertex_rows
 from polykiln.runtime.props import Props
@@ -28,7 +28,7 @@ from polykiln.runtime.targets import Targets
 from polykiln.runtime.tessellation.tessellator import Tessellator
 from polykiln.runtime.tessellation.troupe import Troupe
 from polykiln.runtime.textures import Textures
-from polykiln.runtime.world import MODES, Placement, View, World, axes_toward
+from polykiln.runtime.world import Placement, View, World
 
 if TYPE_CHECKING:
     from polykiln.runtime.populace import Populace
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 MAX_SIDE = 8192
 # Reversed depth in floats loses nothing to a near plane this close: a share of the smallest asset.
 _NEAR_SHARE, _FARTHEST_NEAR = 1e-4, 0.05
-_STUDIO_BACKGROUND = 0.035, 0.038, 0.045
 
 
 @dataclass(frozen=True)
@@ -107,10 +106,10 @@ class Renderer:
         self._commands = Commands(gpu)
         self._has_layers = any(role.state.is_layer for role in self.cast.roles)
         diagonals = [actor.diagonal for actor in self.cast.leads] + ([populace.least_diagonal] if populace else [])
-        self._near = min(max(_NEAR_SHARE * min(diagonals), 1e-12), _FARTHEST_NEAR)
+        self._frames = Frames(world, min(max(_NEAR_SHARE * min(diagonals), 1e-12), _FARTHEST_NEAR))
+        self._corners: F64_2D | None = None
         self.duration = max([actor.duration for actor in self.cast.leads] + [populace.duration if populace else 0.0])
         self.moves = bool(self.duration or (populace and populace.moves))
-        self._sun_axes = axes_toward(np.array(world.sun.toward))
         self.resize(size)
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -136,12 +135,11 @@ class Renderer:
     def draw(self, view: View, seconds: float = 0.0, mode: str = "shaded") -> Any:
         """Submits the frame without waiting for it. Returns its texture, of sRGB bytes."""
         start = time.perf_counter()
-        staging = self.cast.stage(view, seconds)
-        boxes = staging.bounds[self.cast.casters]
         if self.populace:
-            boxes = np.concatenate([boxes, self.populace.herds.boxes - view.position])
-        corners = shadow_corners(boxes, self._sun_axes[:, 2], self.cast.floor_height, view.position)
-        frame = self._frame(view, corners, mode)
+            self.populace.streamer.pause()
+        staging = self.cast.stage(view, seconds)
+        corners = self._shadow_corners() - view.position
+        frame = self._frames.row(view, self.targets.size, corners, mode)
         self.gpu.write(self.buffers["frame"], frame)
         if self.world.lamps or self.world.decals:
             self.gpu.write(self.buffers["props"], self._props.seen_from(view.position))
@@ -205,33 +203,9 @@ class Renderer:
         tessellated = self.tessellator.batches_for(self._commands, pass_number) if self.tessellator else []
         return staging.batches + tessellated + (self.refiner.batches_within(clip_from_world) if self.refiner else [])
 
-    def _frame(self, view: View, corners: Array, mode: str) -> Array:
-        world, (width, height) = self.world, self.targets.size
-        right, up, back = view.world_from_view.T
-        slope = math.tan(math.radians(view.field_of_view_deg) / 2)
-        pixel, toward_sun = 2 * slope / height, self._sun_axes[:, 2]
-        clip_from_world = np.zeros((4, 4))
-        clip_from_world[[0, 1, 3], :3] = right / slope * height / width, up / slope, -back
-        clip_from_world[2, 3] = self._near
-        is_shadowed = world.sun.casts_shadows and any(world.sun.color) and mode == "shaded"
-        cascades = fit_cascades(view, width / height, self._sun_axes, corners) if is_shadowed else CASCADE.zeros(0)
-        background = world.background or (_STUDIO_BACKGROUND if world.environment is None else None)
-        frame = FRAME.one(
-            clip_from_world=clip_from_world,
-            ray_corner=-back + (up * height - right * width) * pixel / 2,
-            ray_across=right * pixel,
-            ray_down=-up * pixel,
-            near=self._near,
-            mode=MODES.index(mode),
-            exposure=world.exposure,
-            toward_sun=toward_sun,
-            sun_color=world.sun.color,
-            cascade_count=len(cascades),
-            environment_strength=world.environment_strength,
-            background=(*background, 1) if background else 0,
-            size=(width, height),
-            lamp_count=len(world.lamps),
-            decal_count=len(world.decals),
-        )
-        frame["cascades"][0, : len(cascades)] = cascades
-        return frame
+    def _shadow_corners(self) -> F64_2D:
+        """In the world."""
+        if self._corners is None or self.cast.moves:
+            boxes = [self.cast.caster_bounds(), *([self.populace.herds.boxes] if self.populace else [])]
+            self._corners = shadow_corners(np.concatenate(boxes), self._frames.toward_sun, self.cast.floor_height)
+        return self._corners

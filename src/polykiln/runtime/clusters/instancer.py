@@ -102,12 +102,12 @@ class Instancer:
         self._streamer.note_pressure(self.pressure_of(self._streamer.status))
         self._streamer.before_frame(commands)
         matrix, cut = frame["clip_from_world"][0], self._cut
-        earlier, was_at = self._earlier or (matrix, camera)
-        self._earlier = matrix, camera.copy()
+        earlier, was_at = self._earlier or (matrix.copy(), camera)
+        self._earlier = matrix.copy(), camera.copy()
+        earlier[:, 3] += earlier[:, :3] @ (camera - was_at)
         cut["earlier_clip_from_world"] = earlier
-        cut["earlier_clip_from_world"][0, :, 3] += earlier[:, :3] @ (camera - was_at)
-        cut["planes"][0, :, :3] = planes_of(matrix)
-        cut["error_slope"] = math.hypot(*frame["ray_down"][0]) * self._world.budgets.error_pixels
+        cut["planes"] = planes_of(matrix)
+        cut["error_slope"] = math.hypot(*frame["ray_down"][0].tolist()) * self._world.budgets.error_pixels
         cut["coarsening"], cut["lowest"] = self._streamer.coarsening, lowest
         self._gpu.write(self.resources["cut"], cut)
         self._gpu.write(self.resources["herds"], self._herds.rows_for(camera, seconds))
@@ -142,8 +142,8 @@ class Instancer:
 
     def pressure_of(self, counts: Array) -> float:
         """How full the fullest list is. What does not fit those of the second phase is just drawn in the first."""
-        lengths = counts[: 2 * len(LISTS)].tolist()
-        return float(max((lengths[2 * at] + lengths[2 * at + 1]) / self._rooms[at] for at in _FILLED_LISTS))
+        lengths, rooms = counts[: 2 * len(LISTS)].tolist(), self._rooms.tolist()
+        return float(max((lengths[2 * at] + lengths[2 * at + 1]) / rooms[at] for at in _FILLED_LISTS))
 
     def tallies(self) -> dict[str, int]:
         """Of the last frame, which it waits for."""

@@ -12,6 +12,8 @@ from polykiln.runtime.streaming.staging import Batch, Staging
 
 # Of reading, before it looks again at what is wanted.
 _SPELL_SECONDS = 0.004
+# A step that began this near the time when a frame is due would still be running, and hold that frame up.
+_STEP_SECONDS = 0.0015
 _PAGES_AT_ONCE = 256
 
 
@@ -28,6 +30,7 @@ class Loader:
         self._lock = threading.Lock()
         self._has_news, self._is_between_frames = threading.Event(), threading.Event()
         self._is_closed = False
+        self._last_frame = self._next_frame = 0.0  # when it began, and when one is due
         self.thread = threading.Thread(target=self._run, name="polykiln-loader", daemon=True)
 
     @property
@@ -42,6 +45,9 @@ class Loader:
 
     def pause(self) -> None:
         """The frame gives up the GIL at every call into wgpu, and would wait each time to get it back."""
+        if self._is_between_frames.is_set():
+            now = time.perf_counter()
+            self._next_frame, self._last_frame = 2 * now - self._last_frame, now
         self._is_between_frames.clear()
 
     def resume(self) -> None:
@@ -123,6 +129,8 @@ class Loader:
         return bool(pages) or has_staged
 
     def _may_go_on(self) -> bool:
+        if abs(until := self._next_frame - time.perf_counter()) < _STEP_SECONDS:
+            time.sleep(until + _STEP_SECONDS)
         return not self._is_closed and self._is_between_frames.wait() and not self._is_closed
 
     def _rank(self) -> None:

@@ -90,8 +90,12 @@ class Streamer:
         self._was_idle = not is_changing and self._last_heard >= self._awaited
         return not self._was_idle
 
-    def before_frame(self, commands: Commands) -> None:
+    def pause(self) -> None:
+        """Until the frame is submitted. The sooner it is called, the less the frame waits for the loader."""
         self._loader.pause()
+
+    def before_frame(self, commands: Commands) -> None:
+        self.pause()
         if self._loader.failure:
             raise self._loader.failure
         self._frame += 1

@@ -160,8 +160,8 @@ class Tessellator:
         return max(math.ceil((depth - PATTERN_LEVEL) / SPLIT_LEVEL), 0)
 
     def _sight_of(self, frame: Array) -> Array:
-        self._sight["planes"][0, :, :3] = planes_of(frame["clip_from_world"])
-        self._sight["sharpness"] = 1 / (math.hypot(*frame["ray_down"]) * self._error_pixels)
+        self._sight["planes"] = planes_of(frame["clip_from_world"])
+        self._sight["sharpness"] = 1 / (math.hypot(*frame["ray_down"].tolist()) * self._error_pixels)
         return self._sight
 
 
