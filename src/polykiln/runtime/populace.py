@@ -13,7 +13,7 @@ from polykiln.gpu.timers import Commands
 from polykiln.runtime.cast import Cast
 from polykiln.runtime.clusters.herds import Herd, Herds
 from polykiln.runtime.clusters.instancer import Instancer
-from polykiln.runtime.clusters.layouts import RECORD_BITS, shaders
+from polykiln.runtime.clusters.layouts import shaders
 from polykiln.runtime.crowds.impostors import pictured_level
 from polykiln.runtime.crowds.layouts import SHADERS as CROWD_SHADERS
 from polykiln.runtime.crowds.looks import troop_words
@@ -27,8 +27,8 @@ from polykiln.runtime.tessellation.tessellator import Tessellator
 from polykiln.runtime.textures import Textures
 from polykiln.runtime.world import World
 
-# Beside them, records are needed for what the CPU places.
-MOST_INSTANCES = 2**RECORD_BITS - 777_216
+# A record's number has 24 bits in the work lists, and what the CPU places needs some too.
+MOST_INSTANCES = 16_000_000
 
 
 class Populace:

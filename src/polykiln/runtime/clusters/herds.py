@@ -47,12 +47,12 @@ class Herd:
         return outline.reshape(-1, 3)
 
     def row(self, shelf: dict[ClusteredModel, Shelved]) -> Array:
-        pin, is_lone = self._instances.level, len(self.levels) == 1
+        pin = self._instances.level
         row = HERD.one(
             sphere=self.sphere,
             diagonal=self.diagonal,
             pin=NO_PAGE % 2**32 if pin is None else min(pin, len(self.levels) - 1),
-            pinned_error=0 if pin is None else error_at_depth(self.levels[0], pin) if is_lone else 1e-30,
+            pinned_error=0 if pin is None else self._pinned_error(pin),
             is_streamed=any(level.is_on_disk for level in self.levels),
             first_character=self.first_character,
             character_words=self.character_words,
@@ -65,6 +65,10 @@ class Herd:
             level["sphere"] = *spheres[0, :3], 1.001 * _reach(spheres[0, :3], spheres)
             level["first_page"], level["page_count"] = shelf[model].first_page, len(model.hierarchy)
         return row
+
+    def _pinned_error(self, pin: int) -> float:
+        """A pin names a depth in a lone hierarchy. Among levels it names one, which is drawn whole."""
+        return error_at_depth(self.levels[0], pin) if len(self.levels) == 1 else 1e-30
 
 
 def _corners(box: Array) -> F64_2D:
