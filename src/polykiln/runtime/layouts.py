@@ -54,7 +54,7 @@ FRAME = Struct(
     cascades=(CASCADE, MOST_CASCADES),
 )
 # A cage is "tessellated", or "refined" by global tables. Its "control" points are only posed.
-Drawing = Literal["plain", "tessellated", "parallax", "impostor", "refined", "control", "clustered"]
+Drawing = Literal["plain", "tessellated", "parallax", "impostor", "refined", "control", "clustered", "ground", "cave"]
 DRAWINGS: tuple[Drawing, ...] = get_args(Drawing)
 
 _CONSTANTS = {"SAMPLES": SAMPLES} | {f"MODE_{name.upper().replace('-', '_')}": at for at, name in enumerate(MODES)}

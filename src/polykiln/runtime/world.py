@@ -10,6 +10,7 @@ from polykiln.core.arrays import F32_3D, F64_1D, F64_2D, Array
 from polykiln.core.clusters import ClusteredModel
 from polykiln.core.material import Image
 from polykiln.core.scene import Scene
+from polykiln.core.terrain import Crater, Terrain, Track
 from polykiln.runtime.instancing.arrangements import Arrangement
 
 Triple = tuple[float, float, float]
@@ -65,12 +66,28 @@ class Crowd:
     level: int | None = None  # pinned
 
 
+@dataclass(frozen=True, eq=False)
+class Land:
+    """A terrain, as it is drawn. Its plants are among the world's instances."""
+
+    terrain: Terrain
+    position: Triple = (0.0, 0.0, 0.0)  # of its first sample, at height 0
+    meshing: Literal["quadtree", "bisection"] = "quadtree"
+    displacement: Literal["tessellate", "parallax", "off"] = "tessellate"  # the most that its layers' heights do
+    craters: tuple[Crater, ...] = ()
+    tracks: tuple[Track, ...] = ()
+    uses_bake: bool = True
+    visibility: float = 60_000.0  # the distance at which haze leaves a twentieth of what lies behind it
+
+
 @dataclass(frozen=True)
 class Budgets:
     """For what is streamed and instanced."""
 
     geometry_bytes: int = 64_000_000
     texture_bytes: int = 64_000_000
+    height_bytes: int = 96_000_000
+    ground_bytes: int = 192_000_000  # for the pages of a terrain's virtual texture
     ram_bytes: int = 512_000_000
     frame_ms: float | None = None
     error_pixels: float = 0.5  # while the others allow it
@@ -117,6 +134,7 @@ class World:
     instances: tuple[Instances, ...] = ()
     crowds: tuple[Crowd, ...] = ()
     budgets: Budgets = field(default_factory=Budgets)
+    land: Land | None = None
 
 
 @dataclass(frozen=True, eq=False)

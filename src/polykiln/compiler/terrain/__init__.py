@@ -1,0 +1,1 @@
+"""The stages of a terrain: filling, tiles, roads, caves and meshes."""

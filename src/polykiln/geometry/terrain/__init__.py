@@ -1,0 +1,1 @@
+"""The surface of a terrain: its heights, roads, craters and caves."""

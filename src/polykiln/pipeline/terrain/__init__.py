@@ -1,0 +1,1 @@
+"""`polykiln terrain`."""

@@ -1,0 +1,1 @@
+"""Draws a terrain: its heights, their meshes, the virtual texture and caves."""

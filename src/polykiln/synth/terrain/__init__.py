@@ -1,0 +1,1 @@
+"""Generated heights, ground materials, and the rules that place them."""
