@@ -45,15 +45,15 @@ def fill_gradient_noise(key: np.uint32, batch: Batch, values: Array) -> None:
 def _slopes(key: np.uint32, cell: Vector, up: float) -> _Square:
     x, y, z = cell[0], cell[1], cell[2] + up
     return (
-        _slope(bits_at(key, x, y, z)),
-        _slope(bits_at(key, x + 1.0, y, z)),
-        _slope(bits_at(key, x, y + 1.0, z)),
-        _slope(bits_at(key, x + 1.0, y + 1.0, z)),
+        slope_of(bits_at(key, x, y, z)),
+        slope_of(bits_at(key, x + 1.0, y, z)),
+        slope_of(bits_at(key, x, y + 1.0, z)),
+        slope_of(bits_at(key, x + 1.0, y + 1.0, z)),
     )
 
 
 @inline
-def _slope(bits: np.uint32) -> Vector:
+def slope_of(bits: np.uint32) -> Vector:
     flat, first, second = ten_bits(bits, 0), _sign(ten_bits(bits, 1)), _sign(ten_bits(bits, 2))
     return (0.0, first, second) if flat < 341 else (first, 0.0, second) if flat < 683 else (first, second, 0.0)
 
@@ -66,11 +66,11 @@ def _sign(number: np.int32) -> float:
 @inline
 def _blended(near: _Square, far: _Square, within: Vector) -> float:
     x, y, z = within
-    return _eased(_across(near, x, y, z), _across(far, x, y, z - 1.0), z)
+    return _eased(across_square(near, x, y, z), across_square(far, x, y, z - 1.0), z)
 
 
 @inline
-def _across(slopes: _Square, x: float, y: float, z: float) -> float:
+def across_square(slopes: _Square, x: float, y: float, z: float) -> float:
     low = _eased(dot(slopes[0], (x, y, z)), dot(slopes[1], (x - 1.0, y, z)), x)
     return _eased(low, _eased(dot(slopes[2], (x, y - 1.0, z)), dot(slopes[3], (x - 1.0, y - 1.0, z)), x), y)
 

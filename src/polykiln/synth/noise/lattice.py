@@ -67,3 +67,11 @@ def stirred(bits: np.uint32) -> np.uint32:
 def ten_bits(bits: np.uint32, place: int) -> np.int32:
     """One of three numbers from 0 to 1023."""
     return np.int32((bits >> np.uint32(10 * place)) & np.uint32(1023))
+
+
+LATTICE_CONSTANTS = {
+    "LATTICE_X": _ALONG_X,
+    "LATTICE_Y": _ALONG_Y,
+    "FIRST_STIR": _FIRST_STIR,
+    "SECOND_STIR": _SECOND_STIR,
+}

@@ -1,0 +1,175 @@
+"""Where layers and plants belong. runtime/terrain/shaders/rules.wgsl gives the same shares."""
+
+import functools
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import F32_1D, F64_1D, Array
+from polykiln.core.kernels import inline, kernel
+from polykiln.core.parallel import run_ranges
+from polykiln.core.terrain import ROOT_BITS, Grid, GroundLayer, Rule
+from polykiln.formats.images import decode_image
+from polykiln.synth.noise.lattice import stirred
+from polykiln.synth.noise.plane import ENDLESS, PLANE_SPREAD, plane_noise
+
+# Each octave is this much of the last. The first is such that their sum has a standard deviation of 1.
+OCTAVES, OCTAVE_GAIN = 6, 0.6
+FIRST_OCTAVE = 1 / math.sqrt(sum(OCTAVE_GAIN ** (2 * octave) for octave in range(OCTAVES)))
+# Noise is zero at every lattice point, so no two octaves may share any.
+OCTAVE_SHIFT = 0.37
+# A patch fades over this spread of the noise.
+PATCH_EDGE = 0.16
+# A smoothstep from minus this to this is nearly the normal distribution's integral.
+NORMAL_REACH = 2.2
+_OPEN_END = 1e9
+_LEAST_BLEND = 1e-3
+
+
+class Lattice(NamedTuple):
+    """It has `count` cells in every 2 ** `bits` steps, which the GPU can find exactly."""
+
+    bits: int
+    count: int
+
+    @staticmethod
+    def of(cell_size: float, step_size: float) -> "Lattice":
+        """Its cells are within 3% of that size, unless they would be larger than the map."""
+        steps = max(cell_size / step_size, 1.0)
+        bits = min(math.ceil(math.log2(steps)) + 4, ROOT_BITS)
+        return Lattice(bits, max(round(2**bits / steps), 1))
+
+
+class Terms(NamedTuple):
+    """A rule as both sides reckon it."""
+
+    lowest: float
+    highest: float
+    height_blend: float
+    flattest_deg: float
+    steepest_deg: float
+    slope_blend_deg: float
+    threshold: float  # of the noise, above which a patch lies
+    seed: int
+
+
+def terms_of(rule: Rule) -> Terms:
+    flattest, steepest = rule.slopes_deg
+    threshold = -_OPEN_END if rule.cover >= 1 else _OPEN_END
+    if 0 < rule.cover < 1:
+        threshold = -NormalDist().inv_cdf(rule.cover) * math.hypot(1, PATCH_EDGE)
+    return Terms(
+        max(rule.heights[0], -_OPEN_END),
+        min(rule.heights[1], _OPEN_END),
+        max(rule.height_blend, _LEAST_BLEND),
+        flattest if flattest > 0 else -_OPEN_END,
+        steepest if steepest < 90 else _OPEN_END,
+        max(rule.slope_blend_deg, _LEAST_BLEND),
+        threshold,
+        rule.seed % 2**32,
+    )
+
+
+def lattices_of(cell_size: float, grid: Grid) -> tuple[Lattice, Lattice]:
+    """Along X and Z."""
+    return Lattice.of(cell_size, grid.step_size[0]), Lattice.of(cell_size, grid.step_size[1])
+
+
+def rule_share(
+    rule: Rule, grid: Grid, x: Array, z: Array, heights: Array, slopes_deg: Array, masks: Sequence[Array]
+) -> Array:
+    """From 0 to 1, in the shape to which the arrays broadcast. A mask is of bytes, or of floats from 0 to 1.
+
+    An end of a span is ragged, but never strays further than its blend.
+    """
+    cells = [
+        np.maximum(np.asarray(metres, np.float64), 0) * (lattice.count / 2**lattice.bits / step)
+        for metres, lattice, step in zip((x, z), lattices_of(rule.patch_size, grid), grid.step_size, strict=True)
+    ]
+    spread = np.broadcast_arrays(*cells, heights, slopes_deg)
+    shares = np.empty(spread[0].size, np.float32)
+    columns = [np.ascontiguousarray(each, np.float64).reshape(-1) for each in spread]
+    run_ranges(_fill_shares, len(shares), terms_of(rule), *columns, shares)
+    if rule.mask is None:
+        return shares.reshape(spread[0].shape)
+    mask = np.asarray(masks[rule.mask])
+    mask = mask.astype(np.float32) / (255 if mask.dtype == np.uint8 else 1)
+    return np.asarray(shares.reshape(spread[0].shape) * (1 - mask if rule.inverts_mask else mask))
+
+
+def layer_weights(
+    layers: Sequence[GroundLayer],
+    grid: Grid,
+    x: Array,
+    z: Array,
+    heights: Array,
+    slopes_deg: Array,
+    masks: Sequence[Array],
+) -> Array:
+    """(..., layers), summing to 1. Each takes its share of what later ones leave, and the first takes the rest."""
+    left = np.ones(np.broadcast_shapes(*map(np.shape, (x, z, heights, slopes_deg))), np.float32)
+    weights = np.zeros((*left.shape, len(layers)), np.float32)
+    for number in range(len(layers) - 1, 0, -1):
+        if rule := layers[number].rule:
+            weights[..., number] = left * rule_share(rule, grid, x, z, heights, slopes_deg, masks)
+            left -= weights[..., number]
+    weights[..., 0] = left
+    return weights
+
+
+@functools.lru_cache(64)
+def mean_color(layer: GroundLayer) -> tuple[float, float, float]:
+    """Linear RGB."""
+    pixels = decode_image(layer.color)
+    levels = np.linspace(0, 1, np.iinfo(pixels.dtype).max + 1, dtype=np.float32)
+    linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+    channels = range(3) if pixels.shape[2] > 2 else (0, 0, 0)
+    red, green, blue = (float(linear[pixels[:, :, channel]].mean(dtype=np.float64)) for channel in channels)
+    return red, green, blue
+
+
+@inline
+def _rising(share: float) -> float:
+    """From 0 at -0.5 to 1 at 0.5."""
+    along = min(max(share + 0.5, 0.0), 1.0)
+    return along * along * (3.0 - 2.0 * along)
+
+
+@inline
+def _patch_noise(seed: int, x: float, z: float) -> float:
+    total, weight = 0.0, FIRST_OCTAVE / PLANE_SPREAD
+    for octave in range(OCTAVES):
+        key = stirred(np.uint32(stirred(np.uint32(seed)) + np.uint32(octave + 1)))
+        times, shift = float(1 << octave), OCTAVE_SHIFT * (octave + 1)
+        total += weight * plane_noise(key, x * times + shift, z * times + shift, ENDLESS, ENDLESS)
+        weight *= OCTAVE_GAIN
+    return total
+
+
+@kernel
+def _fill_shares(
+    start: int, stop: int, terms: Terms, xs: F64_1D, zs: F64_1D, heights: F64_1D, slopes: F64_1D, shares: F32_1D
+) -> None:
+    for at in range(start, stop):
+        # In blends, within each end.
+        above, below = (
+            (heights[at] - terms.lowest) / terms.height_blend,
+            (terms.highest - heights[at]) / terms.height_blend,
+        )
+        steeper = (slopes[at] - terms.flattest_deg) / terms.slope_blend_deg
+        flatter = (terms.steepest_deg - slopes[at]) / terms.slope_blend_deg
+        nearest = min(min(above, below), min(steeper, flatter))
+        if not above > -1.0 or not steeper > -1.0 or nearest <= -1.0:
+            shares[at] = 0.0
+        elif nearest >= 1.0 and terms.threshold <= -_OPEN_END:
+            shares[at] = 1.0
+        else:
+            noise = _patch_noise(terms.seed, xs[at], zs[at])
+            # A span moves whole, so that two which share an end and a seed leave no gap.
+            shift = 0.75 * min(max(noise / NORMAL_REACH, -1.0), 1.0)
+            spans = _rising(2.0 * (above - shift)) * _rising(2.0 * (below + shift))
+            spans *= _rising(2.0 * (steeper - shift)) * _rising(2.0 * (flatter + shift))
+            shares[at] = spans * _rising((noise - terms.threshold) / (2.0 * NORMAL_REACH * PATCH_EDGE))
