@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from polykiln.pipeline import values
+from polykiln.pipeline.keys import LENGTH, ORIGIN, POINT, SHARE, key, list_of, span, tables
 from polykiln.pipeline.options.sizes import SIZES
 from polykiln.pipeline.toml_files import COLOR
 from polykiln.pipeline.values import Kind, numbers
-from polykiln.pipeline.viewing.keys import LENGTH, ORIGIN, POINT, SHARE, key, list_of, span, tables
 from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, Triple
 from polykiln.runtime.instancing.lanes import distinct_points
 from polykiln.runtime.world import Budgets, Crowd
@@ -31,8 +31,6 @@ _PLACE = numbers(
 _PLACE_LIST = list_of(_PLACE, "places", 1, MOST_PLACES)
 _PLACES = Kind(lambda value: (values.PATH if isinstance(value, str) else _PLACE_LIST).parse(value), {})
 _IMAGES = list_of(values.PATH, "images", 0, MOST_LOOKS)
-# Those whose text names files.
-PATH_KINDS = (values.PATH, _PLACES, _IMAGES)
 
 
 def _parse_sides(value: object) -> tuple[float, float]:

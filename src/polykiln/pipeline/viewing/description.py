@@ -12,10 +12,10 @@ import numpy as np
 from polykiln.core.arrays import F64_2D
 from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.pipeline import values
+from polykiln.pipeline.keys import LENGTH, ORIGIN, POINT, SHARE, key, table, tables
 from polykiln.pipeline.toml_files import COLOR, factors
 from polykiln.pipeline.viewing import options
 from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable, StreamingTable
-from polykiln.pipeline.viewing.keys import LENGTH, ORIGIN, POINT, SHARE, key, table, tables
 from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, FIELD_OF_VIEW, Triple
 
 _WHITE = 1.0, 1.0, 1.0
