@@ -1,0 +1,157 @@
+"""The surface of a terrain as shaders read it: its pages of heights, its roads, craters and tracks, and its openings."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polykiln.core.arrays import F64_1D, Array
+from polykiln.core.errors import PolykilnError
+from polykiln.core.terrain import BLOCK_CELLS, MOST_CAVES, ROOT_BITS, TILE_BLOCKS, TILE_CELLS, TILE_SAMPLES, Crater
+from polykiln.geometry.terrain import marks, strokes
+from polykiln.geometry.terrain.surface import Surface
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import Part
+from polykiln.gpu.structs import Struct
+from polykiln.runtime.layouts import COMMON
+from polykiln.runtime.pieces import Pools
+from polykiln.runtime.terrain.heights import BLOCK_WORDS, PLANE_WORDS, HeightStore
+from polykiln.runtime.terrain.stroke_words import BANK_RISE, STEP_ERROR, STROKE_TABLE, Kind, stroke_words
+from polykiln.runtime.world import Budgets, Land
+
+SHADERS = Path(__file__).parent / "shaders"
+MOST_CRATERS = 1024
+_CRATER_WORDS = 1 << 19
+_MOST_LEVELS = 10
+
+_OPENING = Struct("Opening", low="vec2i", high="vec2i", rim_bits="u32", first_height="u32", spare="vec2u")
+GROUND = Struct(
+    "Ground",
+    step_size="vec2f",
+    end="vec2i",
+    camera_point="vec2i",  # the nearest on the root tile
+    camera_rest="vec2f",  # in metres, from there to the camera
+    camera_height="vec2f",  # its sum
+    **dict.fromkeys(("cell_bits", "top_level", "first_state", "first_bound", "open_caves"), "u32"),
+    seconds="f32",
+    levels=("vec4u", _MOST_LEVELS),  # each one's first page, and its columns and rows of tiles
+    **dict.fromkeys(("roads", "craters", "tracks"), STROKE_TABLE),
+    openings=(_OPENING, MOST_CAVES),
+)
+_CONSTANTS = {
+    "GROUND_ROOT_BITS": ROOT_BITS,
+    "GROUND_TILE_CELLS": TILE_CELLS,
+    "GROUND_TILE_SAMPLES": TILE_SAMPLES,
+    "GROUND_BLOCK_CELLS": BLOCK_CELLS,
+    "GROUND_TILE_BLOCKS": TILE_BLOCKS,
+    "GROUND_BLOCK_WORDS": BLOCK_WORDS,
+    "GROUND_PLANE_WORDS": PLANE_WORDS,
+    "CRATER_RIM": strokes.CRATER_RIM,
+    "CRATER_RIM_HEIGHT": marks.RIM_HEIGHT,
+    "ROAD_VERGE": strokes.VERGE,
+    "ROAD_SHARPNESS": marks.ROAD_SHARPNESS,
+    "BANK_SOFTNESS": marks.BANK_SOFTNESS,
+    "BANK_RISE": BANK_RISE,
+    "STEP_ERROR": STEP_ERROR,
+}
+# They follow `COMMON`, and read `indices: array<u32>`, which the includer declares.
+GROUND_SHADERS: tuple[Part, ...] = (
+    STROKE_TABLE,
+    _OPENING,
+    GROUND,
+    _CONSTANTS,
+    *(SHADERS / f"{name}.wgsl" for name in ("ground", "nodes", "marks", "openings")),
+)
+_NO_CHANGES = np.zeros((0, 5), np.int64)
+
+
+class Ground:
+    """It takes its room in the pools when it is made. Its `store` is for the streamer."""
+
+    def __init__(self, gpu: Gpu, land: Land, pools: Pools, budgets: Budgets) -> None:
+        self._gpu, self.land, self.terrain, grid = gpu, land, land.terrain, land.terrain.grid
+        self.surface = Surface(land.terrain)
+        self.store = HeightStore(gpu, land.terrain, pools, budgets.height_bytes)
+        self.changes, self.open_caves = _NO_CHANGES, 0
+        self._craters, self._seconds = list(land.craters), -math.inf
+        self._crater_times = np.array([each.seconds for each in land.craters])
+        self._is_dug = np.zeros(len(land.craters), np.bool_)
+        self._tracks = strokes.track_strokes(grid, land.tracks)
+        self._row = row = GROUND.one(
+            step_size=grid.step_size,
+            end=((grid.columns - 1) << grid.cell_bits, (grid.rows - 1) << grid.cell_bits),
+            cell_bits=grid.cell_bits,
+            top_level=grid.top_level,
+            first_state=self.store.first_state,
+            first_bound=self.store.first_bound,
+        )
+        for level, first in enumerate(self.store.first_pages):
+            row["levels"][0, level, :3] = first, *grid.tiles_of(level)[::-1]
+        lasting: dict[Kind, strokes.Strokes] = {"roads": self.surface.marks.roads, "tracks": self._tracks}
+        for kind, own in lasting.items():
+            words, row[kind] = stroke_words(grid, own, kind, pools.index_count)
+            pools.add_table(words)
+        self._first_crater = pools.reserve_indices(_CRATER_WORDS)
+        for number, cave in enumerate(land.terrain.caves):
+            top, left, rows, columns = cave.window
+            low, high = np.array([[left, top], [left + columns - 1, top + rows - 1]]) << grid.cell_bits
+            first_height = pools.add_table(cave.rim_heights.astype(np.float32).view(np.uint32))
+            row["openings"][0, number] = low, high, cave.rim_bits, first_height, 0
+        self.resources = {"ground": gpu.buffer("frame", row, "UNIFORM")}
+
+    @property
+    def last_seconds(self) -> float:
+        """When the last of its craters and tracks is made."""
+        return float(max([0.0, *self._crater_times, *self._tracks.rows[:, strokes.END_VALUE]]))
+
+    def upload(self, resources: Mapping[str, Any]) -> None:
+        self._indices = resources["indices"]
+        self.store.upload(resources, (*COMMON, *GROUND_SHADERS))
+
+    def point_of(self, x: float, z: float) -> tuple[int, int]:
+        """From the world to steps."""
+        (width, depth), (left, _, top) = self.terrain.grid.step_size, self.land.position
+        return round((x - left) / width), round((z - top) / depth)
+
+    def add_crater(self, crater: Crater) -> None:
+        if len(self._craters) >= MOST_CRATERS:
+            raise PolykilnError(f"a terrain may have {MOST_CRATERS:,} craters at most.")
+        self._craters.append(crater)
+        self._crater_times, self._is_dug = np.append(self._crater_times, crater.seconds), np.append(self._is_dug, False)
+
+    def prepare(self, camera: F64_1D, seconds: float) -> None:
+        """Once the streamer has delivered, and before any pass reads the ground."""
+        self.changes = np.concatenate([self.store.take_arrivals(), self._dig(seconds), self._press(seconds)])
+        x, y, z = (each - origin for each, origin in zip(camera.tolist(), self.land.position, strict=True))
+        row, steps = self._row, self.terrain.grid.step_size
+        point = [min(max(round(at / step), 0), 1 << ROOT_BITS) for at, step in zip((x, z), steps, strict=True)]
+        row["camera_point"], row["camera_rest"] = point, (x - point[0] * steps[0], z - point[1] * steps[1])
+        row["camera_height"] = (coarse := float(np.float32(y))), y - coarse
+        row["open_caves"], row["seconds"] = self.open_caves, seconds
+        self._gpu.write(self.resources["ground"], row)
+
+    def _dig(self, seconds: float) -> Array:
+        is_dug = self._crater_times <= seconds
+        if not len(changed := np.flatnonzero(is_dug != self._is_dug)):
+            return _NO_CHANGES
+        self._is_dug, grid = is_dug, self.terrain.grid
+        self.surface.set_craters([self._craters[number] for number in np.flatnonzero(is_dug)])
+        words, self._row["craters"] = stroke_words(grid, self.surface.marks.craters, "craters", self._first_crater)
+        assert len(words) <= _CRATER_WORDS
+        self._gpu.write(self._indices, words, 4 * self._first_crater)
+        return _changes_in(strokes.crater_strokes(grid, [self._craters[number] for number in changed]).boxes)
+
+    def _press(self, seconds: float) -> Array:
+        (earlier, later), self._seconds = sorted((self._seconds, seconds)), seconds
+        rows = self._tracks.rows
+        if earlier == later or not len(rows):
+            return _NO_CHANGES
+        return _changes_in(
+            self._tracks.boxes[(rows[:, strokes.END_VALUE] >= earlier) & (rows[:, strokes.VALUE] <= later)]
+        )
+
+
+def _changes_in(boxes: Array) -> Array:
+    return np.column_stack([boxes, np.full(len(boxes), -1)])
