@@ -1,4 +1,4 @@
-"""How the keys and tables of a scene file or a terrain's recipe are declared, and the kinds of value that several take."""
+"""How the keys and tables of a TOML file are declared, and the kinds of value that several take."""
 
 from dataclasses import MISSING, field
 from typing import Any
