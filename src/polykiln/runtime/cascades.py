@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -39,12 +40,14 @@ def shadow_corners(bounds: Array, toward_sun: F64_1D, floor: float | None) -> F6
     return np.concatenate([corners, ends])
 
 
-def fit_cascades(view: View, aspect: float, world_from_light: F64_2D, corners: F64_2D) -> list[tuple[object, ...]]:
+def fit_cascades(
+    view: View, aspect: float, world_from_light: F64_2D, corners: F64_2D, ends: Sequence[float] | None = None
+) -> list[tuple[object, ...]]:
     """The fields of each `CASCADE`, round these points, which are relative to the camera.
 
-    The light's third axis points at the sun.
+    The light's third axis points at the sun. Without `ends`, the cascades share all the depth of the points.
     """
-    if not len(corners):
+    if not len(corners) or ends == []:
         return []
     forward = -view.world_from_view[:, 2]
     # In the light's axes, in the world's, and in depth. The rest is in plain numbers, which are quicker.
@@ -61,8 +64,8 @@ def fit_cascades(view: View, aspect: float, world_from_light: F64_2D, corners: F
     ahead, camera = (np.array([forward, view.position]) @ world_from_light[:, :2]).tolist()
     axes = world_from_light.T.tolist()
     cascades: list[tuple[object, ...]] = []
-    ends = (near * (far / near) ** (number / count) for number in range(1, count))
-    for start, end in itertools.pairwise([max(nearest, 0), *ends, far]):
+    ends = ends or [*(near * (far / near) ** (number / count) for number in range(1, count)), far]
+    for start, end in itertools.pairwise([max(nearest, 0), *ends]):
         middle = min((start + end) / 2 * (1 + slope**2), end)
         sliced = ahead[0] * middle, ahead[1] * middle, math.hypot(end - middle, end * slope)
         is_last = whole[2] <= sliced[2]

@@ -1,6 +1,7 @@
 """The uniform that says how a frame sees the world. It is made in plain numbers, which NumPy is slow with."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -30,13 +31,15 @@ class Frames:
             "decal_count": len(world.decals),
         }
 
-    def row(self, view: View, size: tuple[int, int], shadowed: F64_2D, mode: str) -> Array:
+    def row(
+        self, view: View, size: tuple[int, int], shadowed: F64_2D, mode: str, ends: Sequence[float] | None = None
+    ) -> Array:
         """`shadowed` are points round all that casts or takes a shadow, relative to the camera."""
         (width, height), sun, axes = size, self._world.sun, view.world_from_view.tolist()
         slope = math.tan(math.radians(view.field_of_view_deg) / 2)
         pixel = 2 * slope / height
         is_shadowed = sun.casts_shadows and any(sun.color) and mode == "shaded"
-        cascades = fit_cascades(view, width / height, self._sun_axes, shadowed) if is_shadowed else []
+        cascades = fit_cascades(view, width / height, self._sun_axes, shadowed, ends) if is_shadowed else []
         values = self._lasting | {
             "clip_from_world": [
                 [*(right / slope * height / width for right, _, _ in axes), 0],

@@ -57,10 +57,10 @@ class Populace:
         textures: Textures,
         cast: Cast,
         tessellator: Tessellator | None,
+        first_record: int,
     ) -> None:
         gpu, first_pages = self._gpu, {each.model: each.first_page for each in self.herds.shelved}
-        self.streamer.upload(resources["indices"], *filter(None, [textures.tiles]))
-        self.instancer = Instancer(gpu, self._world, self.herds, self.streamer, resources, 1 + len(cast.roles))
+        self.instancer = Instancer(gpu, self._world, self.herds, self.streamer, resources, first_record)
         for troop in self._troops:
             impostor_page = first_pages[troop.herd.levels[pictured_level(troop.figure)]]
             words = troop_words(troop.crowd, troop.figure, troop.address, impostor_page, textures.numbers)

@@ -32,6 +32,8 @@ from polykiln.runtime.world import Placement, View, World
 
 if TYPE_CHECKING:
     from polykiln.runtime.populace import Populace
+    from polykiln.runtime.streaming.streamer import Streamer
+    from polykiln.runtime.terrain.landscape import Landscape
 
 MAX_SIDE = 8192
 # Reversed depth in floats loses nothing to a near plane this close: a share of the smallest asset.
@@ -55,14 +57,32 @@ def _populace_of(gpu: Gpu, world: World, pools: Pools) -> "Populace | None":
     return Populace(gpu, world, pools)
 
 
+def _landscape_of(gpu: Gpu, world: World, pools: Pools, first_record: int) -> "Landscape | None":
+    if not world.land:
+        return None
+    from polykiln.runtime.terrain.landscape import Landscape
+
+    return Landscape(gpu, world, world.land, pools, first_record)
+
+
+def _streamer_of(gpu: Gpu, world: World, pools: Pools, populace: "Populace | None") -> "Streamer | None":
+    if populace or not world.land:
+        return populace.streamer if populace else None
+    from polykiln.runtime.streaming.streamer import Streamer
+
+    return Streamer(gpu, pools, [], world.budgets)
+
+
 class Renderer:
     def __init__(self, gpu: Gpu, world: World, size: tuple[int, int]) -> None:
         self.gpu, self.world = gpu, world
         pools = Pools()
         self.populace = populace = _populace_of(gpu, world, pools)
         self.cast = Cast([*world.placements, *(populace.understudies if populace else ())], pools)
-        if not (self.cast.actors or populace):
+        if not (self.cast.actors or populace or world.land):
             raise PolykilnError("it has no faces to draw.")
+        self.landscape = landscape = _landscape_of(gpu, world, pools, 1 + len(self.cast.roles))
+        self.streamer = _streamer_of(gpu, world, pools, populace)
         drawings = {role.drawing for role in self.cast.roles}
         troupe = Troupe(gpu, world, self.cast, pools) if "tessellated" in drawings else None
         self.refiner = None
@@ -73,7 +93,8 @@ class Renderer:
         paints = [each.image for each in world.decals] + (populace.images if populace else [])
         images = images_of(self.cast, pools.materials) | dict.fromkeys(paints, (True, False))
         self._textures = Textures(gpu, images, world.budgets.texture_bytes)
-        record_count = 1 + len(self.cast.roles) + (populace.herds.instance_count if populace else 0)
+        first_instance = 1 + len(self.cast.roles) + (landscape.record_count if landscape else 0)
+        record_count = first_instance + (populace.herds.instance_count if populace else 0)
         self._props = Props(world, self._textures.numbers)
         self._environment = Environment(gpu, world.environment)
         self.buffers = {
@@ -92,6 +113,7 @@ class Renderer:
         for address, words in pools.tables.items():
             gpu.write(self.buffers["indices"], words, 4 * address)
         resources = self.buffers | self._textures.resources | self._environment.resources
+        resources |= landscape.resources if landscape else {}
         self.tessellator = Tessellator(gpu, troupe, self.cast, self.buffers, world.error_pixels) if troupe else None
         if self.refiner:
             self.refiner.upload(self.buffers)
@@ -99,16 +121,23 @@ class Renderer:
         self._deformer = Deformer(gpu, self.buffers["vertices"], self.cast.all_deformations(), shells)
         self._rasterizer = Rasterizer(gpu, resources)
         self._resources = resources | self._rasterizer.resources
+        if landscape:
+            landscape.upload(resources)
+        if self.streamer:
+            stores = self._textures.tiles, landscape.ground.store if landscape else None
+            self.streamer.upload(resources["indices"], *filter(None, stores))
         if populace:
-            populace.upload(resources, self._textures, self.cast, self.tessellator)
+            populace.upload(resources, self._textures, self.cast, self.tessellator, first_instance)
         clusters = populace.shading_parts if populace else ()
-        self._shader = Shader(gpu, self._resources, drawings, clusters, self._textures.tiles)
+        terrain = landscape.shading_parts if landscape else ()
+        self._shader = Shader(gpu, self._resources, drawings, clusters, terrain, self._textures.tiles)
         self._commands = Commands(gpu)
         self._has_layers = any(role.state.is_layer for role in self.cast.roles)
         diagonals = [actor.diagonal for actor in self.cast.leads] + ([populace.least_diagonal] if populace else [])
-        self._frames = Frames(world, min(max(_NEAR_SHARE * min(diagonals), 1e-12), _FARTHEST_NEAR))
+        self._frames = Frames(world, min(max(_NEAR_SHARE * min(diagonals, default=np.inf), 1e-12), _FARTHEST_NEAR))
         self._corners: F64_2D | None = None
         self.duration = max([actor.duration for actor in self.cast.leads] + [populace.duration if populace else 0.0])
+        self.duration = max(self.duration, landscape.ground.last_seconds if landscape else 0.0)
         self.moves = bool(self.duration or (populace and populace.moves))
         self.resize(size)
 
@@ -122,30 +151,45 @@ class Renderer:
             self.populace.instancer.aim_at(self.targets)
             self._resources |= self.populace.instancer.resources
         self._shader.aim_at(self.targets, self._resources)
+        if self.landscape:
+            self.landscape.aim_at(self.targets, self._resources, self._shader.parts)
 
     @property
     def warnings(self) -> list[str]:
         """So far: a damaged page is found only when it is needed."""
-        return [*self.cast.warnings, *(self.populace.streamer.warnings if self.populace else ())]
+        return [*self.cast.warnings, *(self.streamer.warnings if self.streamer else ())]
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether the same frame, drawn again, would show more."""
+        return any([each.is_busy for each in (self.streamer, self.landscape) if each])  # noqa: C419
 
     def outline(self, subjects: Sequence[Placement]) -> F64_2D:
-        """Points that span those placements and all that the GPU places, at any time."""
+        """Points that span those placements and all that the GPU places, at any time. A terrain holds them all."""
+        if self.landscape:
+            return self.landscape.outdoors.outline()
         return swept_outline(self.cast, subjects, self.populace.outline() if self.populace else None)
 
     def draw(self, view: View, seconds: float = 0.0, mode: str = "shaded") -> Any:
         """Submits the frame without waiting for it. Returns its texture, of sRGB bytes."""
         start = time.perf_counter()
-        if self.populace:
-            self.populace.streamer.pause()
+        if self.streamer:
+            self.streamer.pause()
         staging = self.cast.stage(view, seconds)
-        corners = self._shadow_corners() - view.position
-        frame = self._frames.row(view, self.targets.size, corners, mode)
+        outdoors = self.landscape.outdoors if self.landscape else None
+        ends = outdoors.cascade_ends(view.position) if outdoors else None
+        corners = (outdoors.shadowed(view.position) if outdoors else self._shadow_corners()) - view.position
+        frame = self._frames.row(view, self.targets.size, corners, mode, ends)
         self.gpu.write(self.buffers["frame"], frame)
         if self.world.lamps or self.world.decals:
             self.gpu.write(self.buffers["props"], self._props.seen_from(view.position))
         with self._commands.frame():
             if self.populace:
                 self.populace.prepare(self._commands, frame, view.position, seconds, float(corners[:, 1].min()))
+            elif self.streamer:
+                self.streamer.before_frame(self._commands)
+            if self.landscape:
+                self.landscape.before_passes(self._commands, view, frame, seconds)
             moved = self._deformer.run(self._commands, staging.deformations)
             if self.tessellator:
                 self.tessellator.run(self._commands, staging, frame, moved)
@@ -154,17 +198,17 @@ class Renderer:
             self.gpu.write(self.buffers["records"], staging.records)
             self._rasterize(frame, staging)
             self._shader.run(self._commands)
-            if self.populace:
-                self.populace.streamer.after_passes(self._commands)
-        if self.populace:
-            self.populace.streamer.after_submit()
+            for each in filter(None, (self.landscape, self.streamer)):
+                each.after_passes(self._commands)
+        for each in filter(None, (self.landscape, self.streamer)):
+            each.after_submit()
         self.cpu_ms = 1000 * (time.perf_counter() - start)
         return self.targets.picture
 
     def draw_settled(self, view: View, seconds: float = 0.0, mode: str = "shaded") -> None:
         """Draws until no page that it wants and has room for is missing, so that the picture is always the same."""
         self.draw(view, seconds, mode)
-        while self.populace and self.populace.settle():
+        while self._settle():
             self.draw(view, seconds, mode)
 
     def pixels(self) -> U8_3D:
@@ -176,11 +220,18 @@ class Renderer:
         batches = [batch for batch in self.batches if batch.state.is_seen]
         triangles = sum(batch.index_count // 3 * batch.record_count for batch in batches)
         triangles += self.tessellator.triangle_count() if self.tessellator else 0
+        triangles += self.landscape.triangle_count() if self.landscape else 0
         census = self.populace.census() if self.populace else {}
         triangles += census.pop("triangles", 0)
         return Statistics(
             triangles, len(batches) + 2 * bool(census), self.cpu_ms, self._commands.milliseconds(), census
         )
+
+    def _settle(self) -> bool:
+        """Pages first, since a terrain's mesh and texture are made from them."""
+        if self.populace.settle() if self.populace else self.streamer and self.streamer.settle():
+            return True
+        return bool(self.landscape and self.landscape.settle())
 
     def _rasterize(self, frame: Array, staging: Staging) -> None:
         commands, rasterizer = self._commands, self._rasterizer
@@ -201,7 +252,9 @@ class Renderer:
 
     def _batches_for(self, pass_number: int, clip_from_world: Array, staging: Staging) -> list[Batch]:
         tessellated = self.tessellator.batches_for(self._commands, pass_number) if self.tessellator else []
-        return staging.batches + tessellated + (self.refiner.batches_within(clip_from_world) if self.refiner else [])
+        refined = self.refiner.batches_within(clip_from_world) if self.refiner else []
+        ground = self.landscape.batches_for(self._commands, pass_number) if self.landscape else []
+        return staging.batches + tessellated + refined + ground
 
     def _shadow_corners(self) -> F64_2D:
         """In the world."""

@@ -23,18 +23,21 @@ class Shader:
         resources: Mapping[str, Any],
         drawings: Collection[Drawing],
         clusters: Sequence[Part],
+        terrain: Sequence[Part],
         tiles: TileStore | None,
     ) -> None:
-        """`clusters` are the shaders of what the GPU places, if it places any."""
+        """`clusters` are the shaders of what the GPU places, if it places any, and `terrain` those of a terrain."""
         # What a world does not use is compiled out: its registers would slow every pixel.
         uses = {
             "HAS_PARALLAX": "parallax" in drawings,
             "HAS_IMPOSTORS": "impostor" in drawings,
             "HAS_CLUSTERS": bool(clusters),
+            "HAS_TERRAIN": bool(terrain),
         }
         clusters = clusters or (SHADERS / "no_clusters.wgsl", SHADERS / "no_crowds.wgsl")
         shared = (*COMMON, uses, *material_shaders(resources), *ENVIRONMENT_SHADERS, *PROP_STRUCTS, LAYER, *clusters)
-        parts = *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES)
+        terrain = terrain or (SHADERS / "no_terrain.wgsl",)
+        self.parts = parts = *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES), *terrain
         self._survey = tiles.survey_with(parts) if tiles else None
         self._programs = {
             "shade": program_of(gpu, *parts, SHADERS / "shade.wgsl"),

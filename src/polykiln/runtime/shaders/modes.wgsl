@@ -29,7 +29,7 @@ fn painted_for_mode(own: Look, surface: Surface, record: Record) -> Look {
         case MODE_UV_CHECKER: { look.color = checker(surface.footprint); }
         case MODE_LOD: { look.color = mix(heat(f32(record.level) / 4.0), WIRE, 0.6 * wire); }
         case MODE_TESSELLATION: {
-            let is_tessellated = record.drawing == DRAWING_TESSELLATED || record.drawing == DRAWING_REFINED;
+            let is_tessellated = record.drawing == DRAWING_TESSELLATED || record.drawing == DRAWING_REFINED || record.drawing == DRAWING_GROUND;
             look.color = mix(select(CLAY, heat(log2(surface.rate) / 6.0), is_tessellated), WIRE, 0.6 * wire);
         }
         default: { return own; }
@@ -47,7 +47,8 @@ fn shown(look: Look, surface: Surface, record: Record, is_unlit: bool) -> vec3f 
     if is_unlit && frame.mode == MODE_SHADED {
         return before_tone_mapping(look.color);
     }
-    return paled(lit(painted_for_mode(look, surface, record), surface) * frame.exposure);
+    let radiance = lit(painted_for_mode(look, surface, record), surface);
+    return paled(select(radiance, hazed(radiance, surface.position), frame.mode == MODE_SHADED) * frame.exposure);
 }
 
 fn backdrop(ray: vec3f) -> vec3f {

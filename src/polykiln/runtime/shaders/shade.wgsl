@@ -90,7 +90,15 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
             sighting = sight_impostor(surface, record);
             surface = sighting.surface;
         }
-        var look = look_of(material, surface, record.world_from_mesh);
+        var look: Look;
+        if HAS_TERRAIN && (record.drawing == DRAWING_GROUND || record.drawing == DRAWING_CAVE) {
+            let found = grounded(surface, record);
+            look = found.look;
+            surface = found.surface;
+        } else {
+            look = look_of(material, surface, record.world_from_mesh);
+        }
+        surface.sunlight *= sunlight_over_hills(surface.position);
         if record.drawing == DRAWING_IMPOSTOR {
             look.color = material.base_color.rgb * sighting.color;
             look.normal = surface.normal;

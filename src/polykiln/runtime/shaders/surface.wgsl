@@ -75,7 +75,7 @@ fn surface_at(record: Record, triangle: u32, point: vec2f) -> Surface {
     let normals = mat3x3f(unpack_direction(a.normal), unpack_direction(b.normal), unpack_direction(c.normal));
     let normal = normal_by(matrix, normals * weights);
     // Dicing and morphing can turn a thin triangle over. It then shows its back, but not the back of its surface.
-    let may_fold = record.drawing == DRAWING_TESSELLATED || record.drawing == DRAWING_CLUSTERED;
+    let may_fold = record.drawing == DRAWING_TESSELLATED || record.drawing == DRAWING_CLUSTERED || record.drawing == DRAWING_GROUND;
     let is_folded = may_fold && dot(normal, front) < 0.0 && dot(normal, ray) < 0.0;
     let side = select(1.0, -1.0, is_back && !is_folded);
     let tangents = mat3x4f(unpack_tangent(a.tangent), unpack_tangent(b.tangent), unpack_tangent(c.tangent));

@@ -1,4 +1,4 @@
-"""The surface of a terrain as shaders read it: its pages of heights, its roads, craters and tracks, and its openings."""
+"""A terrain's surface as shaders read it: its pages of heights, its roads, craters and tracks, and its openings."""
 
 import math
 from collections.abc import Mapping

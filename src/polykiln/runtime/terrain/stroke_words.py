@@ -1,6 +1,6 @@
 """Strokes as words of the index pool, as marks.wgsl reads them.
 
-Beside the strokes and their bins lies a pyramid of the squares that they touch, which tells a mesher where to look closer.
+Beside the strokes and their bins lies a pyramid of the squares that they touch, which tells a mesher where to refine.
 """
 
 from typing import Literal
@@ -19,7 +19,7 @@ Kind = Literal["roads", "craters", "tracks"]
 # Each of the two hashed tables is its address and the mask of its buckets.
 STROKE_TABLE = Struct("StrokeTable", bins="vec2u", squares="vec2u", bits="u32", count="u32", spare="vec2u")
 SQUARE_WORDS = 5
-# What a road's bank is taken to climb, for its width, and how a smooth step's curvature shows as error between vertices.
+# What a road's bank is taken to climb, for its width, and the error that a smooth step leaves between vertices.
 BANK_RISE, STEP_ERROR = 0.5, 0.75
 _FAR = 1e30
 

@@ -19,7 +19,7 @@ class Picture:
 
     @property
     def is_streaming(self) -> bool:
-        return bool(self.renderer.populace and self.renderer.populace.streamer.is_busy)
+        return self.renderer.is_busy
 
     def update(self, size: tuple[int, int], view: View, seconds: float, mode: str) -> bool:
         """Whether it had to draw."""
