@@ -3,6 +3,8 @@
 import functools
 from typing import TYPE_CHECKING
 
+from polykiln.core.errors import PolykilnError
+
 if TYPE_CHECKING:
     from polykiln.core.terrain import GroundLayer
 
@@ -15,6 +17,9 @@ MATERIALS = (
 @functools.cache
 def built_in_layer(name: str) -> "GroundLayer":
     """Its rule holds everywhere."""
-    from polykiln.synth.terrain.materials.catalogue import layer_named
+    if name not in MATERIALS:
+        raise PolykilnError(f"there is no built-in material named {name!r}. Choose from: {', '.join(MATERIALS)}.")
+    from polykiln.synth.terrain.materials import growth, soils, stones
 
-    return layer_named(name)
+    layer: GroundLayer = (vars(growth) | vars(soils) | vars(stones))[name]()
+    return layer

@@ -1,0 +1,99 @@
+"""Bedrock and paving. On a steep face, a picture's top is up."""
+
+import numpy as np
+
+from polykiln.core.terrain import GroundLayer, Span
+from polykiln.synth.terrain.materials.canvas import Canvas
+from polykiln.synth.terrain.materials.fields import SIDE, ramp
+
+_GREYS = ((0.19, 0.19, 0.19), (0.22, 0.21, 0.195), (0.25, 0.225, 0.19))
+
+
+def _fracture(canvas: Canvas, count: int, lengths: Span, aspect: float, dip: float, spread: float) -> None:
+    """Tilted slabs, half sunk in what is there, whose long sides follow the bedding."""
+    places, turns = canvas.places(count), canvas.chance.normal(dip, spread, count)
+    sunk = -0.06 * aspect * lengths[0]
+    canvas.strew(
+        places,
+        _GREYS,
+        lengths,
+        aspect=aspect,
+        dome=0.07,
+        lift=(sunk, 0),
+        tilt=0.13,
+        turns=turns,
+        is_broken=True,
+        variety=0.1,
+    )
+
+
+def _weather(canvas: Canvas, lichen: float) -> None:
+    canvas.warp(0.004 * canvas.size, 8, 5)
+    grain = canvas.noise(12, 6, 0.62)
+    cracks = ramp(np.abs(canvas.noise(3, 6, 0.5)), 0.05, 0.0) * ramp(canvas.noise(4, 2), -0.3, 0.8)
+    canvas.heights += canvas.size * (0.0011 * grain - 0.003 * cracks)
+    raised = (canvas.heights - canvas.heights.mean()) / canvas.heights.std()
+    canvas.paint((0.22, 0.15, 0.09), 0.4 * ramp(canvas.noise(3, 6, 0.65), 0.4, 2.0))
+    canvas.paint((0.33, 0.35, 0.26), lichen * ramp(canvas.noise(12, 5, 0.8) + 0.7 * canvas.noise(3, 2), 1.3, 1.8))
+    canvas.shade(0.1 * grain + 0.12 * canvas.noise(64, 3, 0.9) + 0.12 * raised - 0.9 * cracks)
+
+
+def _bedrock(name: str, size: float) -> Canvas:
+    canvas = Canvas(name, size)
+    canvas.paint(_GREYS[0])
+    canvas.heights += 0.004 * size * canvas.noise(3, 3)
+    return canvas
+
+
+def rock() -> GroundLayer:
+    canvas = _bedrock("rock", 4.0)
+    _fracture(canvas, 70, (0.9, 2.0), 0.65, 0.3, 0.7)
+    _fracture(canvas, 160, (0.25, 0.8), 0.6, 0.3, 0.7)
+    _weather(canvas, 0.7)
+    return canvas.layer((0.185, 0.175, 0.155), 0.85)
+
+
+def crag() -> GroundLayer:
+    canvas = _bedrock("crag", 5.0)
+    _fracture(canvas, 130, (1.0, 2.6), 0.4, 1.0, 0.3)
+    _fracture(canvas, 420, (0.3, 1.0), 0.4, 1.0, 0.45)
+    _weather(canvas, 0.3)
+    return canvas.layer((0.15, 0.142, 0.135), 0.85)
+
+
+def cliff() -> GroundLayer:
+    canvas = _bedrock("cliff", 5.0)
+    _fracture(canvas, 60, (1.2, 2.4), 0.6, np.pi / 2, 0.2)
+    _fracture(canvas, 300, (0.7, 2.6), 0.22, 0.05, 0.07)
+    beds, stains = canvas.noise(1, 5, 0.8, stretch=12), canvas.noise(1, 4, 0.7, stretch=10).T
+    canvas.heights += 0.009 * beds
+    canvas.shade(0.1 * beds - 0.35 * ramp(stains, 0.2, 2.0))
+    _weather(canvas, 0.15)
+    return canvas.layer((0.21, 0.188, 0.16), 0.85)
+
+
+def asphalt() -> GroundLayer:
+    canvas = Canvas("asphalt", 2.0)
+    canvas.paint((0.05, 0.05, 0.052))
+    chips = ((0.05, 0.05, 0.05), (0.085, 0.083, 0.08), (0.13, 0.125, 0.115))
+    canvas.strew(canvas.places(45_000), chips, (0.005, 0.013), dome=0.14)
+    cracks = ramp(np.abs(canvas.noise(2, 7, 0.55)), 0.03, 0.0) * ramp(canvas.noise(2, 2), 0.7, 1.4)
+    canvas.heights += 0.0006 * canvas.noise(6) - 0.003 * cracks
+    canvas.shade(0.06 * canvas.noise(3, 5, 0.7) - 0.9 * cracks)
+    return canvas.layer((0.075, 0.075, 0.077), 0.8)
+
+
+def cobbles() -> GroundLayer:
+    canvas, rows, columns = Canvas("cobbles", 2.4), 18, 14
+    canvas.paint((0.075, 0.065, 0.045))
+    canvas.paint((0.05, 0.075, 0.025), ramp(canvas.noise(4), 0.2, 1.2))
+    down, across = np.indices((rows, columns))
+    places = np.stack([(across + canvas.chance.random((rows, 1))) / columns, down / rows], 2).reshape(-1, 2) * SIDE
+    places += canvas.chance.normal(0, 1.0, places.shape)
+    turns = canvas.chance.normal(0, 0.12, len(places))
+    canvas.strew(places, _GREYS, (0.16, 0.19), aspect=0.76, dome=0.17, tilt=0.02, turns=turns)
+    canvas.warp(0.005, 16, 2)
+    grain = canvas.noise(32, 4, 0.8)
+    canvas.heights += 0.0006 * grain + 0.003 * canvas.noise(3, 2)
+    canvas.shade(0.13 * grain)
+    return canvas.layer((0.17, 0.16, 0.142), 0.7)
