@@ -1,0 +1,1 @@
+"""The far levels of a plant, and how like the first each is."""

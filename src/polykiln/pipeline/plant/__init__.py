@@ -1,0 +1,1 @@
+"""`polykiln synth plant`, and the plants that a terrain is sown with."""

@@ -1,0 +1,1 @@
+"""Plants that grow from a grammar: their stems, leaves and textures."""
