@@ -43,7 +43,12 @@ def plant_levels(grammar: Grammar, seed: int) -> PlantLevels:
     budget = max(round(_SECOND_SHARE * len(first.faces)), _FEWEST_TRIANGLES)
     if 2 * budget <= len(first.faces) and specimen.sheets(budget):
         growth, seen = _fitted(
-            lambda growth: onlookers.see(joined(specimen.sheets(budget, growth)), materials), wanted, 0.85, 1.2, 0.5, 1.8
+            lambda growth: onlookers.see(joined(specimen.sheets(budget, growth)), materials),
+            wanted,
+            0.85,
+            1.2,
+            0.5,
+            1.8,
         )
         levels.meshes.append(_tinted(joined(specimen.sheets(budget, growth)), wanted, seen))
         levels.kinds.append("mesh")

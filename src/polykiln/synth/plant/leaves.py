@@ -43,7 +43,10 @@ def blade_sheets(parts: Parts, rule: Leaf, triangles: int, material: int, growth
     pairs = (triangles + 1) // 2
     rungs = np.linspace(0, 1, pairs + 1)[:-1] if triangles % 2 else np.linspace(0, 1, pairs + 2)[1:-1]
     base = [] if triangles % 2 else [0.0]
-    shares, signs = np.concatenate([base, rungs, [1], rungs[::-1]]), np.repeat([0, 1, 0, -1], [len(base), pairs, 1, pairs])
+    shares, signs = (
+        np.concatenate([base, rungs, [1], rungs[::-1]]),
+        np.repeat([0, 1, 0, -1], [len(base), pairs, 1, pairs]),
+    )
     spine, tangents, sides = values_at(
         parts, np.arange(len(parts))[:, None], shares[None], (parts.points, parts.tangents, parts.sides)
     )

@@ -63,7 +63,11 @@ def _shapes(parts: Parts) -> Iterator[tuple[Array, Array, Array]]:
         middle = np.array((band + 0.5) / bands)
         if isinstance(rule, Stem) and rule.radius:
             reach = np.cross(tangents, [0, 0, 1]) * radii
-            yield _between(spine - reach, spine + reach), np.tile(colors_at(rule.colors, middle), (len(parts), 1)), depths
+            yield (
+                _between(spine - reach, spine + reach),
+                np.tile(colors_at(rule.colors, middle), (len(parts), 1)),
+                depths,
+            )
         elif isinstance(rule, Leaf):
             widths = profile_at(rule.outline, shares) * rule.width / 2
             widths *= 1 - _LOBE_DEPTH * bool(rule.lobes) * (1 - np.abs(np.sin(np.pi * rule.lobes * shares)))

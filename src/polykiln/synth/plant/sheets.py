@@ -39,7 +39,9 @@ def strip_faces(corners: int) -> Array:
 def joined(every: Sequence[Sheets]) -> Mesh:
     def column(name: str) -> Array:
         tables = [(getattr(each, name), each.positions.shape[:2]) for each in every]
-        rows = [np.broadcast_to(table, (*shape, table.shape[-1])).reshape(-1, table.shape[-1]) for table, shape in tables]
+        rows = [
+            np.broadcast_to(table, (*shape, table.shape[-1])).reshape(-1, table.shape[-1]) for table, shape in tables
+        ]
         return np.concatenate(rows).astype(np.float32)
 
     faces, first = [], 0

@@ -29,7 +29,9 @@ def tube_sheets(stems: Sequence[Parts], triangles: int, material: int) -> list[S
         middle = (fine * coarse) ** 0.5
         count = sum((2 * sides * (SEGMENTS // strides)).sum() for sides, strides in layouts(middle))
         fine, coarse = (fine, middle) if count <= triangles else (middle, coarse)
-    return [each for parts, layout in zip(stems, layouts(coarse), strict=True) for each in _tubes(parts, layout, material)]
+    return [
+        each for parts, layout in zip(stems, layouts(coarse), strict=True) for each in _tubes(parts, layout, material)
+    ]
 
 
 def _bend_error(parts: Parts, stride: int) -> Array:
@@ -52,7 +54,7 @@ def _layout(parts: Parts, bend_errors: Array, tolerance: float) -> Array:
 def _tubes(parts: Parts, layout: Array, material: int) -> Iterator[Sheets]:
     assert isinstance(parts.rule, Stem)
     for sides, stride in np.unique(layout[:, layout[0] > 0], axis=1).T.tolist():
-        chosen = (layout.T == (sides, stride)).all(axis=1)
+        chosen = ((sides, stride) == layout.T).all(axis=1)
         points, tangents, across, radii = (
             table[chosen, ::stride, None] for table in (parts.points, parts.tangents, parts.sides, parts.radii)
         )
