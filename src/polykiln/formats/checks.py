@@ -1,5 +1,9 @@
 """Limits and refusals that all readers share. `read_scene` adds the file's name to each."""
 
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
 import numpy as np
 
 from polykiln.core.arrays import Array
@@ -9,6 +13,24 @@ from polykiln.core.errors import PolykilnError
 MAX_TRIANGLES = 250_000_000
 MAX_VERTICES = 3 * MAX_TRIANGLES
 MAX_NODES = 1_000_000
+
+
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Every failure within becomes one line that names the file."""
+    try:
+        if path.is_dir():
+            raise PolykilnError("it is a folder. Name one file in it.")
+        if path.stat().st_size == 0:
+            raise PolykilnError("it is empty. Export it again.")
+        with np.errstate(all="ignore"):
+            yield
+    except PolykilnError as error:
+        raise PolykilnError(f"{path}: {error}") from None
+    except (FileNotFoundError, NotADirectoryError):
+        raise PolykilnError(f"{path}: there is no such file. Check the path.") from None
+    except OSError as error:
+        raise PolykilnError(f"{path}: it cannot be read: {error.strerror}. Check its path and permissions.") from None
 
 
 def damaged(cause: str) -> PolykilnError:

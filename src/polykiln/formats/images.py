@@ -60,7 +60,7 @@ def decode_image(image: Image, *, keeps_floats: bool = False) -> Array:
 
 def color_image(image: Image) -> Image:
     """In sRGB, as a `Material`'s colour maps are. OpenEXR and Radiance files hold linear light."""
-    if _suffix_of(image.encoded or b"") not in (".exr", ".hdr"):
+    if suffix_of(image.encoded or b"") not in (".exr", ".hdr"):
         return image
     pixels = decode_image(image)
     white = np.iinfo(pixels.dtype).max
@@ -116,7 +116,7 @@ def portable_image(image: Image, *, webp: bool = False) -> tuple[bytes, str]:
 
 def image_size(portable: bytes) -> tuple[int, int]:
     """The width and the height of what `portable_image` gave."""
-    if (suffix := _suffix_of(portable)) == ".webp":
+    if (suffix := suffix_of(portable)) == ".webp":
         from polykiln.formats.lossy_images import webp_size
 
         return webp_size(portable)
@@ -150,7 +150,7 @@ def encode_image(pixels: Array, suffix: str) -> bytes:
 def _checked(image: Image) -> tuple[bytes, str]:
     """The bytes and their suffix. Given a cut-off file, libpng prints to stderr and libjpeg pads it with grey."""
     encoded = image.encoded or b""
-    suffix = _suffix_of(encoded)
+    suffix = suffix_of(encoded)
     whole = pixels_alone(encoded) if suffix == ".png" else encoded
     if whole is None:
         raise _unreadable(image.name)
@@ -183,7 +183,7 @@ def _jpeg_size(jpeg: bytes) -> tuple[int, int, int] | None:
     return (size or (0, 0, 0)) if jpeg.find(b"\xff\xd9", at) >= 0 else None
 
 
-def _suffix_of(encoded: bytes) -> str:
+def suffix_of(encoded: bytes) -> str:
     """Targa is the one common format with no signature."""
     return next((suffix for suffix, start in _SIGNATURES.items() if re.match(start, encoded[:16], re.DOTALL)), ".tga")
 

@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -22,13 +22,14 @@ _BAND_COLUMNS = 256
 class ScratchRaster:
     """It starts as zeros. Any thread may read or write, and the file goes with the last reference to it."""
 
-    def __init__(self, folder: Path, shape: tuple[int, int], dtype: DTypeLike) -> None:
+    def __init__(self, folder: Path, shape: tuple[int, int], dtype: DTypeLike, file: Any = None) -> None:
+        """`file` is an unbuffered one to take over, which another process may have filled."""
         self.shape, self.dtype = (int(shape[0]), int(shape[1])), np.dtype(dtype)
         self._folder = folder
         self._using = threading.Lock()
         with self._file_access():
             folder.mkdir(parents=True, exist_ok=True)
-            self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+            self._file = file or tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
 
     @property

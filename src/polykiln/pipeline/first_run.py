@@ -31,6 +31,10 @@ _WORKER = "polykiln.pipeline.kernel_worker"
 _NOT_SEARCHED = (
     "polykiln.formats.fbx",
     "polykiln.formats.usd",
+    "polykiln.formats.gdal",
+    "polykiln.formats.elevation.geotiff",
+    "polykiln.formats.elevation.images",
+    "polykiln.formats.elevation.tiff_layout",
     "polykiln.__main__",
     "polykiln.cli",
     "polykiln.gpu",

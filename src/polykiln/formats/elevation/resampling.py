@@ -1,0 +1,97 @@
+"""A mask of any size, as bytes on a map's grid: averaged where it is finer, and then interpolated."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from polykiln.core.arrays import F32_2D, F64_1D, F64_3D, U8_2D, Array
+from polykiln.core.kernels import inline, kernel
+from polykiln.core.parallel import parallel_map, ranges
+from polykiln.core.terrain import Raster, Window
+from polykiln.formats.scratch_raster import ScratchRaster
+
+_BLOCK = 512
+
+
+def resampled(mask: Raster, gain: float, lattice: Array, shape: tuple[int, int], scratch: Path) -> Raster:
+    """`lattice` is (2, n, n): the mask's row and column under points that are spread evenly over the map."""
+    per_sample = (lattice.shape[1] - 1) / (np.array(shape) - 1)
+    strides = [np.abs(np.diff(lattice, axis=axis + 1)).mean(axis=(1, 2)) * per_sample[axis] for axis in (0, 1)]
+    factors = np.clip(np.hypot(*strides) + 1e-6, 1, mask.shape).astype(int)
+    edges = np.array(mask.shape) / factors - 0.5
+    lattice = np.ascontiguousarray((lattice + 0.5) / factors[:, None, None] - 0.5)
+    if factors.max() > 1:
+        mask = _averaged(mask, *factors.tolist(), scratch)
+    last = np.array(mask.shape) - 1
+
+    def read_block(rows: Array, columns: Array) -> Array:
+        spots = np.empty((2, len(rows), len(columns)))
+        _locate(lattice, rows * per_sample[0], columns * per_sample[1], spots)
+        low = np.floor(spots.min(axis=(1, 2))).clip(0, last).astype(int)
+        high = np.ceil(spots.max(axis=(1, 2))).clip(0, last).astype(int)
+        under = np.ascontiguousarray(mask.read(Window(*low, *(high - low + 1))), np.float32)
+        shares = np.empty(spots.shape[1:], np.uint8)
+        _interpolate(under, low[0], low[1], edges, spots, gain, shares)
+        return shares
+
+    def read(window: Window) -> Array:
+        shares = np.empty(window[2:], np.uint8)
+        for top, bottom in ranges(window.rows, _BLOCK):
+            for left, right in ranges(window.columns, _BLOCK):
+                rows, columns = window.row + np.arange(top, bottom), window.column + np.arange(left, right)
+                shares[top:bottom, left:right] = read_block(rows, columns)
+        return shares
+
+    return Raster(shape, read)
+
+
+def _averaged(mask: Raster, down: int, across: int, scratch: Path) -> Raster:
+    rows, columns = mask.shape
+    means = ScratchRaster(scratch, (-(-rows // down), -(-columns // across)), np.float32)
+    firsts = np.arange(0, columns, across)
+    widths, piece_rows = np.diff(firsts, append=columns), max(4 * _BLOCK**2 // columns, 1)
+
+    def average(span: tuple[int, int]) -> None:
+        top, bottom = span
+        sums = np.concatenate(
+            [
+                np.add.reduceat(mask.read(Window(top + start, 0, stop - start, columns)), firsts, 1, np.float32)
+                for start, stop in ranges(bottom - top, piece_rows)
+            ]
+        )
+        tops = np.arange(0, len(sums), down)
+        means.write(top // down, 0, np.add.reduceat(sums, tops) / np.outer(np.diff(tops, append=len(sums)), widths))
+
+    parallel_map(average, ranges(rows, max(piece_rows // down, 1) * down))
+    return means.raster
+
+
+@kernel
+def _locate(lattice: F64_3D, rows: F64_1D, columns: F64_1D, spots: F64_3D) -> None:
+    for axis in range(2):
+        plane = lattice[axis]
+        for row in range(len(rows)):
+            for column in range(len(columns)):
+                spots[axis, row, column] = _bilinear(plane, rows[row], columns[column])
+
+
+@kernel
+def _interpolate(under: F32_2D, top: int, left: int, edges: F64_1D, spots: F64_3D, gain: float, shares: U8_2D) -> None:
+    for row in range(shares.shape[0]):
+        for column in range(shares.shape[1]):
+            down, across = spots[0, row, column], spots[1, row, column]
+            is_inside = -0.5 <= down <= edges[0] and -0.5 <= across <= edges[1]
+            value = _bilinear(under, down - top, across - left) * gain if is_inside else 0.0
+            shares[row, column] = np.uint8(min(value, 255.0) + 0.5)
+
+
+@inline
+def _bilinear(values: Array, row: float, column: float) -> float:
+    last_row, last_column = values.shape[0] - 1, values.shape[1] - 1
+    row, column = min(max(row, 0.0), last_row), min(max(column, 0.0), last_column)
+    top, left = math.floor(row), math.floor(column)
+    bottom, right = min(top + 1, last_row), min(left + 1, last_column)
+    upper = values[top, left] + (values[top, right] - values[top, left]) * (column - left)
+    lower = values[bottom, left] + (values[bottom, right] - values[bottom, left]) * (column - left)
+    return float(upper + (lower - upper) * (row - top))
