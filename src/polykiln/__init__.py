@@ -8,8 +8,9 @@ from polykiln.core.version import __version__ as __version__
 if TYPE_CHECKING:
     from polykiln.pipeline.api import build
     from polykiln.pipeline.rebake.api import bake
+    from polykiln.pipeline.terrain.api import open_terrain
 
-__all__ = ["PolykilnError", "bake", "build"]
+__all__ = ["PolykilnError", "bake", "build", "open_terrain"]
 
 
 def __getattr__(name: str) -> object:
@@ -21,4 +22,8 @@ def __getattr__(name: str) -> object:
         from polykiln.pipeline.rebake.api import bake
 
         return bake
+    if name == "open_terrain":
+        from polykiln.pipeline.terrain.api import open_terrain
+
+        return open_terrain
     raise AttributeError(f"module 'polykiln' has no attribute {name!r}")

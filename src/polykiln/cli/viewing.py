@@ -17,7 +17,7 @@ VIEWING_COMMANDS = {
 
 def add_viewing_arguments(commands: Mapping[str, ArgumentParser]) -> None:
     for name in VIEWING_COMMANDS:
-        commands[name].add_argument("file", type=Path, metavar="FILE", help="A model or a scene.toml.")
+        commands[name].add_argument("file", type=Path, metavar="FILE", help="A model, a terrain or a scene.toml.")
     commands["render"].add_argument("-o", "--output", type=Path, metavar="OUT.png|.mp4|.webm", required=True)
 
 

@@ -18,6 +18,8 @@ TILE_BLOCKS = TILE_CELLS // BLOCK_CELLS
 # The GPU names a place by two integers, which lose no digits anywhere. The root tile is 2 ** 30 of these steps a side.
 ROOT_BITS = 30
 MOST_SAMPLES, MOST_LAYERS, MOST_MASKS, MOST_CAVES = 65_537, 32, 32, 32
+MOST_CRATERS, WIDEST_CRATER = 1024, 1000
+CRATER_DEPTH_SHARE = 0.35  # of its radius, unless it is told
 
 Span = tuple[float, float]
 

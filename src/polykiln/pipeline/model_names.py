@@ -1,5 +1,6 @@
 """What a model is called, and which `.toml` files are models rather than settings."""
 
+import os
 from pathlib import Path
 
 from polykiln.core.errors import PolykilnError
@@ -14,6 +15,13 @@ def is_field(path: Path) -> bool:
 
 def is_scene_file(path: Path) -> bool:
     return path.suffix.lower() == ".toml" and not is_field(path)
+
+
+def terrain_file(path: Path) -> Path | None:
+    """If that names a compiled terrain, or the folder of one."""
+    if path.suffix.lower() == ".pkterrain":
+        return path
+    return inner if os.path.isfile(inner := path / "terrain.pkterrain") else None  # noqa: PTH113 (never raises)
 
 
 def model_name(path: Path) -> str:

@@ -137,7 +137,7 @@ class Renderer:
         self._frames = Frames(world, min(max(_NEAR_SHARE * min(diagonals, default=np.inf), 1e-12), _FARTHEST_NEAR))
         self._corners: F64_2D | None = None
         self.duration = max([actor.duration for actor in self.cast.leads] + [populace.duration if populace else 0.0])
-        self.duration = max(self.duration, landscape.ground.last_seconds if landscape else 0.0)
+        self.duration = max(self.duration, landscape.ground.duration if landscape else 0.0)
         self.moves = bool(self.duration or (populace and populace.moves))
         self.resize(size)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polykiln.core.arrays import F64_2D, Array
+from polykiln.core.errors import PolykilnError
 from polykiln.core.rig import Rig
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.glb_writer import encode_glb
@@ -23,6 +24,7 @@ from polykiln.pipeline.viewing.arranging import arranged
 from polykiln.pipeline.viewing.copies import check_streamed, crowd_of
 from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable
 from polykiln.pipeline.viewing.description import AssetTable, Description, matrix_of
+from polykiln.pipeline.viewing.lands import with_assets_grounded
 from polykiln.pipeline.viewing.models import clip_names, is_stream
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import placements_of
@@ -49,7 +51,9 @@ class _Entry(NamedTuple):
 
 
 def export_scene(path: Path, file_name: str, shelf: ExportShelf, *, animates: bool) -> Exported:
-    described, exporter = shelf.description(path), _Exporter(file_name, shelf, animates)
+    described, exporter = with_assets_grounded(shelf.description(path), shelf), _Exporter(file_name, shelf, animates)
+    if not (described.assets or described.instances or described.crowds):
+        raise PolykilnError(f"{path}: it holds only a terrain, which polykiln terrain exports as terrain.glb.")
     entries = exporter.assets(described.assets)
     entries += filter(None, map(exporter.copies, (*described.instances, *described.crowds)))
     scene, firsts = _together(entries, path.stem)
@@ -161,6 +165,7 @@ def _together(entries: list[_Entry], name: str) -> tuple[Scene, list[int]]:
 def _losses(described: Description, animates: bool, has_clips: bool) -> list[str]:
     features = {
         "the ground": described.ground,
+        "the terrain": described.terrain,
         "the lights": described.sun or described.lamps or described.environment.file,
         "the camera": described.camera.cameras(),
         "decals": described.decals or any(each.decals for each in described.crowds),

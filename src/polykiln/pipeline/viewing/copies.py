@@ -81,7 +81,9 @@ def blends(tables: Sequence[AssetTable | CopiesTable], shelf: Shelf) -> Iterator
 
 
 def budgets_of(table: StreamingTable) -> Budgets:
-    return Budgets(table.geometry, table.textures, table.ram, table.frame_ms, table.error_pixels)
+    return Budgets(
+        table.geometry, table.textures, table.heights, table.ground, table.ram, table.frame_ms, table.error_pixels
+    )
 
 
 def _level(table: AssetTable | CopiesTable, options: ViewingOptions) -> int | None:

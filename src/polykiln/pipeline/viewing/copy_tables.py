@@ -127,6 +127,8 @@ class CrowdTable(CopiesTable):
 class StreamingTable:
     geometry: int = key(_BUDGET, Budgets.geometry_bytes)
     textures: int = key(_BUDGET, Budgets.texture_bytes)
+    heights: int = key(_BUDGET, Budgets.height_bytes)
+    ground: int = key(_BUDGET, Budgets.ground_bytes)
     ram: int = key(_BUDGET, Budgets.ram_bytes)
     frame_ms: float | None = key(values.number(0.1, 10_000), None)
     error_pixels: float = key(values.number(0.01, 1000), Budgets.error_pixels)

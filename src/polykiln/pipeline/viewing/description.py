@@ -17,6 +17,7 @@ from polykiln.pipeline.toml_files import COLOR, factors
 from polykiln.pipeline.viewing import options
 from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable, StreamingTable
 from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, FIELD_OF_VIEW, Triple
+from polykiln.pipeline.viewing.terrain_tables import TerrainTable
 
 _WHITE = 1.0, 1.0, 1.0
 _STRENGTH = values.number(0, 1e9)
@@ -38,6 +39,7 @@ class AssetTable:
     position: Triple = key(POINT, ORIGIN)
     rotation: Triple = key(values.ANGLES, ORIGIN)
     scale: Triple = key(factors(3, "[1, 2, 1]"), (1.0, 1.0, 1.0))
+    above_ground: bool = key(values.SWITCH, False)
     clip: str | None = key(DRAWING_KINDS["clip"], None)
     clip_offset: float = key(values.number(-1e6, 1e6), 0.0)
     level: int | None = key(DRAWING_KINDS["level"], None)
@@ -107,6 +109,7 @@ class CameraTable:
     position: Triple | None = key(POINT, None)
     target: Triple | None = key(POINT, None)
     field_of_view: float = key(FIELD_OF_VIEW, 30.0)
+    above_ground: bool = key(values.SWITCH, False)
     path: tuple[PathTable, ...] = tables(PathTable)
 
     def __post_init__(self) -> None:
@@ -137,6 +140,7 @@ class CameraTable:
 class Description:
     exposure: float = key(LENGTH, 1.0)
     background: Triple | None = key(COLOR, None)
+    terrain: TerrainTable | None = table(TerrainTable)
     assets: tuple[AssetTable, ...] = tables(AssetTable)
     instances: tuple[CopiesTable, ...] = tables(CopiesTable)
     crowds: tuple[CrowdTable, ...] = tables(CrowdTable)
@@ -147,6 +151,10 @@ class Description:
     decals: tuple[DecalTable, ...] = tables(DecalTable)
     ground: GroundTable | None = table(GroundTable)
     camera: CameraTable = table(CameraTable, CameraTable())
+
+    def __post_init__(self) -> None:
+        if not self.terrain and (self.camera.above_ground or any(each.above_ground for each in self.assets)):
+            raise ValueError("above_ground needs a [terrain].")
 
 
 def matrix_of(placed: AssetTable | DecalTable) -> F64_2D:

@@ -117,6 +117,9 @@ class ViewingOptions(Drawing):
         "X,Y,Z,TX,TY,TZ[,FOV]",
         "Its position, its target, and its vertical field of view in degrees, which is 30 by default.",
     )
+    above_ground: bool = option(
+        False, "Camera", values.SWITCH, "", "Measure both heights in --camera from the terrain."
+    )
     up: str | None = option(
         None, "Camera", values.choice("x", "y", "z"), "x|y|z", "The up axis of an OBJ, PLY or STL. Default: y."
     )
@@ -153,4 +156,6 @@ def parse_viewing_options(given: Mapping[str, object]) -> ViewingOptions:
                 raise PolykilnError(f"{flag_of(name)} {error}") from None
     if "orbit" in parsed and "camera" in parsed:
         raise PolykilnError("--orbit and --camera both place the camera. Drop one.")
+    if "above_ground" in parsed and "camera" not in parsed:
+        raise PolykilnError("--above-ground says how --camera is measured. Give that too.")
     return ViewingOptions(**parsed)

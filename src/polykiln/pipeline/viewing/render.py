@@ -104,13 +104,13 @@ def _repeat(renderer: Renderer, shot: Shot, mode: str) -> list[Statistics]:
 
 
 def _placed(renderer: Renderer, frames: Sequence[Statistics]) -> dict[str, Any]:
+    paging = {"streaming": renderer.streamer.statistics()} if renderer.streamer else {}
+    if renderer.landscape and renderer.landscape.texture:
+        paging["streaming"]["ground"] = renderer.landscape.texture.statistics()
     if not renderer.populace:
-        return {}
+        return paging
     most = {name: max(frame.census[name] for frame in frames) for name in frames[0].census}
-    return {
-        "instances": {"count": renderer.populace.herds.instance_count} | most,
-        "streaming": renderer.populace.streamer.statistics(),
-    }
+    return {"instances": {"count": renderer.populace.herds.instance_count} | most} | paging
 
 
 def _times(frames: Sequence[Statistics]) -> dict[str, Any]:

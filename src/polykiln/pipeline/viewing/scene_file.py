@@ -18,9 +18,18 @@ def read_scene_file(path: Path) -> Description:
         take_version(given, "scene", SCENE_VERSION)
         if "source" in given and "assets" not in given:
             raise PolykilnError("it seems to be a recipe, not a scene. Build it, and name the asset that it writes.")
+        if path.name.lower().endswith(".terrain.toml") and not given.keys() & {
+            "terrain",
+            "assets",
+            "instances",
+            "crowds",
+        }:
+            raise PolykilnError(
+                "it is a terrain's recipe. Compile it with polykiln terrain, and name what that writes."
+            )
         if "edits" in given:
             raise PolykilnError(MISNAMED_FIELD)
         description = parse_tables(Description, given, path.parent)
-        if not (description.assets or description.instances or description.crowds):
+        if not (description.assets or description.instances or description.crowds or description.terrain):
             raise PolykilnError('the scene has no assets. Add a table [[assets]] with a line such as file = "a.glb".')
         return description

@@ -12,10 +12,11 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Displacement, Texture
 from polykiln.core.scene import Scene
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.model_names import is_scene_file
+from polykiln.pipeline.model_names import is_scene_file, terrain_file
 from polykiln.pipeline.viewing.arranging import arranged
 from polykiln.pipeline.viewing.copies import blends, budgets_of, crowd_of, instances_of, streamed_assets
 from polykiln.pipeline.viewing.description import AssetTable, Description, LampTable, LayerTable, SunTable, matrix_of
+from polykiln.pipeline.viewing.lands import ground_height_of, land_of, with_assets_grounded
 from polykiln.pipeline.viewing.models import (
     as_cages,
     clip_names,
@@ -27,11 +28,14 @@ from polykiln.pipeline.viewing.models import (
 )
 from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOptions
 from polykiln.pipeline.viewing.shelf import Shelf
+from polykiln.pipeline.viewing.terrain_tables import TerrainTable
 from polykiln.runtime.camera_paths import CameraPath
+from polykiln.runtime.daylight import daylight
 from polykiln.runtime.framing import Framing, direction_of
 from polykiln.runtime.world import UV_MODES, Crowd, Decal, Instances, Lamp, Placement, Sun, View, World
 
 _SPOT_CONE_DEG = 45.0
+_TERRAIN_ORBIT = 25.0, 30.0
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,11 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     if is_scene_file(file):
         if options.up:
             raise PolykilnError(f"{file}: --up is for a lone model. In a scene, give the asset a rotation.")
-        described = shelf.description(file)
+        described = with_assets_grounded(shelf.description(file), shelf)
+    elif terrain_file(file):
+        if options.up:
+            raise PolykilnError(f"{file}: a terrain already has Y up.")
+        described = Description(terrain=TerrainTable(file=file))
     elif is_stream(file) and options.up:
         raise PolykilnError(f"{file}: a stream already has Y up. Give --up when you build it.")
     else:
@@ -67,30 +75,48 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     panorama = options.environment or described.environment.file
     # A panorama brings its own sun, and one more would light the scene from somewhere else.
     sun = described.sun or (SunTable(strength=0.0) if panorama else SunTable())
+    toward_sun = _triple(direction_of(sun.azimuth, sun.elevation))
+    land = land_of(described.terrain, options, shelf) if described.terrain else None
+    if land and land.terrain.plantings:
+        from polykiln.pipeline.viewing.plantings import planted
+
+        with blaming(described.terrain.file if described.terrain else file):
+            instances += planted(land)
     world = World(
         subjects
         + ((Placement(ground_scene(described.ground), is_floor=sun.elevation > 0),) if described.ground else ()),
-        Sun(_triple(direction_of(sun.azimuth, sun.elevation)), _light(sun), sun.shadows),
+        Sun(toward_sun, _light(sun), sun.shadows),
         tuple(map(_lamp, described.lamps)),
         tuple(Decal(shelf.image(each.file, is_color=True), matrix_of(each), each.opacity) for each in described.decals),
-        shelf.panorama(panorama) if panorama else None,
+        shelf.panorama(panorama) if panorama else daylight(toward_sun) if land else None,
         described.environment.strength,
         described.background,
         described.exposure,
         instances=tuple(instances),
         crowds=crowds,
         budgets=budgets_of(described.streaming),
+        land=land,
     )
-    cameras = {0.0: options.camera} if options.camera else {} if options.orbit else described.camera.cameras()
-    views = {time: View(np.array(place), np.array(target), angle) for time, (place, target, angle) in cameras.items()}
-    framing = replace(Framing(*options.orbit or ()), field_of_view_deg=described.camera.field_of_view)
+    framing = replace(
+        Framing(*options.orbit or (_TERRAIN_ORBIT if land else ())), field_of_view_deg=described.camera.field_of_view
+    )
     files = tuple(each.file for each in assets)
     scenes = {table.file: shelf.model(table.file) for table, _, _ in (*fields, *throngs) if not is_stream(table.file)}
     scenes |= {path: subject.scene for path, subject in zip(files, subjects, strict=True)}
     warnings = tuple(f"{path}: {warning}" for path, scene in scenes.items() for warning in scene.warnings)
     warnings += tuple(dict.fromkeys(warning for _, _, own in (*fields, *throngs) for warning in own))
     warnings += tuple(blends([*streamed, *described.instances, *described.crowds], shelf))
-    return Setting(world, subjects, files, streams, CameraPath(views) if views else None, framing, warnings)
+    return Setting(world, subjects, files, streams, _path_of(described, options, shelf), framing, warnings)
+
+
+def _path_of(described: Description, options: ViewingOptions, shelf: Shelf) -> CameraPath | None:
+    cameras = {0.0: options.camera} if options.camera else {} if options.orbit else described.camera.cameras()
+    views = {time: View(np.array(place), np.array(target), angle) for time, (place, target, angle) in cameras.items()}
+    if not (options.above_ground if options.camera else views and described.camera.above_ground):
+        return CameraPath(views) if views else None
+    if not described.terrain:
+        raise PolykilnError("--above-ground needs a terrain.")
+    return CameraPath(views, ground_height_of(described.terrain, shelf))
 
 
 def placements_of(

@@ -11,10 +11,12 @@ from polykiln.core.clusters import ClusteredModel
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
 from polykiln.core.scene import Scene
+from polykiln.core.terrain import Terrain
 from polykiln.formats.images import color_image, decode_image
 from polykiln.formats.radiance import decode_radiance
 from polykiln.pipeline.fingerprints import stamps_of
 from polykiln.pipeline.inputs import ModelFile, blaming
+from polykiln.pipeline.model_names import terrain_file
 from polykiln.pipeline.viewing.description import Description
 from polykiln.pipeline.viewing.models import prepared, prepared_stream
 from polykiln.pipeline.viewing.places import MOST_BYTES, Places, read_places
@@ -48,6 +50,12 @@ class Shelf:
         from polykiln.formats.stream import open_stream
 
         return self._get(path, "stream", lambda: prepared_stream(open_stream(path)))
+
+    def terrain(self, path: Path) -> Terrain:
+        from polykiln.formats.terrain import read_terrain
+
+        path = terrain_file(path) or path
+        return self._get(path, "terrain", lambda: read_terrain(path))
 
     def clustered(self, path: Path) -> tuple[ClusteredModel, ...]:
         from polykiln.pipeline.stream.models import clustered_levels

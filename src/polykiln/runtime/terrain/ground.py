@@ -9,7 +9,16 @@ import numpy as np
 
 from polykiln.core.arrays import F64_1D, Array
 from polykiln.core.errors import PolykilnError
-from polykiln.core.terrain import BLOCK_CELLS, MOST_CAVES, ROOT_BITS, TILE_BLOCKS, TILE_CELLS, TILE_SAMPLES, Crater
+from polykiln.core.terrain import (
+    BLOCK_CELLS,
+    MOST_CAVES,
+    MOST_CRATERS,
+    ROOT_BITS,
+    TILE_BLOCKS,
+    TILE_CELLS,
+    TILE_SAMPLES,
+    Crater,
+)
 from polykiln.geometry.terrain import marks, strokes
 from polykiln.geometry.terrain.surface import Surface
 from polykiln.gpu.context import Gpu
@@ -22,7 +31,6 @@ from polykiln.runtime.terrain.stroke_words import BANK_RISE, STEP_ERROR, STROKE_
 from polykiln.runtime.world import Budgets, Land
 
 SHADERS = Path(__file__).parent / "shaders"
-MOST_CRATERS = 1024
 _CRATER_WORDS = 1 << 19
 _MOST_LEVELS = 10
 
@@ -102,9 +110,10 @@ class Ground:
         self.resources = {"ground": gpu.buffer("frame", row, "UNIFORM")}
 
     @property
-    def last_seconds(self) -> float:
-        """When the last of its craters and tracks is made."""
-        return float(max([0.0, *self._crater_times, *self._tracks.rows[:, strokes.END_VALUE]]))
+    def duration(self) -> float:
+        """Until a second after the last of its craters and tracks is made, or 0 if all are there from the start."""
+        last = float(max([0.0, *self._crater_times, *self._tracks.rows[:, strokes.END_VALUE]]))
+        return last and last + 1
 
     def upload(self, resources: Mapping[str, Any]) -> None:
         self._indices = resources["indices"]
@@ -114,6 +123,14 @@ class Ground:
         """From the world to steps."""
         (width, depth), (left, _, top) = self.terrain.grid.step_size, self.land.position
         return round((x - left) / width), round((z - top) / depth)
+
+    def clearance(self, position: F64_1D) -> float:
+        """Over the ground. It is infinite where a camera may go under: off the map, and at holes and caves."""
+        (x, y, z), (width, depth) = position - self.land.position, self.terrain.grid.cell_size
+        for top, left, rows, columns in (cave.window for cave in self.terrain.caves):
+            if 0 < z / depth - top < rows - 1 and 0 < x / width - left < columns - 1:
+                return math.inf
+        return float(np.nan_to_num(y - self.surface.height_at(x, z), nan=math.inf))
 
     def add_crater(self, crater: Crater) -> None:
         if len(self._craters) >= MOST_CRATERS:

@@ -1,14 +1,20 @@
 """A show on the GPU. Its pictures are drawn again only when they would differ."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from polykiln.core.clusters import ClusteredModel
+from polykiln.core.terrain import CRATER_DEPTH_SHARE, WIDEST_CRATER, Crater
 from polykiln.gpu.context import Gpu
 from polykiln.runtime.renderer import Renderer, Statistics
 from polykiln.runtime.window.controls import menus
 from polykiln.runtime.window.show import Show
 from polykiln.runtime.world import View, World
+
+_CRATER_SHARE, _LOWEST_EYE = 0.08, 0.5
 
 
 class Picture:
@@ -32,6 +38,9 @@ class Picture:
         self._drawn, self._statistics = wanted, None
         return True
 
+    def forget(self) -> None:
+        self._drawn = ()
+
     def statistics(self) -> Statistics | None:
         if self._drawn and self._statistics is None:
             self._statistics = self.renderer.statistics()
@@ -53,6 +62,21 @@ class Stage:
 
     def is_streaming(self, *, with_source: bool) -> bool:
         return self.asset.is_streaming or bool(with_source and self.source and self.source.is_streaming)
+
+    def dig(self, view: View) -> None:
+        """A crater in the middle of the picture, as wide as a share of it."""
+        if landscape := self.asset.renderer.landscape:
+            ground, ahead = landscape.ground, -view.world_from_view[:, 2]
+            start = view.position - ground.land.position
+            if np.isfinite(distance := float(ground.surface.raycast(start, ahead))):
+                (x, _, z), radius = (start + distance * ahead).tolist(), min(_CRATER_SHARE * distance, WIDEST_CRATER)
+                ground.add_crater(Crater(x, z, radius, CRATER_DEPTH_SHARE * radius))
+                self.asset.forget()
+
+    def kept_above_ground(self, view: View) -> View:
+        landscape = self.asset.renderer.landscape
+        lift = max(_LOWEST_EYE - landscape.ground.clearance(view.position), 0.0) if landscape else 0.0
+        return replace(view, position=view.position + np.array([0, lift, 0])) if lift else view
 
     def framing_view(self, aspect: float) -> View:
         return self.show.framing.view_of(self.asset.renderer.outline(self.show.subjects), aspect)

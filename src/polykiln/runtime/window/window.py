@@ -123,10 +123,11 @@ class Window:
 
     def _draw(self) -> None:
         controls, stage, moves = self._controls, self._stage, self._advance()
-        self.view = self._current_view()
-        wanted = self._size(), self.view, controls.seconds, controls.chosen["mode"]
         source = stage.source if controls.is_wiping else None
         try:
+            controls.view = controls.view and stage.kept_above_ground(controls.view)
+            self.view = self._current_view()
+            wanted = self._size(), self.view, controls.seconds, controls.chosen["mode"]
             self.frames += stage.asset.update(*wanted)
             if source:
                 source.update(*wanted)
@@ -149,6 +150,11 @@ class Window:
         elif key == "escape":
             self._canvas.close()
             return
+        elif key == "x":
+            try:
+                self._stage.dig(self.view)
+            except PolykilnError as error:
+                self._tell(str(error))
         else:
             self._held_keys.add(key)
             press(self._controls, key, self._stage.menus, backwards="Shift" in event["modifiers"])
