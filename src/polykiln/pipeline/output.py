@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
@@ -19,8 +20,10 @@ _MARKS = {
     ".fbx": (b"", b"S\x08\0\0\0polykiln"),
     ".obj": (b"", b"# polykiln\n"),
     ".pkstream": (b"", b"\x89PKS"),
+    ".pkterrain": (b"", b"\x89PKT"),
 }
 _PARTIAL = re.compile(r"\.[0-9a-f]{16}\.partial")
+_SCRATCH = re.compile(r"\.[0-9a-f]{16}\.scratch")
 # A build that is still writing changes one of its partial files sooner than this.
 _ABANDONED_AFTER_SECONDS = 2.0
 
@@ -65,20 +68,30 @@ def spare_foreign_model(path: Path, inputs: Iterable[Path]) -> None:
             raise PolykilnError(f"{path}: polykiln did not write this file. Move it, or write somewhere else.")
 
 
-def publish(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path]) -> None:
-    """Every file is written under a temporary name before the first takes its own."""
+def publish(folder: Path, files: Mapping[str, bytes | Path], inputs: Iterable[Path]) -> None:
+    """Every file is written under a temporary name before the first takes its own.
+
+    A name may start with folders. A `Path` is a finished file on the same disk, which is moved.
+    """
     if (held := _held.get()) is not None:
         _refuse_overwriting(folder, files, inputs)
-        held.setdefault(folder, {}).update(files)
+        held.setdefault(folder, {}).update(
+            {name: data.read_bytes() if isinstance(data, Path) else data for name, data in files.items()}
+        )
         return
-    made_folders = list(takewhile(lambda path: not path.exists(), (folder, *folder.parents)))
+    homes = {folder, *((folder / name).parent for name in files)}
+    made_folders = sorted({path for home in homes for path in _missing(home)}, key=lambda path: -len(path.parts))
     partials = {name: _partial_in(folder) for name in files}
     new_files: list[Path] = []
     try:
         _refuse_overwriting(folder, files, inputs)
-        folder.mkdir(parents=True, exist_ok=True)
+        for home in homes:
+            home.mkdir(parents=True, exist_ok=True)
         for name, partial in partials.items():
-            partial.write_bytes(files[name])
+            if isinstance(data := files[name], Path):
+                data.replace(partial)
+            else:
+                partial.write_bytes(data)
         for name, partial in partials.items():
             if not (folder / name).exists():
                 new_files.append(folder / name)
@@ -90,6 +103,31 @@ def publish(folder: Path, files: Mapping[str, bytes], inputs: Iterable[Path]) ->
         if isinstance(error, OSError):
             raise _cannot_write(folder, error) from None
         raise
+
+
+@contextlib.contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """A hidden folder on the output's own disk. It goes at the end, as do those that killed builds left there."""
+    from filelock import FileLock
+
+    made_folders, scratch = _missing(folder), folder / f".{os.urandom(8).hex()}.scratch"
+    try:
+        for other in (path for path in folder.glob(".*.scratch") if _SCRATCH.fullmatch(path.name)):
+            with contextlib.suppress(OSError):  # a build that is running holds its lock
+                if time.time() - other.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                    with FileLock(other / "lock", timeout=0):
+                        pass
+                    shutil.rmtree(other)
+        scratch.mkdir(parents=True)
+        with FileLock(scratch / "lock"):
+            yield scratch
+    except OSError as error:
+        raise _cannot_write(folder, error) from None
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        for made in made_folders:
+            with contextlib.suppress(OSError):
+                made.rmdir()
 
 
 def clear_partials(folders: Iterable[Path]) -> None:
@@ -109,6 +147,10 @@ def _partials_in(folder: Path) -> dict[str, tuple[float, int]]:
         statuses = {entry.name: entry.stat() for entry in os.scandir(folder) if _PARTIAL.fullmatch(entry.name)}
         return {name: (status.st_mtime, status.st_size) for name, status in statuses.items()}
     return {}
+
+
+def _missing(folder: Path) -> list[Path]:
+    return list(takewhile(lambda path: not path.exists(), (folder, *folder.parents)))
 
 
 def _partial_in(folder: Path) -> Path:

@@ -14,24 +14,24 @@ _ZERO, _HALF, _ONE, _QUARTER = np.float32(0), np.float32(0.5), np.float32(1), np
 LOW, HIGH, FIRST_ERROR = range(3)
 
 
-def measure_blocks(grid: Grid, plane: Plane, cells: Window) -> Array:
+def measure_blocks(grid: Grid, plane: Plane, cells: Window, top_level: int) -> Array:
     """For each block of level 0 in `cells`: its least and greatest height, and then each level's error over it.
 
     `plane` is of level 0, and reaches beyond the cells, which start at a sample that every level has.
     """
     blocks = -(-cells.rows // BLOCK_CELLS), -(-cells.columns // BLOCK_CELLS)
-    widest = max(1 << grid.top_level, BLOCK_CELLS)
+    widest = max(1 << top_level, BLOCK_CELLS)
     rows, columns = (-(-count // widest) * widest for count in (cells.rows, cells.columns))
     around = Window(cells.row - plane.row - 1, cells.column - plane.column - 1, rows + 3, columns + 3)
     heights = np.ascontiguousarray(clamped(plane.heights, around))
-    measures = np.zeros((FIRST_ERROR + grid.top_level + 1, *blocks), np.float32)
+    measures = np.zeros((FIRST_ERROR + top_level + 1, *blocks), np.float32)
     _measure_surface(heights, cells.rows, cells.columns, measures, np.empty((4, columns + 3), np.float32))
-    for level in range(1, grid.top_level + 1):
+    for level in range(1, top_level + 1):
         strays = np.zeros(blocks, np.float32)
         _measure_level(heights, cells.rows, cells.columns, level, strays, np.empty(columns + 1, np.float32))
         measures[FIRST_ERROR + level] = np.maximum(strays + measures[FIRST_ERROR], measures[FIRST_ERROR + level - 1])
     if plane.holes.any():
-        spacings = max(grid.cell_size) * 2.0 ** np.arange(grid.top_level + 1)
+        spacings = max(grid.cell_size) * 2.0 ** np.arange(top_level + 1)
         least = _OUTLINE_SHARE * spacings[:, None, None] * _outlined(plane.holes, around, blocks)
         measures[FIRST_ERROR:] = np.maximum(measures[FIRST_ERROR:], least)
     return measures

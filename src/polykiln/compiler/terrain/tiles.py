@@ -37,7 +37,7 @@ def build_tiles(
 
     def build_chunk(cells: Window) -> tuple[list[Kept], Plane, Array]:
         plane = read_plane(grid, _with_margins(grid, cells), heights, holes, masks)
-        return _climb(grid, plane, measure_blocks(grid, plane, cells), cells, _CHUNK_LEVELS, keep)
+        return _climb(grid, plane, measure_blocks(grid, plane, cells, grid.top_level), cells, _CHUNK_LEVELS, keep)
 
     chunks = [
         Window(top, left, bottom - top, right - left)
@@ -54,6 +54,16 @@ def build_tiles(
         progress(stop / len(chunks))
     whole = Window(0, 0, grid.rows - 1, grid.columns - 1)
     yield from _climb(grid, coarse, coarse_measures, whole, grid.top_level + 1, keep)[0]
+
+
+def finest_tile(
+    grid: Grid, heights: Raster, holes: Raster | None, masks: Sequence[Raster], row: int, column: int
+) -> HeightTile:
+    """One tile of level 0, alone."""
+    top, left = row * TILE_CELLS, column * TILE_CELLS
+    cells = Window(top, left, min(TILE_CELLS, grid.rows - 1 - top), min(TILE_CELLS, grid.columns - 1 - left))
+    plane = read_plane(grid, _with_margins(grid, cells), heights, holes, masks)
+    return _level_tiles(plane, measure_blocks(grid, plane, cells, 0), cells, lambda _, tile: tile)[0]
 
 
 def _with_margins(grid: Grid, cells: Window) -> Window:
