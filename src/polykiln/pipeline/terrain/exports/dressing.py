@@ -1,0 +1,104 @@
+"""Normals, UVs and maps for a piece of ground, and its GLB."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from polykiln.compiler.terrain.mesh.shading import normal_map
+from polykiln.compiler.terrain.mesh.stage import Relief
+from polykiln.core.arrays import F32_2D, F32_3D, I32_2D, U8_3D, Array
+from polykiln.core.material import Image, Material, Texture
+from polykiln.core.parallel import parallel_map
+from polykiln.formats.gltf.builder import Builder
+from polykiln.formats.gltf.vocabulary import INDEX_BUFFER, VERTEX_BUFFER
+from polykiln.formats.gltf.write_materials import write_materials
+from polykiln.formats.lossy_images import encode_lossy
+from polykiln.pipeline.terrain.exports.cover import Cover
+from polykiln.pipeline.terrain.exports.lattice import Lattice, heights_and_slopes
+
+ROUGHNESS = 0.95
+_BARE_COLOR = (0.3, 0.3, 0.3, 1.0)
+_BLOCK_SIDE = 256
+_COLOR_QUALITY, _NORMAL_QUALITY = 90, 84
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """Their first and last texels' middles lie on the edges of the ground, so neighbours agree there."""
+
+    lattice: Lattice
+    slopes: F32_3D
+    colors: U8_3D | None
+
+    @staticmethod
+    def of(relief: Relief, cover: Cover, lattice: Lattice) -> "Maps":
+        slopes = np.empty((*lattice.shape, 2), np.float32)
+        colors = np.empty((*lattice.shape, 3), np.uint8) if cover.layers else None
+
+        def fill(part: tuple[tuple[slice, slice], Lattice]) -> None:
+            place, block = part
+            heights, slopes[place] = heights_and_slopes(relief.heights, relief.grid, block)
+            if colors is not None:
+                colors[place] = cover.colors(block, heights, slopes[place])
+
+        parallel_map(fill, lattice.blocks(_BLOCK_SIDE))
+        return Maps(lattice, slopes, colors)
+
+    def texels_at(self, points: Array) -> Array:
+        """From the map's columns and rows to its own."""
+        first, last = np.array([self.lattice.columns[[0, -1]], self.lattice.rows[[0, -1]]]).T
+        return np.asarray((points[:, :2] - first) / (last - first) * (np.array(self.lattice.shape[::-1]) - 1))
+
+    def uvs_at(self, points: Array) -> F32_2D:
+        return np.asarray((self.texels_at(points) + 0.5) / self.lattice.shape[::-1], np.float32)
+
+    def material(self, points: Array, faces: I32_2D, normals: F32_2D | None) -> Material:
+        """With no `normals`, it has no normal map."""
+
+        def color() -> Texture | None:
+            return None if self.colors is None else _texture("terrain_color", self.colors, _COLOR_QUALITY)
+
+        def normal() -> Texture | None:
+            if normals is None:
+                return None
+            pixels = normal_map(self.texels_at(points), faces, normals, self.slopes)
+            return _texture("terrain_normal", pixels, _NORMAL_QUALITY)
+
+        color_texture, normal_texture = parallel_map(lambda make: make(), (color, normal))
+        return Material(
+            name="terrain",
+            base_color=(1.0, 1.0, 1.0, 1.0) if color_texture else _BARE_COLOR,
+            base_color_texture=color_texture,
+            roughness=ROUGHNESS,
+            normal_texture=normal_texture,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    faces: I32_2D
+    attributes: dict[str, Array]  # by glTF's names
+    material: Material
+
+
+def glb_of(parts: Sequence[Part]) -> bytes:
+    """One mesh, in one node with no transform."""
+    builder, primitives = Builder(), []
+    for number, part in enumerate(parts):
+        attributes = {
+            name: builder.add_accessor(rows, VERTEX_BUFFER, bounds=name == "POSITION")
+            for name, rows in part.attributes.items()
+        }
+        is_small = len(part.attributes["POSITION"]) < 2**16
+        indices = part.faces.astype(np.uint16) if is_small else part.faces.view(np.uint32)
+        accessor = builder.add_accessor(indices.reshape(-1), INDEX_BUFFER)
+        primitives.append({"attributes": attributes, "indices": accessor, "material": number})
+    write_materials(builder, [part.material for part in parts], webp=False)
+    mesh = builder.add("meshes", {"name": "terrain", "primitives": primitives})
+    builder.json["scene"] = builder.add("scenes", {"nodes": [builder.add("nodes", {"name": "terrain", "mesh": mesh})]})
+    return builder.finish()
+
+
+def _texture(name: str, pixels: U8_3D, quality: int) -> Texture:
+    return Texture(Image(name, encoded=encode_lossy(pixels, "jpeg", quality)), wrap=("clamp", "clamp"))
