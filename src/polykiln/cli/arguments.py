@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from polykiln.cli.synth import SYNTH_COMMANDS, add_synth_arguments
 from polykiln.cli.viewing import VIEWING_COMMANDS, add_viewing_arguments
 from polykiln.core.errors import PolykilnError
 from polykiln.core.version import __version__
@@ -27,6 +28,7 @@ _COMMANDS = {
     "compare": "Measure the difference between two models.",
     "doctor": "Find the faults in any asset: what, where, which stage made them, and the fix.",
     **VIEWING_COMMANDS,
+    **SYNTH_COMMANDS,
     "schema": "Print the JSON Schema of recipes.",
 }
 
@@ -78,6 +80,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     commands["doctor"].add_argument("--source", type=Path, metavar="HIGH", help="The high poly that it stands for.")
     commands["doctor"].add_argument("--report", type=Path, metavar="FILE.html", help="Also write a page of pictures.")
     add_viewing_arguments(commands)
+    add_synth_arguments(commands["synth"], _folder)
     for command in commands.values():
         command.add_argument("--json", action="store_true", help="Print one JSON object on stdout.")
     for name, declarations in _OPTIONS.items():
@@ -92,6 +95,9 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
             flag = word.partition("=")[0]
             known = [*map(flag_of, _OPTIONS[arguments.command]), "--output"] if arguments.command in _OPTIONS else []
             raise PolykilnError(f"{arguments.command} has no flag {flag}.{did_you_mean(flag, [*known, '--json'])}")
+        if arguments.command == "synth" and arguments.input is None:  # argparse gives up on it at the first flag
+            arguments.input = word
+            continue
         if arguments.command != "build":
             commands[arguments.command].error(f"{word} is one argument too many")
         arguments.sources.append(Path(word))

@@ -19,6 +19,7 @@ from polykiln.cli.printing import (
     print_warnings,
 )
 from polykiln.cli.progress import showing_progress
+from polykiln.cli.synth import run_synth
 from polykiln.cli.viewing import VIEWING_RUNNERS
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
@@ -153,5 +154,6 @@ COMMANDS: dict[str, Callable[[Namespace], int]] = {
     "compare": _compare,
     "doctor": _doctor,
     **VIEWING_RUNNERS,
+    "synth": run_synth,
     "schema": _schema,
 }

@@ -13,7 +13,6 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.synth.plant.bark import paint_bark
-from polykiln.synth.plant.grammar import Grammar
 from polykiln.synth.plant.sheets import joined
 from polykiln.synth.plant.specimen import Specimen
 
@@ -31,9 +30,8 @@ class PlantLevels:
     materials: list[Material]
 
 
-def plant_levels(grammar: Grammar, seed: int) -> PlantLevels:
-    specimen = Specimen(grammar, seed)
-    materials = _materials(specimen, grammar, seed)
+def plant_levels(specimen: Specimen) -> PlantLevels:
+    grammar, materials = specimen.grammar, _materials(specimen)
     if not (sheets := specimen.sheets(grammar.triangles)):
         raise PolykilnError(f"nothing of it fits in {grammar.triangles} triangles. Allow more.")
     levels = PlantLevels([first := joined(sheets)], ["mesh"], materials)
@@ -106,8 +104,8 @@ def _tinted(mesh: Mesh, wanted: Sighting, seen: Sighting) -> Mesh:
     return replace(mesh, colors=Attribute(np.minimum(mesh.colors.values * _gain(wanted, seen), 1).astype(np.float32)))
 
 
-def _materials(specimen: Specimen, grammar: Grammar, seed: int) -> list[Material]:
-    color, normal = paint_bark(grammar.bark, seed)
+def _materials(specimen: Specimen) -> list[Material]:
+    color, normal = paint_bark(specimen.grammar.bark, specimen.seed)
     bark = Material(
         "bark",
         base_color_texture=Texture(Image("bark.color", pixels=color)),

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polykiln.compiler.bake import BakeSource
+from polykiln.compiler.impostor import Impostor
+from polykiln.compiler.impostor.drawing import draw_octahedral
 from polykiln.compiler.impostor.frames import Looker
 from polykiln.core.arrays import F32_2D, Array
 from polykiln.core.material import Material
@@ -71,10 +73,29 @@ class Onlookers:
 
     def see(self, mesh: Mesh, materials: Sequence[Material]) -> Sighting:
         looker = Looker(source_of(mesh, materials))
-        return sighting_of(parallel_map(lambda rays: colors_seen(looker, *rays), self.rays))
+        return _sighting_of(parallel_map(lambda rays: colors_seen(looker, *rays), self.rays))
+
+    def see_octahedral(self, impostor: Impostor) -> Sighting:
+        def draw(view: int) -> Array:
+            maps, toward = impostor.maps, self.cameras[view].world_from_view[:, 2]
+            coverage, colors, _ = draw_octahedral(
+                impostor.ball, maps["color"], maps["normal"], toward, *self.rays[view]
+            )
+            return np.column_stack([colors, np.ones(len(colors))]) * (coverage >= 0.5)[:, None]
+
+        return _sighting_of(parallel_map(draw, range(len(self.rays))))
+
+    def overdraw(self, mesh: Mesh, materials: Sequence[Material], seen: Sighting) -> float:
+        """The area of the cut-outs that face a camera, over the area that the level covers."""
+        is_cut_out = np.array([material.alpha_mode == "mask" for material in materials])[mesh.material_ids]
+        a, b, c = mesh.positions[mesh.faces[is_cut_out]].swapaxes(0, 1)
+        areas = np.cross(b - a, c - a) / 2
+        drawn = sum(np.maximum(np.vecdot(areas, each.world_from_view[:, 2]), 0).sum() for each in self.cameras)
+        covered = (seen.covered.mean(axis=(1, 2)) * [(2 * each.half_height) ** 2 for each in self.cameras]).sum()
+        return float(drawn / max(covered, 1e-12))
 
 
-def sighting_of(pictures: Sequence[Array]) -> Sighting:
+def _sighting_of(pictures: Sequence[Array]) -> Sighting:
     seen, block = np.stack(pictures), _RAYS_PER_SIDE // _BLOCKS_PER_SIDE
     covered = seen[:, :, 3].reshape(-1, _BLOCKS_PER_SIDE, block, _BLOCKS_PER_SIDE, block).mean(axis=(2, 4))
     return Sighting(covered, seen[:, :, :3].sum(axis=(0, 1)) / max(seen[:, :, 3].sum(), 1))

@@ -17,7 +17,7 @@ from polykiln.formats.glb_writer import LevelSize, encode_glb
 from polykiln.pipeline.impostor import BakedImpostor, with_impostor_extras
 from polykiln.pipeline.map_files import encode_maps
 from polykiln.pipeline.plan import SCREEN_HEIGHT_PIXELS
-from polykiln.synth.plant.grammar import Grammar
+from polykiln.synth.plant.specimen import Specimen
 
 # A level takes over when the plant's diagonal has this many pixels for each root of its triangles.
 _PIXELS_PER_ROOT_TRIANGLE = 13
@@ -36,8 +36,8 @@ class CompiledPlant:
     sizes: tuple[LevelSize, ...]
 
 
-def compile_plant(grammar: Grammar, name: str, seed: int) -> CompiledPlant:
-    levels = plant_levels(grammar, seed % 2**64)
+def compile_plant(specimen: Specimen, name: str) -> CompiledPlant:
+    levels = plant_levels(specimen)
     pixels = [_PIXELS_PER_ROOT_TRIANGLE * math.sqrt(len(mesh.faces)) for mesh in levels.meshes[1:]]
     impostor = baked = None
     if len(levels.meshes[-1].faces) > _LIGHTEST_BEFORE_IMPOSTOR:

@@ -30,8 +30,9 @@ def stock_plant(species: str, seed: int) -> bytes:
         return bytes(stored)
     from polykiln.pipeline.plant.asset import compile_plant
     from polykiln.pipeline.plant.parsing import read_grammar
+    from polykiln.synth.plant.specimen import Specimen
 
-    glb = compile_plant(read_grammar(path), species, int(seed)).glb
+    glb = compile_plant(Specimen(read_grammar(path), int(seed) % 2**64), species).glb
     with contextlib.suppress(OSError):
         cache.store(key, glb)
     return glb

@@ -22,12 +22,14 @@ BARK, BLADES, FIRST_PICTURE = range(3)
 _PICTURE_SIDE = 512
 _STEMS_SHARE, _MOST_BLADE_TRIANGLES = 0.22, 8
 _SPRAY_CORNERS, _FEWEST_CORNERS = 6, 4
+_BLADES_LEAN = np.array([0, 2.0, 0])
 # Colour is scaled by this where no sky is seen, and not at all from this much. A renderer's shadows do the rest.
 _DARKEST, _FULL_LIGHT = 0.3, 0.7
 
 
 class Specimen:
     def __init__(self, grammar: Grammar, seed: int) -> None:
+        self.grammar, self.seed = grammar, seed
         grown = grow(grammar, grammar.start, np.random.default_rng([seed, 0]))
         self._stems = [parts for parts in grown if parts.radii.any()]
         self._foliage = [parts for parts in grown if not isinstance(parts.rule, Stem)]
@@ -77,7 +79,7 @@ class Specimen:
 
     def _outward(self, sheets: Sheets) -> Array:
         """Blades lean further up, so that grass is lit like the ground that it stands on."""
-        return unit_rows(self.crown.outward_at(sheets.positions) + [0, 2.0 * (sheets.material == BLADES), 0])
+        return unit_rows(self.crown.outward_at(sheets.positions) + _BLADES_LEAN * (sheets.material == BLADES))
 
     def _shaded(self, sheets: Sheets) -> Sheets:
         shades = np.interp(self.crown.light_at(sheets.positions), [0, _FULL_LIGHT], [_DARKEST, 1])
