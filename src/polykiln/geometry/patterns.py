@@ -37,6 +37,21 @@ def stitched_pattern(segments: int, edge_segments: tuple[int, int, int]) -> Patt
     return _pattern_of(segments, corners[(corners != np.roll(corners, 1, axis=1)).any(axis=2).all(axis=1)])
 
 
+def bisected_pattern(segments: int, *, is_square: bool) -> Pattern:
+    """By longest-edge bisection, to a power of two. Its points count along the two legs from a right angle.
+
+    The triangles follow a Sierpinski curve, and those of every coarser pattern are unions of them.
+    """
+    halves = [[(0, 0), (0, 1), (1, 0)]] if not is_square else [[(1, 0), (0, 0), (1, 1)], [(0, 1), (1, 1), (0, 0)]]
+    corners = segments * np.array(halves)
+    for generation in range(2 * (segments.bit_length() - 1)):
+        apex, start, end = corners.swapaxes(0, 1)
+        middle = (start + end) // 2
+        children = np.stack([middle, apex, start], axis=1), np.stack([middle, end, apex], axis=1)
+        corners = np.stack(children[:: -1 if generation % 2 else 1], axis=1).reshape(-1, 3, 2)
+    return _pattern_of(segments, corners)
+
+
 def _lattice_triangles(segments: int) -> Array:
     """Row by row, so that a vertex is soon used again."""
     numbers = np.arange(segments**2)

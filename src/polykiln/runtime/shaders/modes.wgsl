@@ -27,7 +27,11 @@ fn painted_for_mode(own: Look, surface: Surface, record: Record) -> Look {
     switch frame.mode {
         case MODE_WIREFRAME: { look.color = mix(CLAY, WIRE, wire); }
         case MODE_UV_CHECKER: { look.color = checker(surface.footprint); }
-        case MODE_LOD: { look.color = mix(heat(f32(record.level) / 4.0), WIRE, 0.6 * wire); }
+        case MODE_LOD: {
+            // The ground's rate is its segments to a cell of its map.
+            let level = select(f32(record.level), -log2(surface.rate), record.drawing == DRAWING_GROUND);
+            look.color = mix(heat(level / 4.0), WIRE, 0.6 * wire);
+        }
         case MODE_TESSELLATION: {
             let is_tessellated = record.drawing == DRAWING_TESSELLATED || record.drawing == DRAWING_REFINED || record.drawing == DRAWING_GROUND;
             look.color = mix(select(CLAY, heat(log2(surface.rate) / 6.0), is_tessellated), WIRE, 0.6 * wire);

@@ -142,6 +142,7 @@ class Ground:
         """Once the streamer has delivered, and before any pass reads the ground."""
         self.changes = np.concatenate([self.store.take_arrivals(), self._dig(seconds), self._press(seconds)])
         x, y, z = (each - origin for each, origin in zip(camera.tolist(), self.land.position, strict=True))
+        self.camera = [x, y, z]
         row, steps = self._row, self.terrain.grid.step_size
         point = [min(max(round(at / step), 0), 1 << ROOT_BITS) for at, step in zip((x, z), steps, strict=True)]
         row["camera_point"], row["camera_rest"] = point, (x - point[0] * steps[0], z - point[1] * steps[1])

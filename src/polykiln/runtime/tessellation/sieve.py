@@ -20,7 +20,8 @@ _SIEVE = Struct(
     offset="u32",  # from a stream's indices to those that are kept
     fronts=("vec4f", MOST_STREAMS),  # the sign of the area of each stream's front faces, or 0 if both sides show
 )
-_RUN, _GROUP_SIZE, _MOST_GROUPS, _DRAW_WORDS = 8, 64, 2048, 5
+_RUN, _GROUP_SIZE, _MOST_GROUPS, DRAW_WORDS = 8, 64, 2048, 5
+SHOWING_SHADERS = {"DRAW_WORDS": DRAW_WORDS, "SHADOW_SIDE": SHADOW_SIDE}, SHADERS / "showing.wgsl"
 
 
 class Sieve:
@@ -29,9 +30,11 @@ class Sieve:
     def __init__(self, gpu: Gpu, buffers: Mapping[str, Any], streams: Sequence[RasterState], room: Room) -> None:
         self._streams = streams
         self._groups = min(groups_for(room.triangle_room, _RUN * _GROUP_SIZE), _MOST_GROUPS)
-        self._draws = gpu.buffer("frame", 4 * _DRAW_WORDS * MOST_STREAMS * (1 + MOST_CASCADES), "STORAGE|INDIRECT")
-        constants = {"RUN": _RUN, "DRAW_WORDS": _DRAW_WORDS, "MOST_STREAMS": MOST_STREAMS, "SHADOW_SIDE": SHADOW_SIDE}
-        self._program = program_of(gpu, *COMMON, constants, DRAW, CHOICE, _SIEVE, SHADERS / "sieve.wgsl")
+        self._draws = gpu.buffer("frame", 4 * DRAW_WORDS * MOST_STREAMS * (1 + MOST_CASCADES), "STORAGE|INDIRECT")
+        constants = {"RUN": _RUN, "MOST_STREAMS": MOST_STREAMS}
+        self._program = program_of(
+            gpu, *COMMON, constants, DRAW, CHOICE, _SIEVE, *SHOWING_SHADERS, SHADERS / "sieve.wgsl"
+        )
         self._bound = []
         for number in range(1 + MOST_CASCADES):
             row = _SIEVE.one(number=number, offset=room.first_kept_index - room.first_index)
@@ -47,5 +50,5 @@ class Sieve:
         """The pass's draws of the streams that are `shown`."""
         with commands.computing("cull") as work:
             self._program.dispatch(work, "sift", self._bound[number], self._groups, 1 + max(shown))
-        starts = (4 * _DRAW_WORDS * (MOST_STREAMS * number + stream) for stream in shown)
+        starts = (4 * DRAW_WORDS * (MOST_STREAMS * number + stream) for stream in shown)
         return [Batch(self._streams[s], indirect=(self._draws, start)) for s, start in zip(shown, starts, strict=True)]

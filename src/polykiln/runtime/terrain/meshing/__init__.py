@@ -1,0 +1,1 @@
+"""The triangles of a terrain, which the GPU makes in each frame."""

@@ -1,0 +1,55 @@
+"""What the mesher's Python and its shaders share."""
+
+from pathlib import Path
+
+from polykiln.core.terrain import BLOCK_CELLS
+from polykiln.gpu.structs import Struct
+from polykiln.runtime.layouts import MOST_CASCADES
+
+SHADERS = Path(__file__).parent / "shaders"
+EYES = 1 + MOST_CASCADES
+GROUP_SIZE = 64
+SLOT_BITS = 16
+SLOTS = 1 << SLOT_BITS
+# As shaders/table.wgsl declares it.
+TABLE_BYTES = 16 + 8 * SLOTS
+# Words of `counts`, which begins with the arguments of a dispatch that has a group for each patch.
+PATCHES, FIRST_EYE, SPLITS, BIAS = 0, 3, 3 + EYES, 4 + EYES
+# An urgency is the logarithm of an error over the one allowed. It has so many units to a doubling.
+OCTAVE = 1 << 16
+
+# A generation is twice a square's depth, or one more for an edge of such a square. `at` is the middle of either, in
+# halves of that square's side.
+SPLIT = Struct("Split", at="vec2i", generation="u32")
+LISTED = Struct("Listed", at="vec2i", generation="u32", slot="u32")
+PATCH = Struct(
+    "Patch",
+    origin="vec2i",
+    across="vec2i",  # from one vertex to the next. The other way is a quarter turn from it
+    seams="vec4f",  # the progress of each side's new vertices. With none, they are left out
+    progress="f32",  # of those within
+    eyes="u32",  # a bit for each that may show it
+)
+MESHING = Struct(
+    "Meshing",
+    planes=("vec4f", 5),
+    sharpness="f32",  # the distance from which an error of 1 is allowed
+    fineness="f32",  # and from which a spacing of 1 is never halved
+    reach="vec2i",  # in squares of any depth, from the camera's to the last that may be split
+    culls="u32",
+    first_listed="u32",
+    first_kept="u32",  # of the last frame's list
+    **dict.fromkeys(("deepest", "first_rim", "rim_count", "first_point", "first_triangle", "record"), "u32"),
+    **dict.fromkeys(("first_vertex", "first_index", "index_room", "split_room"), "u32"),
+)
+CONSTANTS = {
+    "SEGMENTS": BLOCK_CELLS,
+    "EYES": EYES,
+    "GROUP_SIZE": GROUP_SIZE,
+    "SLOT_BITS": SLOT_BITS,
+    "OCTAVE": OCTAVE,
+    "PATCHES": PATCHES,
+    "FIRST_EYE": FIRST_EYE,
+    "SPLITS": SPLITS,
+    "BIAS": BIAS,
+}

@@ -1,0 +1,51 @@
+// Chooses the urgency that a split must pass in this frame. Any choice leaves a whole mesh, since parents lead.
+
+var<storage, read_write> counts: array<atomic<u32>>;
+var<storage, read_write> draws: array<u32>;
+var<storage, read_write> records: array<Record>;
+
+const BINS = 256u;
+const BIN_WIDTH = u32(OCTAVE) / 8u;
+// From this share of the room on, the bias grows towards the next bin, so that it is there when it is needed.
+const CROWDED = 0.85;
+
+var<workgroup> histogram: array<atomic<u32>, BINS>;
+
+fn bias_for(count: u32) -> u32 {
+    var bias = 0u;
+    var left = count;
+    for (var bin = 0u; bin < BINS && f32(left) > CROWDED * f32(meshing.split_room); bin++) {
+        let share = (f32(left) / f32(meshing.split_room) - CROWDED) / (1.0 - CROWDED);
+        bias += select(min(u32(share * f32(BIN_WIDTH)), BIN_WIDTH), BIN_WIDTH, left > meshing.split_room);
+        left -= atomicLoad(&histogram[bin]);
+    }
+    return max(bias, atomicLoad(&table.lost_urgency));
+}
+
+@compute @workgroup_size(BINS)
+fn choose(@builtin(local_invocation_index) thread: u32) {
+    let count = atomicLoad(&table.found) + atomicLoad(&table.forced);
+    atomicStore(&histogram[thread], 0u);
+    workgroupBarrier();
+    if f32(count) > CROWDED * f32(meshing.split_room) {
+        for (var number = thread; number < count; number += BINS) {
+            let urgency = atomicLoad(&table.slots[listed[meshing.first_listed + number].slot].urgency);
+            atomicAdd(&histogram[min((urgency - 1u) / BIN_WIDTH, BINS - 1u)], 1u);
+        }
+    }
+    workgroupBarrier();
+    if thread < EYES {
+        atomicStore(&counts[FIRST_EYE + thread], 0u);
+        draws[DRAW_WORDS * thread] = 0u;
+        draws[DRAW_WORDS * thread + 1u] = 1u;
+    }
+    if thread == 0u {
+        atomicStore(&counts[PATCHES], 0u);
+        atomicStore(&counts[PATCHES + 1], 1u);
+        atomicStore(&counts[PATCHES + 2], 1u);
+        atomicStore(&counts[SPLITS], count);
+        atomicStore(&counts[BIAS], bias_for(count));
+        records[meshing.record].first_index = meshing.first_index;
+        records[meshing.record].base_vertex = 0u;
+    }
+}

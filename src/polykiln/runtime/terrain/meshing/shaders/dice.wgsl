@@ -1,0 +1,185 @@
+// A group makes one patch's vertices, and adds its triangles to the list of each eye that they may show in.
+
+var<uniform> frame: Frame;
+var<uniform> meshing: Meshing;
+var<storage, read> counts: array<u32>;
+var<storage, read> patches: array<Patch>;
+var<storage, read_write> vertices: array<Vertex>;
+var<storage, read_write> indices: array<u32>;
+var<storage, read_write> draws: array<atomic<u32>>;
+
+// A thread takes a run of triangles, and keeps its order, in which vertices are soon used again.
+const RUN = u32(TRIANGLES) / GROUP_SIZE;
+
+struct Corner {
+    position: vec3f,
+    number: u32,
+}
+
+// Where each vertex is going. `w` is 1 on a rim.
+var<workgroup> goals: array<vec4f, POINTS>;
+var<workgroup> corners: array<Corner, POINTS>;
+var<workgroup> kept_counts: array<atomic<u32>, EYES>;
+var<workgroup> first_indices: array<u32, EYES>;
+
+fn halves_in(word: u32) -> vec2u {
+    return vec2u(word & 0xFFFFu, word >> 16u);
+}
+
+// In steps, to the place in a word's first two bytes.
+fn offset_in(tile: Patch, word: u32) -> vec2i {
+    return i32(word & 255u) * tile.across + i32((word >> 8u) & 255u) * vec2i(-tile.across.y, tile.across.x);
+}
+
+// It depends on the point alone, so patches that share a vertex agree to the bit.
+fn goal_at(unclamped: vec2i) -> vec4f {
+    let rim = rim_point(min(unclamped, ground.end));
+    if rim.is_on_rim {
+        return vec4f(ground_position(rim.point, rim.height), 1.0);
+    }
+    let position = ground_position(rim.point, ground_height(rim.point));
+    return vec4f(position.x, position.y + ground_relief(rim.point, length(position)), position.z, 0.0);
+}
+
+// A new vertex starts in the middle of the edge that it cuts. On a seam that has none, it is one of that edge's ends.
+fn corner_at(tile: Patch, number: u32) -> Corner {
+    let seam = indices[meshing.first_point + 4u * number] >> 16u;
+    let ends = halves_in(indices[meshing.first_point + 4u * number + 1u]);
+    let progress = select(tile.seams[(seam + 3u) % 4u], tile.progress, seam == 0u);
+    let goal = goals[number];
+    if progress == 0.0 {
+        return Corner(goals[ends.x].xyz, ends.x);
+    }
+    if progress == 1.0 || ends.x == ends.y || goal.w == 1.0 {
+        return Corner(goal.xyz, number);
+    }
+    // Neighbours may run along an edge in opposite ways.
+    let middle = (min(goals[ends.x].xyz, goals[ends.y].xyz) + max(goals[ends.x].xyz, goals[ends.y].xyz)) / 2.0;
+    return Corner(goal.xyz + (middle - goal.xyz) * (1.0 - progress), number);
+}
+
+fn vertex_at(tile: Patch, number: u32) -> Vertex {
+    let row = halves_in(indices[meshing.first_point + 4u * number + 2u]);
+    let column = halves_in(indices[meshing.first_point + 4u * number + 3u]);
+    let across = corners[row.y].position - corners[row.x].position;
+    let down = corners[column.y].position - corners[column.x].position;
+    let normal = cross(unit(down), unit(across)) + vec3f(0.0, 1e-6, 0.0);
+    let tangent = pack_tangent(vec4f(normal.y, -normal.x, 0.0, 1.0));
+    let rate = f32(1u << ground.cell_bits) / spacing_of(tile) * exp2((tile.progress - 1.0) * STRIDE / 2.0);
+    return Vertex(corners[number].position, pack_direction(normal), tangent, 0xFFFFFFFFu, meshing.record, rate, vec4f());
+}
+
+// In steps.
+fn spacing_of(tile: Patch) -> f32 {
+    return length(vec2f(tile.across));
+}
+
+fn points_of(triangle: u32) -> vec3u {
+    return (vec3u(indices[meshing.first_triangle + 2u * triangle]) >> vec3u(0u, 10u, 20u)) & vec3u(1023u);
+}
+
+// Seams and rims join two of a triangle's corners, and the end of the map flattens all that lie beyond it.
+fn has_area(points: mat3x3f) -> bool {
+    let is_level = (points[0] == points[1]) & (points[1] == points[2]);
+    let is_joined = all(points[0] == points[1]) || all(points[1] == points[2]) || all(points[2] == points[0]);
+    return !(is_level.x || is_level.z || is_joined);
+}
+
+fn is_left_out(tile: Patch, triangle: u32) -> bool {
+    let centroid = min(tile.origin + offset_in(tile, indices[meshing.first_triangle + 2u * triangle + 1u]) / 3, ground.end - 1);
+    let bits = firstLeadingBit(u32(max(abs(tile.across.x), abs(tile.across.y))));
+    return is_in_opening(centroid) || is_ground_hole(centroid, max(bits, ground.cell_bits) - ground.cell_bits);
+}
+
+// A bit for each eye.
+fn eyes_showing(tile: Patch, triangle: u32) -> u32 {
+    let numbers = points_of(triangle);
+    let points = mat3x3f(corners[numbers.x].position, corners[numbers.y].position, corners[numbers.z].position);
+    if !has_area(points) {
+        return 0u;
+    }
+    // A corner that slides along a rim can turn a triangle over.
+    let front = 1.0 - max(goals[numbers.x].w, max(goals[numbers.y].w, goals[numbers.z].w));
+    var showing = 0u;
+    for (var eyes = tile.eyes; eyes != 0u; eyes &= eyes - 1u) {
+        showing |= u32(meshing.culls == 0u || may_show(points, firstTrailingBit(eyes), front)) << firstTrailingBit(eyes);
+    }
+    if showing == 0u || is_left_out(tile, triangle) {
+        return 0u;
+    }
+    return showing;
+}
+
+// Where the eyes before this one may have filled the room to.
+fn indices_before(eye: u32) -> u32 {
+    var count = 0u;
+    for (var earlier = 0u; earlier < eye; earlier++) {
+        count += 3u * TRIANGLES * counts[FIRST_EYE + earlier];
+    }
+    return count;
+}
+
+// Makes room in an eye's list. If they would not all fit, the cascades share the first one's, which always does.
+fn allot(eye: u32, is_shared: bool, is_first_patch: bool) {
+    let list = select(eye, min(eye, 1u), is_shared);
+    let count = atomicLoad(&kept_counts[list]);
+    let first = meshing.first_index + indices_before(list);
+    if count > 0u {
+        first_indices[eye] = first + atomicAdd(&draws[DRAW_WORDS * eye], count);
+    }
+    if is_first_patch {
+        atomicStore(&draws[DRAW_WORDS * eye + 2u], first);
+    }
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn dice(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let tile = patches[group.x];
+    let first_vertex = meshing.first_vertex + POINTS * group.x;
+    let is_shared = indices_before(EYES) > meshing.index_room;
+    if thread < EYES {
+        atomicStore(&kept_counts[thread], 0u);
+    }
+    for (var number = thread; number < POINTS; number += GROUP_SIZE) {
+        goals[number] = goal_at(tile.origin + offset_in(tile, indices[meshing.first_point + 4u * number]));
+    }
+    workgroupBarrier();
+    for (var number = thread; number < POINTS; number += GROUP_SIZE) {
+        corners[number] = corner_at(tile, number);
+    }
+    workgroupBarrier();
+    for (var number = thread; number < POINTS; number += GROUP_SIZE) {
+        vertices[first_vertex + number] = vertex_at(tile, number);
+    }
+    // A byte for each cascade, with a bit for each triangle of the run.
+    var in_cascades = 0u;
+    var in_view = 0u;
+    for (var number = 0u; number < RUN; number++) {
+        let eyes = eyes_showing(tile, RUN * thread + number);
+        in_view |= (eyes & 1u) << number;
+        in_cascades |= select(((eyes >> 1u) * 0x204081u) & 0x1010101u, u32(eyes > 1u), is_shared) << number;
+    }
+    var kept: array<vec2u, EYES>;
+    for (var eye = 0u; eye < EYES; eye++) {
+        let bits = select((in_cascades >> (8u * ((eye + 3u) % 4u))) & 255u, in_view, eye == 0u);
+        kept[eye] = vec2u(bits, 0u);
+        if bits != 0u {
+            kept[eye].y = atomicAdd(&kept_counts[eye], 3u * countOneBits(bits));
+        }
+    }
+    workgroupBarrier();
+    if thread < EYES {
+        allot(thread, is_shared, group.x == 0u);
+    }
+    workgroupBarrier();
+    for (var eye = 0u; eye < EYES; eye++) {
+        var next = first_indices[eye] + kept[eye].y;
+        for (var bits = kept[eye].x; bits != 0u; bits &= bits - 1u) {
+            let numbers = points_of(RUN * thread + firstTrailingBit(bits));
+            for (var corner = 0u; corner < 3u; corner++) {
+                indices[next + corner] = first_vertex + corners[numbers[corner]].number;
+            }
+            next += 3u;
+        }
+    }
+}
