@@ -31,7 +31,7 @@ from polykiln.geometry.terrain.strokes import (
 # Of a crater's depth.
 RIM_HEIGHT = 0.3
 # In square metres. On a road only the nearest stroke counts, so that it is smooth. Between roads their heights blend.
-ROAD_SHARPNESS, BANK_SOFTNESS = 0.2, 0.5
+ROAD_SHARPNESS, BANK_SOFTNESS = 0.2, 4.0
 
 
 class Marks:
