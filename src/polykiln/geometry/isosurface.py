@@ -5,6 +5,7 @@ Each side of a cube is cut by its own four corners alone, so neighbouring cubes 
 
 import functools
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -58,18 +59,25 @@ def _triangles_by_case() -> Array:
     return table
 
 
+def side_cuts(is_inside: Sequence[int]) -> list[tuple[int, int]]:
+    """Where the surface meets a side of a cell, whose samples are given anticlockwise as seen from outside the cell.
+
+    A segment cuts off every run of samples that are outside. It is given by the edges on which it starts and ends,
+    where edge `n` follows sample `n`.
+    """
+    after = [*is_inside[1:], is_inside[0]]
+    crossed = [edge for edge, ends in enumerate(zip(is_inside, after, strict=True)) if ends[0] != ends[1]]
+    return [(edge, crossed[index - 1]) for index, edge in enumerate(crossed) if after[edge]]
+
+
 def _loops(case: int) -> list[list[_Edge]]:
-    """Where the surface meets the cube's sides. On each, a segment cuts off every run of corners that are outside."""
+    """Where the surface meets the cube's sides."""
     following: dict[_Edge, _Edge] = {}
     for axis, level in itertools.product(range(3), range(2)):
         across, up = 1 << (axis + 1) % 3, 1 << (axis + 2) % 3
         ring = [level << axis | corner for corner in (0, across, across | up, up)][:: 1 if level else -1]
-        crossings = [
-            ((a & b, (a ^ b).bit_length() - 1), case >> b & 1)
-            for a, b in zip(ring, ring[1:] + ring[:1], strict=True)
-            if (case >> a ^ case >> b) & 1
-        ]
-        following |= {edge: crossings[index - 1][0] for index, (edge, enters) in enumerate(crossings) if enters}
+        edges = [(a & b, (a ^ b).bit_length() - 1) for a, b in zip(ring, ring[1:] + ring[:1], strict=True)]
+        following |= {edges[start]: edges[end] for start, end in side_cuts([case >> corner & 1 for corner in ring])}
     loops = []
     while following:
         loop = [min(following)]

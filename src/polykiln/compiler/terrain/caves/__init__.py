@@ -1,0 +1,1 @@
+"""Carves caves and arches: the ground as a field, meshed in blocks at several levels."""
