@@ -24,7 +24,7 @@ _PIXELS_PER_ROOT_TRIANGLE = 13
 _IMPOSTOR_PIXELS, _LEAST_STEP = 110, 1.4
 # A lighter level costs no more than an impostor's cut-outs do.
 _LIGHTEST_BEFORE_IMPOSTOR = 48
-_FRAME_TEXELS, _SMALL_FRAME_TEXELS, _SMALL_METRES = 80, 48, 4.0
+_FRAME_TEXELS, _SMALL_FRAME_TEXELS, _SMALL_METRES = 80, 56, 6.0
 
 
 @dataclass(frozen=True, eq=False)

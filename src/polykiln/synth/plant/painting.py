@@ -17,8 +17,11 @@ _SAMPLES_PER_SIDE, _MARGIN = 3, 0.02
 # A leaf is painted in bands, each of one colour.
 _BANDS, _POINTS_PER_BAND = 4, 8
 _NEEDLE_WIDTH = 0.2
+# Painted leaves all share their polygon's light, so they must differ more in colour.
+_TINT_POWER = 1.7
 # The brightness of what lies farthest back, and the difference between the halves of a folded leaf.
-_DEEPEST_SHADE, _FOLD_SHADE = 0.55, 0.13
+_DEEPEST_SHADE, _FOLD_SHADE = 0.7, 0.1
+_CONTACT_TEXELS, _CONTACT_SHADE = (1, 3, 6), 0.42
 _LOBE_DEPTH = 0.42
 
 
@@ -39,14 +42,26 @@ def paint_spray(grown: Sequence[Parts], side: int) -> Picture:
     strokes = []
     for polygons, colors, depths in shapes:
         places = (polygons[:, :, :2] - corner) / extent * [fine, -fine] + [0, fine]
-        shades = profile_at((_DEEPEST_SHADE, 1, 1.1), (depths - low[2]) / size[2])
+        shades = profile_at((_DEEPEST_SHADE, 1.1, 1.3), (depths - low[2]) / size[2])
         fills = np.rint(linear_to_srgb(np.clip(colors * shades[:, None], 0, 1)) * 255).astype(int)
         strokes += zip(depths.tolist(), places.reshape(len(places), -1).tolist(), fills.tolist(), strict=True)
-    canvas = PIL.Image.new("RGBA", (fine, fine))
-    brush = PIL.ImageDraw.Draw(canvas)
-    for _, polygon, fill in sorted(strokes, key=lambda stroke: stroke[0]):
+    canvas, relief = PIL.Image.new("RGBA", (fine, fine)), PIL.Image.new("F", (fine, fine), low[2])
+    brush, chisel = PIL.ImageDraw.Draw(canvas), PIL.ImageDraw.Draw(relief)
+    for depth, polygon, fill in sorted(strokes, key=lambda stroke: stroke[0]):
         brush.polygon(polygon, (*fill, 255))
-    return Picture(np.array(canvas.reduce(_SAMPLES_PER_SIDE)), corner / high[1], extent / high[1])
+        chisel.polygon(polygon, depth)
+    pixels = np.array(canvas.reduce(_SAMPLES_PER_SIDE))
+    middles = slice(_SAMPLES_PER_SIDE // 2, None, _SAMPLES_PER_SIDE)
+    pixels[:, :, :3] = pixels[:, :, :3] * _contact_shades(np.asarray(relief)[middles, middles])[:, :, None]
+    length = max(high[1], size[1] / 2)
+    return Picture(pixels, corner / length, extent / length)
+
+
+def _contact_shades(nearness: Array) -> Array:
+    """Darker beside whatever lies in front, which parts one leaf from the next."""
+    offsets = [(reach * down, reach * right) for reach in _CONTACT_TEXELS for down in (-1, 0, 1) for right in (-1, 0, 1)]
+    hidden = np.mean([np.roll(nearness, offset, (0, 1)) > nearness for offset in offsets], axis=0)
+    return np.asarray(1 - _CONTACT_SHADE * hidden)
 
 
 def _shapes(parts: Parts) -> Iterator[tuple[Array, Array, Array]]:
@@ -72,7 +87,7 @@ def _shapes(parts: Parts) -> Iterator[tuple[Array, Array, Array]]:
             widths = profile_at(rule.outline, shares) * rule.width / 2
             widths *= 1 - _LOBE_DEPTH * bool(rule.lobes) * (1 - np.abs(np.sin(np.pi * rule.lobes * shares)))
             reach = rolled_sides(parts, rule.roll, tangents, sides) * widths[:, None] * parts.lengths[:, None, None]
-            colors = colors_at(rule.colors, middle) * tints(parts)
+            colors = colors_at(rule.colors, middle) * tints(parts) ** _TINT_POWER
             if not is_broad:
                 yield _between(spine - reach, spine + reach), colors, depths
             for sign in (1, -1) * is_broad:

@@ -10,7 +10,7 @@ from polykiln.core.mesh import Attribute, Mesh
 from polykiln.geometry.sampling import unit_rows
 
 # How much of a leaf's own normal stays, beside the crown's.
-_OWN_NORMAL = 0.45
+_OWN_NORMAL = 0.5
 
 
 class Sheets(NamedTuple):
@@ -24,10 +24,13 @@ class Sheets(NamedTuple):
 
 def both_sides(sheets: Sheets, outward: Array) -> list[Sheets]:
     """Viewers turn a normal round on the back of a double-sided face. With faces of their own, both lean `outward`."""
-    return [
-        sheets._replace(normals=unit_rows(outward + sign * _OWN_NORMAL * sheets.normals), faces=sheets.faces[:, ::sign])
-        for sign in (1, -1)
-    ]
+    sides = []
+    for sign in (1, -1):
+        own = sign * sheets.normals
+        # A normal that pointed behind its face would be seen at a grazing angle, and glare.
+        share = _OWN_NORMAL + np.maximum(-np.vecdot(outward, own), 0)[:, :, None]
+        sides.append(sheets._replace(normals=unit_rows(outward + share * own), faces=sheets.faces[:, ::sign]))
+    return sides
 
 
 def strip_faces(corners: int) -> Array:

@@ -21,7 +21,7 @@ from polykiln.synth.plant.tubes import tube_sheets
 BARK, BLADES, FIRST_PICTURE = range(3)
 _PICTURE_SIDE = 512
 _STEMS_SHARE, _MOST_BLADE_TRIANGLES = 0.22, 8
-_SPRAY_CORNERS, _FEWEST_CORNERS = 6, 4
+_MOST_CORNERS, _FEWEST_CORNERS = 6, 4
 _BLADES_LEAN = np.array([0, 2.0, 0])
 # Colour is scaled by this where no sky is seen, and not at all from this much. A renderer's shadows do the rest.
 _DARKEST, _FULL_LIGHT = 0.3, 0.7
@@ -40,7 +40,7 @@ class Specimen:
         self._outlines = {
             (name, corners): outline_of(picture.pixels[:, :, 3] > 127, corners)
             for name, picture in self.pictures.items()
-            for corners in (_SPRAY_CORNERS, _FEWEST_CORNERS)
+            for corners in range(_FEWEST_CORNERS, _MOST_CORNERS + 1)
         }
         self.crown = self._crown()
         self._ranks = self._ranked(np.random.default_rng([seed, 2]))
@@ -49,9 +49,9 @@ class Specimen:
         """Foliage that does not fit is left out, and the rest enlarged (Cook et al. 2007), `growth` times the usual."""
         room = triangles - round(_STEMS_SHARE * triangles) * bool(self._stems)
         count = sum(map(len, self._foliage))
-        each = room // (2 * max(count, 1))
-        corners = _SPRAY_CORNERS if each >= 0.8 * (_SPRAY_CORNERS - 2) else _FEWEST_CORNERS
-        blade = min(max(each, 1), _MOST_BLADE_TRIANGLES)
+        each = room / (2 * max(count, 1))
+        corners = min(max(round(each) + 2, _FEWEST_CORNERS), _MOST_CORNERS)
+        blade = min(max(int(each), 1), _MOST_BLADE_TRIANGLES)
         cost = 2 * (max(corners - 2, blade * self._has_blades) if self.pictures else blade)
         kept = min(room // cost, count)
         sheets = []
@@ -89,7 +89,7 @@ class Specimen:
         points = [parts.points[:, -1] for parts in self._stems]
         areas = [np.zeros(len(parts)) for parts in self._stems]
         for parts in self._foliage:
-            flat = self._flat(parts, _SPRAY_CORNERS, 4, 1.0)
+            flat = self._flat(parts, _MOST_CORNERS, 4, 1.0)
             corners = flat.positions[:, flat.faces].reshape(-1, 3, 3)
             area = np.linalg.norm(np.cross(*(corners[:, 1:] - corners[:, :1]).swapaxes(0, 1)), axis=1) / 2
             if isinstance(parts.rule, Spray):
