@@ -15,7 +15,7 @@ from polykiln.formats.checks import damaged, naming, quoted
 from polykiln.formats.georeference import DEGREES, reprojected
 
 MOST_BYTES = 256 << 20
-# How many lists lie between a geometry's coordinates and its lines. A ring is a line too: a race track, or a roundabout.
+# How many lists lie between a geometry's coordinates and its lines. A ring may be a race track.
 _NESTING = {"LineString": 0, "MultiLineString": 1, "Polygon": 1, "MultiPolygon": 2}
 _POINTS = ("Point", "MultiPoint")
 # Lines that all fit in a box of this side, within the range of degrees, are no roads in metres.

@@ -1,5 +1,6 @@
 """Any image, as a share from 0 to 255 at each sample of a map."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from polykiln.formats.checks import naming
 from polykiln.formats.elevation.resampling import resampled
 from polykiln.formats.elevation.source import Piece, Source, Stated
 from polykiln.formats.elevation.spilling import image_suffix, spill_image
+from polykiln.formats.scratch_raster import ScratchRaster
 
 # Between so many points each way, one projection differs from another by far less than a cell.
 _LATTICE = 65
@@ -55,7 +57,11 @@ def open_mask(path: Path, elevation: Elevation, scratch: Path) -> Raster:
             samples, stated, coverage = spill_image(path, suffix, _Coverage(is_alpha=True), scratch, as_picture=True)
         shape = elevation.grid.rows, elevation.grid.columns
         return resampled(
-            samples.raster, 255 / coverage.white(), _lattice(samples.shape, stated, elevation), shape, scratch
+            samples.raster,
+            255 / coverage.white(),
+            _lattice(samples.shape, stated, elevation),
+            shape,
+            partial(ScratchRaster, scratch),
         )
 
 

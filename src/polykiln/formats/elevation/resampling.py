@@ -1,7 +1,6 @@
 """A mask of any size, as bytes on a map's grid: averaged where it is finer, and then interpolated."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 
@@ -9,12 +8,12 @@ from polykiln.core.arrays import F32_2D, F64_1D, F64_3D, U8_2D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.core.terrain import Raster, Window
-from polykiln.formats.scratch_raster import ScratchRaster
+from polykiln.formats.scratch_raster import NewRaster
 
 _BLOCK = 512
 
 
-def resampled(mask: Raster, gain: float, lattice: Array, shape: tuple[int, int], scratch: Path) -> Raster:
+def resampled(mask: Raster, gain: float, lattice: Array, shape: tuple[int, int], new_raster: NewRaster) -> Raster:
     """`lattice` is (2, n, n): the mask's row and column under points that are spread evenly over the map."""
     per_sample = (lattice.shape[1] - 1) / (np.array(shape) - 1)
     strides = [np.abs(np.diff(lattice, axis=axis + 1)).mean(axis=(1, 2)) * per_sample[axis] for axis in (0, 1)]
@@ -22,7 +21,7 @@ def resampled(mask: Raster, gain: float, lattice: Array, shape: tuple[int, int],
     edges = np.array(mask.shape) / factors - 0.5
     lattice = np.ascontiguousarray((lattice + 0.5) / factors[:, None, None] - 0.5)
     if factors.max() > 1:
-        mask = _averaged(mask, *factors.tolist(), scratch)
+        mask = _averaged(mask, *factors.tolist(), new_raster)
     last = np.array(mask.shape) - 1
 
     def read_block(rows: Array, columns: Array) -> Array:
@@ -46,9 +45,9 @@ def resampled(mask: Raster, gain: float, lattice: Array, shape: tuple[int, int],
     return Raster(shape, read)
 
 
-def _averaged(mask: Raster, down: int, across: int, scratch: Path) -> Raster:
+def _averaged(mask: Raster, down: int, across: int, new_raster: NewRaster) -> Raster:
     rows, columns = mask.shape
-    means = ScratchRaster(scratch, (-(-rows // down), -(-columns // across)), np.float32)
+    means = new_raster((-(-rows // down), -(-columns // across)), np.float32)
     firsts = np.arange(0, columns, across)
     widths, piece_rows = np.diff(firsts, append=columns), max(4 * _BLOCK**2 // columns, 1)
 

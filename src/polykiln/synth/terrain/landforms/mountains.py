@@ -1,0 +1,92 @@
+"""The large forms: land that rises as fast as its rivers cut it (Cordonnier et al. 2016), with silted valleys."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.terrain import Window
+from polykiln.synth.terrain.landforms.drainage import drainage_of, graded
+from polykiln.synth.terrain.landforms.fields import blurred, doubled, noise_in, smoothstep, warped
+
+# Lengths are in reliefs, and areas in their squares.
+_RANGE_SPACING, _OUTLET_SPACING = 3.5, 3.5
+_MEAN_HEIGHT, _DEEPEST_SILT = 0.33, 0.065
+_FIRST_ROUNDS, _LATER_ROUNDS = 24, 6
+
+
+class Land(NamedTuple):
+    heights: Array
+    sediment: Array  # from 0 to 1
+    areas: Array  # in cells, of all that drains through each
+    outlets: Array  # (count, 2): rows and columns on the border
+
+
+def mountains(shapes: list[tuple[int, int]], relief: float, seed: int) -> Land:
+    """On each grid in turn, each twice as fine as the last. `relief` is in cells of the last."""
+    reliefs = [relief / 2**level for level in range(len(shapes))][::-1]
+    uplift = _uplift(shapes[0], reliefs[0], seed)
+    heights, outlets = 0.5 * reliefs[0] * uplift, _outlets(uplift, reliefs[0])
+    for step, (shape, own) in enumerate(zip(shapes, reliefs, strict=True)):
+        if step:
+            heights, uplift = (doubled(each, shape) for each in warped([2 * heights, uplift], seed + 10 + 3 * step))
+            outlets = np.minimum(2 * outlets, np.array(shape) - 1)
+        rough = noise_in(Window(0, 0, *shape), 3.0, seed + 12 + 3 * step)
+        heights = heights + 0.7 * rough
+        rates = (0.1 + 0.9 * uplift.clip(0, 1) ** 1.5) * (1 + rough)
+        rock = noise_in(Window(0, 0, *shape), 0.8 * own, seed + 1, 2)
+        for _ in range(_LATER_ROUNDS if step else _FIRST_ROUNDS):
+            # Bare summits stand steeper than the slopes below them.
+            talus = (0.56 + 0.42 * smoothstep(0.15, 0.8, heights / own)) * (1 + 0.8 * rock)
+            heights = 0.5 * (heights + blurred(_at_rest(heights, outlets, rates, talus, own), 0.5))
+    return _silted(heights, outlets, relief)
+
+
+def _uplift(shape: tuple[int, int], relief: float, seed: int) -> Array:
+    """From 0 to 1. It is less at the border, which is far from any river and would have all the summits."""
+    values = noise_in(Window(0, 0, *shape), _RANGE_SPACING * relief, seed, 3)
+    down, across = (np.minimum(np.arange(side), np.arange(side)[::-1]) for side in shape)
+    inland = smoothstep(0, 1.3 * relief, down)[:, None] * smoothstep(0, 1.3 * relief, across)
+    values = values / max(float(values.std()), 1e-6) + 1.2 * inland
+    return smoothstep(-1.9, 1.6, (values - values.mean()) / max(float(values.std()), 1e-6)).astype(np.float32)
+
+
+def _outlets(uplift: Array, relief: float) -> Array:
+    """The lowest places on the border, well apart. With the whole border open, every map would be a dome."""
+    is_border = np.ones(uplift.shape, bool)
+    is_border[1:-1, 1:-1] = False
+    spots = np.argwhere(is_border)[np.argsort(uplift[is_border], kind="stable")]
+    spots, chosen = spots[: len(spots) * 2 // 3], []
+    while len(spots):
+        chosen.append(spots[0])
+        spots = spots[np.hypot(*(spots - spots[0]).T) > _OUTLET_SPACING * relief]
+    return np.array(chosen)
+
+
+def _at_rest(heights: Array, outlets: Array, rates: Array, talus: Array, relief: float) -> Array:
+    """Where these rivers would leave the land, under the uplift that gives it this relief."""
+    drainage = drainage_of(heights, outlets)
+    runs = np.sqrt(drainage.areas.reshape(heights.shape)) / (relief * rates)  # the inverse of a river's slope
+    low, high = 0.003, 0.4
+    for _ in range(7):
+        gain = (low * high) ** 0.5
+        settled = graded(drainage, 1 / np.sqrt(np.square(runs / gain) + 1 / np.square(talus)))
+        low, high = (gain, high) if settled.mean() < _MEAN_HEIGHT * relief else (low, gain)
+    # Summits wear fastest, so that no single one towers over the rest.
+    return np.asarray(settled / (1 + (settled / (1.35 * relief)) ** 4) ** 0.25)
+
+
+def _silted(heights: Array, outlets: Array, relief: float) -> Land:
+    """Valleys fill to a level above their rivers, which is deeper for larger ones."""
+    areas = drainage_of(heights, outlets).areas.reshape(heights.shape) / relief**2
+    rivers = smoothstep(0.1, 1.0, areas) * np.sqrt(areas)
+    weights, sums = (
+        blurred(each, 0.12 * relief) + 0.01 * blurred(each, 0.5 * relief) for each in (rivers, rivers * heights)
+    )
+    sizes = np.sqrt(blurred(rivers, 0.25 * relief) * relief / 2.5)
+    depths = _DEEPEST_SILT * relief * smoothstep(0, 1, sizes) + 1e-3
+    levels = sums / (weights + 1e-9) + depths
+    above = (heights - levels) / depths
+    # A soft maximum, which leaves a concave foot to each slope.
+    silted = np.asarray(levels + depths * np.logaddexp(0, 3 * above) / 3, np.float32)
+    return Land(silted, 1 - smoothstep(-0.3, 0.7, above), areas * relief**2, outlets)
