@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from polykiln.cli.synth import SYNTH_COMMANDS, add_synth_arguments
+from polykiln.cli.terrain import add_terrain_arguments
 from polykiln.cli.viewing import VIEWING_COMMANDS, add_viewing_arguments
 from polykiln.core.errors import PolykilnError
 from polykiln.core.version import __version__
@@ -16,6 +17,7 @@ from polykiln.pipeline.option_parsing import flag_of
 from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS
 from polykiln.pipeline.options.declaration import Declaration
 from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS
+from polykiln.pipeline.terrain.options import TERRAIN_DECLARATIONS
 from polykiln.pipeline.values import PATHS, SWITCH, did_you_mean
 from polykiln.pipeline.viewing.options import VIEWING_DECLARATIONS
 
@@ -27,6 +29,7 @@ _COMMANDS = {
     "convert": "Change a model's format, with no cleaning or reduction.",
     "compare": "Measure the difference between two models.",
     "doctor": "Find the faults in any asset: what, where, which stage made them, and the fix.",
+    "terrain": "Turn an elevation file into a world to fly over, and into meshes and maps for engines.",
     **VIEWING_COMMANDS,
     **SYNTH_COMMANDS,
     "schema": "Print the JSON Schema of recipes.",
@@ -36,6 +39,7 @@ _OPTIONS = {
     "build": DECLARATIONS,
     "demo": DECLARATIONS,
     "bake": BAKE_DECLARATIONS,
+    "terrain": TERRAIN_DECLARATIONS,
     **VIEWING_DECLARATIONS,
 }
 
@@ -79,6 +83,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     commands["doctor"].add_argument("file", type=Path, metavar="FILE", help="The asset.")
     commands["doctor"].add_argument("--source", type=Path, metavar="HIGH", help="The high poly that it stands for.")
     commands["doctor"].add_argument("--report", type=Path, metavar="FILE.html", help="Also write a page of pictures.")
+    add_terrain_arguments(commands["terrain"], _folder)
     add_viewing_arguments(commands)
     add_synth_arguments(commands["synth"], _folder)
     for command in commands.values():

@@ -20,6 +20,7 @@ from polykiln.cli.printing import (
 )
 from polykiln.cli.progress import showing_progress
 from polykiln.cli.synth import run_synth
+from polykiln.cli.terrain import run_terrain
 from polykiln.cli.viewing import VIEWING_RUNNERS
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
@@ -153,6 +154,7 @@ COMMANDS: dict[str, Callable[[Namespace], int]] = {
     "convert": _convert,
     "compare": _compare,
     "doctor": _doctor,
+    "terrain": run_terrain,
     **VIEWING_RUNNERS,
     "synth": run_synth,
     "schema": _schema,

@@ -30,21 +30,20 @@ class Course(NamedTuple):
     has_lines: bool = False
 
 
-def lay_roads(surface: Surface, courses: Sequence[Course]) -> tuple[Road, ...]:
-    """One for each stretch that is on the map. Where roads meet, the narrower or later takes the other's height."""
-    size = surface.terrain.grid.size
+def lay_roads(surface: Surface, courses: Sequence[Course]) -> list[list[Road]]:
+    """For each, its stretches on the map. Where roads meet, the narrower or later takes the other's height."""
     stretches = [
-        (course, plan)
-        for course in courses
-        for plan in plans_of(course.points, size, width=course.width, is_spline=course.is_spline)
+        (number, plan)
+        for number, course in sorted(enumerate(courses), key=lambda each: -each[1].width)
+        for plan in plans_of(course.points, surface.terrain.grid.size, width=course.width, is_spline=course.is_spline)
     ]
+    laid: list[list[Road]] = [[] for _ in courses]
     if not stretches:
-        return ()
-    order = sorted(range(len(stretches)), key=lambda number: -stretches[number][0].width)
-    plans = [stretches[number][1] for number in order]
+        return laid
+    numbers, plans = zip(*stretches, strict=True)
     counts = list(map(len, plans))
     starts, places = np.append(0, np.cumsum(counts)), np.concatenate(plans)
-    halves = np.repeat([stretches[number][0].width / 2 for number in order], counts)
+    halves = np.repeat([courses[number].width / 2 for number in numbers], counts)
     ways = np.concatenate([np.gradient(plan, axis=0) for plan in plans])
     ways /= np.maximum(np.linalg.norm(ways, axis=1, keepdims=True), 1e-9)
     ground = np.split(surface.filled_height_at(*places.T), starts[1:-1])
@@ -53,20 +52,18 @@ def lay_roads(surface: Surface, courses: Sequence[Course]) -> tuple[Road, ...]:
     for plan, start, stop in zip(plans, starts, starts[1:], strict=False):
         _join(distances_along(plan), heights, met, start, stop)
     banks = _banks(surface, places, heights, ways[:, ::-1] * [1, -1], halves)
-    roads = {}
-    for number, start, stop in zip(order, starts, starts[1:], strict=False):
-        course, plan = stretches[number]
-        points = np.column_stack([plan[:, 0], heights[start:stop], plan[:, 1]])
+    for number, plan, start, stop in zip(numbers, plans, starts, starts[1:], strict=False):
+        course, points = courses[number], np.column_stack([plan[:, 0], heights[start:stop], plan[:, 1]])
         widths = gaussian_filter1d(maximum_filter1d(banks[start:stop], 5), 2).astype(np.float32)
-        roads[number] = Road(points, widths, course.width, course.layer, course.has_lines)
-    return tuple(roads[number] for number in range(len(roads)))
+        laid[number].append(Road(points, widths, course.width, course.layer, course.has_lines))
+    return laid
 
 
 def lay_road(
     surface: Surface, points: Array, *, width: float, layer: int, is_spline: bool = True, has_lines: bool = False
 ) -> Road:
     """Its longest stretch on the map."""
-    roads = lay_roads(surface, [Course(points, width, layer, is_spline, has_lines)])
+    (roads,) = lay_roads(surface, [Course(points, width, layer, is_spline, has_lines)])
     if not roads:
         raise PolykilnError("no part of the road lies on the map. Give x and z in metres from its first sample.")
     return max(roads, key=lambda road: len(road.points))

@@ -3,21 +3,23 @@
 import math
 import struct
 import zlib
+from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import F32_1D, F32_2D, F32_3D, I64_1D, U8_1D, U8_3D, Array
+from polykiln.core.arrays import F32_1D, F32_2D, F32_3D, I64_1D, I64_2D, U8_1D, U8_3D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.terrain import TILE_BLOCKS, TILE_SAMPLES, Grid, HeightTile
 from polykiln.formats.stream.layout import deflated, inflated
 from polykiln.formats.stream.numbers import MOST_BYTES, folded, number_bytes, take_number, unfolded
+from polykiln.formats.terrain.prediction import WEIGHT_COUNT, predicted_twist, residues_of
 
-# A thirtieth of a degree on level ground, and as fine as a half float is at 45 degrees.
-SLOPE_STEP = 2.0**-11
+# A slope is off by a thirtieth of a degree at most.
+SLOPE_STEP = 2.0**-10
 _STEEPEST = 2.0**30
-# How many heights are listed, or else 0 and the exponent of the step that all are multiples of.
-_HEAD = struct.Struct("<Hb")
+# How many heights are listed, or else 0 and the exponent of the step that all are multiples of; the weights.
+_HEAD = struct.Struct(f"<Hb{WEIGHT_COUNT}b")
 _FINEST_EXPONENT, _COARSEST_EXPONENT = -20, 8
 _SAMPLES, _SQUARE = TILE_SAMPLES**2, (TILE_SAMPLES, TILE_SAMPLES)
 _BLOCKS = TILE_BLOCKS, TILE_BLOCKS, 3
@@ -25,17 +27,23 @@ _HOLES_AT = _HEAD.size + 4 * math.prod(_BLOCKS)
 _MASKS_AT = _HOLES_AT + (_SAMPLES + 7) // 8
 
 
+class _Room(NamedTuple):
+    listed: F32_1D
+    twists: I64_2D
+    above: I64_1D  # the last row's whole numbers
+
+
 def encode_tile(grid: Grid, level: int, tile: HeightTile) -> bytes:
     heights = np.ascontiguousarray(tile.heights + np.float32(0))  # which leaves no negative zero
     exponent, listed, counts = _as_whole_numbers(heights)
     steps = np.diff(_in_order(listed.view(np.int32)).astype(np.int64), prepend=-(2**31))
-    residues = np.empty(3 * _SAMPLES, np.int64)
-    _predict(counts, heights, np.ascontiguousarray(tile.slopes), *_spacings(grid, level), residues)
+    (weights, residues), slopes = residues_of(counts), np.empty(2 * _SAMPLES, np.int64)
+    _put_slopes(heights, np.ascontiguousarray(tile.slopes), *_spacings(grid, level), slopes)
     masks = np.ascontiguousarray(tile.masks.transpose(2, 0, 1))
     masks[:, 1:] -= masks[:, :-1].copy()
     masks[:, :, 1:] -= masks[:, :, :-1].copy()
-    head = _HEAD.pack(len(listed), exponent) + tile.blocks.astype("<f4").tobytes()
-    numbers = map(number_bytes, (steps, residues[:_SAMPLES], residues[_SAMPLES:]))
+    head = _HEAD.pack(len(listed), exponent, *weights) + tile.blocks.astype("<f4").tobytes()
+    numbers = map(number_bytes, (steps, residues, slopes))
     return deflated([head, np.packbits(tile.holes), *masks, *numbers], zlib.Z_RLE)
 
 
@@ -44,10 +52,10 @@ def decode_tile(grid: Grid, level: int, mask_count: int, encoded: bytes) -> Heig
     data = np.frombuffer(inflated(encoded, numbers_at + 4 * MOST_BYTES * _SAMPLES), np.uint8)
     if len(data) < numbers_at:
         raise PolykilnError("it is not of the size that it should be")
-    count, exponent = _HEAD.unpack_from(data.data)
+    count, exponent, *weights = _HEAD.unpack_from(data.data)
     heights, slopes = np.empty(_SQUARE, np.float32), np.empty((*_SQUARE, 2), np.float32)
-    listed, above = np.empty(count, np.float32), np.zeros(TILE_SAMPLES, np.int64)
-    end = _take_heights(data, numbers_at, 2.0**exponent, listed, above, heights)
+    room = _Room(np.empty(count, np.float32), np.empty(_SQUARE, np.int64), np.zeros(TILE_SAMPLES, np.int64))
+    end = _take_heights(data, numbers_at, 2.0**exponent, np.array(weights, np.int64), room, heights)
     blocks = data[_HEAD.size : _HOLES_AT].copy().view("<f4").reshape(_BLOCKS)
     is_sound = np.isfinite(blocks).all() and (blocks[..., 0] <= blocks[..., 1]).all() and blocks[..., 2].min() >= 0
     if not is_sound or _take_slopes(data, end, heights, *_spacings(grid, level), slopes) != len(data):
@@ -65,7 +73,7 @@ def _spacings(grid: Grid, level: int) -> tuple[float, float]:
 def _as_whole_numbers(heights: F32_2D) -> tuple[int, Array, Array]:
     """Multiples of a power of two, or ranks in a list: whichever is smaller. A scaled source needs the list."""
     scaled = heights.ravel().astype(np.float64) * 2.0**-_FINEST_EXPONENT
-    counts = scaled.clip(-(2.0**45), 2.0**45).astype(np.int64)
+    counts = scaled.clip(-(2.0**60), 2.0**60).astype(np.int64)
     bits = int(np.bitwise_or.reduce(counts)) | 1 << _COARSEST_EXPONENT - _FINEST_EXPONENT
     spare = (bits & -bits).bit_length() - 1
     is_exact = np.array_equal(counts, scaled)
@@ -98,21 +106,19 @@ def _guessed_slopes(heights: F32_2D, row: int, column: int, along_x: float, alon
 
 
 @kernel
-def _predict(counts: I64_1D, heights: F32_2D, slopes: F32_3D, along_x: float, along_z: float, residues: I64_1D) -> None:
+def _put_slopes(heights: F32_2D, slopes: F32_3D, along_x: float, along_z: float, residues: I64_1D) -> None:
     for row in range(TILE_SAMPLES):
-        last_rise = 0
         for column in range(TILE_SAMPLES):
-            at = row * TILE_SAMPLES + column
-            rise = counts[at] - (counts[at - TILE_SAMPLES] if row else 0)
-            residues[at], last_rise = folded(rise - last_rise), rise
+            at = 2 * (row * TILE_SAMPLES + column)
             across, down = _guessed_slopes(heights, row, column, along_x, along_z)
-            residues[_SAMPLES + 2 * at] = folded(_slope_steps(slopes[row, column, 0]) - across)
-            residues[_SAMPLES + 2 * at + 1] = folded(_slope_steps(slopes[row, column, 1]) - down)
+            residues[at] = folded(_slope_steps(slopes[row, column, 0]) - across)
+            residues[at + 1] = folded(_slope_steps(slopes[row, column, 1]) - down)
 
 
 @kernel
-def _take_heights(data: U8_1D, at: int, step: float, listed: F32_1D, above: I64_1D, heights: F32_2D) -> int:
+def _take_heights(data: U8_1D, at: int, step: float, weights: I64_1D, room: _Room, heights: F32_2D) -> int:
     """Returns where the slopes start, which is past the end if anything is wrong."""
+    listed, twists, above = room
     order = -(1 << 31)
     for rank in range(len(listed)):
         number, at = take_number(data, at)
@@ -122,7 +128,8 @@ def _take_heights(data: U8_1D, at: int, step: float, listed: F32_1D, above: I64_
         rise = 0
         for column in range(TILE_SAMPLES):
             number, at = take_number(data, at)
-            rise += unfolded(number)
+            twists[row, column] = unfolded(number) + predicted_twist(twists, weights, row, column)
+            rise += twists[row, column]
             above[column] += rise
             if len(listed) and not 0 <= above[column] < len(listed):
                 return len(data) + 1

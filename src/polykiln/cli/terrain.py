@@ -1,0 +1,57 @@
+"""`terrain`: its arguments, and what it prints."""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from polykiln.cli.printing import _size, print_json, print_lines, print_warnings
+from polykiln.cli.progress import showing_progress
+from polykiln.pipeline.terrain.options import RECIPE_SUFFIX, parse_terrain_flags
+
+
+def add_terrain_arguments(command: ArgumentParser, folder: Callable[[str], Path]) -> None:
+    command.add_argument(
+        "file", nargs="?", type=Path, metavar="DEM", help=f"An elevation file, or a NAME{RECIPE_SUFFIX}."
+    )
+    command.add_argument("-o", "--output", type=folder, metavar="DIR", help="The output folder.")
+
+
+def run_terrain(arguments: Namespace) -> int:
+    flags = parse_terrain_flags(vars(arguments))
+    from polykiln.pipeline.terrain import run
+
+    with showing_progress() as observer:
+        report = run.run_terrain(arguments.file, arguments.output, flags, observer)
+    if arguments.json:
+        print_json(report)
+    else:
+        print_warnings(report["warnings"])
+        print_lines(*_summary(report))
+    return 0
+
+
+def _summary(report: Mapping[str, Any]) -> Iterator[str]:
+    grid, (low, high), voids, roads = report["grid"], report["heights"], report["voids"], report["roads"]
+    cells = " by ".join(dict.fromkeys(f"{side:.4g}" for side in grid["cell_size"]))
+    yield (
+        f"{grid['columns']:,} by {grid['rows']:,} samples, {cells} m apart: "
+        f"{grid['size'][0]:,.0f} by {grid['size'][1]:,.0f} m, at heights from {low:,.1f} to {high:,.1f} m."
+    )
+    yield from (f"Assumed: {sentence}" for sentence in report["assumptions"])
+    if any(voids.values()):
+        yield f"Samples with no data: {voids['filled']:,} filled, {voids['holes']:,} left as holes."
+    if roads:
+        yield f"Roads: {roads['count']:,}, {roads['length']:,.0f} m in all, no steeper than {roads['steepest_grade']:.0%}."
+    sizes: Counter[str] = Counter()
+    for name, size in report["files"].items():
+        sizes["".join(name.partition("/")[:2])] += size
+    for name, size in sizes.items():
+        facts = report["outputs"].get("glb" if name == "terrain.glb" else name.removesuffix("/"), {})
+        mesh = f", {facts['triangles']:,} triangles" if "triangles" in facts else ""
+        error = f", within {facts['measured_error']:.3g} m of every sample" if "measured_error" in facts else ""
+        yield f"  {name}: {_size(size)}{mesh}{error}"
+    yield f"Wrote these and terrain.report.json to {report['output']} in {report['seconds']['total']:.1f} s."
+    if "world" in report["outputs"]:
+        yield f"To fly over it: polykiln view {Path(report['output'], 'terrain.pkterrain')}"

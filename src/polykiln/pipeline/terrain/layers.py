@@ -1,0 +1,103 @@
+"""A recipe's layers, and the rules that place them and its plants."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from polykiln.core.errors import PolykilnError
+from polykiln.core.material import Image
+from polykiln.core.terrain import MOST_LAYERS, GroundLayer, Rule, Span
+from polykiln.formats.checks import naming
+from polykiln.formats.images import color_image, decode_image
+from polykiln.pipeline.terrain.ground import Ground
+from polykiln.pipeline.terrain.tables import LayerTable, RuleKeys, TerrainRecipe
+from polykiln.pipeline.values import did_you_mean
+from polykiln.synth.terrain.biome import default_layers
+from polykiln.synth.terrain.materials import MATERIALS, built_in_layer
+
+# Those of the default biome are below this.
+_FIRST_PATCH_SEED = 1000
+_MOST_IMAGE_BYTES = 1 << 28
+
+
+class Layers:
+    """A built-in material that a road or a cave names joins them, and shows only there."""
+
+    def __init__(self, recipe: TerrainRecipe, ground: Ground, heights: Span) -> None:
+        has_biome = recipe.keep_defaults or not recipe.layers
+        self.all = list(default_layers(heights, tuple(ground.elevation.masks))) if has_biome else []
+        biome = {layer.name: number for number, layer in enumerate(self.all)}
+        for number, table in enumerate(recipe.layers):
+            layer = _layer(table)
+            if (kept := biome.pop(layer.name, None)) is None:
+                self._add(replace(layer, rule=rule_of(table, Rule(), ground, number) if table.cover != 0 else None))
+            else:
+                self.all[kept] = replace(layer, rule=_revised(table, self.all[kept].rule, ground, number))
+
+    def number_of(self, name: str) -> int:
+        names = [layer.name for layer in self.all]
+        if name in names:
+            return names.index(name)
+        if name not in MATERIALS:
+            known = list(dict.fromkeys([*names, *MATERIALS]))
+            hint = did_you_mean(name, known) or f" Use {', '.join(known)}."
+            raise PolykilnError(f"there is no layer named {name}.{hint}")
+        self._add(replace(built_in_layer(name), rule=None))
+        return len(names)
+
+    def _add(self, layer: GroundLayer) -> None:
+        if len(self.all) == MOST_LAYERS:
+            raise PolykilnError(
+                f"it has more than {MOST_LAYERS} layers, with the default ones and those of roads and caves. Drop some."
+            )
+        self.all.append(layer)
+
+
+def rule_of(keys: RuleKeys, base: Rule, ground: Ground, number: int) -> Rule:
+    """`base`, but for the keys that are given. `number` gives each new rule patches of its own."""
+    changes = given(
+        heights=keys.heights,
+        height_blend=keys.height_blend,
+        slopes_deg=keys.slopes,
+        slope_blend_deg=keys.slope_blend,
+        mask=keys.mask and list(ground.masks).index(keys.mask),
+        inverts_mask=keys.mask and bool(keys.invert_mask),
+        cover=keys.cover,
+        patch_size=keys.patch_size,
+        seed=(base.seed or _FIRST_PATCH_SEED + number) if keys.patch_seed is None else keys.patch_seed,
+    )
+    return replace(base, **changes)
+
+
+def given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _revised(table: LayerTable, rule: Rule | None, ground: Ground, number: int) -> Rule | None:
+    conditions: Sequence[object] = table.heights, table.slopes, table.mask, table.cover
+    if table.cover == 0 or (rule is None and all(each is None for each in conditions)):
+        return None
+    return rule_of(table, rule or Rule(), ground, number)
+
+
+def _layer(table: LayerTable) -> GroundLayer:
+    if table.color_map:
+        color, height, normal = (
+            path and _image(path) for path in (table.color_map, table.height_map, table.normal_map)
+        )
+        layer = GroundLayer(table.color_map.stem, color_image(color), height, normal)
+    else:
+        layer = built_in_layer(str(table.material))
+    own = given(name=table.name, roughness=table.roughness, size=table.size, relief=table.relief)
+    return replace(layer, **own, **given(softness=table.softness))
+
+
+def _image(path: Path) -> Any:
+    """It is kept as its file is, once it is known to decode."""
+    with naming(path):
+        if not path.is_file() or path.stat().st_size > _MOST_IMAGE_BYTES:
+            raise PolykilnError(f"a layer's image is a file of {_MOST_IMAGE_BYTES >> 20} MiB at most. Scale it down.")
+        image = Image(path.name, path.read_bytes())
+        decode_image(image)
+    return image
