@@ -17,6 +17,8 @@ TABLE_BYTES = 16 + 8 * SLOTS
 PATCHES, FIRST_EYE, SPLITS, BIAS = 0, 3, 3 + EYES, 4 + EYES
 # An urgency is the logarithm of an error over the one allowed. It has so many units to a doubling.
 OCTAVE = 1 << 16
+# It counts from so far before its split is made, which gives those that it forces the time to morph.
+HEAD_START = OCTAVE // 2
 
 # A generation is twice a square's depth, or one more for an edge of such a square. `at` is the middle of either, in
 # halves of that square's side.
@@ -35,6 +37,7 @@ MESHING = Struct(
     planes=("vec4f", 5),
     sharpness="f32",  # the distance from which an error of 1 is allowed
     fineness="f32",  # and from which a spacing of 1 is never halved
+    aside="f32",  # out of view, each metre from its side counts as so many more of distance
     reach="vec2i",  # in squares of any depth, from the camera's to the last that may be split
     culls="u32",
     first_listed="u32",
@@ -48,6 +51,7 @@ CONSTANTS = {
     "GROUP_SIZE": GROUP_SIZE,
     "SLOT_BITS": SLOT_BITS,
     "OCTAVE": OCTAVE,
+    "HEAD_START": HEAD_START,
     "PATCHES": PATCHES,
     "FIRST_EYE": FIRST_EYE,
     "SPLITS": SPLITS,

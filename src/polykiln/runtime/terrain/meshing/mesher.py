@@ -25,13 +25,13 @@ from polykiln.runtime.tessellation.sieve import DRAW_WORDS, SHOWING_SHADERS
 # An error counts for at most this share of the spacing. With half a pixel allowed, 10 pixels are not halved.
 SPACING_SHARE = 1 / 20
 # These hold the search within 64 squares of the camera, and what it finds well within the table.
-_MOST_FINENESS, _MOST_WIDE_FINENESS = 1024.0, 300.0
+_MOST_FINENESS, _MOST_WIDE_FINENESS = 720.0, 300.0
 _LEAST_SPACING = 0.02
 # Vertices are at least 4 steps apart, so that a triangle's centroid is a point within it.
 _DEEPEST = 23
-# In one frame. Beyond either, the last frame's splits are too far behind to start from.
-_MOST_TRAVEL, _MOST_TURN = 4.0, math.radians(5)
-_GROUPS = 256
+# Out of view, vertices may lie this share of their distance from its side further apart, whatever the picture's size.
+_ASIDE_SHARE, _LEAST_ASIDE = 1 / 12, 4.0
+_GROUPS = 512
 # Back faces are culled as they are diced, but for the few that a rim turns over.
 _STATE = RasterState(is_two_sided=True)
 
@@ -126,20 +126,24 @@ class Mesher:
         half_width = min(pixel * int(frame["size"][0]) / 2, 2.0)
         fineness = min(SPACING_SHARE * sharpness, _MOST_FINENESS, _MOST_WIDE_FINENESS / math.sqrt(half_width))
         sides = self._ground.terrain.grid.cell_size
-        reach = [math.ceil(fineness / BLOCK_CELLS * math.sqrt(sides[0] * sides[1]) / side + 0.5) for side in sides]
+        farthest = 2 ** (layouts.HEAD_START / layouts.OCTAVE) * fineness * math.sqrt(sides[0] * sides[1])
+        reach = [math.ceil(farthest / (BLOCK_CELLS * side) + 0.5) for side in sides]
+        aside = max(_ASIDE_SHARE * fineness, _LEAST_ASIDE)
         row["planes"], row["sharpness"], row["fineness"], row["reach"] = planes, sharpness, fineness, reach
-        row["culls"] = self.culls
+        row["aside"], row["culls"] = aside, self.culls
         if self._way.is_kept:
             row["first_listed"], row["first_kept"] = SLOTS - row["first_listed"], SLOTS - row["first_kept"]
-            self.is_busy = self._follows((self._ground.camera, list(planes[4]), sharpness))
+            self.is_busy = self._follows((self._ground.camera, list(planes[4]), sharpness), fineness, aside)
         self._gpu.write(self.buffers["meshing"], row)
         return [2 * each + 1 for each in reach]
 
-    def _follows(self, camera: tuple[list[float], list[float], float]) -> bool:
+    def _follows(self, camera: tuple[list[float], list[float], float], fineness: float, aside: float) -> bool:
+        """Whether it has moved, but so little that no split's urgency can have doubled."""
         last, self._last_camera = self._last_camera, camera
         if last is None or last == camera or last[2] != camera[2]:
             return False
-        return math.dist(last[0], camera[0]) < _MOST_TRAVEL and math.dist(last[1], camera[1]) < _MOST_TURN
+        travel, turn = math.dist(last[0], camera[0]), math.dist(last[1], camera[1])
+        return travel / (2 * _LEAST_SPACING * fineness) + aside * turn < 1
 
 
 def _deepest_for(grid: Grid) -> int:

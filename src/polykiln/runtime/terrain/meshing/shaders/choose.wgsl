@@ -12,9 +12,12 @@ const CROWDED = 0.85;
 var<workgroup> histogram: array<atomic<u32>, BINS>;
 
 fn bias_for(count: u32) -> u32 {
-    var bias = 0u;
+    var bias = u32(HEAD_START);
     var left = count;
-    for (var bin = 0u; bin < BINS && f32(left) > CROWDED * f32(meshing.split_room); bin++) {
+    for (var bin = 0u; bin < HEAD_START / BIN_WIDTH; bin++) {
+        left -= atomicLoad(&histogram[bin]);
+    }
+    for (var bin = HEAD_START / BIN_WIDTH; bin < BINS && f32(left) > CROWDED * f32(meshing.split_room); bin++) {
         let share = (f32(left) / f32(meshing.split_room) - CROWDED) / (1.0 - CROWDED);
         bias += select(min(u32(share * f32(BIN_WIDTH)), BIN_WIDTH), BIN_WIDTH, left > meshing.split_room);
         left -= atomicLoad(&histogram[bin]);

@@ -8,8 +8,12 @@ var<storage, read_write> vertices: array<Vertex>;
 var<storage, read_write> indices: array<u32>;
 var<storage, read_write> draws: array<atomic<u32>>;
 
+const DICERS = 128u;
+// A ray to the sun enters the ground through a face that is turned away from it, so those alone cast every shadow.
+// Those up to this cosine are kept too, to darken what lies just behind a crest.
+const GRAZING = 0.2;
 // A thread takes a run of triangles, and keeps its order, in which vertices are soon used again.
-const RUN = u32(TRIANGLES) / GROUP_SIZE;
+const RUN = u32(TRIANGLES) / DICERS;
 
 struct Corner {
     position: vec3f,
@@ -100,8 +104,10 @@ fn eyes_showing(tile: Patch, triangle: u32) -> u32 {
     }
     // A corner that slides along a rim can turn a triangle over.
     let front = 1.0 - max(goals[numbers.x].w, max(goals[numbers.y].w, goals[numbers.z].w));
+    let normal = cross(points[1] - points[0], points[2] - points[0]);
+    let is_sunlit = meshing.culls == 1u && dot(unit(normal), frame.toward_sun) > GRAZING;
     var showing = 0u;
-    for (var eyes = tile.eyes; eyes != 0u; eyes &= eyes - 1u) {
+    for (var eyes = select(tile.eyes, tile.eyes & 1u, is_sunlit); eyes != 0u; eyes &= eyes - 1u) {
         showing |= u32(meshing.culls == 0u || may_show(points, firstTrailingBit(eyes), front)) << firstTrailingBit(eyes);
     }
     if showing == 0u || is_left_out(tile, triangle) {
@@ -132,7 +138,7 @@ fn allot(eye: u32, is_shared: bool, is_first_patch: bool) {
     }
 }
 
-@compute @workgroup_size(GROUP_SIZE)
+@compute @workgroup_size(DICERS)
 fn dice(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let tile = patches[group.x];
     let first_vertex = meshing.first_vertex + POINTS * group.x;
@@ -140,15 +146,15 @@ fn dice(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if thread < EYES {
         atomicStore(&kept_counts[thread], 0u);
     }
-    for (var number = thread; number < POINTS; number += GROUP_SIZE) {
+    for (var number = thread; number < POINTS; number += DICERS) {
         goals[number] = goal_at(tile.origin + offset_in(tile, indices[meshing.first_point + 4u * number]));
     }
     workgroupBarrier();
-    for (var number = thread; number < POINTS; number += GROUP_SIZE) {
+    for (var number = thread; number < POINTS; number += DICERS) {
         corners[number] = corner_at(tile, number);
     }
     workgroupBarrier();
-    for (var number = thread; number < POINTS; number += GROUP_SIZE) {
+    for (var number = thread; number < POINTS; number += DICERS) {
         vertices[first_vertex + number] = vertex_at(tile, number);
     }
     // A byte for each cascade, with a bit for each triangle of the run.

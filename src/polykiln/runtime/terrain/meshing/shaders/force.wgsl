@@ -1,7 +1,7 @@
 // Forces the splits that others depend on. Each is raised directly from below, so no chain passes from one to the next.
 
 // So many threads share one split's generations.
-const LANES = 8u;
+const LANES = 16u;
 
 // Whether all its parents are more urgent than it would make them. Whatever made them so covers its other ancestors.
 fn is_covered(split: Split, urgency: u32) -> bool {
@@ -9,7 +9,7 @@ fn is_covered(split: Split, urgency: u32) -> bool {
     for (var z = ancestors.first.y; z <= ancestors.last.y; z++) {
         for (var x = ancestors.first.x; x <= ancestors.last.x; x++) {
             let other = Split(vec2i(x, z), split.generation - STRIDE);
-            if is_among(ancestors, split, other) && !(is_on_map(other) && urgency_in_table(other) > urgency + STRIDE * LEAD) {
+            if is_among(ancestors, split, other) && !(is_on_map(other) && urgency_in_table(other) > led(urgency, STRIDE)) {
                 return false;
             }
         }
@@ -38,7 +38,7 @@ fn force(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) grou
         let nearest = STRIDE * (1u + number % LANES);
         if nearest <= split.generation && !is_covered(split, urgency) {
             for (var earlier = nearest; earlier <= split.generation; earlier += STRIDE * LANES) {
-                force_generation(split, split.generation - earlier, urgency + earlier * LEAD);
+                force_generation(split, split.generation - earlier, led(urgency, earlier));
             }
         }
     }

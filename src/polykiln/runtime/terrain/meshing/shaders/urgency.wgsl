@@ -6,10 +6,17 @@ const LEAD = u32(OCTAVE) / 4u;
 const MOST_OCTAVES = 14.0;
 const RIM_URGENCY = 16u * OCTAVE;
 const ROOT_URGENCY = 31u * OCTAVE;
-// Out of view, each metre from its side counts as so many more of distance.
-const ASIDE = 8.0;
 // With the middles of its cells added, a lattice has this share of its spacing, and about as much of its error.
 const CENTRED_SHARE = 0.7071;
+
+// What a split forces on those so many generations before it. The lead grows from nothing during its head start.
+fn led(urgency: u32, generations: u32) -> u32 {
+    var raised = urgency;
+    for (var left = generations; left > 0u; left--) {
+        raised += min(raised / (HEAD_START / LEAD), LEAD);
+    }
+    return raised;
+}
 
 // Relative to the camera.
 struct Box {
@@ -57,7 +64,8 @@ fn urgency_of(split: Split) -> u32 {
     let high = (split.at + 1) << vec2u(bits);
     let share = select(CENTRED_SHARE, 1.0, is_square(split.generation));
     let spacing = share * f32(2u << bits) / SEGMENTS * sqrt(ground.step_size.x) * sqrt(ground.step_size.y);
-    let farthest = spacing * meshing.fineness;
+    let early = exp2(f32(HEAD_START) / OCTAVE);
+    let farthest = early * spacing * meshing.fineness;
     if distance_to(box_of(low, high, GroundNode(ground.camera_height.x, ground.camera_height.x, 0.0))) >= farthest {
         return 0u;
     }
@@ -65,6 +73,6 @@ fn urgency_of(split: Split) -> u32 {
     let box = box_of(low, high, node);
     let distance = distance_to(box);
     let error = share * node.error + relief_error(distance, spacing);
-    let excess = min(error * meshing.sharpness, farthest) / max(distance + ASIDE * distance_aside(box), 1e-6);
+    let excess = min(early * error * meshing.sharpness, farthest) / max(distance + meshing.aside * distance_aside(box), 1e-6);
     return u32(OCTAVE * min(log2(max(excess, 1.0)), MOST_OCTAVES));
 }
