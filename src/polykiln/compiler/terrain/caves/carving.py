@@ -8,7 +8,7 @@ from polykiln.compiler.terrain.caves.cells import patches_of
 from polykiln.compiler.terrain.caves.daylight import DARKEST, sky_shares
 from polykiln.compiler.terrain.caves.forest import forest_of
 from polykiln.compiler.terrain.caves.hollows import Hollow
-from polykiln.compiler.terrain.caves.levels import block_errors, chosen_triangles, spread
+from polykiln.compiler.terrain.caves.levels import block_errors, blocks_holding, chosen_triangles, spread
 from polykiln.compiler.terrain.caves.rock import Rock, too_large
 from polykiln.compiler.terrain.caves.shapes import Shape
 from polykiln.compiler.terrain.caves.sites import Site, box_round, sites_of
@@ -27,6 +27,8 @@ MOST_TRIANGLES = 3_000_000  # of one cave, at all its levels
 _SAMPLES_PER_TASK = 100_000
 # A hollow shades the ground up to so many metres from it.
 _SHADE_REACH = 6.0
+# Shares of the sky: below the first a wall counts as dark, and above the second as part of a mouth.
+_DARK, _LIT = 2 * DARKEST, 4 * DARKEST
 
 
 def carve_caves(surface: Surface, grid: Grid, hollows: Sequence[Hollow], layer: int) -> tuple[Cave, ...]:
@@ -44,7 +46,8 @@ def _carve(rock: Rock, blocks: I32_2D, split: I32_2D, surface: Surface, grid: Gr
     places = places_of(rock, names, triangles)
     normals = normals_at(rock, places)
     arrays = {"blocks": blocks, "patches": patches, "frame": np.array([rock.origin, rock.voxel])}
-    tree = tree_of(arrays | {"errors": np.zeros(len(blocks), np.float32)})
+    arrays["hollows"] = box_round(site.shapes)
+    tree = tree_of(arrays | {"errors": np.zeros(len(blocks), np.float32), "is_dark": np.zeros(len(blocks), np.bool_)})
     finest, positions = chosen_triangles(tree, triangles, tree.can_split), (places * rock.voxel).astype(np.float32)
     shares = _shares(rock, places, normals, finest)
     spread(positions, finest, shares)
@@ -53,9 +56,9 @@ def _carve(rock: Rock, blocks: I32_2D, split: I32_2D, surface: Surface, grid: Gr
     sample_heights, sample_normals = _rim(surface, grid, site, grid.cell_bits)
     arrays |= {
         "version": np.array([VERSION], np.int32),
-        "features": box_round(site.shapes),
         "mouth": np.array([_widest_mouth(positions, finest, shares)]),
         "errors": block_errors(tree, triangles, places),
+        "is_dark": ~blocks_holding(blocks, places[shares[:, 0] > _DARK]),
         "triangles": triangles,
         "points": np.rint(metres[:, ::2] / grid.step_size).astype(np.int32),
         "heights": metres[:, 1].astype(np.float32),
@@ -116,7 +119,7 @@ def _shares(rock: Rock, places: F64_2D, normals: F64_2D, finest: I32_2D) -> Arra
 
 def _widest_mouth(positions: F32_2D, finest: I32_2D, shares: Array) -> float:
     """The diagonal of the largest piece of wall that daylight reaches."""
-    lit = finest[((shares[:, 0] > 4 * DARKEST) & (shares[:, 1] > 0.5))[finest].all(axis=1)]
+    lit = finest[((shares[:, 0] > _LIT) & (shares[:, 1] > 0.5))[finest].all(axis=1)]
     if not len(lit):
         return 0.0
     pieces, count = face_components(lit, len(positions))

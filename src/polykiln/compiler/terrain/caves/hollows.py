@@ -19,7 +19,7 @@ class Tunnel:
 
 @dataclass(frozen=True, eq=False)
 class Solid:
-    # Of (n, 3) points, from any thread. It is negative inside, never overstates, and gives a point the same bits always.
+    # Of (n, 3) points, from any thread. It is negative inside, never overstates, and depends on each point alone.
     distances: Callable[[F64_2D], F64_1D]
     box: F64_2D  # its least and its greatest corner
     anchor: tuple[float, float] | None = None  # x and z of the ground from which its heights count, if not from zero

@@ -34,11 +34,16 @@ def block_errors(tree: Tree, triangles: I32_2D, places: F64_2D) -> F32_1D:
             (places[vertices], build_bvh(positions, coarse)),
             (places[coarse].mean(axis=1), finest_bvh),
         ):
-            blocks = numbers_of(np.insert(probes // (BLOCK_VOXELS << level), 0, level, axis=1), tree.blocks)
+            blocks = _blocks_at(tree.blocks, probes, level)
             counted = np.flatnonzero((blocks != ABSENT) & tree.can_split[blocks])
             distances = closest_points(bvh, probes[counted] * tree.frame[1], voxel).distances
             np.maximum.at(errors, blocks[counted], np.minimum(distances, voxel))
     return errors
+
+
+def blocks_holding(blocks: I32_2D, places: F64_2D) -> BOOL_1D:
+    numbers = [_blocks_at(blocks, places, level) for level in range(blocks[0, 0] + 1)]
+    return np.isin(np.arange(len(blocks)), numbers)
 
 
 def spread(positions: F32_2D, finest: I32_2D, values: Array) -> None:
@@ -47,3 +52,7 @@ def spread(positions: F32_2D, finest: I32_2D, values: Array) -> None:
     nearest = closest_points(build_bvh(positions, finest), positions[others])
     weights = np.column_stack([1 - nearest.barycentrics.sum(axis=1), nearest.barycentrics])
     values[others] = (values[finest[nearest.faces]] * weights[:, :, None]).sum(axis=1)
+
+
+def _blocks_at(blocks: I32_2D, places: F64_2D, level: int) -> Array:
+    return numbers_of(np.insert(places.astype(np.int32) // (BLOCK_VOXELS << level), 0, level, axis=1), blocks)

@@ -83,8 +83,7 @@ class Rock:
         found = np.full(len(points), reach)
         for shape in self.site.shapes:
             near = np.flatnonzero(((points > shape.box[0] - reach) & (points < shape.box[1] + reach)).all(axis=1))
-            distances = np.abs(shape.smooth_distances(points[near], reach + shape.margin)) - shape.margin
-            found[near] = np.minimum(found[near], distances)
+            found[near] = np.minimum(found[near], shape.clearances(points[near], reach))
         return found
 
     def samples_of(self, blocks: Array, per_voxel: int) -> tuple[Array, Array, Array]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from polykiln.core.arrays import F64_1D, F64_2D
+from polykiln.core.arrays import F64_1D, F64_2D, Array
 from polykiln.core.kernels import kernel
 from polykiln.geometry.vectors import load, scale
 from polykiln.synth.noise.gradient import GREATEST_VALUE, gradient_noise
@@ -19,9 +19,9 @@ _DIP = 0.17, -0.08  # how far the beds rise for a metre along X and along Z
 _FLOOR_SHARE = 0.3
 
 
-def deepest(radius: float) -> float:
+def deepest(radii: Array) -> Array:
     """The furthest that a surface moves at a roughness of 1."""
-    return GREATEST_VALUE * float(np.minimum(np.multiply(_SHARES, radius), _DEPTHS).sum())
+    return np.asarray(GREATEST_VALUE * np.minimum(np.multiply.outer(radii, _SHARES), _DEPTHS).sum(axis=-1))
 
 
 @kernel

@@ -44,13 +44,14 @@ class Shape:
             self._radius = usual = float(np.ptp(given.box, axis=0).min()) / 4
         self.blend = min(_BLEND_SHARE * usual, _WIDEST_BLEND) * min(hollow.roughness, 1.0)
         # It changes nothing further than this from its smooth surface.
-        self.margin = hollow.roughness * deepest(self._radius) + self.blend
+        self.margin = hollow.roughness * float(deepest(np.array(self._radius))) + self.blend
         self.box = np.array([self._boxes[:, 0].min(axis=0) - self.margin, self._boxes[:, 1].max(axis=0) + self.margin])
 
-    def smooth_distances(self, points: F64_2D, reach: float) -> F64_1D:
-        """Up to `reach`."""
-        found = self._measured(points, reach)
-        return np.maximum(found.distances, found.floors - points[:, 1])
+    def clearances(self, points: F64_2D, reach: float) -> Array:
+        """How far they are from anywhere that its surface may be, up to `reach` at least."""
+        found = self._measured(points, reach + self.margin)
+        smooth = np.maximum(found.distances, found.floors - points[:, 1])
+        return np.asarray(np.abs(smooth) - self.hollow.roughness * deepest(found.radii) - self.blend)
 
     def distances(self, points: F64_2D, reach: float) -> F64_1D:
         """Up to `reach` beyond its margin, or so."""

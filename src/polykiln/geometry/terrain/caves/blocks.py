@@ -56,9 +56,9 @@ def neighbours_of(blocks: Array) -> Array:
 
 
 def split_first(blocks: Array) -> Array:
-    """(block, 7, 4): what must be split before each may be, so that blocks which share an edge differ by a level at most.
+    """(block, 7, 4): what must be split before each may be, which is its parent and those of its neighbours.
 
-    That is its parent, and those of its neighbours.
+    Blocks that share a face or an edge then differ by a level at most.
     """
     outward = np.column_stack([np.zeros(len(blocks), np.int32), 2 * (blocks[:, 1:] & 1) - 1])
     return np.asarray(parents_of(blocks)[:, None] + outward[:, None] * np.insert(_OCTANTS[:7], 0, 0, axis=1))

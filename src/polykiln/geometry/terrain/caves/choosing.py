@@ -11,6 +11,9 @@ from polykiln.geometry.terrain.caves.blocks import ABSENT, BLOCK_VOXELS, FINER_B
 from polykiln.geometry.terrain.caves.volume import PATCH_BITS, PATCH_END, PATCH_VALUES, Tree
 from polykiln.geometry.vectors import Vector
 
+# Dark blocks are hardly seen from outside. They count as farther, by this times the camera's distance from the cave.
+_HIDDEN = 16.0
+
 
 class Choice(NamedTuple):
     runs: I32_2D  # of triangles: where each starts and stops
@@ -25,8 +28,14 @@ def split_for(tree: Tree, camera: Vector | None, error_slope: float) -> BOOL_1D:
     if camera is None:
         return tree.can_split
     is_split = np.zeros(len(tree.blocks), np.bool_)
-    _split(tree, *camera, error_slope, is_split)
+    _split(tree, *camera, error_slope, _HIDDEN * distance_to_hollows(tree, camera), is_split)
     return is_split
+
+
+def distance_to_hollows(tree: Tree, camera: Vector) -> float:
+    """To the box round them."""
+    lows, highs = tree.hollows.tolist()
+    return math.hypot(*(max(low - at, at - high, 0.0) for low, at, high in zip(lows, camera, highs, strict=True)))
 
 
 def choice_of(tree: Tree, is_split: BOOL_1D) -> Choice:
@@ -46,10 +55,11 @@ def _distance(tree: Tree, block: int, camera: Vector) -> float:
 
 
 @kernel
-def _split(tree: Tree, x: float, y: float, z: float, error_slope: float, is_split: BOOL_1D) -> None:
+def _split(tree: Tree, x: float, y: float, z: float, error_slope: float, hidden: float, is_split: BOOL_1D) -> None:
     for block in range(len(tree.split_first) - 1, -1, -1):
-        if tree.can_split[block] and tree.errors[block] > error_slope * _distance(tree, block, (x, y, z)):
-            is_split[block] = True
+        if tree.can_split[block] and not is_split[block]:
+            distance = _distance(tree, block, (x, y, z)) + hidden * tree.is_dark[block]
+            is_split[block] = tree.errors[block] > error_slope * distance
         if is_split[block]:
             for coarser in tree.split_first[block]:
                 if coarser != ABSENT:

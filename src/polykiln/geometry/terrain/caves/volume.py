@@ -28,10 +28,11 @@ ROW_WORDS = ROW.itemsize // 4
 _LAYOUT: dict[str, tuple[type, tuple[str | int, ...]]] = {
     "version": (np.int32, (1,)),
     "frame": (np.float64, (2, 3)),  # in metres: the first block's first corner, and the sides of a voxel of level 0
-    "features": (np.float64, (2, 3)),  # the box round its hollows
+    "hollows": (np.float64, (2, 3)),  # the box round them
     "mouth": (np.float64, (1,)),  # how wide the largest part is that shows from outside
     "blocks": (np.int32, ("blocks", 4)),
     "errors": (np.float32, ("blocks",)),  # in metres, against the finest mesh
+    "is_dark": (np.bool_, ("blocks",)),  # whether next to no daylight reaches it
     "patches": (np.int32, ("patches", 4)),
     "triangles": (np.int32, ("triangles", 3)),
     "points": (np.int32, ("vertices", 2)),
@@ -47,7 +48,9 @@ _LAYOUT: dict[str, tuple[type, tuple[str | int, ...]]] = {
 class Tree(NamedTuple):
     blocks: I32_2D
     errors: F32_1D
+    is_dark: BOOL_1D
     frame: F64_2D
+    hollows: F64_2D
     parents: I32_1D
     can_split: BOOL_1D
     # These two have rows only for the blocks above level 0.
@@ -62,7 +65,6 @@ class Volume(NamedTuple):
     triangles: I32_2D
     vertices: I32_2D  # as `ROW`s
     rims: Mapping[int, I32_2D]  # likewise, by their bits
-    features: F64_2D
     mouth: float
 
 
@@ -90,7 +92,9 @@ def tree_of(arrays: Mapping[str, Array]) -> Tree:
     return Tree(
         blocks,
         arrays["errors"],
+        arrays["is_dark"],
         arrays["frame"],
+        arrays["hollows"],
         parents,
         np.isin(np.arange(len(blocks)), parents),
         octree.numbers_of(octree.neighbours_of(coarse), blocks),
@@ -115,7 +119,7 @@ def _volume(cave: Cave, grid: Grid) -> Volume:
         )
     }
     vertices = _rows(arrays["points"], arrays["heights"], arrays["normals"], arrays["shares"])
-    return Volume(tree_of(arrays), arrays["triangles"], vertices, rims, arrays["features"], float(arrays["mouth"][0]))
+    return Volume(tree_of(arrays), arrays["triangles"], vertices, rims, float(arrays["mouth"][0]))
 
 
 def _rows(points: Array, heights: Array, normals: Array, shares: Array) -> I32_2D:
