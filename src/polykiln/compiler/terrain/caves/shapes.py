@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.compiler.terrain.caves.hollows import Hollow, Solid, Tunnel
 from polykiln.compiler.terrain.caves.roughness import deepest, roughen
-from polykiln.core.arrays import F64_1D, F64_2D, I32_1D
+from polykiln.core.arrays import F64_1D, F64_2D, I32_1D, Array
 from polykiln.core.kernels import kernel
 from polykiln.geometry.terrain.surface import Surface
 from polykiln.geometry.vectors import add_scaled, dot, length, load, subtract
