@@ -1,6 +1,6 @@
 """Triangles over a chunk's samples, which are edited by emptying a cavity and filling it again.
 
-Triangle t has the edges 4t, 4t + 1 and 4t + 2, each named for the corner that it leaves. Its area in x and z is positive.
+Triangle t has the edges 4t to 4t + 2, each named for the corner that it leaves. Its area in x and z is positive.
 """
 
 from typing import NamedTuple

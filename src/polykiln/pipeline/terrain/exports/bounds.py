@@ -32,10 +32,14 @@ def usual_triangles(grid: Grid) -> int:
     return min(USUAL_TRIANGLES, max(cells_of(grid) // 2, _FEW_TRIANGLES))
 
 
+def refuse_if_too_fine(relief: Relief, bound: float) -> None:
+    """Quickly, from an estimate. Meshing stops at the limit too."""
+    if 2 * cells_of(relief.grid) > MOST_TRIANGLES and estimated_triangles(relief, bound) > MOST_TRIANGLES:
+        raise _too_fine(relief, bound)
+
+
 def meshed_within(relief: Relief, max_error: float | None, progress: Progress) -> Meshed:
     if max_error is not None:
-        if 2 * cells_of(relief.grid) > MOST_TRIANGLES and estimated_triangles(relief, max_error) > MOST_TRIANGLES:
-            raise _too_fine(relief, max_error)
         return _meshed(relief, max_error, progress)
     wanted = usual_triangles(relief.grid)
     meshed = _meshed(relief, bound_for(relief, wanted), progress)

@@ -1,88 +1,123 @@
-"""Which layers show at a lattice's points, roads included, and the colour that they give from afar."""
+"""Which layers show where, and the colour that they give from afar.
 
-import math
-from collections.abc import Sequence
+The rules are costly, so they are weighed once, on one lattice over the map. Roads are drawn at the size of each file.
+"""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import PIL.Image
 
-from polykiln.core.arrays import F32_2D, F64_1D, F64_2D, I32_2D, U8_1D, U8_2D, U8_3D, Array
+from polykiln.core.arrays import F32_2D, F32_3D, U8_1D, U8_2D, U8_3D, Array
 from polykiln.core.kernels import kernel
-from polykiln.core.terrain import Raster, Terrain
-from polykiln.geometry.color import linear_to_srgb
-from polykiln.pipeline.terrain.exports.lattice import Lattice, sampled
+from polykiln.core.parallel import parallel_map, ranges
+from polykiln.core.terrain import Grid, GroundLayer, Raster, Terrain
+from polykiln.geometry.color import linear_to_srgb, srgb_to_linear
+from polykiln.pipeline.terrain.exports.lattice import Lattice, heights_and_slopes, sampled
+from polykiln.pipeline.terrain.exports.paving import paved, segments_of
 from polykiln.synth.terrain.rules import layer_weights, mean_color
 
+LEAST_TEXELS, MOST_TEXELS = 512, 4096
+# The outer half of a coarse file's first texel lies off the map, by up to this many of ours.
+_MARGIN = 12
+_BLOCK_SIDE, _STRIP_ROWS = 256, 512
 _SRGB_STEPS = 16_383
 
 
+def lattice_over(grid: Grid, most_texels: int) -> Lattice:
+    """The map's own samples where they are few enough, and more than those of a small map."""
+    rows, columns = grid.rows - 1, grid.columns - 1
+    times = -(-LEAST_TEXELS // max(rows, columns))
+    height, width = (cells * times + 1 if cells <= most_texels else most_texels for cells in (rows, columns))
+    return Lattice.across(0, rows, 0, columns, (height, width))
+
+
 class Cover:
-    def __init__(self, terrain: Terrain, masks: Sequence[Raster]) -> None:
-        self.layers, self._grid, self._masks = terrain.layers, terrain.grid, masks
-        self._used_masks = {layer.rule.mask for layer in self.layers if layer.rule}
-        # The x and z of both ends, the width and the layer.
-        segments = [
-            np.column_stack([road.points[:-1, ::2], road.points[1:, ::2], [[road.width, road.layer]] * count])
-            for road in terrain.roads
-            if (count := len(road.points) - 1) > 0
-        ]
-        self._segments = np.concatenate([np.zeros((0, 6)), *segments])
-        self._srgb = np.round(255 * linear_to_srgb(np.linspace(0, 1, _SRGB_STEPS + 1))).astype(np.uint8)
+    def __init__(self, terrain: Terrain, heights: Raster, masks: Sequence[Raster], lattice: Lattice) -> None:
+        self.layers, self.lattice, self._grid = terrain.layers, lattice, terrain.grid
+        self._segments = segments_of(terrain.roads)
+        if not self.layers:
+            return
+        self._means = np.array([mean_color(layer) for layer in self.layers], np.float32)
+        # Of each layer and all before it, in 255ths. However these are filtered, their differences still sum to 255.
+        self._totals, colors = _weighed(terrain, heights, masks, lattice, self._means)
+        self._colors = PIL.Image.fromarray(colors)
 
-    def weights(self, lattice: Lattice, heights: Array, slopes: Array) -> Array:
-        """(rows, columns, layers), summing to 1."""
-        x, z = lattice.columns * self._grid.cell_size[0], lattice.rows * self._grid.cell_size[1]
-        slopes_deg = np.degrees(np.arctan(np.sqrt(slopes[..., 0] ** 2 + slopes[..., 1] ** 2)))
-        masks = [
-            np.clip(sampled(mask, lattice) / 255, 0, 1) if number in self._used_masks else np.zeros(())
-            for number, mask in enumerate(self._masks)
-        ]
-        weights = layer_weights(self.layers, self._grid, x, z[:, None], heights, slopes_deg, masks)
-        if len(self._segments):
-            shares, layers = np.zeros(lattice.shape, np.float32), np.zeros(lattice.shape, np.int32)
-            step_x, step_z = np.multiply(lattice.steps, self._grid.cell_size)
-            _draw_roads(self._segments, x, z, step_x, step_z, shares, layers)
-            paved = np.nonzero(shares)
-            weights[paved] *= 1 - shares[paved][:, None]
-            weights[(*paved, layers[paved])] += shares[paved]
-        return weights
-
-    def colors(self, lattice: Lattice, heights: Array, slopes: Array) -> U8_3D:
+    def colors(self, lattice: Lattice) -> U8_3D:
         """In sRGB."""
-        means = np.array([mean_color(layer) for layer in self.layers], np.float32) * _SRGB_STEPS
-        pixels = np.empty((*lattice.shape, 3), np.uint8)
-        _mix(self.weights(lattice, heights, slopes).reshape(-1, len(means)), means, self._srgb, pixels.reshape(-1, 3))
+        pixels = self._resized(self._colors, lattice)
+        rows, columns, shares, layers = paved(self._segments, self._grid, lattice)
+        ground = srgb_to_linear(pixels[rows, columns] / np.float32(255))
+        mixed = ground + shares[:, None] * (self._means[layers] - ground)
+        pixels[rows, columns] = np.round(255 * linear_to_srgb(mixed))
+        return pixels
+
+    def weights(self, lattice: Lattice) -> Iterator[tuple[GroundLayer, U8_2D]]:
+        """Of the layers that show there, one at a time. They sum to 255."""
+        rows, columns, shares, layers = paved(self._segments, self._grid, lattice)
+        earlier = np.zeros(lattice.shape, np.uint8)
+        for number, layer in enumerate(self.layers):
+            if number and number not in layers and np.array_equal(*self._totals[number - 1 : number + 1]):
+                continue
+            total = self._resized(PIL.Image.fromarray(self._totals[number]), lattice)
+            total[rows, columns] = np.round(total[rows, columns] * (1 - shares) + 255 * shares * (layers <= number))
+            weights, earlier = np.subtract(total, earlier, out=earlier), total
+            if weights.any():
+                yield layer, weights
+
+    def _resized(self, image: PIL.Image.Image, lattice: Lattice) -> Array:
+        step_x, step_z = np.divide(lattice.steps, self.lattice.steps)
+        x = lattice.columns / self.lattice.steps[0] + _MARGIN + 0.5
+        z = lattice.rows / self.lattice.steps[1] + _MARGIN + 0.5
+        pixels = np.empty((*lattice.shape, 3) if image.mode == "RGB" else lattice.shape, np.uint8)
+
+        def resize(span: tuple[int, int]) -> None:
+            start, stop = span
+            box = x[0] - step_x / 2, z[start] - step_z / 2, x[-1] + step_x / 2, z[stop - 1] + step_z / 2
+            pixels[start:stop] = np.asarray(image.resize((len(x), stop - start), PIL.Image.Resampling.BILINEAR, box))
+
+        parallel_map(resize, ranges(len(z), _STRIP_ROWS))
         return pixels
 
 
-@kernel
-def _mix(weights: F32_2D, colors: F32_2D, srgb: U8_1D, pixels: U8_2D) -> None:
-    for pixel in range(len(pixels)):
-        red = green = blue = np.float32(0.5)
-        for layer in range(len(colors)):
-            weight = weights[pixel, layer]
-            red, green = red + weight * colors[layer, 0], green + weight * colors[layer, 1]
-            blue += weight * colors[layer, 2]
-        for channel, level in enumerate((red, green, blue)):
-            pixels[pixel, channel] = srgb[min(max(int(level), 0), _SRGB_STEPS)]
+def _weighed(
+    terrain: Terrain, heights: Raster, masks: Sequence[Raster], lattice: Lattice, means: F32_2D
+) -> tuple[U8_3D, U8_3D]:
+    """The running totals and the colours, with their margins."""
+    grid, layers, inner = terrain.grid, terrain.layers, np.s_[_MARGIN:-_MARGIN]
+    shape = lattice.shape[0] + 2 * _MARGIN, lattice.shape[1] + 2 * _MARGIN
+    totals, colors = np.empty((len(layers), *shape), np.uint8), np.empty((*shape, 3), np.uint8)
+    srgb = np.round(255 * linear_to_srgb(np.linspace(0, 1, _SRGB_STEPS + 1))).astype(np.uint8)
+    used_masks = {layer.rule.mask for layer in layers if layer.rule}
+
+    def weigh(part: tuple[tuple[slice, slice], Lattice]) -> None:
+        (rows, columns), block = part
+        ground, slopes = heights_and_slopes(heights, grid, block)
+        slopes_deg = np.degrees(np.arctan(np.sqrt(slopes[..., 0] ** 2 + slopes[..., 1] ** 2)))
+        shares = [
+            np.clip(sampled(mask, block) / 255, 0, 1) if number in used_masks else np.zeros(())
+            for number, mask in enumerate(masks)
+        ]
+        x, z = block.columns * grid.cell_size[0], block.rows * grid.cell_size[1]
+        weights = np.ascontiguousarray(layer_weights(layers, grid, x, z[:, None], ground, slopes_deg, shares))
+        _store(weights, means, srgb, rows.start + _MARGIN, columns.start + _MARGIN, totals, colors)
+
+    parallel_map(weigh, lattice.blocks(_BLOCK_SIDE))
+    for plane in (*totals, colors):
+        for lines in (plane, plane.swapaxes(0, 1)):
+            lines[:_MARGIN], lines[-_MARGIN:] = lines[inner][0], lines[inner][-1]
+    return totals, colors
 
 
 @kernel
-def _draw_roads(
-    segments: F64_2D, x: F64_1D, z: F64_1D, step_x: float, step_z: float, shares: F32_2D, layers: I32_2D
-) -> None:
-    """A road that is narrower than a texel is drawn faint, and never broken."""
-    texel = max(step_x, step_z)
-    for at in range(len(segments)):
-        from_x, from_z, to_x, to_z = segments[at, 0], segments[at, 1], segments[at, 2], segments[at, 3]
-        width, run_x, run_z = segments[at, 4], to_x - from_x, to_z - from_z
-        reach = (width + texel) / 2
-        top, bottom = (min(from_z, to_z) - reach - z[0]) / step_z, (max(from_z, to_z) + reach - z[0]) / step_z
-        left, right = (min(from_x, to_x) - reach - x[0]) / step_x, (max(from_x, to_x) + reach - x[0]) / step_x
-        for row in range(max(int(top), 0), min(int(bottom) + 1, len(z))):
-            for column in range(max(int(left), 0), min(int(right) + 1, len(x))):
-                off_x, off_z = x[column] - from_x, z[row] - from_z
-                along = min(max((off_x * run_x + off_z * run_z) / max(run_x**2 + run_z**2, 1e-12), 0.0), 1.0)
-                distance = math.hypot(off_x - along * run_x, off_z - along * run_z)
-                share = min(reach - distance, width, texel) / texel
-                if share > shares[row, column]:
-                    shares[row, column], layers[row, column] = share, int(segments[at, 5])
+def _store(weights: F32_3D, means: F32_2D, srgb: U8_1D, top: int, left: int, totals: U8_3D, colors: U8_3D) -> None:
+    for row in range(weights.shape[0]):
+        for column in range(weights.shape[1]):
+            total = red = green = blue = 0.0
+            for layer in range(len(means)):
+                weight = max(weights[row, column, layer], 0.0)
+                total, red = total + weight, red + weight * means[layer, 0]
+                green, blue = green + weight * means[layer, 1], blue + weight * means[layer, 2]
+                totals[layer, top + row, left + column] = int(255 * total + 0.5)
+            for channel, level in enumerate((red, green, blue)):
+                colors[top + row, left + column, channel] = srgb[min(int(level * _SRGB_STEPS + 0.5), _SRGB_STEPS)]

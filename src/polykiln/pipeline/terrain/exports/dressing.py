@@ -34,16 +34,13 @@ class Maps:
     @staticmethod
     def of(relief: Relief, cover: Cover, lattice: Lattice) -> "Maps":
         slopes = np.empty((*lattice.shape, 2), np.float32)
-        colors = np.empty((*lattice.shape, 3), np.uint8) if cover.layers else None
 
         def fill(part: tuple[tuple[slice, slice], Lattice]) -> None:
             place, block = part
-            heights, slopes[place] = heights_and_slopes(relief.heights, relief.grid, block)
-            if colors is not None:
-                colors[place] = cover.colors(block, heights, slopes[place])
+            slopes[place] = heights_and_slopes(relief.heights, relief.grid, block)[1]
 
         parallel_map(fill, lattice.blocks(_BLOCK_SIDE))
-        return Maps(lattice, slopes, colors)
+        return Maps(lattice, slopes, cover.colors(lattice) if cover.layers else None)
 
     def texels_at(self, points: Array) -> Array:
         """From the map's columns and rows to its own."""

@@ -1,6 +1,8 @@
 """terrain.glb: the whole map as one textured mesh."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,34 +13,40 @@ from polykiln.compiler.terrain.mesh.stage import Relief
 from polykiln.core.arrays import F32_2D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import Background
-from polykiln.core.terrain import Grid
+from polykiln.core.terrain import Cave, Grid
 from polykiln.geometry.vertex_cache import cache_order
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.terrain.exports.bounds import cells_of, meshed_within
-from polykiln.pipeline.terrain.exports.cover import Cover
+from polykiln.pipeline.terrain.exports.caves import cave_parts
+from polykiln.pipeline.terrain.exports.cover import MOST_TEXELS, Cover
 from polykiln.pipeline.terrain.exports.dressing import Maps, Part, glb_of
-from polykiln.pipeline.terrain.exports.lattice import Lattice
 
-# A map has a texel for each sample where that lies between the least and the most. A huge one gets the largest.
-_LEAST_TEXELS, _MOST_TEXELS, _LARGEST_TEXELS = 512, 2048, 4096
+# Of its maps, along a side. A huge terrain gets the most.
+_USUAL_TEXELS = 2048
 # A mesh with a vertex at more of its samples than this has lost too little to need a normal map.
 _DENSE_SHARE = 0.4
 
 
+def texels_for(grid: Grid) -> int:
+    return MOST_TEXELS if max(grid.rows, grid.columns) > 2 * MOST_TEXELS else _USUAL_TEXELS
+
+
 def whole_glb(
-    relief: Relief, cover: Cover, max_error: float | None, observer: Observer
+    relief: Relief, cover: Cover, caves: Sequence[Cave], max_error: float | None, observer: Observer
 ) -> tuple[bytes, dict[str, Any]]:
     """And its report."""
     grid, start = relief.grid, time.perf_counter()
     with observer.task("mesh") as progress:
-        meshed = meshed_within(relief, max_error, progress)
+        meshed = meshed_within(replace(relief, cutouts=[cave.window for cave in caves]), max_error, progress)
     mesh, mesh_seconds = meshed.mesh, time.perf_counter() - start
     if not len(mesh.faces):
         raise PolykilnError("terrain.glb: every cell of the map is a hole, so there is nothing to export.")
     with observer.task("terrain.glb"):
         ordering = Background(lambda: mesh.faces.take(cache_order(mesh.faces, len(mesh.points)), axis=0))
-        maps = Maps.of(relief, cover, _texels_of(grid))
+        maps = Maps.of(relief, cover, cover.lattice)
         parts = [_ground(HeightMesh(mesh.points, ordering.result()), grid, maps)]
+        for cave in caves:
+            parts += cave_parts(cave, grid, cover.layers, maps, mesh.points, parts[0].material)
         data = glb_of(parts)
     return data, {
         "max_error": meshed.bound,
@@ -65,11 +73,3 @@ def _ground(mesh: HeightMesh, grid: Grid, maps: Maps) -> Part:
         return Part(mesh.faces, attributes, maps.material(mesh.points, mesh.faces, None))
     attributes["TANGENT"] = tangents_of(normals)
     return Part(mesh.faces, attributes, maps.material(mesh.points, mesh.faces, normals))
-
-
-def _texels_of(grid: Grid) -> Lattice:
-    rows, columns = grid.rows - 1, grid.columns - 1
-    longest = max(rows, columns)
-    most = _LARGEST_TEXELS if longest > 2 * _LARGEST_TEXELS - 2 else _MOST_TEXELS
-    times = (most - 1) / longest if longest >= most else -(-_LEAST_TEXELS // longest)
-    return Lattice.across(0, rows, 0, columns, (max(round(rows * times), 1) + 1, max(round(columns * times), 1) + 1))

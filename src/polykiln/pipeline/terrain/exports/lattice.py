@@ -28,10 +28,26 @@ class Lattice:
     def shape(self) -> tuple[int, int]:
         return len(self.rows), len(self.columns)
 
+    def cell_middles(self, margin: int = 0) -> "Lattice":
+        """With so many more cells on every side."""
+        rows = self.rows[0] + self.steps[1] * (np.arange(-margin, len(self.rows) - 1 + margin) + 0.5)
+        columns = self.columns[0] + self.steps[0] * (np.arange(-margin, len(self.columns) - 1 + margin) + 0.5)
+        return Lattice(rows, columns, self.steps)
+
     def blocks(self, side: int) -> list[tuple[tuple[slice, slice], "Lattice"]]:
         """Each with its place in this one."""
         rows, columns = ([slice(*span) for span in ranges(count, side)] for count in self.shape)
         return [((r, c), Lattice(self.rows[r], self.columns[c], self.steps)) for r in rows for c in columns]
+
+
+def blocks_of(raster: Raster, within: Window | None = None) -> list[Window]:
+    """That are small enough to read at once, and share no sample."""
+    row, column, rows, columns = within or (0, 0, *raster.shape)
+    return [
+        Window(row + top, column + left, bottom - top, right - left)
+        for top, bottom in ranges(rows, _READ_SIDE)
+        for left, right in ranges(columns, _READ_SIDE)
+    ]
 
 
 def sampled(raster: Raster, lattice: Lattice) -> F32_2D:

@@ -29,9 +29,6 @@ class Shelf(Mapping[str, bytes]):
         self._store.write(row, 0, values[: len(data) - rest].reshape(whole, _ROW_BYTES))
         self._store.write(row + whole, 0, values[None, len(data) - rest :])
 
-    def bytes_of(self, name: str) -> int:
-        return self._places[name][1]
-
     def __getitem__(self, name: str) -> bytes:
         row, size = self._places[name]
         return self._store.read(Window(row, 0, size // _ROW_BYTES + 1, _ROW_BYTES)).reshape(-1)[:size].tobytes()

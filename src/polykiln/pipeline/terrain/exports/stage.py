@@ -6,13 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from polykiln.compiler.terrain.mesh.stage import Relief
+from polykiln.core.parallel import parallel_map
 from polykiln.core.terrain import Place, Raster, Terrain
+from polykiln.core.warning_kinds import warning
+from polykiln.formats.scratch_raster import ScratchRaster
 from polykiln.geometry.terrain.marks import Marks
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.terrain.exports.cover import Cover
-from polykiln.pipeline.terrain.exports.glb import whole_glb
+from polykiln.pipeline.terrain.exports.bounds import refuse_if_too_fine
+from polykiln.pipeline.terrain.exports.cover import MOST_TEXELS, Cover, lattice_over
+from polykiln.pipeline.terrain.exports.engines.unity import export_unity
+from polykiln.pipeline.terrain.exports.engines.unreal import export_unreal
+from polykiln.pipeline.terrain.exports.glb import texels_for, whole_glb
+from polykiln.pipeline.terrain.exports.lattice import blocks_of
 from polykiln.pipeline.terrain.exports.shelf import Shelf
+from polykiln.pipeline.terrain.exports.tiles.tileset import export_tiles
+
+_OUTPUTS = ("glb", "tiles", "unity", "unreal")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +47,44 @@ def export_terrain(
     observer: Observer,
 ) -> Exported:
     """`heights` are filled, and not yet graded. `outputs` are among "glb", "tiles", "unity" and "unreal"."""
-    relief = Relief(terrain.grid, Marks(terrain.grid, terrain.roads).graded(heights), holes)
-    cover, shelf, report = Cover(terrain, masks), Shelf(scratch), {}
-    if "glb" in outputs:
+    grid = terrain.grid
+    graded = Marks(grid, terrain.roads).graded(heights)
+    if terrain.roads and "tiles" in outputs:  # each of their levels reads the whole map
+        graded = _stored(graded, scratch)
+    relief, shelf = Relief(grid, graded, holes), Shelf(scratch)
+    covers: dict[tuple[int, int], Cover] = {}
+
+    def cover_of(most_texels: int) -> Cover:
+        lattice = lattice_over(grid, most_texels)
+        if lattice.shape not in covers:
+            covers.clear()
+            with observer.task("layers"):
+                covers[lattice.shape] = Cover(terrain, graded, masks, lattice)
+        return covers[lattice.shape]
+
+    def export(output: str) -> dict[str, Any]:
+        if output == "glb":
+            data, facts = whole_glb(relief, cover_of(texels_for(grid)), terrain.caves, max_error, observer)
+            shelf.add("terrain.glb", data)
+            return facts
+        cover = cover_of(MOST_TEXELS)
+        with observer.task(output) as progress:
+            if output == "tiles":
+                return export_tiles(relief, cover, place, max_error, shelf, scratch, progress)
+            return (export_unity if output == "unity" else export_unreal)(relief, cover, shelf, progress)
+
+    if "glb" in outputs and max_error is not None:
+        refuse_if_too_fine(relief, max_error)
+    report = {}
+    for output in filter(outputs.__contains__, _OUTPUTS):
         start = time.perf_counter()
-        data, facts = whole_glb(relief, cover, max_error, observer)
-        shelf.add("terrain.glb", data)
-        report["glb"] = facts | {"seconds": round(time.perf_counter() - start, 3)}
-    return Exported(shelf, report)
+        report[output] = export(output) | {"seconds": round(time.perf_counter() - start, 3)}
+    caveless = [f"{output}/" for output in report if output != "glb" and terrain.caves]
+    text = f"Caves are exported in terrain.glb alone. The ground is closed over them in {' and '.join(caveless)}."
+    return Exported(shelf, report, (warning("dropped", text),) if caveless else ())
+
+
+def _stored(heights: Raster, scratch: Path) -> Raster:
+    stored = ScratchRaster(scratch, heights.shape, np.float32)
+    parallel_map(lambda window: stored.write(window.row, window.column, heights.read(window)), blocks_of(heights))
+    return stored.raster

@@ -1,0 +1,1 @@
+"""Height and splat maps for the terrain tools of Unity and Unreal."""

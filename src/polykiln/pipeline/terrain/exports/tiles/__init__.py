@@ -1,0 +1,1 @@
+"""A quadtree of tiles, as 3D Tiles 1.1."""
