@@ -43,7 +43,7 @@ def _summary(report: Mapping[str, Any]) -> Iterator[str]:
     if any(voids.values()):
         yield f"Samples with no data: {voids['filled']:,} filled, {voids['holes']:,} left as holes."
     if roads:
-        yield f"Roads: {roads['count']:,}, {roads['length']:,.0f} m in all, no steeper than {roads['steepest_grade']:.0%}."
+        yield f"Roads: {roads['count']:,}, {roads['length']:,.0f} m in all, {roads['steepest_grade']:.0%} at steepest."
     sizes: Counter[str] = Counter()
     for name, size in report["files"].items():
         sizes["".join(name.partition("/")[:2])] += size

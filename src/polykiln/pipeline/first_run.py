@@ -5,6 +5,7 @@ import importlib
 import os
 import pkgutil
 import queue
+import re
 import subprocess
 import types
 from collections import defaultdict
@@ -57,14 +58,16 @@ _NOT_SEARCHED = (
     _WORKER,
     "polykiln.core.kernel_compiler",
 )
+# Only who compiles a terrain waits for these, and for no others but those that they import.
+_OF_TERRAINS = re.compile(r"polykiln\.(?!runtime|cli)\w+\.(terrain|plant)\b")
 
 
-def ensure_kernels(observer: Observer, models: Iterable[Model] = ()) -> None:
+def ensure_kernels(observer: Observer, models: Iterable[Model] = (), *, is_for_terrain: bool = False) -> None:
     """A kernel that is skipped, or that a worker fails on, compiles when it is first called.
 
     Before a long wait the `models` are read once, so that nobody waits to learn that a file is damaged.
     """
-    if os.environ.get("POLYKILN_LAZY_KERNELS") or _stamp().exists():
+    if os.environ.get("POLYKILN_LAZY_KERNELS") or _stamp(is_for_terrain).exists():
         return
     try:
         machine_code.folder().mkdir(parents=True, exist_ok=True)
@@ -78,7 +81,8 @@ def ensure_kernels(observer: Observer, models: Iterable[Model] = ()) -> None:
     # Reading a field meshes it, so its kernels join the others instead.
     if fields := [model for model in models if any(map(is_field, model.files()))]:
         importlib.import_module("polykiln.synth.sdf.meshing")
-    missing = [kernel for kernel in all_kernels() if not kernel.is_compiled()]
+    wanted = _terrain_kernels() if is_for_terrain else [it for it in all_kernels() if not _OF_TERRAINS.match(it.name)]
+    missing = [kernel for kernel in wanted if not kernel.is_compiled()]
     if missing:
         for model in (model for model in models if model not in fields):
             model.read()
@@ -89,11 +93,18 @@ def ensure_kernels(observer: Observer, models: Iterable[Model] = ()) -> None:
             compile_in_workers(missing, progress)
     if all(kernel.is_compiled() for kernel in missing):
         with contextlib.suppress(OSError):
-            _stamp().touch()
+            _stamp(is_for_terrain).touch()
 
 
-def _stamp() -> Path:
-    return machine_code.folder() / f"complete-{code_version()[:16]}"
+def _stamp(is_for_terrain: bool = False) -> Path:
+    return machine_code.folder() / f"complete-{code_version()[:16]}{'-terrain' * is_for_terrain}"
+
+
+def _terrain_kernels() -> list[Kernel[..., Any]]:
+    for module in pkgutil.walk_packages(polykiln.__path__, "polykiln."):
+        if _OF_TERRAINS.match(module.name):
+            importlib.import_module(module.name)
+    return [kernel for kernel in KERNELS if kernel.name.startswith("polykiln.")]
 
 
 def all_kernels() -> list[Kernel[..., Any]]:

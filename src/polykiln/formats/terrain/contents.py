@@ -31,7 +31,7 @@ def add_contents(file: Appender, terrain: Terrain) -> Json:
     images = list(dict.fromkeys(image for layer in terrain.layers for key in _IMAGES if (image := getattr(layer, key))))
     models = list(dict.fromkeys(planting.model for planting in terrain.plantings))
     return {
-        "images": [file.add_image(image) for image in images],
+        "images": file.add_images(images),
         "layers": [
             vars(layer)
             | {key: (image := getattr(layer, key)) and images.index(image) for key in _IMAGES}

@@ -3,6 +3,7 @@
 import math
 import threading
 import zlib
+from collections.abc import Sequence
 from typing import Any, BinaryIO, Protocol
 
 import numpy as np
@@ -10,11 +11,13 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
+from polykiln.core.parallel import parallel_map
 from polykiln.formats.stream.layout import HEADER_BYTES, deflated, inflated
 from polykiln.formats.stream.looks import Json, of_type
 
 Extent = tuple[int, int, int]  # an offset, a size and a checksum
 MOST_PIECE_BYTES = 1 << 31
+_CHANNELS = (), (1,), (2,), (3,), (4,)
 _TYPES = ("|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", "<f8")
 
 
@@ -43,22 +46,33 @@ class Appender:
             raise PolykilnError("its checksum is wrong")
         return data
 
-    def add_array(self, values: Array, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> Json:
-        values = np.asarray(values, values.dtype.newbyteorder("<"))
-        if values.dtype.str not in _TYPES:
-            raise TypeError(f"a terrain holds no array of {values.dtype}")
-        if values.nbytes > MOST_PIECE_BYTES:
-            raise PolykilnError("an image, a plant or a cave takes more than 2 GiB. Make it smaller.")
-        extent = self.add(deflated([values.tobytes()], strategy))
-        return {"type": values.dtype.str, "shape": list(values.shape), "extent": list(extent)}
+    def add_array(self, values: Array) -> Json:
+        return self._add_packed(*_packed(values, zlib.Z_DEFAULT_STRATEGY))
 
-    def add_image(self, image: Image | None) -> Json | None:
-        if image is None:
-            return None
-        if image.pixels is None:
-            return {"name": image.name, "file": list(self.add(image.encoded or b""))}
-        rises = np.diff(image.pixels, axis=0, prepend=image.pixels.dtype.type(0))
-        return {"name": image.name, "rises": self.add_array(rises, zlib.Z_RLE)}
+    def add_images(self, images: Sequence[Image]) -> list[Json]:
+        return [
+            {"name": image.name}
+            | ({"rises": self._add_packed(*rises)} if rises else {"file": list(self.add(image.encoded or b""))})
+            for image, rises in zip(images, parallel_map(_packed_rises, images), strict=True)
+        ]
+
+    def _add_packed(self, described: Json, data: bytes) -> Json:
+        return described | {"extent": list(self.add(data))}
+
+
+def _packed(values: Array, strategy: int) -> tuple[Json, bytes]:
+    values = np.asarray(values, values.dtype.newbyteorder("<"))
+    if values.dtype.str not in _TYPES:
+        raise TypeError(f"a terrain holds no array of {values.dtype}")
+    if values.nbytes > MOST_PIECE_BYTES:
+        raise PolykilnError("an image, a plant or a cave takes more than 2 GiB. Make it smaller.")
+    return {"type": values.dtype.str, "shape": list(values.shape)}, deflated([values.tobytes()], strategy)
+
+
+def _packed_rises(image: Image) -> tuple[Json, bytes] | None:
+    if image.pixels is None:
+        return None
+    return _packed(np.diff(image.pixels, axis=0, prepend=image.pixels.dtype.type(0)), zlib.Z_RLE)
 
 
 class Taker:
@@ -99,9 +113,6 @@ class Taker:
             raise ValueError
         whole(pixels.ndim, 2, 3)
         return Image(name, pixels=np.cumsum(pixels, axis=0, out=pixels))
-
-
-_CHANNELS = (), (1,), (2,), (3,), (4,)
 
 
 def whole(value: Any, least: int, most: int) -> int:

@@ -13,7 +13,6 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.terrain import Raster, Terrain
 from polykiln.formats.terrain import TerrainWriter
 from polykiln.geometry.terrain.surface import Surface
-from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.terrain.destination import WORLD
@@ -33,8 +32,7 @@ def compile_terrain(
 ) -> tuple[list[Files], dict[str, Any]]:
     """The files, which lie in `scratch`, and what the report says of them."""
     with _naming(label, recipe):
-        ground = load_ground(recipe, scratch, stages)
-        ensure_kernels(observer)
+        ground = load_ground(recipe, scratch, stages, observer)
         elevation, grid, masks = ground.elevation, ground.elevation.grid, list(ground.masks.values())
         step = height_step(grid, elevation.heights)
         heights, warnings = rounded(ground.heights, step), list(elevation.warnings)
@@ -106,7 +104,7 @@ def _furnished(
             )
         roads = describe_roads(terrain.roads)
     if recipe.caves:
-        from polykiln.compiler.terrain.caves import carve_caves
+        from polykiln.compiler.terrain.caves.carving import carve_caves
         from polykiln.pipeline.terrain.cave_tables import hollows_of
 
         with stages.running("caves"):

@@ -14,6 +14,8 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.terrain import MOST_MASKS, Elevation, Raster, Window
 from polykiln.formats.elevation import open_elevation, open_mask
 from polykiln.formats.scratch_raster import ScratchRaster
+from polykiln.pipeline.first_run import ensure_kernels
+from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.terrain.options import GENERATED_CELL_SIZE
 from polykiln.pipeline.terrain.tables import TerrainRecipe
@@ -36,8 +38,11 @@ class Ground:
         return tuple(key if isinstance(key, str) else key.name for key in self.masks)
 
 
-def load_ground(recipe: TerrainRecipe, scratch: Path, stages: Stages) -> Ground:
-    elevation = _read(recipe, scratch, stages) if recipe.source else _generate(recipe, scratch, stages)
+def load_ground(recipe: TerrainRecipe, scratch: Path, stages: Stages, observer: Observer) -> Ground:
+    # A file is read first, so that nobody waits for kernels to learn that it is damaged.
+    read = _read(recipe, scratch, stages) if recipe.source else None
+    ensure_kernels(observer, is_for_terrain=True)
+    elevation = read or _generate(recipe, scratch, stages)
     masks = _masks(recipe, elevation, scratch)
     cut = recipe.holes and _cells_of(open_mask(recipe.holes, elevation, scratch))
     if not recipe.source:

@@ -7,14 +7,16 @@ from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
+from polykiln.core.parallel import parallel_map
 from polykiln.core.terrain import MOST_LAYERS, GroundLayer, Rule, Span
 from polykiln.formats.checks import naming
 from polykiln.formats.images import color_image, decode_image
 from polykiln.pipeline.terrain.ground import Ground
+from polykiln.pipeline.terrain.stock_layers import stock_layer
 from polykiln.pipeline.terrain.tables import LayerTable, RuleKeys, TerrainRecipe
 from polykiln.pipeline.values import did_you_mean
 from polykiln.synth.terrain.biome import default_layers
-from polykiln.synth.terrain.materials import MATERIALS, built_in_layer
+from polykiln.synth.terrain.materials import MATERIALS
 
 # Those of the default biome are below this.
 _FIRST_PATCH_SEED = 1000
@@ -26,7 +28,10 @@ class Layers:
 
     def __init__(self, recipe: TerrainRecipe, ground: Ground, heights: Span) -> None:
         has_biome = recipe.keep_defaults or not recipe.layers
-        self.all = list(default_layers(heights, tuple(ground.elevation.masks))) if has_biome else []
+        self.all: list[GroundLayer] = []
+        if has_biome:
+            stock = dict(zip(MATERIALS, parallel_map(stock_layer, MATERIALS), strict=True))
+            self.all += default_layers(heights, tuple(ground.elevation.masks), stock.__getitem__)
         biome = {layer.name: number for number, layer in enumerate(self.all)}
         for number, table in enumerate(recipe.layers):
             layer = _layer(table)
@@ -43,7 +48,7 @@ class Layers:
             known = list(dict.fromkeys([*names, *MATERIALS]))
             hint = did_you_mean(name, known) or f" Use {', '.join(known)}."
             raise PolykilnError(f"there is no layer named {name}.{hint}")
-        self._add(replace(built_in_layer(name), rule=None))
+        self._add(replace(stock_layer(name), rule=None))
         return len(names)
 
     def _add(self, layer: GroundLayer) -> None:
@@ -88,7 +93,7 @@ def _layer(table: LayerTable) -> GroundLayer:
         )
         layer = GroundLayer(table.color_map.stem, color_image(color), height, normal)
     else:
-        layer = built_in_layer(str(table.material))
+        layer = stock_layer(str(table.material))
     own = given(name=table.name, roughness=table.roughness, size=table.size, relief=table.relief)
     return replace(layer, **own, **given(softness=table.softness))
 

@@ -70,7 +70,7 @@ def _lines_of(table: RoadTable, place: Place | None, warnings: list[str]) -> Seq
     roads = [line for line in roads if line.properties.get("tunnel") not in ("yes", True)]
     if len(roads) < len(lines):
         warnings.append(
-            f"{table.file.name}: {len(lines) - len(roads):,} of its lines are left out: tunnels, or with no highway tag."
+            f"{table.file.name}: {len(lines) - len(roads):,} lines are left out: tunnels, or with no highway tag."
         )
     return roads
 

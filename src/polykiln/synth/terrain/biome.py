@@ -1,6 +1,6 @@
 """The layers and plants of a map that names none: temperate country, with forests, pasture, rock and snow."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -47,7 +47,9 @@ def _forests(heights: Span) -> tuple[Rule, Rule]:
     )
 
 
-def default_layers(heights: Span, mask_names: Sequence[str]) -> tuple[GroundLayer, ...]:
+def default_layers(
+    heights: Span, mask_names: Sequence[str], layer_named: Callable[[str], GroundLayer] = built_in_layer
+) -> tuple[GroundLayer, ...]:
     belts = _belts_of(heights)
     alpine, tree_line, snow_line = belts.alpine, belts.tree_line, belts.snow_line
     broadleaves, conifers = _forests(heights)
@@ -76,7 +78,7 @@ def default_layers(heights: Span, mask_names: Sequence[str]) -> tuple[GroundLaye
         "asphalt": None,
         "cobbles": None,
     }
-    return tuple(replace(built_in_layer(name), rule=rule) for name, rule in rules.items())
+    return tuple(replace(layer_named(name), rule=rule) for name, rule in rules.items())
 
 
 def plant_rules(heights: Span, mask_names: Sequence[str]) -> dict[str, Rule]:
