@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from polykiln.compiler.terrain.caves.hollows import VOXEL, Hollow, Solid, Tunnel
+from polykiln.compiler.terrain.caves.hollows import FLOOR_DEPTH, VOXEL, Hollow, Solid, Tunnel
 from polykiln.core.arrays import F64_1D, F64_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.geometry.rotations import rotation_from_degrees
@@ -24,6 +24,8 @@ RADIUS = 4.0
 _DESCENT, _DEPTH_IN_RADII = 0.5, 3.0
 # It then follows the ground, at points that are so many radii apart.
 _FOLLOWING_RADII = 3.0
+# An arch is so much thicker at its feet.
+_FLARE = 0.8
 
 _METRES = values.number(-1e8, 1e8)
 _PLACE = numbers("[x, z], or [x, y, z] with a height", *[_METRES] * 3, least=2)
@@ -95,13 +97,13 @@ def _tunnel(table: CaveTable) -> Tunnel:
     if depth is None:
         depth = 0.0 if table.op == "add" else _DEPTH_IN_RADII * float(np.median(radii))
     if isinstance(depth, float) and table.op != "add" and is_depth.all() and np.ptp(points, axis=0).any():
-        return _sinking(points, radii, depth)
+        return _sinking(points, radii, depth, may_climb=table.depth is not None)
     points[is_depth, 1] = np.full(len(points), depth)[is_depth]
     return Tunnel(points, radii, is_depth)
 
 
-def _sinking(given: F64_2D, radii: F64_1D, depth: float) -> Tunnel:
-    """From a mouth at its first point."""
+def _sinking(given: F64_2D, radii: F64_1D, depth: float, *, may_climb: bool) -> Tunnel:
+    """From its first point, where its floor meets the ground."""
     from polykiln.synth.sdf.curves import radii_along, spline_through
 
     curve, places = spline_through(given)
@@ -111,10 +113,10 @@ def _sinking(given: F64_2D, radii: F64_1D, depth: float) -> Tunnel:
     spacing = max(_FOLLOWING_RADII * float(np.median(radii)), lengths[-1] / MOST_POINTS)
     counts = np.r_[0, np.ceil(np.diff(knots) / spacing).cumsum()]
     ways = np.interp(np.arange(counts[-1] + 1), counts, knots)
-    depths = np.sign(depth) * np.minimum(abs(depth), _DESCENT * ways)
+    depths = np.minimum(depth, _DESCENT * ways - FLOOR_DEPTH * radii[0])
     points = np.column_stack([np.interp(ways, lengths, curve[:, 0]), depths, np.interp(ways, lengths, curve[:, 2])])
     radii = radii_along(given, tuple(radii), np.interp(ways, lengths, places), smooth=True)
-    return Tunnel(points, radii, np.ones(len(points), np.bool_))
+    return Tunnel(points, radii, np.ones(len(points), np.bool_), may_climb)
 
 
 def _arch(feet: F64_2D, radii: F64_1D) -> Tunnel:
@@ -123,7 +125,7 @@ def _arch(feet: F64_2D, radii: F64_1D) -> Tunnel:
     shares = (1 - np.cos(angles)) / 2
     points = feet[0] + shares[:, None] * (feet[1] - feet[0])
     points[:, 1] = -np.sin(angles) * np.linalg.norm(feet[1] - feet[0]) / 2
-    return Tunnel(points, np.interp(shares, (0, 1), radii), np.ones(len(points), np.bool_))
+    return Tunnel(points, np.interp(shares, (0, 1), radii) * (1 + _FLARE * np.cos(angles) ** 4), np.ones(len(points), np.bool_))
 
 
 def _solid(table: CaveTable, path: Path) -> Solid:

@@ -24,7 +24,7 @@ from polykiln.geometry.terrain.surface import Surface
 from polykiln.geometry.topology import face_components
 
 MOST_TRIANGLES = 3_000_000  # of one cave, at all its levels
-_SAMPLES_PER_TASK = 100_000
+_BLOCKS_PER_TASK = 96
 # A hollow shades the ground up to so many metres from it.
 _SHADE_REACH = 6.0
 # Shares of the sky: below the first a wall counts as dark, and above the second as part of a mouth.
@@ -77,20 +77,34 @@ def _marched(rock: Rock, blocks: I32_2D, split: I32_2D) -> tuple[I32_2D, I64_2D]
 
     def march(span: tuple[int, int]) -> tuple[I32_2D, I64_2D]:
         own = slice(*span)
-        is_inside = rock.values(*rock.samples_of(blocks[own], 2 if finer[own].any() else 1)) < 0
+        is_inside = _signs(rock, blocks[own], has_finer=bool(finer[own].any()))
         patches, triangles = patches_of(span[0], blocks[own], is_inside, finer[own], rock.extent)
         counts.append(len(triangles))
         if sum(counts) > MOST_TRIANGLES:
             raise too_large(rock.site, f"has more than {MOST_TRIANGLES:,} triangles")
         return patches, triangles
 
-    fine = np.add(ranges(len(blocks) - coarse_count, _SAMPLES_PER_TASK // 9**3), coarse_count).tolist()
-    parts = parallel_map(march, [*ranges(coarse_count, _SAMPLES_PER_TASK // 17**3), *fine])
+    fine = np.add(ranges(len(blocks) - coarse_count, _BLOCKS_PER_TASK), coarse_count).tolist()
+    parts = parallel_map(march, [*ranges(coarse_count, _BLOCKS_PER_TASK), *fine])
     start = 0
     for patches, triangles in parts:
         patches[:, PATCH_END] += start
         start += len(triangles)
     return np.concatenate([patches for patches, _ in parts]), np.concatenate([triangles for _, triangles in parts])
+
+
+def _signs(rock: Rock, blocks: I32_2D, *, has_finer: bool) -> Array:
+    """Which samples are in rock. Those between whole voxels are wanted only on the blocks' faces."""
+    wholes = rock.values(*rock.samples_of(blocks, 1)) < 0
+    if not has_finer:
+        return wholes
+    x, y, z = rock.samples_of(blocks, 2)
+    is_inside, ends = np.zeros(np.broadcast_shapes(x.shape, y.shape, z.shape), np.bool_), slice(None, None, z.shape[-1] - 1)
+    is_inside[:, ::2, ::2, ::2] = wholes
+    is_inside[:, ends] = rock.values(x[:, ends], y, z) < 0
+    is_inside[:, :, ends] = rock.values(x, y[:, :, ends], z) < 0
+    is_inside[..., ends] = rock.values(x, y, z[..., ends]) < 0
+    return is_inside
 
 
 def _numbered(named: I64_2D) -> tuple[I64_1D, I32_2D]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from polykiln.core.arrays import BOOL_1D, F64_1D, F64_2D
 
 VOXEL = 0.5
+# A tunnel that is cut has a level floor, this many radii below its middle.
+FLOOR_DEPTH = 0.65
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +17,7 @@ class Tunnel:
     points: F64_2D  # x, y and z of its middle
     radii: F64_1D
     is_depth: BOOL_1D  # for each point, whether its y is a depth below the ground, and not a height
+    may_climb: bool = True  # if not, each point is lowered to the lowest before it
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,5 @@ class Hollow:
     shape: Tunnel | Solid
     adds: bool = False
     roughness: float = 1.0  # 0 keeps the shape as it is
-    seed: int = 0
     voxel: float = VOXEL  # hollows that share a cave get the least of theirs
     label: str = "a cave"  # what messages call it

@@ -36,7 +36,8 @@ class Rock:
         self.extent = np.ceil(sides / (site.voxel * self._top)).astype(np.int64) * self._top
         self.origin, self.voxel = np.array([left, bottom, near]), sides / self.extent
         self.voxel[1] = site.voxel
-        self._reach = site.voxel + max(shape.blend for shape in site.shapes)
+        # Values must be right within a voxel of the surface, and wherever a blend takes them in.
+        self._reach = 1.5 * site.voxel + max(shape.blend for shape in site.shapes)
 
     def metres(self, places: Array) -> F64_2D:
         return np.asarray(self.origin + places * self.voxel)
@@ -58,12 +59,12 @@ class Rock:
             heights[is_near] = straight + inset[is_near] * (heights[is_near] - straight)
         return heights
 
-    def values(self, x: Array, y: Array, z: Array) -> Array:
-        """Of places whose coordinates broadcast."""
+    def values(self, x: Array, y: Array, z: Array, *, is_straightened: bool = True) -> Array:
+        """Of places whose coordinates broadcast. Unless it `is_straightened`, the ground is true along the walls too."""
         axes = [start + each * size for start, each, size in zip(self.origin, (x, y, z), self.voxel, strict=True)]
-        values = axes[1] - self.ground(x, z)
+        values = axes[1] - (self.ground if is_straightened else self._true_ground)(x, z)
         low, high = np.array([[each.min(), each.max()] for each in axes]).T
-        reach = 2 * self._reach
+        reach = self._reach
         shapes = [it for it in self.site.shapes if (low < it.box[1] + reach).all() and (high > it.box[0] - reach).all()]
         points = np.stack(np.broadcast_arrays(*axes), axis=-1).reshape(-1, 3) if shapes else None
         for shape in shapes:

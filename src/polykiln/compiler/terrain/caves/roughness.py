@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, Array
-from polykiln.core.kernels import kernel
-from polykiln.geometry.vectors import load, scale
+from polykiln.core.kernels import inline, kernel
+from polykiln.geometry.vectors import Vector, load, scale
 from polykiln.synth.noise.gradient import GREATEST_VALUE, gradient_noise
 from polykiln.synth.noise.lattice import stirred
 from polykiln.synth.noise.worley import worley_squares
@@ -25,22 +25,36 @@ def deepest(radii: Array) -> Array:
 
 
 @kernel
-def roughen(
-    points: F64_2D, radii: F64_1D, floors: F64_1D, roughness: float, seed: int, reach: float, distances: F64_1D
-) -> None:
-    """Those within `reach`. Below its height in `floors`, a point is outside the shape."""
-    key = stirred(np.uint32(seed))
+def roughen(points: F64_2D, radii: F64_1D, floors: F64_1D, roughness: float, reach: float, distances: F64_1D) -> None:
+    """Below its height in `floors`, a point is outside the shape. A result beyond `reach` is only roughly right.
+
+    `roughness` is negative for a shape of rock, so that it is always the rock whose faces bulge.
+    """
     for at in range(len(points)):
-        point, radius, relief = load(points, at), radii[at], 0.0
-        if abs(distances[at]) < reach and roughness > 0.0:
-            swell = gradient_noise(key, scale(point, 1 / _SWELL))
-            lump = gradient_noise(np.uint32(key + 1), scale(point, 1 / _LUMP))
-            bed = point[1] - _DIP[0] * point[0] - _DIP[1] * point[2] + swell
-            first, second = worley_squares(np.uint32(key + 2), scale((point[0], 1.4 * bed, point[2]), 1 / _FACE))
-            face = min(2.0 * (math.sqrt(second) - math.sqrt(first)), 1.5) - 0.5
-            beds = gradient_noise(
-                np.uint32(key + 3), (point[0] / _BED_WIDTH, bed / _BED_THICKNESS, point[2] / _BED_WIDTH)
-            )
-            for layer, noise in enumerate((swell, lump, face, max(min(2.0 * beds, 1.0), -1.0))):
-                relief += roughness * noise * min(_SHARES[layer] * radius, _DEPTHS[layer])
-        distances[at] = max(distances[at] + relief, floors[at] - point[1] + _FLOOR_SHARE * relief)
+        radius, relief, remaining = radii[at], 0.0, 0.0
+        for layer in range(len(_SHARES)):
+            remaining += GREATEST_VALUE * abs(roughness) * min(_SHARES[layer] * radius, _DEPTHS[layer])
+        for layer in range(len(_SHARES)):
+            depth = roughness * min(_SHARES[layer] * radius, _DEPTHS[layer])
+            if depth == 0.0 or abs(_floored(distances[at], floors[at] - points[at, 1], relief)) > reach + remaining:
+                break
+            relief += depth * _noise(layer, load(points, at))
+            remaining -= GREATEST_VALUE * abs(depth)
+        distances[at] = _floored(distances[at], floors[at] - points[at, 1], relief)
+
+
+@inline
+def _floored(distance: float, below_floor: float, relief: float) -> float:
+    return max(distance + relief, below_floor + _FLOOR_SHARE * relief)
+
+
+@inline
+def _noise(layer: int, point: Vector) -> float:
+    key = stirred(np.uint32(layer + 1))
+    if layer < 2:
+        return gradient_noise(key, scale(point, 1 / (_LUMP if layer else _SWELL)))
+    x, bed, z = point[0], point[1] - _DIP[0] * point[0] - _DIP[1] * point[2], point[2]
+    if layer == 2:
+        first, second = worley_squares(key, scale((x, 1.4 * bed, z), 1 / _FACE))
+        return min(2.0 * (math.sqrt(second) - math.sqrt(first)), 1.5) - 0.5
+    return max(min(2.0 * gradient_noise(key, (x / _BED_WIDTH, bed / _BED_THICKNESS, z / _BED_WIDTH)), 1.0), -1.0)

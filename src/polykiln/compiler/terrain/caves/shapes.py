@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.compiler.terrain.caves.hollows import Hollow, Solid, Tunnel
+from polykiln.compiler.terrain.caves.hollows import FLOOR_DEPTH, Hollow, Solid, Tunnel
 from polykiln.compiler.terrain.caves.roughness import deepest, roughen
 from polykiln.core.arrays import F64_1D, F64_2D, I32_1D, Array
 from polykiln.core.kernels import kernel
@@ -13,8 +13,6 @@ from polykiln.geometry.terrain.surface import Surface
 from polykiln.geometry.vectors import add_scaled, dot, length, load, subtract
 from polykiln.synth.sdf.curves import radii_along, spline_through
 
-# A tunnel's floor is level, this many radii below its middle.
-_FLOOR_DEPTH = 0.65
 # Where a rough shape meets the ground, the edge is rounded over this share of its radius, up to so many metres.
 _BLEND_SHARE, _WIDEST_BLEND = 0.35, 1.5
 _BATCH = 64
@@ -54,10 +52,10 @@ class Shape:
         return np.asarray(np.abs(smooth) - self.hollow.roughness * deepest(found.radii) - self.blend)
 
     def distances(self, points: F64_2D, reach: float) -> F64_1D:
-        """Up to `reach` beyond its margin, or so."""
-        reach += 2 * self.margin
-        found = self._measured(points, reach)
-        roughen(points, found.radii, found.floors, self.hollow.roughness, self.hollow.seed, reach, found.distances)
+        """Those that come out beyond `reach` are only roughly right."""
+        found = self._measured(points, reach + self.margin)
+        roughness = -self.hollow.roughness if self.hollow.adds else self.hollow.roughness
+        roughen(points, found.radii, found.floors, roughness, reach, found.distances)
         return found.distances
 
     def _measured(self, points: F64_2D, reach: float) -> _Measures:
@@ -67,7 +65,7 @@ class Shape:
             if len(near := np.flatnonzero(gaps < reach)):
                 found.distances[near] = given.distances(points[near] - self._lift).clip(gaps[near], reach)
         else:
-            floor_depth = math.inf if self.hollow.adds else _FLOOR_DEPTH
+            floor_depth = math.inf if self.hollow.adds else FLOOR_DEPTH
             scratch = np.empty(len(self._boxes), np.int32)
             _measure(self._segments, self._boxes.reshape(-1, 6), points, reach, floor_depth, scratch, found)
         return found
@@ -75,7 +73,8 @@ class Shape:
 
 def _balls_along(tunnel: Tunnel, surface: Surface) -> F64_2D:
     x, y, z = np.asarray(tunnel.points, np.float64).T
-    given = np.column_stack([x, np.where(tunnel.is_depth, surface.filled_height_at(x, z) - y, y), z])
+    y = np.where(tunnel.is_depth, surface.filled_height_at(x, z) - y, y)
+    given = np.column_stack([x, y if tunnel.may_climb else np.minimum.accumulate(y), z])
     points, places = spline_through(given)
     return np.column_stack([points, radii_along(given, tuple(tunnel.radii), places, smooth=True)])
 

@@ -33,7 +33,7 @@ def places_of(rock: Rock, names: I64_1D, triangles: I32_2D) -> F64_2D:
 def normals_at(rock: Rock, places: F64_2D) -> F64_2D:
     def normals(some: Array) -> Array:
         # Half a voxel apart, they miss what the triangles are too large to show.
-        values = rock.values_at((some[:, None] + 0.35 * _TETRAHEDRON).reshape(-1, 3)).reshape(-1, 4)
+        values = rock.values(*np.moveaxis(some[:, None] + 0.35 * _TETRAHEDRON, -1, 0), is_straightened=False)
         return unit_rows((values[:, :, None] * _TETRAHEDRON).sum(axis=1) / rock.voxel + [0, 1e-9, 0])
 
     return _in_parts(normals, places)
