@@ -25,6 +25,11 @@ class Destination:
 
     def check_before_work(self, outputs: Collection[str]) -> None:
         self.check([REPORT, *(name for output, name in _MODELS.items() if output in outputs)])
+        ours = {name.partition("/")[0] for name in self._earlier}
+        # The other outputs are folders of their own names.
+        for path in (self._folder / output for output in outputs if output not in {*_MODELS, *ours}):
+            if path.is_file() or any(each.is_file() for each in path.glob("[!.]*")):
+                raise _foreign(path)
 
     def check(self, names: Collection[str]) -> None:
         check_output(self._folder, names, self._inputs)
@@ -33,9 +38,7 @@ class Destination:
             if name in _MODELS.values():
                 spare_foreign_model(path, [path])
             elif name not in self._earlier and path.exists():
-                raise PolykilnError(
-                    f"{path}: {REPORT} does not list this file as polykiln's. Move it, or write elsewhere."
-                )
+                raise _foreign(path)
 
     def left_by_earlier_runs(self, names: Collection[str]) -> tuple[list[str], list[Path]]:
         """The names of those that stay, and the files that are stale, since their export has been made anew."""
@@ -61,6 +64,10 @@ class Destination:
                 and path.is_file()
             )
         return False
+
+
+def _foreign(path: Path) -> PolykilnError:
+    return PolykilnError(f"{path}: no {REPORT} lists this as polykiln's own. Move it, or write somewhere else.")
 
 
 class Together(Mapping[str, bytes | Path]):
