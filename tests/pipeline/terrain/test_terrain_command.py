@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -59,6 +60,10 @@ def files_in(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def names_in(folder):
+    return {path.name for path in Path(folder).iterdir()}
+
+
 def paint(path, where):
     path.write_bytes(encode_png(255 * where.astype(np.uint8)[..., None]))
 
@@ -68,7 +73,7 @@ def test_one_command_writes_every_output_and_the_same_on_any_threads(folder, ter
     files = files_in(folder / "out")
     assert json.loads(files.pop("terrain.report.json")) == report
     assert report["files"] == {name: len(data) for name, data in files.items()}
-    assert set(os.listdir("out")) == {
+    assert names_in("out") == {
         "terrain.pkterrain",
         "terrain.glb",
         "terrain.report.json",
@@ -94,7 +99,7 @@ def test_a_mesh_alone_makes_no_tile_and_says_what_was_assumed(capsys, monkeypatc
     monkeypatch.delattr("polykiln.compiler.terrain.tiles.read_plane")
     assert run(["terrain", "map.png", "-o", "out", "--outputs", "glb"]) == 0
     said = capsys.readouterr().out
-    assert sorted(os.listdir("out")) == ["terrain.glb", "terrain.report.json"]
+    assert names_in("out") == {"terrain.glb", "terrain.report.json"}
     assert all(words in said for words in ("150 by 70 samples", "Assumed:", "--cell-size", "triangles, within"))
 
 
@@ -210,7 +215,7 @@ def test_any_model_can_be_planted_and_a_cave_carved(folder, world):
 )
 def test_bad_flags_are_refused(terrain, words, message):
     assert message in terrain(*words.split(), status=2)
-    assert os.listdir() == ["map.png"]
+    assert names_in(".") == {"map.png"}
 
 
 @pytest.mark.parametrize(
@@ -266,7 +271,7 @@ def test_an_interrupted_run_leaves_the_last_one_as_it_was(folder, terrain, monke
     before = files_in(folder / "out")
     monkeypatch.setattr(TerrainWriter, "finish", interrupt)
     terrain("map.png", "-o", "out", *SCALES, *QUICK, status=130)
-    assert files_in(folder / "out") == before and len(os.listdir("out")) == 2
+    assert files_in(folder / "out") == before and len(names_in("out")) == 2
 
 
 def test_scratch_that_a_killed_run_left_goes_but_not_a_running_one_s(folder):

@@ -46,7 +46,7 @@ def load_ground(recipe: TerrainRecipe, scratch: Path, stages: Stages, observer: 
     masks = _masks(recipe, elevation, scratch)
     cut = recipe.holes and _cells_of(open_mask(recipe.holes, elevation, scratch))
     if not recipe.source:
-        return Ground(elevation, elevation.heights, cut, masks, {})
+        return Ground(elevation, elevation.heights, cut, masks, {"filled": 0, "holes": 0})
     with stages.running("voids"):
         filled = fill_voids(elevation.heights, recipe.voids or "auto", functools.partial(ScratchRaster, scratch))
     holes = _either(cut, filled.holes) if cut and filled.holes else cut or filled.holes
