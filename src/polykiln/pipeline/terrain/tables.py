@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from polykiln.core.terrain import MOST_LAYERS, Span
+from polykiln.geometry.terrain.strokes import VERGE
 from polykiln.pipeline import values
 from polykiln.pipeline.keys import SHARE, key, list_of, span, tables
 from polykiln.pipeline.plant.stock import SPECIES
@@ -110,7 +111,7 @@ class PlantTable(RuleKeys):
     spacing: float | None = key(values.number(0.05, 1e4), None)
     distance: float | None = key(values.number(1, 1e5), None)
     scale: Span | None = key(span(1e-3, 1e3, "[0.8, 1.2]"), None)
-    clearance: float | None = key(values.number(0, 20), None)
+    clearance: float | None = key(values.number(0, VERGE), None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
