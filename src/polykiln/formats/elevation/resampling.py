@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from polykiln.core.arrays import F32_2D, F64_1D, F64_3D, U8_2D, Array
+from polykiln.core.arrays import F32_1D, F32_2D, F64_1D, F64_3D, U8_2D, U32_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.core.terrain import Raster, Window
@@ -22,9 +22,14 @@ def resampled(mask: Raster, gain: float, lattice: Array, shape: tuple[int, int],
     lattice = np.ascontiguousarray((lattice + 0.5) / factors[:, None, None] - 0.5)
     if factors.max() > 1:
         mask = _averaged(mask, *factors.tolist(), new_raster)
-    last = np.array(mask.shape) - 1
+    last, stations = np.array(mask.shape) - 1, np.arange(lattice.shape[1]) / per_sample[:, None]
+    is_upright = max(np.ptp(lattice[0], axis=1).max(), np.ptp(lattice[1], axis=0).max()) < 1e-4
 
     def read_block(rows: Array, columns: Array) -> Array:
+        if is_upright:
+            return _stretched(
+                mask, gain, edges, *map(np.interp, (rows, columns), stations, (lattice[0, :, 0], lattice[1, 0]))
+            )
         spots = np.empty((2, len(rows), len(columns)))
         _locate(lattice, rows * per_sample[0], columns * per_sample[1], spots)
         low = np.floor(spots.min(axis=(1, 2))).clip(0, last).astype(int)
@@ -43,6 +48,19 @@ def resampled(mask: Raster, gain: float, lattice: Array, shape: tuple[int, int],
         return shares
 
     return Raster(shape, read)
+
+
+def _stretched(mask: Raster, gain: float, edges: Array, rows: Array, columns: Array) -> Array:
+    """The usual case, and a far quicker one: each of the map's rows and columns lies along one of the mask's."""
+    down, across = rows.clip(0, mask.shape[0] - 1), columns.clip(0, mask.shape[1] - 1)
+    top, left = int(down.min()), int(across.min())
+    window = Window(top, left, math.ceil(down.max()) - top + 1, math.ceil(across.max()) - left + 1)
+    under = np.pad(mask.read(window) * np.float32(gain), (0, 1), "edge")
+    shares = np.empty((len(rows), len(columns)), np.uint8)
+    lefts, parts = np.divmod(across - left, 1)
+    _stretch(under, down - top, lefts.astype(np.uint32), parts.astype(np.float32), np.empty_like(under[0]), shares)
+    shares[(rows < -0.5) | (rows > edges[0])] = shares[:, (columns < -0.5) | (columns > edges[1])] = 0
+    return shares
 
 
 def _averaged(mask: Raster, down: int, across: int, new_raster: NewRaster) -> Raster:
@@ -64,6 +82,17 @@ def _averaged(mask: Raster, down: int, across: int, new_raster: NewRaster) -> Ra
 
     parallel_map(average, ranges(rows, max(piece_rows // down, 1) * down))
     return means.raster
+
+
+@kernel
+def _stretch(under: F32_2D, rows: F64_1D, lefts: U32_1D, parts: F32_1D, line: F32_1D, shares: U8_2D) -> None:
+    for row in range(len(rows)):
+        above, below, part = under[int(rows[row])], under[int(rows[row]) + 1], np.float32(rows[row] % 1.0)
+        for at in range(len(line)):
+            line[at] = min(above[at] + (below[at] - above[at]) * part, 255.0) + 0.5
+        for column in range(len(lefts)):
+            first, second = line[lefts[column]], line[lefts[column] + np.uint32(1)]
+            shares[row, column] = np.uint8(first + (second - first) * parts[column])
 
 
 @kernel

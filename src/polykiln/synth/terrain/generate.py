@@ -96,7 +96,7 @@ def _eroded(
     shapes: list[tuple[int, int]], relief: float, erosion: float, seed: int, progress_at: Callable[[int], Progress]
 ) -> tuple[Array, dict[str, Array]]:
     """`relief` is in cells of the first shape."""
-    balanced = min(1 + max(math.ceil(math.log2(_BALANCED_RELIEF / relief)), 0), len(shapes))
+    balanced = min(1 + max(math.ceil(math.log2(_BALANCED_RELIEF / relief)), 0), max(len(shapes) - 1, 1))
     land = mountains(shapes[:balanced], relief * 2 ** (balanced - 1), seed)
     for level in range(balanced, len(shapes)):
         progress_at(level)(0)

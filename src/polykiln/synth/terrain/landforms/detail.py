@@ -12,6 +12,7 @@ from polykiln.synth.terrain.landforms.fields import doubled, noise_in
 # In the new cells.
 _WAVELENGTH, _PATCH_WAVELENGTH = 5.0, 150.0
 _STRIDE, _MARGIN = 2.2, 8
+_SHARPENING = 1.1  # since interpolation rounds every ridge
 _TAPS = (0.35, 0.7, 0.93, 1.0, 0.93, 0.7, 0.35)
 
 
@@ -49,11 +50,16 @@ def _carve(smooth: F32_2D, noise: F32_2D, patches: F32_2D, erosion: float, heigh
                 streak += _TAPS[tap] * _between(noise, row + along * down, column + along * across)
             # Folding makes a groove of each line on which the noise is zero.
             groove = math.sqrt(streak * streak + 0.02) - 0.55
-            # Soil hides small forms, and cliffs have none.
-            bare = min(max(1.6 * slope - 0.6 + 1.5 * patches[row - _MARGIN, column - _MARGIN], 0.15), 1.0)
-            depth = min(slope, 1.0) * bare
-            rough = (0.025 + depth * (0.5 + 0.5 * bare)) * noise[row, column]
-            heights[row - _MARGIN, column - _MARGIN] = smooth[row, column] + rough + 0.42 * erosion * depth * groove
+            around = (
+                smooth[row - 2, column] + smooth[row + 2, column] + smooth[row, column - 2] + smooth[row, column + 2]
+            )
+            crest = min(max(smooth[row, column] - 0.25 * around, 0.0), 0.5)
+            # Soil hides small forms. Cliffs and crests have none.
+            exposure = min(slope + 3.5 * crest, 1.1)
+            bare = min(max(1.6 * exposure - 0.5 + 1.5 * patches[row - _MARGIN, column - _MARGIN], 0.25), 1.0)
+            rough = (0.04 + exposure * bare * (0.5 + 0.7 * bare)) * noise[row, column]
+            carved = erosion * bare * (0.55 * min(slope, 1.0) * groove + _SHARPENING * crest)
+            heights[row - _MARGIN, column - _MARGIN] = smooth[row, column] + rough + carved
 
 
 @inline

@@ -11,6 +11,7 @@ from polykiln.core.kernels import inline, kernel
 _DIAGONAL = math.sqrt(2)
 # The flood rises in this many steps. Within one, it takes cells as it met them.
 _STAGES = 1 << 16
+_SILTING = 15.0  # a pit that filled at once would be a dead flat
 
 
 class Drainage(NamedTuple):
@@ -105,19 +106,34 @@ def _route(heights: F32_2D, ranks: I32_1D, shares: F32_1D, drainage: Drainage) -
 
 def graded(drainage: Drainage, slopes: Array) -> Array:
     """The heights at which each cell has this slope down to its receiver, from outlets at 0."""
-    heights = np.zeros(slopes.size, np.float32)
+    heights = np.full(slopes.shape, np.nan, np.float32)
     _grade(drainage, np.ascontiguousarray(slopes, np.float32).ravel(), heights)
-    return heights.reshape(slopes.shape)
+    return heights
 
 
 @kernel
-def _grade(drainage: Drainage, slopes: F32_1D, heights: F32_1D) -> None:
+def _grade(drainage: Drainage, slopes: F32_1D, heights: F32_2D) -> None:
+    """The way down may pass between the receiver and a cell beside it, or else every hill would be an octagon."""
+    rows, columns = heights.shape
     for cell in drainage.order:
-        heights[cell] = heights[drainage.receivers[cell]] + slopes[cell] * drainage.distances[cell]
+        receiver, slope = drainage.receivers[cell], slopes[cell]
+        row, column = cell // columns, cell % columns
+        down, across = receiver // columns - row, receiver % columns - column
+        below = heights[row + down, column + across]
+        height = below + slope * drainage.distances[cell] if receiver != cell else 0.0
+        for turn in range(-1, 2, 2):
+            other_row = row + min(max(down + turn * across, -1), 1)
+            other_column = column + min(max(across - turn * down, -1), 1)
+            if 0 <= other_row < rows and 0 <= other_column < columns:
+                other = heights[other_row, other_column]  # NaN if it is yet to come
+                side, corner = (below, other) if down * across == 0 else (other, below)
+                if 0 < side - corner < slope / _DIAGONAL:
+                    height = min(height, side + math.sqrt(slope * slope - (side - corner) ** 2))
+        heights[row, column] = height
 
 
 def incised(heights: Array, drainage: Drainage, powers: Array) -> Array:
-    """An implicit step of the stream power law (Braun and Willett 2013), which also silts up every pit."""
+    """An implicit step of the stream power law (Braun and Willett 2013), which also silts up pits."""
     cut = heights.ravel().copy()
     _incise(drainage, np.ascontiguousarray(powers, np.float32).ravel(), cut)
     return cut.reshape(heights.shape)
@@ -127,4 +143,5 @@ def incised(heights: Array, drainage: Drainage, powers: Array) -> Array:
 def _incise(drainage: Drainage, powers: F32_1D, heights: F32_1D) -> None:
     for cell in drainage.order:
         below = heights[drainage.receivers[cell]]
-        heights[cell] = below + max(heights[cell] - below, 0.0) / (1.0 + powers[cell] / drainage.distances[cell])
+        rise = heights[cell] - below
+        heights[cell] = below + rise / (1.0 + (powers[cell] / drainage.distances[cell] if rise > 0 else _SILTING))

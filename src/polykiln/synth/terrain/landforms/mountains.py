@@ -11,7 +11,7 @@ from polykiln.synth.terrain.landforms.fields import blurred, doubled, noise_in, 
 
 # Lengths are in reliefs, and areas in their squares.
 _RANGE_SPACING, _OUTLET_SPACING = 3.5, 3.5
-_MEAN_HEIGHT, _DEEPEST_SILT = 0.33, 0.065
+_MEAN_HEIGHT, _DEEPEST_SILT = 0.35, 0.06
 _FIRST_ROUNDS, _LATER_ROUNDS = 24, 6
 
 
@@ -33,7 +33,7 @@ def mountains(shapes: list[tuple[int, int]], relief: float, seed: int) -> Land:
             outlets = np.minimum(2 * outlets, np.array(shape) - 1)
         rough = noise_in(Window(0, 0, *shape), 3.0, seed + 12 + 3 * step)
         heights = heights + 0.7 * rough
-        rates = (0.1 + 0.9 * uplift.clip(0, 1) ** 1.5) * (1 + rough)
+        rates = (0.16 + 0.84 * uplift.clip(0, 1) ** 1.5) * (1 + rough)
         rock = noise_in(Window(0, 0, *shape), 0.8 * own, seed + 1, 2)
         for _ in range(_LATER_ROUNDS if step else _FIRST_ROUNDS):
             # Bare summits stand steeper than the slopes below them.
@@ -73,7 +73,7 @@ def _at_rest(heights: Array, outlets: Array, rates: Array, talus: Array, relief:
         settled = graded(drainage, 1 / np.sqrt(np.square(runs / gain) + 1 / np.square(talus)))
         low, high = (gain, high) if settled.mean() < _MEAN_HEIGHT * relief else (low, gain)
     # Summits wear fastest, so that no single one towers over the rest.
-    return np.asarray(settled / (1 + (settled / (1.35 * relief)) ** 4) ** 0.25)
+    return np.asarray(settled / (1 + (settled / (1.7 * relief)) ** 4) ** 0.25)
 
 
 def _silted(heights: Array, outlets: Array, relief: float) -> Land:
@@ -88,5 +88,5 @@ def _silted(heights: Array, outlets: Array, relief: float) -> Land:
     levels = sums / (weights + 1e-9) + depths
     above = (heights - levels) / depths
     # A soft maximum, which leaves a concave foot to each slope.
-    silted = np.asarray(levels + depths * np.logaddexp(0, 3 * above) / 3, np.float32)
+    silted = np.asarray(levels + depths * np.logaddexp(0, 4 * above) / 4, np.float32)
     return Land(silted, 1 - smoothstep(-0.3, 0.7, above), areas * relief**2, outlets)

@@ -26,10 +26,10 @@ def weathered(land: Land, shape: tuple[int, int], relief: float, erosion: float,
     window, slopes = Window(0, 0, *shape), steepness(heights)
     rock = noise_in(window, 0.8 * relief, rock_seed + 1, 2)
     hardness = smoothstep(0.0, 1.0, 1.2 * rock + 0.6 * heights / relief + 0.4 * slopes)
-    bare = (1 - 0.9 * sediment) * (0.4 + hardness)
+    bare = (1 - 0.75 * sediment) * (0.6 + 0.7 * hardness)
     # Under soil, the smallest gullies heal.
-    bare *= hardness + (1 - hardness) * np.float32(min(math.sqrt(60 / relief), 1))
-    heights += noise_in(window, 5.0, seed + 2) * (1.7 * np.minimum(slopes, 1) * bare + 0.03)
+    bare *= hardness + (1 - hardness) * np.float32(min(math.sqrt(80 / relief), 1))
+    heights += noise_in(window, 5.0, seed + 2) * (1.7 * np.minimum(slopes, 1) * bare + 0.06)
     talus, cutting = 0.75 + 1.1 * hardness, bare * np.float32(2.0 * min(erosion, 4) / _ROUNDS)
     for _ in range(_ROUNDS):
         drainage = drainage_of(heights, outlets)
