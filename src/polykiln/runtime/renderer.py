@@ -92,6 +92,7 @@ class Renderer:
             self.refiner = Refiner(gpu, world, self.cast, pools)
         paints = [each.image for each in world.decals] + (populace.images if populace else [])
         images = images_of(self.cast, pools.materials) | dict.fromkeys(paints, (True, False))
+        images |= landscape.texture.images if landscape else {}
         self._textures = Textures(gpu, images, world.budgets.texture_bytes)
         first_instance = 1 + len(self.cast.roles) + (landscape.record_count if landscape else 0)
         record_count = first_instance + (populace.herds.instance_count if populace else 0)
@@ -122,7 +123,7 @@ class Renderer:
         self._rasterizer = Rasterizer(gpu, resources)
         self._resources = resources | self._rasterizer.resources
         if landscape:
-            landscape.upload(resources)
+            landscape.upload(resources, self._textures.numbers)
         if self.streamer:
             stores = self._textures.tiles, landscape.ground.store if landscape else None
             self.streamer.upload(resources["indices"], *filter(None, stores))
@@ -157,7 +158,8 @@ class Renderer:
     @property
     def warnings(self) -> list[str]:
         """So far: a damaged page is found only when it is needed."""
-        return [*self.cast.warnings, *(self.streamer.warnings if self.streamer else ())]
+        pagers = self.streamer, self.landscape.texture if self.landscape else None
+        return [*self.cast.warnings, *(warning for each in pagers if each for warning in each.warnings)]
 
     @property
     def is_busy(self) -> bool:

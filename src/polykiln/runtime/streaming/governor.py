@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from polykiln.core.arrays import Array
+
 # Past this, work that coarsening has not shed is not geometry's.
 MOST_FOR_WORK = 16.0
 _MOST = 1e6
@@ -12,6 +14,8 @@ _EASING, _LEAST_STEP, _MOST_STEP = 0.2, 0.01, 0.08
 # Detail returns only once the work is this far under its limit.
 _RELIEF = 0.8
 _RESTS_PER_DOUBLING = 8
+# Of the room, the active pages may fill the first share. Detail returns once they fill less than the second.
+_FULLEST, _EMPTIEST = 0.94, 0.85
 
 
 class Band(NamedTuple):
@@ -25,6 +29,16 @@ def band_for_work(share_of_limit: float, coarsening: float) -> Band:
     """From the work that was done at some coarsening. Triangles fall no faster than its square."""
     least = coarsening * math.sqrt(share_of_limit)
     return Band(min(least, MOST_FOR_WORK), min(least / math.sqrt(_RELIEF), MOST_FOR_WORK))
+
+
+def band_for_room(urgency: Array, filled: Array, room: int) -> Band:
+    """From pages in order of urgency, and the room that they have filled after each.
+
+    Urgency does not depend on the coarsening, so this is no loop of feedback.
+    """
+    firsts_out = filled.searchsorted([_FULLEST * room, _EMPTIEST * room], side="right")
+    # Just above the first page that is left out.
+    return Band(*(1.001 * float(urgency[at]) if at < len(urgency) else 0.0 for at in firsts_out))
 
 
 def eased(coarsening: float, bands: Iterable[Band]) -> float:

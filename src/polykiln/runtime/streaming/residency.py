@@ -6,7 +6,7 @@ import numpy as np
 
 from polykiln.core.arrays import F32_1D, I32_1D, Array
 from polykiln.runtime.streaming.arena import place
-from polykiln.runtime.streaming.governor import Band
+from polykiln.runtime.streaming.governor import Band, band_for_room
 from polykiln.runtime.streaming.ranks import Rank, first_to_leave, most_urgent_first, ranks_of, spread
 from polykiln.runtime.streaming.stock import ABSENT, Stock
 
@@ -14,8 +14,6 @@ from polykiln.runtime.streaming.stock import ABSENT, Stock
 BATCH_WORDS = 1 << 19
 # With this share of it free, a gap is seldom far off.
 _SLACK = 1 / 32
-# Of the room, the active pages may fill the first share. Detail returns once they fill less than the second.
-_FULLEST, _EMPTIEST = 0.94, 0.85
 
 
 class Change(NamedTuple):
@@ -91,10 +89,4 @@ class Residency:
         self.entering, self.waiting = pages[:count], pages[count:]
 
     def _fitting(self, order: Array) -> Band:
-        """Urgency does not depend on the coarsening, so this is no loop of feedback."""
-        firsts_out = np.searchsorted(
-            np.cumsum(self.stock.sizes[order]), [_FULLEST * self._spare, _EMPTIEST * self._spare], side="right"
-        )
-        urgencies = [float(self.urgency[order[at]]) if at < len(order) else 0.0 for at in firsts_out]
-        # Just above the first page that is left out.
-        return Band(*(1.001 * each for each in urgencies))
+        return band_for_room(self.urgency[order], np.cumsum(self.stock.sizes[order]), self._spare)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from polykiln.core.arrays import Array
+from polykiln.core.material import Image
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part
 from polykiln.gpu.timers import Commands
@@ -54,11 +55,11 @@ class Landscape:
     def is_busy(self) -> bool:
         return any(each.is_busy for each in (self.mesher, self.texture) if each)
 
-    def upload(self, resources: Mapping[str, Any]) -> None:
+    def upload(self, resources: Mapping[str, Any], image_numbers: Mapping[Image, int]) -> None:
         self._gpu.write(resources["records"], self._records, self._first_record * RECORD.dtype.itemsize)
         self.ground.upload(resources)
         if self.texture:
-            self.texture.upload(resources)
+            self.texture.upload(resources, image_numbers)
         if self.mesher:
             self.mesher.upload(resources, self.texture.relief_parts if self.texture else (SHADERS / "no_relief.wgsl",))
         if self.caverns:

@@ -1,0 +1,1 @@
+"""A terrain's virtual texture: its layers, composed into pages as the view needs them."""

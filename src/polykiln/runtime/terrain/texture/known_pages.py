@@ -1,0 +1,134 @@
+"""The few pages, of the trillions that there could be, which are wanted or resident; and the GPU's table of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import BOOL_1D, F32_1D, I32_1D, I64_1D, I64_2D, U32_2D
+from polykiln.core.kernels import inline, kernel
+from polykiln.core.terrain import ROOT_BITS
+from polykiln.runtime.streaming.stock import ABSENT
+from polykiln.runtime.terrain.texture.layouts import DEPTH_PARTS, KEY_BITS, KEY_MASK, PAGE_BITS, PAGE_BORDER
+
+FRESH = -1
+# Feedback is sparse, so a page is wanted for some frames after it was last seen, and its urgency falls slowly.
+MEMORY_FRAMES = 8
+_FORGETTING = 0.97
+_ALONG_ROW, _ALONG_COLUMN = 0x2545F491, 0x1B873593  # as in pages.wgsl
+
+
+class KnownPages(NamedTuple):
+    """The root is the first, and every wanted page has its parent among them."""
+
+    keys: I64_1D
+    urgency: F32_1D  # the coarsening that would close it
+    heard: I32_1D  # the number of the last feedback that asked for it
+    last_used: I32_1D
+    slots: I32_1D
+    holds: F32_1D  # how far it is still held to its parent's texels
+    stale_since: I32_1D
+    is_baked: BOOL_1D
+
+    @staticmethod
+    def with_room(count: int) -> "KnownPages":
+        kinds = np.int64, np.float32, np.int32, np.int32, np.int32, np.float32, np.int32, np.bool_
+        return KnownPages(*(np.zeros(count, kind) for kind in kinds))
+
+
+@inline
+def _first_word(key: int) -> int:
+    return (key & KEY_MASK) | ((key >> 2 * KEY_BITS) + 1) << KEY_BITS
+
+
+@inline
+def _hashed(key: int) -> int:
+    mixed = (_first_word(key) * _ALONG_COLUMN + (key >> KEY_BITS & KEY_MASK) * _ALONG_ROW) & 0xFFFFFFFF
+    return ((mixed ^ mixed >> 15) * _ALONG_ROW & 0xFFFFFFFF) >> 12
+
+
+@inline
+def _bucket(keys: I64_1D, buckets: I32_1D, key: int) -> int:
+    """That holds it, or is free for it."""
+    at = _hashed(key) & (len(buckets) - 1)
+    while buckets[at] != ABSENT and keys[buckets[at]] != key:
+        at = (at + 1) & (len(buckets) - 1)
+    return at
+
+
+@inline
+def _forget(pages: KnownPages, count: int, buckets: I32_1D, oldest: int) -> int:
+    buckets[:] = ABSENT
+    kept = 0
+    for page in range(count):
+        urgency = pages.urgency[page] * _FORGETTING if pages.heard[page] >= oldest else 0.0
+        if urgency > 0 or pages.slots[page] != ABSENT or page == 0:
+            pages.keys[kept], pages.urgency[kept], pages.heard[kept] = pages.keys[page], urgency, pages.heard[page]
+            pages.last_used[kept], pages.slots[kept] = pages.last_used[page], pages.slots[page]
+            pages.holds[kept], pages.stale_since[kept] = pages.holds[page], pages.stale_since[page]
+            pages.is_baked[kept] = pages.is_baked[page]
+            buckets[_bucket(pages.keys, buckets, pages.keys[kept])] = kept
+            kept += 1
+    return kept
+
+
+@kernel
+def hear(pages: KnownPages, count: int, buckets: I32_1D, asks: U32_2D, finest: int, now: int, oldest: int) -> int:
+    """Returns the new count, which is all that there is room for if some were left out."""
+    count = _forget(pages, count, buckets, oldest)
+    last_key, last_parts = -1, 0
+    for ask in range(len(asks)):
+        parts = np.int64(asks[ask, 0] >> KEY_BITS)
+        depth = min((parts + DEPTH_PARTS - 1) // DEPTH_PARTS, finest)
+        column = (np.int64(asks[ask, 0]) & KEY_MASK) >> (KEY_BITS - depth)
+        row = np.int64(asks[ask, 1]) >> (KEY_BITS - depth)
+        key = (depth << KEY_BITS | row) << KEY_BITS | column
+        if depth == 0 or (key == last_key and parts <= last_parts):
+            continue
+        last_key, last_parts = key, parts
+        urgency = np.float32(2.0 ** (parts / DEPTH_PARTS - depth + 1))
+        while depth > 0:
+            bucket = _bucket(pages.keys, buckets, key)
+            page = buckets[bucket]
+            if page == ABSENT:
+                if count == len(pages.keys):
+                    return count
+                page, buckets[bucket], count = count, count, count + 1
+                pages.keys[page], pages.urgency[page], pages.slots[page] = key, 0.0, ABSENT
+                pages.holds[page], pages.stale_since[page], pages.last_used[page] = 0.0, FRESH, 0
+            elif pages.heard[page] == now and pages.urgency[page] >= urgency:
+                break  # whoever asked for more has seen to its parents
+            pages.urgency[page], pages.heard[page] = max(pages.urgency[page], urgency), now
+            depth, row, column, urgency = depth - 1, row >> 1, column >> 1, np.float32(2) * urgency
+            key = (depth << KEY_BITS | row) << KEY_BITS | column
+    pages.urgency[0] = np.inf
+    return count
+
+
+@kernel
+def mark_stale(pages: KnownPages, count: int, levels: I64_1D, changes: I64_2D, now: int) -> None:
+    """`changes` are the ground's, and `levels` the level of heights for each depth. A bake had all its heights."""
+    for page in range(count):
+        if pages.slots[page] == ABSENT or pages.stale_since[page] != FRESH:
+            continue
+        depth = pages.keys[page] >> 2 * KEY_BITS
+        side = 1 << (ROOT_BITS - depth)
+        x, z = (pages.keys[page] & KEY_MASK) * side, (pages.keys[page] >> KEY_BITS & KEY_MASK) * side
+        # A track's slope is found from the texel beyond.
+        margin = (PAGE_BORDER + 1) * (side >> PAGE_BITS)
+        for at in range(len(changes)):
+            matters = changes[at, 4] < 0 or (changes[at, 4] >= levels[depth] and not pages.is_baked[page])
+            is_beside = changes[at, 0] > x + side + margin or changes[at, 2] < x - margin
+            if matters and not (is_beside or changes[at, 1] > z + side + margin or changes[at, 3] < z - margin):
+                pages.stale_since[page] = now
+                break
+
+
+@kernel
+def fill_table(keys: I64_1D, slots: I32_1D, holds: F32_1D, shown: I64_1D, entries: U32_2D) -> None:
+    entries[:] = 0
+    for page in shown:
+        at = _hashed(keys[page]) & (len(entries) - 1)
+        while entries[at, 0] != 0:
+            at = (at + 1) & (len(entries) - 1)
+        entries[at, 0], entries[at, 1] = _first_word(keys[page]), keys[page] >> KEY_BITS & KEY_MASK
+        entries[at, 2] = slots[page] << 8 | int(255 * holds[page])

@@ -1,0 +1,128 @@
+// One layer at a point, laid from three sides so that it never stretches, and shuffled so that it never repeats.
+// Loops here test at their ends: lavapipe runs every branch, and so one round more of a loop that tests at its start.
+
+var<uniform> palette: Palette;
+
+// As in layer_maps.py.
+const STEEPEST_DETAIL = 1.5;
+// Each larger copy of bedrock is 2 to this power times the last.
+const SCALE_BITS = 3u;
+// Where two patches meet, one that is higher by its whole relief has 2 to this power times the weight.
+const PATCH_BIAS = 22.0;
+
+struct Laid {
+    color: vec3f,
+    // From its mean, as a share of its relief.
+    height: f32,
+    // How the height rises for a metre in the world.
+    rise: vec3f,
+    occlusion: f32,
+}
+
+// Where the ground is, how it faces, and how many metres a texel or a pixel covers of it.
+struct Site {
+    point: vec2i,
+    height: f32,
+    normal: vec3f,
+    footprint: f32,
+}
+
+// Colour and height; then slopes and occlusion. `width` is a share of the repeat.
+fn layer_texels(layer: GroundLayer, uv: vec2f, width: f32) -> mat2x4f {
+    let images = vec2u(layer.color_image, layer.shape_image) & vec2u(0xffffu);
+    let mip = log2(512.0 * width);
+    if !HAS_LARGE_LAYERS || layer.color_image >> 16u == 2u {
+        return mat2x4f(
+            textureSampleLevel(textures_512, texture_sampler, uv, images.x, mip),
+            textureSampleLevel(textures_512, texture_sampler, uv, images.y, mip),
+        );
+    }
+    return mat2x4f(
+        textureSampleLevel(textures_1024, texture_sampler, uv, images.x, mip + 1.0),
+        textureSampleLevel(textures_1024, texture_sampler, uv, images.y, mip + 1.0),
+    );
+}
+
+// One of the three nearest corners in a lattice of triangles: a random shift of the image, and its weight.
+fn shuffle_at(place: Celled, corner: u32) -> vec3f {
+    let lean = 0.5 * (f32(place.cell.y & 1) + place.within.y);
+    let sheared = celled(place.cell + vec2i(place.cell.y >> 1u, 0), place.within + vec2f(lean, 0.0));
+    let high = max(sheared.within.x, sheared.within.y);
+    let low = min(sheared.within.x, sheared.within.y);
+    let middle = select(vec2i(0, 1), vec2i(1, 0), sheared.within.x > sheared.within.y);
+    let bits = lattice_bits(1u, sheared.cell + select(middle, vec2i(i32(corner) / 2), corner != 1u));
+    let weight = max(select(select(1.0 - high, low, corner == 2u), high - low, corner == 1u) - 0.18, 0.0);
+    return vec3f(unpack2x16unorm(bits), weight * weight);
+}
+
+fn laid_at_scale(layer: GroundLayer, site: Site, scale: u32) -> Laid {
+    let bits = SCALE_BITS * scale;
+    let times = f32(1u << bits);
+    let near = lattice_place(layer.lattice, site.point);
+    let level = Celled(near.cell >> vec2u(bits), (vec2f(near.cell & vec2i((1 << bits) - 1)) + near.within) / times);
+    let down = -site.height / (layer.size * times);
+    let facing = max(abs(site.normal) * vec3f(1.0, 1.2, 1.0) - 0.52, vec3f());
+    var sum: Laid;
+    var total = 0.0;
+    var sides = u32(facing.x > 0.0) | (u32(facing.y > 0.0) << 1u) | (u32(facing.z > 0.0) << 2u);
+    var corner = 0u;
+    loop {
+        let axis = firstTrailingBit(sides);
+        let along = u32(axis == 0u);
+        let upright = celled(vec2i(level.cell[along], 0), vec2f(level.within[along], down));
+        let place = Celled(select(upright.cell, level.cell, axis == 1u), select(upright.within, level.within, axis == 1u));
+        let shuffle = select(shuffle_at(place, corner), vec3f(0.0, 0.0, 1.0), layer.is_regular == 1u);
+        if shuffle.z > 0.0 {
+            let texels = layer_texels(layer, place.within + shuffle.xy, site.footprint / (layer.size * times));
+            let height = texels[0].a - layer.mean_height;
+            let weight = facing[axis] * facing[axis] * shuffle.z * exp2(PATCH_BIAS * height);
+            let slope = texels[1].xy - 128.0 / 255.0;
+            sum.color += weight * texels[0].rgb;
+            sum.height += weight * height;
+            sum.rise += weight * select(select(vec3f(slope.x, -slope.y, 0.0), vec3f(0.0, -slope.y, slope.x), axis == 0u), vec3f(slope.x, 0.0, slope.y), axis == 1u);
+            sum.occlusion += weight * texels[1].z;
+            total += weight;
+        }
+        continuing {
+            corner = select(corner + 1u, 0u, corner == 2u || layer.is_regular == 1u);
+            sides &= sides - u32(corner == 0u);
+            break if sides == 0u;
+        }
+    }
+    let share = 1.0 / total;
+    return Laid(linear_from_srgb(sum.color * share), sum.height * share, sum.rise * (2.0 * STEEPEST_DETAIL * share), sum.occlusion * share);
+}
+
+// With its height, the height by which it is blended, which counts its larger copies.
+struct Stacked {
+    laid: Laid,
+    stature: f32,
+}
+
+fn laid_layer(layer: GroundLayer, site: Site) -> Stacked {
+    var stacked = Stacked(Laid(layer.color, 0.0, vec3f(), 1.0), 0.0);
+    var scale = layer.scales - 1u;
+    // Once a repeat is a few texels wide, only its mean is left.
+    let blur = 8.0 * site.footprint / layer.size;
+    loop {
+        let strength = saturate(2.0 - blur / f32(1u << (SCALE_BITS * scale)));
+        if strength > 0.0 {
+            let own = laid_at_scale(layer, site, scale);
+            let share = strength * select(0.8, 1.0, scale == 0u);
+            stacked.laid.color *= mix(vec3f(1.0), own.color / max(layer.color, vec3f(1e-4)), share);
+            stacked.laid.height += select(0.0, share * own.height, scale == 0u);
+            stacked.laid.rise += strength * own.rise;
+            stacked.laid.occlusion *= mix(1.0, own.occlusion, share);
+            stacked.stature += share * own.height;
+        }
+        continuing {
+            scale--;
+            break if scale >= layer.scales || blur >= f32(2u << (SCALE_BITS * scale));
+        }
+    }
+    return stacked;
+}
+
+fn bent_normal(normal: vec3f, rise: vec3f) -> vec3f {
+    return normalize(normal - rise + normal * dot(normal, rise));
+}

@@ -1,0 +1,79 @@
+// What roads, craters and tracks do to the layers.
+
+const PAINT = vec3f(0.62, 0.62, 0.58);
+const LINE_WIDTH = 0.13;
+const DASH_PERIOD = 9.0;
+// A track sinks by 1, and its rims rise by this.
+const RIM_RISE = 0.35;
+
+// The share of a footprint that falls within a band.
+fn band_cover(from_middle: f32, half_width: f32, footprint: f32) -> f32 {
+    return saturate((min(from_middle + footprint / 2.0, half_width) - max(from_middle - footprint / 2.0, -half_width)) / footprint);
+}
+
+fn road_share(marked: Marked, variation: Variation, footprint: f32) -> f32 {
+    if marked.beyond_road == NO_ROAD {
+        return 0.0;
+    }
+    let softness = max(select(0.9, 0.3, marked.has_lines), footprint);
+    return band_cover(marked.beyond_road + marked.half_width, marked.half_width + 0.1 * softness * variation.fray.x, softness);
+}
+
+// Bare earth: along verges, in patches on steep banks, and thrown out of craters.
+fn earth_share(marked: Marked, variation: Variation, site: Site) -> f32 {
+    let verge = falling(marked.beyond_road / (1.5 + 0.3 * variation.fray.y));
+    let bank = 0.5 * marked.bank * smoothstep(0.97, 0.8, site.normal.y);
+    return max(max(0.9 * verge * saturate(2.0 / site.footprint), bank), smoothstep(0.0, 0.9, marked.crater));
+}
+
+// Solid lines at the edges, and a dashed one between lanes.
+fn paint_share(marked: Marked, footprint: f32) -> f32 {
+    if !marked.has_lines {
+        return 0.0;
+    }
+    let width = 1.5 * footprint;
+    let edges = band_cover(abs(marked.across) - marked.half_width + 0.4, LINE_WIDTH / 2.0, width);
+    let dash = band_cover((fract(marked.along / DASH_PERIOD) - 0.5) * DASH_PERIOD, DASH_PERIOD / 5.0, min(width, DASH_PERIOD));
+    return saturate(edges + dash * band_cover(marked.across, LINE_WIDTH / 2.0, width) * f32(marked.half_width > 2.4));
+}
+
+// 1 where wheels run.
+fn wheel_wear(marked: Marked, footprint: f32) -> f32 {
+    let lane = marked.half_width / select(1.0, 2.0, marked.half_width > 2.4);
+    let from_lane = abs(abs(marked.across) - (marked.half_width - lane));
+    return falling(abs(from_lane - min(0.8, 0.5 * lane)) / 0.55) * saturate(2.0 - 3.0 * footprint);
+}
+
+fn scorched(color: vec3f, marked: Marked, variation: Variation) -> vec3f {
+    let burnt = smoothstep(0.35, 1.25, marked.crater * (1.0 + 0.17 * variation.fray.x));
+    return mix(color, 0.2 * color + vec3f(0.006), burnt);
+}
+
+fn track_profile(pressed: f32) -> f32 {
+    return RIM_RISE * smoothstep(0.0, 0.35, pressed) - (1.0 + RIM_RISE) * smoothstep(0.35, 0.95, pressed);
+}
+
+struct Worn {
+    marked: Marked,
+    // In depths of the track: its profile, and how that rises for a metre along X and Z.
+    track: vec3f,
+}
+
+fn worn_at(point: vec2i, footprint: f32) -> Worn {
+    var worn: Worn;
+    let steps = max(vec2i(footprint / ground.step_size), vec2i(1));
+    let strength = saturate(2.0 - 2.5 * footprint);
+    for (var at = 0; at < 3; at++) {
+        let marked = marks_at(point + select(vec2i(), steps, vec2i(at) == vec2i(1, 2)));
+        if at == 0 {
+            worn.marked = marked;
+            worn.marked.track *= strength;
+        }
+        if worn.marked.track == 0.0 {
+            return worn;
+        }
+        worn.track[at] = strength * track_profile(marked.track);
+    }
+    worn.track = vec3f(worn.track.x, (worn.track.yz - worn.track.x) / (vec2f(steps) * ground.step_size));
+    return worn;
+}
