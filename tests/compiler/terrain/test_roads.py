@@ -41,14 +41,21 @@ def test_a_spline_passes_through_its_points_and_a_polyline_cuts_its_corners(bump
 
 
 def test_the_grade_is_limited_and_cuts_balance_fills(bumpy):
-    road = lay_road(bumpy, np.array([[20, 100], [1000, 400]]), width=6, layer=0)
+    road = lay_road(bumpy, np.array([[20, 100], [1000, 400]]), width=12, layer=0)
     ground = bumpy.height_at(*road.points[:, ::2].T)
     assert np.abs(np.diff(ground)).max() / 3 > 2 * MOST_GRADE
     assert np.abs(grades_of(road)).max() <= MOST_GRADE + 1e-9
     assert np.abs(np.diff(grades_of(road))).max() < 0.02
     depths = ground - road.points[:, 1]
+    assert np.abs(depths[[0, -1]]).max() < 1e-6
     assert abs(depths.sum()) < 0.15 * np.abs(depths).sum()
     assert (road.banks > 1.5 * np.abs(depths)).all()
+
+
+def test_a_path_hugs_the_ground_that_a_highway_cuts_through(bumpy):
+    roads = [lay_road(bumpy, np.array([[20, 100], [1000, 400]]), width=width, layer=0) for width in (1, 10)]
+    path, highway = (np.abs(bumpy.height_at(*road.points[:, ::2].T) - road.points[:, 1]).max() for road in roads)
+    assert path < 1 and highway > 4
 
 
 def test_a_road_up_a_long_steep_slope_lies_on_it():
@@ -69,7 +76,7 @@ def test_roads_that_cross_or_meet_agree_in_height(bumpy):
             np.abs(each.points[:, 1] - widest.points[nearest, 1])[gaps < 4].max() for each in (alone, road)
         )
         assert joined < 0.1 and apart > 1
-        assert np.abs(grades_of(road)).max() < 2 * MOST_GRADE
+        assert np.abs(grades_of(road)).max() < np.abs(grades_of(alone)).max() + MOST_GRADE
 
 
 def test_a_ring_ends_where_it_starts(bumpy):

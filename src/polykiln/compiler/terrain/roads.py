@@ -15,8 +15,11 @@ from polykiln.geometry.terrain.surface import Surface
 
 MOST_GRADE = 0.12
 # Where the land itself is steeper over this distance, no cutting would help, and the road is as steep as the land.
-_LIE_OF_THE_LAND = 60.0
-_CURVE_LENGTH = 15.0
+# So a highway cuts through a knoll that a path goes over.
+_LIE_OF_THE_LAND_IN_WIDTHS, _WIDEST_LIE = 8.0, 100.0
+_CURVE_SHARE = 0.25
+# With no more than the land's own grade, a road that has left it would never get back.
+_CATCHING_UP = 1.25
 # Over so many metres, a road returns to its own profile from the height of one that it meets.
 _APPROACH = 60.0
 _LEAST_BANK, _MOST_BANK, _BANK_RUN = 2.0, 40.0, 2.0
@@ -47,7 +50,7 @@ def lay_roads(surface: Surface, courses: Sequence[Course]) -> list[list[Road]]:
     ways = np.concatenate([np.gradient(plan, axis=0) for plan in plans])
     ways /= np.maximum(np.linalg.norm(ways, axis=1, keepdims=True), 1e-9)
     ground = np.split(surface.filled_height_at(*places.T), starts[1:-1])
-    heights = np.concatenate([_profile(*each) for each in zip(plans, ground, strict=True)])
+    heights = np.concatenate([_profile(*each) for each in zip(plans, ground, 2 * halves[starts[:-1]], strict=True)])
     met = _meetings(places, halves, np.repeat(np.arange(len(plans)), counts))
     for plan, start, stop in zip(plans, starts, starts[1:], strict=False):
         _join(distances_along(plan), heights, met, start, stop)
@@ -69,12 +72,16 @@ def lay_road(
     return max(roads, key=lambda road: len(road.points))
 
 
-def _profile(plan: Array, ground: Array) -> Array:
-    """Midway between the profile that only cuts and the one that only fills, so the two balance."""
-    steps = np.diff(distances_along(plan))
-    rises = np.maximum(MOST_GRADE * steps, np.abs(np.diff(_smoothed(ground, _LIE_OF_THE_LAND))))
-    climbs = np.append(0, np.cumsum(rises))
-    return _smoothed((_only_cut(ground, climbs) - _only_cut(-ground, climbs)) / 2, _CURVE_LENGTH)
+def _profile(plan: Array, ground: Array, width: float) -> Array:
+    """Midway between the profile that only cuts and the one that only fills. It starts and ends on the ground."""
+    reach = min(_LIE_OF_THE_LAND_IN_WIDTHS * width, _WIDEST_LIE)
+    land = np.abs(np.diff(_smoothed(ground, reach)))
+    rises = np.maximum(MOST_GRADE * np.diff(distances_along(plan)), _CATCHING_UP * land)
+    climbs, eased = np.append(0, np.cumsum(rises)), _smoothed(ground, _CURVE_SHARE * reach)
+    heights = (_only_cut(eased, climbs) - _only_cut(-eased, climbs)) / 2
+    for end, leeway in ((ground[0], climbs), (ground[-1], climbs[-1] - climbs)):
+        heights = heights.clip(end - leeway, end + leeway)
+    return _smoothed(heights, _CURVE_SHARE * reach)
 
 
 def _only_cut(ground: Array, climbs: Array) -> Array:
