@@ -7,15 +7,20 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 
-# Black is what tile cutters pad with, and is deeper than the sea in both codes.
+# Tile cutters pad with black or white. Terrain-RGB's first metre is -9999 and below, which mark voids too.
+_WHITE = 0xFFFFFF
 DECODERS: dict[str, Callable[[Array], Array]] = {
-    "terrain-rgb": lambda packed: np.where(packed == 0, np.nan, (packed - 100_000) / np.float32(10)),
-    "terrarium": lambda packed: np.where(packed == 0, np.nan, packed / np.float32(256) - 32_768),
+    "terrain-rgb": lambda packed: (_between(packed, 10) - 100_000) / 10,
+    "terrarium": lambda packed: _between(packed, 0) / 256 - 32_768,
     "grey": lambda packed: np.floor(packed / np.float32(65_536)),
 }
 _EARTH = -11_100, 9000  # in metres
 # Terrarium's red counts 256 m, so it seldom changes from a pixel to the next, and green then wraps round.
 _MOST_RED_WITHOUT_WRAP = 0.5
+
+
+def _between(packed: Array, lowest: int) -> Array:
+    return np.where((packed > lowest) & (packed < _WHITE), packed, np.float32(np.nan))
 
 
 def color_encoding(patches: Array, is_tinted: bool) -> str:

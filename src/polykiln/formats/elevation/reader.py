@@ -97,7 +97,7 @@ def _plain(survey: Survey, stated: Stated, encoding: str | None) -> tuple[Callab
     assumptions = [f"The value {mark:g} is taken to mean no data. --nodata changes that." for mark in undeclared]
     if wraps:
         assumptions.append("Its greatest values are taken as negative. --encoding changes that.")
-    warnings = [_TERRACED] if survey.dtype.itemsize == 1 else []
+    warnings = [_TERRACED] if survey.has_eight_bits() else []
     if survey.is_tinted and encoding is None:
         warnings.append("its channels differ. The first is used.")
     if survey.has_stray_zeros():

@@ -7,15 +7,23 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.formats.elevation.source import Piece, Source
 
-# No height is this large in any unit. The greatest floats and 32-bit integers are.
-_ABSURD = 1e9
-_NEGATIVE_MARKS = (-999_999.0, -99_999.0, -32_768.0, -32_767.0, -9999.0, -999.0)
+_ABSURD = 1e9  # no height in floats is this large, in any unit
+_NEGATIVE_MARKS = (-999_999.0, -99_999.0, -32_768.0, -32_767.0, -9999.0, -999.0, -1.0)
 # Mostly the same, as they read when stored without a sign. A map that uses all 16 bits has these as true heights.
 _POSITIVE_MARKS = (9999.0, 32_767.0, 32_768.0, 32_769.0, 55_537.0, 65_535.0, 99_999.0)
 _MARKS = np.array([*_NEGATIVE_MARKS, 0.0, *_POSITIVE_MARKS], np.float32)
 _HIGHEST_METRES, _DEEPEST_METRES = 9000, -11_000
 _LEAST_GAP = 100  # between the true heights and a mark, in stored units
 _MOST_TINT = 3  # between the channels of a grey pixel that has been dithered, or through a colour profile
+
+
+def _is_extreme(values: Array) -> Array:
+    if values.dtype.kind == "f":
+        return ~(np.abs(values) < _ABSURD)
+    if values.dtype.itemsize < 4:
+        return np.zeros(values.shape, bool)
+    limits = np.iinfo(values.dtype)
+    return np.asarray((values == limits.max) | ((values < 0) & (values <= limits.min + 1)))
 
 
 class Survey:
@@ -32,7 +40,8 @@ class Survey:
     def begin(self, source: Source) -> np.dtype[Any]:
         self.dtype, self.has_alpha = source.dtype, source.has_alpha
         self.is_packed = source.is_color and source.dtype == np.uint8
-        self._declared = [value for value in (self.nodata, source.stated.nodata) if value is not None]
+        self._stated_nodata = source.stated.nodata
+        self._declared = [value for value in (self.nodata, self._stated_nodata) if value is not None]
         if source.dtype.itemsize == 2 and source.dtype.kind != "f":
             self._seen = np.zeros(1 << 16, bool)
         self._is_float = self.is_packed or source.has_alpha or source.dtype.itemsize > 2
@@ -43,8 +52,8 @@ class Survey:
         if piece.values.shape[2] == 3:
             values = self._of_colors(piece)
         if self._is_float:
+            is_void = _is_extreme(values)
             values = values.astype(np.float32, order="C")
-            is_void = ~(np.abs(values) < _ABSURD)
             if piece.alpha is not None:
                 is_void |= piece.alpha == 0
             values[is_void] = np.nan
@@ -65,8 +74,8 @@ class Survey:
         if not self.is_packed:
             return np.asarray(red)
         packed: Array = red * 65_536 + green * 256 + blue
-        for value in self._declared[self.nodata is not None :]:  # a TIFF's, which all three must have
-            packed[packed == value * 0x010101] = np.nan
+        if self._stated_nodata is not None:  # a TIFF's, which all three must have
+            packed[packed == self._stated_nodata * 0x010101] = np.nan
         return packed
 
     def _note(self, values: Array) -> None:
@@ -99,10 +108,10 @@ class Survey:
         return [value for value in np.array(self._declared, np.float32).tolist() if value in self.marks]
 
     def undeclared(self) -> list[float]:
-        """The marks that lie far from every true height. There are none where the user names the value."""
-        if self.nodata is not None:
-            return []
+        """The marks that lie far from every true height. Where the user names the value, only the plainest."""
         marks, span = sorted(self.marks - set(self.declared())), self.high - self.low
+        if self.nodata is not None:
+            marks = [mark for mark in marks if mark <= -9999]
         if span < 0:  # there is nothing else
             return [mark for mark in marks if mark < -_LEAST_GAP]
         below = [mark for mark in marks if mark < 0 and self.low - mark > max(_LEAST_GAP, span / 20)]
@@ -114,6 +123,13 @@ class Survey:
         """Of all that is data. It is empty if nothing is."""
         heights = self.marks - {*self.declared(), *self.undeclared()}
         return min([self.low, *heights]), max([self.high, *heights])
+
+    def has_eight_bits(self) -> bool:
+        """Also if they were only padded to 16."""
+        if self._seen is None:
+            return self.dtype.itemsize == 1
+        values = np.flatnonzero(self._seen)
+        return len(values) > 16 and not all((values % step).any() for step in (256, 257))
 
     def has_stray_zeros(self) -> bool:
         """They may be the sea as well as a void, so they stay."""

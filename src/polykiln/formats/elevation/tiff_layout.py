@@ -101,10 +101,10 @@ def _measured(crs: Any, matrix: Array, shape: tuple[int, int]) -> Stated:
     else:
         steps, map_unit = matrix[:, :2] * unit, unit
         cells = [cell for spot in spots.T if np.isfinite(cell := _on_the_ground(spot, matrix, system, unit)).all()]
-        if len(cells) == 5 and np.abs(np.hypot(*cells[0]) / np.hypot(*steps) - 1).max() > _MOST_GRID_ERROR:
+        if len(cells) == 5 and np.abs(_lengths(cells[0]) / _lengths(steps) - 1).max() > _MOST_GRID_ERROR:
             steps = cells[0]
     sides = _sides(steps)
-    stretch = max((float(np.abs(np.hypot(*cell) / sides - 1).max()) for cell in cells), default=0.0)
+    stretch = max((float(np.abs(_lengths(cell) / sides - 1).max()) for cell in cells), default=0.0)
     stretched = f"its cells' true size differs by {stretch:.0%} from its middle to its edge. {_REPROJECT}"
     stated = Stated(sides, map_unit=map_unit, warnings=(stretched,) if stretch > _MOST_STRETCH else ())
     if not np.isfinite(degrees[:, 0]).all():  # a local grid, or another planet
@@ -115,18 +115,22 @@ def _measured(crs: Any, matrix: Array, shape: tuple[int, int]) -> Stated:
 
 
 def _on_the_ground(spot: Array, matrix: Array, system: str, unit: float) -> Array:
-    """(2, 2): the metres east and north in a step along a row, and down a column."""
-    share = 1 / (unit * np.hypot(*matrix[:, :2]))  # a metre's step is short enough even beside a pole
-    x, y = spot[:, None] + np.c_[np.zeros(2), matrix[:, :2] * share]
-    degrees = reproject_here(x, y, system, DEGREES)
-    if abs(degrees[1, 0]) > 89.99:
-        return np.full((2, 2), np.nan)
-    moves: Array = (degrees[:, 1:] - degrees[:, :1] + 180) % 360 - 180
-    return moves * metres_per_degree(degrees[1, 0])[:, None] / share
+    """(3, 2): a step along a row and one down a column, in metres from the Earth's centre, which holds at a pole too."""
+    x, y = spot[:, None] + np.c_[np.zeros(2), matrix[:, :2] * (share := 1 / (unit * _lengths(matrix[:, :2])))]
+    longitudes, latitudes = np.radians(reproject_here(x, y, system, DEGREES))
+    radius, squash = WGS84[0], (1 - WGS84[1]) ** 2
+    outs, ups = np.cos(latitudes), np.sin(latitudes)
+    points = np.array([outs * np.cos(longitudes), outs * np.sin(longitudes), squash * ups])
+    points *= radius / np.sqrt(outs**2 + squash * ups**2)
+    return np.asarray((points[:, 1:] - points[:, :1]) / share)
+
+
+def _lengths(steps: Array) -> Array:
+    return np.asarray(np.linalg.norm(steps, axis=0))
 
 
 def _sides(steps: Array) -> tuple[float, float]:
-    width, depth = np.hypot(*steps).tolist()
+    width, depth = _lengths(steps).tolist()
     if abs(steps[:, 0] @ steps[:, 1]) > _MOST_SHEAR * width * depth:
         raise PolykilnError(f"its rows and columns are not at right angles on the ground. {_REPROJECT}")
     return width, depth

@@ -12,7 +12,7 @@ from polykiln.synth.terrain.landforms.fields import doubled, noise_in
 # In the new cells.
 _WAVELENGTH, _PATCH_WAVELENGTH = 5.0, 150.0
 _STRIDE, _MARGIN = 2.2, 8
-_SHARPENING = 1.1  # since interpolation rounds every ridge
+_SHARPENING = 0.8  # since interpolation rounds every ridge
 _TAPS = (0.35, 0.7, 0.93, 1.0, 0.93, 0.7, 0.35)
 
 

@@ -12,6 +12,7 @@ from polykiln.synth.terrain.landforms.fields import blurred, doubled, noise_in, 
 # Lengths are in reliefs, and areas in their squares.
 _RANGE_SPACING, _OUTLET_SPACING = 3.5, 3.5
 _MEAN_HEIGHT, _DEEPEST_SILT = 0.35, 0.06
+_FASTEST_PACE = 0.4  # beyond it, every slope would be talus
 _FIRST_ROUNDS, _LATER_ROUNDS = 24, 6
 
 
@@ -27,6 +28,7 @@ def mountains(shapes: list[tuple[int, int]], relief: float, seed: int) -> Land:
     reliefs = [relief / 2**level for level in range(len(shapes))][::-1]
     uplift = _uplift(shapes[0], reliefs[0], seed)
     heights, outlets = 0.5 * reliefs[0] * uplift, _outlets(uplift, reliefs[0])
+    pace = _FASTEST_PACE / 2  # of the uplift, which is steered to give the land its mean height
     for step, (shape, own) in enumerate(zip(shapes, reliefs, strict=True)):
         if step:
             heights, uplift = (doubled(each, shape) for each in warped([2 * heights, uplift], seed + 10 + 3 * step))
@@ -38,7 +40,11 @@ def mountains(shapes: list[tuple[int, int]], relief: float, seed: int) -> Land:
         for _ in range(_LATER_ROUNDS if step else _FIRST_ROUNDS):
             # Bare summits stand steeper than the slopes below them.
             talus = (0.56 + 0.42 * smoothstep(0.15, 0.8, heights / own)) * (1 + 0.8 * rock)
-            heights = 0.5 * (heights + blurred(_at_rest(heights, outlets, rates, talus, own), 0.5))
+            settled = _at_rest(heights, outlets, pace * rates, talus, own)
+            pace = min(pace * min(_MEAN_HEIGHT * own / float(settled.mean()), 2), _FASTEST_PACE)
+            # Summits wear fastest, so that no single one towers over the rest.
+            settled /= (1 + (settled / (1.7 * own)) ** 4) ** 0.25
+            heights = 0.5 * (heights + blurred(settled, 0.5))
     return _silted(heights, outlets, relief)
 
 
@@ -64,16 +70,10 @@ def _outlets(uplift: Array, relief: float) -> Array:
 
 
 def _at_rest(heights: Array, outlets: Array, rates: Array, talus: Array, relief: float) -> Array:
-    """Where these rivers would leave the land, under the uplift that gives it this relief."""
+    """Where these rivers would leave the land. Each is as steep as it must be to cut as fast as its bed rises."""
     drainage = drainage_of(heights, outlets)
-    runs = np.sqrt(drainage.areas.reshape(heights.shape)) / (relief * rates)  # the inverse of a river's slope
-    low, high = 0.003, 0.4
-    for _ in range(7):
-        gain = (low * high) ** 0.5
-        settled = graded(drainage, 1 / np.sqrt(np.square(runs / gain) + 1 / np.square(talus)))
-        low, high = (gain, high) if settled.mean() < _MEAN_HEIGHT * relief else (low, gain)
-    # Summits wear fastest, so that no single one towers over the rest.
-    return np.asarray(settled / (1 + (settled / (1.7 * relief)) ** 4) ** 0.25)
+    runs_squared = drainage.areas.reshape(heights.shape) / np.square(relief * rates)
+    return graded(drainage, 1 / np.sqrt(runs_squared + 1 / np.square(talus)))
 
 
 def _silted(heights: Array, outlets: Array, relief: float) -> Land:
