@@ -1,30 +1,90 @@
 """A terrain's triangles, read back from the GPU, and what shows whether they make one surface."""
 
-from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 from drawn import SIZE, renderer_of
 
-from polykiln.runtime.layouts import VERTEX
+from polykiln.gpu.context import shared_gpu
+from polykiln.gpu.timers import Commands
+from polykiln.runtime.frames import Frames
+from polykiln.runtime.layouts import FRAME, RECORD, VERTEX
+from polykiln.runtime.pieces import Pools
+from polykiln.runtime.streaming.streamer import Streamer
 from polykiln.runtime.terrain import landscape
+from polykiln.runtime.terrain.ground import Ground
 from polykiln.runtime.terrain.meshing import mesher
+from polykiln.runtime.world import World
+
+RIPPLES = Path(__file__).parent / "ripples.wgsl"
+SMALL_ROOM = 12_000_000
 
 
-def land_renderer(land, size=SIZE, room_bytes=12_000_000, relief=None, **world):
-    """With a small room, plain ground, and no relief unless that is a shader's path."""
-    upload, landed = mesher.Mesher.upload, landscape._landed
+def ripples_at(x, z, distance):
+    return 0.04 * np.clip(2 - distance / 15, 0, 1) * np.sin(4 * np.pi * x) * np.sin(4 * np.pi * z)
+
+
+def land_renderer(land, size=SIZE, room_bytes=SMALL_ROOM, **world):
+    """With a small room, and plain ground with no relief."""
+    landed = landscape._landed
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(mesher, "Mesher", partial(mesher.Mesher, room_bytes=room_bytes))
+        patch.setattr(mesher, "ROOM_BYTES", room_bytes)
         patch.setattr(landscape, "_landed", lambda module, name: None if "texture" in module else landed(module, name))
-        if relief:
-            patch.setattr(mesher.Mesher.func, "upload", lambda own, resources, _: upload(own, resources, [relief]))
         return renderer_of(size=size, land=land, **world)
+
+
+class Meshed:
+    """A ground, its streamer and its mesher, with no picture. The functions below take it for a renderer."""
+
+    def __init__(self, land, size, relief, room_bytes=SMALL_ROOM, **world):
+        self.world, self.size, self.gpu, pools = World((), land=land, **world), size, shared_gpu(), Pools()
+        gpu, budgets = self.gpu, self.world.budgets
+        self.ground, self._commands, self._frames = (
+            Ground(gpu, land, pools, budgets),
+            Commands(gpu),
+            Frames(self.world, 0.05),
+        )
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(mesher, "ROOM_BYTES", room_bytes)
+            self.mesher = mesher.Mesher(gpu, self.ground, pools, 1, budgets.error_pixels)
+        self._streamer = Streamer(gpu, pools, [], budgets)
+        self.buffers = self.ground.resources | {
+            "vertices": gpu.buffer("meshes", pools.vertex_count * VERTEX.dtype.itemsize),
+            "indices": gpu.buffer("meshes", 4 * pools.index_count),
+            "records": gpu.buffer("frame", RECORD.zeros(2)),
+            "frame": gpu.buffer("frame", FRAME.dtype.itemsize, "UNIFORM"),
+        }
+        for address, words in pools.tables.items():
+            gpu.write(self.buffers["indices"], words, 4 * address)
+        self.ground.upload(self.buffers)
+        self.mesher.upload(self.buffers, [relief])
+        self._streamer.upload(self.buffers["indices"], self.ground.store)
+
+    def draw(self, seen_from, seconds=0.0, mode="mask"):
+        frame = self._frames.row(seen_from, self.size, np.array([[-6e3] * 3, [6e3] * 3]), mode, [20, 80, 320, 1280])
+        self.frame = frame
+        self.gpu.write(self.buffers["frame"], frame)
+        with self._commands.frame():
+            self._streamer.before_frame(self._commands)
+            self.ground.prepare(seen_from.position, seconds)
+            self.mesher.run(self._commands, frame)
+            self._streamer.after_passes(self._commands)
+        self._streamer.after_submit()
+
+    def draw_settled(self, seen_from, seconds=0.0, mode="mask"):
+        self.draw(seen_from, seconds, mode)
+        while self._streamer.settle() or self.mesher.settle():
+            self.draw(seen_from, seconds, mode)
+
+
+def mesher_of(renderer):
+    return renderer.mesher if isinstance(renderer, Meshed) else renderer.landscape.mesher
 
 
 def listed_triangles(renderer, eye=0):
     """The three `VERTEX` rows of each triangle in an eye's list of the last frame. They are relative to the camera."""
-    count, _, first = renderer.landscape.mesher.draws()[eye, :3].tolist()
+    count, _, first = mesher_of(renderer).draws()[eye, :3].tolist()
     indices = renderer.gpu.read(renderer.buffers["indices"], np.uint32, count, 4 * first)
     vertices = renderer.gpu.read(renderer.buffers["vertices"], VERTEX.dtype, int(indices.max(initial=0)) + 1)
     return vertices[indices.reshape(-1, 3)]
@@ -32,9 +92,9 @@ def listed_triangles(renderer, eye=0):
 
 def ground_triangles(renderer, seen_from, seconds=0.0, *, settles=True):
     """All of a frame's, with those out of view and those that face away. `tessellated.open_edges` takes them."""
-    renderer.landscape.mesher.culls = False
+    mesher_of(renderer).culls = False
     (renderer.draw_settled if settles else renderer.draw)(seen_from, seconds, "mask")
-    renderer.landscape.mesher.culls = True
+    mesher_of(renderer).culls = True
     return listed_triangles(renderer)
 
 

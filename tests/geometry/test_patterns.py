@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from polykiln.geometry.patterns import even_pattern, stitched_pattern
+from polykiln.geometry.patterns import bisected_pattern, even_pattern, stitched_pattern
 
 
 def areas(pattern):
@@ -41,3 +41,17 @@ def test_rounding_down_gives_the_pattern_half_as_fine():
     for edges in itertools.product((4, 8), repeat=3):
         fine, coarse = stitched_pattern(8, edges), even_pattern(4)
         assert triangle_set(fine.points[fine.triangles] // 2) == triangle_set(coarse.points[coarse.triangles])
+
+
+def test_a_right_triangle_bisected_twice():
+    pattern = bisected_pattern(2, is_square=False)
+    round_the_middle = [(2, 0), (1, 0), (0, 0), (0, 1), (0, 2)]
+    expected = [[(1, 1), *pair] for pair in itertools.pairwise(round_the_middle)]
+    assert triangle_set(pattern.points[pattern.triangles]) == triangle_set(np.array(expected))
+
+
+@pytest.mark.parametrize("is_square", [False, True])
+def test_bisected_triangles_are_wound_alike_and_each_touches_the_last(is_square):
+    pattern = bisected_pattern(16, is_square=is_square)
+    assert areas(pattern).tolist() == [-1] * 256 * (1 + is_square)
+    assert all(set(one) & set(other) for one, other in itertools.pairwise(pattern.triangles.tolist()))

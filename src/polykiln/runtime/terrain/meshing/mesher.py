@@ -18,10 +18,11 @@ from polykiln.runtime.terrain.ground import GROUND_SHADERS, Ground
 from polykiln.runtime.terrain.meshing import layouts
 from polykiln.runtime.terrain.meshing.layouts import EYES, GROUP_SIZE, LISTED, MESHING, PATCH, SHADERS, SLOTS, SPLIT
 from polykiln.runtime.terrain.meshing.rims import rim_words
-from polykiln.runtime.terrain.meshing.room import ROOM_BYTES, reserve_room
+from polykiln.runtime.terrain.meshing.room import reserve_room
 from polykiln.runtime.terrain.meshing.ways import WAYS
 from polykiln.runtime.tessellation.sieve import DRAW_WORDS, SHOWING_SHADERS
 
+ROOM_BYTES = 80_000_000
 # An error counts for at most this share of the spacing. With half a pixel allowed, 10 pixels are not halved.
 SPACING_SHARE = 1 / 20
 # These hold the search within 64 squares of the camera, and what it finds well within the table.
@@ -39,12 +40,10 @@ _STATE = RasterState(is_two_sided=True)
 class Mesher:
     """It takes its room in the pools when it is made. `record` has the identity matrix."""
 
-    def __init__(
-        self, gpu: Gpu, ground: Ground, pools: Pools, record: int, error_pixels: float, room_bytes: int = ROOM_BYTES
-    ) -> None:
+    def __init__(self, gpu: Gpu, ground: Ground, pools: Pools, record: int, error_pixels: float) -> None:
         self._gpu, self._ground, self._error_pixels = gpu, ground, error_pixels
         self._way = way = WAYS[ground.land.meshing]
-        self.room = room = reserve_room(pools, way, room_bytes)
+        self.room = room = reserve_room(pools, way, ROOM_BYTES)
         rims = rim_words(ground.terrain, way)
         self._rim_groups, self._deepest = groups_for(1 + len(rims), GROUP_SIZE), _deepest_for(ground.terrain.grid)
         self._row = MESHING.one(

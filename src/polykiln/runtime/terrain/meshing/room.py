@@ -6,7 +6,6 @@ from polykiln.runtime.layouts import VERTEX
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.terrain.meshing.ways import Way
 
-ROOM_BYTES = 80_000_000
 # One for the view, and one for the cascades, which share theirs if they would not fit side by side.
 _LISTS = 2
 
