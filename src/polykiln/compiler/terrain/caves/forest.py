@@ -5,7 +5,7 @@ import numpy as np
 from polykiln.compiler.terrain.caves.rock import Rock, too_large
 from polykiln.core.arrays import BOOL_1D, I32_2D, Array
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.geometry.terrain.caves.blocks import BLOCK_VOXELS, children_of, in_order, split_first
+from polykiln.geometry.terrain.caves.blocks import BLOCK_VOXELS, children_of, in_order, keys_of, split_first
 
 MOST_BLOCKS = 60_000
 # In the finest voxels: how far the open ground's triangles may stray from it.
@@ -60,7 +60,9 @@ def _need_splitting(rock: Rock, blocks: Array) -> BOOL_1D:
 
 
 def _is_ground_curved(rock: Rock, blocks: Array) -> Array:
-    x, y, z = rock.samples_of(blocks, 2)
+    # Blocks that stand on each other share their ground.
+    _, firsts, columns = np.unique(keys_of(blocks * [1, 1, 0, 1]), return_index=True, return_inverse=True)
+    x, _, z = rock.samples_of(blocks[firsts], 2)
     heights = rock.ground(x, z)[:, :, 0]
     corners, middles = heights[:, ::2, ::2], heights[:, 1::2, 1::2]
     strays = (
@@ -70,6 +72,6 @@ def _is_ground_curved(rock: Rock, blocks: Array) -> Array:
         middles - (corners[:, 1:, :-1] + corners[:, :-1, 1:]) / 2,
     )
     errors = np.max([np.abs(each).max(axis=(1, 2)) for each in strays], axis=0)
-    bottoms, roofs = rock.origin[1] + rock.voxel[1] * y[:, 0, [0, -1], 0].T
-    is_crossed = (heights.min(axis=(1, 2)) - errors < roofs) & (heights.max(axis=(1, 2)) + errors > bottoms)
-    return np.asarray(is_crossed & (errors > _GROUND_ERROR * rock.site.voxel))
+    lows, highs = heights.min(axis=(1, 2)) - errors, heights.max(axis=(1, 2)) + errors
+    bottoms, roofs = (rock.metres(BLOCK_VOXELS * (blocks[:, 1:] + end) << blocks[:, :1])[:, 1] for end in (0, 1))
+    return np.asarray((lows[columns] < roofs) & (highs[columns] > bottoms) & (errors[columns] > _GROUND_ERROR * rock.site.voxel))

@@ -99,8 +99,8 @@ class Rock:
 
 
 def too_large(site: Site, fault: str) -> PolykilnError:
-    wanted = 2 * math.ceil(10 * site.voxel) / 10
-    return PolykilnError(f"{site.label} {fault}. Make it smaller, or give it a larger voxel, such as {wanted:g}.")
+    wanted = 2 * site.voxel
+    return PolykilnError(f"{site.label} {fault}. Make it smaller, or give it a larger voxel, such as {wanted:.2g}.")
 
 
 def _smooth_minimum(first: Array, second: Array, width: float) -> Array:
