@@ -18,7 +18,9 @@ ARCH = CaveTable(points=((100.0, 90.0), (104.0, 108.0)), radius=2.0, op="add", v
 
 def hillside(cell_size=(5.0, 4.0), side=500, height=None):
     """Unless it is of one height, it rises along X, most steeply at 300 m."""
-    z, x = np.mgrid[: int(side / cell_size[1]) + 1, : int(side / cell_size[0]) + 1] * np.reshape(cell_size[::-1], (2, 1, 1))
+    z, x = np.mgrid[: int(side / cell_size[1]) + 1, : int(side / cell_size[0]) + 1] * np.reshape(
+        cell_size[::-1], (2, 1, 1)
+    )
     heights = 100 + 20 * np.tanh((x - 300) / 35) + 3 * np.sin(z / 23) * np.cos(x / 31)
     return terrain_of(np.float32(heights if height is None else 0 * x + height), cell_size)
 
@@ -27,8 +29,12 @@ def carved(terrain, hollows):
     return replace(terrain, caves=carve_caves(Surface(terrain), terrain.grid, hollows, 0))
 
 
-@functools.cache
 def with_caves(*tables, cell_size=(5.0, 4.0)):
+    return _with_caves(tables, cell_size)
+
+
+@functools.cache
+def _with_caves(tables, cell_size):
     return carved(hillside(cell_size), hollows_of(tables))
 
 

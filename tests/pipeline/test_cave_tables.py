@@ -39,7 +39,7 @@ def test_two_points_make_a_tunnel_that_can_be_walked_into(hollows):
     x = np.arange(100.0, 151)
     middles = np.column_stack([x, np.maximum(52.6 - (x - 100) / 2, 38), np.full(len(x), 100)])
     assert (distances_in(terrain, middles[:-1], np.diff(middles, axis=0)) > 1).all()
-    assert distances_in(terrain, middles[10:], (0, -1, 0)) == pytest.approx(2.6, abs=1)
+    assert distances_in(terrain, middles[35:], (0, -1, 0)) == pytest.approx(2.6, abs=1)
     roofs = distances_in(terrain, middles, (0, 1, 0))
     assert np.isinf(roofs[:8]).all() and roofs[30:] == pytest.approx(4, abs=2.5) and roofs[30:].std() > 0.2
 

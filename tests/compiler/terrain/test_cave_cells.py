@@ -22,11 +22,18 @@ def forest_over(signs, top_level):
     extent, doubled = np.subtract(signs.shape, 1), signs.repeat(2, 0).repeat(2, 1).repeat(2, 2)
     levels = range(top_level + 1)
     blocks = in_order(np.array([(level, *place) for level in levels for place in np.ndindex(*extent // (8 << level))]))
-    windows = [tuple(slice(16 * at << level, (16 * at + 17) << level, 1 << level) for at in place) for level, *place in blocks]
+    windows = [
+        tuple(slice(16 * at << level, (16 * at + 17) << level, 1 << level) for at in place) for level, *place in blocks
+    ]
     finer = finer_masks(blocks, blocks[blocks[:, 0] > 0])
     patches, named = patches_of(0, blocks, np.array([doubled[window] for window in windows]), finer, extent)
     names, triangles = np.unique(named, return_inverse=True)
-    arrays = {"blocks": blocks, "patches": patches, "frame": np.array([[0.0] * 3, [1.0] * 3]), "hollows": np.zeros((2, 3))}
+    arrays = {
+        "blocks": blocks,
+        "patches": patches,
+        "frame": np.array([[0.0] * 3, [1.0] * 3]),
+        "hollows": np.zeros((2, 3)),
+    }
     arrays |= {"errors": np.zeros(len(blocks), np.float32), "is_dark": np.zeros(len(blocks), bool)}
     return tree_of(arrays), triangles.reshape(-1, 3), names
 

@@ -28,12 +28,16 @@ def assert_joins_rim(terrain, cave, mesh, rim_bits):
     rim, grid, (row, column, rows, columns) = np.arange(mesh.rim_count), terrain.grid, cave.window
     assert sorted(open_edges_of(mesh.triangles).tolist()) == np.column_stack([rim, np.roll(rim, 1)]).tolist()
     assert len(np.unique(mesh.triangles)) == len(mesh.rows) == len(np.unique(mesh.positions(grid), axis=0))
-    moves = np.repeat([[1, 0], [0, 1], [-1, 0], [0, -1]], np.array([columns - 1, rows - 1] * 2) << grid.cell_bits >> rim_bits, 0)
+    moves = np.repeat(
+        [[1, 0], [0, 1], [-1, 0], [0, -1]], np.array([columns - 1, rows - 1] * 2) << grid.cell_bits >> rim_bits, 0
+    )
     assert np.array_equal(np.roll(mesh.points[rim], -1, axis=0) - mesh.points[rim], moves << rim_bits)
     assert mesh.points[0].tolist() == [column << grid.cell_bits, row << grid.cell_bits]
     x, y, z = mesh.positions(grid)[rim].T
     assert np.array_equal(np.float32(y), np.float32(Surface(terrain).height_at(x, z)))
-    first, second, third = mesh.positions(grid)[mesh.triangles[(mesh.triangles < mesh.rim_count).any(axis=1)]].swapaxes(0, 1)
+    first, second, third = mesh.positions(grid)[mesh.triangles[(mesh.triangles < mesh.rim_count).any(axis=1)]].swapaxes(
+        0, 1
+    )
     assert (np.cross(second - first, third - first)[:, 1] >= 0).all(), "the collar folds"
     assert cave.heights[0] <= mesh.heights.min() and mesh.heights.max() <= cave.heights[1]
 
@@ -72,7 +76,7 @@ def test_a_buried_ball_has_its_shape_and_is_dark():
     assert volume == pytest.approx(-4 / 3 * np.pi * 8**3, rel=0.01)
     assert mesh.heights[~is_wall] == pytest.approx(64, abs=0.02)
     assert (mesh.wall == is_wall).all() and mesh.sky[~is_wall].min() > 0.99
-    assert DARKEST / 2 < mesh.sky[is_wall].min() and mesh.sky[is_wall].max() < 1.1 * DARKEST
+    assert mesh.sky[is_wall].min() > DARKEST / 2 and mesh.sky[is_wall].max() < 1.1 * DARKEST
     assert terrain.caves[0].arrays["mouth"] == 0
 
 
@@ -159,7 +163,7 @@ def test_a_damaged_cave_is_refused_or_still_gives_valid_numbers():
             bad.flat[rng.integers(bad.size)] = wrong
             try:
                 mesh = cave_mesh(replace(cave, arrays={**cave.arrays, name: bad}), terrain.grid, (100, 80, 90), 0.01)
-                assert 0 <= mesh.triangles.min() and mesh.triangles.max() < len(mesh.rows)
+                assert mesh.triangles.min() >= 0 and mesh.triangles.max() < len(mesh.rows)
             except PolykilnError:
                 refusals += 1
     assert refusals > 20

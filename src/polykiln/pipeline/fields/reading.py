@@ -66,7 +66,7 @@ class ModelField:
 def field_scene(field: Field, name: str) -> Scene:
     from polykiln.synth.sdf.meshing import mesh_field
 
-    _compile_together()
+    compile_field_kernels()
     meshed = mesh_field(field)
     is_painted = any(edit.has_color for edit in field.edits)
     mesh = PolyMesh(
@@ -105,7 +105,7 @@ def _too_coarse(field: Field, cells_across: int) -> tuple[str, ...]:
     return (warning("other", text),)
 
 
-def _compile_together() -> None:
+def compile_field_kernels() -> None:
     """The first run leaves these kernels out, since most builds never need them."""
     missing = [each for each in KERNELS if each.name.startswith("polykiln.synth.sdf.") and not each.is_compiled()]
     if missing and not os.environ.get("POLYKILN_LAZY_KERNELS"):

@@ -125,11 +125,13 @@ def _arch(feet: F64_2D, radii: F64_1D) -> Tunnel:
     shares = (1 - np.cos(angles)) / 2
     points = feet[0] + shares[:, None] * (feet[1] - feet[0])
     points[:, 1] = -np.sin(angles) * np.linalg.norm(feet[1] - feet[0]) / 2
-    return Tunnel(points, np.interp(shares, (0, 1), radii) * (1 + _FLARE * np.cos(angles) ** 4), np.ones(len(points), np.bool_))
+    return Tunnel(
+        points, np.interp(shares, (0, 1), radii) * (1 + _FLARE * np.cos(angles) ** 4), np.ones(len(points), np.bool_)
+    )
 
 
 def _solid(table: CaveTable, path: Path) -> Solid:
-    from polykiln.pipeline.fields.reading import read_field
+    from polykiln.pipeline.fields.reading import compile_field_kernels, read_field
     from polykiln.pipeline.inputs import blaming
     from polykiln.synth.sdf.evaluating import Grid, distances
     from polykiln.synth.sdf.lowering import lowered
@@ -138,6 +140,7 @@ def _solid(table: CaveTable, path: Path) -> Solid:
 
     assert table.position
     field, scale, (x, *height, z) = read_field(path), table.scale or 1.0, table.position
+    compile_field_kernels()
     with blaming(path):
         program, reach = lowered(field.edits, field.color)
         if (bounds := bounds_of(program, reach)) is None:

@@ -99,7 +99,10 @@ def _signs(rock: Rock, blocks: I32_2D, *, has_finer: bool) -> Array:
     if not has_finer:
         return wholes
     x, y, z = rock.samples_of(blocks, 2)
-    is_inside, ends = np.zeros(np.broadcast_shapes(x.shape, y.shape, z.shape), np.bool_), slice(None, None, z.shape[-1] - 1)
+    is_inside, ends = (
+        np.zeros(np.broadcast_shapes(x.shape, y.shape, z.shape), np.bool_),
+        slice(None, None, z.shape[-1] - 1),
+    )
     is_inside[:, ::2, ::2, ::2] = wholes
     is_inside[:, ends] = rock.values(x[:, ends], y, z) < 0
     is_inside[:, :, ends] = rock.values(x, y[:, :, ends], z) < 0

@@ -74,4 +74,6 @@ def _is_ground_curved(rock: Rock, blocks: Array) -> Array:
     errors = np.max([np.abs(each).max(axis=(1, 2)) for each in strays], axis=0)
     lows, highs = heights.min(axis=(1, 2)) - errors, heights.max(axis=(1, 2)) + errors
     bottoms, roofs = (rock.metres(BLOCK_VOXELS * (blocks[:, 1:] + end) << blocks[:, :1])[:, 1] for end in (0, 1))
-    return np.asarray((lows[columns] < roofs) & (highs[columns] > bottoms) & (errors[columns] > _GROUND_ERROR * rock.site.voxel))
+    return np.asarray(
+        (lows[columns] < roofs) & (highs[columns] > bottoms) & (errors[columns] > _GROUND_ERROR * rock.site.voxel)
+    )

@@ -135,7 +135,7 @@ def _laid_out(cave: Cave, grid: Grid) -> dict[str, Array]:
     corners = np.array([row, column, row + rows - 1, column + columns - 1]) << grid.cell_bits
     if not 0 <= cave.rim_bits <= 30 or (corners % (1 << cave.rim_bits)).any():
         raise damaged("its rim misses its corners")
-    if (version := cave.arrays.get("version")) is not None and version.size == 1 and version.item() > VERSION:
+    if (version := cave.arrays.get("version")) is not None and version.dtype == np.int32 and (version > VERSION).any():
         raise PolykilnError("a later version of polykiln made its caves. Upgrade polykiln.")
     samples = 2 * (rows + columns - 2)
     lengths: dict[str | int, int] = {"samples": samples, "rim": samples << grid.cell_bits >> cave.rim_bits}
