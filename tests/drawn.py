@@ -9,6 +9,7 @@ from polykiln.core.mesh import Attribute
 from polykiln.core.scene import Node, Scene
 from polykiln.gpu.context import shared_gpu
 from polykiln.gpu.passes import ComputePass, RenderPass
+from polykiln.runtime.clusters.layouts import LISTS
 from polykiln.runtime.renderer import Renderer
 from polykiln.runtime.world import Decal, Placement, Sun, View, World
 
@@ -58,6 +59,12 @@ def calls_in(renderer, seen_from):
                 patch.setattr(kind, name, noting(getattr(kind, name)))
         renderer.draw(seen_from)
     return calls
+
+
+def entries_in(renderer, name):
+    """Of one of the instancer's lists, in both phases of the last frame."""
+    counts = renderer.gpu.read(renderer.populace.instancer.resources["counts"], np.uint32, 2 * len(LISTS))
+    return int(counts.reshape(-1, 2)[LISTS.index(name)].sum())
 
 
 def rays_of(seen_from, size=SIZE):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import trimesh
 from built_scenes import at, card, polygons
-from drawn import CLEAR_DECALS, SIZE, alone, calls_in, floor, picture, rays_of, renderer_of, unit, view
+from drawn import CLEAR_DECALS, SIZE, alone, calls_in, entries_in, floor, picture, rays_of, renderer_of, unit, view
 from scipy.spatial.transform import Rotation
 
 from polykiln.core.material import Image, Material, Texture
@@ -185,7 +185,8 @@ def test_instances_look_like_plain_placements(look, cells):
     plain = drawing(plain=[Placement(scene, each) for each in PLACES], size=(96, 96))
     for mode in ("mask", "normals", "shaded"):
         assert_alike(picture(instanced, front, mode), picture(plain, front, mode), has_cut_outs=material is LEAF)
-    assert (large_triangles(instanced) > 0) == (cells == 1)
+    assert (large_triangles(instanced) > 0) == (cells == 1 and material is not LEAF)
+    assert (entries_in(instanced, "view_patches") > 0) == (cells == 1 and material is LEAF)
 
 
 def test_a_normal_map_needs_no_stored_tangents():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from polykiln.core.arrays import F32_1D, F32_2D, F64_1D, I32_1D, U8_2D, U16_1D, U16_2D, Array
+from polykiln.core.arrays import F32_1D, F32_2D, F64_1D, F64_2D, I32_1D, U8_2D, U8_3D, U16_1D, U16_2D, Array
 from polykiln.core.material import Material
 
 CLUSTER_TRIANGLES = 128
@@ -55,6 +55,17 @@ class Hierarchy:
 
 
 @dataclass(frozen=True, eq=False)
+class ImpostorFrames:
+    """The octahedral impostor of docs/far-levels.md."""
+
+    model_from_ball: F64_2D
+    grid: int
+    colors: U8_3D  # sRGB, and coverage
+    normals: U8_3D  # and heights
+    screen_coverage: float  # below which it is true to a pixel
+
+
+@dataclass(frozen=True, eq=False)
 class ClusteredModel:
     """Lengths are in metres, from `origin`."""
 
@@ -66,3 +77,5 @@ class ClusteredModel:
     box: Array  # the lowest corner and the highest
     origin: F64_1D = field(default_factory=lambda: np.zeros(3))
     is_on_disk: bool = False  # if not, reading a page costs nothing
+    foliage: frozenset[int] = frozenset()  # the materials that are leaves or blades, which are lit alike on both sides
+    impostor: ImpostorFrames | None = None  # which is drawn in place of the pages, in the first material

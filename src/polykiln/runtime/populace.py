@@ -11,7 +11,7 @@ from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.cast import Cast
-from polykiln.runtime.clusters.herds import Herd, Herds
+from polykiln.runtime.clusters.herds import Herds, PlacedHerd, SownHerd
 from polykiln.runtime.clusters.instancer import Instancer
 from polykiln.runtime.clusters.layouts import shaders
 from polykiln.runtime.crowds.impostors import pictured_level
@@ -19,6 +19,7 @@ from polykiln.runtime.crowds.layouts import SHADERS as CROWD_SHADERS
 from polykiln.runtime.crowds.looks import troop_words
 from polykiln.runtime.crowds.muster import Muster
 from polykiln.runtime.crowds.troop import Troop
+from polykiln.runtime.instancing.arrangements import Sown
 from polykiln.runtime.instancing.placing import CHANCE_SHADER
 from polykiln.runtime.layouts import SHADERS
 from polykiln.runtime.pieces import Pools
@@ -37,9 +38,15 @@ class Populace:
     def __init__(self, gpu: Gpu, world: World, pools: Pools) -> None:
         self._gpu, self._world = gpu, world
         self._troops = [Troop(crowd, pools) for crowd in world.crowds]
-        self.herds = Herds(
-            [each.herd for each in self._troops] + [Herd(each, pools) for each in world.instances], pools
-        )
+        placed = [PlacedHerd(each, pools) for each in world.instances if not isinstance(each.arrangement, Sown)]
+        sown = [SownHerd(each, pools) for each in world.instances if isinstance(each.arrangement, Sown)]
+        self.herds = Herds([each.herd for each in self._troops] + placed, sown, pools)
+        self._first_mouth = 0
+        if sown:
+            from polykiln.runtime.instancing.mouths import mouth_words
+
+            assert world.land
+            self._first_mouth = pools.add_table(mouth_words(world.land.terrain))
         if self.herds.instance_count > MOST_INSTANCES:
             raise PolykilnError(
                 f"it has {self.herds.instance_count:,} instances, past the limit of {MOST_INSTANCES:,}."
@@ -47,9 +54,11 @@ class Populace:
         self.streamer = Streamer(gpu, pools, self.herds.shelved, world.budgets)
         self.understudies = [each for troop in self._troops for each in troop.understudies]
         self.images = [image for crowd in world.crowds for image in (*crowd.skins, *crowd.decals)]
-        self.least_diagonal = min(herd.diagonal * herd.placer.largest_scale for herd in self.herds.herds)
+        self.least_diagonal = min(
+            (each.diagonal * each.placer.largest_scale for each in self.herds.placed), default=np.inf
+        )
         self.duration = max((reel.seconds for troop in self._troops for reel in troop.figure.reels), default=0.0)
-        self.moves = bool(self.duration) or any(herd.placer.moves for herd in self.herds.herds)
+        self.moves = bool(self.duration) or any(herd.placer.moves for herd in self.herds.placed)
 
     def upload(
         self,
@@ -60,7 +69,9 @@ class Populace:
         first_record: int,
     ) -> None:
         gpu, first_pages = self._gpu, {each.model: each.first_page for each in self.herds.shelved}
-        self.instancer = Instancer(gpu, self._world, self.herds, self.streamer, resources, first_record)
+        self.instancer = Instancer(
+            gpu, self._world, self.herds, self.streamer, resources, first_record, self._first_mouth
+        )
         for troop in self._troops:
             impostor_page = first_pages[troop.herd.levels[pictured_level(troop.figure)]]
             words = troop_words(troop.crowd, troop.figure, troop.address, impostor_page, textures.numbers)
@@ -75,7 +86,7 @@ class Populace:
 
     def outline(self) -> F64_2D:
         """Points that span it all, at any time."""
-        return np.concatenate([herd.outline() for herd in self.herds.herds])
+        return np.concatenate([np.zeros((0, 3)), *(herd.outline() for herd in self.herds.placed)])
 
     def prepare(self, commands: Commands, frame: Array, camera: F64_1D, seconds: float, lowest: float) -> None:
         """Before the tessellator runs. Nothing lies below `lowest`, which is relative to the camera."""
@@ -96,7 +107,9 @@ class Populace:
         tallies, near = self.instancer.tallies(), [muster.tessellated() for muster in self._musters]
         tessellated = sum(count for count, _ in near)
         census = {"drawn": tallies["instances"] + tessellated, "triangles": tallies["triangles"]}
+        if self.herds.billboards:
+            census["impostors"] = tallies["billed"]
         if self._troops:
             census |= {"tessellated": tessellated, "rate": max(rate for _, rate in near)}
-            census |= {name: tallies[name] for name in ("meshes", "impostors")}
+            census |= {"meshes": tallies["meshes"], "impostors": tallies["impostors"] + tallies["billed"]}
         return census

@@ -13,7 +13,7 @@ from polykiln.runtime.props import PROP_STRUCTS
 from polykiln.runtime.streaming.tiles import TileStore
 from polykiln.runtime.targets import LAYER, Targets
 
-_FILES = ("samples", "surface", "parallax", "impostor", "look", "lighting", "tone", "modes")
+_FILES = ("samples", "surface", "parallax", "octahedron", "impostor", "look", "lighting", "tone", "modes")
 
 
 class Shader:

@@ -11,7 +11,7 @@ from polykiln.core.clusters import ClusteredModel
 from polykiln.core.material import Image
 from polykiln.core.scene import Scene
 from polykiln.core.terrain import Crater, Terrain, Track
-from polykiln.runtime.instancing.arrangements import Arrangement
+from polykiln.runtime.instancing.arrangements import Arrangement, Sown
 
 Triple = tuple[float, float, float]
 
@@ -43,7 +43,7 @@ class Instances:
     """Still copies of one model, which the GPU places."""
 
     levels: tuple[ClusteredModel, ...]
-    arrangement: Arrangement
+    arrangement: Arrangement | Sown
     coverages: tuple[float, ...] = ()  # the share of the picture's height below which each level gives way
     level: int | None = None  # pinned. With one level, it is the least depth of the hierarchy that is drawn
 

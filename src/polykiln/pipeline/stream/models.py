@@ -1,5 +1,6 @@
 """A scene as a hierarchy of clusters in memory, which is how the renderer draws what it instances."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,22 +19,53 @@ from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.scene import Scene
 from polykiln.geometry.bvh import bounds_of
 from polykiln.geometry.tangents import mikk_tangents
-from polykiln.pipeline.flatten import flatten
+from polykiln.pipeline.flatten import Flattened, flatten
 from polykiln.pipeline.stored_levels import split_levels
+from polykiln.pipeline.stream.foliage import foliage_of, with_plain_coverage
+from polykiln.pipeline.stream.impostors import impostor_frames
+from polykiln.pipeline.stream.whole import whole_mesh
 from polykiln.pipeline.transforms import transformed
 
 # As a share of the diagonal: a few float32 steps.
 _LEAST_ERROR = 1e-6
+# A level with more of its faces in foliage or cut-outs gets no hierarchy, if another level takes over from it.
+_LEAFY_SHARE = 0.3
 
 
 def clustered(scene: Scene) -> ClusteredModel:
     """Its first level, at rest, with all of its nodes flattened. The origin is the scene's."""
-    return _clustered(_levels(scene)[0])
+    level = _levels(scene)[0]
+    flat = flatten(replace(level, origin=np.zeros(3)))
+    return clustered_mesh(_cleaned(flat, level), flat.materials, level.origin)
 
 
-def clustered_levels(scene: Scene) -> tuple[ClusteredModel, ...]:
-    """One for each of its levels of detail, finest first."""
-    return tuple(map(_clustered, _levels(scene)))
+def clustered_levels(scene: Scene, *, is_plant: bool = False) -> tuple[ClusteredModel, ...]:
+    """One for each of its levels of detail, finest first. A plant ends at some distance, so its last may be whole."""
+    *levels, last = _levels(scene)
+    impostor = impostor_frames(last) if levels else None
+    # Levels share these textures.
+    plain_coverage = functools.cache(lambda number: with_plain_coverage(scene.materials[number]))
+
+    def model_of(level: Scene) -> ClusteredModel:
+        flat = flatten(replace(level, origin=np.zeros(3)))
+        foliage, materials = foliage_of(flat.mesh, flat.materials, is_plant=is_plant), list(flat.materials)
+        counts = np.bincount(flat.mesh.material_ids, minlength=len(materials))
+        for number, material in enumerate(flat.materials):
+            if number in foliage and material.base_color_texture:
+                materials[number] = plain_coverage(number)
+            elif (foliage or impostor) and not counts[number]:  # or its textures would be uploaded all the same
+                materials[number] = Material()
+        leafy = sum(counts[at] for at, each in enumerate(materials) if at in foliage or each.alpha_mode != "opaque")
+        is_whole = (is_plant or level is not last) and leafy > _LEAFY_SHARE * counts.sum()
+        paged = whole_mesh if is_whole else clustered_mesh
+        return replace(paged(_cleaned(flat, level), materials, level.origin), foliage=foliage)
+
+    if not impostor:
+        return tuple(map(model_of, [*levels, last]))
+    models, (frames, material) = tuple(map(model_of, levels)), impostor
+    cards = _cleaned(flatten(replace(last, origin=np.zeros(3))), last)
+    paged_cards = whole_mesh(replace(cards, material_ids=np.zeros_like(cards.material_ids)), [material], last.origin)
+    return *models, replace(paged_cards, impostor=frames, foliage=frozenset([0] if models[0].foliage else []))
 
 
 def clustered_mesh(mesh: Mesh, materials: Sequence[Material], origin: F64_1D | None = None) -> ClusteredModel:
@@ -64,11 +96,10 @@ def _levels(scene: Scene) -> list[Scene]:
     return list(filter(has_faces, split_levels(scene).values()))
 
 
-def _clustered(scene: Scene) -> ClusteredModel:
-    flat = flatten(replace(scene, origin=np.zeros(3)))
+def _cleaned(flat: Flattened, scene: Scene) -> Mesh:
     cleaned = clean(flat.mesh, flat.materials, crease_angle_deg=scene.crease_angle_deg).mesh
     mesh = transformed(cleaned, flat.layout.frame.scene_from_working)
-    return clustered_mesh(with_needed_tangents(mesh, flat.materials), flat.materials, scene.origin)
+    return with_needed_tangents(mesh, flat.materials)
 
 
 def with_needed_tangents(mesh: Mesh, materials: Sequence[Material]) -> Mesh:

@@ -14,10 +14,10 @@ from polykiln.runtime.cascades import SHADOW_SIDE
 from polykiln.runtime.clusters import layouts
 from polykiln.runtime.clusters.herds import Herds
 from polykiln.runtime.clusters.larges import EMPTY_COUNTS, Larges
-from polykiln.runtime.clusters.layouts import CUT, HERD, LARGE, LEVEL, LISTS, PAGE_ROW, TALLIES, TURN, shaders
+from polykiln.runtime.clusters.layouts import CUT, HERD, HERD_STRUCTS, LARGE, LISTS, PAGE_ROW, TALLIES, TURN, shaders
 from polykiln.runtime.clusters.rooms import ENTRY_BYTES, list_rooms
 from polykiln.runtime.crowds.layouts import SHADERS as CROWD_SHADERS
-from polykiln.runtime.instancing.placing import PLACING_SHADERS
+from polykiln.runtime.instancing.placing import CHANCE_SHADER, PLACING_SHADERS, PLAN
 from polykiln.runtime.layouts import COMMON, MOST_CASCADES, SAMPLES, SHADERS, planes_of
 from polykiln.runtime.materials import material_shaders
 from polykiln.runtime.streaming.streamer import Streamer
@@ -29,17 +29,25 @@ from polykiln.runtime.world import World
 _MOST_GROUPS = 16384
 # There, though, even a group with nothing to do takes long, so a full list takes each thread this many strides.
 _SOFTWARE_STRIDES = 16
-_FILLED_LISTS = [LISTS.index(name) for name in ("page_list", "view_runs", "shadow_runs")]
+_SOFTWARE_FILL_GROUPS = 1024
+_FILLED_LISTS = [at for at, name in enumerate(LISTS) if not name.startswith("late")]
 
 
 class Instancer:
     """`resources` are the renderer's. Its records from `first_record` on are for the instances."""
 
     def __init__(
-        self, gpu: Gpu, world: World, herds: Herds, streamer: Streamer, resources: Mapping[str, Any], first_record: int
+        self,
+        gpu: Gpu,
+        world: World,
+        herds: Herds,
+        streamer: Streamer,
+        resources: Mapping[str, Any],
+        first_record: int,
+        first_mouth: int,
     ) -> None:
         self._gpu, self._world, self._herds, self._streamer = gpu, world, herds, streamer
-        self._rooms = list_rooms(herds.herds, gpu.largest_buffer)
+        self._rooms = list_rooms(herds, gpu.largest_buffer)
         self.resources = {
             "cut": gpu.buffer("frame", CUT.dtype.itemsize, "UNIFORM"),
             "herds": gpu.buffer("frame", len(herds.herds) * HERD.dtype.itemsize),
@@ -59,20 +67,38 @@ class Instancer:
             first_record=first_record,
             herd_count=len(herds.herds),
             candidate_count=herds.candidate_count,
+            sown_count=herds.sown_count,
+            first_plant=first_record + herds.instance_count - herds.plant_room,
+            plant_room=herds.plant_room,
+            first_mouth=first_mouth,
         )
         self._cut["lists"][0, :, :2] = np.column_stack([np.cumsum(self._rooms) - self._rooms, self._rooms])
         self._earlier: tuple[Array, F64_1D] | None = None  # the last frame's matrix and camera
-        pages = layouts.page_shaders(has_crowds=bool(world.crowds), has_cut_outs=herds.has_cut_outs)
+        self._compile(resources)
+        self._atlases = herds.billboards.upload(gpu) if herds.billboards else {}
+        self.larges = Larges(gpu, self.resources)
+
+    def _compile(self, resources: Mapping[str, Any]) -> None:
+        gpu, herds = self._gpu, self._herds
+        pages = layouts.page_shaders(
+            has_crowds=bool(self._world.crowds), has_cut_outs=herds.has_cut_outs, has_billboards=bool(herds.billboards)
+        )
         self.shading_parts: tuple[Part, ...] = *pages, *shaders("canvas", "corners")
         listing = *COMMON, *pages, TURN, *shaders("lists", "eyes")
-        self._cull = program_of(
-            gpu, *listing, *PLACING_SHADERS, PAGE_ROW, LEVEL, HERD, *shaders("occlusion", "place", "open")
-        )
-        stencils = *material_shaders(resources), SHADERS / "cut_outs.wgsl", *shaders("stencil")
-        scanning = LARGE, *shaders("canvas", "scan"), CROWD_SHADERS / "impostors.wgsl"
-        self._scan = program_of(gpu, *listing, *stencils, *scanning)
+        herding = *HERD_STRUCTS, *shaders("billboard_boxes")
+        culling = *listing, *PLACING_SHADERS, PAGE_ROW, *herding, *shaders("occlusion", "place", "open")
+        self._cull = program_of(gpu, *culling, *shaders("turn"))
+        self._sow = None
+        if herds.sown:
+            from polykiln.runtime.instancing.sowing import SOWING_SHADERS
+
+            self._sow = program_of(gpu, *culling, *SOWING_SHADERS, *shaders("sow"))
+        plotting = *listing, CHANCE_SHADER, *shaders("turn", "canvas", "plot")
+        stencils = *material_shaders(resources), SHADERS / "cut_outs.wgsl", *shaders("stencil", "patches")
+        self._scan = program_of(gpu, *plotting, *stencils, LARGE, *shaders("scan"), CROWD_SHADERS / "impostors.wgsl")
+        billing = *plotting, PLAN, *herding, SHADERS / "octahedron.wgsl", *shaders("billboards")
+        self._bill = program_of(gpu, *billing) if herds.billboards else None
         self._pyramid = program_of(gpu, *COMMON, *layouts.CUT_PARTS, *shaders("canvas", "pyramid"))
-        self.larges = Larges(gpu, {**resources, **self.resources}, pages, has_cut_outs=herds.has_cut_outs)
 
     def aim_at(self, targets: Targets) -> None:
         width, height = targets.size
@@ -92,9 +118,11 @@ class Instancer:
             "scanned": self._scanned.create_view(dimension="2d-array"),
         }
         self._gpu.set_aside(self.resources["canvas"], "shadows", shadow_bytes)
-        resources = {**self._shared, **targets.resources, **self.resources}
+        resources = {**self._shared, **targets.resources, **self.resources, **self._atlases}
         self._culls = [self._cull.bind(turn=turn, **resources) for turn in self._turns[:2]]
         self._scans = [self._scan.bind(turn=turn, **resources) for turn in self._turns]
+        self._bills = [self._bill.bind(turn=turn, **resources) for turn in self._turns] if self._bill else []
+        self._sow_bound = self._sow and self._sow.bind(**resources)
         self._pyramid_bound = self._pyramid.bind(**resources)
 
     def prepare(self, commands: Commands, frame: Array, camera: F64_1D, seconds: float, lowest: float) -> None:
@@ -118,12 +146,13 @@ class Instancer:
     def run_first_phase(self, commands: Commands) -> None:
         """Before the passes that draw the large triangles."""
         with commands.computing("place") as work:
-            self._cull.dispatch(work, "place", self._culls[0], self._groups(self._herds.candidate_count))
+            if self._herds.placed:
+                self._cull.dispatch(work, "place", self._culls[0], self._groups(self._herds.candidate_count))
+            if self._sow:
+                self._sow.dispatch(work, "sow", self._sow_bound, self._groups(self._herds.sown_count))
             self._cull.dispatch(work, "open", self._culls[0], self._groups_over("page_list"))
         with commands.computing("scan") as work:
-            self._scan.dispatch(
-                work, "scan", self._scans[0], self._groups_over("shadow_runs", layouts.RUN_TRIANGLES), 2
-            )
+            self._run_scans(work, 0)
         commands.encoder.clear_buffer(self.resources["pyramid"])
 
     def run_second_phase(self, commands: Commands) -> None:
@@ -133,17 +162,31 @@ class Instancer:
             self._cull.dispatch(work, "retry", self._culls[1], self._groups_over("late_clusters"))
             self._cull.dispatch(work, "open", self._culls[1], self._groups_over("page_list"))
         with commands.computing("scan") as work:
-            for bound in self._scans[1:]:
-                self._scan.dispatch(work, "scan", bound, self._groups_over("view_runs", layouts.RUN_TRIANGLES))
+            self._run_scans(work, 1)
+            self._run_scans(work, 2)
         first_status = 4 * self._streamer.first_status
         commands.encoder.copy_buffer_to_buffer(
             self.resources["counts"], 0, self._streamer.wanted, first_status, 4 * layouts.FIRST_DRAW
         )
 
+    def _run_scans(self, work: Any, turn: int) -> None:
+        """Only the first turn draws shadows. Impostors are farthest, so they come last and find most pixels taken."""
+        runs, rows = ("shadow_runs", 2) if turn == 0 else ("view_runs", 1)
+        self._scan.dispatch(work, "scan", self._scans[turn], self._groups_over(runs, layouts.RUN_TRIANGLES), rows)
+        if self._herds.has_cut_outs:
+            groups = self._fill_groups("view_patches", layouts.PATCH_LANES // 2)
+            self._scan.dispatch(work, "scan_patches", self._scans[turn], groups, rows)
+        if self._bill:
+            groups = self._fill_groups("billboards", layouts.BAND_ROWS)
+            self._bill.dispatch(work, "scan_billboards", self._bills[turn], groups)
+
     def pressure_of(self, counts: Array) -> float:
         """How full the fullest list is. What does not fit those of the second phase is just drawn in the first."""
         lengths, rooms = counts[: 2 * len(LISTS)].tolist(), self._rooms.tolist()
-        return float(max((lengths[2 * at] + lengths[2 * at + 1]) / rooms[at] for at in _FILLED_LISTS))
+        # Where every candidate has a record, those cannot run out.
+        room = self._herds.plant_room
+        plants = int(counts[TALLIES["plants"]]) / room if room < self._herds.sown_count else 0
+        return float(max(plants, *((lengths[2 * at] + lengths[2 * at + 1]) / rooms[at] for at in _FILLED_LISTS)))
 
     def tallies(self) -> dict[str, int]:
         """Of the last frame, which it waits for."""
@@ -152,6 +195,12 @@ class Instancer:
 
     def _groups_over(self, name: str, threads_each: int = 1) -> int:
         return self._groups(int(self._rooms[LISTS.index(name)]) * threads_each)
+
+    def _fill_groups(self, name: str, threads_each: int) -> int:
+        """These lists grow with the picture, which is small in software."""
+        return min(
+            self._groups_over(name, threads_each), _SOFTWARE_FILL_GROUPS if self._gpu.is_software else _MOST_GROUPS
+        )
 
     def _groups(self, threads: int) -> int:
         strides = _SOFTWARE_STRIDES if self._gpu.is_software else 1

@@ -1,14 +1,15 @@
-"""The indirect draws of the triangles that are too large for compute: one for each pass, whatever the world holds."""
+"""The indirect draws of the opaque triangles too large for compute: one for each pass, whatever the world holds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from polykiln.gpu.context import Gpu
-from polykiln.gpu.programs import Part, program_of
+from polykiln.gpu.programs import program_of
 from polykiln.runtime.clusters.layouts import (
     COUNTER_SPACING,
+    CUT_PARTS,
     DRAW_COUNT,
     DRAW_SPACING,
     FIRST_COUNTER,
@@ -16,10 +17,9 @@ from polykiln.runtime.clusters.layouts import (
     LARGE,
     shaders,
 )
-from polykiln.runtime.layouts import COMMON
-from polykiln.runtime.materials import material_shaders
+from polykiln.runtime.layouts import COMMON, SHADERS
 from polykiln.runtime.pieces import RasterState
-from polykiln.runtime.raster import COVERAGE_SHADERS, new_pipeline
+from polykiln.runtime.raster import new_pipeline
 
 # A frame's counts as it starts.
 EMPTY_COUNTS = np.zeros(FIRST_COUNTER + FIRST_DRAW * COUNTER_SPACING, np.uint32)
@@ -27,12 +27,12 @@ EMPTY_COUNTS[FIRST_DRAW:][: 4 * DRAW_COUNT] = np.ravel([(0, 1, DRAW_SPACING * at
 
 
 class Larges:
-    def __init__(self, gpu: Gpu, resources: Mapping[str, Any], pages: Sequence[Part], *, has_cut_outs: bool) -> None:
-        parts = *COMMON, *pages, *material_shaders(resources), *COVERAGE_SHADERS, LARGE, *shaders("large")
+    def __init__(self, gpu: Gpu, resources: Mapping[str, Any]) -> None:
+        parts = *COMMON, *CUT_PARTS, SHADERS / "coverage.wgsl", LARGE, *shaders("large")
         program = program_of(gpu, *parts, draws=True)
         self._bound, self._counts = program.bind(**resources), resources["counts"]
         # Compute has culled the backs.
-        state = RasterState(is_two_sided=True, is_cut_out=has_cut_outs)
+        state = RasterState(is_two_sided=True)
         self._view, self._shadow = (new_pipeline(gpu, program, purpose, state) for purpose in ("visibility", "shadow"))
 
     def draw_view(self, phase: int, work: Any) -> None:

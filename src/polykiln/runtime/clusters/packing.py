@@ -17,7 +17,7 @@ HEADER_WORDS, CLUSTER_WORDS, TRIANGLE_WORDS, VERTEX_WORDS = 12, 8, 2, 4
 # In the order that a vertex has them, after its normal.
 ATTRIBUTE_WORDS = {"uvs": 2, "colors": 1, "tangents": 1, "joints": 2, "weights": 2}
 INDEX_BITS, BACK_BITS = 14, 13
-IS_TWO_SIDED, IS_CUT_OUT, MATERIAL_SHIFT = 1, 2, 2
+IS_TWO_SIDED, IS_CUT_OUT, IS_FOLIAGE, MATERIAL_SHIFT = 1, 2, 4, 3
 
 
 class Shelved(NamedTuple):
@@ -55,7 +55,7 @@ def page_words(shelved: Shelved, number: int) -> U32_1D:
     words[10:12] = len(page.cluster_sizes), pages.depths[number]
     clusters = words[HEADER_WORDS:first_triangle].reshape(-1, CLUSTER_WORDS)
     clusters[:, 4] = np.where(page.cluster_sources == NO_PAGE, NO_PAGE, page.cluster_sources + shelved.first_page)
-    clusters[:, 7] = [_material_word(shelved, each) for each in page.cluster_materials.tolist()]
+    clusters[:, 7] = [material_word(shelved, each) for each in page.cluster_materials.tolist()]
     _pack_shape(page.positions, page.ancestors, page.triangles, page.cluster_sizes, words, floats)
     _pack_attributes(page, model.attributes, words[first_attribute:].reshape(-1, stride))
     return words
@@ -65,10 +65,10 @@ def _stride(model: ClusteredModel) -> int:
     return 1 + sum(ATTRIBUTE_WORDS[name] for name in model.attributes)
 
 
-def _material_word(shelved: Shelved, number: int) -> int:
+def material_word(shelved: Shelved, number: int) -> int:
     material = shelved.model.materials[number]
     flags = IS_TWO_SIDED * (material.double_sided is not False) | IS_CUT_OUT * (material.alpha_mode != "opaque")
-    return (shelved.first_material + number) << MATERIAL_SHIFT | flags
+    return (shelved.first_material + number) << MATERIAL_SHIFT | flags | IS_FOLIAGE * (number in shelved.model.foliage)
 
 
 def _pack_attributes(page: Page, names: frozenset[str], rows: U32_2D) -> None:

@@ -1,46 +1,59 @@
 """How much room the frame's work lists get."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.runtime.clusters.herds import Herd
+from polykiln.runtime.clusters.herds import Herd, Herds
 from polykiln.runtime.clusters.layouts import ENTRY_PAGES, LISTS, RUN_TRIANGLES
 from polykiln.runtime.layouts import MOST_CASCADES
 
 ENTRY_BYTES = 8
 # In entries, beside what roots take. A million runs hold several triangles for each pixel of 1920 by 1080.
 _DETAIL = {"page_list": 1 << 19, "view_runs": 1 << 20, "shadow_runs": 1 << 21, "late_clusters": 1 << 19}
+# Plants have levels, and so need only this share of that.
+_PLANTS_DETAIL = 1 / 4
+# Half a million patches cover a picture of 1920 by 1080 a hundred times.
+_FILL = {"view_patches": 1 << 20, "shadow_patches": 1 << 20, "billboards": 1 << 19}
+# One triangle's patches, or one impostor's bands, on the whole of the largest picture.
+_MOST_PATCH_ENTRIES, _MOST_BANDS = 1 << 14, 1 << 10
 _LEAST_ROOM = 4096
 _MOST_ROOT_RUNS = 8
 
 
-def list_rooms(herds: Sequence[Herd], most_bytes: int) -> Array:
+def list_rooms(herds: Herds, most_bytes: int) -> Array:
     """No more than twice what every page of every instance would take, which leaves such a list under no pressure."""
     rooms = np.zeros(len(LISTS))
-    counts = np.array([herd.placer.most_count for herd in herds], float)
-    pages, clusters, runs, root_runs = counts @ np.array([_most_of(herd) for herd in herds])
+    counts = np.array([herd.most_count for herd in herds.herds], float)
+    pages, clusters, runs, root_runs, cut_runs, impostors = counts @ np.array([_most_of(herd) for herd in herds.herds])
     instances, eyes = counts.sum(), 1 + MOST_CASCADES
+    detail = {name: room * (1 if herds.placed else _PLANTS_DETAIL) for name, room in _DETAIL.items()} | _FILL
     for name, least, most in (
-        ("page_list", instances, eyes * pages),
+        ("page_list", instances - impostors, eyes * pages),
         ("view_runs", 2 * root_runs, runs),
         ("shadow_runs", 2 * root_runs, MOST_CASCADES * runs),
         ("late_instances", instances, instances),
-        ("late_clusters", instances, clusters),
+        ("late_clusters", instances - impostors, clusters),
+        ("view_patches", 0, _MOST_PATCH_ENTRIES * cut_runs),
+        ("shadow_patches", 0, MOST_CASCADES * _MOST_PATCH_ENTRIES * cut_runs),
+        ("billboards", 2 * impostors, eyes * _MOST_BANDS * impostors),
     ):
-        rooms[LISTS.index(name)] = min(least + _DETAIL.get(name, 0), 2 * most) + _LEAST_ROOM
-    return (rooms * min(most_bytes / (ENTRY_BYTES * rooms.sum()), 1)).astype(np.int64)
+        rooms[LISTS.index(name)] = min(least + detail.get(name, 0), 2 * most) + _LEAST_ROOM
+    # Even, since a patch takes two entries.
+    return (rooms * min(most_bytes / (ENTRY_BYTES * rooms.sum()), 1)).astype(np.int64) & ~1
 
 
-def _most_of(herd: Herd) -> tuple[float, float, float, float]:
-    """For one instance: the entries of its pages, its clusters, its runs, and its last level's roots' runs."""
+def _most_of(herd: Herd) -> tuple[float, ...]:
+    """For one instance: the entries of its pages, its clusters, its runs, those of its last level's roots, those that
+    may be cut out, and whether it ends as an impostor."""
     hierarchies = [level.hierarchy for level in herd.levels]
     runs = [each.triangle_counts / RUN_TRIANGLES + each.cluster_counts for each in hierarchies]
-    # An impostor has five runs of rows at most.
+    # A character's impostor has five runs of rows at most.
+    most_runs = max(5, *(each.sum() for each in runs))
     return (
         max(len(each) for each in hierarchies) / ENTRY_PAGES + 1,
         max(each.cluster_counts.sum() for each in hierarchies),
-        max(5, *(each.sum() for each in runs)),
-        min(runs[-1][np.isinf(hierarchies[-1].errors)].sum(), _MOST_ROOT_RUNS),
+        most_runs,
+        0 if herd.impostor else min(runs[-1][np.isinf(hierarchies[-1].errors)].sum(), _MOST_ROOT_RUNS),
+        most_runs * any(each.alpha_mode != "opaque" for level in herd.levels for each in level.materials),
+        bool(herd.impostor),
     )

@@ -8,7 +8,7 @@ import numpy as np
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.runtime.cast import Cast
-from polykiln.runtime.clusters.layouts import CUT_PARTS, GROUP_SIZE, HERD, LEVEL, shaders
+from polykiln.runtime.clusters.layouts import CUT_PARTS, GROUP_SIZE, HERD_STRUCTS, shaders
 from polykiln.runtime.crowds.layouts import CHARACTER_CONSTANTS, CLIP, DISTANCE_BINS, SHADERS, TROOP, UNDERSTUDY
 from polykiln.runtime.crowds.troop import Troop
 from polykiln.runtime.deforming import Deformer, stretches_of
@@ -36,7 +36,7 @@ class Muster:
         self._pose_groups, self._groups = (
             min(groups_for(threads, GROUP_SIZE), _MOST_GROUPS) for threads in (count * len(troop.figure.at_rest), count)
         )
-        parts = [*COMMON, *CUT_PARTS, CHARACTER_CONSTANTS, *PLACING_SHADERS, LEVEL, HERD, CLIP, TROOP]
+        parts = [*COMMON, *CUT_PARTS, CHARACTER_CONSTANTS, *PLACING_SHADERS, *HERD_STRUCTS, CLIP, TROOP]
         parts += [*shaders("words", "eyes"), SHADERS / "muster.wgsl"]
         own = {"roll": self.roll}
         self._deformer: Deformer | None = None

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.runtime.clusters.herds import Herd
+from polykiln.runtime.clusters.herds import PlacedHerd
 from polykiln.runtime.crowds import looks
 from polykiln.runtime.crowds.figure import Figure
 from polykiln.runtime.crowds.impostors import impostor_texels
@@ -23,7 +23,7 @@ class Troop:
         self.crowd, self.figure = crowd, Figure(crowd)
         figure = self.figure
         levels = tuple(paged(figure, body) for body in figure.bodies)
-        self.herd = herd = Herd(Instances(levels, crowd.arrangement, figure.coverages, crowd.level), pools)
+        self.herd = herd = PlacedHerd(Instances(levels, crowd.arrangement, figure.coverages, crowd.level), pools)
         herd.sphere, herd.diagonal = figure.sphere, figure.diagonal
         self.address = pools.reserve_indices(looks.word_count(crowd))
         most_near = 0 if crowd.level else min(crowd.tessellated * crowd.tessellation, herd.placer.most_count)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from polykiln.core.arrays import F32_2D, F64_2D, F64_3D
+from polykiln.core.terrain import Grid, Planting
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,19 @@ class Walking:
     scales: tuple[float, float] = (1.0, 1.0)
     model_matrix: F64_2D | None = None  # applied first
     seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Sown:
+    """Over the world's terrain, by one planting of a bed. Each cell of a bed's grid holds one plant at most."""
+
+    grid: Grid
+    bed: tuple[Planting, ...]  # of one spacing. Their instances follow one another in the world, in this order
+    number: int = 0
+
+    @property
+    def planting(self) -> Planting:
+        return self.bed[self.number]
 
 
 Arrangement: TypeAlias = Listed | Scattered | Walking

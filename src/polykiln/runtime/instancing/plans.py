@@ -34,6 +34,19 @@ PLAN = Struct(
     turn="f32",
     lane_count="u32",
 )
+# Of a planting. The first fields are its bed's.
+SOWING = Struct(
+    "Sowing",
+    pitch="vec2i",  # of the cells, in steps
+    window="vec2i",  # of candidates, in cells
+    last_corner="vec2i",  # the last cell at which the window may start
+    **dict.fromkeys(("seed", "level", "bed_size", "is_cover"), "u32"),
+    **dict.fromkeys(("farthest", "full_share", "largest"), "f32"),
+    scales="vec2f",
+    **dict.fromkeys(("rule", "variants"), "u32"),  # its words' address, and how many in a row have that rule
+    **dict.fromkeys(("distance", "clearance"), "f32"),
+    origin="vec3f",  # of the model's points
+)
 
 
 class Placed(NamedTuple):

@@ -76,11 +76,24 @@ fn ambient(look: Look, view: vec3f) -> vec3f {
     return mix(diffuse, radiance_from(reflect(-view, look.normal), look.roughness), glossy) * look.occlusion;
 }
 
+// What a leaf lets through, as a share of what it reflects. It is yellower.
+const LEAF_TRANSMISSION = vec3f(0.55, 0.6, 0.25);
+
+// Leaves face every way about the crown's normal, so some pass light on wherever the sun reaches, and most of it onward.
+fn transmitted(look: Look, view: vec3f, light: vec3f) -> vec3f {
+    let onward = saturate(-dot(view, light));
+    let share = 0.5 - 0.35 * dot(look.normal, light) + onward * onward * onward;
+    return look.color * LEAF_TRANSMISSION * share / PI;
+}
+
 fn lit(look: Look, surface: Surface) -> vec3f {
-    let view = unit(-surface.position);
+    let toward_camera = unit(-surface.position);
+    // A crown has no one surface to glance off.
+    let view = select(toward_camera, look.normal, surface.is_foliage);
     var radiance = look.emissive + ambient(look, view);
-    if dot(look.normal, frame.toward_sun) > 0.0 {
-        radiance += reflected(look, view, frame.toward_sun) * frame.sun_color * surface.sunlight * unshadowed(surface);
+    if surface.is_foliage || dot(look.normal, frame.toward_sun) > 0.0 {
+        let passed = select(vec3f(), transmitted(look, toward_camera, frame.toward_sun), surface.is_foliage);
+        radiance += (reflected(look, view, frame.toward_sun) + passed) * frame.sun_color * surface.sunlight * unshadowed(surface);
     }
     for (var number = 0u; number < frame.lamp_count; number++) {
         let lamp = props.lamps[number];

@@ -19,3 +19,19 @@ fn with_cluster(record: Record, address: u32) -> Record {
 fn cluster_corners(record: Record, address: u32) -> array<Vertex, 3> {
     return array<Vertex, 3>();
 }
+
+fn is_billboard(address: u32) -> bool {
+    return false;
+}
+
+fn billboard_surface(record: Record, name: u32, point: vec2f) -> Surface {
+    return Surface();
+}
+
+fn is_foliage(record: Record) -> bool {
+    return false;
+}
+
+fn tint_of(record: Record) -> vec3f {
+    return vec3f(1.0);
+}

@@ -22,6 +22,8 @@ struct Surface {
     // Where the shadow maps are read, and what the surface's own relief lets through.
     shadowed_at: vec3f,
     sunlight: f32,
+    // Its `normal` is then the crown's, on either side.
+    is_foliage: bool,
     edge_pixels: f32,
     rate: f32,
 }
@@ -49,6 +51,9 @@ fn corners_of(record: Record, triangle: u32) -> array<Vertex, 3> {
 }
 
 fn surface_at(record: Record, triangle: u32, point: vec2f) -> Surface {
+    if record.drawing == DRAWING_CLUSTERED && is_billboard(triangle) {
+        return billboard_surface(record, triangle, point);
+    }
     let corners = corners_of(record, triangle);
     let a = corners[0];
     let b = corners[1];
@@ -77,13 +82,19 @@ fn surface_at(record: Record, triangle: u32, point: vec2f) -> Surface {
     // Dicing and morphing can turn a thin triangle over. It then shows its back, but not the back of its surface.
     let may_fold = record.drawing == DRAWING_TESSELLATED || record.drawing == DRAWING_CLUSTERED || record.drawing == DRAWING_GROUND;
     let is_folded = may_fold && dot(normal, front) < 0.0 && dot(normal, ray) < 0.0;
-    let side = select(1.0, -1.0, is_back && !is_folded);
+    surface.is_foliage = is_foliage(record);
+    let side = select(1.0, -1.0, is_back && !is_folded && !surface.is_foliage);
     let tangents = mat3x4f(unpack_tangent(a.tangent), unpack_tangent(b.tangent), unpack_tangent(c.tangent));
     let tangent = tangent_by(matrix, tangents * weights);
     surface.normal = normal * side;
     surface.tangent = tangent.xyz * side;
     surface.bitangent = cross(surface.normal, tangent.xyz) * select(1.0, -1.0, tangent.w < 0.0);
     surface.color = mat3x4f(unpack_color(a.color), unpack_color(b.color), unpack_color(c.color)) * weights;
+    if surface.is_foliage {
+        surface.color *= vec4f(tint_of(record), 1.0);
+        // Shadows are read on the side that the sun sees.
+        surface.face_normal = faceForward(front, -frame.toward_sun, front);
+    }
     let uv_edges = mat2x4f(b.uvs - a.uvs, c.uvs - a.uvs);
     surface.footprint = Footprint(a.uvs + uv_edges * weights.yz, uv_edges * across.yz, uv_edges * down.yz);
     let duals = mat2x3f(cross(edges[1], front), cross(front, edges[0])) * (1.0 / dot(front, cross(edges[0], edges[1])));

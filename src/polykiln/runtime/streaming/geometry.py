@@ -17,7 +17,7 @@ from polykiln.runtime.streaming.residency import Residency
 from polykiln.runtime.streaming.staging import FOLDER, Staging
 from polykiln.runtime.streaming.stock import ABSENT, Stock
 
-STATUS_WORDS = 16
+STATUS_WORDS = 24
 _ALIGNMENT = 4
 # Of the adapter's largest buffer, what is left for those who reserve later.
 _SHARE_LEFT = 1 / 8

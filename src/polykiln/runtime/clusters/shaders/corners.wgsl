@@ -11,13 +11,44 @@ fn scanned_fragment(pixel: vec2u, sample: u32) -> vec2u {
     return textureLoad(scanned, pixel, sample, 0).xy;
 }
 
-// With its cluster's material. Within the first level, the page's depth stands for one.
+// With its cluster's material, and with a tint only if that is foliage. Within the first level, the page's depth stands
+// for one. A copy's own material is its impostor's.
 fn with_cluster(own: Record, address: u32) -> Record {
     var record = own;
-    let triangle = triangle_at(address);
-    record.material = material_word(triangle) >> MATERIAL_SHIFT;
-    record.level += select(0u, indices[triangle.page + 11u] % 5u, record.level == 0u);
+    var word = record.material;
+    if !is_billboard(address) {
+        let triangle = triangle_at(address);
+        word = material_word(triangle);
+        record.level += select(0u, indices[triangle.page + 11u] % 5u, record.level == 0u);
+    }
+    record.material = word >> MATERIAL_SHIFT;
+    record.base_vertex = select(0u, record.base_vertex | TINT_IS_FOLIAGE, (word & IS_FOLIAGE) != 0u);
     return record;
+}
+
+const TINT_IS_FOLIAGE = 1u << 24u;
+
+fn is_foliage(record: Record) -> bool {
+    return record.drawing == DRAWING_CLUSTERED && record.base_vertex >= TINT_IS_FOLIAGE;
+}
+
+// It is flat towards the camera. `point` is at one of its samples, or in the middle of a pixel that it fills.
+fn billboard_surface(record: Record, name: u32, point: vec2f) -> Surface {
+    var surface: Surface;
+    surface.depth = frame.near / scanned_nearness(vec2u(point), u32(fract(point.y) * SAMPLES));
+    surface.position = ray_through(point) * surface.depth;
+    surface.position_across = frame.ray_across * surface.depth;
+    surface.position_down = frame.ray_down * surface.depth;
+    surface.normal = billboard_normal(name);
+    surface.face_normal = surface.normal;
+    surface.color = vec4f(billboard_color(name) * tint_of(record), 1.0);
+    surface.normal_scale = 1.0;
+    surface.shadowed_at = surface.position;
+    surface.sunlight = 1.0;
+    surface.is_foliage = is_foliage(record);
+    surface.edge_pixels = 1.0;
+    surface.rate = 1.0;
+    return surface;
 }
 
 fn tangent_from_uvs(corners: array<Vertex, 3>, normal: vec3f) -> vec4f {

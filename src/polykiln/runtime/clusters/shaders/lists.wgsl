@@ -1,6 +1,5 @@
 // The frame's work lists, of two words an entry. Each is filled in the first phase, and added to in the second.
 
-var<uniform> turn: Turn;
 var<storage, read_write> lists: array<vec2u>;
 var<storage, read_write> counts: array<atomic<u32>>;
 
@@ -36,12 +35,18 @@ fn entry_of(list: u32, number: u32) -> vec2u {
     return lists[cut.lists[list].x + number];
 }
 
+// The number of the first of so many new entries, which may be past the list's room.
+fn reserve(list: u32, count: u32) -> u32 {
+    let at = atomicAdd(&counts[counter(2u * list + turn.phase)], count);
+    if turn.phase == 1u {
+        return at + atomicLoad(&counts[counter(2u * list)]);
+    }
+    return at;
+}
+
 // Cuts `count` things, `stride` apart, into entries of up to `most`. False if the list is too full for all of them.
 fn append(list: u32, record: u32, eye: u32, first: u32, count: u32, most: u32, stride: u32) -> bool {
-    var at = atomicAdd(&counts[counter(2u * list + turn.phase)], (count + most - 1u) / most);
-    if turn.phase == 1u {
-        at += atomicLoad(&counts[counter(2u * list)]);
-    }
+    var at = reserve(list, (count + most - 1u) / most);
     for (var done = 0u; done < count; done += most) {
         if at >= cut.lists[list].y {
             return false;

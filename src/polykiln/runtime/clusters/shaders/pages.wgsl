@@ -24,6 +24,19 @@ fn material_word(triangle: Triangle) -> u32 {
     return indices[triangle.cluster + 7u];
 }
 
+// A copy's own random number and its foliage's tint are kept in fields that clusters have no other use for.
+fn seed_of(record: Record) -> u32 {
+    return record.first_index;
+}
+
+fn tint_of(record: Record) -> vec3f {
+    return 1.0 + unpack4x8snorm(record.base_vertex).rgb;
+}
+
+fn packed_tint(tint: vec3f) -> u32 {
+    return pack4x8snorm(vec4f(tint - 1.0, 0.0));
+}
+
 // Zero where it is not usable.
 fn address_of(page_number: u32) -> u32 {
     return indices[cut.first_state + 2u * page_number];

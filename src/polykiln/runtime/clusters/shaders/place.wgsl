@@ -8,17 +8,30 @@ var<storage, read_write> records: array<Record>;
 // In pixels or texels. Anything smaller would cover a sample once in twenty times.
 const LEAST_DIAMETER = 0.125;
 
-fn level_of(herd: u32, sphere: vec4f) -> u32 {
+// A cascade draws foliage at the level that the view would at this many pixels for each of its texels.
+const SHADOW_LEVEL_PIXELS = 2.0;
+
+// `pixel` is the width of one at the copy.
+fn level_of(herd: u32, sphere: vec4f, pixel: f32) -> u32 {
     if herds[herd].pin != NO_PAGE {
         return herds[herd].pin;
     }
-    let height = length(sphere.xyz) * length(frame.ray_down) * f32(frame.size.y) * cut.coarsening;
-    let diagonal = herds[herd].diagonal * sphere.w / herds[herd].sphere.w;
+    let diagonal = herds[herd].diagonal * sphere.w / (herds[herd].sphere.w * pixel * cut.coarsening);
+    if HAS_BILLBOARDS && diagonal < herds[herd].billboard.widest {
+        return herds[herd].billboard.level;
+    }
     var level = 0u;
-    while diagonal < herds[herd].levels[level].coverage * height {
+    while diagonal < herds[herd].levels[level].coverage * f32(frame.size.y) {
         level++;
     }
     return level;
+}
+
+fn level_in(eye: u32, record: Record, sphere: vec4f) -> u32 {
+    if eye == VIEW || eye == UNSEEN || herds[record.herd].has_foliage == 0u {
+        return record.level;
+    }
+    return max(record.level, level_of(record.herd, sphere, frame.cascades[eye - 1u].texel / SHADOW_LEVEL_PIXELS));
 }
 
 fn is_impostor(record: Record, eye: u32, sphere: vec4f) -> bool {
@@ -44,7 +57,16 @@ fn list_pages(number: u32, record: Record, eye: u32, sphere: vec4f) {
     if HAS_CROWDS && record.character != 0u && eye == VIEW {
         atomicAdd(&tallies[MESHES], 1u);
     }
-    let level = (*herd).levels[record.level];
+    let level_number = level_in(eye, record, sphere);
+    if HAS_BILLBOARDS && level_number == (*herd).billboard.level {
+        let box = billed(record, eye).box;
+        if all(box.xy < box.zw) {
+            append(BILLBOARDS, number, eye, box.y, box.w - box.y, BAND_ROWS, 1u);
+        }
+        atomicAdd(&tallies[BILLED], u32(eye == VIEW));
+        return;
+    }
+    let level = (*herd).levels[level_number];
     let least = allowed_error(record, level.sphere, eye, select(0.99 * cut.coarsening, LEAST_URGENCY, (*herd).is_streamed == 1u));
     var low = 0u;
     var high = level.page_count;
@@ -73,6 +95,32 @@ fn herd_of(candidate: u32) -> u32 {
     return low;
 }
 
+// A bit for each eye that needs it.
+fn eyes_on(sphere: vec4f) -> u32 {
+    var eyes = 0u;
+    for (var eye = 0u; eye <= frame.cascade_count; eye++) {
+        eyes |= u32(is_within(eye, sphere) && diameter_in(eye, sphere) > LEAST_DIAMETER * cut.coarsening) << eye;
+    }
+    return eyes;
+}
+
+// Its level is that of a copy so many times as far away.
+fn enter(number: u32, own: Record, sphere: vec4f, seen_by: u32, farness: f32) {
+    var record = own;
+    record.drawing = DRAWING_CLUSTERED;
+    record.level = level_of(record.herd, sphere, farness * length(sphere.xyz) * length(frame.ray_down));
+    record.pinned_error = herds[record.herd].pinned_error;
+    record.material = herds[record.herd].billboard.material_word;
+    records[number] = record;
+    var eyes = seen_by;
+    if (eyes & 1u) == 1u && is_hidden(sphere) && append(LATE_INSTANCES, number, VIEW, 0u, 1u, 1u, 0u) {
+        eyes ^= 1u;
+    }
+    for (; eyes != 0u; eyes &= eyes - 1u) {
+        list_pages(number, record, firstTrailingBit(eyes), sphere);
+    }
+}
+
 fn place_one(candidate: u32) {
     var record: Record;
     record.herd = herd_of(candidate);
@@ -88,10 +136,7 @@ fn place_one(candidate: u32) {
         }
     }
     let sphere = sphere_by(copy.world_from_model, (*herd).sphere);
-    var eyes = 0u;
-    for (var eye = 0u; eye <= frame.cascade_count; eye++) {
-        eyes |= u32(is_within(eye, sphere) && diameter_in(eye, sphere) > LEAST_DIAMETER * cut.coarsening) << eye;
-    }
+    var eyes = eyes_on(sphere);
     if (eyes & 1u) == 0u && (*herd).is_streamed == 1u {
         eyes |= 1u << UNSEEN;
     }
@@ -99,17 +144,8 @@ fn place_one(candidate: u32) {
         return;
     }
     record.world_from_mesh = copy.world_from_model;
-    record.drawing = DRAWING_CLUSTERED;
-    record.level = level_of(record.herd, sphere);
-    record.pinned_error = (*herd).pinned_error;
-    let number = cut.first_record + atomicAdd(&counts[counter(RECORDS)], 1u);
-    records[number] = record;
-    if (eyes & 1u) == 1u && is_hidden(sphere) && append(LATE_INSTANCES, number, VIEW, 0u, 1u, 1u, 0u) {
-        eyes ^= 1u;
-    }
-    for (; eyes != 0u; eyes &= eyes - 1u) {
-        list_pages(number, record, firstTrailingBit(eyes), sphere);
-    }
+    record.first_index = copy.seed;
+    enter(cut.first_record + atomicAdd(&counts[counter(RECORDS)], 1u), record, sphere, eyes, 1.0);
 }
 
 @compute @workgroup_size(GROUP_SIZE)

@@ -1,13 +1,6 @@
-// Rasterises runs of triangles, a thread to each, and leaves the large ones to an indirect draw.
-//
-// WebGPU has no 64-bit atomics. So depths are settled first, and then the same code runs again to name the winners.
+// Rasterises runs of triangles, a thread to each. Large ones are left to an indirect draw or, if cut out, to patches.wgsl.
 
-var<uniform> frame: Frame;
-var<storage, read> indices: array<u32>;
-var<storage, read> records: array<Record>;
-var<storage, read_write> canvas: array<atomic<u32>>;
 var<storage, read_write> larges: array<Large>;
-var scanned: texture_storage_2d_array<rg32uint, write>;
 
 // As hardware snaps corners, so that the two kinds of triangle meet.
 const SUBPIXEL_BITS = 8u;
@@ -19,10 +12,6 @@ const MOST_SCANNED = 120;
 const GUARD_PIXELS = 16384.0;
 const SHADOW_SLOPE_BIAS = 1.5;
 
-// In a run's address, once any of its triangles has been the nearest at some sample. Only those runs are named.
-const HAS_WON = 1u << 30u;
-var<private> has_won: bool;
-
 // A triangle in a picture.
 struct Projected {
     clip: mat3x4f,
@@ -30,37 +19,6 @@ struct Projected {
     ys: vec3i,
     // Whether it has `xs` and `ys`, which one that crosses the near plane or reaches far outside has not.
     is_placed: bool,
-}
-
-// From its pixel's corner.
-fn sample_place(eye: u32, sample: u32) -> vec2f {
-    return select(vec2f(0.5), sample_offset(sample), eye == VIEW);
-}
-
-fn sample_count(eye: u32) -> u32 {
-    return select(1u, u32(SAMPLES), eye == VIEW);
-}
-
-// All of a pixel's samples at once, so that a thread waits for memory only once. A nearness of zero is no cover.
-fn plot(task: Task, triangles: vec4u, pixel: vec2u, nearness: vec4f) {
-    let bits = bitcast<vec4u>(nearness);
-    if task.eye != VIEW {
-        atomicMax(&canvas[shadow_index(task.eye - 1u, pixel)], bits.x);
-        return;
-    }
-    let at = canvas_index(pixel, 0u);
-    let held = vec4u(atomicLoad(&canvas[at]), atomicLoad(&canvas[at + 1u]), atomicLoad(&canvas[at + 2u]), atomicLoad(&canvas[at + 3u]));
-    let wins = select(bits > held, (bits == held) & (bits != vec4u()), turn.is_naming == 1u);
-    has_won |= any(wins);
-    for (var left = dot(vec4u(wins), vec4u(1u, 2u, 4u, 8u)); left != 0u; left &= left - 1u) {
-        let sample = firstTrailingBit(left);
-        let own = vec4u(vec4u(0u, 1u, 2u, 3u) == vec4u(sample));
-        if turn.is_naming == 1u {
-            textureStore(scanned, pixel, sample, vec4u(task.record, dot(triangles, own), 0u, 0u));
-        } else {
-            atomicMax(&canvas[at + sample], dot(bits, own));
-        }
-    }
 }
 
 // One that compute can take leaves room for those that it cannot.
@@ -134,13 +92,20 @@ fn scan_triangle(task: Task, address: u32) {
         area = dot(clip[0].xyw, cross(clip[1].xyw - clip[0].xyw, clip[2].xyw - clip[0].xyw));
     }
     let word = material_word(triangle);
-    let shows_back = task.eye != VIEW || (word & IS_TWO_SIDED) != 0u;
+    // One-sided foliage has faces back to back, and the sun needs only one of each pair.
+    let shows_back = (task.eye != VIEW && (word & IS_FOLIAGE) == 0u) || (word & IS_TWO_SIDED) != 0u;
     if area == 0.0 || (!shows_back && area * handedness(record.world_from_mesh) < 0.0) || is_beyond_a_side(clip) {
         return;
     }
-    let is_large = !is_scannable || extent >= select(SMALL_IN_SHADOW, SMALL_IN_VIEW, task.eye == VIEW);
-    if is_large && (hand_over(task, address, clip, is_scannable) || !is_scannable) {
-        return;
+    let is_cut_out = HAS_CUT_OUTS && (word & IS_CUT_OUT) != 0u;
+    if is_cut_out {
+        if (!is_scannable || extent >= LARGE_CUT_OUT) && (list_patches(task, address, clip) || !is_scannable) {
+            return;
+        }
+    } else if !is_scannable || extent >= select(SMALL_IN_SHADOW, SMALL_IN_VIEW, task.eye == VIEW) {
+        if hand_over(task, address, clip, is_scannable) || !is_scannable {
+            return;
+        }
     }
 
     // Each corner's weight is the function of the edge across from it. Samples on an edge go to one side alone.
@@ -152,13 +117,12 @@ fn scan_triangle(task: Task, address: u32) {
     let rises = (depths - depths.x) / abs(area);
     let slope = SUBPIXELS * max(abs(dot(rises, vec3f(across))), abs(dot(rises, vec3f(down))));
     let base = depths.x - select(SHADOW_SLOPE_BIAS * slope, 0.0, task.eye == VIEW);
-    let is_cut_out = HAS_CUT_OUTS && (word & IS_CUT_OUT) != 0u;
     var stencil: Stencil;
     if is_cut_out {
-        stencil = stencil_of(triangle, morph, mat2x3f(vec3f(across), vec3f(down)) * (SUBPIXELS / abs(area)));
+        stencil = stencil_of(task, address, morph, mat2x3f(vec3f(across) * inverse_ws, vec3f(down) * inverse_ws) * f32(SUBPIXELS));
     }
-    // What each edge's function gains from a pixel's corner to its samples. A cascade's four are all in the middle.
-    let places = transpose(mat4x2f(sample_place(task.eye, 0u), sample_place(task.eye, 1u), sample_place(task.eye, 2u), sample_place(task.eye, 3u)));
+    // What each edge's function gains from a pixel's corner to its samples.
+    let places = sample_places(task.eye);
     let right = vec4i(places[0] * SUBPIXELS);
     let below = vec4i(places[1] * SUBPIXELS);
     let first_gains = across.x * right + down.x * below;
@@ -176,13 +140,17 @@ fn scan_triangle(task: Task, address: u32) {
         for (var x = span.x; x <= span.y; x++) {
             let corner = row + across * (SUBPIXELS * x);
             let weights = mat3x4f(vec4f(corner.x + first_gains), vec4f(corner.y + second_gains), vec4f(corner.z + third_gains));
-            var covers = (corner.x + first_gains >= vec4i(least.x)) & (corner.y + second_gains >= vec4i(least.y)) & (corner.z + third_gains >= vec4i(least.z));
-            if is_cut_out {
-                covers = solid_samples(stencil, transpose(weights), inverse_ws, covers, sample_count(task.eye));
+            let covers = (corner.x + first_gains >= vec4i(least.x)) & (corner.y + second_gains >= vec4i(least.y)) & (corner.z + third_gains >= vec4i(least.z));
+            if !any(covers) {
+                continue;
             }
-            if any(covers) {
-                let nearness = clamp(base + weights * rises, vec4f(1e-30), vec4f(1.0));
-                plot(task, vec4u(address), vec2u(vec2i(first.x + x, y)), select(vec4f(), nearness, covers));
+            let pixel = vec2u(vec2i(first.x + x, y));
+            let nearness = select(vec4f(), clamp(base + weights * rises, vec4f(1e-30), vec4f(1.0)), covers);
+            if is_cut_out {
+                let shares = mat3x4f(weights[0] * inverse_ws.x, weights[1] * inverse_ws.y, weights[2] * inverse_ws.z);
+                plot_cut_out(task, address, stencil, pixel, shares, nearness);
+            } else {
+                plot(task, vec4u(address), pixel, nearness);
             }
         }
         row += down * SUBPIXELS;
@@ -197,22 +165,18 @@ fn scan(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) group
     }
     let lane = at.x % RUN_TRIANGLES;
     let end = list_length(list, turn.phase);
-    let start = select(phase_start(list), 0u, turn.is_naming == 1u);
-    for (var number = start + at.x / RUN_TRIANGLES; number < end; number += GROUP_SIZE / RUN_TRIANGLES * groups.x) {
+    for (var number = turn_start(list) + at.x / RUN_TRIANGLES; number < end; number += GROUP_SIZE / RUN_TRIANGLES * groups.x) {
         let entry = entry_of(list, number);
         let task = task_of(entry.x);
-        if lane >= task.size || (turn.is_naming == 1u && (entry.y & HAS_WON) == 0u) {
+        if lane >= task.size || is_passed_over(entry) {
             continue;
         }
-        has_won = false;
         let address = entry.y & ~HAS_WON;
         if HAS_CROWDS && address >= IMPOSTOR_ROWS {
             scan_impostor(task, address - IMPOSTOR_ROWS + lane);
         } else {
             scan_triangle(task, address + TRIANGLE_WORDS * lane);
         }
-        if has_won && turn.is_naming == 0u {
-            lists[cut.lists[list].x + number].y = address | HAS_WON;
-        }
+        note_win(list, number, entry);
     }
 }
