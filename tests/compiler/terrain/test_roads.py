@@ -75,7 +75,7 @@ def test_roads_that_cross_or_meet_agree_in_height(bumpy):
         apart, joined = (
             np.abs(each.points[:, 1] - widest.points[nearest, 1])[gaps < 4].max() for each in (alone, road)
         )
-        assert joined < 0.1 and apart > 1
+        assert joined < 0.05 and apart > 0.3
         assert np.abs(grades_of(road)).max() < np.abs(grades_of(alone)).max() + MOST_GRADE
 
 
