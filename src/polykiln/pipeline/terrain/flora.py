@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from polykiln.compiler.plant.likeness import Onlookers
 from polykiln.core.terrain import Planting, Span
 from polykiln.pipeline.flatten import flatten
@@ -45,11 +47,12 @@ def default_plantings(heights: Span, mask_names: Sequence[str], seed: int) -> tu
     rules["flowers"] = replace(rules["grass"], cover=0.15, patch_size=25, seed=17)
     plantings = []
     for kind in _KINDS:
-        for number, species in enumerate(kind.species):
-            model = stock_plant(species, kind.species[:number].count(species))
-            canopy = canopy_of(model) if kind.has_canopy else None
-            sown = kind.spacing, kind.distance, kind.scales, kind.clearance
-            plantings.append(Planting(species, model, rules[kind.rule], *sown, canopy, seed))
+        models = [stock_plant(species, kind.species[:at].count(species)) for at, species in enumerate(kind.species)]
+        # The first variant colours the ground for them all.
+        canopy = tuple(np.mean(list(map(canopy_of, models)), axis=0).tolist()) if kind.has_canopy else None
+        sown = rules[kind.rule], kind.spacing, kind.distance, kind.scales, kind.clearance
+        for at, (species, model) in enumerate(zip(kind.species, models, strict=True)):
+            plantings.append(Planting(species, model, *sown, None if at else canopy, seed))
     return tuple(plantings)
 
 

@@ -36,7 +36,7 @@ def _changed_squares(terrain: Terrain, cave: Cave, box: Array, bits: int) -> Arr
     from scipy import ndimage
 
     from polykiln.geometry.rays import RayScene
-    from polykiln.geometry.terrain.caves.mesh import cave_mesh
+    from polykiln.geometry.terrain.caves.meshes import cave_mesh
     from polykiln.geometry.terrain.surface import Surface
 
     grid, top = terrain.grid, cave.heights[1] + 1
