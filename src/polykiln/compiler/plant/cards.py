@@ -22,8 +22,9 @@ _CORNERS = 4
 CLUMP_TRIANGLES = 3 * 2 * (_CORNERS - 2)
 _TILE_TEXELS, _MARGIN_TEXELS, _SAMPLES_PER_SIDE = 56, 1.5, 2
 _CLUSTERING_ROUNDS = 12
-# An upright card would vanish from straight above, and a level one from beside.
-_TILT = 0.35
+# The third card falls outwards, so that its lit top is seen from beside the plant too.
+_ROOF_SLOPE = 0.45
+_UP = np.array([0.0, 1.0, 0.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +87,10 @@ def draw_cards(mesh: Mesh, materials: list[Material], clumps: int) -> Cards:
         leaves = own.positions[own.faces[own.material_ids != BARK].reshape(-1)].astype(np.float64)
         looker = Looker(source_of(own, materials))
         outward = unit_rows((seeds[clump] - middle) * [1, 0, 1] + [1e-6, 0, 0])
-        outward = unit_rows(outward + np.array([0, _TILT, 0]))
-        level = unit_rows(np.cross([0, 1, 0], outward))
-        upward = np.cross(outward, level)
+        level = np.cross(_UP, outward)
         # Two stand like a V that opens outwards, so neither is edge-on where the clump is on the crown's outline.
-        first, second = unit_rows(np.array([level + outward, level - outward]))
-        return [_card(looker, leaves, *axes) for axes in ((first, upward), (second, upward), (level, -outward))]
+        first, second, roof = unit_rows(np.array([level + outward, level - outward, _ROOF_SLOPE * _UP - outward]))
+        return [_card(looker, leaves, *axes) for axes in ((first, _UP), (second, _UP), (level, roof))]
 
     drawn = parallel_map(draw, np.unique(owners[is_foliage]).tolist())
     return Cards(*map(np.stack, zip(*(card for cards in drawn for card in cards), strict=True)))

@@ -8,7 +8,7 @@ import numpy as np
 from polykiln.compiler.plant.cards import CLUMP_TRIANGLES, draw_cards
 from polykiln.compiler.plant.likeness import FITTED_VIEWS, Onlookers, Sighting
 from polykiln.compiler.texture.coverage import hold_coverage
-from polykiln.core.arrays import U8_3D
+from polykiln.core.arrays import U8_3D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Attribute, Mesh
@@ -95,7 +95,7 @@ def _fitted(
     return best, seen[best]
 
 
-def _gain(wanted: Sighting, seen: Sighting) -> np.ndarray:
+def _gain(wanted: Sighting, seen: Sighting) -> Array:
     return np.clip(wanted.likeness_to(seen).color, 0.5, 2)
 
 

@@ -9,6 +9,7 @@ from polykiln.compiler.bake import Baked
 from polykiln.compiler.impostor import Impostor, bake_impostor
 from polykiln.compiler.plant.levels import PlantLevels, plant_levels
 from polykiln.compiler.plant.likeness import source_of
+from polykiln.core.arrays import Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh, PolyMesh
 from polykiln.core.scene import Node, Scene
@@ -37,15 +38,13 @@ class CompiledPlant:
 
 def compile_plant(specimen: Specimen, name: str) -> CompiledPlant:
     levels = plant_levels(specimen)
-    pixels = [_PIXELS_PER_ROOT_TRIANGLE * math.sqrt(len(mesh.faces)) for mesh in levels.meshes[1:]]
     impostor = baked = None
     if len(levels.meshes[-1].faces) > _LIGHTEST_BEFORE_IMPOSTOR:
         impostor, baked = _impostor(levels)
         cards = replace(baked.cards, material_ids=np.full(len(baked.cards.faces), len(levels.materials), np.int32))
         materials = [*levels.materials, baked.material("impostor")]
         levels = PlantLevels([*levels.meshes, cards], [*levels.kinds, "impostor"], materials)
-        pixels = [*(max(each, _LEAST_STEP * _IMPOSTOR_PIXELS) for each in pixels), _IMPOSTOR_PIXELS]
-    coverages = (*(each / SCREEN_HEIGHT_PIXELS for each in pixels), 0.0)
+    coverages = _screen_coverages(levels)
 
     used = np.unique(np.concatenate([mesh.material_ids for mesh in levels.meshes]))
     scene = Scene(
@@ -59,6 +58,14 @@ def compile_plant(specimen: Specimen, name: str) -> CompiledPlant:
     return CompiledPlant(encoded.data, levels, impostor, coverages, encoded.levels)
 
 
+def _screen_coverages(levels: PlantLevels) -> tuple[float, ...]:
+    pixels = [0.0]
+    for mesh, kind in zip(levels.meshes[:0:-1], levels.kinds[:0:-1], strict=True):
+        own = _IMPOSTOR_PIXELS if kind == "impostor" else _PIXELS_PER_ROOT_TRIANGLE * math.sqrt(len(mesh.faces))
+        pixels.insert(0, max(min(own, SCREEN_HEIGHT_PIXELS), _LEAST_STEP * pixels[0]))
+    return tuple(each / SCREEN_HEIGHT_PIXELS for each in pixels)
+
+
 def _impostor(levels: PlantLevels) -> tuple[Impostor, BakedImpostor]:
     first = levels.meshes[0]
     side = _FRAME_TEXELS if np.ptp(first.positions, axis=0).max() > _SMALL_METRES else _SMALL_FRAME_TEXELS
@@ -68,7 +75,7 @@ def _impostor(levels: PlantLevels) -> tuple[Impostor, BakedImpostor]:
     return made, BakedImpostor(made.cards, atlas, factors, made.ball, side, made.as_cards, made.as_octahedral)
 
 
-def _polygons(mesh: Mesh, used: np.ndarray, name: str) -> PolyMesh:
+def _polygons(mesh: Mesh, used: Array, name: str) -> PolyMesh:
     return PolyMesh(
         positions=mesh.positions,
         corners=mesh.faces.reshape(-1),

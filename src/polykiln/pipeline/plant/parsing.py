@@ -10,10 +10,11 @@ from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.toml_files import COLOR, read_toml, take_version
 from polykiln.pipeline.values import Kind, choice, did_you_mean, number, numbers, whole_number
 from polykiln.synth.plant.grammar import BARKS, Grammar, Leaf, Rule, Shoot, Spray, Stem
+from polykiln.synth.plant.growth import MOST_METRES, MOST_PARTS
 
 GRAMMAR_VERSION = 1
 _MOST_RULES, _MOST_SHOOTS, _MOST_STEPS, _MOST_PICTURES = 64, 16, 64, 4
-_SHARE, _METRES, _ROLL = number(0, 1), number(1e-4, 200), number(0, 180)
+_SHARE, _METRES, _ROLL = number(0, 1), number(1e-4, MOST_METRES), number(0, 180)
 
 
 def _profile(item: Kind) -> Kind:
@@ -52,20 +53,20 @@ def _parse_shoots(value: object) -> tuple[Shoot, ...]:
 _NAME, _COLORS = Kind(_parse_name, {}), Kind(_parse_colors, {})
 SHOOT_KEYS = {
     "rule": _NAME,
-    "count": whole_number(1, 50_000),
+    "count": whole_number(1, MOST_PARTS),
     "spacing": _METRES,
     "whorl": whole_number(1, 64),
     "along": numbers("two shares from 0 to 1, such as [0.3, 1]", _SHARE, _SHARE),
     "angles": _profile(number(0, 180)),
     "lengths": _profile(number(0, 100)),
     "turn": number(-360, 360),
-    "spread": number(0, 200),
+    "spread": number(0, MOST_METRES),
     "jitter": _SHARE,
     "chance": _SHARE,
 }
 _RULE_KEYS = {
     "length": _METRES,
-    "shortest": number(0, 200),
+    "shortest": number(0, MOST_METRES),
     "tropism": _profile(number(-20, 20)),
     "gnarl": number(0, 5),
     "grows": Kind(_parse_shoots, {}),

@@ -24,7 +24,7 @@ def paint_bark(kind: str, seed: int) -> tuple[U8_3D, U8_3D]:
         heights = 0.25 * (noise(GRADIENT, 3, 2, 14) - scars + scars * grain)
         shades = (0.9 + 0.25 * blotches) * (1 - 0.94 * scars) * (1 - 0.7 * dashes)
     else:
-        across, along, depth = {"furrowed": (13, 2.2, 1.0), "plated": (8, 2.6, 0.8), "scaly": (17, 10, 0.45)}[kind]
+        across, along, depth = {"furrowed": (13, 2.2, 1.0), "plated": (10, 2.4, 0.65), "scaly": (17, 10, 0.45)}[kind]
         cracks, domes = (noise(basis, 1, across, along, sway) / 2 + 0.5 for basis in (BORDERS, CELLS))
         heights = depth * (0.4 * grain - cracks - 0.6 * domes)
         shades = (1 - min(depth + 0.1, 0.8) * cracks) * (0.95 - 0.3 * domes + 0.55 * grain + 0.25 * blotches)

@@ -12,7 +12,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.geometry.sampling import unit_rows
 from polykiln.synth.plant.grammar import Grammar, Rule, Shoot, Stem, profile_at
 
-MOST_PARTS, MOST_GENERATIONS = 50_000, 16
+MOST_PARTS, MOST_GENERATIONS, MOST_METRES = 50_000, 16, 150
 SEGMENTS = 16
 _X, _Y, _Z = np.eye(3)
 # A plant's first part starts this share of its length underground, so that it can stand on a slope.
@@ -64,6 +64,8 @@ def grow(grammar: Grammar, start: str, random: np.random.Generator, *, is_flat: 
             buds = _Buds(*map(np.concatenate, zip(*batches, strict=True)))
             knots = _EVEN_KNOTS if generation or is_flat else _ROOT_KNOTS
             grown.append(parts := _parts(name, grammar.rules[name], buds, knots, _Z if is_flat else _Y, random))
+            if np.abs(parts.points).max() > MOST_METRES:
+                raise PolykilnError(f"{name} reaches further than {MOST_METRES} m. Lengths are in metres: shorten it.")
             for shoot in parts.rule.grows:
                 nodes = _node_counts(parts, shoot, random)
                 if (room := room - nodes.sum() * shoot.whorl) < 0:
@@ -130,7 +132,7 @@ def _buds(parents: Parts, shoot: Shoot, rule: Rule, nodes: Array, random: np.ran
     return _Buds(
         (origins + outward * shoot.spread * np.sqrt(random.random((len(owners), 1))))[is_kept],
         unit_rows(tangents * np.cos(angles) + outward * np.sin(angles))[is_kept],
-        np.minimum(lengths, 1000.0)[is_kept],
+        lengths[is_kept],
         np.where(radii[:, 0] > 0, _THICKEST_SHARE * radii[:, 0], np.inf)[is_kept],
     )
 

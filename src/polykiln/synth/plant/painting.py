@@ -8,12 +8,15 @@ import PIL.Image
 import PIL.ImageDraw
 
 from polykiln.core.arrays import U8_3D, Array
+from polykiln.core.errors import PolykilnError
 from polykiln.geometry.color import linear_to_srgb
 from polykiln.synth.plant.grammar import Leaf, Stem, colors_at, profile_at
 from polykiln.synth.plant.growth import Parts, values_at
 from polykiln.synth.plant.leaves import rolled_sides, tints
 
 _SAMPLES_PER_SIDE, _MARGIN = 3, 0.02
+# By their boxes. Painting takes time in proportion.
+_MOST_COATS = 200
 # A leaf is painted in bands, each of one colour.
 _BANDS, _POINTS_PER_BAND = 4, 8
 _NEEDLE_WIDTH = 0.2
@@ -22,7 +25,7 @@ _TINT_POWER = 1.7
 # The brightness of what lies farthest back, and the difference between the halves of a folded leaf.
 _DEEPEST_SHADE, _FOLD_SHADE = 0.7, 0.1
 _CONTACT_TEXELS, _CONTACT_SHADE = (1, 3, 6), 0.42
-_LOBE_DEPTH = 0.42
+_LOBE_DEPTH = 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,11 @@ def paint_spray(grown: Sequence[Parts], side: int) -> Picture:
     size = np.maximum(high - low, 1e-6)
     corner, extent = (low - _MARGIN * size)[:2], size[:2] * (1 + 2 * _MARGIN)
     fine = side * _SAMPLES_PER_SIDE
+    if (
+        sum(np.ptp(polygons[:, :, :2], axis=1).prod(axis=1).sum() for polygons, _, _ in shapes)
+        > _MOST_COATS * extent.prod()
+    ):
+        raise PolykilnError(f"the parts of {grown[0].name} cover its picture over {_MOST_COATS} times. Grow fewer.")
     strokes = []
     for polygons, colors, depths in shapes:
         places = (polygons[:, :, :2] - corner) / extent * [fine, -fine] + [0, fine]
@@ -59,7 +67,9 @@ def paint_spray(grown: Sequence[Parts], side: int) -> Picture:
 
 def _contact_shades(nearness: Array) -> Array:
     """Darker beside whatever lies in front, which parts one leaf from the next."""
-    offsets = [(reach * down, reach * right) for reach in _CONTACT_TEXELS for down in (-1, 0, 1) for right in (-1, 0, 1)]
+    offsets = [
+        (reach * down, reach * right) for reach in _CONTACT_TEXELS for down in (-1, 0, 1) for right in (-1, 0, 1)
+    ]
     hidden = np.mean([np.roll(nearness, offset, (0, 1)) > nearness for offset in offsets], axis=0)
     return np.asarray(1 - _CONTACT_SHADE * hidden)
 

@@ -1,7 +1,6 @@
 """One plant of a species, which can be meshed at any budget."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -103,20 +102,20 @@ class Specimen:
     def _ranked(self, random: np.random.Generator) -> list[Array]:
         """The order in which foliage is kept: what is large and in the open first, but some of everything."""
         scores = [
-            self.crown.light_at(parts.points[:, -1]) * parts.lengths * (0.3 + _evenly(len(parts), random.random))
+            self.crown.light_at(parts.points[:, -1]) * parts.lengths * (0.3 + _evenly(len(parts), random.random()))
             for parts in self._foliage
         ]
         ranks = np.argsort(np.argsort(-np.concatenate([np.zeros(0), *scores]), kind="stable"))
         return np.split(ranks, np.cumsum(list(map(len, scores)), dtype=np.intp))[:-1]
 
 
-def _evenly(count: int, draw: Callable[[], float]) -> Array:
+def _evenly(count: int, first: float) -> Array:
     """Neighbours on a stem get values far apart."""
-    return np.asarray((draw() + np.arange(count) * (np.sqrt(2) - 1)) % 1)
+    return np.asarray((first + np.arange(count) * (np.sqrt(2) - 1)) % 1)
 
 
 def _picture(grammar: Grammar, start: str, seed: int) -> Picture:
-    grown: Sequence[Parts] = grow(grammar, start, np.random.default_rng([seed, 1]), is_flat=True)
+    grown = grow(grammar, start, np.random.default_rng([seed, 1]), is_flat=True)
     if any(parts.radii.any() or isinstance(parts.rule, Leaf) for parts in grown):
         picture = paint_spray(grown, _PICTURE_SIDE)
         if picture.pixels[:, :, 3].max() > 127:
