@@ -14,9 +14,9 @@ from polykiln.runtime.crowds.layouts import (
     HEIGHT_BITS,
     IMPOSTOR_AZIMUTHS,
     IMPOSTOR_ELEVATIONS,
+    IMPOSTOR_PAGE_BITS,
     IMPOSTOR_POSE_WORDS,
     IMPOSTOR_SIDE,
-    PAGE_BITS,
 )
 from polykiln.runtime.crowds.levels import page_clusters
 from polykiln.runtime.crowds.stencils import stencils_of
@@ -35,7 +35,7 @@ def impostor_texels(figure: Figure) -> list[U32_2D]:
     """For each clip, the words of each step."""
     body = figure.bodies[pictured_level(figure)]
     pages = page_clusters(body)
-    if len(pages) > 2**PAGE_BITS:
+    if len(pages) > 2**IMPOSTOR_PAGE_BITS:
         raise PolykilnError(f"a crowd's model has {len(body.triangles):,} triangles at its lightest. Build it first.")
     firsts = ((HEADER_WORDS + CLUSTER_WORDS * (len(starts) - 1)) // 2 for starts in pages)
     names = np.concatenate(

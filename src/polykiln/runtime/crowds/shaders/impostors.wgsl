@@ -48,7 +48,7 @@ fn scan_impostor(task: Task, y: u32) {
             }
             let height = (f32(texel >> (32u - HEIGHT_BITS)) / f32(1u << (HEIGHT_BITS - 1u)) - 1.0) * sphere.w;
             let lit = center.z + (height - IMPOSTOR_SHADOW_BIAS * sphere.w) * length(matrix[2].xyz);
-            let page = address_of(indices[troop + TROOP_IMPOSTOR_PAGE] + extractBits(texel, BACK_BITS, PAGE_BITS));
+            let page = address_of(indices[troop + TROOP_IMPOSTOR_PAGE] + extractBits(texel, BACK_BITS, IMPOSTOR_PAGE_BITS));
             let own = vec4u(0u, 1u, 2u, 3u) == vec4u(sample);
             triangles = select(triangles, vec4u(page + 2u * extractBits(texel, 0u, BACK_BITS)), own);
             nearness = select(nearness, vec4f(clamp(select(lit, frame.near / (center.w - height), task.eye == VIEW), 1e-30, 1.0)), own);
