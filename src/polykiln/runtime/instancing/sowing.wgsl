@@ -52,7 +52,7 @@ fn casts_in(eye: u32, bed: Sowing, diameter: f32) -> bool {
 
 // Each rule of the bed has its share's chance, or where they add up to more than 1, its part of their sum.
 fn chosen_herd(first: u32, point: vec2i, sample: GroundSample, seed: u32) -> u32 {
-    var chosen = NO_PAGE;
+    var chosen = NO_NUMBER;
     var total = 0.0;
     for (var herd = first; herd < first + herds[first].sowing.bed_size; herd += herds[herd].sowing.variants) {
         let share = rule_share(herds[herd].sowing.rule, point, sample);
@@ -61,7 +61,7 @@ fn chosen_herd(first: u32, point: vec2i, sample: GroundSample, seed: u32) -> u32
             chosen = herd + random_word(seed, DRAW_VARIANT) % herds[herd].sowing.variants;
         }
     }
-    return select(NO_PAGE, chosen, random_share(seed, DRAW_DENSITY) < total);
+    return select(NO_NUMBER, chosen, random_share(seed, DRAW_DENSITY) < total);
 }
 
 // Each cave has a box of steps, and the address of a bit for each of its squares.
@@ -98,7 +98,7 @@ fn sown(first: u32, number: u32) -> Plant {
     // At one level, however near it is, so that finer heights change nothing.
     let sample = ground_sample(point, bed.level);
     let herd = chosen_herd(first, point, sample, seed);
-    if herd == NO_PAGE {
+    if herd == NO_NUMBER {
         return Plant();
     }
     let own = herds[herd].sowing;

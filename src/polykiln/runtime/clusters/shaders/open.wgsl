@@ -32,7 +32,7 @@ fn list_runs(task: Task, cluster: u32) {
 }
 
 fn is_open(record: Record, page_number: u32, eye: u32) -> bool {
-    if page_number == NO_PAGE || address_of(page_number) == 0u {
+    if page_number == NO_NUMBER || address_of(page_number) == 0u {
         return false;
     }
     return allowed_error(record, pages[page_number].sphere, eye, cut.coarsening) < pages[page_number].error;

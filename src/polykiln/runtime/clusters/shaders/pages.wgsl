@@ -2,7 +2,7 @@
 
 var<uniform> cut: Cut;
 
-const NO_PAGE = 0xffffffffu;
+const NO_NUMBER = 0xffffffffu;
 const ROOT_ERROR = 3e38;
 
 struct Triangle {

@@ -13,7 +13,7 @@ const SHADOW_LEVEL_PIXELS = 2.0;
 
 // `pixel` is the width of one at the copy.
 fn level_of(herd: u32, sphere: vec4f, pixel: f32) -> u32 {
-    if herds[herd].pin != NO_PAGE {
+    if herds[herd].pin != NO_NUMBER {
         return herds[herd].pin;
     }
     let diagonal = herds[herd].diagonal * sphere.w / (herds[herd].sphere.w * pixel * cut.coarsening);
@@ -35,7 +35,7 @@ fn level_in(eye: u32, record: Record, sphere: vec4f) -> u32 {
 }
 
 fn is_impostor(record: Record, eye: u32, sphere: vec4f) -> bool {
-    let may_be = HAS_CROWDS && record.character != 0u && herds[record.herd].pin == NO_PAGE;
+    let may_be = HAS_CROWDS && record.character != 0u && herds[record.herd].pin == NO_NUMBER;
     return may_be && diameter_in(eye, sphere) < IMPOSTOR_SIDE * min(cut.coarsening, 2.0);
 }
 
