@@ -29,7 +29,7 @@ def _belts_of(heights: Span) -> _Belts:
     """At their true altitudes, unless that would leave the map all white, or a high mountain all green."""
     low, high = heights
     rise = high - low
-    snow_line = min(_SNOW_LINE, low + max(0.8 * rise, _LEAST_SNOWY_RISE))
+    snow_line = min(_SNOW_LINE, low + max(0.84 * rise, _LEAST_SNOWY_RISE))
     snow_line = max(snow_line, low + max(0.6 * rise, _LEAST_GREEN_RISE))
     tree_line = snow_line - min(max(_TREELESS, 0.15 * rise), 0.32 * (snow_line - low))
     shore = min(2.5, low + 0.01 * rise) if low < 2.5 < high else -_ALL
@@ -37,13 +37,13 @@ def _belts_of(heights: Span) -> _Belts:
 
 
 def _forests(heights: Span) -> tuple[Rule, Rule]:
-    """Of broadleaves and of conifers. They share their patches, so that one gives way to the other."""
+    """Of broadleaves and of conifers. They share their patches, and leave most level ground open."""
     belts = _belts_of(heights)
-    forest = Rule(slopes_deg=(0, 35), slope_blend_deg=3, height_blend=0.2 * belts.alpine, patch_size=1100, seed=1)
+    forest = Rule(slopes_deg=(1.5, 35), slope_blend_deg=5, height_blend=0.2 * belts.alpine, patch_size=1700, seed=1)
     lowest = belts.shore + forest.height_blend if belts.shore > -_ALL else -_ALL
     return (
-        replace(forest, heights=(min(lowest, belts.shore + 4), belts.conifers), cover=0.5),
-        replace(forest, heights=(belts.conifers, belts.tree_line - 0.1 * belts.alpine), cover=0.68),
+        replace(forest, heights=(min(lowest, belts.shore + 4), belts.conifers), cover=0.7),
+        replace(forest, heights=(belts.conifers, belts.tree_line - 0.1 * belts.alpine), cover=0.86),
     )
 
 
@@ -70,7 +70,7 @@ def default_layers(
         "sand": Rule(heights=(-_ALL, belts.shore), height_blend=1, slopes_deg=(0, 20), patch_size=60, seed=8),
         "gravel": above(tree_line + 0.62 * alpine, 0.3, patch_size=300, seed=9),
         "scree": above(tree_line + 0.35 * alpine, 0.25, slopes_deg=(22, 90), slope_blend_deg=8, seed=10),
-        "rock": Rule(slopes_deg=(42, 90), slope_blend_deg=4, patch_size=70, seed=11),
+        "rock": Rule(slopes_deg=(44, 90), slope_blend_deg=4, patch_size=70, seed=11),
         "crag": above(tree_line + 0.3 * alpine, slopes_deg=(31, 90), slope_blend_deg=9, patch_size=240, seed=12),
         "cliff": Rule(slopes_deg=(54, 90), slope_blend_deg=6, patch_size=90, seed=13),
         "ice": above(snow_line, slopes_deg=(0, 14), cover=0.35, patch_size=900, seed=14),

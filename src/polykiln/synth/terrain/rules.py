@@ -168,8 +168,9 @@ def _fill_shares(
             shares[at] = 1.0
         else:
             noise = _patch_noise(terms.seed, xs[at], zs[at])
-            # A span moves whole, so that two which share an end and a seed leave no gap.
+            # A span moves whole, so that two which share an end and a seed leave no gap. In the heart of a patch it
+            # moves to higher and flatter ground.
             shift = 0.75 * min(max(noise / NORMAL_REACH, -1.0), 1.0)
             spans = _rising(2.0 * (above - shift)) * _rising(2.0 * (below + shift))
-            spans *= _rising(2.0 * (steeper - shift)) * _rising(2.0 * (flatter + shift))
+            spans *= _rising(2.0 * (steeper + shift)) * _rising(2.0 * (flatter - shift))
             shares[at] = spans * _rising((noise - terms.threshold) / (2.0 * NORMAL_REACH * PATCH_EDGE))

@@ -55,7 +55,7 @@ fn rule_share_over(address: u32, point: vec2i, sample: GroundSample, footprint: 
     let place = lattice_place(indices[address + 9u], point);
     let noise = patch_noise(indices[address + 8u], place, footprint / rule_float(address + 7u), u32(OCTAVES));
     let shift = 0.75 * clamp(noise.x / NORMAL_REACH, -1.0, 1.0);
-    let spans = smoothstep(vec4f(-1.0), vec4f(1.0), (within - shift * inward) / (0.25 + 0.75 * noise.y));
+    let spans = smoothstep(vec4f(-1.0), vec4f(1.0), (within - shift * vec4f(1.0, -1.0, -1.0, 1.0)) / (0.25 + 0.75 * noise.y));
     let patched = smoothstep(-NORMAL_REACH, NORMAL_REACH, (noise.x - threshold) / sqrt(PATCH_EDGE * PATCH_EDGE + noise.y));
     return share * spans.x * spans.y * spans.z * spans.w * patched;
 }

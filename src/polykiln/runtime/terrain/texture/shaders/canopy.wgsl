@@ -44,12 +44,12 @@ fn under_canopies(bare: Composed, site: Site, sample: GroundSample, marked: Mark
         if share == 0.0 {
             continue;
         }
-        let color = varied(canopy.color, canopy.color, variation.tint.yx + 0.7 * variation.fray);
+        let color = varied(canopy.color, canopy.color, 0.8 * variation.tint + 0.5 * variation.fray);
         if canopy.spacing < LEAST_CROWN {
             made.color *= mix(vec3f(1.0), CANOPY_LIGHT * color / max(made.mean, vec3f(1e-3)), 0.35 * distant * share);
             continue;
         }
-        var crowns = Crowns(share * (2.0 - share) * 0.95, CANOPY_LIGHT, 0.5 * variation.rise);
+        var crowns = Crowns(share * (2.0 - share) * 0.95, CANOPY_LIGHT, 2.0 * variation.rise);
         let sharpness = saturate(2.0 - 2.0 * site.footprint / canopy.spacing);
         if sharpness > 0.0 {
             let sharp = crowns_at(lattice_place(canopy.lattice, site.point), share);

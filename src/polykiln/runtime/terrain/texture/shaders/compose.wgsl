@@ -74,9 +74,12 @@ fn blended_layers(site: Site, sample: GroundSample, footprint: f32, marked: Mark
         let layer = palette.layers[number];
         let stacked = laid_layer(layer, site);
         let turn = 2.4 * f32(number);
-        let fray = FRAYING * dot(variation.fray, vec2f(cos(turn), sin(turn))) * (1.0 - smoothstep(0.0, 0.1, road));
+        let is_bedrock = layer.scales > 1u;
+        // Bedrock stands out of ridges, and what is loose gathers in gullies.
+        let bared = select(min(2.0 * layer.softness, 0.3), -0.4, is_bedrock) * variation.hollowness;
+        let fray = (FRAYING * dot(variation.fray, vec2f(cos(turn), sin(turn))) + bared) * (1.0 - smoothstep(0.0, 0.1, road));
         let weight = blend_weight(shares[number], stacked.stature + fray, saturate(1.5 * variation.sharpness));
-        let hummocks = variation.rise * select(0.16, 0.55, layer.scales > 1u) * (1.0 - road) * (1.0 + 3.0 * (1.0 - site.normal.y));
+        let hummocks = select(variation.rise * (5.0 - 4.0 * site.normal.y), variation.crags, is_bedrock) * (1.0 - road);
         sum.color += weight * varied(stacked.laid.color, layer.color, variation.tint * (1.0 - 0.7 * road));
         sum.mean += weight * layer.color;
         sum.rise += weight * (stacked.laid.rise + vec3f(hummocks.x, 0.0, hummocks.y));
@@ -126,7 +129,7 @@ fn compose(@builtin(global_invocation_id) at: vec3u) {
     let normal = normalize(vec3f(-sample.slope.x, 1.0, -sample.slope.y));
     // Down a slope, a texel covers more of the ground.
     let site = Site(point, sample.height, normal, footprint * inverseSqrt(normal.y));
-    let variation = variation_at(point, footprint);
+    let variation = variation_at(point, sample.level, footprint);
     let worn = worn_at(point, footprint);
     let road = road_share(worn.marked, variation, footprint);
     var made = blended_layers(site, sample, footprint, worn.marked, road, variation);

@@ -1,14 +1,21 @@
 // Noise from a kilometre down to a stride, by which no stretch of ground is like the next.
 
+const HUMMOCK_SLOPE = 0.006;
+const CRAG_SLOPE = 0.04;
+
 struct Variation {
     // Two mixtures of the octaves, for brightness and for hue. Their spreads are about 1.
     tint: vec2f,
     // Two more, of the finer octaves, that fray the edges between layers.
     fray: vec2f,
+    // From -1 on a sharp ridge to 1 in a gully.
+    hollowness: f32,
     // How much of the fraying is wider than the footprint.
     sharpness: f32,
     // The slope of hummocks too small for the map to hold.
     rise: vec2f,
+    // The same for bedrock, which has creases.
+    crags: vec2f,
 }
 
 // Its value, then its gradient.
@@ -27,8 +34,11 @@ fn sloped_noise(key: u32, place: Celled) -> vec3f {
     return sum / PLANE_SPREAD;
 }
 
-fn variation_at(point: vec2i, footprint: f32) -> Variation {
+fn variation_at(point: vec2i, level: u32, footprint: f32) -> Variation {
     var variation: Variation;
+    // Gullies are darker and lusher.
+    variation.hollowness = hollowness_at(point, level);
+    variation.tint = -vec2f(1.6, 1.3) * variation.hollowness;
     let cell = f32(1u << ground.cell_bits) * ground.step_size.x;
     for (var octave = 0u; octave < MACRO_OCTAVES; octave++) {
         let size = bitcast<f32>(palette.macros[octave].y);
@@ -47,9 +57,27 @@ fn variation_at(point: vec2i, footprint: f32) -> Variation {
             variation.fray += 0.6 * noise.x * turn.yx;
             variation.sharpness += kept / f32(MACRO_OCTAVES - 2);
         }
-        variation.rise += saturate(2.0 - size / (4.0 * cell)) * 0.12 * (2.0 * noise.yz + vec2f(lean.yx) * noise.zy) / 2.2;
+        let slope = saturate(2.0 - size / (3.0 * cell)) * (2.0 * noise.yz + vec2f(lean.yx) * noise.zy);
+        variation.rise += HUMMOCK_SLOPE * slope;
+        variation.crags -= CRAG_SLOPE * clamp(noise.x * size / (14.0 * footprint), -1.0, 1.0) * slope;
     }
     return variation;
+}
+
+// How much the slope grows from one cell of the map to the next: it is positive in gullies, and negative on ridges.
+fn hollowness_at(point: vec2i, level: u32) -> f32 {
+    let cell = ground_cell(point, level);
+    let across = catmull_rom(cell.share.x);
+    let across_rate = catmull_rom_rate(cell.share.x);
+    let down = catmull_rom(cell.share.y);
+    let down_rate = catmull_rom_rate(cell.share.y);
+    var sum = 0.0;
+    for (var row = 0u; row < 4u; row++) {
+        let words = ground_row(cell.first + GROUND_PLANE_WORDS + row * GROUND_TILE_SAMPLES);
+        let slopes = mat4x2f(unpack2x16float(words.x), unpack2x16float(words.y), unpack2x16float(words.z), unpack2x16float(words.w));
+        sum += (slopes * across_rate).x * down[row] + (slopes * across).y * down_rate[row];
+    }
+    return sum / (abs(sum) + 0.2);
 }
 
 // Pale ground, such as snow, varies little. Coloured ground turns between lush and parched.
