@@ -10,6 +10,7 @@ struct Marked {
     bank: f32,
     crater: f32,
     track: f32,
+    road_slope: vec2f,
 }
 
 struct NearStroke {
@@ -20,6 +21,7 @@ struct NearStroke {
     half_width: f32,
     bank: f32,
     value: f32,
+    grade: vec2f,
 }
 
 const NO_ROAD = 1e9;
@@ -67,6 +69,7 @@ fn nearest_within(stroke: u32, point: vec2i, most: f32) -> NearStroke {
         sizes.z,
         mix(sizes.w, ground_float(stroke + 8u), share),
         sizes.x + share * (sizes.y - sizes.x),
+        run * ((sizes.y - sizes.x) / square),
     );
 }
 
@@ -132,7 +135,7 @@ fn marks_at(point: vec2i) -> Marked {
         marked.bank = max(marked.bank, falling(near.beyond / near.bank));
         if near.beyond < min(marked.beyond_road, max(near.bank, ROAD_VERGE)) {
             let layer = u32(ground_float(stroke + 10u));
-            marked = Marked(near.beyond, near.across, near.along, near.half_width, layer, indices[stroke + 11u] != 0u, marked.bank, 0.0, 0.0);
+            marked = Marked(near.beyond, near.across, near.along, near.half_width, layer, indices[stroke + 11u] != 0u, marked.bank, 0.0, 0.0, near.grade);
         }
     }
     listed = strokes_near(ground.craters, point);

@@ -1,14 +1,15 @@
 """A terrain's layers and canopies, as the shaders' uniform holds them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.material import Image
 from polykiln.core.parallel import parallel_map
-from polykiln.core.terrain import GroundLayer, Rule, Terrain
+from polykiln.core.terrain import GroundLayer, Planting, Rule, Terrain
 from polykiln.gpu.programs import Part
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.terrain.rules import lattice_word, rule_words
@@ -32,9 +33,7 @@ class Palette:
         self.images = {image: (image is maps.color, False) for maps in self._maps for image in maps[:2]}
         has_large = any(maps.side > SIDES[0] for maps in self._maps)
         self.shaders: tuple[Part, ...] = ({"HAS_LARGE_LAYERS": has_large}, *LAYER_SHADERS)
-        plantings = [each for each in terrain.plantings if each.canopy]
-        # The tallest are seen from furthest, and lie on top.
-        plantings = sorted(plantings, key=lambda each: each.distance)[-MOST_CANOPIES:]
+        plantings = _stands(terrain.plantings)[-MOST_CANOPIES:]
         names = [each.name for each in layers]
         self._row = row = PALETTE.one(
             layer_count=len(layers),
@@ -76,6 +75,16 @@ class Palette:
         own["color_image"] = [numbers[maps.color] for maps in self._maps]
         own["shape_image"] = [numbers[maps.shape] for maps in self._maps]
         return self._row
+
+
+def _stands(plantings: Sequence[Planting]) -> list[Planting]:
+    """One canopy for all that grow together. The tallest are seen from furthest, and come last, to lie on top."""
+    stands: dict[tuple[Rule, float], list[Planting]] = {}
+    for each in sorted(plantings, key=lambda each: each.distance):
+        if each.canopy:
+            stands.setdefault((each.rule, each.spacing), []).append(each)
+    colors = (np.array([each.canopy for each in stand]).mean(axis=0) for stand in stands.values())
+    return [replace(stand[0], canopy=tuple(color)) for stand, color in zip(stands.values(), colors, strict=True)]
 
 
 def _bounds(rule: Rule | None) -> tuple[float, ...]:

@@ -19,7 +19,7 @@ def dirt() -> GroundLayer:
     stones = canvas.places(900, ramp(canvas.noise(4), -1.0, 1.5))
     canvas.strew(stones, (_CLODS[1], *_PEBBLES[1:3]), (0.012, 0.07), dome=0.3, tilt=0.1, is_broken=True)
     canvas.shade(0.11 * canvas.noise(64, 3, 0.9))
-    return canvas.layer((0.17, 0.123, 0.078), 0.95, 0.02)
+    return canvas.layer((0.17, 0.123, 0.078), 0.97, 0.02)
 
 
 def mud() -> GroundLayer:
@@ -40,7 +40,7 @@ def sand() -> GroundLayer:
     canvas.paint((0.42, 0.34, 0.22))
     canvas.shade(0.04 * ripples + 0.035 * canvas.noise(4) + 0.07 * canvas.noise(128, 2, 1.0))
     canvas.strew(canvas.places(160), _PEBBLES[1:], (0.007, 0.02), dome=0.3)
-    return canvas.layer((0.42, 0.34, 0.22), 0.9, 0.05)
+    return canvas.layer((0.42, 0.34, 0.22), 0.97, 0.05)
 
 
 def gravel() -> GroundLayer:
@@ -51,7 +51,7 @@ def gravel() -> GroundLayer:
     stones = canvas.places(4200, ramp(canvas.noise(5, 3), -2.0, 1.5))
     canvas.strew(stones, _PEBBLES, (0.025, 0.1), dome=0.28, lift=(-0.004, 0.0), tilt=0.1, is_broken=True, variety=0.2)
     canvas.shade(0.08 * canvas.noise(64, 3, 0.9))
-    return canvas.layer((0.205, 0.19, 0.165), 0.9, 0.01)
+    return canvas.layer((0.205, 0.19, 0.165), 0.97, 0.01)
 
 
 def scree() -> GroundLayer:
@@ -64,17 +64,17 @@ def scree() -> GroundLayer:
     grain = canvas.noise(32, 4, 0.75)
     canvas.heights += 0.0015 * grain
     canvas.shade(0.12 * grain)
-    return canvas.layer((0.22, 0.208, 0.19), 0.9)
+    return canvas.layer((0.22, 0.208, 0.19), 0.97)
 
 
 def snow() -> GroundLayer:
     canvas = Canvas("snow", 4.0)
-    drifts = canvas.noise(3, 4, 0.42, stretch=2)
+    drifts = canvas.noise(4, 4, 0.42)
     crust = canvas.noise(24, 4, 0.6)
     canvas.heights += 0.016 * drifts + 0.005 * ramp(canvas.noise(5, 4, 0.5, stretch=2), 0.1, 0.6) + 0.0011 * crust
     canvas.paint((0.8, 0.82, 0.85))
     canvas.shade(0.012 * drifts + 0.014 * canvas.noise(128, 2, 1.0))
-    return canvas.layer((0.8, 0.82, 0.85), 0.65, 0.14)
+    return canvas.layer((0.82, 0.82, 0.82), 0.65, 0.14)
 
 
 def ice() -> GroundLayer:

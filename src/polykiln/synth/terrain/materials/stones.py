@@ -9,7 +9,9 @@ from polykiln.synth.terrain.materials.fields import SIDE, ramp
 _GREYS = ((0.19, 0.19, 0.19), (0.22, 0.21, 0.195), (0.25, 0.225, 0.19))
 
 
-def _fracture(canvas: Canvas, count: int, lengths: Span, aspect: float, dip: float, spread: float) -> None:
+def _fracture(
+    canvas: Canvas, count: int, lengths: Span, aspect: float, dip: float, spread: float, tilt: float = 0.16
+) -> None:
     """Tilted slabs, half sunk in what is there, whose long sides follow the bedding."""
     places, turns = canvas.places(count), canvas.chance.normal(dip, spread, count)
     sunk = -0.06 * aspect * lengths[0]
@@ -20,7 +22,7 @@ def _fracture(canvas: Canvas, count: int, lengths: Span, aspect: float, dip: flo
         aspect=aspect,
         dome=0.07,
         lift=(sunk, 0),
-        tilt=0.13,
+        tilt=tilt,
         turns=turns,
         is_broken=True,
         variety=0.1,
@@ -33,7 +35,7 @@ def _weather(canvas: Canvas, lichen: float) -> None:
     cracks = ramp(np.abs(canvas.noise(3, 6, 0.5)), 0.05, 0.0) * ramp(canvas.noise(4, 2), -0.3, 0.8)
     canvas.heights += canvas.size * (0.0011 * grain - 0.003 * cracks)
     raised = (canvas.heights - canvas.heights.mean()) / canvas.heights.std()
-    canvas.paint((0.22, 0.15, 0.09), 0.4 * ramp(canvas.noise(3, 6, 0.65), 0.4, 2.0))
+    canvas.paint((0.22, 0.15, 0.09), 0.28 * ramp(canvas.noise(3, 6, 0.65), 0.4, 2.0))
     canvas.paint((0.33, 0.35, 0.26), lichen * ramp(canvas.noise(12, 5, 0.8) + 0.7 * canvas.noise(3, 2), 1.3, 1.8))
     canvas.shade(0.1 * grain + 0.12 * canvas.noise(64, 3, 0.9) + 0.12 * raised - 0.9 * cracks)
 
@@ -50,7 +52,7 @@ def rock() -> GroundLayer:
     _fracture(canvas, 70, (0.9, 2.0), 0.65, 0.3, 0.7)
     _fracture(canvas, 160, (0.25, 0.8), 0.6, 0.3, 0.7)
     _weather(canvas, 0.7)
-    return canvas.layer((0.185, 0.175, 0.155), 0.85)
+    return canvas.layer((0.185, 0.175, 0.155), 0.9)
 
 
 def crag() -> GroundLayer:
@@ -58,18 +60,18 @@ def crag() -> GroundLayer:
     _fracture(canvas, 130, (1.0, 2.6), 0.4, 1.0, 0.3)
     _fracture(canvas, 420, (0.3, 1.0), 0.4, 1.0, 0.45)
     _weather(canvas, 0.3)
-    return canvas.layer((0.15, 0.142, 0.135), 0.85)
+    return canvas.layer((0.15, 0.142, 0.135), 0.9)
 
 
 def cliff() -> GroundLayer:
     canvas = _bedrock("cliff", 5.0)
-    _fracture(canvas, 60, (1.2, 2.4), 0.6, np.pi / 2, 0.2)
-    _fracture(canvas, 300, (0.7, 2.6), 0.22, 0.05, 0.07)
+    _fracture(canvas, 46, (1.4, 2.8), 0.8, 0.1, 0.25, 0.22)
+    _fracture(canvas, 110, (0.6, 1.8), 0.45, 0.1, 0.12, 0.2)
     beds, stains = canvas.noise(1, 5, 0.8, stretch=12), canvas.noise(1, 4, 0.7, stretch=10).T
-    canvas.heights += 0.009 * beds
-    canvas.shade(0.1 * beds - 0.35 * ramp(stains, 0.2, 2.0))
+    canvas.heights += 0.004 * beds
+    canvas.shade(0.05 * beds - 0.25 * ramp(stains, 0.2, 2.0))
     _weather(canvas, 0.15)
-    return canvas.layer((0.21, 0.188, 0.16), 0.85)
+    return canvas.layer((0.21, 0.188, 0.16), 0.9)
 
 
 def asphalt() -> GroundLayer:
@@ -80,7 +82,7 @@ def asphalt() -> GroundLayer:
     cracks = ramp(np.abs(canvas.noise(2, 7, 0.55)), 0.03, 0.0) * ramp(canvas.noise(2, 2), 0.7, 1.4)
     canvas.heights += 0.0006 * canvas.noise(6) - 0.003 * cracks
     canvas.shade(0.06 * canvas.noise(3, 5, 0.7) - 0.9 * cracks)
-    return canvas.layer((0.075, 0.075, 0.077), 0.8)
+    return canvas.layer((0.088, 0.085, 0.08), 0.88)
 
 
 def cobbles() -> GroundLayer:

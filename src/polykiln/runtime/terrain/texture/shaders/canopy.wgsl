@@ -4,8 +4,6 @@
 const CANOPY_TEXELS = vec2f(1.5e-4, 6e-4);
 // Plants that stand closer than this make a sward, not crowns.
 const LEAST_CROWN = 1.5;
-// Of a crown's own colour, how much is seen on average, once its shade and its gaps are counted.
-const CANOPY_LIGHT = 0.72;
 
 struct Crowns {
     cover: f32,
@@ -25,7 +23,7 @@ fn crowns_at(place: Celled, share: f32) -> Crowns {
         let height = dome * (0.6 + chances.z);
         if fract(chances.w * 15.9) < share && height > highest {
             highest = height;
-            crowns = Crowns(saturate(5.0 * dome), (0.25 + 0.75 * dome) * (0.7 + 0.65 * chances.w), -1.3 * away);
+            crowns = Crowns(saturate(5.0 * dome), (0.45 + 1.1 * dome) * (0.7 + 0.65 * chances.w), -1.3 * away);
         }
     }
     return crowns;
@@ -46,10 +44,10 @@ fn under_canopies(bare: Composed, site: Site, sample: GroundSample, marked: Mark
         }
         let color = varied(canopy.color, canopy.color, 0.8 * variation.tint + 0.5 * variation.fray);
         if canopy.spacing < LEAST_CROWN {
-            made.color *= mix(vec3f(1.0), CANOPY_LIGHT * color / max(made.mean, vec3f(1e-3)), 0.35 * distant * share);
+            made.color *= mix(vec3f(1.0), color / max(made.mean, vec3f(1e-3)), 0.35 * distant * share);
             continue;
         }
-        var crowns = Crowns(share * (2.0 - share) * 0.95, CANOPY_LIGHT, 2.0 * variation.rise);
+        var crowns = Crowns(share * (2.0 - share) * 0.97, 1.0, 2.0 * variation.rise);
         let sharpness = saturate(2.0 - 2.0 * site.footprint / canopy.spacing);
         if sharpness > 0.0 {
             let sharp = crowns_at(lattice_place(canopy.lattice, site.point), share);
@@ -70,6 +68,6 @@ fn under_canopies(bare: Composed, site: Site, sample: GroundSample, marked: Mark
 
 // A plant is drawn until it is a few pixels wide, so its distance tells how much of its spacing it fills.
 fn crown_cover(canopy: Canopy) -> f32 {
-    let width = canopy.distance / 120.0 / canopy.spacing;
+    let width = canopy.distance / 200.0 / canopy.spacing;
     return saturate(width * width);
 }

@@ -12,6 +12,7 @@ var textures_1024: texture_2d_array<f32>;
 const HEIGHT_BIAS = 16.0;
 // What fraying adds to a layer's height, for each of its spreads.
 const FRAYING = 0.09;
+const SLOPE_FRAYING = 0.08;
 const LEAST_SHARE = 0.004;
 // Of a layer's relief, what a road keeps.
 const ROAD_RELIEF = 0.25;
@@ -63,7 +64,10 @@ fn share_out(point: vec2i, sample: GroundSample, footprint: f32, whole: f32) -> 
 // Roads and bare earth take their shares first.
 fn blended_layers(site: Site, sample: GroundSample, footprint: f32, marked: Marked, road: f32, variation: Variation) -> Composed {
     let earth = (1.0 - road) * earth_share(marked, variation, site) * f32(palette.earth_layer != NO_LAYER);
-    var present = share_out(site.point, sample, footprint, 1.0 - road - earth);
+    // Real ground is steeper here and flatter there than its map, which makes outcrops.
+    var frayed = sample;
+    frayed.slope *= 1.0 + SLOPE_FRAYING * clamp(variation.fray.y, -2.0, 2.0);
+    var present = share_out(site.point, frayed, footprint, 1.0 - road - earth);
     shares[marked.road_layer] += road;
     shares[palette.earth_layer] += earth;
     present |= (u32(road > LEAST_SHARE) << marked.road_layer) | (u32(earth > LEAST_SHARE) << palette.earth_layer);
@@ -79,7 +83,7 @@ fn blended_layers(site: Site, sample: GroundSample, footprint: f32, marked: Mark
         let bared = select(min(2.0 * layer.softness, 0.3), -0.4, is_bedrock) * variation.hollowness;
         let fray = (FRAYING * dot(variation.fray, vec2f(cos(turn), sin(turn))) + bared) * (1.0 - smoothstep(0.0, 0.1, road));
         let weight = blend_weight(shares[number], stacked.stature + fray, saturate(1.5 * variation.sharpness));
-        let hummocks = select(variation.rise * (5.0 - 4.0 * site.normal.y), variation.crags, is_bedrock) * (1.0 - road);
+        let hummocks = select(variation.rise * (5.0 - 4.0 * site.normal.y), variation.crags * smoothstep(0.2, 0.8, site.normal.y), is_bedrock) * (1.0 - road);
         sum.color += weight * varied(stacked.laid.color, layer.color, variation.tint * (1.0 - 0.7 * road));
         sum.mean += weight * layer.color;
         sum.rise += weight * (stacked.laid.rise + vec3f(hummocks.x, 0.0, hummocks.y));
@@ -112,7 +116,7 @@ fn with_wear(bare: Composed, worn: Worn, road: f32, footprint: f32, variation: V
     let trodden = saturate(-worn.track.x) * saturate(made.softness / 0.04);
     made.relief = made.relief * (1.0 - 0.5 * trodden) + depth * worn.track.x;
     made.rise += depth * vec3f(worn.track.y, 0.0, worn.track.z);
-    made.color *= 1.0 - 0.2 * trodden;
+    made.color *= 1.0 - 0.12 * trodden;
     made.occlusion *= 1.0 - 0.3 * trodden;
     return made;
 }
@@ -125,12 +129,15 @@ fn compose(@builtin(global_invocation_id) at: vec3u) {
     let point = clamp((texel << vec2u(bits)) + (1 << (bits - 1u)), vec2i(), ground.end);
     let footprint = f32(1u << bits) * sqrt(ground.step_size.x * ground.step_size.y);
 
-    let sample = ground_sample(point, job.z >> 8u);
+    var sample = ground_sample(point, job.z >> 8u);
+    let worn = worn_at(point, footprint);
+    // The ground ripples a little where a road's strokes meet, and low sun would show it.
+    let paved = falling(worn.marked.beyond_road) * f32(worn.marked.crater == 0.0) * saturate(2.0 - footprint / 2.0);
+    sample.slope = mix(sample.slope, worn.marked.road_slope, paved);
     let normal = normalize(vec3f(-sample.slope.x, 1.0, -sample.slope.y));
     // Down a slope, a texel covers more of the ground.
     let site = Site(point, sample.height, normal, footprint * inverseSqrt(normal.y));
     let variation = variation_at(point, sample.level, footprint);
-    let worn = worn_at(point, footprint);
     let road = road_share(worn.marked, variation, footprint);
     var made = blended_layers(site, sample, footprint, worn.marked, road, variation);
     made = with_wear(made, worn, road, footprint, variation);
