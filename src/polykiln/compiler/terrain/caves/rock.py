@@ -59,7 +59,7 @@ class Rock:
         return heights
 
     def values(self, x: Array, y: Array, z: Array, *, is_straightened: bool = True) -> Array:
-        """Of places whose coordinates broadcast. Unless it `is_straightened`, the ground is true along the walls too."""
+        """Their coordinates broadcast. Unless it `is_straightened`, the ground is true along the walls too."""
         axes = [start + each * size for start, each, size in zip(self.origin, (x, y, z), self.voxel, strict=True)]
         values = axes[1] - (self.ground if is_straightened else self._true_ground)(x, z)
         low, high = np.array([[each.min(), each.max()] for each in axes]).T
