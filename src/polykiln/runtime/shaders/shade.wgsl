@@ -98,7 +98,8 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
         } else {
             look = look_of(material, surface, record.world_from_mesh);
         }
-        surface.sunlight *= sunlight_over_hills(surface.position);
+        let lift = select(0.0, surface.footprint.uvs.y, HAS_TERRAIN && record.drawing == DRAWING_CAVE);
+        surface.sunlight *= sunlight_over_hills(surface.position + vec3f(0.0, lift, 0.0));
         if record.drawing == DRAWING_IMPOSTOR {
             look.color = material.base_color.rgb * sighting.color;
             look.normal = surface.normal;

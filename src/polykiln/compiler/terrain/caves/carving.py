@@ -28,7 +28,7 @@ _BLOCKS_PER_TASK = 96
 # A hollow shades the ground up to so many metres from it.
 _SHADE_REACH = 6.0
 # Shares of the sky: below the first a wall counts as dark, and above the second as part of a mouth.
-_DARK, _LIT = 2 * DARKEST, 4 * DARKEST
+_DARK, _LIT = DARKEST + 0.04, DARKEST + 0.12
 
 
 def carve_caves(surface: Surface, grid: Grid, hollows: Sequence[Hollow], layer: int) -> tuple[Cave, ...]:

@@ -12,7 +12,7 @@ _RAYS, _BOUNCES = 24, 10
 # More than rock reflects. It stands in for the sun's bounces too, and for the eye, which opens in the dark.
 _REFLECTED = 0.8
 # What is left far from any mouth, so that the walls' form still shows.
-DARKEST = 0.05
+DARKEST = 0.12
 # In voxels: within this distance, rock shades its neighbours from that last light too.
 _CREVICE = 4.0
 _VERTICES_AT_ONCE = 1 << 15

@@ -1,6 +1,5 @@
 """A cave's field, on the lattice of its voxels: the ground, less what is cut and with what is added."""
 
-
 import numpy as np
 
 from polykiln.compiler.terrain.caves.cells import NAME_BITS

@@ -12,7 +12,9 @@ from polykiln.geometry.terrain.caves.choosing import Choice, choice_of, split_fo
 from polykiln.geometry.terrain.caves.volume import BORDER, ROW, ROW_WORDS, Volume, damaged, volume_of
 from polykiln.geometry.vectors import Vector
 
-_UNSEEN, _FAILED = -1, -1
+# No number is as high.
+_UNSEEN = 2**31 - 1
+_FAILED = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,23 +105,34 @@ def _gather(
     borders: I32_1D,
 ) -> int:
     """Renumbers the vertices that are used, from `end` on. The border's edges go to the last rows of `triangles`."""
-    front, back = 0, len(triangles)
+    front, back, start = 0, len(triangles), end
     for run in range(len(runs)):
         for triangle in range(runs[run, 0], runs[run, 1]):
-            is_border = all_triangles[triangle, 2] == BORDER
-            front, back = front + 1 - is_border, back - is_border
-            row = np.uint32(back if is_border else front - 1)
-            for corner in range(3 - is_border):
-                vertex = np.uint32(all_triangles[triangle, corner])
-                if numbers[vertex] == _UNSEEN:
-                    if end == len(vertices):
-                        return _FAILED
-                    for word in range(ROW_WORDS):
-                        vertices[np.uint32(end), word] = all_vertices[vertex, word]
-                    numbers[vertex], end = end, end + 1
-                triangles[row, corner] = numbers[vertex]
+            if end + 3 > len(vertices):
+                return _FAILED
+            first, end = _numbered(all_triangles[np.uint32(triangle), 0], numbers, vertices, end)
+            second, end = _numbered(all_triangles[np.uint32(triangle), 1], numbers, vertices, end)
+            if all_triangles[np.uint32(triangle), 2] == BORDER:
+                back -= 1
+                triangles[back, 0], triangles[back, 1] = first, second
+            else:
+                third, end = _numbered(all_triangles[np.uint32(triangle), 2], numbers, vertices, end)
+                row, front = np.uint32(front), front + 1
+                triangles[row, 0], triangles[row, 1], triangles[row, 2] = first, second, third
+    for number in range(start, end):
+        vertex = np.uint32(vertices[np.uint32(number), 0])
+        for word in range(ROW_WORDS):
+            vertices[np.uint32(number), word] = all_vertices[vertex, word]
     borders[0] = len(triangles) - back
     return end
+
+
+@inline
+def _numbered(vertex: int, numbers: I32_1D, vertices: I32_2D, end: int) -> tuple[int, int]:
+    """Its number, and the new end. Its row holds its old number for now. A branch here would often be mispredicted."""
+    number = min(int(numbers[np.uint32(vertex)]), end)
+    numbers[np.uint32(vertex)], vertices[np.uint32(end), 0] = number, vertex
+    return number, end + (number == end)
 
 
 @inline

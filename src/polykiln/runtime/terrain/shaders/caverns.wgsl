@@ -5,6 +5,9 @@ var<storage, read> indices: array<u32>;
 var<storage, read> cave_rows: array<CaveRow>;
 var<storage, read_write> vertices: array<Vertex>;
 
+// Of the sky's share.
+const DAYLIT = vec2f(0.16, 0.26);
+
 // As `ROW` in geometry/terrain/caves/volume.py.
 struct CaveRow {
     x: i32,
@@ -31,5 +34,10 @@ fn place_cave_vertices(@builtin(global_invocation_id) at: vec3u) {
     vertex.tangent = pack_tangent(vec4f(1.0, 0.0, 0.0, 1.0));
     vertex.color = pack_color(vec4f(shares.x * shares.x, shares.y, 0.0, 1.0));
     vertex.uvs.x = f32(caverns.caves[cave].y);
+    // All that is under the ground is in its hill's shadow. A wall that sees the sky is judged at the ground above it.
+    let daylit = smoothstep(DAYLIT.x, DAYLIT.y, shares.x * shares.x);
+    if shares.y * daylit > 0.0 {
+        vertex.uvs.y = daylit * max(ground_height(vec2i(row.x, row.z)) - row.height, 0.0);
+    }
     vertices[caverns.first_vertex + at.x] = vertex;
 }
