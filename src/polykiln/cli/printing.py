@@ -37,7 +37,7 @@ def _print_stream(report: Mapping[str, Any]) -> None:
         rows.append((f"{cut['error'] / diagonal:.3%}", f"{cut['triangles']:,}", f"{mean:.3%}", f"{worst:.3%}"))
     print_warnings(report["warnings"])
     print_lines(
-        *_table(rows),
+        *table_lines(rows),
         f"Triangles: {report['source_triangles']:,}, at {stream['bytes_per_triangle']:.1f} bytes each. "
         f"Pages: {stream['pages']:,}. Clusters: {stream['clusters']:,}. Depth: {stream['depth']}.",
         f"Wrote {report['output']} ({_size(report['files'][name])}) and {Path(name).stem}.report.json {_done(report)}.",
@@ -90,7 +90,7 @@ def print_summary(report: Mapping[str, Any]) -> None:
         count, gap = len(collision["shapes"]), collision["gap"]["mean"] / report["diagonal"]
         print_lines(f"Made {count} collision shape{'s' * (count > 1)}, with a mean gap of {gap:.2%} of the diagonal.")
     print_lines(
-        *_table(rows),
+        *table_lines(rows),
         *(
             f"LOD{index} in motion: {_motion(level['motion'], report['diagonal'])}."
             for index, level in enumerate(report["levels"])
@@ -141,7 +141,7 @@ def print_bake(report: Mapping[str, Any]) -> None:
     name, *loose = report["files"]
     print_warnings(report["warnings"])
     print_lines(
-        *_table(rows),
+        *table_lines(rows),
         f"The two surfaces are {mean:.3%} of the diagonal apart on average, and {worst:.3%} at most.",
         f"Wrote {report['output']} ({_size(report['files'][name])}), {len(loose)} loose map{'s' * (len(loose) > 1)}, "
         f"and {Path(name).stem}.report.json in {report['seconds']['total']:.1f} s.",
@@ -179,7 +179,7 @@ def _motion(motion: Mapping[str, Any], diagonal: float) -> str:
     return errors if motion["morph"] is None else f"{errors} at the morph target {motion['morph']}"
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
 

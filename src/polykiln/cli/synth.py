@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from polykiln.cli.printing import _table, print_json, print_lines
+from polykiln.cli.printing import print_json, print_lines, table_lines
 from polykiln.cli.progress import showing_progress
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.observer import Observer
@@ -39,7 +39,7 @@ def _plant_summary(report: Report) -> list[str]:
         rows.append((f"LOD{index}", level["kind"], f"{level['triangles']:,}", *shares, f"{pixels:.0f} px"))
     name, seconds = Path(report["output"]).stem, report["seconds"]["total"]
     wrote = f"Wrote {report['output']} ({report['size'][1]:.3g} m tall) and {name}.report.json in {seconds:.1f} s."
-    return [*_table(rows), wrote]
+    return [*table_lines(rows), wrote]
 
 
 _KINDS = {"plant": _Kind(f"a NAME{GRAMMAR_SUFFIX}, or one of {', '.join(SPECIES)}", _make_plant, _plant_summary)}

@@ -8,12 +8,14 @@ from polykiln.pipeline.values import did_you_mean
 
 GRAMMAR_SUFFIX = ".plant.toml"
 SPECIES = ("conifer", "pine", "broadleaf", "birch", "bush", "fern", "grass", "flowers")
+_TRUE_NAMES = {"spruce": "conifer", "fir": "conifer", "oak": "broadleaf", "hazel": "bush"}
 _CACHE_BYTES = 200_000_000
 
 
 def grammar_path(species: str) -> Path:
     if species not in SPECIES:
-        hint = did_you_mean(species, SPECIES) or f" Choose from {', '.join(SPECIES)}, or name a NAME{GRAMMAR_SUFFIX}."
+        hint = did_you_mean(_TRUE_NAMES.get(species.lower(), species), SPECIES)
+        hint = hint or f" Choose from {', '.join(SPECIES)}, or name a NAME{GRAMMAR_SUFFIX}."
         raise PolykilnError(f"there is no species {species}.{hint}")
     return Path(__file__).with_name("species") / f"{species}{GRAMMAR_SUFFIX}"
 

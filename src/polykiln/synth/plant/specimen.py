@@ -23,7 +23,7 @@ _STEMS_SHARE, _MOST_BLADE_TRIANGLES = 0.22, 8
 _MOST_CORNERS, _FEWEST_CORNERS = 6, 4
 _BLADES_LEAN = np.array([0, 2.0, 0])
 # Colour is scaled by this where no sky is seen, and not at all from this much. A renderer's shadows do the rest.
-_DARKEST, _FULL_LIGHT = 0.3, 0.7
+_DARKEST, _FULL_LIGHT = 0.25, 0.78
 
 
 class Specimen:
