@@ -193,6 +193,13 @@ def test_any_model_can_be_planted_and_a_cave_carved(folder, world):
     assert cave.window.column < 25 < cave.window.column + cave.window.columns
 
 
+def test_plants_that_are_placed_alike_share_a_rule(folder, world):
+    (folder / "stone.obj").write_text(PYRAMID)
+    tables = "".join(f'[[plants]]\nfile = "stone.obj"\ncover = 0.5\nspacing = {spacing}\n' for spacing in (5, 9, 5))
+    first, second, third = (each.rule for each in world(tables, "--outputs", "world")[1].plantings)
+    assert first == third != second
+
+
 @pytest.mark.parametrize(
     "words, message",
     [

@@ -41,7 +41,7 @@ def compile_terrain(
         if not max(map(abs, bare.heights)) <= _HIGHEST:
             low, high = bare.heights
             raise PolykilnError(f"its heights run from {low:g} to {high:g} m. Check --height-scale and --nodata.")
-        terrain, contents = _furnished(bare, recipe, ground, scratch, stages, warnings)
+        terrain, contents = _furnished(bare, recipe, ground, stages, warnings)
         files: list[Files] = []
         exports: dict[str, Any] = {}
         if outputs := [name for name in recipe.outputs if name != "world"]:
@@ -89,7 +89,7 @@ def _naming(label: object, recipe: TerrainRecipe) -> Iterator[None]:
 
 
 def _furnished(
-    bare: Terrain, recipe: TerrainRecipe, ground: Ground, scratch: Path, stages: Stages, warnings: list[str]
+    bare: Terrain, recipe: TerrainRecipe, ground: Ground, stages: Stages, warnings: list[str]
 ) -> tuple[Terrain, dict[str, Any]]:
     """With its layers, roads, caves and plants. Each imports its stage only if the recipe needs it."""
     terrain, roads = bare, None
@@ -114,7 +114,7 @@ def _furnished(
         from polykiln.pipeline.terrain.plant_tables import plantings_of
 
         with stages.running("plants"):
-            terrain = replace(terrain, plantings=plantings_of(recipe, ground, bare.heights, scratch, warnings))
+            terrain = replace(terrain, plantings=plantings_of(recipe, ground, bare.heights, warnings))
     return replace(terrain, layers=tuple(layers.all)), {
         "layers": [layer.name for layer in layers.all],
         "roads": roads,

@@ -1,7 +1,5 @@
 """A recipe's plantings."""
 
-from pathlib import Path
-
 import numpy as np
 
 from polykiln.core.arrays import Array
@@ -12,7 +10,9 @@ from polykiln.formats.glb_writer import encode_glb
 from polykiln.formats.placing import placed_meshes
 from polykiln.pipeline.inputs import ModelFile, blaming
 from polykiln.pipeline.model_names import model_name
+from polykiln.pipeline.plant.embedded import scene_of
 from polykiln.pipeline.plant.stock import stock_plant
+from polykiln.pipeline.ptex import in_atlases
 from polykiln.pipeline.terrain.flora import canopy_of, default_plantings
 from polykiln.pipeline.terrain.ground import Ground
 from polykiln.pipeline.terrain.layers import given, rule_of
@@ -28,25 +28,31 @@ _LEAST_CANOPY_HEIGHT = 3.0
 _FIRST_NUMBER = 100  # after those of the layers
 
 
-def plantings_of(
-    recipe: TerrainRecipe, ground: Ground, heights: Span, scratch: Path, warnings: list[str]
-) -> tuple[Planting, ...]:
+def plantings_of(recipe: TerrainRecipe, ground: Ground, heights: Span, warnings: list[str]) -> tuple[Planting, ...]:
     has_flora = recipe.keep_defaults or not recipe.plants
     plantings = list(default_plantings(heights, tuple(ground.elevation.masks), recipe.seed)) if has_flora else []
     if len(plantings) + len(recipe.plants) > MOST_PLANTINGS:
         raise PolykilnError(f"it has more than {MOST_PLANTINGS} kinds of plant, with the default ones. Drop some.")
+    # Tables that are placed alike get one rule, which makes them variants of each other.
+    kinds: dict[object, int] = {}
     for number, table in enumerate(recipe.plants, _FIRST_NUMBER):
-        path = table.file or scratch / f"{table.species}.glb"
-        if table.species:
-            path.write_bytes(stock_plant(table.species, recipe.seed))
-        scene = ModelFile(path).read()
+        kind = kinds.setdefault((table.spacing or -number, rule_of(table, _WALKABLE, ground, 0)), number)
+        name, model, scene = _model_of(table)
         warnings += scene.warnings
-        with blaming(path):
-            # A user's GLB may name files beside it, so it is written anew.
-            model = path.read_bytes() if table.species else encode_glb(scene, reorder=False).data
-            rule = rule_of(table, _WALKABLE, ground, number)
-            plantings.append(_planting(table, model_name(path), model, _size_of(scene), rule, recipe.seed + number))
+        with blaming(table.file or name):
+            rule = rule_of(table, _WALKABLE, ground, kind)
+            plantings.append(_planting(table, name, model, _size_of(scene), rule, recipe.seed + kind))
     return tuple(plantings)
+
+
+def _model_of(table: PlantTable) -> tuple[str, bytes, Scene]:
+    if not table.file:
+        model = stock_plant(str(table.species), 0)
+        return str(table.species), model, scene_of(model)
+    scene = ModelFile(table.file).read()
+    # Even a GLB is written anew, since it may name files beside it.
+    with blaming(table.file):
+        return model_name(table.file), encode_glb(in_atlases(scene, keeps_polygons=True), reorder=False).data, scene
 
 
 def _size_of(scene: Scene) -> Array:
