@@ -52,7 +52,8 @@ def write(path, side):
         spec.attribute("png:compressionLevel", 1)
         image.open(str(path), spec)
         for top, values in strips:
-            image.write_scanlines(top, top + len(values), 0, values.astype("f4" if path.suffix == ".exr" else "u2"))
+            for row, line in enumerate(values.astype("f4" if path.suffix == ".exr" else "u2"), top):
+                image.write_scanline(row, 0, line)
         image.close()
 
 
@@ -65,8 +66,13 @@ def measure(job, side, folder):
     elif job == "generate":
         generate(side, side, (2, 2), min(0.3 * side, 3000), 0, 1, new_raster)
     else:
-        least = {"no voids": 0, "a third void": 1830}[job]
-        heights = Raster((side, side), lambda window: np.where((values := hills(window)) > least, values, np.nan))
+        share = {"no voids": 0, "a third void": 1 / 3}[job]
+
+        def read(window):
+            columns = np.arange(window.column, window.column + window.columns)
+            return np.where(columns * 3 / side % 1 < share, np.nan, hills(window))
+
+        heights = Raster((side, side), read)
         fill_voids(heights, "auto", new_raster)
     seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
     children = psutil.Process().children()

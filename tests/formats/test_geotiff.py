@@ -81,7 +81,7 @@ def test_scale_offset_and_unit(tif):
 
     write_tiff(tif, HILLS.astype(np.int16), UTM, NORTH_UP, then=describe)
     assert heights_of(tif) == pytest.approx((HILLS * 0.5 + 100) * 0.3048)
-    assert (heights_of(tif, height_scale=2, height_offset=0) == HILLS * 2).all()
+    assert heights_of(tif, height_scale=2, height_offset=5) == pytest.approx(HILLS * 2 + 30.48 + 5)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def open_elevation(
     nodata: float | None = None,
     scratch: Path,
 ) -> Elevation:
-    """Each keyword replaces what the file states. `shape` is rows and columns, and `nodata` is in stored units."""
+    """`height_offset` adds to the file's own. `shape` is rows and columns, and `nodata` is in stored units."""
     with naming(path):
         check_asked(cell_size, height_scale, height_offset)
         samples, stated, survey = _spilled(path, encoding, shape, Survey(nodata), scratch)

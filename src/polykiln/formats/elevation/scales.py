@@ -56,7 +56,7 @@ def scales_of(
         else:
             height_scale, cause = 1.0, "It states no height scale"
         assumptions.append(f"{cause}, so a stored unit is taken as {height_scale:g} m. --height-scale sets that.")
-    offset = stated.height_offset if height_offset is None else height_offset
+    offset = stated.height_offset + (height_offset or 0.0)
     check_asked(cell_size, height_scale, offset)
     return Scales((float(cell_size[0]), float(cell_size[1])), height_scale, offset, tuple(assumptions))
 

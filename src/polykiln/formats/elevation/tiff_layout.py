@@ -115,7 +115,7 @@ def _measured(crs: Any, matrix: Array, shape: tuple[int, int]) -> Stated:
 
 
 def _on_the_ground(spot: Array, matrix: Array, system: str, unit: float) -> Array:
-    """(3, 2): a step along a row and one down a column, in metres from the Earth's centre, which holds at a pole too."""
+    """(3, 2): a step along a row and one down a column, in metres and in space, so that a pole is no trouble."""
     x, y = spot[:, None] + np.c_[np.zeros(2), matrix[:, :2] * (share := 1 / (unit * _lengths(matrix[:, :2])))]
     longitudes, latitudes = np.radians(reproject_here(x, y, system, DEGREES))
     radius, squash = WGS84[0], (1 - WGS84[1]) ** 2

@@ -38,7 +38,7 @@ def generate(
     new_raster: NewRaster,
     progress: Progress = unreported,
 ) -> Elevation:
-    """Heights run from 0 to `relief`. An `erosion` of 1 is usual, and 0 leaves plain noise."""
+    """Heights run from 0 to `relief`. `erosion` runs from 0, which leaves plain noise, to 1."""
     _check(rows, columns, cell_size, relief, erosion)
     shapes, level_relief = _levels(rows, columns, relief / math.sqrt(cell_size[0] * cell_size[1]))
     eroded = sum(math.prod(shape) <= MOST_ERODED_SAMPLES for shape in shapes)
@@ -76,8 +76,8 @@ def generate(
 def _check(rows: int, columns: int, cell_size: tuple[float, float], relief: float, erosion: float) -> None:
     if not 2 <= min(rows, columns) <= max(rows, columns) <= MOST_SAMPLES:
         raise PolykilnError(f"cannot generate {columns:,} by {rows:,} samples. Give from 2 to {MOST_SAMPLES:,} a side.")
-    if not all(0 < length < 1e9 for length in (*cell_size, relief)) or not 0 <= erosion < math.inf:
-        raise PolykilnError("cannot generate that. The cell size and the relief must be over 0, and erosion not under.")
+    if not all(0 < length < 1e9 for length in (*cell_size, relief)) or not 0 <= erosion <= 1:
+        raise PolykilnError("cannot generate that. The cell size and the relief must be over 0, erosion from 0 to 1.")
 
 
 def _levels(rows: int, columns: int, relief: float) -> tuple[list[tuple[int, int]], float]:
@@ -110,7 +110,7 @@ def _eroded(
         plain = (plain - plain.min()) * np.float32(relief / np.ptp(plain))
         heights = plain + np.float32(math.sqrt(erosion)) * (heights - plain)
     flow = smoothstep(math.log(1e-3), math.log(0.3), np.log(land.areas / relief**2))
-    strength = np.float32(min(erosion, 1))
+    strength = np.float32(erosion)
     return heights, {
         "flow": np.maximum(flow, 1.5 * blurred(flow, 1.0)).clip(0, 1) * strength,
         "sediment": land.sediment * strength,

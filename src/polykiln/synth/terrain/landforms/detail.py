@@ -33,7 +33,7 @@ def detailed(coarse: Raster, window: Window, erosion: float, seed: int) -> Array
     )
     heights = np.empty(window[2:], np.float32)
     patches = noise_in(window, _PATCH_WAVELENGTH, seed + 1)
-    _carve(doubled(2 * under, wide[2:]), noise_in(wide, _WAVELENGTH, seed), patches, min(erosion, 1.5), heights)
+    _carve(doubled(2 * under, wide[2:]), noise_in(wide, _WAVELENGTH, seed), patches, erosion, heights)
     return heights
 
 

@@ -30,7 +30,7 @@ def weathered(land: Land, shape: tuple[int, int], relief: float, erosion: float,
     # Under soil, the smallest gullies heal.
     bare *= hardness + (1 - hardness) * np.float32(min(math.sqrt(80 / relief), 1))
     heights += noise_in(window, 5.0, seed + 2) * (1.7 * np.minimum(slopes, 1) * bare + 0.06)
-    talus, cutting = 0.75 + 1.1 * hardness, bare * np.float32(2.0 * min(erosion, 4) / _ROUNDS)
+    talus, cutting = 0.75 + 1.1 * hardness, bare * np.float32(2.0 * erosion / _ROUNDS)
     for _ in range(_ROUNDS):
         drainage = drainage_of(heights, outlets)
         areas = drainage.areas.reshape(shape)
