@@ -31,12 +31,12 @@ def _make_plant(source: str | None, folder: Path, seed: int, observer: Observer)
 
 
 def _plant_summary(report: Report) -> list[str]:
-    rows = [("Level", "Kind", "Triangles", "Coverage", "Colour error", "Silhouette error", "Down to")]
+    rows = [["Level", "Kind", "Triangles", "Coverage", "Colour error", "Silhouette error", "Down to"]]
     for index, level in enumerate(report["levels"]):
         color_error = max(abs(channel - 1) for channel in level["color"])
         shares = (f"{share:.0%}" for share in (level["coverage"], color_error, level["silhouette_error"]))
         pixels = level["screen_coverage"] * report["view"]["height_pixels"]
-        rows.append((f"LOD{index}", level["kind"], f"{level['triangles']:,}", *shares, f"{pixels:.0f} px"))
+        rows.append([f"LOD{index}", level["kind"], f"{level['triangles']:,}", *shares, f"{pixels:.0f} px"])
     name, seconds = Path(report["output"]).stem, report["seconds"]["total"]
     wrote = f"Wrote {report['output']} ({report['size'][1]:.3g} m tall) and {name}.report.json in {seconds:.1f} s."
     return [*table_lines(rows), wrote]

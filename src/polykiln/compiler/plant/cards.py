@@ -71,7 +71,7 @@ class Cards:
     @property
     def _tile_corners(self) -> Array:
         rows, columns = np.divmod(np.arange(len(self.pictures)), self._atlas_side // _TILE_TEXELS)
-        return np.stack([columns, rows], axis=1) * _TILE_TEXELS
+        return np.stack([columns * _TILE_TEXELS, rows * _TILE_TEXELS], axis=1)
 
 
 def draw_cards(mesh: Mesh, materials: list[Material], clumps: int) -> Cards:

@@ -63,8 +63,8 @@ class Onlookers:
     """Cameras that hold a plant, and the same rays for each of its levels."""
 
     def __init__(self, positions: F32_2D, views: Sequence[tuple[float, float]]) -> None:
-        places = np.indices((_RAYS_PER_SIDE,) * 2).reshape(2, -1)
-        places = (places + np.random.default_rng(0).random(places.shape)) * (2 / _RAYS_PER_SIDE) - 1
+        cells = np.indices((_RAYS_PER_SIDE,) * 2).reshape(2, -1)
+        places = (cells + np.random.default_rng(0).random(cells.shape)) * (2 / _RAYS_PER_SIDE) - 1
         self.cameras = [
             frame(positions, azimuth_deg=azimuth, elevation_deg=elevation, field_of_view_deg=None)
             for azimuth, elevation in views
@@ -81,7 +81,7 @@ class Onlookers:
             coverage, colors, _ = draw_octahedral(
                 impostor.ball, maps["color"], maps["normal"], toward, *self.rays[view]
             )
-            return np.column_stack([colors, np.ones(len(colors))]) * (coverage >= 0.5)[:, None]
+            return np.where((coverage >= 0.5)[:, None], np.column_stack([colors, np.ones(len(colors))]), 0)
 
         return _sighting_of(parallel_map(draw, range(len(self.rays))))
 

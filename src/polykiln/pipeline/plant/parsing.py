@@ -28,7 +28,7 @@ def _profile(item: Kind) -> Kind:
 
 
 def _parse_name(value: object) -> str:
-    if not isinstance(value, str):
+    if not isinstance(value, str) or not value:
         raise values.refuse("a rule's name in quotes", value)
     return value
 

@@ -110,7 +110,8 @@ def _parts(name: str, rule: Rule, buds: _Buds, knots: Array, pole: Array, random
 def _node_counts(parents: Parts, shoot: Shoot, random: np.random.Generator) -> Array:
     if shoot.spacing is None:
         return np.full(len(parents), float(shoot.count))
-    return np.floor(parents.lengths * np.ptp(shoot.along) / shoot.spacing + random.random(len(parents)))
+    nodes: Array = parents.lengths * np.ptp(shoot.along) / shoot.spacing
+    return np.asarray(np.floor(nodes + random.random(len(parents))))
 
 
 def _buds(parents: Parts, shoot: Shoot, rule: Rule, nodes: Array, random: np.random.Generator) -> _Buds:

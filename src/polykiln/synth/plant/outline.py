@@ -27,7 +27,7 @@ def outline_of(is_covered: BOOL_2D, corners: int) -> Array:
     areas = (np.roll(u, -1, axis=1) * v - u * np.roll(v, -1, axis=1)).sum(axis=1)
     is_inside = (np.abs(polygons - 0.5) <= 0.5 + 1e-9).all(axis=(1, 2))
     best = np.clip(polygons[np.argmin(np.where(is_inside, areas.round(9), np.inf))], 0, 1)
-    return np.roll(best, -np.argmax(best[:, 1]), axis=0)
+    return np.asarray(np.roll(best, -np.argmax(best[:, 1]), axis=0))
 
 
 @functools.cache

@@ -47,7 +47,7 @@ def paint_spray(grown: Sequence[Parts], side: int) -> Picture:
         > _MOST_COATS * extent.prod()
     ):
         raise PolykilnError(f"the parts of {grown[0].name} cover its picture over {_MOST_COATS} times. Grow fewer.")
-    strokes = []
+    strokes: list[tuple[float, list[float], list[int]]] = []
     for polygons, colors, depths in shapes:
         places = (polygons[:, :, :2] - corner) / extent * [fine, -fine] + [0, fine]
         shades = profile_at((_DEEPEST_SHADE, 1.1, 1.3), (depths - low[2]) / size[2])

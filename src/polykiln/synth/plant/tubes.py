@@ -54,7 +54,7 @@ def _layout(parts: Parts, bend_errors: Array, tolerance: float) -> Array:
 def _tubes(parts: Parts, layout: Array, material: int) -> Iterator[Sheets]:
     assert isinstance(parts.rule, Stem)
     for sides, stride in np.unique(layout[:, layout[0] > 0], axis=1).T.tolist():
-        chosen = ((sides, stride) == layout.T).all(axis=1)
+        chosen = (layout[0] == sides) & (layout[1] == stride)
         points, tangents, across, radii = (
             table[chosen, ::stride, None] for table in (parts.points, parts.tangents, parts.sides, parts.radii)
         )
