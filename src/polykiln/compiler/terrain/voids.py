@@ -28,7 +28,7 @@ class Filled(NamedTuple):
 def fill_voids(heights: Raster, mode: Literal["auto", "fill", "hole"], new_raster: NewRaster) -> Filled:
     """With "auto", a void that reaches the map's border is a hole, and any other is filled."""
     shape = heights.shape
-    every = list(itertools.product(*(range(-(-side // BLOCK)) for side in shape)))
+    every = list(itertools.product(range(-(-shape[0] // BLOCK)), range(-(-shape[1] // BLOCK))))
     is_whole = parallel_map(lambda block: np.isfinite(heights.read(window_of(block, shape, after=1))).all(), every)
     if not (blocks := [block for block, is_sound in zip(every, is_whole, strict=True) if not is_sound]):
         return Filled(heights, None, {"filled": 0, "holes": 0})
@@ -47,7 +47,7 @@ def fill_voids(heights: Raster, mode: Literal["auto", "fill", "hole"], new_raste
             stays[:-1] |= stays[1:]
             stays[:, :-1] |= stays[:, 1:]
             holes.write(*window[:2], stays[: window.rows, : window.columns])
-        return np.count_nonzero(own) - left, left
+        return int(np.count_nonzero(own) - left), int(left)
 
     filled, left = np.sum(parallel_map(fill, blocks), axis=0).tolist()
     return Filled(_patched(heights, patches.raster), holes.raster if left else None, {"filled": filled, "holes": left})

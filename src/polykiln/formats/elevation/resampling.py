@@ -21,7 +21,7 @@ def resampled(mask: Raster, gain: float, lattice: Array, shape: tuple[int, int],
     edges = np.array(mask.shape) / factors - 0.5
     lattice = np.ascontiguousarray((lattice + 0.5) / factors[:, None, None] - 0.5)
     if factors.max() > 1:
-        mask = _averaged(mask, *factors.tolist(), new_raster)
+        mask = _averaged(mask, int(factors[0]), int(factors[1]), new_raster)
     last, stations = np.array(mask.shape) - 1, np.arange(lattice.shape[1]) / per_sample[:, None]
     is_upright = max(np.ptp(lattice[0], axis=1).max(), np.ptp(lattice[1], axis=0).max()) < 1e-4
 

@@ -18,7 +18,7 @@ from polykiln.formats.georeference import DEGREES, WGS84, Georeference, metres_p
 # Survey grids such as UTM are truer than this, and their users expect the round size that the file states.
 _MOST_GRID_ERROR = 0.01
 _MOST_STRETCH = 0.05  # across a map, before it earns a warning
-_MOST_SHEAR = 0.01
+_MOST_SHEAR = 0.1  # equal-area grids for a whole continent have a few hundredths
 # With no coordinate system, smaller cells than this are likelier to be degrees than metres.
 _LARGEST_CELL_DEG = 0.02
 _LARGEST_SIDECAR = 1 << 16
@@ -49,7 +49,7 @@ def layout_of(file: Any, path: Path) -> tuple[Stated, tuple[bool, bool]]:
 
 def _at_centers(transform: Any) -> Array:
     """GDAL counts from a pixel's corner, whichever way the file does."""
-    return np.array(transform[:6]).reshape(2, 3) @ [[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]]
+    return np.asarray(np.reshape(transform[:6], (2, 3)) @ [[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 
 
 def _sidecar(path: Path, *suffixes: str) -> Path | None:
