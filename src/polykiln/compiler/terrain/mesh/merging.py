@@ -23,8 +23,8 @@ from polykiln.compiler.terrain.mesh.triangulation import (
 from polykiln.core.kernels import inline, kernel
 
 
-def merge_vertices(field: Field, mesh: Triangulation, places: int = 3) -> None:
-    _merge_vertices(field, mesh, Cavity.with_room_for(2 * MOST_SIDES), places)
+def merge_vertices(field: Field, mesh: Triangulation) -> None:
+    _merge_vertices(field, mesh, Cavity.with_room_for(2 * MOST_SIDES))
 
 
 @inline
@@ -74,7 +74,7 @@ def _hub_height(
 
 
 @inline
-def _try_edge(field: Field, mesh: Triangulation, cavity: Cavity, edge: int, places: int) -> bool:
+def _try_edge(field: Field, mesh: Triangulation, cavity: Cavity, edge: int) -> bool:
     twin = mesh.twins[edge]
     sides = gather_star(mesh, cavity, 0, mesh.twins[before(edge)], after(twin))
     if sides:
@@ -84,7 +84,7 @@ def _try_edge(field: Field, mesh: Triangulation, cavity: Cavity, edge: int, plac
     one, other = corner_of(mesh, edge), corner_of(mesh, twin)
     ends = _sample_at(field, one[0], one[1]), _sample_at(field, other[0], other[1])
     middle = _sample_at(field, (one[0] + other[0]) / 2, (one[1] + other[1]) / 2)
-    for choice in range(1 if middle in ends else 0, places):
+    for choice in range(1 if middle in ends else 0, 3):
         hub = middle if choice == 0 else ends[choice - 1]
         height = _hub_height(field, mesh, cavity, sides, hub, ends)
         if not np.isnan(height):
@@ -97,14 +97,14 @@ def _try_edge(field: Field, mesh: Triangulation, cavity: Cavity, edge: int, plac
 
 
 @kernel
-def _merge_vertices(field: Field, mesh: Triangulation, cavity: Cavity, places: int) -> None:
+def _merge_vertices(field: Field, mesh: Triangulation, cavity: Cavity) -> None:
     for vertex in range(mesh.counts[0]):
         if mesh.kinds[vertex] != FREE:
             continue
         edge = first = mesh.leaving[vertex]
         while True:
             other = mesh.corners[after(edge)]
-            if other > vertex and mesh.kinds[other] == FREE and _try_edge(field, mesh, cavity, edge, places):
+            if other > vertex and mesh.kinds[other] == FREE and _try_edge(field, mesh, cavity, edge):
                 break
             edge = mesh.twins[before(edge)]
             if edge == first:
