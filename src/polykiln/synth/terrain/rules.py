@@ -79,11 +79,18 @@ def lattices_of(cell_size: float, grid: Grid) -> tuple[Lattice, Lattice]:
 
 
 def rule_share(
-    rule: Rule, grid: Grid, x: Array, z: Array, heights: Array, slopes_deg: Array, masks: Sequence[Array]
+    rule: Rule,
+    grid: Grid,
+    x: Array,
+    z: Array,
+    heights: Array,
+    slopes_deg: Array,
+    masks: Sequence[Array],
+    footprint: float = 0.0,
 ) -> Array:
     """From 0 to 1, in the shape to which the arrays broadcast. A mask is of bytes, or of floats from 0 to 1.
 
-    An end of a span is ragged, but never strays further than its blend.
+    An end of a span is ragged, but never strays further than its blend. It is the mean over `footprint` metres.
     """
     cells = [
         np.maximum(np.asarray(metres, np.float64), 0) * (lattice.count / 2**lattice.bits / step)
@@ -92,7 +99,7 @@ def rule_share(
     spread = np.broadcast_arrays(*cells, heights, slopes_deg)
     shares = np.empty(spread[0].size, np.float32)
     columns = [np.ascontiguousarray(each, np.float64).reshape(-1) for each in spread]
-    run_ranges(_fill_shares, len(shares), terms_of(rule), *columns, shares)
+    run_ranges(_fill_shares, len(shares), terms_of(rule), footprint / rule.patch_size, *columns, shares)
     if rule.mask is None:
         return shares.reshape(spread[0].shape)
     mask = np.asarray(masks[rule.mask])
@@ -108,13 +115,15 @@ def layer_weights(
     heights: Array,
     slopes_deg: Array,
     masks: Sequence[Array],
+    footprint: float = 0.0,
 ) -> Array:
     """(..., layers), summing to 1. Each takes its share of what later ones leave, and the first takes the rest."""
     left = np.ones(np.broadcast_shapes(*map(np.shape, (x, z, heights, slopes_deg))), np.float32)
-    weights = np.zeros((*left.shape, len(layers)), np.float32)
+    weights = np.moveaxis(np.zeros((len(layers), *left.shape), np.float32), 0, -1)
     for number in range(len(layers) - 1, 0, -1):
         if rule := layers[number].rule:
-            weights[..., number] = left * rule_share(rule, grid, x, z, heights, slopes_deg, masks)
+            uncovered = np.where(left > 0, heights, np.nan)  # which costs no noise
+            weights[..., number] = left * rule_share(rule, grid, x, z, uncovered, slopes_deg, masks, footprint)
             left -= weights[..., number]
     weights[..., 0] = left
     return weights
@@ -139,19 +148,31 @@ def _rising(share: float) -> float:
 
 
 @inline
-def _patch_noise(seed: int, x: float, z: float) -> float:
-    total, weight = 0.0, FIRST_OCTAVE / PLANE_SPREAD
+def _patch_noise(seed: int, x: float, z: float, blur: float) -> tuple[float, float]:
+    """Less the octaves that are too fine for a footprint of `blur` cells, and the variance lost with them."""
+    total, weight, lost = 0.0, FIRST_OCTAVE, 1.0
     for octave in range(OCTAVES):
+        kept = weight * min(2.0 - 3.0 * blur * (1 << octave), 1.0)
+        if kept <= 0:
+            break
         key = stirred(np.uint32(stirred(np.uint32(seed)) + np.uint32(octave + 1)))
         times, shift = float(1 << octave), OCTAVE_SHIFT * (octave + 1)
-        total += weight * plane_noise(key, x * times + shift, z * times + shift, ENDLESS, ENDLESS)
-        weight *= OCTAVE_GAIN
-    return total
+        total += kept * plane_noise(key, x * times + shift, z * times + shift, ENDLESS, ENDLESS)
+        weight, lost = weight * OCTAVE_GAIN, lost - kept * kept
+    return total / PLANE_SPREAD, max(lost, 0.0)
 
 
 @kernel
 def _fill_shares(
-    start: int, stop: int, terms: Terms, xs: F64_1D, zs: F64_1D, heights: F64_1D, slopes: F64_1D, shares: F32_1D
+    start: int,
+    stop: int,
+    terms: Terms,
+    blur: float,
+    xs: F64_1D,
+    zs: F64_1D,
+    heights: F64_1D,
+    slopes: F64_1D,
+    shares: F32_1D,
 ) -> None:
     for at in range(start, stop):
         # In blends, within each end.
@@ -167,10 +188,11 @@ def _fill_shares(
         elif nearest >= 1.0 and terms.threshold <= -_OPEN_END:
             shares[at] = 1.0
         else:
-            noise = _patch_noise(terms.seed, xs[at], zs[at])
+            noise, lost = _patch_noise(terms.seed, xs[at], zs[at], blur)
+            sharpness, edge = 2.0 / (1.0 + 3.0 * lost), math.sqrt(PATCH_EDGE * PATCH_EDGE + lost)
             # A span moves whole, so that two which share an end and a seed leave no gap. In the heart of a patch it
             # moves to higher and flatter ground.
             shift = 0.75 * min(max(noise / NORMAL_REACH, -1.0), 1.0)
-            spans = _rising(2.0 * (above - shift)) * _rising(2.0 * (below + shift))
-            spans *= _rising(2.0 * (steeper + shift)) * _rising(2.0 * (flatter - shift))
-            shares[at] = spans * _rising((noise - terms.threshold) / (2.0 * NORMAL_REACH * PATCH_EDGE))
+            spans = _rising(sharpness * (above - shift)) * _rising(sharpness * (below + shift))
+            spans *= _rising(sharpness * (steeper + shift)) * _rising(sharpness * (flatter - shift))
+            shares[at] = spans * _rising((noise - terms.threshold) / (2.0 * NORMAL_REACH * edge))

@@ -6,7 +6,7 @@ Each sample under the new vertex's triangles allows it a span of heights, so whe
 import numpy as np
 
 from polykiln.compiler.terrain.mesh.scanning import Field, Leeway, Point, doubled_area, glance_stride, narrowed
-from polykiln.compiler.terrain.mesh.stars import MOST_SIDES, gather_star, is_shapely
+from polykiln.compiler.terrain.mesh.stars import LEAST_HEIGHT, MOST_SIDES, gather_star, is_shapely
 from polykiln.compiler.terrain.mesh.triangulation import (
     FREE,
     GONE,
@@ -52,7 +52,7 @@ def _hub_height(
     for side in range(sides):
         b = point_of(mesh, cavity.ring[side])
         leeway = _narrowed_by(field, hub, a, b, ends[1], _narrowed_by(field, hub, a, b, ends[0], leeway))
-        if leeway.least > leeway.most or not is_shapely(hub, a, b):
+        if leeway.least > leeway.most or not is_shapely(hub, a, b, LEAST_HEIGHT):
             return np.nan
         a, area = b, area + doubled_area(hub, a, b)
     stride = glance_stride(area / 2)

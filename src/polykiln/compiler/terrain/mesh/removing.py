@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polykiln.compiler.terrain.mesh.scanning import Field, Point, doubled_area, fits
-from polykiln.compiler.terrain.mesh.stars import MOST_SIDES, gather_star, is_shapely
+from polykiln.compiler.terrain.mesh.stars import LEAST_HEIGHT, MOST_SIDES, gather_star, is_shapely, longest_squared
 from polykiln.compiler.terrain.mesh.triangulation import (
     GONE,
     NONE,
@@ -56,6 +56,16 @@ def _gather(mesh: Triangulation, cavity: Cavity, vertex: int) -> tuple[int, int]
 
 
 @inline
+def _least_height(mesh: Triangulation, cavity: Cavity, sides: int, vertex: int) -> float:
+    """An outline starts as a fan of slivers, which widen a step at a time. There it is enough to be no thinner."""
+    least, hub = LEAST_HEIGHT, point_of(mesh, vertex)
+    for side in range(sides - 1 if mesh.kinds[vertex] == SLIDING else 0):
+        a, b = point_of(mesh, cavity.ring[side]), point_of(mesh, cavity.ring[side + 1])
+        least = min(least, 0.99 * doubled_area(hub, a, b) / longest_squared(hub, a, b))
+    return least
+
+
+@inline
 def _misses(field: Field, a: Point, b: Point, c: Point, point: Point) -> bool:
     """Whether it covers that sample and is too far from it, as most that fail are."""
     of_a, of_b, of_c = doubled_area(b, c, point), doubled_area(c, a, point), doubled_area(a, b, point)
@@ -64,9 +74,11 @@ def _misses(field: Field, a: Point, b: Point, c: Point, point: Point) -> bool:
 
 
 @inline
-def _can_fill(field: Field, mesh: Triangulation, cavity: Cavity, sides: int, sample: Point, search: _Search) -> bool:
+def _can_fill(field: Field, mesh: Triangulation, cavity: Cavity, sides: int, vertex: int, search: _Search) -> bool:
     """Depth first over the chords, each settled once. A triangle is scanned only once both its sides can be filled."""
     apexes, stack = search
+    x, z, _ = point_of(mesh, vertex)
+    sample, least = (x, z, np.float64(field.heights[int(z), int(x)])), _least_height(mesh, cavity, sides, vertex)
     for start in range(sides - 1):
         apexes[start, start + 1] = start
         for end in range(start + 2, sides):
@@ -79,7 +91,7 @@ def _can_fill(field: Field, mesh: Triangulation, cavity: Cavity, sides: int, sam
         found = _IMPOSSIBLE
         while apex < end:
             left, right, b = apexes[start, apex], apexes[apex, end], point_of(mesh, cavity.ring[apex])
-            if min(left, right) != _IMPOSSIBLE and is_shapely(a, b, c) and not _misses(field, a, b, c, sample):
+            if min(left, right) != _IMPOSSIBLE and is_shapely(a, b, c, least) and not _misses(field, a, b, c, sample):
                 if min(left, right) == _UNKNOWN:
                     found = _UNKNOWN
                     break
@@ -124,8 +136,7 @@ def _remove_vertices(field: Field, mesh: Triangulation, cavity: Cavity, search: 
         if mesh.kinds[vertex] >= PINNED:
             continue
         sides, held = _gather(mesh, cavity, vertex)
-        x, z, _ = point_of(mesh, vertex)
-        if sides and _can_fill(field, mesh, cavity, sides, (x, z, np.float64(field.heights[int(z), int(x)])), search):
+        if sides and _can_fill(field, mesh, cavity, sides, vertex, search):
             _fill(mesh, cavity, sides, search)
             mesh.kinds[vertex] = GONE
             for slot in range(sides - 2, held):

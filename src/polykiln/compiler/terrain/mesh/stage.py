@@ -17,6 +17,8 @@ from polykiln.core.terrain import Grid, Raster, Window
 
 # In cells. A chunk's triangles should stay in a core's cache, and its borders cost most where triangles are large.
 _CHUNK_SIDE, _LARGE_CHUNK_SIDE, _LARGE_MAP_SIDE = 256, 512, 4096
+# With fewer to a chunk, most are there for its borders, so the map is meshed again as one.
+_FEW_TRIANGLES, _LARGEST_CHUNK_SIDE = 16, 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,16 @@ def mesh_relief(
     relief: Relief, bound: float, *, most_triangles: float = np.inf, progress: Progress = unreported
 ) -> tuple[HeightMesh, float]:
     """And its measured error. The bound holds once x and z, in metres, have been rounded to float32."""
-    windows = chunks_of(relief.grid)
+    windows, (rows, columns) = chunks_of(relief.grid), relief.heights.shape
+    mesh, error = _mesh_chunks(relief, windows, bound, most_triangles, progress)
+    if len(mesh.faces) < _FEW_TRIANGLES * (len(windows) - 1) and max(rows, columns) <= _LARGEST_CHUNK_SIDE + 1:
+        return _mesh_chunks(relief, [Window(0, 0, rows, columns)], bound, most_triangles, unreported)
+    return mesh, error
+
+
+def _mesh_chunks(
+    relief: Relief, windows: Sequence[Window], bound: float, most_triangles: float, progress: Progress
+) -> tuple[HeightMesh, float]:
     counting, counts = threading.Lock(), []
 
     def mesh(window: Window) -> tuple[HeightMesh, float]:

@@ -7,14 +7,20 @@ from polykiln.core.kernels import inline
 # A vertex with more neighbours stays: few such can go, and trying costs the cube of their number.
 MOST_SIDES = 12
 # A new triangle is at least this share as high as it is long. Its least angle is then over 7 degrees.
-_LEAST_HEIGHT = 0.125
+LEAST_HEIGHT = 0.125
 
 
 @inline
-def is_shapely(a: Point, b: Point, c: Point) -> bool:
-    """And the right way up."""
+def longest_squared(a: Point, b: Point, c: Point) -> float:
+    """Of its edges, from above."""
     ab, bc = (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2, (b[0] - c[0]) ** 2 + (b[1] - c[1]) ** 2
-    return doubled_area(a, b, c) > _LEAST_HEIGHT * max(ab, bc, (c[0] - a[0]) ** 2 + (c[1] - a[1]) ** 2)
+    return max(ab, bc, (c[0] - a[0]) ** 2 + (c[1] - a[1]) ** 2)
+
+
+@inline
+def is_shapely(a: Point, b: Point, c: Point, least_height: float) -> bool:
+    """And the right way up."""
+    return doubled_area(a, b, c) > least_height * longest_squared(a, b, c)
 
 
 @inline

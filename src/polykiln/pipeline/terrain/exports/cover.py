@@ -3,6 +3,7 @@
 The rules are costly, so they are weighed once, on one lattice over the map. Roads are drawn at the size of each file.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,36 +12,38 @@ import PIL.Image
 from polykiln.core.arrays import F32_2D, F32_3D, U8_1D, U8_2D, U8_3D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.parallel import parallel_map, ranges
+from polykiln.core.progress import Progress
 from polykiln.core.terrain import Grid, GroundLayer, Raster, Terrain
 from polykiln.geometry.color import linear_to_srgb, srgb_to_linear
 from polykiln.pipeline.terrain.exports.lattice import Lattice, heights_and_slopes, sampled
 from polykiln.pipeline.terrain.exports.paving import paved, segments_of
 from polykiln.synth.terrain.rules import layer_weights, mean_color
 
-LEAST_TEXELS, MOST_TEXELS = 512, 4096
+LEAST_TEXELS, _USUAL_TEXELS, _MOST_TEXELS = 512, 2048, 4096
 # The outer half of a coarse file's first texel lies off the map, by up to this many of ours.
 _MARGIN = 12
 _BLOCK_SIDE, _STRIP_ROWS = 256, 512
 _SRGB_STEPS = 16_383
 
 
-def lattice_over(grid: Grid, most_texels: int) -> Lattice:
+def _lattice_over(grid: Grid) -> Lattice:
     """The map's own samples where they are few enough, and more than those of a small map."""
     rows, columns = grid.rows - 1, grid.columns - 1
+    most = _USUAL_TEXELS if max(rows, columns) <= _MOST_TEXELS else _MOST_TEXELS
     times = -(-LEAST_TEXELS // max(rows, columns))
-    height, width = (cells * times + 1 if cells <= most_texels else most_texels for cells in (rows, columns))
+    height, width = (cells * times + 1 if cells <= most else most for cells in (rows, columns))
     return Lattice.across(0, rows, 0, columns, (height, width))
 
 
 class Cover:
-    def __init__(self, terrain: Terrain, heights: Raster, masks: Sequence[Raster], lattice: Lattice) -> None:
-        self.layers, self.lattice, self._grid = terrain.layers, lattice, terrain.grid
+    def __init__(self, terrain: Terrain, heights: Raster, masks: Sequence[Raster], progress: Progress) -> None:
+        self.layers, self.lattice, self._grid = terrain.layers, _lattice_over(terrain.grid), terrain.grid
         self._segments = segments_of(terrain.roads)
         if not self.layers:
             return
         self._means = np.array([mean_color(layer) for layer in self.layers], np.float32)
         # Of each layer and all before it, in 255ths. However these are filtered, their differences still sum to 255.
-        self._totals, colors = _weighed(terrain, heights, masks, lattice, self._means)
+        self._totals, colors = _weighed(terrain, heights, masks, self.lattice, self._means, progress)
         self._colors = PIL.Image.fromarray(colors)
 
     def colors(self, lattice: Lattice) -> U8_3D:
@@ -81,14 +84,17 @@ class Cover:
 
 
 def _weighed(
-    terrain: Terrain, heights: Raster, masks: Sequence[Raster], lattice: Lattice, means: F32_2D
+    terrain: Terrain, heights: Raster, masks: Sequence[Raster], lattice: Lattice, means: F32_2D, progress: Progress
 ) -> tuple[U8_3D, U8_3D]:
     """The running totals and the colours, with their margins."""
     grid, layers, inner = terrain.grid, terrain.layers, np.s_[_MARGIN:-_MARGIN]
     shape = lattice.shape[0] + 2 * _MARGIN, lattice.shape[1] + 2 * _MARGIN
     totals, colors = np.empty((len(layers), *shape), np.uint8), np.empty((*shape, 3), np.uint8)
     srgb = np.round(255 * linear_to_srgb(np.linspace(0, 1, _SRGB_STEPS + 1))).astype(np.uint8)
+    # Half a texel, since a map is filtered again when it is drawn.
+    footprint = float(np.multiply(lattice.steps, grid.cell_size).mean() / 2)
     used_masks = {layer.rule.mask for layer in layers if layer.rule}
+    blocks, done = lattice.blocks(_BLOCK_SIDE), itertools.count(1)
 
     def weigh(part: tuple[tuple[slice, slice], Lattice]) -> None:
         (rows, columns), block = part
@@ -99,10 +105,12 @@ def _weighed(
             for number, mask in enumerate(masks)
         ]
         x, z = block.columns * grid.cell_size[0], block.rows * grid.cell_size[1]
-        weights = np.ascontiguousarray(layer_weights(layers, grid, x, z[:, None], ground, slopes_deg, shares))
+        by_point = layer_weights(layers, grid, x, z[:, None], ground, slopes_deg, shares, footprint)
+        weights = np.ascontiguousarray(np.moveaxis(by_point, -1, 0))
         _store(weights, means, srgb, rows.start + _MARGIN, columns.start + _MARGIN, totals, colors)
+        progress(next(done) / len(blocks))
 
-    parallel_map(weigh, lattice.blocks(_BLOCK_SIDE))
+    parallel_map(weigh, blocks)
     for plane in (*totals, colors):
         for lines in (plane, plane.swapaxes(0, 1)):
             lines[:_MARGIN], lines[-_MARGIN:] = lines[inner][0], lines[inner][-1]
@@ -111,11 +119,11 @@ def _weighed(
 
 @kernel
 def _store(weights: F32_3D, means: F32_2D, srgb: U8_1D, top: int, left: int, totals: U8_3D, colors: U8_3D) -> None:
-    for row in range(weights.shape[0]):
-        for column in range(weights.shape[1]):
+    for row in range(weights.shape[1]):
+        for column in range(weights.shape[2]):
             total = red = green = blue = 0.0
             for layer in range(len(means)):
-                weight = max(weights[row, column, layer], 0.0)
+                weight = max(weights[layer, row, column], 0.0)
                 total, red = total + weight, red + weight * means[layer, 0]
                 green, blue = green + weight * means[layer, 1], blue + weight * means[layer, 2]
                 totals[layer, top + row, left + column] = int(255 * total + 0.5)

@@ -1,9 +1,11 @@
 """Normals, UVs and maps for a piece of ground, and its GLB."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import PIL.Image
 
 from polykiln.compiler.terrain.mesh.shading import normal_map
 from polykiln.compiler.terrain.mesh.stage import Relief
@@ -13,14 +15,14 @@ from polykiln.core.parallel import parallel_map
 from polykiln.formats.gltf.builder import Builder
 from polykiln.formats.gltf.vocabulary import INDEX_BUFFER, VERTEX_BUFFER
 from polykiln.formats.gltf.write_materials import write_materials
-from polykiln.formats.lossy_images import encode_lossy
 from polykiln.pipeline.terrain.exports.cover import Cover
 from polykiln.pipeline.terrain.exports.lattice import Lattice, heights_and_slopes
 
-ROUGHNESS = 0.95
+_ROUGHNESS = 0.95
 _BARE_COLOR = (0.3, 0.3, 0.3, 1.0)
 _BLOCK_SIDE = 256
-_COLOR_QUALITY, _NORMAL_QUALITY = 90, 84
+# JPEG's step, at every frequency and in every channel: a normal's X and Y lie in the chroma.
+_COLOR_STEP, _NORMAL_STEP = 4, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,20 +56,20 @@ class Maps:
         """With no `normals`, it has no normal map."""
 
         def color() -> Texture | None:
-            return None if self.colors is None else _texture("terrain_color", self.colors, _COLOR_QUALITY)
+            return None if self.colors is None else _texture("terrain_color", self.colors, _COLOR_STEP)
 
         def normal() -> Texture | None:
             if normals is None:
                 return None
             pixels = normal_map(self.texels_at(points), faces, normals, self.slopes)
-            return _texture("terrain_normal", pixels, _NORMAL_QUALITY)
+            return _texture("terrain_normal", pixels, _NORMAL_STEP)
 
         color_texture, normal_texture = parallel_map(lambda make: make(), (color, normal))
         return Material(
             name="terrain",
             base_color=(1.0, 1.0, 1.0, 1.0) if color_texture else _BARE_COLOR,
             base_color_texture=color_texture,
-            roughness=ROUGHNESS,
+            roughness=_ROUGHNESS,
             normal_texture=normal_texture,
         )
 
@@ -97,5 +99,8 @@ def glb_of(parts: Sequence[Part]) -> bytes:
     return builder.finish()
 
 
-def _texture(name: str, pixels: U8_3D, quality: int) -> Texture:
-    return Texture(Image(name, encoded=encode_lossy(pixels, "jpeg", quality)), wrap=("clamp", "clamp"))
+def _texture(name: str, pixels: U8_3D, step: int) -> Texture:
+    """A baseline JPEG, which is several times as quick to make as a progressive one."""
+    file = io.BytesIO()
+    PIL.Image.fromarray(pixels).save(file, "jpeg", qtables=[[step] * 64] * 2, subsampling="4:4:4")
+    return Texture(Image(name, encoded=file.getvalue()), wrap=("clamp", "clamp"))

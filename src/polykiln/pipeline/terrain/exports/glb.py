@@ -18,17 +18,11 @@ from polykiln.geometry.vertex_cache import cache_order
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.terrain.exports.bounds import cells_of, meshed_within
 from polykiln.pipeline.terrain.exports.caves import cave_parts
-from polykiln.pipeline.terrain.exports.cover import MOST_TEXELS, Cover
+from polykiln.pipeline.terrain.exports.cover import Cover
 from polykiln.pipeline.terrain.exports.dressing import Maps, Part, glb_of
 
-# Of its maps, along a side. A huge terrain gets the most.
-_USUAL_TEXELS = 2048
 # A mesh with a vertex at more of its samples than this has lost too little to need a normal map.
 _DENSE_SHARE = 0.4
-
-
-def texels_for(grid: Grid) -> int:
-    return MOST_TEXELS if max(grid.rows, grid.columns) > 2 * MOST_TEXELS else _USUAL_TEXELS
 
 
 def whole_glb(

@@ -54,7 +54,8 @@ def _draw_roads(
     for at in range(len(segments)):
         from_x, from_z, to_x, to_z = segments[at, 0], segments[at, 1], segments[at, 2], segments[at, 3]
         width, run_x, run_z = segments[at, 4], to_x - from_x, to_z - from_z
-        reach = (width + texel) / 2
+        drawn_width = max(width, texel)
+        reach = (drawn_width + texel) / 2
         top, bottom = (min(from_z, to_z) - reach - z[0]) / step_z, (max(from_z, to_z) + reach - z[0]) / step_z
         left, right = (min(from_x, to_x) - reach - x[0]) / step_x, (max(from_x, to_x) + reach - x[0]) / step_x
         for row in range(max(int(top), 0), min(int(bottom) + 1, len(z))):
@@ -62,7 +63,7 @@ def _draw_roads(
                 off_x, off_z = x[column] - from_x, z[row] - from_z
                 along = min(max((off_x * run_x + off_z * run_z) / max(run_x**2 + run_z**2, 1e-12), 0.0), 1.0)
                 distance = math.sqrt((off_x - along * run_x) ** 2 + (off_z - along * run_z) ** 2)
-                share = min(reach - distance, width, texel) / texel
+                share = min((reach - distance) / texel, 1.0) * width / drawn_width
                 if share > shares[row, column]:
                     shares[row, column], layers[row, column], drawn = share, int(segments[at, 5]), drawn + 1
     return drawn

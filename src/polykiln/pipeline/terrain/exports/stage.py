@@ -16,10 +16,10 @@ from polykiln.formats.scratch_raster import ScratchRaster
 from polykiln.geometry.terrain.marks import Marks
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.terrain.exports.bounds import refuse_if_too_fine
-from polykiln.pipeline.terrain.exports.cover import MOST_TEXELS, Cover, lattice_over
+from polykiln.pipeline.terrain.exports.cover import Cover
 from polykiln.pipeline.terrain.exports.engines.unity import export_unity
 from polykiln.pipeline.terrain.exports.engines.unreal import export_unreal
-from polykiln.pipeline.terrain.exports.glb import texels_for, whole_glb
+from polykiln.pipeline.terrain.exports.glb import whole_glb
 from polykiln.pipeline.terrain.exports.lattice import blocks_of
 from polykiln.pipeline.terrain.exports.shelf import Shelf
 from polykiln.pipeline.terrain.exports.tiles.tileset import export_tiles
@@ -52,29 +52,21 @@ def export_terrain(
     if terrain.roads and "tiles" in outputs:  # each of their levels reads the whole map
         graded = _stored(graded, scratch)
     relief, shelf = Relief(grid, graded, holes), Shelf(scratch)
-    covers: dict[tuple[int, int], Cover] = {}
-
-    def cover_of(most_texels: int) -> Cover:
-        lattice = lattice_over(grid, most_texels)
-        if lattice.shape not in covers:
-            covers.clear()
-            with observer.task("layers"):
-                covers[lattice.shape] = Cover(terrain, graded, masks, lattice)
-        return covers[lattice.shape]
+    if "glb" in outputs and max_error is not None:
+        refuse_if_too_fine(relief, max_error)
+    with observer.task("colours") as progress:
+        cover = Cover(terrain, graded, masks, progress)
 
     def export(output: str) -> dict[str, Any]:
         if output == "glb":
-            data, facts = whole_glb(relief, cover_of(texels_for(grid)), terrain.caves, max_error, observer)
+            data, facts = whole_glb(relief, cover, terrain.caves, max_error, observer)
             shelf.add("terrain.glb", data)
             return facts
-        cover = cover_of(MOST_TEXELS)
         with observer.task(output) as progress:
             if output == "tiles":
                 return export_tiles(relief, cover, place, max_error, shelf, scratch, progress)
             return (export_unity if output == "unity" else export_unreal)(relief, cover, shelf, progress)
 
-    if "glb" in outputs and max_error is not None:
-        refuse_if_too_fine(relief, max_error)
     report = {}
     for output in filter(outputs.__contains__, _OUTPUTS):
         start = time.perf_counter()

@@ -23,7 +23,8 @@ _BLOCK_SIDE = 1024
 _MOST_STRETCH = 4
 # In samples: what one more sheet to import is reckoned to cost.
 _SHEET_COST = 2048**2
-_LEAST_RELIEF = 1.0
+# A sheet's samples may be this much further apart than the map's, so that 4,097 become Unreal's 4,033, not 8,129.
+_MOST_THINNING = 1.02
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,11 @@ class Sheet:
 
 
 def sheets_of(grid: Grid, sizes: Sequence[int]) -> tuple[int, list[Sheet]]:
-    """The samples along a sheet's side, which are never further apart than the map's, and the sheets."""
+    """The samples along a sheet's side, and the sheets."""
     rows, columns = grid.rows - 1, grid.columns - 1
 
     def counts(size: int) -> tuple[int, int]:
-        return math.ceil(rows / (size - 1)), math.ceil(columns / (size - 1))
+        return math.ceil(rows / (size - 1) / _MOST_THINNING), math.ceil(columns / (size - 1) / _MOST_THINNING)
 
     whole = [
         size for size in sizes if counts(size) == (1, 1) and max(rows, columns) <= _MOST_STRETCH * min(rows, columns)
@@ -69,7 +70,7 @@ def height_span(relief: Relief) -> Span:
 
     spans = parallel_map(lambda window: span_of(relief.heights.read(window)), blocks_of(relief.heights))
     low = math.floor(min(low for low, _ in spans))
-    return float(low), float(max(math.floor(max(high for _, high in spans)) + 1, low + _LEAST_RELIEF))
+    return float(low), math.floor(max(high for _, high in spans)) + 1.0
 
 
 def encoded_heights(relief: Relief, lattice: Lattice, span: Span) -> U16_2D:
