@@ -110,9 +110,11 @@ def _eroded(
         plain = (plain - plain.min()) * np.float32(relief / np.ptp(plain))
         heights = plain + np.float32(math.sqrt(erosion)) * (heights - plain)
     flow = smoothstep(math.log(1e-3), math.log(0.3), np.log(land.areas / relief**2))
+    rivers = smoothstep(math.log(0.1), math.log(10), np.log(land.areas / relief**2))
+    flow = np.maximum(2 * blurred(flow, 0.8), 8 * blurred(rivers, 1.6))
     strength = np.float32(erosion)
     return heights, {
-        "flow": np.maximum(flow, 1.5 * blurred(flow, 1.0)).clip(0, 1) * strength,
+        "flow": flow.clip(0, 1) * strength,
         "sediment": land.sediment * strength,
     }
 

@@ -104,6 +104,21 @@ def _route(heights: F32_2D, ranks: I32_1D, shares: F32_1D, drainage: Drainage) -
                 areas[cell + (way // 3 - 1) * columns + way % 3 - 1] += each * shares[way]
 
 
+def channel_areas(drainage: Drainage) -> Array:
+    """As its `areas`, if all water kept to one way down. Rivers are then lines, even on a plain."""
+    areas = np.ones_like(drainage.areas)
+    _gather(drainage, areas)
+    return areas
+
+
+@kernel
+def _gather(drainage: Drainage, areas: F32_1D) -> None:
+    for rank in range(len(areas) - 1, -1, -1):
+        cell = drainage.order[rank]
+        if drainage.receivers[cell] != cell:
+            areas[drainage.receivers[cell]] += areas[cell]
+
+
 def graded(drainage: Drainage, slopes: Array) -> Array:
     """The heights at which each cell has this slope down to its receiver, from outlets at 0."""
     heights = np.full(slopes.shape, np.nan, np.float32)

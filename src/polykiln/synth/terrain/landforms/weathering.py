@@ -8,7 +8,7 @@ from polykiln.core.arrays import F32_2D
 from polykiln.core.kernels import kernel
 from polykiln.core.parallel import run_ranges
 from polykiln.core.terrain import Window
-from polykiln.synth.terrain.landforms.drainage import drainage_of, incised
+from polykiln.synth.terrain.landforms.drainage import channel_areas, drainage_of, incised
 from polykiln.synth.terrain.landforms.fields import blurred, doubled, noise_in, smoothstep, steepness, warped
 from polykiln.synth.terrain.landforms.mountains import Land
 
@@ -40,7 +40,7 @@ def weathered(land: Land, shape: tuple[int, int], relief: float, erosion: float,
             heights, last = np.empty_like(heights), heights
             run_ranges(_slide, shape[0], last, talus, heights, grain=128)
         sediment = np.minimum(sediment + 0.2 * smoothstep(0.02, 0.5, heights - before), 1)
-    return Land(heights, sediment, areas, outlets)
+    return Land(heights, sediment, channel_areas(drainage).reshape(shape), outlets)
 
 
 @kernel
