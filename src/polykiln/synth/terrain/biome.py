@@ -8,14 +8,15 @@ from polykiln.core.terrain import GroundLayer, Rule, Span
 from polykiln.synth.terrain.materials import built_in_layer
 
 _ALL = 1e9
-# As in the Alps and on Fuji, in early summer.
+# As in the Alps and on Fuji, in early summer: where snow begins, and how far beneath that the trees end.
 _SNOW_LINE, _TREELESS = 2900.0, 750.0
-# A map has snow only if it rises this far, and none so near its foot.
+# A lower map has snow only if it rises by the first, and no map has any within the second of its foot.
 _LEAST_SNOWY_RISE, _LEAST_GREEN_RISE = 1100.0, 400.0
+_BEACH = 2.5
 
 
 class _Belts(NamedTuple):
-    shore: float
+    shore: float  # the top of the beach
     conifers: float  # where they take over
     tree_line: float
     snow_line: float
@@ -31,18 +32,28 @@ def _belts_of(heights: Span) -> _Belts:
     rise = high - low
     snow_line = min(_SNOW_LINE, low + max(0.84 * rise, _LEAST_SNOWY_RISE))
     snow_line = max(snow_line, low + max(0.6 * rise, _LEAST_GREEN_RISE))
-    tree_line = snow_line - min(max(_TREELESS, 0.15 * rise), 0.32 * (snow_line - low))
-    shore = min(2.5, low + 0.01 * rise) if low < 2.5 < high else -_ALL
+    tree_line = snow_line - min(max(_TREELESS, 0.15 * rise), 0.3 * (snow_line - low))
+    # A map has a coast if it starts near the sea's level, and is not just a low plain.
+    shore = _BEACH if -0.3 * rise <= low < _BEACH and rise > 20 * _BEACH else -_ALL
     return _Belts(shore, low + 0.42 * (min(tree_line, high) - low), tree_line, snow_line)
 
 
-def _forests(heights: Span) -> tuple[Rule, Rule]:
+def _flow(mask_names: Sequence[str]) -> int | None:
+    """The mask of where water runs, which a generated map has."""
+    return mask_names.index("flow") if "flow" in mask_names else None
+
+
+def _clear_of_streams(rule: Rule, mask_names: Sequence[str]) -> Rule:
+    return replace(rule, mask=_flow(mask_names), inverts_mask=_flow(mask_names) is not None)
+
+
+def _forests(belts: _Belts, mask_names: Sequence[str]) -> tuple[Rule, Rule]:
     """Of broadleaves and of conifers. They share their patches, and leave most level ground open."""
-    belts = _belts_of(heights)
-    forest = Rule(slopes_deg=(1.5, 35), slope_blend_deg=5, height_blend=0.2 * belts.alpine, patch_size=1700, seed=1)
-    lowest = belts.shore + forest.height_blend if belts.shore > -_ALL else -_ALL
+    blend = min(0.2 * belts.alpine, max(0.2 * (belts.conifers - belts.shore), 1.0))
+    forest = Rule(slopes_deg=(1.5, 35), slope_blend_deg=5, height_blend=blend, patch_size=1700, seed=1)
+    forest = _clear_of_streams(forest, mask_names)
     return (
-        replace(forest, heights=(min(lowest, belts.shore + 4), belts.conifers), cover=0.7),
+        replace(forest, heights=(belts.shore + blend, belts.conifers), cover=0.7),
         replace(forest, heights=(belts.conifers, belts.tree_line - 0.1 * belts.alpine), cover=0.86),
     )
 
@@ -51,40 +62,46 @@ def default_layers(
     heights: Span, mask_names: Sequence[str], layer_named: Callable[[str], GroundLayer] = built_in_layer
 ) -> tuple[GroundLayer, ...]:
     belts = _belts_of(heights)
-    alpine, tree_line, snow_line = belts.alpine, belts.tree_line, belts.snow_line
-    broadleaves, conifers = _forests(heights)
+    broadleaves, conifers = _forests(belts, mask_names)
 
-    def above(height: float, blend: float = 0.2, **terms: object) -> Rule:
-        return replace(Rule(heights=(height, _ALL), height_blend=blend * alpine), **terms)  # type: ignore[arg-type]
+    def above(share: float, blend: float, rule: Rule) -> Rule:
+        """Both are shares of the way from the tree line to the snow."""
+        return replace(rule, heights=(belts.tree_line + share * belts.alpine, _ALL), height_blend=blend * belts.alpine)
 
     rules = {
         "grass": Rule(),
         "meadow": Rule(cover=0.4, patch_size=260, seed=2),
-        "dry_grass": Rule(slopes_deg=(3, 90), slope_blend_deg=6, cover=0.22, patch_size=420, seed=3),
-        "mud": Rule(slopes_deg=(0, 3), slope_blend_deg=2, cover=0.015, patch_size=40, seed=4),
-        "dirt": Rule(slopes_deg=(14, 90), slope_blend_deg=12, cover=0.05, patch_size=45, seed=5),
-        "heath": above(tree_line - 0.15 * alpine, 0.35, cover=0.8, patch_size=380, seed=6),
+        "dry_grass": Rule(slopes_deg=(3, 90), slope_blend_deg=6, cover=0.16, patch_size=420, seed=3),
+        "mud": Rule(slopes_deg=(0, 3), slope_blend_deg=2, cover=0.01, patch_size=30, seed=4),
+        "heath": above(-0.15, 0.35, Rule(cover=0.8, patch_size=380, seed=6)),
         "forest_floor": broadleaves,
         "needles": conifers,
-        "moss": replace(conifers, cover=0.1, patch_size=9, seed=7),
+        "moss": replace(conifers, cover=0.12, patch_size=9, seed=7),
+        "dirt": Rule(slopes_deg=(24, 90), slope_blend_deg=14, cover=0.05, patch_size=30, seed=5),
         "sand": Rule(heights=(-_ALL, belts.shore), height_blend=1, slopes_deg=(0, 20), patch_size=60, seed=8),
-        "gravel": above(tree_line + 0.62 * alpine, 0.3, patch_size=300, seed=9),
-        "scree": above(tree_line + 0.35 * alpine, 0.25, slopes_deg=(22, 90), slope_blend_deg=8, seed=10),
+        "stream_bed": Rule(slopes_deg=(0, 26), slope_blend_deg=10, mask=_flow(mask_names), cover=0.6, patch_size=22),
+        "gravel": above(0.62, 0.3, Rule(patch_size=300, seed=9)),
+        "scree": above(0.35, 0.25, Rule(slopes_deg=(22, 90), slope_blend_deg=8, seed=10)),
         "rock": Rule(slopes_deg=(44, 90), slope_blend_deg=4, patch_size=70, seed=11),
-        "crag": above(tree_line + 0.3 * alpine, slopes_deg=(31, 90), slope_blend_deg=9, patch_size=240, seed=12),
-        "cliff": Rule(slopes_deg=(54, 90), slope_blend_deg=6, patch_size=90, seed=13),
-        "ice": above(snow_line, slopes_deg=(0, 14), cover=0.35, patch_size=900, seed=14),
-        "snow": above(snow_line + 0.05 * alpine, 0.3, slopes_deg=(0, 38), slope_blend_deg=9, patch_size=330, seed=15),
+        "crag": above(0.3, 0.2, Rule(slopes_deg=(31, 90), slope_blend_deg=9, patch_size=240, seed=12)),
+        "cliff": Rule(slopes_deg=(56, 90), slope_blend_deg=6, patch_size=90, seed=13),
+        "snow": above(1.05, 0.3, Rule(slopes_deg=(0, 39), slope_blend_deg=9, patch_size=330, seed=15)),
+        "ice": above(1.15, 0.1, Rule(slopes_deg=(0, 12), cover=0.12, patch_size=500, seed=14)),
         "asphalt": None,
-        "cobbles": None,
     }
-    return tuple(replace(layer_named(name), rule=rule) for name, rule in rules.items())
+    if _flow(mask_names) is None:
+        del rules["stream_bed"]
+    return tuple(
+        replace(layer_named("gravel" if name == "stream_bed" else name), name=name, rule=rule)
+        for name, rule in rules.items()
+    )
 
 
 def plant_rules(heights: Span, mask_names: Sequence[str]) -> dict[str, Rule]:
     belts = _belts_of(heights)
-    broadleaves, conifers = _forests(heights)
-    green = Rule(heights=(belts.shore + 1, belts.tree_line + 0.1 * belts.alpine), height_blend=1, slopes_deg=(0, 34))
+    broadleaves, conifers = _forests(belts, mask_names)
+    green = Rule(heights=(belts.shore + 2, belts.tree_line + 0.05 * belts.alpine), height_blend=1, slopes_deg=(0, 36))
+    green = _clear_of_streams(green, mask_names)
     return {
         "conifer": conifers,
         "broadleaf": broadleaves,

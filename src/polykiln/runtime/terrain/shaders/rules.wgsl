@@ -20,7 +20,7 @@ fn patch_noise(seed: u32, place: Celled, blur: f32, octaves: u32) -> vec2f {
     var lost = 1.0;
     for (var octave = 0u; octave < octaves; octave++) {
         let times = 1 << octave;
-        let kept = weight * saturate(2.0 - 3.0 * blur * f32(times));
+        let kept = weight * saturate(2.0 - 2.0 * blur * f32(times));
         if kept == 0.0 {
             break;
         }

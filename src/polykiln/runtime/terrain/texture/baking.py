@@ -14,13 +14,13 @@ from polykiln.runtime.streaming.loader import Loader
 from polykiln.runtime.streaming.staging import Batch
 from polykiln.runtime.streaming.supply import Supply
 from polykiln.runtime.terrain.ground import Ground
-from polykiln.runtime.terrain.texture.composer import PAGES_AT_ONCE, Composer
+from polykiln.runtime.terrain.texture.composer import Composer
 from polykiln.runtime.terrain.texture.layouts import boxes_of, height_levels, places_of
 from polykiln.runtime.textures import Textures
 from polykiln.runtime.world import Budgets, Land
 
 # So few pages in a row touch few enough tiles, with their parents, to fit the budget whatever the masks.
-_BATCH = PAGES_AT_ONCE // 2
+_BATCH = 8
 _RAM_BYTES = 64_000_000
 
 

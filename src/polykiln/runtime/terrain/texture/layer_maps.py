@@ -73,8 +73,5 @@ def _is_regular(plane: F32_2D) -> bool:
     small = np.asarray(PIL.Image.fromarray(plane).reduce(len(plane) // 128))
     detail = small - uniform_filter(small, 9, mode="wrap")
     likeness = np.fft.irfft2(np.abs(np.fft.rfft2(detail)) ** 2)
-    # Streaks are like themselves all along their length. A pattern also has places between that are unlike.
     shifts = np.minimum(np.arange(128), 128 - np.arange(128))
-    is_far = np.hypot(shifts, shifts[:, None]) > 6
-    peaks = (likeness - uniform_filter(likeness, 5, mode="wrap").clip(0))[is_far]
-    return bool(peaks.max() > _REGULAR_LIKENESS * 0.5 * likeness[0, 0] > 1e-6)
+    return bool(likeness[np.hypot(shifts, shifts[:, None]) > 6].max() > _REGULAR_LIKENESS * likeness[0, 0] > 1e-6)

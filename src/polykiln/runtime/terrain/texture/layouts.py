@@ -3,6 +3,8 @@
 import math
 from pathlib import Path
 
+import numpy as np
+
 from polykiln.core.arrays import Array
 from polykiln.core.material import TILE_BORDER, TILE_SIDE
 from polykiln.core.terrain import MOST_LAYERS, ROOT_BITS, Grid
@@ -93,5 +95,5 @@ def boxes_of(keys: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def height_levels(grid: Grid, depths: Array) -> Array:
-    """The level of heights that pages are made from. Its cells are two texels wide, or wider at level 0."""
-    return (grid.top_level + 1 - depths).clip(0, grid.top_level)
+    """The level of heights that pages are made from. Its cells are one texel wide, or wider at level 0."""
+    return np.maximum(grid.top_level - depths, 0)

@@ -175,9 +175,8 @@ class GroundTexture:
         # Past this sharpness, the pages of relief would not lie within the ring that is asked for.
         row["relief_slope"] = slope = max(_RELIEF_TEXEL_PIXELS * pixel, 1 / TILE_SIDE)
         relief = self.composer.palette.relief_range
-        row["tessellated_reach"] = (
-            (displacement == "tessellate") * relief * _RELIEF_TEXEL_PIXELS / _TESSELLATED_PIXELS / slope
-        )
+        reach = relief * _RELIEF_TEXEL_PIXELS / (_TESSELLATED_PIXELS * slope)
+        row["tessellated_reach"] = (displacement == "tessellate") * reach
         row["parallax_reach"] = (displacement != "off") * relief / (_PARALLAX_PIXELS * pixel)
         row["bias"] = math.log2(self.directory.coarsening)
         self._gpu.write(self.resources["paging"], row)

@@ -66,7 +66,7 @@ def dry_grass() -> GroundLayer:
     _sward(canvas, _GREENS[1:], 6000, (0.04, 0.09))
     _sward(canvas, _STRAWS, 13_000, (0.06, 0.15), 0.3)
     _tufts(canvas, (_GREENS[3], *_STRAWS), 100, 40, 0.14)
-    return canvas.layer((0.185, 0.17, 0.062), 1.0, 0.015)
+    return canvas.layer((0.165, 0.16, 0.065), 1.0, 0.015)
 
 
 def heath() -> GroundLayer:
@@ -87,19 +87,21 @@ def forest_floor() -> GroundLayer:
         places = canvas.places(count)
         canvas.strew(places, palette, (0.04, 0.1), aspect=0.55, dome=0.05, lift=(0.0, 0.006), tilt=0.12, bend=0.15)
     canvas.strew(canvas.places(50), _BARK, (0.15, 0.55), aspect=0.03, dome=0.6, lift=(0.003, 0.01), bend=0.15)
-    herbs = canvas.places(3600, ramp(canvas.noise(5, 4, 0.8), 0.5, 1.8))
+    herbs = canvas.places(9000, ramp(canvas.noise(5, 4, 0.8), -0.7, 1.0))
     canvas.strew(herbs, _GREENS[:3], (0.025, 0.06), aspect=0.6, lift=(0.006, 0.016), tilt=0.1)
-    return canvas.layer((0.105, 0.076, 0.034), 1.0, 0.02)
+    return canvas.layer((0.08, 0.083, 0.028), 1.0, 0.02)
 
 
 def needles() -> GroundLayer:
     canvas = _soil("needles", 2.0, 0.009)
-    canvas.paint((0.04, 0.065, 0.015), ramp(canvas.noise(5, 5, 0.7), 0.2, 1.0))
-    fallen = canvas.places(30_000, ramp(canvas.noise(5, 4), -2.2, 0.6))
+    mossy = ramp(canvas.noise(4, 5, 0.7), -0.7, 0.5)
+    canvas.heights += 0.012 * mossy
+    canvas.strew(canvas.places(45_000, mossy), _GREENS[:3], (0.008, 0.02), aspect=0.6, lift=(0.0, 0.003))
+    fallen = canvas.places(28_000, 1.04 - mossy)
     canvas.strew(fallen, _LITTER, (0.035, 0.07), aspect=0.085, lift=(0.0, 0.003), bend=0.1)
     canvas.strew(canvas.places(70), _BARK, (0.1, 0.5), aspect=0.03, dome=0.6, lift=(0.002, 0.006), bend=0.15)
     canvas.strew(canvas.places(26), _LITTER[:3], (0.05, 0.1), aspect=0.42, dome=0.6)
-    return canvas.layer((0.095, 0.068, 0.034), 1.0, 0.015)
+    return canvas.layer((0.068, 0.073, 0.026), 1.0, 0.015)
 
 
 def moss() -> GroundLayer:

@@ -19,7 +19,7 @@ def dirt() -> GroundLayer:
     stones = canvas.places(900, ramp(canvas.noise(4), -1.0, 1.5))
     canvas.strew(stones, (_CLODS[1], *_PEBBLES[1:3]), (0.012, 0.07), dome=0.3, tilt=0.1, is_broken=True)
     canvas.shade(0.11 * canvas.noise(64, 3, 0.9))
-    return canvas.layer((0.17, 0.123, 0.078), 0.97, 0.02)
+    return canvas.layer((0.155, 0.12, 0.072), 0.97, 0.02)
 
 
 def mud() -> GroundLayer:
@@ -51,7 +51,7 @@ def gravel() -> GroundLayer:
     stones = canvas.places(4200, ramp(canvas.noise(5, 3), -2.0, 1.5))
     canvas.strew(stones, _PEBBLES, (0.025, 0.1), dome=0.28, lift=(-0.004, 0.0), tilt=0.1, is_broken=True, variety=0.2)
     canvas.shade(0.08 * canvas.noise(64, 3, 0.9))
-    return canvas.layer((0.205, 0.19, 0.165), 0.97, 0.01)
+    return canvas.layer((0.2, 0.182, 0.145), 0.97, 0.01)
 
 
 def scree() -> GroundLayer:

@@ -52,7 +52,7 @@ def rock() -> GroundLayer:
     _fracture(canvas, 70, (0.9, 2.0), 0.65, 0.3, 0.7)
     _fracture(canvas, 160, (0.25, 0.8), 0.6, 0.3, 0.7)
     _weather(canvas, 0.7)
-    return canvas.layer((0.185, 0.175, 0.155), 0.9)
+    return canvas.layer((0.172, 0.165, 0.145), 0.9)
 
 
 def crag() -> GroundLayer:
@@ -71,7 +71,7 @@ def cliff() -> GroundLayer:
     canvas.heights += 0.004 * beds
     canvas.shade(0.05 * beds - 0.25 * ramp(stains, 0.2, 2.0))
     _weather(canvas, 0.15)
-    return canvas.layer((0.21, 0.188, 0.16), 0.9)
+    return canvas.layer((0.19, 0.175, 0.148), 0.9)
 
 
 def asphalt() -> GroundLayer:

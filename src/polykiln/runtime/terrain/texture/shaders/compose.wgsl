@@ -83,8 +83,10 @@ fn blended_layers(site: Site, sample: GroundSample, footprint: f32, marked: Mark
         let bared = select(min(2.0 * layer.softness, 0.3), -0.4, is_bedrock) * variation.hollowness;
         let fray = (FRAYING * dot(variation.fray, vec2f(cos(turn), sin(turn))) + bared) * (1.0 - smoothstep(0.0, 0.1, road));
         let weight = blend_weight(shares[number], stacked.stature + fray, saturate(1.5 * variation.sharpness));
-        let hummocks = select(variation.rise * (5.0 - 4.0 * site.normal.y), variation.crags * smoothstep(0.2, 0.8, site.normal.y), is_bedrock) * (1.0 - road);
-        sum.color += weight * varied(stacked.laid.color, layer.color, variation.tint * (1.0 - 0.7 * road));
+        // This noise is laid from above, and would stretch down a cliff.
+        let crags = variation.crags * smoothstep(0.15, 0.7, site.normal.y) * f32(is_bedrock);
+        let hummocks = select(variation.rise * (5.0 - 4.0 * site.normal.y), crags.xy, is_bedrock) * (1.0 - road);
+        sum.color += weight * exp2(crags.z) * varied(stacked.laid.color, layer.color, variation.tint * (1.0 - 0.7 * road));
         sum.mean += weight * layer.color;
         sum.rise += weight * (stacked.laid.rise + vec3f(hummocks.x, 0.0, hummocks.y));
         sum.roughness += weight * layer.roughness;

@@ -111,7 +111,7 @@ fn laid_layer(layer: GroundLayer, site: Site) -> Stacked {
             let share = strength * select(0.8, 1.0, scale == 0u);
             stacked.laid.color *= mix(vec3f(1.0), own.color / max(layer.color, vec3f(1e-4)), share);
             stacked.laid.height += select(0.0, share * own.height, scale == 0u);
-            stacked.laid.rise += strength * own.rise;
+            stacked.laid.rise += strength * select(1.4, 1.0, scale == 0u) * own.rise;
             stacked.laid.occlusion *= mix(1.0, own.occlusion, share);
             stacked.stature += share * own.height;
         }

@@ -1,7 +1,8 @@
 // Noise from a kilometre down to a stride, by which no stretch of ground is like the next.
 
 const HUMMOCK_SLOPE = 0.006;
-const CRAG_SLOPE = 0.04;
+const CRAG_SLOPE = 0.045;
+const WIDEST_CRAG = 80.0;
 
 struct Variation {
     // Two mixtures of the octaves, for brightness and for hue. Their spreads are about 1.
@@ -14,8 +15,8 @@ struct Variation {
     sharpness: f32,
     // The slope of hummocks too small for the map to hold.
     rise: vec2f,
-    // The same for bedrock, which has creases.
-    crags: vec2f,
+    // The same for bedrock, which has crests; and by how many stops they are lighter.
+    crags: vec3f,
 }
 
 // Its value, then its gradient.
@@ -38,11 +39,11 @@ fn variation_at(point: vec2i, level: u32, footprint: f32) -> Variation {
     var variation: Variation;
     // Gullies are darker and lusher.
     variation.hollowness = hollowness_at(point, level);
-    variation.tint = -vec2f(1.6, 1.3) * variation.hollowness;
+    variation.tint = -vec2f(1.6, 0.6) * variation.hollowness;
     let cell = f32(1u << ground.cell_bits) * ground.step_size.x;
     for (var octave = 0u; octave < MACRO_OCTAVES; octave++) {
         let size = bitcast<f32>(palette.macros[octave].y);
-        let kept = saturate(2.0 - 8.0 * footprint / size);
+        let kept = saturate(2.0 - 5.0 * footprint / size);
         if kept == 0.0 {
             break;
         }
@@ -57,9 +58,10 @@ fn variation_at(point: vec2i, level: u32, footprint: f32) -> Variation {
             variation.fray += 0.6 * noise.x * turn.yx;
             variation.sharpness += kept / f32(MACRO_OCTAVES - 2);
         }
-        let slope = saturate(2.0 - size / (3.0 * cell)) * (2.0 * noise.yz + vec2f(lean.yx) * noise.zy);
-        variation.rise += HUMMOCK_SLOPE * slope;
-        variation.crags -= CRAG_SLOPE * clamp(noise.x * size / (14.0 * footprint), -1.0, 1.0) * slope;
+        let slope = 2.0 * noise.yz + vec2f(lean.yx) * noise.zy;
+        variation.rise += HUMMOCK_SLOPE * saturate(2.0 - size / (3.0 * cell)) * slope;
+        let crease = vec3f(clamp(noise.x * size / (8.0 * footprint), -1.0, 1.0) * -CRAG_SLOPE * slope, 0.3 * (0.8 * kept - abs(noise.x)));
+        variation.crags += saturate(2.0 - size / max(3.0 * cell, WIDEST_CRAG)) * crease;
     }
     return variation;
 }
