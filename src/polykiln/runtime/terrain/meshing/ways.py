@@ -21,24 +21,17 @@ class Way(NamedTuple):
         return _pattern_of(self.stride)
 
     def point_words(self) -> Array:
-        """Four for each: its place and its seam, the two that it grows from between, and its four neighbours."""
+        """Two for each: its place and its seam, and the ends of the edge that it is new on, or else itself twice."""
         segments, points, _ = self.pattern
-        own = np.arange(len(points))
-        numbers = np.full((segments + 3, segments + 3), -1)
-        numbers[tuple(points.T + 1)] = own
-
-        def pairs_by(offsets: Array) -> Array:
-            before, after = (numbers[tuple((points + sign * offsets).T + 1)] for sign in (-1, 1))
-            return np.asarray(np.where(before < 0, own, before) | np.where(after < 0, own, after) << 16)
-
-        (i, j), offsets = points.T, points % 2
+        (i, j), offsets, numbers = points.T, points % 2, np.zeros((segments + 1, segments + 1), np.int64)
+        numbers[i, j] = np.arange(len(points))
         # The middle of a cell lies on one of its diagonals, and is a generation older than the middles of its sides.
         is_middle = offsets.all(axis=1)
         offsets[is_middle & ((i + j) % 4 == 0), 1] = -1
         offsets[is_middle] *= self.stride - 1
+        starts, ends = (numbers[tuple((points + sign * offsets).T)] for sign in (-1, 1))
         seams = np.select([i == 0, i == segments, j == 0, j == segments], [1, 2, 3, 4])
-        words = i | j << 8 | seams << 16, pairs_by(offsets), pairs_by(np.array([1, 0])), pairs_by(np.array([0, 1]))
-        return np.column_stack(words).astype(np.uint32)
+        return np.column_stack([i | j << 8 | seams << 16, starts | ends << 16]).astype(np.uint32)
 
     def triangle_words(self) -> Array:
         """Two for each: its points, and the sum of their places."""

@@ -15,20 +15,23 @@ const GRAZING = 0.2;
 // A thread takes a run of triangles, and keeps its order, in which vertices are soon used again.
 const RUN = u32(TRIANGLES) / DICERS;
 
+// Where a vertex is going. Its slope is the surface's, without the relief.
+struct Goal {
+    position: vec3f,
+    is_on_rim: u32,
+    slope: vec2f,
+}
+
+// Where it is, and which vertex stands for it.
 struct Corner {
     position: vec3f,
     number: u32,
 }
 
-// Where each vertex is going. `w` is 1 on a rim.
-var<workgroup> goals: array<vec4f, POINTS>;
+var<workgroup> goals: array<Goal, POINTS>;
 var<workgroup> corners: array<Corner, POINTS>;
 var<workgroup> kept_counts: array<atomic<u32>, EYES>;
 var<workgroup> first_indices: array<u32, EYES>;
-
-fn halves_in(word: u32) -> vec2u {
-    return vec2u(word & 0xFFFFu, word >> 16u);
-}
 
 // In steps, to the place in a word's first two bytes.
 fn offset_in(tile: Patch, word: u32) -> vec2i {
@@ -36,46 +39,40 @@ fn offset_in(tile: Patch, word: u32) -> vec2i {
 }
 
 // It depends on the point alone, so patches that share a vertex agree to the bit.
-fn goal_at(unclamped: vec2i) -> vec4f {
+fn goal_at(unclamped: vec2i) -> Goal {
     let rim = rim_point(min(unclamped, ground.end));
+    let slope = ground_sample(rim.point, 0u).slope;
     if rim.is_on_rim {
-        return vec4f(ground_position(rim.point, rim.height), 1.0);
+        return Goal(ground_position(rim.point, rim.height), 1u, slope);
     }
-    let position = ground_position(rim.point, ground_height(rim.point));
-    return vec4f(position.x, position.y + ground_relief(rim.point, length(position)), position.z, 0.0);
+    var position = ground_position(rim.point, ground_height(rim.point));
+    position.y += ground_relief(rim.point, length(position));
+    return Goal(position, 0u, slope);
 }
 
-// A new vertex starts in the middle of the edge that it cuts. On a seam that has none, it is one of that edge's ends.
-fn corner_at(tile: Patch, number: u32) -> Corner {
-    let seam = indices[meshing.first_point + 4u * number] >> 16u;
-    let ends = halves_in(indices[meshing.first_point + 4u * number + 1u]);
+// A new vertex starts in the middle of the edge that it cuts. On a seam that has none, one of that edge's ends stands in.
+fn morph(tile: Patch, number: u32, first_vertex: u32) {
+    let seam = indices[meshing.first_point + 2u * number] >> 16u;
+    let ends = (vec2u(indices[meshing.first_point + 2u * number + 1u]) >> vec2u(0u, 16u)) & vec2u(0xFFFFu);
     let progress = select(tile.seams[(seam + 3u) % 4u], tile.progress, seam == 0u);
-    let goal = goals[number];
+    let one = goals[ends.x];
+    let other = goals[ends.y];
+    var own = goals[number];
     if progress == 0.0 {
-        return Corner(goals[ends.x].xyz, ends.x);
+        corners[number] = Corner(one.position, ends.x);
+        return;
     }
-    if progress == 1.0 || ends.x == ends.y || goal.w == 1.0 {
-        return Corner(goal.xyz, number);
+    if progress < 1.0 && ends.x != ends.y && own.is_on_rim == 0u {
+        // Neighbours may run along an edge in opposite ways, and a compiler may fuse a sum unevenly.
+        let middle = (min(one.position, other.position) + max(one.position, other.position)) / 2.0;
+        own.position += (middle - own.position) * (1.0 - progress);
+        own.slope = mix((one.slope + other.slope) / 2.0, own.slope, progress);
     }
-    // Neighbours may run along an edge in opposite ways.
-    let middle = (min(goals[ends.x].xyz, goals[ends.y].xyz) + max(goals[ends.x].xyz, goals[ends.y].xyz)) / 2.0;
-    return Corner(goal.xyz + (middle - goal.xyz) * (1.0 - progress), number);
-}
-
-fn vertex_at(tile: Patch, number: u32) -> Vertex {
-    let row = halves_in(indices[meshing.first_point + 4u * number + 2u]);
-    let column = halves_in(indices[meshing.first_point + 4u * number + 3u]);
-    let across = corners[row.y].position - corners[row.x].position;
-    let down = corners[column.y].position - corners[column.x].position;
-    let normal = cross(unit(down), unit(across)) + vec3f(0.0, 1e-6, 0.0);
-    let tangent = pack_tangent(vec4f(normal.y, -normal.x, 0.0, 1.0));
-    let rate = f32(1u << ground.cell_bits) / spacing_of(tile) * exp2((tile.progress - 1.0) * STRIDE / 2.0);
-    return Vertex(corners[number].position, pack_direction(normal), tangent, 0xFFFFFFFFu, meshing.record, rate, vec4f());
-}
-
-// In steps.
-fn spacing_of(tile: Patch) -> f32 {
-    return length(vec2f(tile.across));
+    corners[number] = Corner(own.position, number);
+    let normal = pack_direction(vec3f(-own.slope.x, 1.0, -own.slope.y));
+    let tangent = pack_tangent(vec4f(1.0, own.slope.x, 0.0, 1.0));
+    let rate = f32(1u << ground.cell_bits) / length(vec2f(tile.across)) * exp2((tile.progress - 1.0) * STRIDE / 2.0);
+    vertices[first_vertex + number] = Vertex(own.position, normal, tangent, 0xFFFFFFFFu, meshing.record, rate, vec4f());
 }
 
 fn points_of(triangle: u32) -> vec3u {
@@ -103,7 +100,7 @@ fn eyes_showing(tile: Patch, triangle: u32) -> u32 {
         return 0u;
     }
     // A corner that slides along a rim can turn a triangle over.
-    let front = 1.0 - max(goals[numbers.x].w, max(goals[numbers.y].w, goals[numbers.z].w));
+    let front = f32((goals[numbers.x].is_on_rim | goals[numbers.y].is_on_rim | goals[numbers.z].is_on_rim) == 0u);
     let normal = cross(points[1] - points[0], points[2] - points[0]);
     let is_sunlit = meshing.culls == 1u && dot(unit(normal), frame.toward_sun) > GRAZING;
     var showing = 0u;
@@ -147,16 +144,13 @@ fn dice(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         atomicStore(&kept_counts[thread], 0u);
     }
     for (var number = thread; number < POINTS; number += DICERS) {
-        goals[number] = goal_at(tile.origin + offset_in(tile, indices[meshing.first_point + 4u * number]));
+        goals[number] = goal_at(tile.origin + offset_in(tile, indices[meshing.first_point + 2u * number]));
     }
     workgroupBarrier();
     for (var number = thread; number < POINTS; number += DICERS) {
-        corners[number] = corner_at(tile, number);
+        morph(tile, number, first_vertex);
     }
     workgroupBarrier();
-    for (var number = thread; number < POINTS; number += DICERS) {
-        vertices[first_vertex + number] = vertex_at(tile, number);
-    }
     // A byte for each cascade, with a bit for each triangle of the run.
     var in_cascades = 0u;
     var in_view = 0u;
