@@ -26,7 +26,7 @@ from polykiln.core.terrain import Cave, Crater, Window
 from polykiln.geometry.rays import RayScene
 from polykiln.geometry.terrain.surface import Surface
 from polykiln.runtime.cascades import SHADOW_SIDE
-from polykiln.runtime.terrain.meshing import layouts, mesher
+from polykiln.runtime.terrain.meshing import layouts, sight
 from polykiln.runtime.world import Budgets, Land, Sun
 
 pytestmark = pytest.mark.parametrize("meshing", ["quadtree", "bisection"])
@@ -142,7 +142,7 @@ def by_marks(mesh):
 
 def test_it_follows_the_surface_with_its_roads_craters_and_relief(meshing, monkeypatch):
     """With triangles as small as the error asks. A quadtree's split is complete at 1.4 times the error allowed."""
-    monkeypatch.setattr(mesher, "SPACING_SHARE", 1.0)
+    monkeypatch.setattr(sight, "SPACING_SHARE", 1.0)
     mesh = meshed(meshing, size=(160, 90), room_bytes=30_000_000)
     errors = np.hstack([errors_and_widths(mesh, each)[0] for each in (*by_marks(mesh), *random_views(mesh, 3, seed=2))])
     assert ALLOWED / 2 < errors.max() < 1.42 * ALLOWED

@@ -1,37 +1,27 @@
 """Makes a terrain's triangles in one compute pass, with a list of them for the view and for each cascade."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.core.terrain import BLOCK_CELLS, ROOT_BITS, Grid
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, groups_for, program_of
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.cast import Batch
-from polykiln.runtime.layouts import COMMON, VERTEX, planes_of
+from polykiln.runtime.layouts import COMMON, VERTEX
 from polykiln.runtime.pieces import Pools, RasterState
 from polykiln.runtime.terrain.ground import GROUND_SHADERS, Ground
 from polykiln.runtime.terrain.meshing import layouts
 from polykiln.runtime.terrain.meshing.layouts import EYES, GROUP_SIZE, LISTED, MESHING, PATCH, SHADERS, SLOTS, SPLIT
 from polykiln.runtime.terrain.meshing.rims import rim_words
 from polykiln.runtime.terrain.meshing.room import reserve_room
+from polykiln.runtime.terrain.meshing.sight import Sight, deepest_for, sight_of
 from polykiln.runtime.terrain.meshing.ways import WAYS
 from polykiln.runtime.tessellation.sieve import DRAW_WORDS, SHOWING_SHADERS
 
 ROOM_BYTES = 80_000_000
-# An error counts for at most this share of the spacing. With half a pixel allowed, 10 pixels are not halved.
-SPACING_SHARE = 1 / 20
-# These hold the search within 64 squares of the camera, and what it finds well within the table.
-_MOST_FINENESS, _MOST_WIDE_FINENESS = 720.0, 300.0
-_LEAST_SPACING = 0.02
-# Vertices are at least 4 steps apart, so that a triangle's centroid is a point within it.
-_DEEPEST = 23
-# Out of view, vertices may lie this share of their distance from its side further apart, whatever the picture's size.
-_ASIDE_SHARE, _LEAST_ASIDE = 1 / 12, 4.0
 _GROUPS = 512
 # Back faces are culled as they are diced, but for the few that a rim turns over.
 _STATE = RasterState(is_two_sided=True)
@@ -45,7 +35,7 @@ class Mesher:
         self._way = way = WAYS[ground.land.meshing]
         self.room = room = reserve_room(pools, way, ROOM_BYTES)
         rims = rim_words(ground.terrain, way)
-        self._rim_groups, self._deepest = groups_for(1 + len(rims), GROUP_SIZE), _deepest_for(ground.terrain.grid)
+        self._rim_groups, self._deepest = groups_for(1 + len(rims), GROUP_SIZE), deepest_for(ground.terrain.grid)
         self._row = MESHING.one(
             deepest=self._deepest,
             first_rim=pools.add_table(rims),
@@ -57,9 +47,9 @@ class Mesher:
             first_index=room.first_index,
             index_room=room.index_room,
             split_room=room.split_room,
-            first_kept=SLOTS,
         )
-        self._last_camera: tuple[list[float], list[float], float] | None = None
+        self._last_sight: Sight | None = None
+        self._first_listed = 0
         self.is_busy = False
         self.culls = True  # without it, every eye's list has the whole mesh
 
@@ -87,13 +77,14 @@ class Mesher:
 
     def run(self, commands: Commands, frame: Array) -> None:
         """With the frame's and the ground's uniforms written."""
-        columns, rows = self._aim(frame[0])
+        self._aim(sight := sight_of(frame[0], self._ground.camera, self._ground.terrain.grid, self._error_pixels))
         choosing, bound = self._choosing, self._choosing_bound
         commands.encoder.clear_buffer(self.buffers["table"])
         with commands.computing("terrain") as work:
             if self.is_busy:
                 choosing.dispatch(work, "follow", bound, _GROUPS)
             else:
+                columns, rows = (2 * each + 1 for each in sight.reach)
                 groups = max(groups_for(columns * rows, GROUP_SIZE), self._rim_groups)
                 choosing.dispatch(work, "search", bound, groups, 1 + self._deepest, 3 if self._way.stride == 1 else 1)
             choosing.dispatch(work, "force", bound, _GROUPS)
@@ -117,35 +108,11 @@ class Mesher:
     def triangle_count(self) -> int:
         return int(self.draws()[0, 0]) // 3
 
-    def _aim(self, frame: Array) -> list[int]:
-        """Returns how many columns and rows of squares are to be searched at each depth."""
-        row, planes = self._row, planes_of(frame["clip_from_world"])
-        pixel = math.hypot(*frame["ray_down"].tolist())
-        sharpness = 1 / (pixel * self._error_pixels)
-        half_width = min(pixel * int(frame["size"][0]) / 2, 2.0)
-        fineness = min(SPACING_SHARE * sharpness, _MOST_FINENESS, _MOST_WIDE_FINENESS / math.sqrt(half_width))
-        sides = self._ground.terrain.grid.cell_size
-        farthest = 2 ** (layouts.HEAD_START / layouts.OCTAVE) * fineness * math.sqrt(sides[0] * sides[1])
-        reach = [math.ceil(farthest / (BLOCK_CELLS * side) + 0.5) for side in sides]
-        aside = max(_ASIDE_SHARE * fineness, _LEAST_ASIDE)
-        row["planes"], row["sharpness"], row["fineness"], row["reach"] = planes, sharpness, fineness, reach
-        row["aside"], row["culls"] = aside, self.culls
-        if self._way.is_kept:
-            row["first_listed"], row["first_kept"] = SLOTS - row["first_listed"], SLOTS - row["first_kept"]
-            self.is_busy = self._follows((self._ground.camera, list(planes[4]), sharpness), fineness, aside)
+    def _aim(self, sight: Sight) -> None:
+        row = self._row
+        row["planes"], row["reach"], row["culls"] = sight.planes, sight.reach, self.culls
+        row["sharpness"], row["fineness"], row["aside"] = sight.sharpness, sight.fineness, sight.aside
+        self._first_listed = SLOTS - self._first_listed
+        row["first_listed"], row["first_kept"] = self._first_listed, SLOTS - self._first_listed
         self._gpu.write(self.buffers["meshing"], row)
-        return [2 * each + 1 for each in reach]
-
-    def _follows(self, camera: tuple[list[float], list[float], float], fineness: float, aside: float) -> bool:
-        """Whether it has moved, but so little that no split's urgency can have doubled."""
-        last, self._last_camera = self._last_camera, camera
-        if last is None or last == camera or last[2] != camera[2]:
-            return False
-        travel, turn = math.dist(last[0], camera[0]), math.dist(last[1], camera[1])
-        return travel / (2 * _LEAST_SPACING * fineness) + aside * turn < 1
-
-
-def _deepest_for(grid: Grid) -> int:
-    """The depth of the smallest square that may be split. A map of small cells is always drawn in quarters of them."""
-    spacing = min(_LEAST_SPACING, max(grid.cell_size) / 4) / max(grid.step_size)
-    return min(math.floor(ROOT_BITS - math.log2(2 * BLOCK_CELLS * spacing)), _DEEPEST)
+        self.is_busy, self._last_sight = self._way.is_kept and sight.is_a_step_from(self._last_sight), sight
