@@ -1,6 +1,8 @@
 """A terrain's triangles, read back from the GPU, and what shows whether they make one surface."""
 
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -15,22 +17,41 @@ from polykiln.runtime.streaming.streamer import Streamer
 from polykiln.runtime.terrain import landscape
 from polykiln.runtime.terrain.ground import Ground
 from polykiln.runtime.terrain.meshing import mesher
+from polykiln.runtime.terrain.texture import texture
 from polykiln.runtime.world import World
 
 RIPPLES = Path(__file__).parent / "ripples.wgsl"
 SMALL_ROOM = 12_000_000
+_NO_RELIEF = SimpleNamespace(
+    wgsl="""
+    fn ground_relief(point: vec2i, distance: f32) -> f32 { return 0.0; }
+    fn relief_error(distance: f32, spacing: f32) -> f32 { return 0.0; }"""
+)
+_PLAIN_LOOK = SimpleNamespace(
+    wgsl="""
+    struct Grounded { look: Look, surface: Surface }
+    fn grounded(surface: Surface, record: Record) -> Grounded {
+        let color = vec3f(0.2, 0.22, 0.12) * surface.color.r;
+        return Grounded(Look(color, 1.0, surface.normal, 0.0, vec3f(), 0.9, 1.0), surface);
+    }"""
+)
 
 
 def ripples_at(x, z, distance):
     return 0.04 * np.clip(2 - distance / 15, 0, 1) * np.sin(4 * np.pi * x) * np.sin(4 * np.pi * z)
 
 
+def _plain_texture(*_):
+    shaders = {"relief_parts": (_NO_RELIEF,), "shading_parts": (_PLAIN_LOOK,)}
+    return Mock(**shaders, resources={}, images={}, warnings=[], is_busy=False, settle=lambda: False)
+
+
 def land_renderer(land, size=SIZE, room_bytes=SMALL_ROOM, **world):
     """With a small room, and plain ground with no relief."""
-    landed = landscape._landed
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(mesher, "ROOM_BYTES", room_bytes)
-        patch.setattr(landscape, "_landed", lambda module, name: None if "texture" in module else landed(module, name))
+        for module in (texture, landscape):
+            patch.setattr(module, "GroundTexture", _plain_texture, raising=False)
         return renderer_of(size=size, land=land, **world)
 
 

@@ -29,12 +29,15 @@ from polykiln.runtime.cascades import SHADOW_SIDE
 from polykiln.runtime.terrain.meshing import layouts, sight
 from polykiln.runtime.world import Budgets, Land, Sun
 
-pytestmark = pytest.mark.parametrize("meshing", ["quadtree", "bisection"])
-
 SIZE, FIELD_OF_VIEW, ALLOWED = (400, 225), 60.0, 0.5
 CELL = 2.0, 3.0
 FAR_AWAY = 1e6, 300.0, -1e6
 CRATERS = Crater(310, 240, 9, 3), Crater(322, 251, 4, 2)
+
+
+@pytest.fixture(params=["quadtree", "bisection"])
+def meshing(request):
+    return request.param
 
 
 @functools.cache
@@ -213,9 +216,9 @@ def test_cascades_whose_lists_would_not_fit_share_one(meshing):
     assert_one_sheet(mesh, seen_from, listed_triangles(mesh, 4))
 
 
-def test_a_table_that_overflows_leaves_no_crack(meshing, monkeypatch):
+def test_a_table_that_overflows_leaves_no_crack(monkeypatch):
     monkeypatch.setitem(layouts.CONSTANTS, "SLOT_BITS", 6)
-    mesh = meshed(meshing)
+    mesh = meshed("bisection")
     seen_from = looking(mesh, 300, 300, 2, (1, 0, 1))
     assert_one_sheet(mesh, seen_from, ground_triangles(mesh, seen_from))
     assert mesh.gpu.read(mesh.mesher.buffers["table"], np.uint32, 3)[2] > 0

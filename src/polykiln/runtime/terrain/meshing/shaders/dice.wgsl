@@ -58,11 +58,12 @@ fn morph(tile: Patch, number: u32, first_vertex: u32) {
     let one = goals[ends.x];
     let other = goals[ends.y];
     var own = goals[number];
-    if progress == 0.0 {
+    let is_new = ends.x != ends.y;
+    if is_new && progress == 0.0 {
         corners[number] = Corner(one.position, ends.x);
         return;
     }
-    if progress < 1.0 && ends.x != ends.y && own.is_on_rim == 0u {
+    if is_new && progress < 1.0 && own.is_on_rim == 0u {
         // Neighbours may run along an edge in opposite ways, and a compiler may fuse a sum unevenly.
         let middle = (min(one.position, other.position) + max(one.position, other.position)) / 2.0;
         own.position += (middle - own.position) * (1.0 - progress);
