@@ -143,14 +143,17 @@ class Instancer:
         shadow_bytes = 4 * int(frame["cascade_count"][0]) * SHADOW_SIDE**2
         commands.encoder.clear_buffer(self.resources["canvas"], 0, self._view_bytes + shadow_bytes)
 
-    def run_first_phase(self, commands: Commands) -> None:
-        """Before the passes that draw the large triangles."""
+    def place(self, commands: Commands) -> None:
         with commands.computing("place") as work:
             if self._herds.placed:
                 self._cull.dispatch(work, "place", self._culls[0], self._groups(self._herds.candidate_count))
             if self._sow:
                 self._sow.dispatch(work, "sow", self._sow_bound, self._groups(self._herds.sown_count))
             self._cull.dispatch(work, "open", self._culls[0], self._groups_over("page_list"))
+
+    def run_first_phase(self, commands: Commands) -> None:
+        """Before the passes that draw the large triangles."""
+        self.place(commands)
         with commands.computing("scan") as work:
             self._run_scans(work, 0)
         commands.encoder.clear_buffer(self.resources["pyramid"])

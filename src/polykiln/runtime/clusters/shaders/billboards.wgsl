@@ -103,7 +103,7 @@ fn scan_band(task: Task, first_row: u32, lane: u32) {
     // Half a mip sharp, since a pixel has four samples.
     let mip = max(log2(billboard.side / seen.diameter) - 0.5, 0.0);
     let reading = Reading(billboard.layer, mip, billboard.grid, seen.diameter > LEAST_PARALLAX);
-    let word = random_word(seed_of(record), 0u);
+    let steady = thresholds_of(task.eye, random_word(seed_of(record), 0u), smoothstep(4.0, 16.0, seen.diameter));
     let faintness = 1.0 / (seen.enlarged * seen.enlarged);
     // Nothing of it is nearer than this, so a pixel that holds something nearer reads no texel.
     let front = start + (1.0 + length(steps[0]) * seen.diameter / 2.0) * approach;
@@ -121,7 +121,7 @@ fn scan_band(task: Task, first_row: u32, lane: u32) {
         if glimpse.coverage == 0.0 {
             continue;
         }
-        var thresholds = thresholds_of(task.eye, word);
+        var thresholds = steady;
         if task.eye != VIEW {
             // A texel has one sample, so its neighbours take turns. They count from the copy, as a cascade may move.
             thresholds = fract(thresholds + dot(floor(offset), vec2f(0.7549, 0.5698)));

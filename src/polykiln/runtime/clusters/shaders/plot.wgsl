@@ -64,10 +64,11 @@ fn plot(task: Task, triangles: vec4u, pixel: vec2u, nearness: vec4f) {
 }
 
 // The coverage past which each sample is taken. Every one's is as likely to be any from 0 to 1, so that layers of
-// foliage add up as they would if blended. They hang on `word` alone, and so hold still.
-fn thresholds_of(eye: u32, word: u32) -> vec4f {
+// foliage add up as they would if blended. They hang on `word` alone, and so hold still. As `evenness` rises to 1 they
+// move to the middles of their steps, where they leave an outline in its place.
+fn thresholds_of(eye: u32, word: u32, evenness: f32) -> vec4f {
     let ranks = select(vec4u(), (vec4u(0u, 2u, 3u, 1u) + word) & vec4u(3u), eye == VIEW);
-    return (vec4f(ranks) + (f32(word >> 24u) + 0.5) / 256.0) / f32(sample_count(eye));
+    return (vec4f(ranks) + mix((f32(word >> 24u) + 0.5) / 256.0, 0.5, evenness)) / f32(sample_count(eye));
 }
 
 // The first of a list's entries that this turn runs over.

@@ -20,7 +20,7 @@ fn stencil_of(task: Task, address: u32, morph: f32, steps: mat2x3f) -> Stencil {
         vec3f(morphed_color(page, at.x, morph).a, morphed_color(page, at.y, morph).a, morphed_color(page, at.z, morph).a),
         steps,
         material_word(triangle),
-        thresholds_of(task.eye, word),
+        thresholds_of(task.eye, word, 0.0),
     );
 }
 
