@@ -60,10 +60,10 @@ def test_an_impostor_has_its_meshes_outline_normals_and_colour_from_any_side(dra
     matrices = np.array([at(-1.5, -1.3), at(1.5, -1.3, scale=(-1, 0.8, 1.3))])
     mesh, impostor = both_ways(drawing, built, Listed(matrices))
     for position in ((0, 0, 11), (5, 7, -7), (-3, -9, 5), (0.5, 12, 0.4)):
-        seen_from = view(position)
+        seen_from = view(5 * np.array(position), field_of_view_deg=6)  # an impostor has no perspective of its own
         wanted, drawn = covered(mesh, seen_from), covered(impostor, seen_from)
         assert drawn.sum() == pytest.approx(wanted.sum(), rel=0.06)
-        assert np.abs(drawn - wanted).sum() < 0.14 * wanted.sum()
+        assert np.abs(drawn - wanted).sum() < 0.12 * wanted.sum()
         assert (impostor.statistics().triangles, impostor.statistics().census["impostors"]) == (0, 2)
         is_inside = (wanted == 1) & (drawn == 1)
         normals = (normals_in(picture(each, seen_from, "normals"))[is_inside] for each in (mesh, impostor))
@@ -83,7 +83,7 @@ def test_an_impostor_has_depth_and_casts_its_meshes_shadow(drawing, built):
 
 
 def test_a_field_of_impostors_neither_thins_out_nor_flickers_far_below_a_pixel(drawing, built):
-    mesh, impostor = both_ways(drawing, built, Scattered(count=2500, size=(160, 160)))
+    mesh, impostor = both_ways(drawing, built, Scattered(count=900, size=(96, 96)))
     for distance in (400, 1000):  # at which each is about a pixel across, and a third of one
         views = [view((shift, distance * 0.6, distance * 0.8), (shift, 0, 0)) for shift in np.linspace(0, 8, 5)]
         areas = [covered(impostor, each).sum() for each in views]

@@ -15,8 +15,6 @@ from polykiln.synth.terrain.biome import plant_rules
 
 # Azimuths and elevations. A far forest is seen from above, at a slant.
 _CANOPY_VIEWS = (20.0, 20.0), (200.0, 50.0)
-# Crowns shade themselves and each other, where the ground that stands in for them is all in the sun.
-_CANOPY_LIGHT = 0.6
 
 
 class _Kind(NamedTuple):
@@ -57,8 +55,8 @@ def default_plantings(heights: Span, mask_names: Sequence[str], seed: int) -> tu
 
 
 def canopy_of(model: bytes) -> tuple[float, float, float]:
-    """The linear colour that a ground would need, to look from afar like a stand of this GLB."""
+    """The mean linear colour that this GLB shows from afar."""
     flat = flatten(scene_of(model))
     seen = Onlookers(flat.mesh.positions, _CANOPY_VIEWS).see(flat.mesh, flat.materials)
-    red, green, blue = (_CANOPY_LIGHT * seen.color).tolist()
+    red, green, blue = seen.color.tolist()
     return red, green, blue
