@@ -4,15 +4,16 @@ from functools import partial
 
 import numpy as np
 import pytest
-from caverns import ARCH, TUNNEL, open_edges_of, with_caves
-from drawn import view
+from caverns import ARCH, TUNNEL, carved, hillside, open_edges_of, with_caves
+from drawn import NIGHT, view
 from terrain_meshes import are_on_outline, ground_triangles, land_renderer, on_map
 
 from polykiln.geometry.terrain.caves.meshes import cave_mesh
 from polykiln.geometry.terrain.surface import Surface
+from polykiln.pipeline.terrain.cave_tables import CaveTable, hollows_of
 from polykiln.runtime.layouts import VERTEX
 from polykiln.runtime.terrain import caverns
-from polykiln.runtime.world import Land
+from polykiln.runtime.world import Land, Sun
 
 POSITION = np.array([1e6, -40.0, -3e5])
 WITHIN = view(POSITION + (314, 95, 304), POSITION + (330, 95, 307), 60)  # noqa: RUF005
@@ -81,6 +82,17 @@ def test_within_a_cave_no_sky_shows_and_no_sun_shines(renderer):
     within = renderer.pixels().mean()
     renderer.draw_settled(view(POSITION + (250, 130, 300), POSITION + (280, 90, 300)))  # noqa: RUF005
     assert 2 < within < renderer.pixels().mean() / 3
+
+
+def test_the_sun_reaches_the_floor_of_a_pit():
+    pit = CaveTable(points=((200.0, 200.0),), radius=9.0, depth=2.0, voxel=1.5, roughness=0)
+    terrain = carved(hillside((1.0, 1.0), side=300, height=50), hollows_of([pit]))
+    renderer = land_renderer(Land(terrain), sun=Sun(toward=(0.1, 1, 0.1)), environment=NIGHT["environment"])
+    means = []
+    for x in (200, 150):
+        renderer.draw_settled(view((x, 60, 201), (x, 42, 200), 15))
+        means.append(renderer.pixels().mean())
+    assert means[0] > 0.6 * means[1] > 10
 
 
 def test_an_arch_casts_a_shadow(renderer, monkeypatch):

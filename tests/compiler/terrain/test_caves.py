@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from caverns import ARCH, TUNNEL, carved, hillside, open_edges_of, with_caves
 
-from polykiln.compiler.terrain.caves import carving
-from polykiln.compiler.terrain.caves.daylight import DARKEST
+from polykiln.compiler.terrain.caves import marching
 from polykiln.compiler.terrain.caves.hollows import Hollow, Solid
 from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.errors import PolykilnError
@@ -15,7 +14,9 @@ from polykiln.core.parallel import using_threads
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.terrain.caves.meshes import cave_mesh
+from polykiln.geometry.terrain.caves.volume import DARKEST
 from polykiln.geometry.terrain.surface import Surface
+from polykiln.geometry.topology import face_components
 from polykiln.pipeline.terrain.cave_tables import CaveTable, hollows_of
 
 
@@ -52,7 +53,8 @@ def assert_sound_at_random_cameras(terrain, count):
             assert_joins_rim(terrain, cave, mesh, cave.rim_bits)
             assert np.array_equal(mesh.heights[: mesh.rim_count], cave.rim_heights)
             sizes.add(len(mesh.triangles))
-        assert 64 <= len(cave.rim_heights) <= 256
+        is_fine = max(grid.step_size) * 2**cave.rim_bits < 4 * cave.arrays["frame"][1, 1]
+        assert len(cave.rim_heights) <= 256 and (len(cave.rim_heights) >= 64 or is_fine)
     assert len(sizes) > 3, "the cameras hardly differ"
 
 
@@ -85,6 +87,22 @@ def test_each_hollow_applies_to_what_those_before_it_left():
     tops = [carved(hillside(height=64), order).caves[0].heights[1] for order in ([rock, air], [air, rock])]
     # The two spheres meet 3.4 above the first's middle.
     assert tops == pytest.approx([73.4, 75], abs=0.3)
+
+
+def test_rock_that_a_cut_leaves_in_the_air_goes_and_rock_that_is_added_stays():
+    def shell(points):
+        return abs(np.linalg.norm(points - (200, 55, 200), axis=1) - 6) - 3
+
+    def pieces(hollows):
+        terrain = carved(hillside(height=60), hollows)
+        assert_sound_at_random_cameras(terrain, 8)
+        mesh = cave_mesh(terrain.caves[0], terrain.grid)
+        return face_components(mesh.triangles, len(mesh.rows))[1]
+
+    pit = Hollow(Solid(shell, np.array([[191.0, 46, 191], [209, 64, 209]])), voxel=1, roughness=0.5)
+    assert pieces([pit]) == 1
+    assert pieces([pit, ball((200, 72, 200), 3, adds=True, roughness=0.5, voxel=1)]) == 2
+    assert pieces([replace(pit, roughness=0)]) == 2
 
 
 def test_light_fades_in_from_the_mouth():
@@ -145,7 +163,7 @@ def test_what_cannot_be_carved_is_refused(table, message):
 def test_too_many_caves_or_triangles_are_refused(monkeypatch):
     with pytest.raises(PolykilnError, match="32 separate caves, and this has 36"):
         carved(hillside(), [ball((60 + 70 * x, 90, 60 + 70 * z), 2) for x, z in np.ndindex(6, 6)])
-    monkeypatch.setattr(carving, "MOST_TRIANGLES", 1000)
+    monkeypatch.setattr(marching, "MOST_TRIANGLES", 1000)
     with pytest.raises(PolykilnError, match="more than 1,000 triangles"):
         carved(hillside(), hollows_of([TUNNEL]))
 

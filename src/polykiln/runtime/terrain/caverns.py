@@ -9,7 +9,7 @@ import numpy as np
 from polykiln.core.terrain import MOST_CAVES
 from polykiln.geometry.terrain.caves.choosing import Choice, choice_of, distance_to_hollows, split_for
 from polykiln.geometry.terrain.caves.meshes import assemble
-from polykiln.geometry.terrain.caves.volume import ROW, ROW_WORDS, volume_of
+from polykiln.geometry.terrain.caves.volume import DARKEST, ROW, ROW_WORDS, volume_of
 from polykiln.geometry.vectors import Vector
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for, program_of
@@ -27,6 +27,7 @@ _LEAST_PIXELS = 3.0
 # Each time that the choice does not fit, the error that is allowed grows by this, up to so many times.
 _COARSENING, _MOST_COARSENINGS = math.sqrt(2), 48
 _GROUP_SIZE = 64
+_CONSTANTS = {"CAVE_GROUP_SIZE": _GROUP_SIZE, "CAVE_DARKEST": DARKEST}
 # For each open cave, where its vertices end and its layer.
 _CAVERNS = Struct("Caverns", first_vertex="u32", count="u32", caves=("vec4u", MOST_CAVES))
 
@@ -67,7 +68,7 @@ class Caverns:
             "caverns": gpu.buffer("frame", self._row, "UNIFORM"),
             "cave_rows": gpu.buffer("terrain", self._vertices.nbytes),
         }
-        parts = *COMMON, *GROUND_SHADERS, _CAVERNS, {"CAVE_GROUP_SIZE": _GROUP_SIZE}, SHADERS / "caverns.wgsl"
+        parts = *COMMON, *GROUND_SHADERS, _CAVERNS, _CONSTANTS, SHADERS / "caverns.wgsl"
         self._program = program_of(gpu, *parts)
         self._bound = self._program.bind(**{**resources, **self._buffers})
 

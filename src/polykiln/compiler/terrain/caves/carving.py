@@ -4,27 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polykiln.compiler.terrain.caves.cells import patches_of
-from polykiln.compiler.terrain.caves.daylight import DARKEST, sky_shares
+from polykiln.compiler.terrain.caves.daylight import sky_shares
 from polykiln.compiler.terrain.caves.forest import forest_of
 from polykiln.compiler.terrain.caves.hollows import Hollow
-from polykiln.compiler.terrain.caves.levels import block_errors, blocks_holding, chosen_triangles, spread
-from polykiln.compiler.terrain.caves.rock import Rock, too_large
+from polykiln.compiler.terrain.caves.levels import block_errors, blocks_holding, piece_boxes, spread
+from polykiln.compiler.terrain.caves.marching import marched
+from polykiln.compiler.terrain.caves.rock import Rock
 from polykiln.compiler.terrain.caves.shapes import Shape
-from polykiln.compiler.terrain.caves.sites import Site, box_round, sites_of
+from polykiln.compiler.terrain.caves.sites import Site, sites_of
 from polykiln.compiler.terrain.caves.vertices import normals_at, places_of, wall_shares
-from polykiln.core.arrays import F32_2D, F64_2D, I32_2D, I64_1D, I64_2D, Array
-from polykiln.core.parallel import parallel_map, ranges
+from polykiln.core.arrays import F32_2D, F64_2D, I32_2D, Array
 from polykiln.core.terrain import Cave, Grid
-from polykiln.geometry.grouping import first_equal_rows
 from polykiln.geometry.sampling import unit_rows
-from polykiln.geometry.terrain.caves.blocks import finer_masks
-from polykiln.geometry.terrain.caves.volume import BORDER, PATCH_END, VERSION, rim_points, tree_of
+from polykiln.geometry.terrain.caves.volume import DARKEST, VERSION, rim_points
 from polykiln.geometry.terrain.surface import Surface
-from polykiln.geometry.topology import face_components
 
-MOST_TRIANGLES = 3_000_000  # of one cave, at all its levels
-_BLOCKS_PER_TASK = 96
 # A hollow shades the ground up to so many metres from it.
 _SHADE_REACH = 6.0
 # Shares of the sky: below the first a wall counts as dark, and above the second as part of a mouth.
@@ -41,24 +35,23 @@ def carve_caves(surface: Surface, grid: Grid, hollows: Sequence[Hollow], layer: 
 
 def _carve(rock: Rock, blocks: I32_2D, split: I32_2D, surface: Surface, grid: Grid, layer: int) -> Cave:
     site = rock.site
-    patches, named = _marched(rock, blocks, split)
-    names, triangles = _numbered(named)
+    tree, names, triangles, finest = marched(rock, blocks, split)
     places = places_of(rock, names, triangles)
-    normals = normals_at(rock, places)
-    arrays = {"blocks": blocks, "patches": patches, "frame": np.array([rock.origin, rock.voxel])}
-    arrays["hollows"] = box_round(site.shapes)
-    tree = tree_of(arrays | {"errors": np.zeros(len(blocks), np.float32), "is_dark": np.zeros(len(blocks), np.bool_)})
-    finest, positions = chosen_triangles(tree, triangles, tree.can_split), (places * rock.voxel).astype(np.float32)
+    normals, positions = normals_at(rock, places), (places * rock.voxel).astype(np.float32)
     shares = _shares(rock, places, normals, finest)
     spread(positions, finest, shares)
     metres = rock.metres(places)
     rim_heights, rim_normals = _rim(surface, grid, site, site.rim_bits)
     sample_heights, sample_normals = _rim(surface, grid, site, grid.cell_bits)
-    arrays |= {
+    arrays: dict[str, Array] = {
         "version": np.array([VERSION], np.int32),
+        "frame": tree.frame,
+        "hollows": tree.hollows,
         "mouth": np.array([_widest_mouth(positions, finest, shares)]),
+        "blocks": blocks,
         "errors": block_errors(tree, triangles, places),
         "is_dark": ~blocks_holding(blocks, places[shares[:, 0] > _DARK]),
+        "patches": tree.patches,
         "triangles": triangles,
         "points": np.rint(metres[:, ::2] / grid.step_size).astype(np.int32),
         "heights": metres[:, 1].astype(np.float32),
@@ -70,53 +63,6 @@ def _carve(rock: Rock, blocks: I32_2D, split: I32_2D, surface: Surface, grid: Gr
     }
     heights = np.concatenate([arrays["heights"], rim_heights, sample_heights])
     return Cave(site.window, site.rim_bits, rim_heights, (float(heights.min()), float(heights.max())), layer, arrays)
-
-
-def _marched(rock: Rock, blocks: I32_2D, split: I32_2D) -> tuple[I32_2D, I64_2D]:
-    finer, coarse_count, counts = finer_masks(blocks, split), np.count_nonzero(blocks[:, 0]), []
-
-    def march(span: tuple[int, int]) -> tuple[I32_2D, I64_2D]:
-        own = slice(*span)
-        is_inside = _signs(rock, blocks[own], has_finer=bool(finer[own].any()))
-        patches, triangles = patches_of(span[0], blocks[own], is_inside, finer[own], rock.extent)
-        counts.append(len(triangles))
-        if sum(counts) > MOST_TRIANGLES:
-            raise too_large(rock.site, f"has more than {MOST_TRIANGLES:,} triangles")
-        return patches, triangles
-
-    fine = np.add(ranges(len(blocks) - coarse_count, _BLOCKS_PER_TASK), coarse_count).tolist()
-    parts = parallel_map(march, [*ranges(coarse_count, _BLOCKS_PER_TASK), *fine])
-    start = 0
-    for patches, triangles in parts:
-        patches[:, PATCH_END] += start
-        start += len(triangles)
-    return np.concatenate([patches for patches, _ in parts]), np.concatenate([triangles for _, triangles in parts])
-
-
-def _signs(rock: Rock, blocks: I32_2D, *, has_finer: bool) -> Array:
-    """Which samples are in rock. Those between whole voxels are wanted only on the blocks' faces."""
-    wholes = rock.values(*rock.samples_of(blocks, 1)) < 0
-    if not has_finer:
-        return wholes
-    x, y, z = rock.samples_of(blocks, 2)
-    is_inside, ends = (
-        np.zeros(np.broadcast_shapes(x.shape, y.shape, z.shape), np.bool_),
-        slice(None, None, z.shape[-1] - 1),
-    )
-    is_inside[:, ::2, ::2, ::2] = wholes
-    is_inside[:, ends] = rock.values(x[:, ends], y, z) < 0
-    is_inside[:, :, ends] = rock.values(x, y[:, :, ends], z) < 0
-    is_inside[..., ends] = rock.values(x, y, z[..., ends]) < 0
-    return is_inside
-
-
-def _numbered(named: I64_2D) -> tuple[I64_1D, I32_2D]:
-    """The vertices' names, in the order of their first use, and the triangles by those numbers."""
-    corners = named.reshape(-1)
-    firsts = first_equal_rows(np.column_stack(np.divmod(corners, 1 << 30)).astype(np.int32))
-    is_new = (firsts == np.arange(len(corners))) & (corners != BORDER)
-    numbers = np.where(corners == BORDER, BORDER, (is_new.cumsum(dtype=np.int32) - 1)[firsts])
-    return corners[is_new], numbers.reshape(-1, 3)
 
 
 def _shares(rock: Rock, places: F64_2D, normals: F64_2D, finest: I32_2D) -> Array:
@@ -137,13 +83,8 @@ def _shares(rock: Rock, places: F64_2D, normals: F64_2D, finest: I32_2D) -> Arra
 def _widest_mouth(positions: F32_2D, finest: I32_2D, shares: Array) -> float:
     """The diagonal of the largest piece of wall that daylight reaches."""
     lit = finest[((shares[:, 0] > _LIT) & (shares[:, 1] > 0.5))[finest].all(axis=1)]
-    if not len(lit):
-        return 0.0
-    pieces, count = face_components(lit, len(positions))
-    lows, highs = np.full((count, 3), np.inf), np.full((count, 3), -np.inf)
-    np.minimum.at(lows, pieces, positions[lit].min(axis=1))
-    np.maximum.at(highs, pieces, positions[lit].max(axis=1))
-    return float(np.linalg.norm(highs - lows, axis=1).max())
+    lows, highs = piece_boxes(positions, lit)
+    return float(np.linalg.norm(highs - lows, axis=1).max(initial=0))
 
 
 def _rim(surface: Surface, grid: Grid, site: Site, rim_bits: int) -> tuple[Array, Array]:

@@ -7,12 +7,11 @@ from polykiln.core.arrays import F32_2D, I32_2D, Array
 from polykiln.core.parallel import ranges
 from polykiln.geometry.rays import MISS, RayScene
 from polykiln.geometry.sampling import unit_rows
+from polykiln.geometry.terrain.caves.volume import DARKEST
 
 _RAYS, _BOUNCES = 24, 10
 # More than rock reflects. It stands in for the sun's bounces too, and for the eye, which opens in the dark.
 _REFLECTED = 0.8
-# What is left far from any mouth, so that the walls' form still shows.
-DARKEST = 0.12
 # In voxels: within this distance, rock shades its neighbours from that last light too.
 _CREVICE = 4.0
 _VERTICES_AT_ONCE = 1 << 15

@@ -1,4 +1,4 @@
-"""A cave's coarser blocks against its finest mesh."""
+"""A cave's finest mesh, and its coarser blocks against that."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from polykiln.geometry.closest import closest_points
 from polykiln.geometry.terrain.caves.blocks import ABSENT, BLOCK_VOXELS, numbers_of
 from polykiln.geometry.terrain.caves.choosing import choice_of
 from polykiln.geometry.terrain.caves.volume import BORDER, Tree
+from polykiln.geometry.topology import face_components
 
 
 def chosen_triangles(tree: Tree, triangles: I32_2D, is_split: BOOL_1D) -> I32_2D:
@@ -44,6 +45,16 @@ def block_errors(tree: Tree, triangles: I32_2D, places: F64_2D) -> F32_1D:
 def blocks_holding(blocks: I32_2D, places: F64_2D) -> BOOL_1D:
     numbers = [_blocks_at(blocks, places, level) for level in range(blocks[0, 0] + 1)]
     return np.isin(np.arange(len(blocks)), numbers)
+
+
+def piece_boxes(positions: Array, triangles: I32_2D) -> tuple[Array, Array]:
+    """The least and the greatest corner of each connected piece."""
+    pieces, count = face_components(triangles, len(positions)) if len(triangles) else (np.zeros(0, np.int32), 0)
+    piece_of = np.full(len(positions), -1)
+    piece_of[triangles] = pieces[:, None]
+    order = np.argsort(piece_of, kind="stable")
+    starts, ordered = np.searchsorted(piece_of[order], np.arange(count)), positions[order]
+    return np.minimum.reduceat(ordered, starts), np.maximum.reduceat(ordered, starts)
 
 
 def spread(positions: F32_2D, finest: I32_2D, values: Array) -> None:

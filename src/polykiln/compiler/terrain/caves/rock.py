@@ -34,6 +34,7 @@ class Rock:
         self.extent = np.ceil(sides / (site.voxel * self._top)).astype(np.int64) * self._top
         self.origin, self.voxel = np.array([left, bottom, near]), sides / self.extent
         self.voxel[1] = site.voxel
+        self.remove(np.zeros((0, 3), np.int64))
         # Values must be right within a voxel of the surface, and wherever a blend takes them in.
         self._reach = 1.5 * site.voxel + max(shape.blend for shape in site.shapes)
 
@@ -72,7 +73,22 @@ class Rock:
             # Beyond its reach it changes nothing, so leaving it out above changes no bit.
             is_near = distances < reach
             values[is_near] = sign * _smooth_minimum(sign * values[is_near], distances[is_near], shape.blend)
+        if self.has_removed(*(np.array([[each.min(), each.max()] for each in (x, y, z)]).T)):
+            keys = _keys_of(x, y, z)
+            is_removed = self._removed_keys[np.searchsorted(self._removed_keys[:-1], keys)] == keys
+            values[is_removed] = np.abs(values[is_removed])
         return np.asarray(values)
+
+    def remove(self, samples: Array) -> None:
+        """Turns the voxel round each of them to air."""
+        self._removed, self._removed_keys = samples, np.unique(_keys_of(*samples.T))
+
+    def has_removed(self, low: Array, high: Array) -> bool:
+        return bool(((self._removed > low - 1) & (self._removed < high + 1)).all(axis=1).any())
+
+    def is_added(self, places: Array) -> Array:
+        added = [shape.holds(self.metres(places)) for shape in self.site.shapes if shape.hollow.adds]
+        return np.asarray(np.any([np.zeros(len(places), np.bool_), *added], axis=0))
 
     def values_at(self, places: Array) -> F64_1D:
         return self.values(places[:, 0], places[:, 1], places[:, 2])
@@ -99,6 +115,12 @@ class Rock:
 def too_large(site: Site, fault: str) -> PolykilnError:
     wanted = 2 * site.voxel
     return PolykilnError(f"{site.label} {fault}. Make it smaller, or give it a larger voxel, such as {wanted:.2g}.")
+
+
+def _keys_of(x: Array, y: Array, z: Array) -> Array:
+    """Of the nearest samples."""
+    x, y, z = (np.rint(each).astype(np.int64) for each in (x, y, z))
+    return np.asarray((x << 2 * NAME_BITS) + (y << NAME_BITS) + z)
 
 
 def _smooth_minimum(first: Array, second: Array, width: float) -> Array:

@@ -15,6 +15,8 @@ from polykiln.synth.sdf.curves import radii_along, spline_through
 
 # Where a rough shape meets the ground, the edge is rounded over this share of its radius, up to so many metres.
 _BLEND_SHARE, _WIDEST_BLEND = 0.35, 1.5
+# A solid is as rough as a tunnel whose radius is this share of its box's least side. It may well have thin parts.
+_SOLID_RADIUS_SHARE = 1 / 8
 _BATCH = 64
 
 
@@ -39,7 +41,7 @@ class Shape:
             ground = surface.filled_height_at(*np.array(given.anchor)) if given.anchor else 0
             self._lift = np.array([0, ground, 0])
             self._boxes = (given.box + self._lift)[None]
-            self._radius = usual = float(np.ptp(given.box, axis=0).min()) / 4
+            self._radius = usual = float(np.ptp(given.box, axis=0).min()) * _SOLID_RADIUS_SHARE
         self.blend = min(_BLEND_SHARE * usual, _WIDEST_BLEND) * min(hollow.roughness, 1.0)
         # It changes nothing further than this from its smooth surface.
         self.margin = hollow.roughness * float(deepest(np.array(self._radius))) + self.blend
@@ -50,6 +52,10 @@ class Shape:
         found = self._measured(points, reach + self.margin)
         smooth = np.maximum(found.distances, found.floors - points[:, 1])
         return np.asarray(np.abs(smooth) - self.hollow.roughness * deepest(found.radii) - self.blend)
+
+    def holds(self, points: F64_2D) -> Array:
+        """Before it is roughened."""
+        return self._measured(points, 1.0).distances < 0
 
     def distances(self, points: F64_2D, reach: float) -> F64_1D:
         """Those that come out beyond `reach` are only roughly right."""

@@ -16,6 +16,8 @@ from polykiln.core.terrain import Cave, Grid
 from polykiln.geometry.terrain.caves import blocks as octree
 
 VERSION = 1
+# The sky's share far from any mouth, at which the walls' form still shows.
+DARKEST = 0.16
 # A triangle with this for its third corner stands for an edge of the volume's open border.
 BORDER = -1
 # The columns of a patch. Its triangles start where those of the one before it end.

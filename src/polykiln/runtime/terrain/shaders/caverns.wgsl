@@ -6,7 +6,7 @@ var<storage, read> cave_rows: array<CaveRow>;
 var<storage, read_write> vertices: array<Vertex>;
 
 // Of the sky's share.
-const DAYLIT = vec2f(0.16, 0.26);
+const DAYLIT = CAVE_DARKEST + vec2f(0.04, 0.14);
 
 // As `ROW` in geometry/terrain/caves/volume.py.
 struct CaveRow {
