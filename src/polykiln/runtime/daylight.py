@@ -6,8 +6,8 @@ from polykiln.core.arrays import F32_3D
 from polykiln.runtime.world import Triple
 
 _ROWS = 256
-_ZENITH, _HORIZON, _BELOW = np.array([(0.13, 0.27, 0.62), (0.52, 0.63, 0.76), (0.15, 0.16, 0.15)])
-_NOON_GLOW, _DUSK_GLOW = np.array([(0.5, 0.46, 0.38), (1.3, 0.6, 0.2)])
+_ZENITH, _HORIZON, _BELOW = np.array([(0.09, 0.19, 0.44), (0.38, 0.47, 0.58), (0.13, 0.17, 0.22)])
+_NOON_GLOW, _DUSK_GLOW = np.array([(0.36, 0.33, 0.26), (0.9, 0.42, 0.14)])
 
 
 def daylight(toward_sun: Triple) -> F32_3D:
@@ -22,6 +22,6 @@ def daylight(toward_sun: Triple) -> F32_3D:
     glow = np.exp(5 * (nearness - 1))[:, :, None] * (_NOON_GLOW + dusk * (_DUSK_GLOW - _NOON_GLOW))
     paleness = np.exp(-5 * up.clip(0))
     sky = (_ZENITH + paleness * (_HORIZON - _ZENITH)) * (1 - 0.65 * dusk) + glow * (0.5 + 0.5 * paleness)
-    # Below the horizon lies haze, and then the light that the ground sends back.
-    radiance = _BELOW * (1 - 0.65 * dusk) + np.exp(-12 * up.clip(None, 0) ** 2) * (sky - _BELOW * (1 - 0.65 * dusk))
+    # Below the horizon lies haze, which dims towards what light the ground would send back.
+    radiance = _BELOW * (1 - 0.65 * dusk) + np.exp(-5 * up.clip(None, 0) ** 2) * (sky - _BELOW * (1 - 0.65 * dusk))
     return np.asarray(radiance * np.exp(20 * min(toward_sun[1], 0)), np.float32)

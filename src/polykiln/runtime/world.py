@@ -77,7 +77,7 @@ class Land:
     craters: tuple[Crater, ...] = ()
     tracks: tuple[Track, ...] = ()
     uses_bake: bool = True
-    visibility: float = 60_000.0  # the distance at which haze leaves a twentieth of what lies behind it
+    visibility: float = 90_000.0  # the distance at which haze leaves a twentieth of what lies behind it
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,7 @@ class CameraTable:
 
 @dataclass(frozen=True, kw_only=True)
 class Description:
-    exposure: float = key(LENGTH, 1.0)
+    exposure: float | None = key(LENGTH, None)
     background: Triple | None = key(COLOR, None)
     terrain: TerrainTable | None = table(TerrainTable)
     assets: tuple[AssetTable, ...] = tables(AssetTable)

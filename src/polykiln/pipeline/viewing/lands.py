@@ -16,7 +16,7 @@ from polykiln.runtime.camera_paths import GroundHeight
 from polykiln.runtime.world import Land
 
 # In diagonals, so that a wide map can still be seen whole.
-_LEAST_VISIBILITY = 4.0
+_LEAST_VISIBILITY = 5.0
 
 
 def land_of(table: TerrainTable, options: ViewingOptions, shelf: Shelf) -> Land:

@@ -105,7 +105,7 @@ def _repeat(renderer: Renderer, shot: Shot, mode: str) -> list[Statistics]:
 
 def _placed(renderer: Renderer, frames: Sequence[Statistics]) -> dict[str, Any]:
     paging = {"streaming": renderer.streamer.statistics()} if renderer.streamer else {}
-    if renderer.landscape and renderer.landscape.texture:
+    if renderer.landscape:
         paging["streaming"]["ground"] = renderer.landscape.texture.statistics()
     if not renderer.populace:
         return paging

@@ -36,6 +36,8 @@ from polykiln.runtime.world import UV_MODES, Crowd, Decal, Instances, Lamp, Plac
 
 _SPOT_CONE_DEG = 45.0
 _TERRAIN_ORBIT = 25.0, 30.0
+# Soil and leaves are far darker than what is usually put in a studio.
+_TERRAIN_EXPOSURE = 1.6
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
         shelf.panorama(panorama) if panorama else daylight(toward_sun) if land else None,
         described.environment.strength,
         described.background,
-        described.exposure,
+        described.exposure or (_TERRAIN_EXPOSURE if land else 1.0),
         instances=tuple(instances),
         crowds=crowds,
         budgets=budgets_of(described.streaming),

@@ -1,7 +1,6 @@
 """Joins a terrain's ground, mesh, virtual texture and caves to the renderer."""
 
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -15,16 +14,12 @@ from polykiln.runtime.cast import Batch
 from polykiln.runtime.layouts import DRAWINGS, RECORD
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.targets import Targets
-from polykiln.runtime.terrain.ground import GROUND_SHADERS, SHADERS, Ground
+from polykiln.runtime.terrain.caverns import Caverns
+from polykiln.runtime.terrain.ground import GROUND_SHADERS, Ground
+from polykiln.runtime.terrain.meshing.mesher import Mesher
 from polykiln.runtime.terrain.outdoors import OUTDOOR_SHADERS, Outdoors
+from polykiln.runtime.terrain.texture.texture import GroundTexture
 from polykiln.runtime.world import Land, View, World
-
-
-def _landed(module: str, name: str) -> Any:
-    try:
-        return getattr(import_module(f"polykiln.runtime.terrain.{module}"), name)
-    except ModuleNotFoundError:
-        return None
 
 
 class Landscape:
@@ -36,67 +31,56 @@ class Landscape:
         self._gpu, self._first_record, error_pixels = gpu, first_record, world.budgets.error_pixels
         self.ground = ground = Ground(gpu, land, pools, world.budgets)
         self.outdoors = Outdoors(gpu, land, world.sun, pools)
-        mesher, texture = _landed("meshing.mesher", "Mesher"), _landed("texture.texture", "GroundTexture")
-        caverns = land.terrain.caves and _landed("caverns", "Caverns")
-        self.mesher = mesher and mesher(gpu, ground, pools, first_record, error_pixels)
-        self.texture = texture and texture(gpu, ground, pools, world.budgets)
-        self.caverns = caverns and caverns(gpu, ground, pools, first_record + 1, error_pixels)
+        self.mesher = Mesher(gpu, ground, pools, first_record, error_pixels)
+        self.texture = GroundTexture(gpu, ground, pools, world.budgets)
+        self.caverns = Caverns(gpu, ground, pools, first_record + 1, error_pixels) if land.terrain.caves else None
         self._records = RECORD.zeros(self.record_count)
         self._records["world_from_mesh"], self._records["material"] = np.eye(4)[:3], pools.add_materials([]).start
         self._records["drawing"] = DRAWINGS.index("ground"), DRAWINGS.index("cave")
-        self.resources = ground.resources | self.outdoors.resources | (self.texture.resources if self.texture else {})
+        self.resources = ground.resources | self.outdoors.resources | self.texture.resources
 
     @property
     def shading_parts(self) -> tuple[Part, ...]:
-        looks = self.texture.shading_parts if self.texture else (SHADERS / "plain.wgsl",)
-        return *GROUND_SHADERS, *OUTDOOR_SHADERS, *looks
+        return *GROUND_SHADERS, *OUTDOOR_SHADERS, *self.texture.shading_parts
 
     @property
     def is_busy(self) -> bool:
-        return any(each.is_busy for each in (self.mesher, self.texture) if each)
+        return self.mesher.is_busy or self.texture.is_busy
 
     def upload(self, resources: Mapping[str, Any], image_numbers: Mapping[Image, int]) -> None:
         self._gpu.write(resources["records"], self._records, self._first_record * RECORD.dtype.itemsize)
         self.ground.upload(resources)
-        if self.texture:
-            self.texture.upload(resources, image_numbers)
-        if self.mesher:
-            self.mesher.upload(resources, self.texture.relief_parts if self.texture else (SHADERS / "no_relief.wgsl",))
+        self.texture.upload(resources, image_numbers)
+        self.mesher.upload(resources, self.texture.relief_parts)
         if self.caverns:
             self.caverns.upload(resources)
 
     def aim_at(self, targets: Targets, resources: Mapping[str, Any], shading_parts: Sequence[Part]) -> None:
         """`shading_parts` are all of shading's but its entry point."""
-        if self.texture:
-            self.texture.aim_at(targets, resources, shading_parts)
+        self.texture.aim_at(targets, resources, shading_parts)
 
     def before_passes(self, commands: Commands, view: View, frame: Array, seconds: float) -> None:
         """Once the streamer has delivered."""
         if self.caverns:
             self.caverns.choose(view, float(np.linalg.norm(frame["ray_down"])))
         self.ground.prepare(view.position, seconds)
-        if self.texture:
-            self.texture.before_passes(commands, view, frame)
-        if self.mesher:
-            self.mesher.run(commands, frame)
+        self.texture.before_passes(commands, view, frame)
+        self.mesher.run(commands, frame)
         if self.caverns:
             self.caverns.run(commands)
 
     def batches_for(self, commands: Commands, eye: int) -> list[Batch]:
-        ground: list[Batch] = self.mesher.batches_for(commands, eye) if self.mesher else []
-        return ground + (self.caverns.batches() if self.caverns else [])
+        return self.mesher.batches_for(commands, eye) + (self.caverns.batches() if self.caverns else [])
 
     def after_passes(self, commands: Commands) -> None:
-        if self.texture:
-            self.texture.after_passes(commands)
+        self.texture.after_passes(commands)
 
     def after_submit(self) -> None:
-        if self.texture:
-            self.texture.after_submit()
+        self.texture.after_submit()
 
     def settle(self) -> bool:
         """Waits for the frame, whose heights have all come. Returns whether it has to be drawn again."""
-        return any([each.settle() for each in (self.mesher, self.texture) if each])  # noqa: C419
+        return self.mesher.settle() | self.texture.settle()
 
     def triangle_count(self) -> int:
-        return int(self.mesher.triangle_count()) if self.mesher else 0
+        return self.mesher.triangle_count()
