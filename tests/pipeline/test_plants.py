@@ -178,3 +178,8 @@ def test_bad_usage_writes_nothing(words, message, tmp_path, monkeypatch, capsys)
     assert run(["synth", *words, "-o", "out"]) == 2
     assert message in capsys.readouterr().err
     assert not Path("out").exists()
+
+
+def test_a_grammar_given_to_build_names_the_command_that_takes_it(tmp_path, capsys):
+    assert run(["build", str(grammar_path("grass")), "-o", str(tmp_path)]) == 2
+    assert "polykiln synth plant" in capsys.readouterr().err

@@ -21,6 +21,8 @@ def read_toml(path: Path, noun: str, max_mib: int = 8) -> dict[str, Any]:
             raise PolykilnError(f"a {noun} file may take {max_mib} MiB at most.")
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         repr(table)  # messages quote values, and tomllib admits some too long or too deep to print
+        if noun != "grammar" and path.name.lower().endswith(".plant.toml") and "start" in table:
+            raise PolykilnError("it is a plant's grammar. Grow it with polykiln synth plant, which writes a GLB.")
         return table
     except OSError as error:
         raise PolykilnError(f"cannot read the {noun}: {error.strerror}.") from None

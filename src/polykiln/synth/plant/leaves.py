@@ -5,7 +5,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.geometry.sampling import unit_rows
 from polykiln.synth.plant.grammar import Leaf, Spray, colors_at, profile_at
-from polykiln.synth.plant.growth import Parts, values_at
+from polykiln.synth.plant.growth import SEGMENTS, Parts, values_at
 from polykiln.synth.plant.sheets import Sheets, strip_faces
 
 # Lighter leaves are also yellower.
@@ -57,5 +57,8 @@ def blade_sheets(parts: Parts, rule: Leaf, triangles: int, material: int, growth
     widths *= profile_at(rule.outline, np.linspace(0, 1, 64)).mean() / area * rule.width * growth / 2
     positions = spine + across * (widths * signs)[:, None] * parts.lengths[:, None, None]
     colors = colors_at(rule.colors, shares) * tints(parts)[:, None]
-    normals = unit_rows(np.cross(across, tangents))
+    # One for the whole blade, or its light would change with its triangles.
+    middle = slice(SEGMENTS // 2, SEGMENTS // 2 + 1)
+    along = parts.tangents[:, middle]
+    normals = np.cross(rolled_sides(parts, rule.roll, along, parts.sides[:, middle]), along)
     return Sheets(positions, normals, np.zeros(2), colors, strip_faces(len(shares)), material)

@@ -57,8 +57,9 @@ class Specimen:
         for parts, ranks in zip(self._foliage, self._ranks, strict=True):
             if (ranks < kept).any():
                 enlarged = growth * (count / kept) ** (0.3 if isinstance(parts.rule, Spray) else 0.8)
-                flat = self._flat(_taken(parts, ranks < kept), corners, blade, enlarged)
-                sheets += both_sides(self._shaded(flat), self._outward(flat))
+                some = _taken(parts, ranks < kept)
+                flat = self._flat(some, corners, blade, enlarged)
+                sheets += both_sides(self._shaded(flat), self._outward(flat, some))
         return self.tubes(triangles - sum(len(each.positions) * len(each.faces) for each in sheets)) + sheets
 
     def tubes(self, triangles: int) -> list[Sheets]:
@@ -76,9 +77,11 @@ class Specimen:
         places = picture.low + picture.size * (uvs * [1, -1] + [0, 1])
         return spray_sheets(parts, rule, uvs, places, FIRST_PICTURE + list(self.pictures).index(rule.shows), growth)
 
-    def _outward(self, sheets: Sheets) -> Array:
+    def _outward(self, sheets: Sheets, parts: Parts) -> Array:
         """Blades lean further up, so that grass is lit like the ground that it stands on."""
-        return unit_rows(self.crown.outward_at(sheets.positions) + _BLADES_LEAN * (sheets.material == BLADES))
+        if sheets.material != BLADES:
+            return self.crown.outward_at(sheets.positions)
+        return unit_rows(self.crown.outward_at(parts.points.mean(axis=1, keepdims=True)) + _BLADES_LEAN)
 
     def _shaded(self, sheets: Sheets) -> Sheets:
         shades = np.interp(self.crown.light_at(sheets.positions), [0, _FULL_LIGHT], [_DARKEST, 1])
