@@ -62,7 +62,9 @@ class Caverns:
         gpu, self._indices = self._gpu, resources["indices"]
         gpu.set_aside(resources["vertices"], "terrain", self.room * VERTEX.dtype.itemsize)
         gpu.set_aside(resources["indices"], "terrain", self._triangles.nbytes)
-        place = self._record * RECORD.dtype.itemsize + (RECORD.dtype.fields or {})["first_index"][1]
+        # Shading finds a triangle by its number within the draw.
+        assert RECORD.dtype.fields
+        place = self._record * RECORD.dtype.itemsize + RECORD.dtype.fields["first_index"][1]
         gpu.write(resources["records"], np.array([self.first_index], np.uint32), place)
         self._buffers = {
             "caverns": gpu.buffer("frame", self._row, "UNIFORM"),

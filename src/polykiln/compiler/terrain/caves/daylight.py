@@ -53,7 +53,7 @@ def _directions(normals: Array, numbers: Array) -> Array:
     across = unit_rows(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
     weights = np.sqrt(squares) * np.cos(angles), np.sqrt(squares) * np.sin(angles), np.sqrt(1 - squares)
     axes = across, np.cross(normals, across), normals
-    return np.sum([weight[:, :, None] * axis[:, None] for weight, axis in zip(weights, axes, strict=True)], axis=0)
+    return np.asarray(sum(weight[:, :, None] * axis[:, None] for weight, axis in zip(weights, axes, strict=True)))
 
 
 def _blur(triangles: I32_2D, count: int) -> sparse.csr_array:

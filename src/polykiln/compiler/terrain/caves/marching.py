@@ -32,7 +32,7 @@ class Marched(NamedTuple):
 
 def marched(rock: Rock, blocks: I32_2D, split: I32_2D) -> Marched:
     """It removes what is loose from `rock`, and marches the blocks that held that again."""
-    finer, coarse_count, counts = finer_masks(blocks, split), np.count_nonzero(blocks[:, 0]), {}
+    finer, coarse_count, counts = finer_masks(blocks, split), int(np.count_nonzero(blocks[:, 0])), {}
 
     def march(span: tuple[int, int]) -> _Part:
         own = slice(*span)

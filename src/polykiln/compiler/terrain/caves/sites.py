@@ -83,7 +83,7 @@ def _touch(first: Site, second: Site, grid: Grid) -> bool:
 
 def _off_the_map(shapes: Sequence[Shape], grid: Grid, needed: Array) -> PolykilnError:
     outermost = max(shapes, key=lambda shape: max(*-shape.box[0, ::2], *(shape.box[1, ::2] - grid.size)))
-    (left, top), (right, bottom), (width, depth) = *needed.tolist(), grid.size
+    (left, top, right, bottom), (width, depth) = needed.ravel().tolist(), grid.size
     return PolykilnError(
         f"{outermost.hollow.label} lies too near the edge of the map, or beyond it. It needs the ground from"
         f" x = {left:,.0f} to {right:,.0f} and z = {top:,.0f} to {bottom:,.0f}, and the map runs from 0 to"

@@ -43,7 +43,7 @@ def numbers_of(wanted: Array, blocks: I32_2D) -> Array:
 
 
 def children_of(blocks: Array) -> Array:
-    return (blocks[:, None] * [1, 2, 2, 2] + np.insert(_OCTANTS, 0, -1, axis=1)).reshape(-1, 4)
+    return np.asarray(blocks[:, None] * [1, 2, 2, 2] + np.insert(_OCTANTS, 0, -1, axis=1)).reshape(-1, 4)
 
 
 def parents_of(blocks: Array) -> Array:

@@ -41,12 +41,12 @@ class CaveMesh:
     @property
     def sky(self) -> F32_1D:
         """The share of the sky's light that arrives, which is 1 on the open ground."""
-        return np.square(self.rows["shares"][:, 0] / np.float32(255))
+        return np.asarray(self.rows["shares"][:, 0] / np.float32(255)) ** 2
 
     @property
     def wall(self) -> F32_1D:
         """0 on the ground, and 1 where rock was cut or added."""
-        return self.rows["shares"][:, 1] / np.float32(255)
+        return np.asarray(self.rows["shares"][:, 1] / np.float32(255))
 
     def positions(self, grid: Grid) -> Array:
         """In metres, as float64."""
