@@ -12,7 +12,7 @@ from polykiln.geometry.terrain.caves.meshes import cave_mesh
 from polykiln.geometry.terrain.surface import Surface
 from polykiln.pipeline.terrain.cave_tables import CaveTable, hollows_of
 from polykiln.runtime.layouts import VERTEX
-from polykiln.runtime.terrain import caverns
+from polykiln.runtime.terrain import caverns, landscape
 from polykiln.runtime.world import Land, Sun
 
 POSITION = np.array([1e6, -40.0, -3e5])
@@ -87,7 +87,7 @@ def test_within_a_cave_no_sky_shows_and_no_sun_shines(renderer):
 def test_the_sun_reaches_the_floor_of_a_pit():
     pit = CaveTable(points=((200.0, 200.0),), radius=9.0, depth=2.0, voxel=1.5, roughness=0)
     terrain = carved(hillside((1.0, 1.0), side=300, height=50), hollows_of([pit]))
-    renderer = land_renderer(Land(terrain), sun=Sun(toward=(0.1, 1, 0.1)), environment=NIGHT["environment"])
+    renderer = land_renderer(Land(terrain), sun=Sun(toward=(0.6, 1, 0.1)), environment=NIGHT["environment"])
     means = []
     for x in (200, 150):
         renderer.draw_settled(view((x, 60, 201), (x, 42, 200), 15))
@@ -118,7 +118,7 @@ def test_a_mesh_is_made_again_only_when_its_blocks_change(renderer, monkeypatch)
 @pytest.mark.parametrize(("room", "open_caves"), [(4_500, 3), (3_000, 1), (100, 0)])
 def test_caves_coarsen_and_then_close_to_keep_within_their_room(renderer, monkeypatch, room, open_caves):
     renderer.draw(WITHIN)
-    monkeypatch.setattr(caverns, "Caverns", partial(caverns.Caverns, room=room))
+    monkeypatch.setattr(landscape, "Caverns", partial(caverns.Caverns, room=room))
     cramped = renderer_for()
     assert_one_surface(cramped, WITHIN)
     assert cramped.landscape.caverns.triangle_count() <= room < renderer.landscape.caverns.triangle_count()

@@ -41,7 +41,7 @@ class CaveMesh:
     @property
     def sky(self) -> F32_1D:
         """The share of the sky's light that arrives, which is 1 on the open ground."""
-        return np.asarray(self.rows["shares"][:, 0] / np.float32(255)) ** 2
+        return np.asarray((self.rows["shares"][:, 0] / np.float32(255)) ** 2)
 
     @property
     def wall(self) -> F32_1D:
