@@ -58,7 +58,10 @@ def test_rules_agree_with_the_cpus(cell_size):
     rule = Rule((100, 300), (10, 40), 40, 8, mask=1, inverts_mask=True, cover=0.6, patch_size=37, seed=-5)
     baker.load_heights(np.array([0]))
     words = gpu.read(baker.resources["indices"], np.uint32, baker.resources["indices"].size // 4)
-    points, heights, slopes = chance.integers(127 << 23, size=(2000, 2)), *chance.uniform((50, 0), (350, 50), (2000, 2)).T
+    points, heights, slopes = (
+        chance.integers(127 << 23, size=(2000, 2)),
+        *chance.uniform((50, 0), (350, 50), (2000, 2)).T,
+    )
     rises = np.tan(np.radians(slopes))
     sites = gpu.buffer("", np.column_stack([heights, 0.6 * rises, -0.8 * rises, rises]).astype(np.float32))
     program = program_of(gpu, *COMMON, *GROUND_SHADERS, *RULE_SHADERS, {"RULE": len(words)}, RuleProbe)
@@ -146,7 +149,7 @@ def test_a_track_sinks_into_soft_ground_alone_and_raises_rims():
     metres = after[:, :24, RELIEF].mean(axis=1) / 127 * 0.2
     assert -0.201 < metres[64] < -0.15 and 0.04 < metres[:64].max() < 0.1 and not metres[:40].any()
     # Its walls face its middle.
-    assert (after[57, :24, 0] > 20).all() and (after[70, :24, 0] < -20).all()
+    assert (after[55, :24, 0] > 20).all() and (after[72, :24, 0] < -20).all()
 
 
 def test_a_forest_lends_its_colour_from_afar_only():
@@ -164,6 +167,10 @@ def test_a_baked_page_comes_back_whole_or_is_refused():
     page = np.random.default_rng(0).integers(256, size=(2, 136, 136, 4), dtype=np.uint8)
     encoded = encode_page(page)
     assert np.array_equal(decode_page(encoded), page)
-    for spoilt, cause in ((encoded[:900], "damaged"), (b"\x01junk", "damaged"), (b"\x02" + encoded[1:], "later version")):
+    for spoilt, cause in (
+        (encoded[:900], "damaged"),
+        (b"\x01junk", "damaged"),
+        (b"\x02" + encoded[1:], "later version"),
+    ):
         with pytest.raises(PolykilnError, match=cause):
             decode_page(spoilt)

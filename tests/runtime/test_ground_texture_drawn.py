@@ -18,7 +18,7 @@ from polykiln.runtime.world import Budgets, Land, Sun
 
 TERRAIN = terrain_of(hills(257), 2.0, layers=MIXED)
 ABOVE, LOW, ELSEWHERE = (
-    view((250, 900, 700), (250, 500, 250), 50),
+    view((250, 900, 260), (250, 500, 250), 50),
     view((60, 545, 60), (90, 500, 80), 50),
     view((420, 540, 400), (380, 500, 390), 50),
 )

@@ -13,7 +13,9 @@ def asks_at(x, z, ideal):
     """`x` and `z` are shares of the root tile."""
     x, z, ideal = np.broadcast_arrays(np.atleast_1d(x), z, ideal)
     parts = np.ceil(ideal * DEPTH_PARTS).astype(np.uint32)
-    return np.column_stack([(x * 2**KEY_BITS).astype(np.uint32) | parts << KEY_BITS, (z * 2**KEY_BITS).astype(np.uint32)])
+    return np.column_stack(
+        [(x * 2**KEY_BITS).astype(np.uint32) | parts << KEY_BITS, (z * 2**KEY_BITS).astype(np.uint32)]
+    )
 
 
 def view_from(x, z, sharpness=6.0):

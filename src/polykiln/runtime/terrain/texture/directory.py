@@ -15,6 +15,8 @@ _FADING_FRAMES = 6
 _CLEARANCE = 1 / 32
 # Past this urgency, a stale page is only a stand-in for finer ones.
 _MOST_STALE_URGENCY = 4.0
+# With no more of the slots wanted than this, the budget has no say.
+_ROOMY = 0.75
 _NO_ASKS = np.zeros((0, 2), np.uint32)
 
 
@@ -56,7 +58,7 @@ class Directory:
             self._room = KnownPages(*(np.concatenate([each, each]) for each in self._room))
         self.pages = KnownPages(*(each[: self._count] for each in self._room))
         self._band = Band()
-        if self._count > self.slot_count // 2:
+        if np.count_nonzero(self.pages.urgency) > _ROOMY * self.slot_count:
             urgency = np.sort(self.pages.urgency[1:])[::-1]
             self._band = band_for_room(urgency, np.arange(1, self._count), self.slot_count - 1)
         if is_whole:

@@ -14,6 +14,7 @@ FRESH = -1
 # Feedback is sparse, so a page is wanted for some frames after it was last seen, and its urgency falls slowly.
 MEMORY_FRAMES = 8
 _FORGETTING = 0.97
+_POWERS = np.exp2(np.arange(DEPTH_PARTS) / DEPTH_PARTS)
 _ALONG_ROW, _ALONG_COLUMN = 0x2545F491, 0x1B873593  # as in pages.wgsl
 
 
@@ -85,7 +86,7 @@ def hear(pages: KnownPages, count: int, buckets: I32_1D, asks: U32_2D, finest: i
         if depth == 0 or (key == last_key and parts <= last_parts):
             continue
         last_key, last_parts = key, parts
-        urgency = np.float32(2.0 ** (parts / DEPTH_PARTS - depth + 1))
+        urgency = np.float32(_POWERS[parts % DEPTH_PARTS] * (1 << (parts // DEPTH_PARTS - depth + 1)))
         while depth > 0:
             bucket = _bucket(pages.keys, buckets, key)
             page = buckets[bucket]

@@ -14,7 +14,7 @@ from polykiln.runtime.terrain.texture.composer import PASS_NAME
 from polykiln.runtime.terrain.texture.layouts import KEY_BITS, SHADERS
 
 # A frame asks through about so many pixels, and others in the next. A settled picture asks through more.
-_LIVE_ASKS, _SETTLED_ASKS = 8192, 262_144
+_LIVE_ASKS, _SETTLED_ASKS = 4096, 262_144
 # Round the camera, so many pages a side at each depth may be asked for, seen or not, for their relief.
 _RING_SIDE = 5
 _RING_ASKS = _RING_SIDE**2 * (KEY_BITS + 1)

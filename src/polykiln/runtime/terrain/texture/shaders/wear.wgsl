@@ -45,7 +45,7 @@ fn wheel_wear(marked: Marked, footprint: f32) -> f32 {
 }
 
 fn scorched(color: vec3f, marked: Marked, variation: Variation) -> vec3f {
-    let burnt = smoothstep(0.35, 1.25, marked.crater * (1.0 + 0.17 * variation.fray.x));
+    let burnt = smoothstep(0.3, 1.1, marked.crater * (1.0 + 0.17 * variation.fray.x));
     return mix(color, 0.2 * color + vec3f(0.006), burnt);
 }
 
