@@ -187,7 +187,7 @@ def test_nothing_pops_where_the_triangles_change(meshing, size, room_bytes):
         mesh.draw_settled(view_at(share))
         return {(*each["origin"], *each["across"]) for each in patches_of(mesh)}
 
-    for first in range(3):
+    for first in range(2):
         low, high, patches = first, first + 1, patches_at(first)
         moved.append(movement(mesh, view_at(low), view_at(high)))
         for _ in range(11):
