@@ -83,7 +83,7 @@ def test_an_impostor_has_depth_and_casts_its_meshes_shadow(drawing, built):
 
 
 def test_a_field_of_impostors_neither_thins_out_nor_flickers_far_below_a_pixel(drawing, built):
-    mesh, impostor = both_ways(drawing, built, Scattered(count=900, size=(96, 96)))
+    mesh, impostor = both_ways(drawing, built, Scattered(count=2500, size=(160, 160)))
     for distance in (400, 1000):  # at which each is about a pixel across, and a third of one
         views = [view((shift, distance * 0.6, distance * 0.8), (shift, 0, 0)) for shift in np.linspace(0, 8, 5)]
         areas = [covered(impostor, each).sum() for each in views]
@@ -160,3 +160,11 @@ def test_only_foliage_that_gives_way_or_ends_is_kept_whole():
     twins = polygons(corners, np.r_[faces, faces[:, ::-1]], normals=outward)
     assert clustered_levels(alone(twins, Material(double_sided=False)))[0].foliage == {0}
     assert not clustered_levels(alone(polygons(*blob(2)), Material(double_sided=True)), is_plant=True)[0].foliage
+
+
+def test_a_black_backdrop_takes_the_colour_of_the_leaves():
+    pixels = np.where(SPECKS[:, :, 3:] > 127, np.uint8([60, 120, 30, 255]), np.uint8(0))
+    (model,) = leaves(material=replace(LEAF, base_color_texture=Texture(Image("", pixels=pixels))))
+    kept = model.materials[0].base_color_texture.image.pixels
+    assert (kept[:, :, :3] == (60, 120, 30)).all()
+    assert (kept[:, :, 3] == pixels[:, :, 3]).all()

@@ -40,13 +40,7 @@ class Populace:
         self._troops = [Troop(crowd, pools) for crowd in world.crowds]
         placed = [PlacedHerd(each, pools) for each in world.instances if not isinstance(each.arrangement, Sown)]
         sown = [SownHerd(each, pools) for each in world.instances if isinstance(each.arrangement, Sown)]
-        self.herds = Herds([each.herd for each in self._troops] + placed, sown, pools)
-        self._first_mouth = 0
-        if sown:
-            from polykiln.runtime.instancing.mouths import mouth_words
-
-            assert world.land
-            self._first_mouth = pools.add_table(mouth_words(world.land.terrain))
+        self.herds = Herds([each.herd for each in self._troops] + placed, sown, pools, world.land)
         if self.herds.instance_count > MOST_INSTANCES:
             raise PolykilnError(
                 f"it has {self.herds.instance_count:,} instances, past the limit of {MOST_INSTANCES:,}."
@@ -69,9 +63,7 @@ class Populace:
         first_record: int,
     ) -> None:
         gpu, first_pages = self._gpu, {each.model: each.first_page for each in self.herds.shelved}
-        self.instancer = Instancer(
-            gpu, self._world, self.herds, self.streamer, resources, first_record, self._first_mouth
-        )
+        self.instancer = Instancer(gpu, self._world, self.herds, self.streamer, resources, first_record)
         for troop in self._troops:
             impostor_page = first_pages[troop.herd.levels[pictured_level(troop.figure)]]
             words = troop_words(troop.crowd, troop.figure, troop.address, impostor_page, textures.numbers)
@@ -100,7 +92,7 @@ class Populace:
 
     def settle(self) -> bool:
         """As `Streamer.settle`."""
-        return self.streamer.settle(self.instancer.pressure_of)
+        return self.streamer.settle(self.instancer.rooms.pressure_of)
 
     def census(self) -> dict[str, int]:
         """What the last frame drew in view. It waits for that frame."""

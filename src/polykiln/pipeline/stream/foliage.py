@@ -14,6 +14,8 @@ from polykiln.formats.unique_rows import unique_rows
 _SHEETS_POINTS_PER_FACE = 0.9
 # The width of the ramp in alpha that is left round the cutoff, which keeps an outline smooth up close.
 _RAMP = 0.25
+# Where what is cut away differs from the leaves by this share of white, it was never meant to be seen.
+_FOREIGN_COLOR = 0.15
 
 
 def foliage_of(mesh: Mesh, materials: tuple[Material, ...], *, is_plant: bool) -> frozenset[int]:
@@ -51,10 +53,23 @@ def with_plain_coverage(material: Material) -> Material:
     excess = np.arange(white + 1) / white * material.base_color[3] - cutoff
     ramp = max(min(_RAMP, 2 * cutoff, 2 * (1 - cutoff)), 1 / white)
     alphas = np.rint(white * np.clip(0.5 + excess / ramp, 0, 1)).astype(pixels.dtype)
-    image = Image(texture.image.name, pixels=np.dstack([pixels[:, :, :-1], alphas[pixels[:, :, -1]]]))
+    pixels = np.dstack([pixels[:, :, :-1], alphas[pixels[:, :, -1]]])
+    _fill_backdrop(pixels, white)
     return replace(
         material,
         base_color=(*material.base_color[:3], 1.0),
-        base_color_texture=replace(texture, image=image),
+        base_color_texture=replace(texture, image=Image(texture.image.name, pixels=pixels)),
         alpha_cutoff=0.5,
     )
+
+
+def _fill_backdrop(pixels: Array, white: int) -> None:
+    """Mips mix it into the leaves, so a black or white one would darken or bleach a far crown."""
+    sample = pixels.reshape(-1, pixels.shape[2])[:: max(pixels[:, :, 0].size // 10_007, 1) | 1]
+    leaves, backdrop = sample[sample[:, -1] > white // 2, :-1], sample[sample[:, -1] == 0, :-1]
+    if (
+        len(leaves)
+        and len(backdrop)
+        and np.abs(leaves.mean(axis=0) - backdrop.mean(axis=0)).max() > _FOREIGN_COLOR * white
+    ):
+        pixels[pixels[:, :, -1] == 0, :-1] = np.rint(leaves.mean(axis=0))

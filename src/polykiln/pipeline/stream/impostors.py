@@ -45,7 +45,7 @@ def _with_means(material: Material, is_covered: Array) -> Material:
     def covered(texture: Texture | None) -> Array:
         pixels = _pixels(texture)
         rows = pixels[is_covered] if pixels.shape[:2] == is_covered.shape and is_covered.any() else pixels[0]
-        return np.asarray(rows[:, :3] if rows.shape[1] > 2 else rows[:, [0, 0, 0]]) / 255
+        return np.asarray(rows[:, [0, 1, 2] if rows.shape[1] > 2 else [0, 0, 0]] / 255)
 
     _, roughness, metallic = covered(material.metallic_roughness_texture).mean(axis=0).tolist()
     emissive = srgb_to_linear(covered(material.emissive_texture)).mean(axis=0) * material.emissive

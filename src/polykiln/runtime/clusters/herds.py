@@ -13,9 +13,10 @@ from polykiln.runtime.clusters.billboards import Billboards
 from polykiln.runtime.clusters.layouts import HERD, MOST_LEVELS, PAGE_ROW
 from polykiln.runtime.clusters.packing import Shelved
 from polykiln.runtime.instancing.arrangements import Sown
+from polykiln.runtime.instancing.mouths import mouth_words
 from polykiln.runtime.instancing.placing import PLAN, Placer
 from polykiln.runtime.pieces import Pools
-from polykiln.runtime.world import Instances
+from polykiln.runtime.world import Instances, Land
 
 _MOST_OUTLINED, _OUTLINED_PAGES = 16, 16
 
@@ -130,8 +131,10 @@ def error_at_depth(model: ClusteredModel, depth: int) -> float:
 
 
 class Herds:
-    def __init__(self, placed: Sequence[PlacedHerd], sown: Sequence[SownHerd], pools: Pools) -> None:
+    def __init__(self, placed: Sequence[PlacedHerd], sown: Sequence[SownHerd], pools: Pools, land: Land | None) -> None:
+        assert land or not sown
         self.placed, self.sown = placed, sown
+        self.first_mouth = pools.add_table(mouth_words(land.terrain)) if land and sown else 0
         self.herds = herds = [*placed, *sown]
         shelf: dict[ClusteredModel, Shelved] = {}
         page_count = 0

@@ -1,10 +1,12 @@
-"""How much room the frame's work lists get."""
+"""How much room the frame's work lists get, and how many groups run over them."""
 
 import numpy as np
 
 from polykiln.core.arrays import Array
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import groups_for
 from polykiln.runtime.clusters.herds import Herd, Herds
-from polykiln.runtime.clusters.layouts import ENTRY_PAGES, LISTS, RUN_TRIANGLES
+from polykiln.runtime.clusters.layouts import ENTRY_PAGES, GROUP_SIZE, LISTS, RUN_TRIANGLES, TALLIES
 from polykiln.runtime.layouts import MOST_CASCADES
 
 ENTRY_BYTES = 8
@@ -18,9 +20,35 @@ _FILL = {"view_patches": 1 << 20, "shadow_patches": 1 << 20, "billboards": 1 << 
 _MOST_PATCH_ENTRIES, _MOST_BANDS = 1 << 14, 1 << 10
 _LEAST_ROOM = 4096
 _MOST_ROOT_RUNS = 8
+# Threads stride through each list, whose length only the GPU knows. They must be many: lavapipe ends a thread's
+# loops after 65,535 rounds in all.
+_MOST_GROUPS = 16384
+# There, though, even a group with nothing to do takes long, so a full list takes each thread this many strides.
+_SOFTWARE_STRIDES = 16
+_FILLED_LISTS = [at for at, name in enumerate(LISTS) if not name.startswith("late")]
 
 
-def list_rooms(herds: Herds, most_bytes: int) -> Array:
+class Rooms:
+    def __init__(self, gpu: Gpu, herds: Herds) -> None:
+        self._herds, self._strides = herds, _SOFTWARE_STRIDES if gpu.is_software else 1
+        self.entries = _list_rooms(herds, gpu.largest_buffer)
+
+    def pressure_of(self, counts: Array) -> float:
+        """How full the fullest list is. What does not fit those of the second phase is just drawn in the first."""
+        lengths, rooms = counts[: 2 * len(LISTS)].tolist(), self.entries.tolist()
+        # Where every candidate has a record, those cannot run out.
+        room = self._herds.plant_room
+        plants = int(counts[TALLIES["plants"]]) / room if room < self._herds.sown_count else 0
+        return float(max(plants, *((lengths[2 * at] + lengths[2 * at + 1]) / rooms[at] for at in _FILLED_LISTS)))
+
+    def groups_over(self, name: str, threads_each: int = 1) -> int:
+        return self.groups(int(self.entries[LISTS.index(name)]) * threads_each)
+
+    def groups(self, threads: int) -> int:
+        return min(groups_for(threads, GROUP_SIZE * self._strides), _MOST_GROUPS)
+
+
+def _list_rooms(herds: Herds, most_bytes: int) -> Array:
     """No more than twice what every page of every instance would take, which leaves such a list under no pressure."""
     rooms = np.zeros(len(LISTS))
     counts = np.array([herd.most_count for herd in herds.herds], float)
@@ -43,8 +71,7 @@ def list_rooms(herds: Herds, most_bytes: int) -> Array:
 
 
 def _most_of(herd: Herd) -> tuple[float, ...]:
-    """For one instance: the entries of its pages, its clusters, its runs, those of its last level's roots, those that
-    may be cut out, and whether it ends as an impostor."""
+    """For one instance: its pages' entries, its clusters, its runs, its roots' runs, cut-out runs and impostors."""
     hierarchies = [level.hierarchy for level in herd.levels]
     runs = [each.triangle_counts / RUN_TRIANGLES + each.cluster_counts for each in hierarchies]
     # A character's impostor has five runs of rows at most.

@@ -48,7 +48,7 @@ def _changed_squares(terrain: Terrain, cave: Cave, box: Array, bits: int) -> Arr
     mesh = cave_mesh(cave, grid, (corner[0], top + _AFAR, corner[2]), _MESH_ERROR / _AFAR)
     origins = (np.column_stack([x.ravel(), np.full(x.size, top), z.ravel()]) - corner).astype(np.float32)
     rays = RayScene((mesh.positions(grid) - corner).astype(np.float32), mesh.triangles)
-    depths = rays.first_hits(origins, np.tile(np.float32([0, -1, 0]), (x.size, 1))).distances
+    depths = rays.first_hits(origins, np.array([0, -1, 0], np.float32)).distances
     changes = np.abs(top - depths - Surface(terrain).filled_height_at(x.ravel(), z.ravel())).reshape(x.shape)
     # A ray that runs along the rim may miss it.
     return np.asarray(ndimage.binary_dilation(np.isfinite(changes) & (changes > _LEAST_CHANGE), np.ones((3, 3), bool)))

@@ -8,6 +8,8 @@ var reflectance: texture_2d<f32>;
 // Smoother than this, a point light's highlight is under a pixel wide.
 const LEAST_ROUGHNESS = 0.06;
 const SHADOW_TAPS = 12u;
+// A pixel of a crown shows several leaves, each of which takes only the innermost taps.
+const FOLIAGE_TAPS = 4u;
 const SHADOW_RADIUS_TEXELS = 2.0;
 
 fn unshadowed(surface: Surface) -> f32 {
@@ -30,6 +32,9 @@ fn unshadowed(surface: Surface) -> f32 {
     let reach = SHADOW_RADIUS_TEXELS / f32(textureDimensions(shadow_maps).x);
     var lit = 0.0;
     for (var tap = 0u; tap < SHADOW_TAPS; tap++) {
+        if tap == FOLIAGE_TAPS && surface.is_foliage {
+            return lit / f32(FOLIAGE_TAPS);
+        }
         let turn = f32(tap) * PI * (3.0 - sqrt(5.0));
         let offset = reach * sqrt((f32(tap) + 0.5) / f32(SHADOW_TAPS)) * vec2f(cos(turn), sin(turn));
         lit += shadow_tap(uv + offset, number, max(clip.z, 1e-30));

@@ -56,7 +56,7 @@ class Stage:
         if show.source:
             self.source = kept.get(show.source) or Picture(gpu, show.source, size)
         renderer = self.asset.renderer
-        levels = [_level_count(herd.levels) for herd in renderer.populace.herds.herds] if renderer.populace else []
+        levels = [_level_count(herd.levels) for herd in renderer.populace.herds.placed] if renderer.populace else []
         self.menus = menus(max([renderer.cast.most_levels, *levels]), show.clips)
         self.clip_seconds = renderer.duration
 
