@@ -70,7 +70,7 @@ fn paged_look(surface: Surface, point: vec2i) -> Look {
     var sums: mat2x4f;
     while next_page(&walk) {
         for (var tap = 0.0; tap < spot.taps; tap += 1.0) {
-            let uv = walk.uv + spot.line * walk.uv_per_step * ((tap - (spot.taps - 1.0) / 2.0) / max(spot.taps - 1.0, 1.0));
+            let uv = page_uv(walk, spot.line * (tap - (spot.taps - 1.0) / 2.0) / max(spot.taps - 1.0, 1.0));
             sums[0] += walk.weight / spot.taps * textureSampleLevel(ground_pages, page_sampler, uv, 0, 0.0);
             sums[1] += walk.weight / spot.taps * textureSampleLevel(ground_pages, page_sampler, uv, 1, 0.0);
         }

@@ -29,14 +29,16 @@ struct PageWalk {
     depth: u32,
     left: f32,
     weight: f32,
-    uv: vec2f,
-    uv_per_step: vec2f,
+    // In texels: where the page lies in the atlas, and the point in the page.
+    corner: vec2f,
+    within: vec2f,
+    texels_per_step: f32,
 }
 
 fn walk_from(point: vec2i, ideal: f32) -> PageWalk {
     let wanted = clamp(ideal, 0.0, paging.finest);
     let within = vec2u(clamp(point, vec2i(), ground.end - 1));
-    return PageWalk(within, wanted, u32(ceil(wanted)) + 1u, 1.0, 0.0, vec2f(), vec2f());
+    return PageWalk(within, wanted, u32(ceil(wanted)) + 1u, 1.0, 0.0, vec2f(), vec2f(), 0.0);
 }
 
 fn next_page(walk: ptr<function, PageWalk>) -> bool {
@@ -48,14 +50,19 @@ fn next_page(walk: ptr<function, PageWalk>) -> bool {
             let share = saturate((*walk).ideal - f32((*walk).depth) + 1.0) * (1.0 - f32(entry & 255u) / 255.0);
             (*walk).weight = (*walk).left * share;
             (*walk).left = select((*walk).left - (*walk).weight, 0.0, share > 0.9999);
-            let texel = 1.0 / vec2f(textureDimensions(ground_pages));
-            (*walk).uv_per_step = texel / f32(1u << bits);
-            let within = vec2f((*walk).point & vec2u((1u << (bits + PAGE_BITS)) - 1u));
-            (*walk).uv = vec2f(slot_corner(entry >> 8u) + PAGE_BORDER) * texel + within * (*walk).uv_per_step;
+            (*walk).corner = vec2f(slot_corner(entry >> 8u) + PAGE_BORDER);
+            (*walk).texels_per_step = 1.0 / f32(1u << bits);
+            (*walk).within = vec2f((*walk).point & vec2u((1u << (bits + PAGE_BITS)) - 1u)) * (*walk).texels_per_step;
             return true;
         }
     }
     return false;
+}
+
+// So many steps from the point. It keeps clear of where a sampler's fixed point rounds, or the slot would have a say.
+fn page_uv(walk: PageWalk, shift: vec2f) -> vec2f {
+    let within = (round((walk.within + shift * walk.texels_per_step) * 256.0) + 0.25) / 256.0;
+    return (walk.corner + within) / vec2f(textureDimensions(ground_pages));
 }
 
 // At which texels are so many steps wide.
@@ -67,7 +74,7 @@ fn paged_relief(point: vec2i, ideal: f32) -> f32 {
     var walk = walk_from(point, ideal);
     var relief = 0.0;
     while next_page(&walk) {
-        relief += walk.weight * decoded_relief(textureSampleLevel(ground_pages, page_sampler, walk.uv, 1, 0.0).a);
+        relief += walk.weight * decoded_relief(textureSampleLevel(ground_pages, page_sampler, page_uv(walk, vec2f()), 1, 0.0).a);
     }
     return relief;
 }
