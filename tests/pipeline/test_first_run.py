@@ -17,6 +17,18 @@ def _empty_cache_and_one_kernel(tmp_path, monkeypatch):
     monkeypatch.setattr(first_run, "all_kernels", lambda: [KERNEL])
 
 
+def test_a_terrain_and_a_build_wait_for_their_own_kernels_alone(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.delenv("POLYKILN_LAZY_KERNELS", raising=False)
+    monkeypatch.setattr(first_run.machine_code, "folder", lambda: tmp_path)
+    monkeypatch.setattr(first_run.Kernel, "is_compiled", lambda _: False)
+    monkeypatch.setattr(first_run, "compile_in_workers", lambda kernels, _: asked.append({it.name for it in kernels}))
+    for is_for_terrain in (True, False):
+        first_run.ensure_kernels(first_run.Observer(), is_for_terrain=is_for_terrain)
+    terrain, build = asked
+    assert "polykiln.formats.terrain.tiles._take_heights" in terrain and build and not terrain & build
+
+
 def test_the_first_run_says_that_it_compiles_and_the_next_does_not(caplog):
     for _ in range(2):
         first_run.ensure_kernels(Observer())

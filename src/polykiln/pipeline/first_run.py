@@ -58,8 +58,8 @@ _NOT_SEARCHED = (
     _WORKER,
     "polykiln.core.kernel_compiler",
 )
-# Only who compiles a terrain waits for these, and for no others but those that they import.
-_OF_TERRAINS = re.compile(r"polykiln\.(?!runtime|cli)\w+\.(terrain|plant)\b")
+# Only who compiles a terrain waits for these, and the few others that it calls compile when they are called.
+_OF_TERRAINS = re.compile(r"polykiln\.((geometry|formats|synth|compiler)\.terrain|pipeline\.terrain\.exports)\b")
 
 
 def ensure_kernels(observer: Observer, models: Iterable[Model] = (), *, is_for_terrain: bool = False) -> None:
@@ -104,7 +104,7 @@ def _terrain_kernels() -> list[Kernel[..., Any]]:
     for module in pkgutil.walk_packages(polykiln.__path__, "polykiln."):
         if _OF_TERRAINS.match(module.name):
             importlib.import_module(module.name)
-    return [kernel for kernel in KERNELS if kernel.name.startswith("polykiln.")]
+    return [kernel for kernel in KERNELS if _OF_TERRAINS.match(kernel.name)]
 
 
 def all_kernels() -> list[Kernel[..., Any]]:

@@ -45,7 +45,7 @@ def add_contents(file: Appender, terrain: Terrain) -> Json:
             {"count": len(road.points), "width": road.width, "layer": road.layer, "has_lines": road.has_lines}
             for road in terrain.roads
         ],
-        "models": [file.add_array(np.frombuffer(model, np.uint8)) for model in models],
+        "models": file.add_arrays(np.frombuffer(model, np.uint8) for model in models),
         "plantings": [
             vars(planting) | {"model": models.index(planting.model), "rule": asdict(planting.rule)}
             for planting in terrain.plantings
@@ -57,7 +57,7 @@ def add_contents(file: Appender, terrain: Terrain) -> Json:
                 "rim_heights": file.add_array(cave.rim_heights.astype(np.float32)),
                 "heights": cave.heights,
                 "layer": cave.layer,
-                "arrays": {name: file.add_array(values) for name, values in cave.arrays.items()},
+                "arrays": dict(zip(cave.arrays, file.add_arrays(cave.arrays.values()), strict=True)),
             }
             for cave in terrain.caves
         ],

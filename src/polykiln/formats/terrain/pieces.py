@@ -3,7 +3,7 @@
 import math
 import threading
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO, Protocol
 
 import numpy as np
@@ -47,7 +47,11 @@ class Appender:
         return data
 
     def add_array(self, values: Array) -> Json:
-        return self._add_packed(*_packed(values, zlib.Z_DEFAULT_STRATEGY))
+        return self.add_arrays([values])[0]
+
+    def add_arrays(self, arrays: Iterable[Array]) -> list[Json]:
+        packed = parallel_map(lambda values: _packed(values, zlib.Z_DEFAULT_STRATEGY), arrays)
+        return [self._add_packed(*each) for each in packed]
 
     def add_images(self, images: Sequence[Image]) -> list[Json]:
         return [

@@ -44,7 +44,7 @@ def load_ground(recipe: TerrainRecipe, scratch: Path, stages: Stages, observer: 
     ensure_kernels(observer, is_for_terrain=True)
     elevation = read or _generate(recipe, scratch, stages)
     masks = _masks(recipe, elevation, scratch)
-    cut = recipe.holes and _cells_of(open_mask(recipe.holes, elevation, scratch))
+    cut = _cells_of(open_mask(recipe.holes, elevation, scratch)) if recipe.holes else None
     if not recipe.source:
         return Ground(elevation, elevation.heights, cut, masks, {"filled": 0, "holes": 0})
     with stages.running("voids"):

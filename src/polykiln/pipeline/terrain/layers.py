@@ -88,17 +88,15 @@ def _revised(table: LayerTable, rule: Rule | None, ground: Ground, number: int) 
 
 def _layer(table: LayerTable) -> GroundLayer:
     if table.color_map:
-        color, height, normal = (
-            path and _image(path) for path in (table.color_map, table.height_map, table.normal_map)
-        )
-        layer = GroundLayer(table.color_map.stem, color_image(color), height, normal)
+        height, normal = (_image(path) if path else None for path in (table.height_map, table.normal_map))
+        layer = GroundLayer(table.color_map.stem, color_image(_image(table.color_map)), height, normal)
     else:
         layer = stock_layer(str(table.material))
     own = given(name=table.name, roughness=table.roughness, size=table.size, relief=table.relief)
     return replace(layer, **own, **given(softness=table.softness))
 
 
-def _image(path: Path) -> Any:
+def _image(path: Path) -> Image:
     """It is kept as its file is, once it is known to decode."""
     with naming(path):
         if not path.is_file() or path.stat().st_size > _MOST_IMAGE_BYTES:
