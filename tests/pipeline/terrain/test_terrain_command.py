@@ -2,7 +2,8 @@
 
 import json
 import os
-from dataclasses import replace
+import re
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,13 @@ from polykiln.formats.images import decode_image, encode_png
 from polykiln.formats.reading import read_scene
 from polykiln.formats.terrain import TerrainWriter, read_terrain
 from polykiln.geometry.terrain.surface import Surface
+from polykiln.pipeline.option_parsing import flag_of
 from polykiln.pipeline.output import scratch_in
+from polykiln.pipeline.plant.stock import SPECIES
+from polykiln.pipeline.terrain.options import TERRAIN_DECLARATIONS
+from polykiln.pipeline.terrain.recipe import recipe_of
+from polykiln.pipeline.terrain.tables import LayerTable, PlantTable, RoadTable
+from polykiln.synth.terrain.materials import MATERIALS
 
 STORED = (3000 + 9000 * gaussian_filter(np.random.default_rng(1).normal(size=(70, 150)), 7)).astype(np.uint16)
 HEIGHTS = STORED.astype(np.float32) * np.float32(0.03) + np.float32(-20)
@@ -198,6 +205,26 @@ def test_plants_that_are_placed_alike_share_a_rule(folder, world):
     tables = "".join(f'[[plants]]\nfile = "stone.obj"\ncover = 0.5\nspacing = {spacing}\n' for spacing in (5, 9, 5))
     first, second, third = (each.rule for each in world(tables, "--outputs", "world")[1].plantings)
     assert first == third != second
+
+
+@pytest.mark.parametrize(
+    "name, cell_size, highest",
+    [("srtm_N44W072_16bit.png", "66,92.6", 1908), ("fuji_terrain_rgb.png", 31, 3751), ("vinschgau.tif", 250, 3863)],
+)
+def test_real_maps_compile(folder, terrain, corpus, name, cell_size, highest):
+    report = terrain(corpus / "terrain" / name, "-o", "out", "--cell-size", cell_size, *QUICK)
+    low, high = read_terrain(folder / "out/terrain.pkterrain").heights
+    assert report["heights"][1] == pytest.approx(highest, abs=0.1) and not report["warnings"]
+    assert -100 < low <= report["heights"][0] and highest <= high < 1.05 * highest
+
+
+def test_the_guide_names_every_flag_and_key_and_its_recipe_is_sound(folder):
+    guide = (Path(__file__).parents[3] / "docs/terrain.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `(--[a-z-]+)", guide, re.MULTILINE)) == {*map(flag_of, TERRAIN_DECLARATIONS), "--json"}
+    keys = {each.name for table in (LayerTable, RoadTable, PlantTable) for each in fields(table)}
+    assert {*keys, *MATERIALS, *SPECIES} <= set(re.findall(r"`(\w+)`", guide))
+    (folder / "a.terrain.toml").write_text(re.search("```toml(.*?)```", guide, re.DOTALL)[1])
+    assert len(recipe_of(folder / "a.terrain.toml", {}).layers) == 2
 
 
 @pytest.mark.parametrize(
