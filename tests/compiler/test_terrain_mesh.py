@@ -143,3 +143,10 @@ def test_srtm_takes_fewer_triangles_than_delatin(corpus):
     assert errors_at_samples(positions, faces, heights, (66.23, 92.6)).max() <= 20
     assert len(faces) < 0.6 * 96_333  # pydelatin's count, which benchmarks/terrain_mesh.py prints
     assert (least_angles_deg(positions, faces) < 5).mean() < 0.02
+
+
+def test_rounding_on_vast_cliffs_inserts_no_vertex_twice():
+    heights = np.where(hills((60, 200), blur=8) > 1000, 9_876_543, -0.123).astype(np.float32)
+    positions, faces, error = meshed(heights, 0)
+    assert_covers_exactly(positions, faces, np.ones((59, 199), bool))
+    assert error < 1e-4

@@ -127,7 +127,7 @@ def _refine(
     for pin in range(len(pins)):
         point = _add_vertex(field, mesh, pins[pin, 0], pins[pin, 1], pins[pin, 2])
         _insert(mesh, cavity, stack, _walk_to(mesh, mesh.counts[1] - 1, point), point)
-    head, tail = 0, np.int64(mesh.counts[1])
+    head, tail = 0, int(mesh.counts[1])
     for triangle in range(tail):
         queue[triangle], is_queued[triangle] = triangle, True
     while head != tail:

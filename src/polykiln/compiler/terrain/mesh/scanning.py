@@ -90,6 +90,9 @@ def worst_sample(field: Field, a: Point, b: Point, c: Point) -> tuple[int, int]:
                 worst = max(worst, error)
                 column += stride
             row += stride
+        # On a vast cliff, rounding alone can put a corner past a bound of zero.
+        for corner in (a, b, c):
+            worst_column = -1 if (corner[0] == worst_column) & (corner[1] == worst_row) else worst_column
         if worst_column >= 0 or stride == 1:
             return worst_column, worst_row
         stride = 1

@@ -10,8 +10,8 @@ from polykiln.core.progress import Progress
 from polykiln.core.terrain import Grid
 
 USUAL_TRIANGLES = 500_000
-# Such a GLB takes 0.4 GB, and 1.5 GB to make.
-MOST_TRIANGLES = 12_000_000
+# Such a GLB takes 0.4 GB, and nearly 2 GB to make.
+MOST_TRIANGLES = 10_000_000
 # A map this small is no burden whole.
 _FEW_TRIANGLES = 60_000
 _MOST_TRIES = 3

@@ -77,7 +77,7 @@ def heights_and_slopes(heights: Raster, grid: Grid, lattice: Lattice) -> tuple[F
     """Slopes are the rises for a metre along X and Z, over the lattice's own spacing."""
 
     def widened(at: Array, step: float, samples: int) -> Array:
-        return np.clip(np.concatenate([[at[0] - step], at, [at[-1] + step]]), 0, samples - 1)
+        return np.concatenate([[max(at[0] - step, 0)], at, [min(at[-1] + step, samples - 1)]])
 
     columns = widened(lattice.columns, lattice.steps[0], grid.columns)
     rows = widened(lattice.rows, lattice.steps[1], grid.rows)
