@@ -127,10 +127,10 @@ def _measure_level(heights: F32_2D, rows: int, columns: int, level: int, strays:
                 rise = near[left + spacing + 1] - near[left + 1]
                 twist = far[left + spacing + 1] - far[left + 1] - rise
                 for step in range(spacing + 1 if left + spacing >= columns else spacing):
-                    column = np.uint64(left + step)
-                    height = line[column + np.uint64(1)]
+                    at = np.uint64(left + step)  # unsigned, so that the loop is vectorised
+                    height = line[at + np.uint64(1)]
                     stray = _stray(height, start, rise, twist, np.float32(step) * share, down)
-                    worst[column] = max(worst[column], stray)
+                    worst[at] = max(worst[at], stray)
         for block in range(strays.shape[1]):
             for place in range(block * BLOCK_CELLS, min((block + 1) * BLOCK_CELLS, columns) + 1):
                 strays[block_row, block] = max(strays[block_row, block], worst[place])

@@ -87,7 +87,8 @@ def _as_whole_numbers(heights: F32_2D) -> tuple[int, Array, Array]:
 @inline
 def _in_order(bits: Array) -> Array:
     """Between a float's bits and an integer that sorts as the float does. It is its own inverse."""
-    return bits ^ (bits >> 31 & 0x7FFFFFFF)
+    flipped: Array = bits ^ (bits >> 31 & 0x7FFFFFFF)
+    return flipped
 
 
 @inline
