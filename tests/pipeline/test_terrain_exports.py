@@ -338,3 +338,9 @@ def test_a_road_narrower_than_a_texel_is_faint_and_unbroken(export):
     asphalt = picture(files["unreal/layer03_asphalt.png"])
     assert asphalt.sum(axis=0) == pytest.approx(255 * 0.1 * np.hypot(1, 0.37), rel=0.15)
     assert (sum(picture(data).astype(int) for name, data in files.items() if "layer" in name) == 255).all()
+
+
+def test_patches_finer_than_a_texel_give_their_mean(export):
+    layers = (LAYERS[0], layer("specks", WHITE, Rule(cover=0.3, patch_size=0.5)))
+    files = export(hills((40, 40)), "unreal", cell_size=(100.0, 100.0), layers=layers).files
+    assert np.abs(picture(files["unreal/layer01_specks.png"]) / 255 - 0.3).max() < 0.04
