@@ -16,9 +16,11 @@ def painted(color, **fields):
     return encode_glb(alone(ball(**fields), Material(base_color=(*color, 1))), reorder=False).data
 
 
-def test_a_canopy_is_the_colour_that_is_seen():
+def test_a_canopy_follows_the_colour_that_is_seen():
     halved = Attribute(np.full((len(ball().positions), 3), 0.5, np.float32))
-    assert flora.canopy_of(painted((0.2, 0.6, 0.1), colors=halved)) == pytest.approx((0.1, 0.3, 0.05), abs=0.005)
+    assert flora.canopy_of(painted((0.2, 0.6, 0.1), colors=halved)) == pytest.approx(
+        flora.CANOPY_LIGHT * np.array([0.1, 0.3, 0.05]), abs=0.005
+    )
 
 
 def test_the_default_trees_share_a_bed_and_each_kind_colours_the_ground_once(monkeypatch):
@@ -30,4 +32,6 @@ def test_the_default_trees_share_a_bed_and_each_kind_colours_the_ground_once(mon
     assert {each.seed for each in plantings} == {5}
     conifers, broadleaves = (each for each in plantings if each.canopy)
     assert {conifers.rule, broadleaves.rule} == {each.rule for each in trees}
-    assert conifers.canopy == pytest.approx((SPECIES.index("pine") / 30, 1 / 3, 0), abs=0.005)
+    assert conifers.canopy == pytest.approx(
+        flora.CANOPY_LIGHT * np.array([SPECIES.index("pine") / 30, 1 / 3, 0]), abs=0.005
+    )

@@ -15,6 +15,8 @@ from polykiln.synth.terrain.biome import plant_rules
 
 # Azimuths and elevations. A far forest is seen from above, at a slant.
 _CANOPY_VIEWS = (20.0, 20.0), (200.0, 50.0)
+# Crowns shade each other and have little sheen, so a ground of their own colour would look paler.
+CANOPY_LIGHT = 0.65
 
 
 class _Kind(NamedTuple):
@@ -55,8 +57,8 @@ def default_plantings(heights: Span, mask_names: Sequence[str], seed: int) -> tu
 
 
 def canopy_of(model: bytes) -> tuple[float, float, float]:
-    """The mean linear colour that this GLB shows from afar."""
+    """The linear colour of a ground that looks, from afar, like a stand of this GLB."""
     flat = flatten(scene_of(model))
     seen = Onlookers(flat.mesh.positions, _CANOPY_VIEWS).see(flat.mesh, flat.materials)
-    red, green, blue = seen.color.tolist()
+    red, green, blue = (CANOPY_LIGHT * seen.color).tolist()
     return red, green, blue

@@ -23,6 +23,9 @@ fn meets_view(start: vec3f, end: vec3f, radius: f32) -> bool {
 // In texels: how far from a surface its taps read.
 const SHADOW_REACH = 6.0;
 
+// How far below its caster a shadow is looked for.
+var<private> longest_drop: f32 = 3e38;
+
 // A cascade needs only what casts a shadow into its own slice of the view.
 fn is_within(eye: u32, sphere: vec4f) -> bool {
     if eye == VIEW {
@@ -33,7 +36,7 @@ fn is_within(eye: u32, sphere: vec4f) -> bool {
         return false;
     }
     let radius = sphere.w + SHADOW_REACH * frame.cascades[eye - 1u].texel;
-    let end = sphere.xyz - frame.toward_sun * (max(sphere.y + radius - cut.lowest, 0.0) / max(frame.toward_sun.y, 1e-9));
+    let end = sphere.xyz - frame.toward_sun * (clamp(sphere.y + radius - cut.lowest, 0.0, radius + longest_drop) / max(frame.toward_sun.y, 1e-9));
     let depths = -vec2f(dot(cut.planes[4].xyz, sphere.xyz), dot(cut.planes[4].xyz, end));
     let is_nearer = eye > 1u && max(depths.x, depths.y) + radius < frame.cascades[max(eye, 2u) - 2u].far;
     let is_farther = eye < frame.cascade_count && min(depths.x, depths.y) - radius > frame.cascades[eye - 1u].far;

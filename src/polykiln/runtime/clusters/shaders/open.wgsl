@@ -79,6 +79,13 @@ fn open_page(task: Task, record: Record, page_number: u32) {
     }
 }
 
+// In a plant's heights. A terrain's lowest point may be kilometres below, but a plant's shadow ends near its foot.
+const PLANT_DROP = 3.0;
+
+fn cast_as(herd: u32) {
+    longest_drop = select(3e38, PLANT_DROP * herds[herd].sowing.largest, herds[herd].sowing.bed_size > 0u);
+}
+
 fn open_pages(task: Task, record: Record, first: u32) {
     for (var page_number = first; page_number < first + task.size; page_number++) {
         open_page(task, record, page_number);
@@ -92,6 +99,7 @@ fn open(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) group
     for (var number = phase_start(PAGE_LIST) + at.x; number < end; number += GROUP_SIZE * groups.x) {
         let entry = entry_of(PAGE_LIST, number);
         let task = task_of(entry.x);
+        cast_as(records[task.record].herd);
         open_pages(task, records[task.record], entry.y);
     }
     hand_in_tallies(lane);

@@ -11,6 +11,7 @@ const HUE_SPREAD = 0.12;
 
 fn sow_one(candidate: u32) {
     let first = herd_of(candidate);
+    cast_as(first);
     let plant = sown(first, candidate - herds[first].first_candidate);
     if !plant.exists {
         return;
