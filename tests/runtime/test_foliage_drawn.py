@@ -33,7 +33,7 @@ def built(tmp_path_factory):
     positions = positions * [0.6, 1.2, 0.45] + np.outer(positions[:, 1] ** 2, [0.4, 0, 0.2]) + [0.3, 1.3, 0]
     build((positions, faces), folder, triangles=400, texture_size=1024, maps="none", impostor=True, compress="quantize")
     scene = read_scene(folder / "model.glb")
-    return clustered_levels(scene), coverages_of(scene, 2)
+    return clustered_levels(scene), coverages_of(scene, 2), scene
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +99,11 @@ def test_an_impostor_takes_over_by_coverage(drawing, built):
         renderer.draw(view((0, 1, distance), (0, 1, 0)))
         counts.append(renderer.statistics().census["impostors"])
     assert counts == [0, 1]
+
+
+def test_the_cards_serve_where_an_impostor_has_lost_its_heights(built):
+    scene = replace(built[2], materials=tuple(replace(each, normal_texture=None) for each in built[2].materials))
+    assert [level.impostor is None for level in (*built[0], *clustered_levels(scene))] == [True, False, True, True]
 
 
 def leaves(count=1, material=LEAF, normal=(0, 0, 1), **options):

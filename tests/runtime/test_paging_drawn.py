@@ -30,7 +30,7 @@ TILE_BYTES = 4 * (TILE_SIDE + 2 * TILE_BORDER) ** 2
 @pytest.fixture(autouse=True)
 def few_threads(monkeypatch):
     """These lists are short, and lavapipe spends most of a frame on the threads that find no work."""
-    monkeypatch.setattr("polykiln.runtime.clusters.instancer._MOST_GROUPS", 32)
+    monkeypatch.setattr("polykiln.runtime.clusters.rooms._MOST_GROUPS", 32)
 
 
 @pytest.fixture(scope="module")
