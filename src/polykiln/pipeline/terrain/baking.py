@@ -1,5 +1,6 @@
 """Bakes the coarse pages of a terrain's virtual texture, with the shader that composes them live."""
 
+import itertools
 import math
 import tempfile
 import threading
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from polykiln.core.parallel import parallel_map
 from polykiln.core.terrain import TILE_CELLS, BakedPages, Terrain
 from polykiln.formats.terrain.layout import MOST_BAKED_DEPTH, Pyramid
 from polykiln.gpu.context import shared_gpu
@@ -16,6 +18,8 @@ from polykiln.runtime.terrain.texture.baked import encode_page
 from polykiln.runtime.terrain.texture.baking import Baker
 from polykiln.runtime.terrain.texture.layouts import PAGE_BITS, finest_depth, key_of
 from polykiln.runtime.world import Land
+
+_ENCODED_AT_ONCE = 64
 
 
 def bake_pages(terrain: Terrain, side: int, scratch: Path, observer: Observer) -> BakedPages:
@@ -27,8 +31,10 @@ def bake_pages(terrain: Terrain, side: int, scratch: Path, observer: Observer) -
     keys = np.fromiter((key_of(*place) for place in pyramid), np.int64, len(pyramid))
     file, seeking, ends = tempfile.TemporaryFile(dir=scratch), threading.Lock(), [0]  # noqa: SIM115
     with observer.task("baking the ground") as progress:
-        for page in Baker(shared_gpu(), Land(terrain)).pages(keys):
-            ends.append(ends[-1] + file.write(encode_page(page)))
+        pages = Baker(shared_gpu(), Land(terrain)).pages(keys)
+        while batch := list(itertools.islice(pages, _ENCODED_AT_ONCE)):
+            for encoded in parallel_map(encode_page, batch):
+                ends.append(ends[-1] + file.write(encoded))
             progress((len(ends) - 1) / len(keys))
 
     def read(depth: int, row: int, column: int) -> bytes:

@@ -107,7 +107,7 @@ fn within_crown(depth: f32, view: vec3f) -> f32 {
 fn lit(look: Look, surface: Surface) -> vec3f {
     let toward_camera = unit(-surface.position);
     // A crown has no one surface to glance off, and most of its leaves mirror only each other.
-    let sheen = select(1.0, FOLIAGE_SHEEN, surface.is_foliage);
+    let sheen = select(1.0 - surface.dullness, FOLIAGE_SHEEN, surface.is_foliage);
     let view = select(toward_camera, look.normal, surface.is_foliage);
     var radiance = look.emissive + ambient(look, view, sheen);
     if surface.is_foliage || dot(look.normal, frame.toward_sun) > 0.0 {

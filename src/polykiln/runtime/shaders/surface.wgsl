@@ -24,6 +24,8 @@ struct Surface {
     sunlight: f32,
     // Its `normal` is then the crown's, on either side.
     is_foliage: bool,
+    // The share of its sheen that its own blades or grains hide.
+    dullness: f32,
     edge_pixels: f32,
     rate: f32,
 }

@@ -47,14 +47,14 @@ class Palette:
         def address_of(rule: Rule | None) -> int:
             return pools.add_table(rule_words(rule, grid)) if rule else 0
 
-        walls, reaches = {cave.layer for cave in terrain.caves}, []
+        walls, colors, reaches = {cave.layer for cave in terrain.caves}, parallel_map(mean_color, layers), []
         for number, (layer, maps) in enumerate(zip(layers, self._maps, strict=True)):
             relief = layer.relief if layer.height else 0.0
             is_bedrock = number in walls or bool(layer.rule and layer.rule.slopes_deg[0] >= _BEDROCK_DEG)
             scales = _BEDROCK_SCALES if is_bedrock and not maps.is_regular else 1
             measures = (
                 _bounds(layer.rule),
-                mean_color(layer),
+                colors[number],
                 maps.mean_height,
                 layer.size,
                 relief,

@@ -45,7 +45,7 @@ def grass() -> GroundLayer:
     _sward(canvas, _GREENS, 22_000, (0.04, 0.1))
     _tufts(canvas, _GREENS[:3], 110, 36, 0.1)
     canvas.shade(0.1 * canvas.noise(6, 3))
-    return canvas.layer((0.085, 0.13, 0.032), 1.0, 0.015)
+    return canvas.layer((0.095, 0.14, 0.04), 1.0, 0.015)
 
 
 def meadow() -> GroundLayer:
@@ -57,7 +57,7 @@ def meadow() -> GroundLayer:
     for petals in ((0.75, 0.75, 0.68), (0.75, 0.55, 0.03), (0.3, 0.15, 0.45)):
         flowers = canvas.places(420, ramp(canvas.noise(4, 2), 0.0, 2.0))
         canvas.strew(flowers, (petals, petals), (0.012, 0.022), aspect=1.0, lift=(0.008, 0.012), variety=0.1)
-    return canvas.layer((0.118, 0.15, 0.04), 1.0, 0.02)
+    return canvas.layer((0.128, 0.158, 0.048), 1.0, 0.02)
 
 
 def dry_grass() -> GroundLayer:
@@ -89,7 +89,7 @@ def forest_floor() -> GroundLayer:
     canvas.strew(canvas.places(50), _BARK, (0.15, 0.55), aspect=0.03, dome=0.6, lift=(0.003, 0.01), bend=0.15)
     herbs = canvas.places(9000, ramp(canvas.noise(5, 4, 0.8), -0.7, 1.0))
     canvas.strew(herbs, _GREENS[:3], (0.025, 0.06), aspect=0.6, lift=(0.006, 0.016), tilt=0.1)
-    return canvas.layer((0.08, 0.083, 0.028), 1.0, 0.02)
+    return canvas.layer((0.112, 0.104, 0.04), 1.0, 0.02)
 
 
 def needles() -> GroundLayer:
@@ -101,7 +101,7 @@ def needles() -> GroundLayer:
     canvas.strew(fallen, _LITTER, (0.035, 0.07), aspect=0.085, lift=(0.0, 0.003), bend=0.1)
     canvas.strew(canvas.places(70), _BARK, (0.1, 0.5), aspect=0.03, dome=0.6, lift=(0.002, 0.006), bend=0.15)
     canvas.strew(canvas.places(26), _LITTER[:3], (0.05, 0.1), aspect=0.42, dome=0.6)
-    return canvas.layer((0.068, 0.073, 0.026), 1.0, 0.015)
+    return canvas.layer((0.095, 0.098, 0.036), 1.0, 0.015)
 
 
 def moss() -> GroundLayer:
@@ -112,4 +112,4 @@ def moss() -> GroundLayer:
     canvas.strew(canvas.places(50_000), _GREENS, (0.007, 0.016), aspect=0.7, lift=(0.0, 0.003))
     canvas.shade(0.6 * ramp(cushions, 0.0, 1.0) + 0.15 * canvas.noise(5, 3))
     canvas.strew(canvas.places(500), _LITTER, (0.035, 0.07), aspect=0.085, lift=(0.002, 0.004))
-    return canvas.layer((0.062, 0.095, 0.022), 1.0, 0.025)
+    return canvas.layer((0.075, 0.112, 0.03), 1.0, 0.025)

@@ -42,7 +42,7 @@ fn under_canopies(bare: Composed, site: Site, sample: GroundSample, marked: Mark
         if share == 0.0 {
             continue;
         }
-        let color = varied(canopy.color, canopy.color, 0.8 * variation.tint + 0.5 * variation.fray);
+        let color = varied(canopy.color, canopy.color, 0.8 * variation.tint + 0.8 * variation.fray);
         if canopy.spacing < LEAST_CROWN {
             made.color *= mix(vec3f(1.0), color / max(made.mean, vec3f(1e-3)), 0.35 * distant * share);
             continue;

@@ -7,10 +7,12 @@ struct Grounded {
 
 // The border is wide enough for a footprint so many times as long as it is wide.
 const MOST_TAPS = 4.0;
-// The finest texels that are read are 0.63 of a pixel. That saves a third of the pages, and their heights are resident.
+// The finest texels that are read are 0.63 of a pixel. That saves a third of the pages, and their heights are read ahead.
 const SOFTENING = 0.34;
 // How far the normal points up where a face begins to be sheer, and where it is wholly so.
 const SHEER = vec2f(0.34, 0.2);
+// Grass and treetops mirror each other far more than the sky.
+const MOST_DULLNESS = 0.8;
 const MOST_PARALLAX_STEPS = 24.0;
 const PARALLAX_STEP_PIXELS = 3.0;
 
@@ -109,6 +111,7 @@ fn grounded(surface: Surface, record: Record) -> Grounded {
     var shaded = surface;
     // A hollow that hides the sky hides some of the sun too, and no shadow map is fine enough to say so.
     shaded.sunlight *= mix(1.0, look.occlusion, 0.5);
+    shaded.dullness = MOST_DULLNESS * smoothstep(0.8, 1.0, look.roughness);
     look.alpha = 1.0;
     look.occlusion *= select(1.0, surface.color.r, is_cave);
     return Grounded(look, shaded);
