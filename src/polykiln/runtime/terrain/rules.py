@@ -33,7 +33,7 @@ RULE_SHADERS: tuple[Part, ...] = (
 def lattice_word(cell_size: float, grid: Grid) -> int:
     """As `lattice_place` reads it."""
     along_x, along_z = rules.lattices_of(cell_size, grid)
-    return along_x.bits | along_z.bits << 8 | along_x.count << 16 | along_z.count << 24
+    return along_x.bits | along_z.bits << 8 | along_x.cells << 16 | along_z.cells << 24
 
 
 def rule_words(rule: Rule, grid: Grid) -> Array:

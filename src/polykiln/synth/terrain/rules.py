@@ -30,10 +30,10 @@ _LEAST_BLEND = 1e-3
 
 
 class Lattice(NamedTuple):
-    """It has `count` cells in every 2 ** `bits` steps, which the GPU can find exactly."""
+    """It has so many `cells` in every 2 ** `bits` steps, which the GPU can find exactly."""
 
     bits: int
-    count: int
+    cells: int
 
     @staticmethod
     def of(cell_size: float, step_size: float) -> "Lattice":
@@ -93,7 +93,7 @@ def rule_share(
     An end of a span is ragged, but never strays further than its blend. It is the mean over `footprint` metres.
     """
     cells = [
-        np.maximum(np.asarray(metres, np.float64), 0) * (lattice.count / 2**lattice.bits / step)
+        np.maximum(np.asarray(metres, np.float64), 0) * (lattice.cells / 2**lattice.bits / step)
         for metres, lattice, step in zip((x, z), lattices_of(rule.patch_size, grid), grid.step_size, strict=True)
     ]
     spread = np.broadcast_arrays(*cells, heights, slopes_deg)

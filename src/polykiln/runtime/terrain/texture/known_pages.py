@@ -78,10 +78,11 @@ def hear(pages: KnownPages, count: int, buckets: I32_1D, asks: U32_2D, finest: i
     count = _forget(pages, count, buckets, oldest)
     last_key, last_parts = -1, 0
     for ask in range(len(asks)):
-        parts = np.int64(asks[ask, 0] >> KEY_BITS)
+        first, second = int(np.int64(asks[ask, 0])), int(np.int64(asks[ask, 1]))
+        parts = first >> KEY_BITS
         depth = min((parts + DEPTH_PARTS - 1) // DEPTH_PARTS, finest)
-        column = (np.int64(asks[ask, 0]) & KEY_MASK) >> (KEY_BITS - depth)
-        row = np.int64(asks[ask, 1]) >> (KEY_BITS - depth)
+        column = (first & KEY_MASK) >> (KEY_BITS - depth)
+        row = second >> (KEY_BITS - depth)
         key = (depth << KEY_BITS | row) << KEY_BITS | column
         if depth == 0 or (key == last_key and parts <= last_parts):
             continue

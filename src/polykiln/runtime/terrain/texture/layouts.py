@@ -96,4 +96,4 @@ def boxes_of(keys: Array) -> tuple[Array, Array, Array, Array]:
 
 def height_levels(grid: Grid, depths: Array) -> Array:
     """The level of heights that pages are made from. Its cells are one texel wide, or wider at level 0."""
-    return np.maximum(grid.top_level - depths, 0)
+    return np.asarray(np.maximum(grid.top_level - depths, 0))
