@@ -43,7 +43,9 @@ def maps_of(color: Image, height: Image | None, normal: Image | None, relief_sha
         along, down = ((np.roll(rises, -1, axis) - np.roll(rises, 1, axis)) / 2 for axis in (1, 0))
     easing = 0.5 / np.sqrt(STEEPEST**2 + along * along + down * down)
     # How far below its surroundings it lies, as a slope up to them.
-    near, far = (np.maximum(uniform_filter(rises, side // n, mode="wrap") - rises, 0) * (4 * n / side) for n in (64, 12))
+    near, far = (
+        np.maximum(uniform_filter(rises, side // n, mode="wrap") - rises, 0) * (4 * n / side) for n in (64, 12)
+    )
     shape = [0.5 + along * easing, 0.5 + down * easing, 1 / (1 + 0.8 * (near + far)), np.ones_like(heights)]
     return LayerMaps(
         _image(color.name, [*planes, heights]),
