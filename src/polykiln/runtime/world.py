@@ -87,7 +87,7 @@ class Budgets:
     geometry_bytes: int = 64_000_000
     texture_bytes: int = 64_000_000
     height_bytes: int = 96_000_000
-    ground_bytes: int = 192_000_000  # for the pages of a terrain's virtual texture
+    ground_bytes: int = 144_000_000  # for the pages of a terrain's virtual texture
     ram_bytes: int = 512_000_000
     frame_ms: float | None = None
     error_pixels: float = 0.5  # while the others allow it

@@ -30,8 +30,8 @@ class _Kind(NamedTuple):
 
 
 _KINDS = (
-    _Kind("conifer", ("conifer", "conifer", "pine"), 7.0, 2800.0, (0.65, 1.25), 4.0, has_canopy=True),
-    _Kind("broadleaf", ("broadleaf", "broadleaf", "birch"), 7.0, 2800.0, (0.7, 1.2), 6.0, has_canopy=True),
+    _Kind("conifer", ("conifer", "conifer", "pine"), 8.0, 2800.0, (0.65, 1.25), 4.0, has_canopy=True),
+    _Kind("broadleaf", ("broadleaf", "broadleaf", "birch"), 8.0, 2800.0, (0.7, 1.2), 6.0, has_canopy=True),
     _Kind("bush", ("bush",), 6.0, 500.0, (0.5, 1.3), 2.0),
     _Kind("fern", ("fern",), 1.4, 70.0, (0.6, 1.3), 1.5),
     _Kind("flowers", ("flowers",), 0.8, 45.0, (0.8, 1.3), 0.8),

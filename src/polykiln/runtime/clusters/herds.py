@@ -142,7 +142,17 @@ class Herds:
             shelf[model] = Shelved(model, page_count, pools.add_materials(model.materials).start)
             page_count += len(model.hierarchy)
         self.shelved = list(shelf.values())
-        self.has_cut_outs = any(each.alpha_mode != "opaque" for model in shelf for each in model.materials)
+        are_leaves = {
+            at in model.foliage
+            for model in shelf
+            for at, each in enumerate(model.materials)
+            if each.alpha_mode != "opaque"
+        }
+        self.has_cut_outs, self.has_leaves, self.has_stencils = (
+            bool(are_leaves),
+            True in are_leaves,
+            False in are_leaves,
+        )
         self.page_rows = PAGE_ROW.zeros(page_count)
         for column, name in (("sphere", "spheres"), ("bounds", "bounds"), ("error", "errors")):
             self.page_rows[column] = np.concatenate([getattr(model.hierarchy, name) for model in shelf])

@@ -20,8 +20,8 @@ MOST_LEVELS = 16
 RUN_TRIANGLES, ENTRY_PAGES = 16, 4
 LISTS: tuple[str, ...] = ("page_list", "view_runs", "shadow_runs", "late_instances", "late_clusters")
 LISTS += ("view_patches", "shadow_patches", "billboards")
-# A cut-out triangle of so many pixels across is cut into square patches, each of which a few threads share.
-LARGE_CUT_OUT, PATCH_SIDE, PATCH_LANES = 16, 32, 8
+# A cut-out's or a plant's triangle of so many pixels across is cut into square patches, each for a few threads.
+LEAST_PATCHED, PATCH_SIDE, PATCH_LANES = 16, 64, 32
 # An impostor is scanned in bands of so many rows, each of which as many threads share.
 BAND_ROWS = 8
 # The counts are each list's length in either phase, then these, then the arguments of each draw of large triangles.
@@ -85,7 +85,7 @@ _CONSTANTS = {
     "MOST_LEVELS": MOST_LEVELS,
     "RUN_TRIANGLES": RUN_TRIANGLES,
     "ENTRY_PAGES": ENTRY_PAGES,
-    "LARGE_CUT_OUT": LARGE_CUT_OUT,
+    "LEAST_PATCHED": LEAST_PATCHED,
     "PATCH_SIDE": PATCH_SIDE,
     "PATCH_LANES": PATCH_LANES,
     "BAND_ROWS": BAND_ROWS,

@@ -26,7 +26,13 @@ class Scanner:
     ) -> None:
         self._gpu, self._rooms, self._has_cut_outs = gpu, rooms, herds.has_cut_outs
         plotting = *listing, CHANCE_SHADER, *shaders("turn", "canvas", "plot")
-        stencils = *material_shaders(resources), SHADERS / "cut_outs.wgsl", *shaders("stencil", "patches")
+        kinds = {"HAS_LEAVES": herds.has_leaves, "HAS_STENCILS": herds.has_stencils}
+        stencils = (
+            kinds,
+            *material_shaders(resources),
+            SHADERS / "cut_outs.wgsl",
+            *shaders("stencil", "leaves", "patches"),
+        )
         self._scan = program_of(gpu, *plotting, *stencils, LARGE, *shaders("scan"), CROWD_SHADERS / "impostors.wgsl")
         self._bill, self._atlases = None, {}
         if herds.billboards:

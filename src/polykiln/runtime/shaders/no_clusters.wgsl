@@ -28,6 +28,10 @@ fn billboard_surface(record: Record, name: u32, point: vec2f) -> Surface {
     return Surface();
 }
 
+fn is_plant(record: u32) -> bool {
+    return false;
+}
+
 fn is_foliage(record: Record) -> bool {
     return false;
 }

@@ -8,6 +8,8 @@ var shaded: texture_storage_2d<rgba16float, write>;
 const ALL_SAMPLES = (1u << SAMPLES) - 1u;
 // Of more layers than fit, the nearest are kept.
 const MOST_FRAGMENTS = 16u;
+// In a forest nearly every sample shows another leaf. Past this many, one takes the colour of the last.
+const MOST_LEAVES = 2u;
 
 // Here a layer's `link` holds only its samples.
 var<private> fragments: array<Layer, MOST_FRAGMENTS>;
@@ -19,6 +21,9 @@ fn gather_solid(pixel: vec2u) {
         var at = 0u;
         while at < fragment_count && any(vec2u(fragments[at].record, fragments[at].triangle) != identity) {
             at++;
+        }
+        if at == fragment_count && at >= MOST_LEAVES && is_plant(identity.x) && is_plant(fragments[at - 1u].record) {
+            at--;
         }
         if at == fragment_count && identity.x != 0u {
             fragments[at] = Layer(identity.x, identity.y, 0.0, 0u);

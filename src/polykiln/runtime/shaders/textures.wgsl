@@ -43,22 +43,39 @@ fn sample_image(image: i32, uv: vec2f, across: vec2f, down: vec2f) -> vec4f {
     }
 }
 
+fn sample_mip(image: i32, uv: vec2f, mip: f32) -> vec4f {
+    let layer = image & 0xffff;
+    switch image >> 16u {
+        case 0: { return textureSampleLevel(textures_64, texture_sampler, uv, layer, mip); }
+        case 1: { return textureSampleLevel(textures_256, texture_sampler, uv, layer, mip); }
+        case 2: { return textureSampleLevel(textures_512, texture_sampler, uv, layer, mip); }
+        case 3: { return textureSampleLevel(textures_1024, texture_sampler, uv, layer, mip); }
+        case 4: { return textureSampleLevel(textures_2048, texture_sampler, uv, layer, mip); }
+        case 5: { return textureSampleLevel(textures_4096, texture_sampler, uv, layer, mip); }
+        default: { return textureSampleLevel(textures_8192, texture_sampler, uv, layer, mip); }
+    }
+}
+
 fn in_slot(slot: Slot, uvs: vec4f, offset: f32) -> vec2f {
     let uv = vec3f(select(uvs.xy, uvs.zw, slot.uv_set > 0u), offset);
     return vec2f(dot(slot.u_row, uv), dot(slot.v_row, uv));
 }
 
-// The one sampler repeats, so other wraps keep half a texel from the border.
+// The one sampler repeats, so other wraps keep a margin from the border.
+fn wrapped(uv: vec2f, wrap: vec2u, margin: f32) -> vec2f {
+    let folded = select(uv, 1.0 - abs(1.0 - 2.0 * fract(uv / 2.0)), wrap == vec2u(WRAP_MIRROR));
+    return select(clamp(folded, vec2f(margin), vec2f(1.0 - margin)), uv, wrap == vec2u(WRAP_REPEAT));
+}
+
 fn spot_in(slot: Slot, footprint: Footprint) -> Spot {
     let side = side_of(slot.image);
     let across = in_slot(slot, footprint.across, 0.0);
     let down = in_slot(slot, footprint.down, 0.0);
     var uv = in_slot(slot, footprint.uvs, 1.0);
-    uv = select(uv, 1.0 - abs(1.0 - 2.0 * fract(uv / 2.0)), slot.wrap == vec2u(WRAP_MIRROR));
     uv = select(uv, (floor(uv * side) + 0.5) / side, slot.is_nearest == 1u);
     // The coarser of the two mips that are read has texels up to twice as wide as the footprint.
-    let margin = vec2f(clamp(max(length(across), length(down)), 0.5 / side, 0.5));
-    return Spot(select(clamp(uv, margin, 1.0 - margin), uv, slot.wrap == vec2u(WRAP_REPEAT)), across, down);
+    let margin = clamp(max(length(across), length(down)), 0.5 / side, 0.5);
+    return Spot(wrapped(uv, slot.wrap, margin), across, down);
 }
 
 // White where the slot is empty.

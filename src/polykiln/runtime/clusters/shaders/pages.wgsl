@@ -37,6 +37,10 @@ fn packed_tint(tint: vec3f) -> u32 {
     return pack4x8snorm(vec4f(tint - 1.0, 0.0));
 }
 
+fn is_plant(record: u32) -> bool {
+    return record >= cut.first_plant;
+}
+
 // Zero where it is not usable.
 fn address_of(page_number: u32) -> u32 {
     return indices[cut.first_state + 2u * page_number];

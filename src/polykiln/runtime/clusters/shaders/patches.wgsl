@@ -1,4 +1,4 @@
-// Rasterises large cut-out triangles, in squares that a few threads share. A draw would run a fragment shader for
+// Rasterises the large triangles of cut-outs and of plants, in squares that a few threads share. A draw would run a fragment shader for
 // every layer of a crown. Edges are found in homogeneous coordinates (Olano and Greer 1997), so nothing is clipped.
 //
 // A patch takes two entries: the task and the triangle, then its first pixel and the one past its last.
@@ -86,7 +86,7 @@ fn scan_patch(task: Task, address: u32, first: vec2u, size: vec2u, lane: u32) {
     let base = select(clip[0].z, 0.0, task.eye == VIEW);
     let rises = vec3f(clip[0].z, clip[1].z, clip[2].z) - base;
     let bias = select(SHADOW_SLOPE_BIAS, 0.0, task.eye == VIEW) * max(abs(dot(rises, planes[0])), abs(dot(rises, planes[1])));
-    let stencil = stencil_of(task, address, morph, mat2x3f(planes[0], planes[1]));
+    let covering = covering_of(task, address, morph, mat2x3f(planes[0], planes[1]), 3.0 / (abs(a.z) + abs(b.z) + abs(c.z)));
     let least = -PATCH_OVERLAP * (abs(planes[0]) + abs(planes[1]));
     let places = sample_places(task.eye);
     let gains = places * transpose(mat2x3f(planes[0], planes[1]));
@@ -102,7 +102,7 @@ fn scan_patch(task: Task, address: u32, first: vec2u, size: vec2u, lane: u32) {
             let covers = is_inside & ((nearness <= vec4f(1.0)) | vec4(task.eye != VIEW));
             if any(covers) {
                 let covered = select(vec4f(), clamp(nearness, vec4f(1e-30), vec4f(1.0)), covers);
-                plot_cut_out(task, address, stencil, first + vec2u(x, u32(y)), weights, covered);
+                plot_covered(task, address, covering, first + vec2u(x, u32(y)), weights, covered);
             }
         }
     }

@@ -9,7 +9,7 @@ var<storage, read_write> records: array<Record>;
 const LEAST_DIAMETER = 0.125;
 
 // A cascade draws foliage at the level that the view would at this many pixels for each of its texels.
-const SHADOW_LEVEL_PIXELS = 2.0;
+const SHADOW_LEVEL_PIXELS = 0.4;
 
 // `pixel` is the width of one at the copy.
 fn level_of(herd: u32, sphere: vec4f, pixel: f32) -> u32 {

@@ -1,4 +1,4 @@
-// Rasterises runs of triangles, a thread to each. Large ones are left to an indirect draw or, if cut out, to patches.wgsl.
+// Rasterises runs of triangles, a thread to each. Large ones are left to an indirect draw or to patches.wgsl.
 
 var<storage, read_write> larges: array<Large>;
 
@@ -97,9 +97,9 @@ fn scan_triangle(task: Task, address: u32) {
     if area == 0.0 || (!shows_back && area * handedness(record.world_from_mesh) < 0.0) || is_beyond_a_side(clip) {
         return;
     }
-    let is_cut_out = HAS_CUT_OUTS && (word & IS_CUT_OUT) != 0u;
-    if is_cut_out {
-        if (!is_scannable || extent >= LARGE_CUT_OUT) && (list_patches(task, address, clip) || !is_scannable) {
+    // Blades and branches are mostly hidden by leaves, of which a draw's test of depth knows nothing.
+    if HAS_CUT_OUTS && ((word & IS_CUT_OUT) != 0u || is_plant(task.record)) {
+        if (!is_scannable || extent >= LEAST_PATCHED) && (list_patches(task, address, clip) || !is_scannable) {
             return;
         }
     } else if !is_scannable || extent >= select(SMALL_IN_SHADOW, SMALL_IN_VIEW, task.eye == VIEW) {
@@ -117,10 +117,8 @@ fn scan_triangle(task: Task, address: u32) {
     let rises = (depths - depths.x) / abs(area);
     let slope = SUBPIXELS * max(abs(dot(rises, vec3f(across))), abs(dot(rises, vec3f(down))));
     let base = depths.x - select(SHADOW_SLOPE_BIAS * slope, 0.0, task.eye == VIEW);
-    var stencil: Stencil;
-    if is_cut_out {
-        stencil = stencil_of(task, address, morph, mat2x3f(vec3f(across) * inverse_ws, vec3f(down) * inverse_ws) * f32(SUBPIXELS));
-    }
+    let steps = mat2x3f(vec3f(across) * inverse_ws, vec3f(down) * inverse_ws) * f32(SUBPIXELS);
+    let covering = covering_of(task, address, morph, steps, abs(area) * dot(inverse_ws, vec3f(1.0 / 3.0)));
     // What each edge's function gains from a pixel's corner to its samples.
     let places = sample_places(task.eye);
     let right = vec4i(places[0] * SUBPIXELS);
@@ -146,12 +144,8 @@ fn scan_triangle(task: Task, address: u32) {
             }
             let pixel = vec2u(vec2i(first.x + x, y));
             let nearness = select(vec4f(), clamp(base + weights * rises, vec4f(1e-30), vec4f(1.0)), covers);
-            if is_cut_out {
-                let shares = mat3x4f(weights[0] * inverse_ws.x, weights[1] * inverse_ws.y, weights[2] * inverse_ws.z);
-                plot_cut_out(task, address, stencil, pixel, shares, nearness);
-            } else {
-                plot(task, vec4u(address), pixel, nearness);
-            }
+            let shares = mat3x4f(weights[0] * inverse_ws.x, weights[1] * inverse_ws.y, weights[2] * inverse_ws.z);
+            plot_covered(task, address, covering, pixel, shares, nearness);
         }
         row += down * SUBPIXELS;
     }
