@@ -72,7 +72,7 @@ class Land:
 
     terrain: Terrain
     position: Triple = (0.0, 0.0, 0.0)  # of its first sample, at height 0
-    meshing: Literal["quadtree", "bisection"] = "quadtree"
+    meshing: Literal["quadtree", "bisection"] = "bisection"
     displacement: Literal["tessellate", "parallax", "off"] = "tessellate"  # the most that its layers' heights do
     craters: tuple[Crater, ...] = ()
     tracks: tuple[Track, ...] = ()
