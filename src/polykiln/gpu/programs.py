@@ -46,6 +46,11 @@ class Program:
         self.select(work, entry_point, bound)
         work.dispatch_workgroups(*groups)
 
+    def prepare(self, *entry_points: str) -> None:
+        """Compiles those that a first frame may not run, so that no later frame waits for them."""
+        for entry_point in entry_points:
+            self._pipeline(entry_point)
+
     def select(self, work: Any, entry_point: str, bound: Any) -> None:
         work.set_pipeline(self._pipeline(entry_point))
         work.set_bind_group(0, bound)

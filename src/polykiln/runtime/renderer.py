@@ -32,6 +32,7 @@ from polykiln.runtime.world import Placement, View, World
 
 if TYPE_CHECKING:
     from polykiln.runtime.populace import Populace
+    from polykiln.runtime.streaming.store import Store
     from polykiln.runtime.streaming.streamer import Streamer
     from polykiln.runtime.terrain.landscape import Landscape
 
@@ -83,6 +84,9 @@ class Renderer:
             raise PolykilnError("it has no faces to draw.")
         self.landscape = landscape = _landscape_of(gpu, world, pools, 1 + len(self.cast.roles))
         self.streamer = _streamer_of(gpu, world, pools, populace)
+        # Those that ask for pages, and bring them in later frames.
+        pagers: list[Landscape | Streamer | None] = [landscape, self.streamer]
+        self._pagers = list(filter(None, pagers))
         drawings = {role.drawing for role in self.cast.roles}
         troupe = Troupe(gpu, world, self.cast, pools) if "tessellated" in drawings else None
         self.refiner = None
@@ -125,7 +129,7 @@ class Renderer:
         if landscape:
             landscape.upload(resources, self._textures.numbers)
         if self.streamer:
-            stores = self._textures.tiles, landscape.ground.store if landscape else None
+            stores: list[Store | None] = [self._textures.tiles, landscape.ground.store if landscape else None]
             self.streamer.upload(resources["indices"], *filter(None, stores))
         if populace:
             populace.upload(resources, self._textures, self.cast, self.tessellator, first_instance)
@@ -158,13 +162,12 @@ class Renderer:
     @property
     def warnings(self) -> list[str]:
         """So far: a damaged page is found only when it is needed."""
-        pagers = self.streamer, self.landscape.texture if self.landscape else None
-        return [*self.cast.warnings, *(warning for each in pagers if each for warning in each.warnings)]
+        return [*self.cast.warnings, *(warning for each in self._pagers for warning in each.warnings)]
 
     @property
     def is_busy(self) -> bool:
         """Whether the same frame, drawn again, would show more."""
-        return any([each.is_busy for each in (self.streamer, self.landscape) if each])  # noqa: C419
+        return any([each.is_busy for each in self._pagers])  # noqa: C419
 
     def outline(self, subjects: Sequence[Placement]) -> F64_2D:
         """Points that span those placements and all that the GPU places, at any time. A terrain holds them all."""
@@ -200,9 +203,9 @@ class Renderer:
             self.gpu.write(self.buffers["records"], staging.records)
             self._rasterize(frame, staging)
             self._shader.run(self._commands)
-            for each in filter(None, (self.landscape, self.streamer)):
+            for each in self._pagers:
                 each.after_passes(self._commands)
-        for each in filter(None, (self.landscape, self.streamer)):
+        for each in self._pagers:
             each.after_submit()
         self.cpu_ms = 1000 * (time.perf_counter() - start)
         return self.targets.picture

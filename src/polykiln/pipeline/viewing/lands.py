@@ -20,10 +20,11 @@ _LEAST_VISIBILITY = 5.0
 
 
 def land_of(table: TerrainTable, options: ViewingOptions, shelf: Shelf) -> Land:
-    terrain, corner = shelf.terrain(table.file), np.array(table.position[::2])
+    terrain, (left, _, top) = shelf.terrain(table.file), table.position
     craters = (
         Crater(
-            *(each.position - corner).tolist(),
+            x=each.position[0] - left,
+            z=each.position[1] - top,
             radius=each.radius,
             depth=CRATER_DEPTH_SHARE * each.radius if each.depth is None else each.depth,
             seconds=-math.inf if each.time is None else each.time,

@@ -47,4 +47,4 @@ class Outdoors:
         """Points round what may cast or take a shadow in a cascade, in the world."""
         low, high = self._box.copy()
         low[::2], high[::2] = camera[::2] - _CASTER_REACH, camera[::2] + _CASTER_REACH
-        return np.where(_CORNERS, high, low)
+        return np.asarray(np.where(_CORNERS, high, low))

@@ -69,6 +69,7 @@ class Mesher:
         shared = (*COMMON, *GROUND_SHADERS, *relief_parts, *SHOWING_SHADERS, layouts.CONSTANTS, sizes, MESHING, PATCH)
         steps = ("splits", "table", "urgency", "search", "force", "choose", "eyes", way.name, "leaves")
         self._choosing = program_of(gpu, *shared, SPLIT, LISTED, *(SHADERS / f"{name}.wgsl" for name in steps))
+        self._choosing.prepare(*["follow"] * way.is_kept)
         self._dicing = program_of(gpu, *shared, SHADERS / "dice.wgsl")
         self._choosing_bound, self._dicing_bound = (
             program.bind(**{**resources, **self.buffers}) for program in (self._choosing, self._dicing)
