@@ -115,6 +115,10 @@ def _format_of(path: Path) -> _Format:
     if not stat.S_ISREG(status.st_mode):
         kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"
         raise PolykilnError(f"it is {kind}, not a file. Name a model file.")
+    if path.suffix.lower() == ".pkterrain":
+        raise PolykilnError(
+            "it is a terrain. Draw it alone or as a scene's [terrain], and export it by polykiln terrain."
+        )
     if status.st_size == 0:
         raise PolykilnError("the file is empty. Export it again.")
     with path.open("rb") as file:
