@@ -23,9 +23,38 @@ def digits(packed):
 def test_a_png_says_what_was_assumed(tmp_path):
     elevation = opened(write_png(tmp_path, HILLS.astype(np.uint16)))
     np.testing.assert_array_equal(whole(elevation.heights), HILLS, strict=True)
-    assert (elevation.grid.cell_size, elevation.place) == ((1, 1), None)
+    assert elevation.place is None and elevation.warnings == ()
     assert "--cell-size" in elevation.assumptions[0] and "--height-scale" in elevation.assumptions[1]
-    assert "scale is probably wrong" in elevation.warnings[0]
+
+
+RAMP = np.linspace(0, 1, 101) + np.zeros((8, 1))
+
+
+@pytest.mark.parametrize(
+    ("values", "asked", "cell", "highest"),
+    [
+        pytest.param(RAMP * 1500, {}, 30, 1500, id="metres get wider cells"),
+        pytest.param(RAMP * 1500, {"height_scale": 0.1}, 3, 150, id="so do the user's units"),
+        pytest.param(RAMP * 1500, {"height_scale": 0.01}, 1, 15, id="gentle ground keeps a metre"),
+        pytest.param(RAMP * 65_535, {}, 1, 15, id="all 16 bits become hills"),
+        pytest.param(RAMP * 65_535, {"cell_size": (10, 10)}, 10, 150, id="hills as wide as the user's cells"),
+        pytest.param(RAMP * 65_535, {"cell_size": (900, 900)}, 900, 3000, id="no higher than the Alps"),
+        pytest.param(RAMP * 20_000, {}, 1, 4.6, id="part of 16 bits"),
+        pytest.param(RAMP * 20_000, {"cell_size": (463, 463)}, 463, 20_000, id="Mars"),
+        pytest.param(RAMP * 0 + 65_535, {}, 1, 15, id="plain white"),
+    ],
+)
+def test_what_is_assumed_is_plausible(tmp_path, values, asked, cell, highest):
+    elevation = opened(write_png(tmp_path, values.round().astype(np.uint16)), **asked)
+    assert (elevation.grid.cell_size, elevation.warnings) == ((cell, cell), ())
+    assert whole(elevation.heights).max() == pytest.approx(highest, rel=0.01)
+    assert len(elevation.assumptions) == 2 - len(asked)
+
+
+def test_a_cell_that_is_given_stays_under_metres_that_are_too_steep(tmp_path):
+    elevation = opened(write_png(tmp_path, (RAMP * 1500).round().astype(np.uint16)), cell_size=(1, 1))
+    assert (elevation.grid.cell_size, whole(elevation.heights).max()) == ((1, 1), 1500)
+    assert "about --cell-size 30, or --height-scale 0.033" in elevation.warnings[0]
 
 
 def test_given_scales_leave_nothing_to_assume(tmp_path):
@@ -44,7 +73,9 @@ def test_grey_in_any_channels_is_the_same_map(tmp_path, channels):
 @pytest.mark.parametrize("padding", [None, 256, 257])
 def test_eight_bits_warn_of_terraces(tmp_path, padding):
     grey = (HILLS // 8).astype(np.uint8)
-    elevation = opened(write_png(tmp_path, grey * np.uint16(padding) if padding else np.dstack([grey] * 3)))
+    elevation = opened(
+        write_png(tmp_path, grey * np.uint16(padding) if padding else np.dstack([grey] * 3)), height_scale=1
+    )
     assert (whole(elevation.heights) == HILLS // 8 * (padding or 1)).all()
     assert "terraces" in elevation.warnings[0]
 
@@ -90,9 +121,7 @@ def test_exr_with_a_window_of_its_own(tmp_path, tile):
 
 
 def test_floats_up_to_one_become_mountains(tmp_path):
-    (path := tmp_path / "map.exr").write_bytes(
-        encode_image(np.linspace(0, 1, 202, dtype="f4").reshape(2, 101, 1), ".exr")
-    )
+    (path := tmp_path / "map.exr").write_bytes(encode_image(RAMP.astype("f4")[..., None], ".exr"))
     elevation = opened(path, cell_size=(10, 10))
     assert whole(elevation.heights).max() == 150
     assert "150 m" in elevation.assumptions[0]
@@ -102,7 +131,7 @@ def test_floats_up_to_one_become_mountains(tmp_path):
 def test_a_raw_file_tells_its_own_layout(tmp_path, name):
     values = SQUARE // 8 if name == "u8" else SQUARE * 30 if name[0] == "u" else (SQUARE - 1000) * 30
     values.astype(RAW_ENCODINGS[name]).tofile(tmp_path / "map.raw")
-    elevation = opened(tmp_path / "map.raw")
+    elevation = opened(tmp_path / "map.raw", height_scale=1)
     assert (whole(elevation.heights) == values).all()
     assert f"48 by 48 samples of {name}" in elevation.assumptions[0]
 
@@ -141,7 +170,7 @@ def test_an_undeclared_mark_is_no_spike(tmp_path, dtype, mark):
 def test_a_mark_among_true_heights_is_a_height(tmp_path):
     full = np.linspace(0, 65_535, 48 * 48).astype(np.uint16).reshape(48, 48)
     full[24, 0] = 32_768
-    assert (heights_of(write_png(tmp_path, full)) == full).all()
+    assert (heights_of(write_png(tmp_path, full), height_scale=1) == full).all()
     (trench := SQUARE - 11_000).clip(-9999).tofile(tmp_path / "map.r32")
     assert (heights_of(tmp_path / "map.r32") == trench.clip(-9999)).all()
 

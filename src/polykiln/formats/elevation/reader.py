@@ -13,7 +13,7 @@ from polykiln.formats.checks import naming
 from polykiln.formats.elevation.colors import DECODERS, color_encoding
 from polykiln.formats.elevation.names import COLOR_ENCODINGS, ELEVATION_SUFFIXES, RAW_ENCODINGS, RAW_SUFFIXES
 from polykiln.formats.elevation.raw import open_hgt, open_raw
-from polykiln.formats.elevation.scales import check_asked, scales_of, steepness_warnings
+from polykiln.formats.elevation.scales import Stored, check_asked, scales_of
 from polykiln.formats.elevation.source import Stated, check_shape
 from polykiln.formats.elevation.spilling import Spilled, image_suffix, spill, spill_image
 from polykiln.formats.elevation.survey import Survey
@@ -48,8 +48,8 @@ def open_elevation(
         if low > high:
             cause = "transparent or void" if survey.has_alpha else "void"
             raise PolykilnError(f"it holds no heights: every sample is {cause}. Export it again.")
-        is_normalized = survey.dtype.kind == "f" and low >= -1.001 and high <= 1.001
-        scales = scales_of(stated, samples.shape, is_normalized, cell_size, height_scale, height_offset)
+        stored = Stored(samples.shape, survey.dtype, (low, high), decode(_patches(samples.raster)))
+        scales = scales_of(stated, stored, cell_size, height_scale, height_offset)
 
         def read(window: Window) -> Array:
             heights = decode(samples.read(window))
@@ -59,7 +59,7 @@ def open_elevation(
             return heights
 
         grid, heights = Grid(*samples.shape, scales.cell_size), Raster(samples.shape, read)
-        warnings = *stated.warnings, *steepness_warnings(_patches(heights), scales)
+        warnings = *stated.warnings, *scales.warnings
     return Elevation(
         grid,
         heights,

@@ -1,7 +1,7 @@
 """The size of a cell and of a stored unit: as asked, or else as stated, or else as assumed."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,12 +9,24 @@ from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.elevation.source import Stated
 
-# Floats from 0 to 1 get the proportions of a mountain range.
-_RELIEF_PER_WIDTH = 0.15
-# Half of the land is gentler than this even in the Himalaya.
-_STEEPEST_USUAL_DEG = 55.0
-_PLAUSIBLE_SLOPE = 0.3
+# Heights that are shares of a range get the proportions of mountains, up to the height of the Alps.
+_RELIEF_PER_WIDTH, _MOST_RELIEF = 0.15, 3000.0
+# Half of the land is gentler than the first even in the Himalaya. Nothing steeper than the second is ever assumed.
+_STEEPEST_USUAL_DEG, _STEEPEST_ASSUMED_DEG = 55.0, 45.0
+# In hill country, a tenth of the land is steeper than this.
+_HILLSIDE_SLOPE = 0.5
+# In metres from zero: Everest and the deepest trench, and Olympus Mons.
+_HIGHEST_ON_EARTH, _DEEPEST_ON_EARTH, _HIGHEST_ANYWHERE = 9000, 11_000, 22_000
 _SMALLEST_CELL, _LARGEST_LENGTH = 1e-6, 1e9
+
+
+class Stored(NamedTuple):
+    """A file's samples, before any scale."""
+
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    span: tuple[float, float]
+    patches: Array  # (count, rows, columns), from all over the map
 
 
 class Scales(NamedTuple):
@@ -22,6 +34,7 @@ class Scales(NamedTuple):
     height_scale: float
     height_offset: float
     assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]
 
 
 def check_asked(cell_size: tuple[float, float] | None, height_scale: float | None, height_offset: float | None) -> None:
@@ -35,50 +48,70 @@ def check_asked(cell_size: tuple[float, float] | None, height_scale: float | Non
 
 def scales_of(
     stated: Stated,
-    shape: tuple[int, int],
-    is_normalized: bool,
+    stored: Stored,
     cell_size: tuple[float, float] | None,
     height_scale: float | None,
     height_offset: float | None,
 ) -> Scales:
-    assumptions = []
-    if (cell_size := cell_size or stated.cell_size) is None:
-        cell_size = 1.0, 1.0
-        assumptions.append("It states no cell size, so cells are taken as 1 m. --cell-size sets that.")
+    known_cell = cell_size or stated.cell_size
+    cell_size, assumptions = known_cell or (1.0, 1.0), []
     if (height_scale := height_scale or stated.height_scale) is None:
-        if stated.map_unit is not None:
-            height_scale = stated.map_unit
-            cause = "It states no unit for its heights"
-        elif is_normalized:
-            width = max((shape[1] - 1) * cell_size[0], (shape[0] - 1) * cell_size[1])
-            height_scale = _rounded(_RELIEF_PER_WIDTH * width)
-            cause = "Its heights lie within 1 of zero"
-        else:
-            height_scale, cause = 1.0, "It states no height scale"
+        height_scale, cause = _assumed_unit(stated, stored, cell_size)
         assumptions.append(f"{cause}, so a stored unit is taken as {height_scale:g} m. --height-scale sets that.")
+    if known_cell is None:
+        side = _rounded(_excess(stored, cell_size, height_scale, _STEEPEST_ASSUMED_DEG), digits=1)
+        cell_size, reason = (side, side), ", which gives the slopes of hills" * (side != 1)
+        assumptions.insert(
+            0, f"It states no cell size, so cells are taken as {side:g} m{reason}. --cell-size sets that."
+        )
     offset = stated.height_offset + (height_offset or 0.0)
     check_asked(cell_size, height_scale, offset)
-    return Scales((float(cell_size[0]), float(cell_size[1])), height_scale, offset, tuple(assumptions))
+    warnings = []
+    if (excess := _excess(stored, cell_size, height_scale, _STEEPEST_USUAL_DEG)) > 1:
+        warnings.append(
+            f"half of its slopes are over {_STEEPEST_USUAL_DEG:g} degrees, so its scale is probably wrong. Hills would "
+            f"have about --cell-size {_rounded(cell_size[0] * excess):g}, "
+            f"or --height-scale {_rounded(height_scale / excess):g}."
+        )
+    return Scales((float(cell_size[0]), float(cell_size[1])), height_scale, offset, tuple(assumptions), tuple(warnings))
 
 
-def steepness_warnings(patches: Array, scales: Scales) -> list[str]:
-    """From (count, rows, columns) of metres. Flat samples are left out, since a sea says nothing of the scale."""
+def _assumed_unit(stated: Stated, stored: Stored, cell_size: tuple[float, float]) -> tuple[float, str]:
+    """And the cause. Heights that may be metres are."""
+    (low, high), (rows, columns) = stored.span, stored.shape
+    if stated.map_unit is not None:
+        return stated.map_unit, "It states no unit for its heights"
+    if stored.dtype.kind == "f" and max(-low, high) <= 1.001:
+        full_range, cause = 1, "Its heights lie within 1 of zero"
+    elif stored.dtype.kind != "f" and stored.dtype.itemsize == 2 and not _may_be_metres(stored, cell_size):
+        full_range, cause = 65_535, f"Its values, from {low:,.0f} to {high:,.0f}, are too great for metres"
+    else:
+        return 1.0, "It states no height scale"
+    width = max((columns - 1) * cell_size[0], (rows - 1) * cell_size[1])
+    unit = _rounded(min(_RELIEF_PER_WIDTH * width, _MOST_RELIEF) / full_range)
+    return _rounded(unit / _excess(stored, cell_size, unit, _STEEPEST_ASSUMED_DEG)), cause
+
+
+def _may_be_metres(stored: Stored, cell_size: tuple[float, float]) -> bool:
+    low, high = stored.span
+    if low >= -_DEEPEST_ON_EARTH and high <= _HIGHEST_ON_EARTH:
+        return True
+    return max(-low, high) <= _HIGHEST_ANYWHERE and _excess(stored, cell_size, 1, _STEEPEST_ASSUMED_DEG) == 1
+
+
+def _excess(stored: Stored, cell_size: tuple[float, float], unit: float, limit_deg: float) -> float:
+    """How many times steeper than hills it is, or 1 unless half of its slopes reach the limit.
+
+    Flat samples are left out, since a sea says nothing of the scale.
+    """
+    patches = stored.patches.astype(np.float64) * unit
     corner = patches[:, :-1, :-1]
-    rises = patches[:, :-1, 1:] - corner, patches[:, 1:, :-1] - corner
-    slopes = np.hypot(rises[0] / scales.cell_size[0], rises[1] / scales.cell_size[1])
+    slopes = np.hypot((patches[:, :-1, 1:] - corner) / cell_size[0], (patches[:, 1:, :-1] - corner) / cell_size[1])
     sloping = slopes[slopes > 0]
-    if sloping.size <= 0.05 * np.isfinite(slopes).sum():
-        return []
-    slope = float(np.median(sloping))
-    if (angle_deg := math.degrees(math.atan(slope))) < _STEEPEST_USUAL_DEG:
-        return []
-    excess = slope / _PLAUSIBLE_SLOPE
-    return [
-        f"half of its slopes are over {math.floor(angle_deg)} degrees, so its scale is probably wrong. Hills would "
-        f"have about --cell-size {_rounded(scales.cell_size[0] * excess):g}, "
-        f"or --height-scale {_rounded(scales.height_scale / excess):g}."
-    ]
+    if sloping.size <= 0.05 * np.isfinite(slopes).sum() or np.median(sloping) < math.tan(math.radians(limit_deg)):
+        return 1.0
+    return float(np.quantile(sloping, 0.9)) / _HILLSIDE_SLOPE
 
 
-def _rounded(value: float) -> float:
-    return float(f"{value:.2g}")
+def _rounded(value: float, digits: int = 2) -> float:
+    return float(f"{value:.{digits}g}")
