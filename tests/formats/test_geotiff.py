@@ -128,7 +128,7 @@ def test_a_turned_grid_is_kept_and_a_sheared_one_refused(tif):
 def test_a_plain_tiff_is_placed_by_files_beside_it(tif):
     plain = opened(write_tiff(tif, HILLS.astype(np.uint16)))
     assert (whole(plain.heights) == HILLS).all()
-    assert (plain.grid.cell_size, plain.place, len(plain.assumptions)) == ((1, 1), None, 2)
+    assert (plain.grid.cell_size, plain.place, len(plain.assumptions)) == ((40, 40), None, 2)
     tif.with_suffix(".tfw").write_bytes(b"30\r\n0\r\n0\r\n-30\r\n500000\r\n5000000\r\n")
     assert opened(tif).grid.cell_size == (30, 30)
     tif.with_suffix(".prj").write_text(rasterio.CRS.from_string(UTM).to_wkt(version="WKT1_ESRI"))

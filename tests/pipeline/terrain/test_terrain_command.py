@@ -200,6 +200,34 @@ def test_any_model_can_be_planted_and_a_cave_carved(folder, world):
     assert cave.window.column < 25 < cave.window.column + cave.window.columns
 
 
+@pytest.mark.parametrize(
+    ("keys", "is_hidden"),
+    [("depth = [20]", True), ("depth = [-20]", True), ('depth = [20]\nop = "add"', True), ("depth = [1]", False)],
+)
+def test_a_cave_that_nobody_would_find_earns_a_warning(world, keys, is_hidden):
+    report, _ = world(f"[[caves]]\npoints = [[100, 100]]\nvoxel = 1.5\n{keys}")
+    assert ["number 1 never meets" in each for each in report["warnings"]] == [True] * is_hidden
+
+
+def test_exports_show_a_forest_s_crowns_and_grow_no_tree(folder, world, terrain, monkeypatch):
+    def colors():
+        (material,) = read_scene(folder / "out/terrain.glb").materials
+        return decode_image(material.base_color_texture.image)[:, [10, -10]].mean(axis=0)
+
+    paint(folder / "wood.png", np.arange(150) + np.zeros((70, 1)) > 99)
+    monkeypatch.setattr("polykiln.pipeline.plant.nursery.is_in_stock", lambda *_: True)
+    monkeypatch.setattr("polykiln.pipeline.plant.nursery.stock_plant", lambda *_: b"tree")
+    world('[[plants]]\nspecies = "conifer"\nmask = "wood.png"\nspacing = 6', "--outputs", "world,glb")
+    with_world = colors()
+    monkeypatch.delattr("polykiln.pipeline.plant.nursery.stock_plant")
+    terrain("a.terrain.toml", "-o", "out", "--outputs", "glb")
+    assert np.array_equal(colors(), with_world)
+    # 97% of the conifer's colour, over a grey of 99.
+    assert with_world == pytest.approx(np.array([[99, 99, 99], [48, 65, 36]]), abs=2)
+    terrain("a.terrain.toml", "-o", "out", "--outputs", "glb", "--no-plants")
+    assert colors() == pytest.approx(np.full((2, 3), 99), abs=1)
+
+
 def test_plants_that_are_placed_alike_share_a_rule(folder, world):
     (folder / "stone.obj").write_text(PYRAMID)
     tables = "".join(f'[[plants]]\nfile = "stone.obj"\ncover = 0.5\nspacing = {spacing}\n' for spacing in (5, 9, 5))

@@ -31,7 +31,7 @@ class PlantLevels:
 
 
 def plant_levels(specimen: Specimen) -> PlantLevels:
-    grammar, materials = specimen.grammar, _materials(specimen)
+    grammar, materials = specimen.grammar, materials_of(specimen)
     if not (sheets := specimen.sheets(grammar.triangles)):
         raise PolykilnError(f"nothing of it fits in {grammar.triangles} triangles. Allow more.")
     levels = PlantLevels([first := joined(sheets)], ["mesh"], materials)
@@ -104,7 +104,7 @@ def _tinted(mesh: Mesh, wanted: Sighting, seen: Sighting) -> Mesh:
     return replace(mesh, colors=Attribute(np.minimum(mesh.colors.values * _gain(wanted, seen), 1).astype(np.float32)))
 
 
-def _materials(specimen: Specimen) -> list[Material]:
+def materials_of(specimen: Specimen) -> list[Material]:
     color, normal = paint_bark(specimen.grammar.bark, specimen.seed)
     bark = Material(
         "bark",

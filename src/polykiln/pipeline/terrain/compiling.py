@@ -19,6 +19,7 @@ from polykiln.pipeline.terrain.destination import WORLD
 from polykiln.pipeline.terrain.exports import export_terrain
 from polykiln.pipeline.terrain.ground import Ground, load_ground
 from polykiln.pipeline.terrain.layers import Layers
+from polykiln.pipeline.terrain.plant_tables import grown, planned_plantings
 from polykiln.pipeline.terrain.recipe import files_of
 from polykiln.pipeline.terrain.tables import TerrainRecipe
 
@@ -42,6 +43,8 @@ def compile_terrain(
             low, high = bare.heights
             raise PolykilnError(f"its heights run from {low:g} to {high:g} m. Check --height-scale and --nodata.")
         terrain, contents = _furnished(bare, recipe, ground, stages, warnings)
+        planned = [] if recipe.no_plants else planned_plantings(recipe, ground, bare.heights, warnings)
+        terrain = replace(terrain, plantings=tuple(each.planting for each in planned))
         files: list[Files] = []
         exports: dict[str, Any] = {}
         if outputs := [name for name in recipe.outputs if name != "world"]:
@@ -59,6 +62,8 @@ def compile_terrain(
                 )
             files, exports, warnings = [exported.files], exported.report, [*warnings, *exported.warnings]
         if "world" in recipe.outputs:
+            with stages.running("plants"):
+                terrain = replace(terrain, plantings=grown(planned, observer))
             world = _write_world(terrain, heights, ground, recipe.bake, scratch, stages, observer)
             files, exports = [{WORLD: scratch / WORLD}, *files], {"world": world | {"max_error": step / 2}} | exports
     place = elevation.place
@@ -70,6 +75,7 @@ def compile_terrain(
         "voids": ground.voids,
         "masks": terrain.mask_names,
         **contents,
+        "plants": [planting.name for planting in terrain.plantings],
         "outputs": exports,
         "warnings": warnings,
     }
@@ -91,7 +97,7 @@ def _naming(label: object, recipe: TerrainRecipe) -> Iterator[None]:
 def _furnished(
     bare: Terrain, recipe: TerrainRecipe, ground: Ground, stages: Stages, warnings: list[str]
 ) -> tuple[Terrain, dict[str, Any]]:
-    """With its layers, roads, caves and plants. Each imports its stage only if the recipe needs it."""
+    """With its layers, roads and caves. Each imports its stage only if the recipe needs it."""
     terrain, roads = bare, None
     with stages.running("layers"):
         layers = Layers(recipe, ground, bare.heights)
@@ -108,18 +114,13 @@ def _furnished(
         from polykiln.pipeline.terrain.cave_tables import hollows_of
 
         with stages.running("caves"):
-            caves = carve_caves(Surface(terrain), bare.grid, hollows_of(recipe.caves), layers.number_of("rock"))
+            hollows, walls = hollows_of(recipe.caves), layers.number_of("rock")
+            caves = carve_caves(Surface(terrain), bare.grid, hollows, walls, warnings.append)
         terrain = replace(terrain, caves=caves)
-    if "world" in recipe.outputs and not recipe.no_plants:
-        from polykiln.pipeline.terrain.plant_tables import plantings_of
-
-        with stages.running("plants"):
-            terrain = replace(terrain, plantings=plantings_of(recipe, ground, bare.heights, warnings))
     return replace(terrain, layers=tuple(layers.all)), {
         "layers": [layer.name for layer in layers.all],
         "roads": roads,
         "caves": len(terrain.caves),
-        "plants": [planting.name for planting in terrain.plantings],
     }
 
 

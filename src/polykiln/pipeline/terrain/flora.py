@@ -1,4 +1,4 @@
-"""The plants of a map that names none, and the colour that plants lend the ground from afar."""
+"""The plants of a map that names none, before they are grown."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.compiler.plant.likeness import Onlookers
 from polykiln.core.terrain import Planting, Span
-from polykiln.pipeline.flatten import flatten
-from polykiln.pipeline.plant.embedded import scene_of
-from polykiln.pipeline.plant.stock import stock_plant
+from polykiln.pipeline.plant.stock import FIGURES
 from polykiln.synth.terrain.biome import plant_rules
 
-# Azimuths and elevations. A far forest is seen from above, at a slant.
-_CANOPY_VIEWS = (20.0, 20.0), (200.0, 50.0)
-# Crowns shade each other and have little sheen, so a ground of their own colour would look paler.
-CANOPY_LIGHT = 0.65
+
+class Planned(NamedTuple):
+    """With a `variant`, the planting has no model yet, and its name is a species to grow from that seed."""
+
+    planting: Planting
+    variant: int | None = None
 
 
 class _Kind(NamedTuple):
@@ -39,26 +38,18 @@ _KINDS = (
 )
 
 
-def default_plantings(heights: Span, mask_names: Sequence[str], seed: int) -> tuple[Planting, ...]:
+def default_plantings(heights: Span, mask_names: Sequence[str], seed: int) -> list[Planned]:
     """`seed` moves them. Their models are the same for every map, and so are grown only once."""
     rules = plant_rules(heights, mask_names)
     woods = rules["broadleaf"].heights[0], rules["conifer"].heights[1]
     rules["fern"] = replace(rules["broadleaf"], heights=woods, cover=0.8 * rules["broadleaf"].cover)
     rules["flowers"] = replace(rules["grass"], cover=0.15, patch_size=25, seed=17)
-    plantings = []
+    planned = []
     for kind in _KINDS:
-        models = [stock_plant(species, kind.species[:at].count(species)) for at, species in enumerate(kind.species)]
         # The first variant colours the ground for them all.
-        canopy = tuple(np.mean(list(map(canopy_of, models)), axis=0).tolist()) if kind.has_canopy else None
+        red, green, blue = np.mean([FIGURES[species].canopy for species in kind.species], axis=0).tolist()
         sown = rules[kind.rule], kind.spacing, kind.distance, kind.scales, kind.clearance
-        for at, (species, model) in enumerate(zip(kind.species, models, strict=True)):
-            plantings.append(Planting(species, model, *sown, None if at else canopy, seed))
-    return tuple(plantings)
-
-
-def canopy_of(model: bytes) -> tuple[float, float, float]:
-    """The linear colour of a ground that looks, from afar, like a stand of this GLB."""
-    flat = flatten(scene_of(model))
-    seen = Onlookers(flat.mesh.positions, _CANOPY_VIEWS).see(flat.mesh, flat.materials)
-    red, green, blue = (CANOPY_LIGHT * seen.color).tolist()
-    return red, green, blue
+        for at, species in enumerate(kind.species):
+            canopy = (red, green, blue) if kind.has_canopy and not at else None
+            planned.append(Planned(Planting(species, b"", *sown, canopy, seed), kind.species[:at].count(species)))
+    return planned

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import F32_1D, F64_1D, Array
+from polykiln.core.arrays import F32_1D, F64_1D, F64_2D, I32_1D, Array
 from polykiln.core.kernels import inline, kernel
-from polykiln.core.parallel import run_ranges
+from polykiln.core.parallel import parallel_map, ranges
 from polykiln.core.terrain import ROOT_BITS, Grid, GroundLayer, Rule
 from polykiln.formats.images import decode_image
 from polykiln.synth.noise.lattice import stirred
@@ -27,6 +27,7 @@ PATCH_EDGE = 0.16
 NORMAL_REACH = 2.2
 _OPEN_END = 1e9
 _LEAST_BLEND = 1e-3
+_POINTS_AT_ONCE = 65_536
 
 
 class Lattice(NamedTuple):
@@ -99,7 +100,14 @@ def rule_share(
     spread = np.broadcast_arrays(*cells, heights, slopes_deg)
     shares = np.empty(spread[0].size, np.float32)
     columns = [np.ascontiguousarray(each, np.float64).reshape(-1) for each in spread]
-    run_ranges(_fill_shares, len(shares), terms_of(rule), footprint / rule.patch_size, *columns, shares)
+    terms, blur = terms_of(rule), footprint / rule.patch_size
+
+    def fill(span: tuple[int, int]) -> None:
+        xs, zs, own_heights, slopes, own_shares = (each[slice(*span)] for each in (*columns, shares))
+        picks, scratch = np.empty(len(xs), np.int32), np.empty((3, len(xs)))
+        _fill_shares(terms, blur, xs, zs, own_heights, slopes, picks, scratch, own_shares)
+
+    parallel_map(fill, ranges(len(shares), _POINTS_AT_ONCE))
     if rule.mask is None:
         return shares.reshape(spread[0].shape)
     mask = np.asarray(masks[rule.mask])
@@ -118,11 +126,13 @@ def layer_weights(
     footprint: float = 0.0,
 ) -> Array:
     """(..., layers), summing to 1. Each takes its share of what later ones leave, and the first takes the rest."""
+    slopes_deg = np.asarray(slopes_deg, np.float64)  # once, for all the rules
     left = np.ones(np.broadcast_shapes(*map(np.shape, (x, z, heights, slopes_deg))), np.float32)
     weights = np.moveaxis(np.zeros((len(layers), *left.shape), np.float32), 0, -1)
+    uncovered = np.array(np.broadcast_to(heights, left.shape), np.float64)
     for number in range(len(layers) - 1, 0, -1):
         if rule := layers[number].rule:
-            uncovered = np.where(left > 0, heights, np.nan)  # which costs no noise
+            uncovered[left <= 0] = np.nan  # which costs no noise
             weights[..., number] = left * rule_share(rule, grid, x, z, uncovered, slopes_deg, masks, footprint)
             left -= weights[..., number]
     weights[..., 0] = left
@@ -148,51 +158,61 @@ def _rising(share: float) -> float:
 
 
 @inline
-def _patch_noise(seed: int, x: float, z: float, blur: float) -> tuple[float, float]:
-    """Less the octaves that are too fine for a footprint of `blur` cells, and the variance lost with them."""
-    total, weight, lost = 0.0, FIRST_OCTAVE, 1.0
+def _add_patch_noise(seed: int, xs: F64_1D, zs: F64_1D, count: int, blur: float, totals: F64_1D) -> float:
+    """Less the octaves that are too fine for a footprint of `blur` cells. Returns the variance lost with them."""
+    weight, lost = FIRST_OCTAVE, 1.0
     for octave in range(OCTAVES):
         kept = weight * min(2.0 - 3.0 * blur * (1 << octave), 1.0)
         if kept <= 0:
             break
         key = stirred(np.uint32(stirred(np.uint32(seed)) + np.uint32(octave + 1)))
         times, shift = float(1 << octave), OCTAVE_SHIFT * (octave + 1)
-        total += kept * plane_noise(key, x * times + shift, z * times + shift, ENDLESS, ENDLESS)
+        # With no branch in it, this loop is vectorised.
+        for at in range(count):
+            totals[at] += kept * plane_noise(key, xs[at] * times + shift, zs[at] * times + shift, ENDLESS, ENDLESS)
         weight, lost = weight * OCTAVE_GAIN, lost - kept * kept
-    return total / PLANE_SPREAD, max(lost, 0.0)
+    return max(lost, 0.0)
+
+
+@inline
+def _margins(terms: Terms, height: float, slope: float) -> tuple[float, float, float, float]:
+    """In blends, within each end of both spans."""
+    per_metre, per_degree = 1.0 / terms.height_blend, 1.0 / terms.slope_blend_deg
+    above, below = (height - terms.lowest) * per_metre, (terms.highest - height) * per_metre
+    return above, below, (slope - terms.flattest_deg) * per_degree, (terms.steepest_deg - slope) * per_degree
 
 
 @kernel
 def _fill_shares(
-    start: int,
-    stop: int,
     terms: Terms,
     blur: float,
     xs: F64_1D,
     zs: F64_1D,
     heights: F64_1D,
     slopes: F64_1D,
+    picks: I32_1D,
+    scratch: F64_2D,
     shares: F32_1D,
 ) -> None:
-    for at in range(start, stop):
-        # In blends, within each end.
-        above, below = (
-            (heights[at] - terms.lowest) / terms.height_blend,
-            (terms.highest - heights[at]) / terms.height_blend,
-        )
-        steeper = (slopes[at] - terms.flattest_deg) / terms.slope_blend_deg
-        flatter = (terms.steepest_deg - slopes[at]) / terms.slope_blend_deg
+    picked_xs, picked_zs, noises, count = scratch[0], scratch[1], scratch[2], 0
+    for at in range(len(shares)):
+        above, below, steeper, flatter = _margins(terms, heights[at], slopes[at])
         nearest = min(min(above, below), min(steeper, flatter))
         if not above > -1.0 or not steeper > -1.0 or nearest <= -1.0:
             shares[at] = 0.0
         elif nearest >= 1.0 and terms.threshold <= -_OPEN_END:
             shares[at] = 1.0
         else:
-            noise, lost = _patch_noise(terms.seed, xs[at], zs[at], blur)
-            sharpness, edge = 2.0 / (1.0 + 3.0 * lost), math.sqrt(PATCH_EDGE * PATCH_EDGE + lost)
-            # A span moves whole, so that two which share an end and a seed leave no gap. In the heart of a patch it
-            # moves to higher and flatter ground.
-            shift = 0.75 * min(max(noise / NORMAL_REACH, -1.0), 1.0)
-            spans = _rising(sharpness * (above - shift)) * _rising(sharpness * (below + shift))
-            spans *= _rising(sharpness * (steeper + shift)) * _rising(sharpness * (flatter - shift))
-            shares[at] = spans * _rising((noise - terms.threshold) / (2.0 * NORMAL_REACH * edge))
+            picks[count], picked_xs[count], picked_zs[count], noises[count] = at, xs[at], zs[at], 0.0
+            count += 1
+    lost = _add_patch_noise(terms.seed, picked_xs, picked_zs, count, blur, noises)
+    sharpness, edge = 2.0 / (1.0 + 3.0 * lost), math.sqrt(PATCH_EDGE * PATCH_EDGE + lost)
+    for pick in range(count):
+        at, noise = picks[pick], noises[pick] * (1.0 / PLANE_SPREAD)
+        above, below, steeper, flatter = _margins(terms, heights[at], slopes[at])
+        # A span moves whole, so that two which share an end and a seed leave no gap. In the heart of a patch it
+        # moves to higher and flatter ground.
+        shift = 0.75 * min(max(noise * (1.0 / NORMAL_REACH), -1.0), 1.0)
+        spans = _rising(sharpness * (above - shift)) * _rising(sharpness * (below + shift))
+        spans *= _rising(sharpness * (steeper + shift)) * _rising(sharpness * (flatter - shift))
+        shares[at] = spans * _rising((noise - terms.threshold) * (0.5 / (NORMAL_REACH * edge)))

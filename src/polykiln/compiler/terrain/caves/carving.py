@@ -1,6 +1,6 @@
 """From hollows to caves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -25,12 +25,21 @@ _SHADE_REACH = 6.0
 _DARK, _LIT = DARKEST + 0.04, DARKEST + 0.12
 
 
-def carve_caves(surface: Surface, grid: Grid, hollows: Sequence[Hollow], layer: int) -> tuple[Cave, ...]:
+def carve_caves(
+    surface: Surface, grid: Grid, hollows: Sequence[Hollow], layer: int, warn: Callable[[str], None] = lambda _: None
+) -> tuple[Cave, ...]:
     """Hollows that come near each other share a cave. `layer` is that of the walls."""
     rocks = [Rock(site, surface) for site in sites_of([Shape(each, surface) for each in hollows], grid)]
     # Whatever is too large is refused before any is carved.
     forests = [forest_of(rock) for rock in rocks]
-    return tuple(_carve(rock, *forest, surface, grid, layer) for rock, forest in zip(rocks, forests, strict=True))
+    caves = [_carve(rock, *forest, surface, grid, layer) for rock, forest in zip(rocks, forests, strict=True)]
+    for rock, cave in zip(rocks, caves, strict=True):
+        if not cave.arrays["mouth"][0]:
+            warn(
+                f"{rock.site.label} never meets the surface of the ground, so nothing of it shows from outside. "
+                "Check its depth or its heights."
+            )
+    return tuple(caves)
 
 
 def _carve(rock: Rock, blocks: I32_2D, split: I32_2D, surface: Surface, grid: Grid, layer: int) -> Cave:

@@ -17,7 +17,8 @@ from polykiln.core.terrain import Grid, GroundLayer, Raster, Terrain
 from polykiln.geometry.color import linear_to_srgb, srgb_to_linear
 from polykiln.pipeline.terrain.exports.lattice import Lattice, heights_and_slopes, sampled
 from polykiln.pipeline.terrain.exports.paving import paved, segments_of
-from polykiln.synth.terrain.rules import layer_weights, mean_color
+from polykiln.synth.terrain.rules import layer_weights, mean_color, rule_share
+from polykiln.synth.terrain.stands import hidden_share, stands_of
 
 LEAST_TEXELS, _USUAL_TEXELS, _MOST_TEXELS = 512, 2048, 4096
 # The outer half of a coarse file's first texel lies off the map, by up to this many of ours.
@@ -47,7 +48,7 @@ class Cover:
         self._colors = PIL.Image.fromarray(colors)
 
     def colors(self, lattice: Lattice) -> U8_3D:
-        """In sRGB."""
+        """In sRGB, with the crowns of the trees."""
         pixels = self._resized(self._colors, lattice)
         rows, columns, shares, layers = paved(self._segments, self._grid, lattice)
         ground = srgb_to_linear(pixels[rows, columns] / np.float32(255))
@@ -93,7 +94,9 @@ def _weighed(
     srgb = np.round(255 * linear_to_srgb(np.linspace(0, 1, _SRGB_STEPS + 1))).astype(np.uint8)
     # Half a texel, since a map is filtered again when it is drawn.
     footprint = float(np.multiply(lattice.steps, grid.cell_size).mean() / 2)
-    used_masks = {layer.rule.mask for layer in layers if layer.rule}
+    stands = stands_of(terrain.plantings)
+    canopies = np.array([stand.canopy for stand in stands], np.float32).reshape(-1, 3)
+    used_masks = {rule.mask for rule in (*(each.rule for each in layers), *(each.rule for each in stands)) if rule}
     blocks, done = lattice.blocks(_BLOCK_SIDE), itertools.count(1)
 
     def weigh(part: tuple[tuple[slice, slice], Lattice]) -> None:
@@ -105,9 +108,12 @@ def _weighed(
             for number, mask in enumerate(masks)
         ]
         x, z = block.columns * grid.cell_size[0], block.rows * grid.cell_size[1]
-        by_point = layer_weights(layers, grid, x, z[:, None], ground, slopes_deg, shares, footprint)
-        weights = np.ascontiguousarray(np.moveaxis(by_point, -1, 0))
-        _store(weights, means, srgb, rows.start + _MARGIN, columns.start + _MARGIN, totals, colors)
+        site = grid, x, z[:, None], ground, slopes_deg, shares, footprint
+        weights = np.ascontiguousarray(np.moveaxis(layer_weights(layers, *site), -1, 0))
+        hidden = np.empty((len(stands), *block.shape), np.float32)
+        for number, stand in enumerate(stands):
+            hidden[number] = hidden_share(stand, rule_share(stand.rule, *site))
+        _store(weights, means, hidden, canopies, srgb, rows.start + _MARGIN, columns.start + _MARGIN, totals, colors)
         progress(next(done) / len(blocks))
 
     parallel_map(weigh, blocks)
@@ -118,7 +124,17 @@ def _weighed(
 
 
 @kernel
-def _store(weights: F32_3D, means: F32_2D, srgb: U8_1D, top: int, left: int, totals: U8_3D, colors: U8_3D) -> None:
+def _store(
+    weights: F32_3D,
+    means: F32_2D,
+    hidden: F32_3D,
+    canopies: F32_2D,
+    srgb: U8_1D,
+    top: int,
+    left: int,
+    totals: U8_3D,
+    colors: U8_3D,
+) -> None:
     for row in range(weights.shape[1]):
         for column in range(weights.shape[2]):
             total = red = green = blue = 0.0
@@ -127,5 +143,10 @@ def _store(weights: F32_3D, means: F32_2D, srgb: U8_1D, top: int, left: int, tot
                 total, red = total + weight, red + weight * means[layer, 0]
                 green, blue = green + weight * means[layer, 1], blue + weight * means[layer, 2]
                 totals[layer, top + row, left + column] = int(255 * total + 0.5)
+            for stand in range(len(canopies)):
+                share = hidden[stand, row, column]
+                red += share * (canopies[stand, 0] - red)
+                green += share * (canopies[stand, 1] - green)
+                blue += share * (canopies[stand, 2] - blue)
             for channel, level in enumerate((red, green, blue)):
                 colors[top + row, left + column, channel] = srgb[min(int(level * _SRGB_STEPS + 0.5), _SRGB_STEPS)]

@@ -1,21 +1,21 @@
 """A terrain's layers and canopies, as the shaders' uniform holds them."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.material import Image
 from polykiln.core.parallel import parallel_map
-from polykiln.core.terrain import GroundLayer, Planting, Rule, Terrain
+from polykiln.core.terrain import GroundLayer, Rule, Terrain
 from polykiln.gpu.programs import Part
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.terrain.rules import lattice_word, rule_words
 from polykiln.runtime.terrain.texture.layer_maps import SIDES, maps_of
 from polykiln.runtime.terrain.texture.layouts import LAYER_SHADERS, MACRO_OCTAVES, MOST_CANOPIES, NO_LAYER, PALETTE
 from polykiln.synth.terrain.rules import mean_color, terms_of
+from polykiln.synth.terrain.stands import stands_of
 
 _BARE = GroundLayer("bare", Image("bare", pixels=np.full((1, 1, 3), (124, 129, 97), np.uint8)))
 _WIDEST_MACRO, _FINEST_MACRO = 2600.0, 1.0
@@ -33,7 +33,7 @@ class Palette:
         self.images = {image: (image is maps.color, False) for maps in self._maps for image in maps[:2]}
         has_large = any(maps.side > SIDES[0] for maps in self._maps)
         self.shaders: tuple[Part, ...] = ({"HAS_LARGE_LAYERS": has_large}, *LAYER_SHADERS)
-        plantings = _stands(terrain.plantings)[-MOST_CANOPIES:]
+        plantings = stands_of(terrain.plantings)[-MOST_CANOPIES:]
         names = [each.name for each in layers]
         self._row = row = PALETTE.one(
             layer_count=len(layers),
@@ -75,16 +75,6 @@ class Palette:
         own["color_image"] = [numbers[maps.color] for maps in self._maps]
         own["shape_image"] = [numbers[maps.shape] for maps in self._maps]
         return self._row
-
-
-def _stands(plantings: Sequence[Planting]) -> list[Planting]:
-    """One canopy for all that grow together. The tallest are seen from furthest, and come last, to lie on top."""
-    stands: dict[tuple[Rule, float], list[Planting]] = {}
-    for each in sorted(plantings, key=lambda each: each.distance):
-        if each.canopy:
-            stands.setdefault((each.rule, each.spacing), []).append(each)
-    colors = (np.array([each.canopy for each in stand]).mean(axis=0) for stand in stands.values())
-    return [replace(stand[0], canopy=tuple(color)) for stand, color in zip(stands.values(), colors, strict=True)]
 
 
 def _bounds(rule: Rule | None) -> tuple[float, ...]:
