@@ -23,10 +23,12 @@ def test_a_terrain_and_a_build_wait_for_their_own_kernels_alone(tmp_path, monkey
     monkeypatch.setattr(first_run.machine_code, "folder", lambda: tmp_path)
     monkeypatch.setattr(first_run.Kernel, "is_compiled", lambda _: False)
     monkeypatch.setattr(first_run, "compile_in_workers", lambda kernels, _: asked.append({it.name for it in kernels}))
-    for is_for_terrain in (True, False):
-        first_run.ensure_kernels(first_run.Observer(), is_for_terrain=is_for_terrain)
-    terrain, build = asked
-    assert "polykiln.formats.terrain.tiles._take_heights" in terrain and build and not terrain & build
+    for parts in (["ground"], ["caves", "landforms"], ["plants"], []):
+        first_run.ensure_kernels(first_run.Observer(), parts=parts)
+    ground, others, plants, build = asked
+    assert "polykiln.formats.terrain.tiles._take_heights" in ground and build and not (ground | others) & build
+    assert {name.split(".")[3] for name in others} == {"caves", "landforms"} and not ground & others
+    assert {"polykiln.synth.plant.bark._fill_noise", "polykiln.geometry.bvh._split"} <= plants
 
 
 def test_the_first_run_says_that_it_compiles_and_the_next_does_not(caplog):

@@ -9,7 +9,7 @@ import re
 import subprocess
 import types
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -58,16 +58,25 @@ _NOT_SEARCHED = (
     _WORKER,
     "polykiln.core.kernel_compiler",
 )
-# Only who compiles a terrain waits for these, and the few others that it calls compile when they are called.
-_OF_TERRAINS = re.compile(r"polykiln\.((geometry|formats|synth|compiler)\.terrain|pipeline\.terrain\.exports)\b")
+# Only who makes a terrain waits for these.
+_OF_TERRAINS = r"polykiln\.((geometry|formats|synth|compiler)\.terrain|pipeline\.terrain\.exports)\b"
+# The modules that each part of that work needs. The few other kernels that it calls compile when they are called.
+_PARTS = {
+    "ground": rf"(?!.*\.(caves|landforms)\b)({_OF_TERRAINS}|polykiln\.(formats\.png|geometry\.vertex_cache)$)",
+    "landforms": r"polykiln\.synth\.terrain\.landforms\b",
+    "caves": r"polykiln\.(geometry|compiler)\.terrain\.caves\b",
+    "plants": r"polykiln\.(synth\.plant\.bark|compiler\.texture\.bleeding|formats\.(png|surface_shading|unique_rows)"
+    r"|geometry\.(bvh|embree_filter|grouping|rays|sorting|tangents|texture_sampling|topology|vertex_cache))$",
+}
 
 
-def ensure_kernels(observer: Observer, models: Iterable[Model] = (), *, is_for_terrain: bool = False) -> None:
+def ensure_kernels(observer: Observer, models: Iterable[Model] = (), *, parts: Sequence[str] = ()) -> None:
     """A kernel that is skipped, or that a worker fails on, compiles when it is first called.
 
-    Before a long wait the `models` are read once, so that nobody waits to learn that a file is damaged.
+    With no `parts`, it is for a build. Before a long wait the `models` are read once, so that nobody waits to learn
+    that a file is damaged.
     """
-    if os.environ.get("POLYKILN_LAZY_KERNELS") or _stamp(is_for_terrain).exists():
+    if os.environ.get("POLYKILN_LAZY_KERNELS") or _stamp(parts).exists():
         return
     try:
         machine_code.folder().mkdir(parents=True, exist_ok=True)
@@ -81,7 +90,7 @@ def ensure_kernels(observer: Observer, models: Iterable[Model] = (), *, is_for_t
     # Reading a field meshes it, so its kernels join the others instead.
     if fields := [model for model in models if any(map(is_field, model.files()))]:
         importlib.import_module("polykiln.synth.sdf.meshing")
-    wanted = _terrain_kernels() if is_for_terrain else [it for it in all_kernels() if not _OF_TERRAINS.match(it.name)]
+    wanted = _kernels_of(parts) if parts else [it for it in all_kernels() if not re.match(_OF_TERRAINS, it.name)]
     missing = [kernel for kernel in wanted if not kernel.is_compiled()]
     if missing:
         for model in (model for model in models if model not in fields):
@@ -93,18 +102,19 @@ def ensure_kernels(observer: Observer, models: Iterable[Model] = (), *, is_for_t
             compile_in_workers(missing, progress)
     if all(kernel.is_compiled() for kernel in missing):
         with contextlib.suppress(OSError):
-            _stamp(is_for_terrain).touch()
+            _stamp(parts).touch()
 
 
-def _stamp(is_for_terrain: bool = False) -> Path:
-    return machine_code.folder() / f"complete-{code_version()[:16]}{'-terrain' * is_for_terrain}"
+def _stamp(parts: Sequence[str] = ()) -> Path:
+    return machine_code.folder() / "-".join(["complete", code_version()[:16], *parts])
 
 
-def _terrain_kernels() -> list[Kernel[..., Any]]:
+def _kernels_of(parts: Sequence[str]) -> list[Kernel[..., Any]]:
+    needed = re.compile("|".join(_PARTS[part] for part in parts))
     for module in pkgutil.walk_packages(polykiln.__path__, "polykiln."):
-        if _OF_TERRAINS.match(module.name):
+        if needed.match(module.name):
             importlib.import_module(module.name)
-    return [kernel for kernel in KERNELS if _OF_TERRAINS.match(kernel.name)]
+    return [kernel for kernel in KERNELS if needed.match(kernel.function.__module__)]
 
 
 def all_kernels() -> list[Kernel[..., Any]]:

@@ -110,6 +110,12 @@ def test_a_mesh_alone_makes_no_tile_and_says_what_was_assumed(capsys, monkeypatc
     assert all(words in said for words in ("150 by 70 samples", "Assumed:", "--cell-size", "triangles, within"))
 
 
+def test_the_summary_names_what_an_earlier_run_left(terrain, capsys):
+    terrain("map.png", "-o", "out", "--outputs", "unreal,glb", *SCALES)
+    assert run(["terrain", "map.png", "-o", "out", "--outputs", "glb"]) == 0
+    assert "earlier run made them: unreal/\n" in capsys.readouterr().out
+
+
 def test_a_raw_file_s_voids_and_a_mask_both_make_holes(folder, terrain):
     stored, cut = STORED.copy(), np.zeros(STORED.shape, bool)
     stored[10:14, 20:24], cut[40:50, 100:120] = 7, True
@@ -244,6 +250,9 @@ def test_real_maps_compile(folder, terrain, corpus, name, cell_size, highest):
     low, high = read_terrain(folder / "out/terrain.pkterrain").heights
     assert report["heights"][1] == pytest.approx(highest, abs=0.1) and not report["warnings"]
     assert -100 < low <= report["heights"][0] and highest <= high < 1.05 * highest
+    guessed = terrain(corpus / "terrain" / name, "-o", "out", *QUICK)
+    assert guessed["heights"] == report["heights"] and not guessed["warnings"]
+    assert 1 / 3 < guessed["grid"]["cell_size"][0] / report["grid"]["cell_size"][0] < 3
 
 
 def test_the_guide_names_every_flag_and_key_and_its_recipe_is_sound(folder):

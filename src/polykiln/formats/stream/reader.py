@@ -1,9 +1,7 @@
 """Opens a stream by its header and table, and reads its pages and tiles when they are asked for."""
 
 import functools
-import stat
 import sys
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -14,33 +12,33 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import TILE_SIDE, Image, TiledTexels
 from polykiln.formats.checks import quoted
 from polykiln.formats.stream.access import Access
-from polykiln.formats.stream.layout import ATTRIBUTES, CHECKSUM, HEADER, HEADER_BYTES, MAGIC, VERSION, inflated, spoilt
+from polykiln.formats.stream.layout import (
+    ATTRIBUTES,
+    MAGIC,
+    SUFFIX,
+    VERSION,
+    inflated,
+    spoilt,
+)
 from polykiln.formats.stream.looks import numbers, of_type, parse_material
+from polykiln.formats.stream.opening import FileKind, Header, open_as
 from polykiln.formats.stream.page_decoding import decode_page
 from polykiln.formats.stream.table import Table, parse_table
 from polykiln.formats.stream.tiles import MOST_SIDE, decode_tile, tile_count, tile_number
 
 # Enough for several thousand million triangles.
 MOST_TABLE_BYTES = 1 << 30
+_STREAM = FileKind("stream", SUFFIX, "polykiln build --as stream", MAGIC, VERSION, MOST_TABLE_BYTES)
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def open_stream(path: Path) -> ClusteredModel:
     """Every error names the file, those of `read_page` and `read_tile` too."""
-    try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise PolykilnError("it is not a file. Name a .pkstream file.")
-        return _open(path, Access(path))
-    except PolykilnError as error:
-        raise PolykilnError(f"{path}: {error}") from None
-    except (FileNotFoundError, NotADirectoryError):
-        raise PolykilnError(f"{path}: there is no such file. Check the path.") from None
-    except OSError as error:
-        raise PolykilnError(f"{path}: it cannot be read: {error.strerror}. Check its path and permissions.") from None
+    return open_as(_STREAM, path, _open)
 
 
-def _open(path: Path, file: Access) -> ClusteredModel:
-    checksum, offset, size, full_size = _read_header(file)
+def _open(path: Path, file: Access, header: Header) -> ClusteredModel:
+    checksum, offset, size, full_size = header
     try:
         table = parse_table(inflated(file.checked(offset, size, checksum), full_size))
         for extents in (table.page_extents, table.tile_extents):
@@ -51,24 +49,6 @@ def _open(path: Path, file: Access) -> ClusteredModel:
         raise spoilt(f"its table is damaged: {error}") from None
     except (ValueError, TypeError, LookupError, RecursionError):
         raise spoilt("its table is damaged: a value is missing or out of range") from None
-
-
-def _read_header(file: Access) -> tuple[int, int, int, int]:
-    header = file.read(0, HEADER_BYTES)
-    if not MAGIC.startswith(header[: len(MAGIC)]):
-        raise PolykilnError("it is not a stream, despite its name. Make one with 'polykiln build --as stream'.")
-    if len(header) < HEADER_BYTES:
-        raise spoilt(f"it is cut short: the file ends after {len(header)} bytes, inside its header")
-    _, version, checksum, offset, size, full_size = HEADER.unpack_from(header)
-    if version > VERSION:
-        raise PolykilnError(f"it is a stream of version {version}, and this polykiln reads {VERSION}. Update polykiln.")
-    if version == 0 or header[HEADER.size :] != CHECKSUM.pack(zlib.crc32(header[: HEADER.size])):
-        raise spoilt("its header is damaged")
-    if offset + size > file.size:
-        raise spoilt(f"it is cut short: the header promises {offset + size:,} bytes but the file has {file.size:,}")
-    if max(size, full_size) > MOST_TABLE_BYTES:
-        raise spoilt(f"its table claims {max(size, full_size):,} bytes, and the limit is {MOST_TABLE_BYTES:,}")
-    return checksum, offset, size, full_size
 
 
 class _Stream:

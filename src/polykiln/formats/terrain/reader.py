@@ -1,8 +1,6 @@
 """Opens a terrain by its header and table, and reads its tiles and pages when they are asked for."""
 
 import json
-import stat
-import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,29 +8,22 @@ from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.terrain import MOST_MASKS, MOST_SAMPLES, BakedPages, Grid, HeightTile, Terrain
 from polykiln.formats.stream.access import Access
-from polykiln.formats.stream.layout import CHECKSUM, HEADER, HEADER_BYTES, inflated, spoilt
+from polykiln.formats.stream.layout import inflated, spoilt
 from polykiln.formats.stream.looks import Json, of_type
+from polykiln.formats.stream.opening import FileKind, Header, open_as
 from polykiln.formats.terrain.contents import take_contents
-from polykiln.formats.terrain.layout import MAGIC, MOST_BAKED_DEPTH, VERSION, Pyramid
+from polykiln.formats.terrain.layout import MAGIC, MOST_BAKED_DEPTH, SUFFIX, VERSION, Pyramid
 from polykiln.formats.terrain.pieces import Source, Taker, number, whole
 from polykiln.formats.terrain.tiles import decode_tile
 
 # Enough for three million roads.
 MOST_TABLE_BYTES = 1 << 28
+_TERRAIN = FileKind("terrain", SUFFIX, "polykiln terrain", MAGIC, VERSION, MOST_TABLE_BYTES)
 
 
 def read_terrain(path: Path) -> Terrain:
     """Every error names the file, those of its tiles and its baked pages too."""
-    try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise PolykilnError("it is not a file. Name a .pkterrain file.")
-        return _open(path, Access(path))
-    except PolykilnError as error:
-        raise PolykilnError(f"{path}: {error}") from None
-    except (FileNotFoundError, NotADirectoryError):
-        raise PolykilnError(f"{path}: there is no such file. Check the path.") from None
-    except OSError as error:
-        raise PolykilnError(f"{path}: it cannot be read: {error.strerror}. Check its path and permissions.") from None
+    return open_as(_TERRAIN, path, _open)
 
 
 def bare_terrain(
@@ -52,8 +43,8 @@ def bare_terrain(
     return Terrain(grid=grid, read_tile=read_tile, tile_heights=spans, mask_names=mask_names)
 
 
-def _open(path: Path, file: Access) -> Terrain:
-    checksum, offset, size, full_size = _read_header(file)
+def _open(path: Path, file: Access, header: Header) -> Terrain:
+    checksum, offset, size, full_size = header
     try:
         table = json.loads(inflated(file.checked(offset, size, checksum), full_size))
         pieces = Taker(file, offset)
@@ -71,26 +62,6 @@ def _open(path: Path, file: Access) -> Terrain:
         raise spoilt(f"its table, or something that it lists, is damaged: {error}") from None
     except (ValueError, TypeError, LookupError, RecursionError):
         raise spoilt("its table is damaged: a value is missing or out of range") from None
-
-
-def _read_header(file: Access) -> tuple[int, int, int, int]:
-    header = file.read(0, HEADER_BYTES)
-    if not MAGIC.startswith(header[: len(MAGIC)]):
-        raise PolykilnError("it is not a terrain, despite its name. Make one with 'polykiln terrain'.")
-    if len(header) < HEADER_BYTES:
-        raise spoilt(f"it is cut short: the file ends after {len(header)} bytes, inside its header")
-    _, version, checksum, offset, size, full_size = HEADER.unpack_from(header)
-    if version > VERSION:
-        raise PolykilnError(
-            f"it is a terrain of version {version}, and this polykiln reads {VERSION}. Update polykiln."
-        )
-    if version == 0 or header[HEADER.size :] != CHECKSUM.pack(zlib.crc32(header[: HEADER.size])):
-        raise spoilt("its header is damaged")
-    if offset + size > file.size:
-        raise spoilt(f"it is cut short: the header promises {offset + size:,} bytes but the file has {file.size:,}")
-    if max(size, full_size) > MOST_TABLE_BYTES:
-        raise spoilt(f"its table claims {max(size, full_size):,} bytes, and the limit is {MOST_TABLE_BYTES:,}")
-    return checksum, offset, size, full_size
 
 
 def _extents(pieces: Taker, described: Json, count: int) -> Array:

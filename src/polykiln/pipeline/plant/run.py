@@ -32,7 +32,7 @@ def synthesize_plant(source: str | None, folder: Path, seed: int, observer: Obse
     with blaming(source):
         with observer.task("grow"):
             specimen = Specimen(grammar, seed)
-        ensure_kernels(observer)
+        ensure_kernels(observer, parts=["plants"])
         with observer.task("levels"):
             plant = compile_plant(specimen, name)
         with observer.task("measure"):

@@ -41,7 +41,9 @@ class Ground:
 def load_ground(recipe: TerrainRecipe, scratch: Path, stages: Stages, observer: Observer) -> Ground:
     # A file is read first, so that nobody waits for kernels to learn that it is damaged.
     read = _read(recipe, scratch, stages) if recipe.source else None
-    ensure_kernels(observer, is_for_terrain=True)
+    has_plants = "world" in recipe.outputs and not recipe.no_plants
+    needs = {"ground": True, "landforms": recipe.generate, "caves": recipe.caves, "plants": has_plants}
+    ensure_kernels(observer, parts=[part for part, is_needed in needs.items() if is_needed])
     elevation = read or _generate(recipe, scratch, stages)
     masks = _masks(recipe, elevation, scratch)
     cut = _cells_of(open_mask(recipe.holes, elevation, scratch)) if recipe.holes else None
