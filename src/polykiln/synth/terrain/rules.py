@@ -103,9 +103,9 @@ def rule_share(
     terms, blur = terms_of(rule), footprint / rule.patch_size
 
     def fill(span: tuple[int, int]) -> None:
-        xs, zs, own_heights, slopes, own_shares = (each[slice(*span)] for each in (*columns, shares))
+        xs, zs, own_heights, slopes = (each[slice(*span)] for each in columns)
         picks, scratch = np.empty(len(xs), np.int32), np.empty((3, len(xs)))
-        _fill_shares(terms, blur, xs, zs, own_heights, slopes, picks, scratch, own_shares)
+        _fill_shares(terms, blur, xs, zs, own_heights, slopes, picks, scratch, shares[slice(*span)])
 
     parallel_map(fill, ranges(len(shares), _POINTS_AT_ONCE))
     if rule.mask is None:
