@@ -67,7 +67,10 @@ def test_a_road_is_level_across_and_eases_into_the_ground():
 def test_a_climbing_road_has_no_steps_at_its_joints():
     surface, x = flat(roads=(road((20, 10, 50), (120, 20, 50)),)), np.linspace(25, 115, 2001)
     for z in (50, 52.9):
-        assert np.abs(surface.height_at(x, z) - (8 + x / 10)).max() < 0.01
+        np.testing.assert_allclose(np.gradient(surface.height_at(x, z), x), 0.1, atol=1e-4)
+        np.testing.assert_allclose(surface.height_at(x, z), 8 + x / 10, atol=1e-4)
+    # Half way down its bank, the ground climbs half as fast.
+    np.testing.assert_allclose(np.gradient(surface.height_at(x, 55.0), x)[200:-200], 0.05, atol=2e-3)
 
 
 def test_the_ground_between_two_roads_has_no_cliff():

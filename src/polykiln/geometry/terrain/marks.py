@@ -30,8 +30,8 @@ from polykiln.geometry.terrain.strokes import (
 
 # Of a crater's depth.
 RIM_HEIGHT = 0.3
-# In square metres. On a road only the nearest stroke counts, so that it is smooth. Between roads their heights blend.
-ROAD_SHARPNESS, BANK_SOFTNESS = 0.2, 4.0
+# In square metres. On a road only the nearest few strokes count. On its banks more do, and between roads both.
+ROAD_SHARPNESS, BANK_SOFTNESS = 2.0, 4.0
 
 
 class Marks:
@@ -79,12 +79,17 @@ def _flat(values: Array) -> F64_1D:
 
 @inline
 def _nearest_on(rows: F64_2D, stroke: int, x: float, z: float) -> tuple[float, float, float]:
-    """The distance, how far along the stroke that is from 0 to 1, and its bank there."""
+    """The distance, and the stroke's value and bank there.
+
+    The value runs on for a length past each end. Were it held level there, a climb would ripple at every joint.
+    """
     run_x, run_z = rows[stroke, END_X] - rows[stroke, X], rows[stroke, END_Z] - rows[stroke, Z]
     x, z = x - rows[stroke, X], z - rows[stroke, Z]
-    share = min(max((x * run_x + z * run_z) / max(run_x * run_x + run_z * run_z, 1e-12), 0.0), 1.0)
+    ahead = (x * run_x + z * run_z) / max(run_x * run_x + run_z * run_z, 1e-12)
+    share = min(max(ahead, 0.0), 1.0)
     x, z = x - share * run_x, z - share * run_z
-    return math.sqrt(x * x + z * z), share, rows[stroke, BANK] + share * (rows[stroke, END_BANK] - rows[stroke, BANK])
+    value = rows[stroke, VALUE] + min(max(ahead, -1.0), 2.0) * (rows[stroke, END_VALUE] - rows[stroke, VALUE])
+    return math.sqrt(x * x + z * z), value, rows[stroke, BANK] + share * (rows[stroke, END_BANK] - rows[stroke, BANK])
 
 
 @inline
@@ -107,11 +112,11 @@ def _graded(roads: Strokes, bucket: int, x: float, z: float, height: float) -> f
     total = weights = 0.0
     for at in range(bins.starts[bucket], bins.starts[bucket + 1]):
         stroke = bins.entries[at]
-        distance, share, bank = _nearest_on(rows, stroke, x, z)
+        distance, level, bank = _nearest_on(rows, stroke, x, z)
         beyond = distance - rows[stroke, HALF_WIDTH]
         farther = (beyond - least) * (2 * distance - (beyond - least))
         weight = _falling(beyond / bank) / (1 + farther / spread) ** 4
-        total += weight * (rows[stroke, VALUE] + share * (rows[stroke, END_VALUE] - rows[stroke, VALUE]) - height)
+        total += weight * (level - height)
         weights += weight
     return height + strength * total / weights
 

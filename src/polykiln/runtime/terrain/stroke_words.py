@@ -58,7 +58,9 @@ def _squares(strokes: Strokes, kind: Kind) -> tuple[Array, Array]:
         return np.zeros(0, np.int64), np.zeros((0, SQUARE_WORDS), np.uint32)
     values, banks = rows[:, columns.VALUE : columns.END_VALUE + 1], rows[:, columns.BANK : columns.END_BANK + 1]
     if kind == "roads":
-        depths, ends = BANK_RISE * banks.max(axis=1), [-values.min(axis=1), values.max(axis=1)]
+        # A stroke's grade runs on for its own length past each end.
+        rises = np.ptp(values, axis=1)
+        depths, ends = BANK_RISE * banks.max(axis=1), [rises - values.min(axis=1), rises + values.max(axis=1)]
         curvatures = STEP_ERROR * BANK_RISE / banks.min(axis=1)
     else:
         depths, ends = np.abs(values[:, 0]), [np.full(len(rows), -_FAR)] * 2

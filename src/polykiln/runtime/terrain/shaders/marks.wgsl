@@ -10,7 +10,6 @@ struct Marked {
     bank: f32,
     crater: f32,
     track: f32,
-    road_slope: vec2f,
 }
 
 struct NearStroke {
@@ -21,7 +20,6 @@ struct NearStroke {
     half_width: f32,
     bank: f32,
     value: f32,
-    grade: vec2f,
 }
 
 const NO_ROAD = 1e9;
@@ -59,7 +57,8 @@ fn nearest_within(stroke: u32, point: vec2i, most: f32) -> NearStroke {
     let run = vec2f(ends.zw - ends.xy) * ground.step_size;
     let offset = vec2f(point - ends.xy) * ground.step_size;
     let square = max(dot(run, run), 1e-12);
-    let share = clamp(dot(offset, run) / square, 0.0, most);
+    let ahead = dot(offset, run) / square;
+    let share = clamp(ahead, 0.0, most);
     let distance = length(offset - share * run);
     return NearStroke(
         distance,
@@ -68,8 +67,7 @@ fn nearest_within(stroke: u32, point: vec2i, most: f32) -> NearStroke {
         ground_float(stroke + 9u) + share * sqrt(square),
         sizes.z,
         mix(sizes.w, ground_float(stroke + 8u), share),
-        sizes.x + share * (sizes.y - sizes.x),
-        run * ((sizes.y - sizes.x) / square),
+        sizes.x + clamp(ahead, -1.0, 2.0) * (sizes.y - sizes.x),
     );
 }
 
@@ -135,7 +133,7 @@ fn marks_at(point: vec2i) -> Marked {
         marked.bank = max(marked.bank, falling(near.beyond / near.bank));
         if near.beyond < min(marked.beyond_road, max(near.bank, ROAD_VERGE)) {
             let layer = u32(ground_float(stroke + 10u));
-            marked = Marked(near.beyond, near.across, near.along, near.half_width, layer, indices[stroke + 11u] != 0u, marked.bank, 0.0, 0.0, near.grade);
+            marked = Marked(near.beyond, near.across, near.along, near.half_width, layer, indices[stroke + 11u] != 0u, marked.bank, 0.0, 0.0);
         }
     }
     listed = strokes_near(ground.craters, point);

@@ -83,8 +83,8 @@ fn disturbance_in(table: StrokeTable, are_roads: bool, corner: vec2i, bits: u32)
             found.curvature = max(found.curvature, STEP_ERROR * depth / (near.bank * near.bank));
             if are_roads {
                 let ends = vec2f(ground_float(indices[at] + 4u), ground_float(indices[at] + 5u));
-                found.low = min(found.low, min(ends.x, ends.y));
-                found.high = max(found.high, max(ends.x, ends.y));
+                found.low = min(found.low, min(ends.x, ends.y) - abs(ends.y - ends.x));
+                found.high = max(found.high, max(ends.x, ends.y) + abs(ends.y - ends.x));
             }
         }
     }

@@ -35,7 +35,7 @@ GROUND_LAYER = Struct(
     color="vec3f",  # its mean
     mean_height="f32",
     **dict.fromkeys(("size", "relief", "roughness", "softness"), "f32"),
-    **dict.fromkeys(("color_image", "shape_image", "lattice", "rule", "scales", "is_regular"), "u32"),
+    **dict.fromkeys(("color_image", "shape_image", "lattice", "rule", "is_bedrock", "is_regular"), "u32"),
 )
 CANOPY = Struct("Canopy", color="vec3f", rule="u32", lattice="u32", spacing="f32", distance="f32", clearance="f32")
 PALETTE = Struct(

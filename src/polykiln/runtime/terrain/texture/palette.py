@@ -20,7 +20,7 @@ from polykiln.synth.terrain.stands import stands_of
 _BARE = GroundLayer("bare", Image("bare", pixels=np.full((1, 1, 3), (124, 129, 97), np.uint8)))
 _WIDEST_MACRO, _FINEST_MACRO = 2600.0, 1.0
 # A layer that begins at this slope is bedrock, which looks alike at any scale, and is laid at several.
-_BEDROCK_DEG, _BEDROCK_SCALES = 25.0, 3
+_BEDROCK_DEG = 25.0
 _SHEER_DEG = 80.0
 
 
@@ -51,7 +51,6 @@ class Palette:
         for number, (layer, maps) in enumerate(zip(layers, self._maps, strict=True)):
             relief = layer.relief if layer.height else 0.0
             is_bedrock = number in walls or bool(layer.rule and layer.rule.slopes_deg[0] >= _BEDROCK_DEG)
-            scales = _BEDROCK_SCALES if is_bedrock and not maps.is_regular else 1
             measures = (
                 _bounds(layer.rule),
                 colors[number],
@@ -62,7 +61,7 @@ class Palette:
                 layer.softness,
             )
             places = lattice_word(layer.size, grid), address_of(layer.rule)
-            row["layers"][0, number] = *measures, 0, 0, *places, scales, maps.is_regular
+            row["layers"][0, number] = *measures, 0, 0, *places, is_bedrock and not maps.is_regular, maps.is_regular
             reaches.append(relief * max(maps.mean_height, 1 - maps.mean_height) + layer.softness)
         self.relief_range = max(reaches)
         for number, each in enumerate(plantings):

@@ -74,10 +74,10 @@ def heath() -> GroundLayer:
     _sward(canvas, (_GREENS[2], *_STRAWS[:2]), 26_000, (0.05, 0.1))
     stones = ((0.17, 0.17, 0.12), (0.25, 0.245, 0.17))
     canvas.strew(canvas.places(36), stones, (0.04, 0.22), dome=0.25, tilt=0.1, is_broken=True)
-    cushions = ramp(canvas.noise(9, 3), 0.1, 1.3)
-    canvas.heights += 0.035 * cushions
-    shrubs = ((0.035, 0.06, 0.02), (0.07, 0.085, 0.03), (0.12, 0.06, 0.04))
-    canvas.strew(canvas.places(60_000, cushions), shrubs, (0.012, 0.03), aspect=0.6, lift=(0.0, 0.008), variety=0.4)
+    cushions = ramp(canvas.noise(5, 4, 0.65), 0.1, 0.8)
+    canvas.heights += 0.05 * cushions
+    shrubs = ((0.025, 0.05, 0.018), (0.05, 0.07, 0.025), (0.09, 0.045, 0.035))
+    canvas.strew(canvas.places(100_000, cushions), shrubs, (0.012, 0.03), aspect=0.6, lift=(0.0, 0.008), variety=0.4)
     return canvas.layer((0.125, 0.12, 0.052), 1.0, 0.01)
 
 

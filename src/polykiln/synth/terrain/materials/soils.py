@@ -61,20 +61,22 @@ def scree() -> GroundLayer:
     for count, lengths in ((13_000, (0.025, 0.08)), (2200, (0.08, 0.24)), (110, (0.2, 0.5))):
         places = canvas.places(count, ramp(canvas.noise(4, 2), -2.5, 1.0))
         canvas.strew(places, _PEBBLES, lengths, dome=0.2, lift=(-0.005, 0.005), tilt=0.16, is_broken=True, variety=0.14)
-    grain = canvas.noise(32, 4, 0.75)
+    grain = canvas.noise(32, 4, 0.9)
     canvas.heights += 0.0015 * grain
-    canvas.shade(0.12 * grain)
+    canvas.shade(0.15 * grain + 0.16 * canvas.noise(4, 3))
     return canvas.layer((0.22, 0.208, 0.19), 0.97)
 
 
 def snow() -> GroundLayer:
     canvas = Canvas("snow", 4.0)
     drifts = canvas.noise(4, 4, 0.42)
-    crust = canvas.noise(24, 4, 0.6)
-    canvas.heights += 0.016 * drifts + 0.005 * ramp(canvas.noise(5, 4, 0.5, stretch=2), 0.1, 0.6) + 0.0011 * crust
+    crust, crystals = canvas.noise(24, 4, 0.7), canvas.noise(128, 2, 1.0)
+    # Wind carves ledges, with loose grains beneath them.
+    ledges = ramp(canvas.noise(4, 6, 0.52, stretch=2), 0.3, 0.5) + ramp(canvas.noise(7, 5, 0.55, stretch=2), 0.6, 0.85)
+    canvas.heights += 0.016 * drifts + 0.009 * ledges + 0.0014 * crust + 0.0006 * crystals
     canvas.paint((0.8, 0.82, 0.85))
-    canvas.shade(0.012 * drifts + 0.014 * canvas.noise(128, 2, 1.0))
-    return canvas.layer((0.82, 0.82, 0.82), 0.65, 0.14)
+    canvas.shade(0.012 * drifts + 0.035 * ledges + 0.035 * crystals)
+    return canvas.layer((0.78, 0.78, 0.78), 0.65, 0.14)
 
 
 def ice() -> GroundLayer:
@@ -82,6 +84,7 @@ def ice() -> GroundLayer:
     cracks = ramp(np.abs(canvas.noise(2, 6, 0.35, stretch=3)), 0.09, 0.0) * ramp(canvas.noise(4, 3), -0.5, 1.0)
     frost = ramp(canvas.noise(4, 7, 0.7), -1.0, 1.6)
     canvas.heights += 0.012 * canvas.noise(5, 5, 0.42) - 0.012 * cracks + 0.004 * frost
+    canvas.heights += 0.0009 * frost * canvas.noise(64, 3, 0.9)
     canvas.paint((0.46, 0.57, 0.65))
     canvas.paint((0.72, 0.78, 0.82), frost)
     canvas.paint((0.16, 0.32, 0.44), 0.7 * cracks)

@@ -1,6 +1,7 @@
 """Bedrock and paving. On a steep face, a picture's top is up."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from polykiln.core.terrain import GroundLayer, Span
 from polykiln.synth.terrain.materials.canvas import Canvas
@@ -30,14 +31,20 @@ def _fracture(
 
 
 def _weather(canvas: Canvas, lichen: float) -> None:
-    canvas.warp(0.004 * canvas.size, 8, 5)
-    grain = canvas.noise(12, 6, 0.62)
-    cracks = ramp(np.abs(canvas.noise(3, 6, 0.5)), 0.05, 0.0) * ramp(canvas.noise(4, 2), -0.3, 0.8)
-    canvas.heights += canvas.size * (0.0011 * grain - 0.003 * cracks)
+    canvas.warp(0.0025 * canvas.size, 8, 5)
+    # Joints: a dark line at the foot of each step.
+    steps = gaussian_filter(canvas.heights, 1.2, mode="wrap") - canvas.heights
+    joints = ramp(steps, 0.0002 * canvas.size, 0.0012 * canvas.size)
+    grain, grit = canvas.noise(12, 4, 0.7), canvas.noise(128, 2, 1.0)
+    flakes = ramp(canvas.noise(10, 5, 0.7), 0.3, 0.45) + ramp(canvas.noise(20, 4, 0.7), 0.5, 0.7)
+    pits = ramp(canvas.noise(96, 2, 0.8) + 0.5 * canvas.noise(6, 2), 1.7, 2.3)
+    cracks = ramp(np.abs(canvas.noise(3, 6, 0.5)), 0.04, 0.0) * ramp(canvas.noise(4, 2), 0.2, 1.0)
+    canvas.heights += canvas.size * (0.0005 * grain + 0.0002 * grit + 0.0011 * flakes - 0.001 * pits - 0.002 * cracks)
     raised = (canvas.heights - canvas.heights.mean()) / canvas.heights.std()
-    canvas.paint((0.22, 0.15, 0.09), 0.28 * ramp(canvas.noise(3, 6, 0.65), 0.4, 2.0))
-    canvas.paint((0.33, 0.35, 0.26), lichen * ramp(canvas.noise(12, 5, 0.8) + 0.7 * canvas.noise(3, 2), 1.3, 1.8))
-    canvas.shade(0.1 * grain + 0.12 * canvas.noise(64, 3, 0.9) + 0.12 * raised - 0.9 * cracks)
+    canvas.paint((0.22, 0.16, 0.1), 0.22 * ramp(canvas.noise(3, 7, 0.75), 0.7, 1.5))
+    for color in ((0.34, 0.35, 0.3), (0.07, 0.07, 0.06)):
+        canvas.paint(color, lichen * ramp(canvas.noise(24, 4, 0.9) + 0.6 * canvas.noise(4, 2), 1.6, 1.75))
+    canvas.shade(0.05 * grain + 0.2 * grit + 0.09 * (raised + flakes) - 0.6 * pits - np.maximum(cracks, 0.8 * joints))
 
 
 def _bedrock(name: str, size: float) -> Canvas:
@@ -51,6 +58,7 @@ def rock() -> GroundLayer:
     canvas = _bedrock("rock", 4.0)
     _fracture(canvas, 70, (0.9, 2.0), 0.65, 0.3, 0.7)
     _fracture(canvas, 160, (0.25, 0.8), 0.6, 0.3, 0.7)
+    _fracture(canvas, 420, (0.08, 0.3), 0.6, 0.3, 0.9)
     _weather(canvas, 0.7)
     return canvas.layer((0.172, 0.165, 0.145), 0.9)
 
@@ -59,7 +67,8 @@ def crag() -> GroundLayer:
     canvas = _bedrock("crag", 5.0)
     _fracture(canvas, 130, (1.0, 2.6), 0.4, 1.0, 0.3)
     _fracture(canvas, 420, (0.3, 1.0), 0.4, 1.0, 0.45)
-    _weather(canvas, 0.3)
+    _fracture(canvas, 800, (0.12, 0.4), 0.45, 1.0, 0.5)
+    _weather(canvas, 0.45)
     return canvas.layer((0.15, 0.142, 0.135), 0.9)
 
 
@@ -67,10 +76,11 @@ def cliff() -> GroundLayer:
     canvas = _bedrock("cliff", 5.0)
     _fracture(canvas, 46, (1.4, 2.8), 0.8, 0.1, 0.25, 0.22)
     _fracture(canvas, 110, (0.6, 1.8), 0.45, 0.1, 0.12, 0.2)
+    _fracture(canvas, 500, (0.15, 0.6), 0.45, 0.1, 0.2)
     beds, stains = canvas.noise(1, 5, 0.8, stretch=12), canvas.noise(1, 4, 0.7, stretch=10).T
-    canvas.heights += 0.004 * beds
+    canvas.heights += 0.002 * beds
     canvas.shade(0.05 * beds - 0.25 * ramp(stains, 0.2, 2.0))
-    _weather(canvas, 0.15)
+    _weather(canvas, 0.25)
     return canvas.layer((0.19, 0.175, 0.148), 0.9)
 
 
@@ -82,7 +92,7 @@ def asphalt() -> GroundLayer:
     cracks = ramp(np.abs(canvas.noise(2, 7, 0.55)), 0.03, 0.0) * ramp(canvas.noise(2, 2), 0.7, 1.4)
     canvas.heights += 0.0006 * canvas.noise(6) - 0.003 * cracks
     canvas.shade(0.06 * canvas.noise(3, 5, 0.7) - 0.9 * cracks)
-    return canvas.layer((0.088, 0.085, 0.08), 0.88)
+    return canvas.layer((0.125, 0.12, 0.112), 0.88)
 
 
 def cobbles() -> GroundLayer:

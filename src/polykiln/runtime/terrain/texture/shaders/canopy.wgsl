@@ -38,7 +38,7 @@ fn under_canopies(bare: Composed, site: Site, sample: GroundSample, marked: Mark
             continue;
         }
         var share = rule_share_over(canopy.rule, site.point, sample, site.footprint) * (1.0 - marked.crater);
-        share *= 1.0 - band_cover(marked.beyond_road + marked.half_width, marked.half_width + min(canopy.clearance, ROAD_VERGE), site.footprint) * f32(marked.beyond_road != NO_ROAD);
+        share *= 1.0 - band_cover(marked.beyond_road + marked.half_width, marked.half_width + min(canopy.clearance, ROAD_VERGE), site.footprint) * road_presence(site.footprint);
         if share == 0.0 {
             continue;
         }

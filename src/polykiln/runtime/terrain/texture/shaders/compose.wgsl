@@ -63,7 +63,7 @@ fn share_out(point: vec2i, sample: GroundSample, footprint: f32, whole: f32) -> 
 
 // Roads and bare earth take their shares first.
 fn blended_layers(site: Site, sample: GroundSample, footprint: f32, marked: Marked, road: f32, variation: Variation) -> Composed {
-    let earth = (1.0 - road) * earth_share(marked, variation, site) * f32(palette.earth_layer != NO_LAYER);
+    let earth = (1.0 - road) * earth_share(marked, variation, site, footprint) * f32(palette.earth_layer != NO_LAYER);
     // Real ground is steeper here and flatter there than its map, which makes outcrops.
     var frayed = sample;
     frayed.slope *= 1.0 + SLOPE_FRAYING * clamp(variation.fray.y, -2.0, 2.0);
@@ -71,18 +71,20 @@ fn blended_layers(site: Site, sample: GroundSample, footprint: f32, marked: Mark
     shares[marked.road_layer] += road;
     shares[palette.earth_layer] += earth;
     present |= (u32(road > LEAST_SHARE) << marked.road_layer) | (u32(earth > LEAST_SHARE) << palette.earth_layer);
+    // A road that is narrower than a texel takes its plain share, which squaring and heights would lose.
+    let edged = 1.0 - saturate(footprint - 1.0) * saturate(20.0 * road);
     var sum: Composed;
     var total = 0.0;
     loop {
         let number = firstTrailingBit(present);
         let layer = palette.layers[number];
-        let stacked = laid_layer(layer, site);
+        let stacked = laid_layer(layer, site, true);
         let turn = 2.4 * f32(number);
-        let is_bedrock = layer.scales > 1u;
+        let is_bedrock = layer.is_bedrock == 1u;
         // Bedrock stands out of ridges, and what is loose gathers in gullies.
         let bared = select(min(2.0 * layer.softness, 0.3), -0.4, is_bedrock) * variation.hollowness;
         let fray = (FRAYING * dot(variation.fray, vec2f(cos(turn), sin(turn))) + bared) * (1.0 - smoothstep(0.0, 0.1, road));
-        let weight = blend_weight(shares[number], stacked.stature + fray, saturate(1.5 * variation.sharpness));
+        let weight = blend_weight(shares[number], (stacked.stature + fray) * edged, edged * saturate(1.5 * variation.sharpness));
         // This noise is laid from above, and would stretch down a cliff.
         let crags = variation.crags * smoothstep(0.15, 0.7, site.normal.y) * f32(is_bedrock);
         let hummocks = select(variation.rise * (5.0 - 4.0 * site.normal.y), crags.xy, is_bedrock) * (1.0 - road);
@@ -133,9 +135,10 @@ fn compose(@builtin(global_invocation_id) at: vec3u) {
 
     var sample = ground_sample(point, job.z >> 8u);
     let worn = worn_at(point, footprint);
-    // The ground ripples a little where a road's strokes meet, and low sun would show it.
-    let paved = falling(worn.marked.beyond_road) * f32(worn.marked.crater == 0.0) * saturate(2.0 - footprint / 2.0);
-    sample.slope = mix(sample.slope, worn.marked.road_slope, paved);
+    // Banks that are narrower than a texel would speckle it.
+    if worn.marked.bank > 0.0 && worn.marked.crater == 0.0 && footprint > ROAD_VERGE {
+        sample.slope = mix(cell_slope(ground_cell(point, sample.level)), sample.slope, saturate(2.0 - footprint / ROAD_VERGE));
+    }
     let normal = normalize(vec3f(-sample.slope.x, 1.0, -sample.slope.y));
     // Down a slope, a texel covers more of the ground.
     let site = Site(point, sample.height, normal, footprint * inverseSqrt(normal.y));

@@ -84,7 +84,7 @@ fn wall_look(surface: Surface, point: vec2i, number: u32) -> Look {
     let lengths = vec2f(length(surface.position_across), length(surface.position_down));
     let site = Site(point, ground_height_of(surface.position), surface.normal, sqrt(lengths.x * lengths.y));
     let layer = palette.layers[number];
-    let laid = laid_layer(layer, site).laid;
+    let laid = laid_layer(layer, site, false).laid;
     return Look(laid.color, 1.0, bent_normal(surface.normal, laid.rise), 0.0, vec3f(), layer.roughness, laid.occlusion);
 }
 

@@ -5,8 +5,10 @@ var<uniform> palette: Palette;
 
 // As in layer_maps.py.
 const STEEPEST_DETAIL = 1.5;
-// Each larger copy of bedrock is 2 to this power times the last.
-const SCALE_BITS = 3u;
+// Each copy of an image is 2 to this power times as large as the last. Its own size has scale 0.
+const SCALE_BITS = 3;
+// How strongly loose ground shows its larger copy.
+const LOOSE_COPY = 0.6;
 // Where two patches meet, one that is higher by its whole relief has 2 to this power times the weight.
 const PATCH_BIAS = 22.0;
 
@@ -55,11 +57,12 @@ fn shuffle_at(place: Celled, corner: u32) -> vec3f {
     return vec3f(unpack2x16unorm(bits), weight * weight);
 }
 
-fn laid_at_scale(layer: GroundLayer, site: Site, scale: u32) -> Laid {
-    let bits = SCALE_BITS * scale;
-    let times = f32(1u << bits);
+fn laid_at_scale(layer: GroundLayer, site: Site, scale: i32) -> Laid {
+    let times = exp2(f32(SCALE_BITS * scale));
+    let bits = u32(SCALE_BITS * abs(scale));
     let near = lattice_place(layer.lattice, site.point);
-    let level = Celled(near.cell >> vec2u(bits), (vec2f(near.cell & vec2i((1 << bits) - 1)) + near.within) / times);
+    let cell = select(near.cell >> vec2u(bits), near.cell << vec2u(bits), scale < 0);
+    let level = celled(cell, (vec2f(near.cell & vec2i(select((1 << bits) - 1, 0, scale < 0))) + near.within) / times);
     let down = -site.height / (layer.size * times);
     let facing = max(abs(site.normal) * vec3f(1.0, 1.2, 1.0) - 0.52, vec3f());
     var sum: Laid;
@@ -99,25 +102,38 @@ struct Stacked {
     stature: f32,
 }
 
-fn laid_layer(layer: GroundLayer, site: Site) -> Stacked {
+// How much a copy shows, given its mip. One that is much magnified would be a blur, and gives way to a smaller one.
+fn copy_strength(scale: i32, mip: f32, is_bedrock: bool) -> f32 {
+    if scale <= 0 {
+        return select(1.0, saturate((5.0 - mip) / 2.0), scale < 0);
+    }
+    return select(LOOSE_COPY * saturate((mip + 1.5) / 2.0), 0.9 * saturate((mip + 4.0) / 3.5), is_bedrock);
+}
+
+// Without `needs_stature`, three copies at most are read.
+fn laid_layer(layer: GroundLayer, site: Site, needs_stature: bool) -> Stacked {
     var stacked = Stacked(Laid(layer.color, 0.0, vec3f(), 1.0), 0.0);
-    var scale = layer.scales - 1u;
-    // Once a repeat is a few texels wide, only its mean is left.
-    let blur = 8.0 * site.footprint / layer.size;
+    let is_bedrock = layer.is_bedrock == 1u;
+    var scale = select(1 + i32(is_bedrock), 0, layer.is_regular == 1u);
+    var mip = log2(512.0 * site.footprint / layer.size) - f32(SCALE_BITS * scale);
     loop {
-        let strength = saturate(2.0 - blur / f32(1u << (SCALE_BITS * scale)));
-        if strength > 0.0 {
+        // Once a repeat is a few texels wide, only its mean is left.
+        let kept = saturate(7.0 - mip);
+        let strength = kept * copy_strength(scale, mip, is_bedrock);
+        // It does not fade as a copy is magnified, or the edges between layers would creep as the camera nears.
+        let stature = kept * select(0.8 * f32(is_bedrock && scale > 0), 1.0, scale == 0);
+        if strength > 0.0 || (needs_stature && stature > 0.0) {
             let own = laid_at_scale(layer, site, scale);
-            let share = strength * select(0.8, 1.0, scale == 0u);
-            stacked.laid.color *= mix(vec3f(1.0), own.color / max(layer.color, vec3f(1e-4)), share);
-            stacked.laid.height += select(0.0, share * own.height, scale == 0u);
-            stacked.laid.rise += strength * select(1.4, 1.0, scale == 0u) * own.rise;
-            stacked.laid.occlusion *= mix(1.0, own.occlusion, share);
-            stacked.stature += share * own.height;
+            stacked.laid.color *= mix(vec3f(1.0), own.color / max(layer.color, vec3f(1e-4)), strength);
+            stacked.laid.height += select(0.0, strength * own.height, scale == 0);
+            stacked.laid.rise += strength * select(1.0, 1.4, scale > 0) * own.rise;
+            stacked.laid.occlusion *= mix(1.0, own.occlusion, strength);
+            stacked.stature += stature * own.height;
         }
         continuing {
             scale--;
-            break if scale >= layer.scales || blur >= f32(2u << (SCALE_BITS * scale));
+            mip += f32(SCALE_BITS);
+            break if scale < -i32(is_bedrock) || mip >= 7.0;
         }
     }
     return stacked;

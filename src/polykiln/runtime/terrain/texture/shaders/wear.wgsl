@@ -11,19 +11,26 @@ fn band_cover(from_middle: f32, half_width: f32, footprint: f32) -> f32 {
     return saturate((min(from_middle + footprint / 2.0, half_width) - max(from_middle - footprint / 2.0, -half_width)) / footprint);
 }
 
+// A road is known only as far as its verge, so in texels much wider it would break up. It fades instead.
+fn road_presence(footprint: f32) -> f32 {
+    return saturate(2.0 - footprint / (2.0 * ROAD_VERGE));
+}
+
 fn road_share(marked: Marked, variation: Variation, footprint: f32) -> f32 {
     if marked.beyond_road == NO_ROAD {
         return 0.0;
     }
     let softness = max(select(0.9, 0.3, marked.has_lines), footprint);
-    return band_cover(marked.beyond_road + marked.half_width, marked.half_width + 0.1 * softness * variation.fray.x, softness);
+    let half_width = marked.half_width + 0.1 * min(softness, 1.0) * variation.fray.x;
+    return road_presence(footprint) * band_cover(marked.beyond_road + marked.half_width, half_width, softness);
 }
 
 // Bare earth: along verges, in patches on steep banks, and thrown out of craters.
-fn earth_share(marked: Marked, variation: Variation, site: Site) -> f32 {
-    let verge = falling(marked.beyond_road / (1.5 + 0.3 * variation.fray.y));
+fn earth_share(marked: Marked, variation: Variation, site: Site, footprint: f32) -> f32 {
+    let width = 1.5 + 0.3 * variation.fray.y;
+    let verge = falling(marked.beyond_road / max(width, footprint)) * saturate(width / footprint);
     let bank = 0.5 * marked.bank * smoothstep(0.97, 0.8, site.normal.y);
-    return max(max(0.9 * verge * saturate(2.0 / site.footprint), bank), smoothstep(0.0, 0.9, marked.crater));
+    return max(max(0.9 * verge, bank) * road_presence(footprint), smoothstep(0.0, 0.9, marked.crater));
 }
 
 // Solid lines at the edges, and a dashed one between lanes.
