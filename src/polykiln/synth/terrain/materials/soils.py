@@ -64,7 +64,7 @@ def scree() -> GroundLayer:
     grain = canvas.noise(32, 4, 0.9)
     canvas.heights += 0.0015 * grain
     canvas.shade(0.15 * grain + 0.16 * canvas.noise(4, 3))
-    return canvas.layer((0.22, 0.208, 0.19), 0.97)
+    return canvas.layer((0.22, 0.208, 0.19), 0.97, 0.005)
 
 
 def snow() -> GroundLayer:

@@ -7,7 +7,7 @@ var<uniform> palette: Palette;
 const STEEPEST_DETAIL = 1.5;
 // Each copy of an image is 2 to this power times as large as the last. Its own size has scale 0.
 const SCALE_BITS = 3;
-// How strongly loose ground shows its larger copy.
+// How strongly loose ground, which is any with softness, shows its larger copy. Paving has none.
 const LOOSE_COPY = 0.6;
 // Where two patches meet, one that is higher by its whole relief has 2 to this power times the weight.
 const PATCH_BIAS = 22.0;
@@ -114,7 +114,7 @@ fn copy_strength(scale: i32, mip: f32, is_bedrock: bool) -> f32 {
 fn laid_layer(layer: GroundLayer, site: Site, needs_stature: bool) -> Stacked {
     var stacked = Stacked(Laid(layer.color, 0.0, vec3f(), 1.0), 0.0);
     let is_bedrock = layer.is_bedrock == 1u;
-    var scale = select(1 + i32(is_bedrock), 0, layer.is_regular == 1u);
+    var scale = select(i32(layer.softness > 0.0 && layer.is_regular == 0u), 2, is_bedrock);
     var mip = log2(512.0 * site.footprint / layer.size) - f32(SCALE_BITS * scale);
     loop {
         // Once a repeat is a few texels wide, only its mean is left.

@@ -5,6 +5,7 @@ const LINE_WIDTH = 0.13;
 const DASH_PERIOD = 9.0;
 // A track sinks by 1, and its rims rise by this.
 const RIM_RISE = 0.35;
+const CRUMBLING = 0.35;
 
 // The share of a footprint that falls within a band.
 fn band_cover(from_middle: f32, half_width: f32, footprint: f32) -> f32 {
@@ -56,8 +57,16 @@ fn scorched(color: vec3f, marked: Marked, variation: Variation) -> vec3f {
     return mix(color, 0.2 * color + vec3f(0.006), burnt);
 }
 
-fn track_profile(pressed: f32) -> f32 {
-    return RIM_RISE * smoothstep(0.0, 0.35, pressed) - (1.0 + RIM_RISE) * smoothstep(0.35, 0.95, pressed);
+// Its walls crumble, and its rims are clods.
+fn track_profile(pressed: f32, point: vec2i, footprint: f32) -> f32 {
+    let square = lattice_place(palette.macros[MACRO_OCTAVES - 1].x, point);
+    var clods = 0.0;
+    for (var times = 5; times < 20; times += 8) {
+        let place = celled(times * square.cell, f32(times) * square.within);
+        clods += sloped_noise(stirred(u32(times)), place).x * saturate(2.0 - 4.0 * footprint * f32(times)) * 5.0 / f32(times);
+    }
+    let crumbled = pressed * (1.0 + CRUMBLING * clods * (1.02 - pressed));
+    return RIM_RISE * smoothstep(0.0, 0.35, crumbled) * (1.0 + 0.12 * clods) - (1.0 + RIM_RISE) * smoothstep(0.35, 0.95, crumbled);
 }
 
 struct Worn {
@@ -71,7 +80,8 @@ fn worn_at(point: vec2i, footprint: f32) -> Worn {
     let steps = max(vec2i(footprint / ground.step_size), vec2i(1));
     let strength = saturate(2.0 - 2.5 * footprint);
     for (var at = 0; at < 3; at++) {
-        let marked = marks_at(point + select(vec2i(), steps, vec2i(at) == vec2i(1, 2)));
+        let beside = point + select(vec2i(), steps, vec2i(at) == vec2i(1, 2));
+        let marked = marks_at(beside);
         if at == 0 {
             worn.marked = marked;
             worn.marked.track *= strength;
@@ -79,7 +89,7 @@ fn worn_at(point: vec2i, footprint: f32) -> Worn {
         if worn.marked.track == 0.0 {
             return worn;
         }
-        worn.track[at] = strength * track_profile(marked.track);
+        worn.track[at] = strength * track_profile(marked.track, beside, footprint);
     }
     worn.track = vec3f(worn.track.x, (worn.track.yz - worn.track.x) / (vec2f(steps) * ground.step_size));
     return worn;
