@@ -139,6 +139,27 @@ def test_a_road_has_its_layer_its_lines_and_little_relief():
     assert painted[[39, 88]].min() > 0.9 and 0.3 < painted[63] < 0.55
 
 
+@pytest.mark.parametrize(("cell_size", "share"), [(4.0, 1), (10.0, 1), (40.0, 0)])
+def test_a_road_in_wide_texels_keeps_its_width_all_along_or_is_gone(cell_size, share):
+    """Texels are as wide as cells. The road crosses their rows slowly, so it passes between their middles too."""
+    points = np.linspace([0, 0, 60 * cell_size], [128 * cell_size, 0, 64 * cell_size], 50)
+    layers = lumpy(roughness=0.0), lumpy(roughness=1.0, rule=None)
+    baker = baker_of(FLAT, cell_size, layers, roads=(Road(points, np.full(50, 2, np.float32), 3.0, 1),))
+    widths = page_of(baker, 0, 0, 0)[0, :, :, ROUGHNESS].sum(axis=0) / 255 * cell_size
+    assert widths == pytest.approx(3 * share, abs=0.35)
+
+
+def test_rock_has_grain_from_near_by_and_loose_ground_has_features_from_afar():
+    layers = lumpy(), lumpy(softness=0.01), lumpy(rule=Rule(slopes_deg=(25, 90)))
+    firm, loose, rock = (baker_of(FLAT, 1.0, (layer,)) for layer in layers)
+
+    def detail(baker, depth):
+        return np.diff(page_of(baker, depth, 0, 0)[0, :, :, 1]).std()
+
+    assert detail(rock, 8) > 2 * detail(firm, 8) and detail(loose, 8) == pytest.approx(detail(firm, 8), rel=0.01)
+    assert detail(loose, 1) > 1.5 * detail(firm, 1)
+
+
 def test_a_track_sinks_into_soft_ground_alone_and_raises_rims():
     soft = np.tile(np.where(np.arange(129) < 66, 255, 0).astype(np.uint8), (129, 1))
     track = Track(np.array([[60, 66, 1], [70, 66, 2.0]]), 0.5)
@@ -148,8 +169,9 @@ def test_a_track_sinks_into_soft_ground_alone_and_raises_rims():
     assert not before[:, :, RELIEF].any() and not after[:, 70:, RELIEF].any()
     metres = after[:, :24, RELIEF].mean(axis=1) / 127 * 0.2
     assert -0.201 < metres[64] < -0.15 and 0.04 < metres[:64].max() < 0.1 and not metres[:40].any()
-    # Its walls face its middle.
-    assert (after[55, :24, 0] > 20).all() and (after[72, :24, 0] < -20).all()
+    # Its walls face its middle all along, and are ragged.
+    assert (after[52:62, :24, 0].max(axis=0) > 20).all() and (after[66:76, :24, 0].min(axis=0) < -20).all()
+    assert np.ptp(after[55, :24, RELIEF]) > 20
 
 
 def test_a_forest_lends_its_colour_from_afar_only():

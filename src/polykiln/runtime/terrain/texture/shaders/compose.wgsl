@@ -13,6 +13,8 @@ const HEIGHT_BIAS = 16.0;
 // What fraying adds to a layer's height, for each of its spreads.
 const FRAYING = 0.09;
 const SLOPE_FRAYING = 0.08;
+// Pages are filtered again as they are read, so images are read as for texels of this share of their width.
+const CRISPNESS = 0.55;
 const LEAST_SHARE = 0.004;
 // Of a layer's relief, what a road keeps.
 const ROAD_RELIEF = 0.25;
@@ -141,7 +143,7 @@ fn compose(@builtin(global_invocation_id) at: vec3u) {
     }
     let normal = normalize(vec3f(-sample.slope.x, 1.0, -sample.slope.y));
     // Down a slope, a texel covers more of the ground.
-    let site = Site(point, sample.height, normal, footprint * inverseSqrt(normal.y));
+    let site = Site(point, sample.height, normal, CRISPNESS * footprint * inverseSqrt(normal.y));
     let variation = variation_at(point, sample.level, footprint);
     let road = road_share(worn.marked, variation, footprint);
     var made = blended_layers(site, sample, footprint, worn.marked, road, variation);
