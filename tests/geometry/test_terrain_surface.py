@@ -59,9 +59,6 @@ def test_a_road_is_level_across_and_eases_into_the_ground():
     across = np.array([0, 2.9, 5, 7, 30])
     for side in (1, -1):
         np.testing.assert_allclose(surface.height_at(63.0, 50 + side * across), [14, 14, 12, 10, 10], atol=1e-9)
-    beyond, layers = surface.marks.road_at(63.0, 50 + across)
-    np.testing.assert_allclose(beyond, [-3, -0.1, 2, 4, np.inf])
-    assert layers[0] == 3
 
 
 def test_a_climbing_road_has_no_steps_at_its_joints():

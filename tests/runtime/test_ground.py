@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from drawn import view
+from scipy.spatial import KDTree
 
 from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.errors import PolykilnError
 from polykiln.core.terrain import Crater, Road, Track
+from polykiln.geometry.terrain.strokes import VERGE
 from polykiln.gpu.context import shared_gpu
 from polykiln.gpu.programs import program_of
 from polykiln.gpu.timers import Commands
@@ -112,9 +114,16 @@ def test_heights_are_those_of_the_cpu(marked):
     found, expected = marked.at(x, z), marked.ground.surface.height_at(x, z)
     np.testing.assert_allclose(found["height"], expected, atol=2e-3)
     np.testing.assert_allclose(found["sampled"], expected, atol=2e-3)
-    np.testing.assert_allclose(
-        found["beyond"].clip(None, 99), marked.ground.surface.marks.road_at(x, z)[0].clip(None, 99), atol=1e-3
+    [road] = marked.ground.terrain.roads
+    line = np.column_stack(
+        [
+            np.interp(np.arange(0, len(road.points) - 1, 0.002), range(len(road.points)), each)
+            for each in road.points.T[::2]
+        ]
     )
+    beyond = KDTree(line).query(np.column_stack([x, z]))[0] - road.width / 2
+    assert np.count_nonzero(beyond < VERGE) > 20
+    np.testing.assert_allclose(found["beyond"].clip(None, VERGE), beyond.clip(None, VERGE), atol=0.01)
 
 
 def test_slopes_follow_roads_and_craters():

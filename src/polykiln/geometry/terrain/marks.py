@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polykiln.core.arrays import F64_1D, F64_2D, I32_1D, Array
+from polykiln.core.arrays import F64_1D, F64_2D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.terrain import Crater, Grid, Raster, Road, Track, Window
 from polykiln.geometry.terrain.bins import bucket_of
@@ -17,9 +17,7 @@ from polykiln.geometry.terrain.strokes import (
     END_X,
     END_Z,
     HALF_WIDTH,
-    LAYER,
     VALUE,
-    VERGE,
     Strokes,
     X,
     Z,
@@ -55,14 +53,6 @@ class Marks:
         if self.moves_ground:
             _apply(self.roads, self.craters, *self._grid.step_size, _flat(x), _flat(z), marked.reshape(-1))
         return marked
-
-    def road_at(self, x: Array, z: Array) -> tuple[Array, Array]:
-        """The metres beyond the nearest road's edge, which are infinite past its verge and its banks; and its layer."""
-        x, z = np.broadcast_arrays(x, z)
-        beyond, layers = np.full(x.shape, np.inf), np.zeros(x.shape, np.int32)
-        if len(self.roads.rows):
-            _find_roads(self.roads, *self._grid.step_size, _flat(x), _flat(z), beyond.reshape(-1), layers.reshape(-1))
-        return beyond, layers
 
     def graded(self, heights: Raster) -> Raster:
         def read(window: Window) -> Array:
@@ -142,17 +132,3 @@ def _apply(
             distance = _nearest_on(craters.rows, crater, x[point], z[point])[0]
             height += craters.rows[crater, VALUE] * _crater_profile(distance / craters.rows[crater, HALF_WIDTH])
         heights[point] = height
-
-
-@kernel
-def _find_roads(
-    roads: Strokes, step_x: float, step_z: float, x: F64_1D, z: F64_1D, least: F64_1D, layers: I32_1D
-) -> None:
-    for point in range(len(least)):
-        bucket = bucket_of(roads.bins, x[point] / step_x, z[point] / step_z)
-        for at in range(roads.bins.starts[bucket], roads.bins.starts[bucket + 1]):
-            stroke = roads.bins.entries[at]
-            distance, _, bank = _nearest_on(roads.rows, stroke, x[point], z[point])
-            beyond = distance - roads.rows[stroke, HALF_WIDTH]
-            if beyond < min(least[point], max(bank, VERGE)):
-                least[point], layers[point] = beyond, int(roads.rows[stroke, LAYER])

@@ -12,7 +12,6 @@ from polykiln.synth.noise.lattice import LATTICE_CONSTANTS
 from polykiln.synth.noise.plane import PLANE_SPREAD
 from polykiln.synth.terrain import rules
 
-RULE_WORDS = 11
 _CONSTANTS = {
     "PLANE_SPREAD": PLANE_SPREAD,
     "OCTAVES": rules.OCTAVES,

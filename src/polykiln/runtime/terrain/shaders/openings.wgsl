@@ -6,18 +6,6 @@ struct RimPoint {
     height: f32,
 }
 
-// The widest spacing of vertices, in steps, for a box that touches an opening.
-fn opening_spacing(low: vec2i, high: vec2i) -> i32 {
-    var bits = u32(GROUND_ROOT_BITS);
-    for (var open = ground.open_caves; open != 0u; open &= open - 1u) {
-        let opening = ground.openings[firstTrailingBit(open)];
-        if all(low <= opening.high) && all(high >= opening.low) {
-            bits = min(bits, opening.rim_bits);
-        }
-    }
-    return 1 << bits;
-}
-
 fn is_in_opening(point: vec2i) -> bool {
     var is_inside = false;
     for (var open = ground.open_caves; open != 0u; open &= open - 1u) {
