@@ -3,31 +3,30 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from polykiln.cli.printing import print_json, print_lines, table_lines
+from polykiln.cli.printing import print_json, print_lines, print_warnings, table_lines
 from polykiln.cli.progress import showing_progress
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.plant.stock import GRAMMAR_SUFFIX, SPECIES
 from polykiln.pipeline.values import choice, whole_number
 
-SYNTH_COMMANDS = {"synth": "Make an asset from a description and a seed: a plant."}
+SYNTH_COMMANDS = {"synth": "Make an asset from a description and a seed: a plant, a sky, an ocean, smoke or a texture."}
 _SEED = whole_number(0, 2**32 - 1)
 
+# What each kind takes for INPUT.
+_KINDS = {
+    "plant": f"a NAME{GRAMMAR_SUFFIX}, or one of {', '.join(SPECIES)}",
+    "sky": "a scene or a recipe",
+    "ocean": "a scene or a recipe",
+    "smoke": "a recipe, or a preset's name",
+    "noise": "a recipe, or a preset's name",
+    "wang": "a photo, a folder of PBR maps, or a recipe",
+    "flow": "a clip, or a recipe with flow lines",
+}
+
 Report = Mapping[str, Any]
-
-
-class _Kind(NamedTuple):
-    input_help: str
-    make: Callable[[str | None, Path, int, Observer], Report]  # from INPUT, the output folder and the seed
-    summary: Callable[[Report], list[str]]
-
-
-def _make_plant(source: str | None, folder: Path, seed: int, observer: Observer) -> Report:
-    from polykiln.pipeline.plant.run import synthesize_plant
-
-    return synthesize_plant(source, folder, seed, observer)
 
 
 def _plant_summary(report: Report) -> list[str]:
@@ -42,29 +41,41 @@ def _plant_summary(report: Report) -> list[str]:
     return [*table_lines(rows), wrote]
 
 
-_KINDS = {"plant": _Kind(f"a NAME{GRAMMAR_SUFFIX}, or one of {', '.join(SPECIES)}", _make_plant, _plant_summary)}
+def _made(
+    kind: str, source: str | None, folder: Path, seed: int | None, observer: Observer
+) -> tuple[Report, list[str]]:
+    if kind == "plant":
+        from polykiln.pipeline.plant.run import synthesize_plant
+
+        report = synthesize_plant(source, folder, seed or 0, observer)
+        return report, _plant_summary(report)
+    from polykiln.pipeline.synth.job import Job, synthesize
+
+    report, findings = synthesize(kind, Job(source, seed, observer), folder)
+    print_warnings(report["warnings"])
+    wrote = f"Wrote {', '.join(report['files'])} and a report to {folder} in {report['seconds']['total']:.1f} s."
+    return report, [*findings, wrote]
 
 
 def add_synth_arguments(command: ArgumentParser, folder: Callable[[str], Path]) -> None:
-    inputs = " ".join(f"For {name}: {kind.input_help}." for name, kind in _KINDS.items())
+    inputs = " ".join(f"For {name}: {taken}." for name, taken in _KINDS.items())
     command.add_argument("kind", metavar="KIND", help=f"One of: {', '.join(_KINDS)}.")
     command.add_argument("input", nargs="?", metavar="INPUT", help=inputs)
     command.add_argument("-o", "--output", type=folder, metavar="DIR", required=True, help="The output folder.")
-    command.add_argument("--seed", default="0", metavar="N", help="The same seed gives the same files. Default: 0.")
+    command.add_argument("--seed", metavar="N", help="The same seed gives the same files. Default: a recipe's, or 0.")
 
 
 def run_synth(arguments: Namespace) -> int:
-    given = {}
+    given: dict[str, Any] = {}
     for name, value, kind in (("KIND", arguments.kind, choice(*_KINDS)), ("--seed", arguments.seed, _SEED)):
         try:
-            given[name] = kind.parse(value)
+            given[name] = None if value is None else kind.parse(value)
         except ValueError as error:
             raise PolykilnError(f"{name} {error}") from None
-    chosen = _KINDS[given["KIND"]]
     with showing_progress() as observer:
-        report = chosen.make(arguments.input, arguments.output, given["--seed"], observer)
+        report, lines = _made(given["KIND"], arguments.input, arguments.output, given["--seed"], observer)
     if arguments.json:
         print_json(report)
     else:
-        print_lines(*chosen.summary(report))
+        print_lines(*lines)
     return 0

@@ -26,8 +26,12 @@ _TEXEL_BYTES = {
     "r32float": 4,
     "rg32float": 8,
     "rg32uint": 8,
+    "r32uint": 4,
+    "r8unorm": 1,
+    "rgba8snorm": 4,
+    "rgba32uint": 16,
+    "rgba32float": 16,
 }
-_TEXEL_BYTES |= {"r32uint": 4}
 _COPIED = wgpu.BufferUsage.COPY_DST | wgpu.BufferUsage.COPY_SRC
 _NO_ADAPTER = (
     "there is no graphics adapter to draw with. Install your GPU's driver, with Vulkan on Linux. "
@@ -96,16 +100,21 @@ class Gpu:
             purpose, byte_count, self.device.create_texture, size=size, mip_level_count=levels, **settings
         )
 
+    def volume(self, purpose: str, size: tuple[int, int, int], kind: str, usage: str, *, mips: int = 1) -> Any:
+        byte_count = round(math.prod(size) * _TEXEL_BYTES[kind] * (8 / 7 if mips > 1 else 1))
+        settings = {"format": kind, "usage": f"TEXTURE_BINDING|{usage}", "dimension": "3d", "mip_level_count": mips}
+        return self._made(purpose, byte_count, self.device.create_texture, size=size, **settings)
+
     def write_layer(self, texture: Any, pixels: Array, layer: int = 0, mip: int = 0) -> None:
         place = {"texture": texture, "mip_level": mip, "origin": (0, 0, layer)}
         rows, size = np.ascontiguousarray(pixels), (pixels.shape[1], pixels.shape[0], 1)
         self.device.queue.write_texture(place, rows, {"bytes_per_row": rows[0].nbytes}, size)
 
-    def read_layer(self, texture: Any, dtype: Any) -> Array:
-        """(height, width, channels) of the first layer."""
+    def read_layer(self, texture: Any, dtype: Any, layer: int = 0) -> Array:
+        """(height, width, channels)."""
         width, height, _ = texture.size
         layout = {"bytes_per_row": width * _TEXEL_BYTES[texture.format]}
-        data = self.device.queue.read_texture({"texture": texture}, layout, (width, height, 1))
+        data = self.device.queue.read_texture({"texture": texture, "origin": (0, 0, layer)}, layout, (width, height, 1))
         return np.frombuffer(data, dtype).reshape(height, width, -1)
 
     def _made(self, purpose: str, byte_count: int, create: Any, **settings: object) -> Any:

@@ -10,7 +10,7 @@ from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.passes import Attachments, ComputePass, Descriptor, RenderPass
 
-_MOST_PASSES = 64
+_MOST_PASSES = 96
 TICK_BYTES = 16 * _MOST_PASSES
 
 

@@ -55,6 +55,8 @@ _NOT_SEARCHED = (
     # Distance fields have kernels, but see to them when one is first meshed.
     "polykiln.pipeline.fields",
     "polykiln.synth",
+    "polykiln.pipeline.synth",
+    *(f"polykiln.runtime.{name}" for name in ("sky", "clouds", "ocean", "smoke", "particles")),
     _WORKER,
     "polykiln.core.kernel_compiler",
 )

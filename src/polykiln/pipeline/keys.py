@@ -9,6 +9,7 @@ from polykiln.pipeline.viewing.options import COORDINATE
 
 ORIGIN = 0.0, 0.0, 0.0
 SHARE, LENGTH = values.number(0, 1), values.number(1e-9, 1e9)
+SEED = values.whole_number(0, 2**32 - 1)
 POINT = numbers("three numbers, such as [0, 1.5, 0]", *[COORDINATE] * 3)
 
 

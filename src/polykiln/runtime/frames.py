@@ -19,7 +19,7 @@ class Frames:
         self._world, self._near = world, near
         self._sun_axes = axes_toward(np.array(world.sun.toward))
         self.toward_sun = self._sun_axes[:, 2]
-        background = world.background or (_STUDIO_BACKGROUND if world.environment is None else None)
+        background = world.background or (_STUDIO_BACKGROUND if world.environment is None and not world.sky else None)
         self._lasting = {
             "near": near,
             "exposure": world.exposure,

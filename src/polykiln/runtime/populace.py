@@ -74,7 +74,11 @@ class Populace:
     @property
     def shading_parts(self) -> tuple[Part, ...]:
         looks = (CHANCE_SHADER, CROWD_SHADERS / "looks.wgsl") if self._troops else (SHADERS / "no_crowds.wgsl",)
-        return *self.instancer.shading_parts, *shaders("shadows"), *looks
+        return *self.instancer.shading_parts, *looks
+
+    @property
+    def shadow_parts(self) -> tuple[Part, ...]:
+        return shaders("canvas", "shadows")
 
     def outline(self) -> F64_2D:
         """Points that span it all, at any time."""

@@ -15,10 +15,13 @@ from polykiln.gpu.timers import Commands
 from polykiln.runtime.cascades import shadow_corners
 from polykiln.runtime.cast import Batch, Cast, Staging
 from polykiln.runtime.deforming import Deformer
+from polykiln.runtime.effects.effect import Moment, Surroundings
+from polykiln.runtime.effects.effects import Effects
 from polykiln.runtime.environment import Environment
 from polykiln.runtime.frames import Frames
 from polykiln.runtime.framing import swept_outline
 from polykiln.runtime.layouts import FRAME, RECORD, VERTEX
+from polykiln.runtime.lights import Lights
 from polykiln.runtime.materials import images_of, material_rows
 from polykiln.runtime.pieces import Pools, vertex_rows
 from polykiln.runtime.props import Props
@@ -80,7 +83,8 @@ class Renderer:
         pools = Pools()
         self.populace = populace = _populace_of(gpu, world, pools)
         self.cast = Cast([*world.placements, *(populace.understudies if populace else ())], pools)
-        if not (self.cast.actors or populace or world.land):
+        self.effects = Effects(gpu, world)
+        if not (self.cast.actors or populace or world.land or self.effects.all):
             raise PolykilnError("it has no faces to draw.")
         self.landscape = landscape = _landscape_of(gpu, world, pools, 1 + len(self.cast.roles))
         self.streamer = _streamer_of(gpu, world, pools, populace)
@@ -135,7 +139,13 @@ class Renderer:
             populace.upload(resources, self._textures, self.cast, self.tessellator, first_instance)
         clusters = populace.shading_parts if populace else ()
         terrain = landscape.shading_parts if landscape else ()
-        self._shader = Shader(gpu, self._resources, drawings, clusters, terrain, self._textures.tiles)
+        lights = Lights(
+            self.effects.all, populace.shadow_parts if populace else (), landscape.light_parts if landscape else ()
+        )
+        self._shader = Shader(gpu, self._resources, drawings, clusters, terrain, lights, self._textures.tiles)
+        self.effects.enter(
+            Surroundings(lights, self._environment, landscape, self.cast.floor_height), self._shader.parts
+        )
         self._commands = Commands(gpu)
         self._has_layers = any(role.state.is_layer for role in self.cast.roles)
         diagonals = [actor.diagonal for actor in self.cast.leads] + ([populace.least_diagonal] if populace else [])
@@ -143,7 +153,7 @@ class Renderer:
         self._corners: F64_2D | None = None
         self.duration = max([actor.duration for actor in self.cast.leads] + [populace.duration if populace else 0.0])
         self.duration = max(self.duration, landscape.ground.duration if landscape else 0.0)
-        self.moves = bool(self.duration or (populace and populace.moves))
+        self.moves = bool(self.duration or (populace and populace.moves) or self.effects.moves)
         self.resize(size)
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -155,7 +165,8 @@ class Renderer:
         if self.populace:
             self.populace.instancer.aim_at(self.targets)
             self._resources |= self.populace.instancer.resources
-        self._shader.aim_at(self.targets, self._resources)
+        self._resources |= self.effects.resize(size)
+        self._shader.aim_at(self.targets, self._resources, self.effects.aim_at(self.targets, self._resources))
         if self.landscape:
             self.landscape.aim_at(self.targets, self._resources, self._shader.parts)
 
@@ -167,13 +178,14 @@ class Renderer:
     @property
     def is_busy(self) -> bool:
         """Whether the same frame, drawn again, would show more."""
-        return any([each.is_busy for each in self._pagers])  # noqa: C419
+        return any([each.is_busy for each in self._pagers]) or self.effects.is_busy  # noqa: C419
 
     def outline(self, subjects: Sequence[Placement]) -> F64_2D:
         """Points that span those placements and all that the GPU places, at any time. A terrain holds them all."""
         if self.landscape:
             return self.landscape.outdoors.outline()
-        return swept_outline(self.cast, subjects, self.populace.outline() if self.populace else None)
+        others = np.concatenate([self.effects.outline(), *([self.populace.outline()] if self.populace else [])])
+        return swept_outline(self.cast, subjects, others if self.populace or len(others) else None)
 
     def draw(self, view: View, seconds: float = 0.0, mode: str = "shaded") -> Any:
         """Submits the frame without waiting for it. Returns its texture, of sRGB bytes."""
@@ -201,8 +213,13 @@ class Renderer:
             if self.refiner:
                 self.refiner.run(self._commands, staging, frame, moved)
             self.gpu.write(self.buffers["records"], staging.records)
+            moment = Moment(view, seconds, frame)
+            self.effects.simulate(self._commands, moment, mode)
             self._rasterize(frame, staging)
-            self._shader.run(self._commands)
+            self.effects.before_shading(self._commands, moment)
+            self._shader.shade(self._commands)
+            self.effects.composite(self._commands, moment)
+            self._shader.present(self._commands, is_composited=self.effects.are_composited)
             for each in self._pagers:
                 each.after_passes(self._commands)
         for each in self._pagers:
@@ -236,7 +253,7 @@ class Renderer:
         """Pages first, since a terrain's mesh and texture are made from them."""
         if self.populace.settle() if self.populace else self.streamer and self.streamer.settle():
             return True
-        return bool(self.landscape and self.landscape.settle())
+        return bool(self.landscape and self.landscape.settle()) or self.effects.is_busy
 
     def _rasterize(self, frame: Array, staging: Staging) -> None:
         commands, rasterizer = self._commands, self._rasterizer
@@ -265,5 +282,6 @@ class Renderer:
         """In the world."""
         if self._corners is None or self.cast.moves:
             boxes = [self.cast.caster_bounds(), *([self.populace.herds.boxes] if self.populace else [])]
-            self._corners = shadow_corners(np.concatenate(boxes), self._frames.toward_sun, self.cast.floor_height)
+            floors = [each for each in (self.cast.floor_height, *self.effects.floor_heights) if each is not None]
+            self._corners = shadow_corners(np.concatenate(boxes), self._frames.toward_sun, min(floors, default=None))
         return self._corners

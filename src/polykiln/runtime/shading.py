@@ -6,14 +6,14 @@ from typing import Any
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, groups_for, program_of
 from polykiln.gpu.timers import Commands
-from polykiln.runtime.environment import ENVIRONMENT_SHADERS
 from polykiln.runtime.layouts import COMMON, SHADERS, Drawing
+from polykiln.runtime.lights import Lights
 from polykiln.runtime.materials import material_shaders
 from polykiln.runtime.props import PROP_STRUCTS
 from polykiln.runtime.streaming.tiles import TileStore
 from polykiln.runtime.targets import LAYER, Targets
 
-_FILES = ("samples", "surface", "parallax", "octahedron", "impostor", "look", "lighting", "tone", "modes")
+_FILES = ("samples", "surface", "parallax", "octahedron", "impostor", "look", "lighting", "modes")
 
 
 class Shader:
@@ -24,6 +24,7 @@ class Shader:
         drawings: Collection[Drawing],
         clusters: Sequence[Part],
         terrain: Sequence[Part],
+        lights: Lights,
         tiles: TileStore | None,
     ) -> None:
         """`clusters` are the shaders of what the GPU places, if it places any, and `terrain` those of a terrain."""
@@ -35,22 +36,28 @@ class Shader:
             "HAS_TERRAIN": bool(terrain),
         }
         clusters = clusters or (SHADERS / "no_clusters.wgsl", SHADERS / "no_crowds.wgsl")
-        shared = (*COMMON, uses, *material_shaders(resources), *ENVIRONMENT_SHADERS, *PROP_STRUCTS, LAYER, *clusters)
+        shared = (*COMMON, uses, *material_shaders(resources), *lights.for_surfaces(), *PROP_STRUCTS, LAYER, *clusters)
         terrain = terrain or (SHADERS / "no_terrain.wgsl",)
         self.parts = parts = *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES), *terrain
         self._survey = tiles.survey_with(parts) if tiles else None
-        self._programs = {
-            "shade": program_of(gpu, *parts, SHADERS / "shade.wgsl"),
-            "present": program_of(gpu, *COMMON, SHADERS / "present.wgsl"),
-        }
+        self._shade = program_of(gpu, *parts, SHADERS / "shade.wgsl")
+        self._present = program_of(gpu, *COMMON, SHADERS / "present.wgsl")
 
-    def aim_at(self, targets: Targets, resources: Mapping[str, Any]) -> None:
+    def aim_at(self, targets: Targets, resources: Mapping[str, Any], composited: Any) -> None:
+        """`composited` is the view of the picture under its effects."""
         self._groups = [groups_for(side, 8) for side in targets.size]
-        self._bound = {name: each.bind(**resources, **targets.resources) for name, each in self._programs.items()}
+        resources = {**resources, **targets.resources}
+        self._shading = self._shade.bind(**resources)
+        self._presenting = [
+            self._present.bind(**resources | {"shaded": each}) for each in (resources["shaded"], composited)
+        ]
         if self._survey:
-            self._survey.aim_at(targets.size, {**resources, **targets.resources})
+            self._survey.aim_at(targets.size, resources)
 
-    def run(self, commands: Commands) -> None:
-        for name, program in self._programs.items():
-            with commands.computing(name) as work:
-                program.dispatch(work, name, self._bound[name], *self._groups)
+    def shade(self, commands: Commands) -> None:
+        with commands.computing("shade") as work:
+            self._shade.dispatch(work, "shade", self._shading, *self._groups)
+
+    def present(self, commands: Commands, *, is_composited: bool) -> None:
+        with commands.computing("present") as work:
+            self._present.dispatch(work, "present", self._presenting[is_composited], *self._groups)

@@ -12,6 +12,11 @@ from polykiln.core.material import Image
 from polykiln.core.scene import Scene
 from polykiln.core.terrain import Crater, Terrain, Track
 from polykiln.runtime.instancing.arrangements import Arrangement, Sown
+from polykiln.synth.clouds.settings import Clouds
+from polykiln.synth.ocean.settings import Ocean
+from polykiln.synth.particles.settings import Emitter
+from polykiln.synth.sky.settings import Sky
+from polykiln.synth.smoke.settings import Smoke
 
 Triple = tuple[float, float, float]
 
@@ -135,6 +140,11 @@ class World:
     crowds: tuple[Crowd, ...] = ()
     budgets: Budgets = field(default_factory=Budgets)
     land: Land | None = None
+    sky: Sky | None = None  # in place of the environment
+    clouds: Clouds | None = None  # they need a sky
+    ocean: Ocean | None = None
+    smoke: tuple[Smoke, ...] = ()
+    particles: tuple[Emitter, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

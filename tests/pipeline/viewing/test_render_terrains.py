@@ -72,7 +72,9 @@ def test_a_crater_shows_at_its_time_and_alike_a_thousand_kilometres_out(capsys):
         return render(capsys, "scene.toml", "--mode", "normals", "--time", str(seconds))[1]
 
     before, after = normals(0, 1), normals(0, 3)
-    assert np.abs(before.mean(axis=(0, 1)) - np.rint(127.5 + 127.5 * np.array([-0.1, 1, 0]) / np.hypot(0.1, 1))).max() <= 3
+    assert (
+        np.abs(before.mean(axis=(0, 1)) - np.rint(127.5 + 127.5 * np.array([-0.1, 1, 0]) / np.hypot(0.1, 1))).max() <= 3
+    )
     # The bowl's left wall faces +X, and its right wall -X.
     assert after[24, 26, 0] > 170 and after[24, 38, 0] < 70
     assert np.abs(normals(1_000_000, 3) - after).max() <= 1

@@ -13,6 +13,11 @@ from polykiln.core.arrays import F64_2D
 from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.pipeline import values
 from polykiln.pipeline.keys import LENGTH, ORIGIN, POINT, SHARE, key, table, tables
+from polykiln.pipeline.synth.clouds.table import CloudsTable
+from polykiln.pipeline.synth.ocean.table import OceanTable
+from polykiln.pipeline.synth.particles.table import EmitterTable
+from polykiln.pipeline.synth.sky.table import SkyTable
+from polykiln.pipeline.synth.smoke.table import SmokeTable
 from polykiln.pipeline.toml_files import COLOR, factors
 from polykiln.pipeline.viewing import options
 from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable, StreamingTable
@@ -150,11 +155,23 @@ class Description:
     environment: EnvironmentTable = table(EnvironmentTable, EnvironmentTable())
     decals: tuple[DecalTable, ...] = tables(DecalTable)
     ground: GroundTable | None = table(GroundTable)
+    sky: SkyTable | None = table(SkyTable)
+    clouds: CloudsTable | None = table(CloudsTable)
+    ocean: OceanTable | None = table(OceanTable)
+    smoke: tuple[SmokeTable, ...] = tables(SmokeTable)
+    particles: tuple[EmitterTable, ...] = tables(EmitterTable)
     camera: CameraTable = table(CameraTable, CameraTable())
 
     def __post_init__(self) -> None:
         if not self.terrain and (self.camera.above_ground or any(each.above_ground for each in self.assets)):
             raise ValueError("above_ground needs a [terrain].")
+        if self.environment.file and (self.sky or self.clouds):
+            raise ValueError("a panorama holds its own sky and clouds. Drop its file, or [sky] and [clouds].")
+
+    @property
+    def has_subjects(self) -> bool:
+        """Which a camera can frame."""
+        return bool(self.assets or self.instances or self.crowds or self.terrain or self.smoke or self.particles)
 
 
 def matrix_of(placed: AssetTable | DecalTable) -> F64_2D:

@@ -30,6 +30,6 @@ def read_scene_file(path: Path) -> Description:
         if "edits" in given:
             raise PolykilnError(MISNAMED_FIELD)
         description = parse_tables(Description, given, path.parent)
-        if not (description.assets or description.instances or description.crowds or description.terrain):
+        if not (description.has_subjects or description.sky or description.clouds or description.ocean):
             raise PolykilnError('the scene has no assets. Add a table [[assets]] with a line such as file = "a.glb".')
         return description

@@ -27,6 +27,7 @@ from polykiln.pipeline.viewing.models import (
     with_layers,
 )
 from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOptions
+from polykiln.pipeline.viewing.outdoors import open_view, with_effects
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.pipeline.viewing.terrain_tables import TerrainTable
 from polykiln.runtime.camera_paths import CameraPath
@@ -99,6 +100,8 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
         budgets=budgets_of(described.streaming),
         land=land,
     )
+    with blaming(file):
+        world = with_effects(world, described, shelf, has_panorama=bool(panorama))
     framing = replace(
         Framing(*options.orbit or (_TERRAIN_ORBIT if land else ())), field_of_view_deg=described.camera.field_of_view
     )
@@ -108,7 +111,10 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     warnings = tuple(f"{path}: {warning}" for path, scene in scenes.items() for warning in scene.warnings)
     warnings += tuple(dict.fromkeys(warning for _, _, own in (*fields, *throngs) for warning in own))
     warnings += tuple(blends([*streamed, *described.instances, *described.crowds], shelf))
-    return Setting(world, subjects, files, streams, _path_of(described, options, shelf), framing, warnings)
+    path = _path_of(described, options, shelf)
+    if not (path or described.has_subjects):
+        path = CameraPath({0.0: open_view(world, options.orbit)})
+    return Setting(world, subjects, files, streams, path, framing, warnings)
 
 
 def _path_of(described: Description, options: ViewingOptions, shelf: Shelf) -> CameraPath | None:

@@ -79,6 +79,10 @@ class Shelf:
     def panorama(self, path: Path) -> F32_3D:
         return self._get(path, "panorama", lambda: decode_radiance(_encoded(path)))
 
+    def read(self, path: Path, reader: Callable[[Path], Loaded], files: Callable[[], list[Path]] = list) -> Loaded:
+        """`files` gives the others that it names."""
+        return self._get(path, reader, lambda: reader(path), files)
+
     def _get(
         self, path: Path, use: Hashable, read: Callable[[], Loaded], files: Callable[[], list[Path]] = list
     ) -> Loaded:

@@ -67,7 +67,7 @@ class Instancer:
         pages = layouts.page_shaders(
             has_crowds=bool(self._world.crowds), has_cut_outs=herds.has_cut_outs, has_billboards=bool(herds.billboards)
         )
-        self.shading_parts: tuple[Part, ...] = *pages, *shaders("canvas", "corners")
+        self.shading_parts: tuple[Part, ...] = *pages, *shaders("corners")
         listing = *COMMON, *pages, TURN, *shaders("lists", "eyes")
         herding = *HERD_STRUCTS, *shaders("billboard_boxes")
         culling = *listing, *PLACING_SHADERS, PAGE_ROW, *herding, *shaders("occlusion", "place", "open")

@@ -1,46 +1,11 @@
 // glTF's metallic-roughness model, under the sun, the lamps and the environment.
 
-var shadow_maps: texture_depth_2d_array;
-var shadow_sampler: sampler_comparison;
-var blurred: texture_2d_array<f32>;
 var reflectance: texture_2d<f32>;
 
 // Smoother than this, a point light's highlight is under a pixel wide.
 const LEAST_ROUGHNESS = 0.06;
-const SHADOW_TAPS = 12u;
 // A pixel of a crown shows several leaves, each of which takes only the innermost taps.
 const FOLIAGE_TAPS = 4u;
-const SHADOW_RADIUS_TEXELS = 2.0;
-
-fn unshadowed(surface: Surface) -> f32 {
-    if frame.cascade_count == 0u {
-        return 1.0;
-    }
-    var number = 0u;
-    while number + 1u < frame.cascade_count && surface.depth > frame.cascades[number].far {
-        number++;
-    }
-    let cascade = frame.cascades[number];
-    // Lifted, so that the taps clear the surface that they start on, however it slopes.
-    let cosine = saturate(dot(surface.face_normal, frame.toward_sun));
-    let lift = surface.face_normal * (0.5 + (SHADOW_RADIUS_TEXELS + 0.5) * sqrt(1.0 - cosine * cosine));
-    let clip = vec4f(surface.shadowed_at + (lift + frame.toward_sun) * cascade.texel, 1.0) * cascade.clip_from_world;
-    let uv = clip.xy * vec2f(0.5, -0.5) + 0.5;
-    if any(abs(clip.xy) > vec2f(1.0)) {
-        return 1.0;
-    }
-    let reach = SHADOW_RADIUS_TEXELS / f32(textureDimensions(shadow_maps).x);
-    var lit = 0.0;
-    for (var tap = 0u; tap < SHADOW_TAPS; tap++) {
-        if tap == FOLIAGE_TAPS && surface.is_foliage {
-            return lit / f32(FOLIAGE_TAPS);
-        }
-        let turn = f32(tap) * PI * (3.0 - sqrt(5.0));
-        let offset = reach * sqrt((f32(tap) + 0.5) / f32(SHADOW_TAPS)) * vec2f(cos(turn), sin(turn));
-        lit += shadow_tap(uv + offset, number, max(clip.z, 1e-30));
-    }
-    return lit / f32(SHADOW_TAPS);
-}
 
 fn square_on_reflectance(look: Look) -> vec3f {
     return mix(vec3f(0.04), look.color, look.metallic);
@@ -57,18 +22,6 @@ fn reflected(look: Look, view: vec3f, light: vec3f, sheen: f32) -> vec3f {
     return mix(look.color * (1.0 - look.metallic) / PI, vec3f(glossy), fresnel * sheen) * normal_light;
 }
 
-fn radiance_from(direction: vec3f, roughness: f32) -> vec3f {
-    let uv = panorama_uv(direction);
-    let layer = roughness * GLOSSY_LAYERS - 1.0;
-    let sharper = min(i32(floor(layer)), GLOSSY_LAYERS - 2);
-    var sharp = textureSampleLevel(blurred, panorama_sampler, uv, max(sharper, 0), 0.0);
-    if sharper < 0 {
-        sharp = textureSampleLevel(panorama, panorama_sampler, uv, 0.0);
-    }
-    let soft = textureSampleLevel(blurred, panorama_sampler, uv, sharper + 1, 0.0);
-    return mix(sharp.rgb, soft.rgb, layer - f32(sharper)) * frame.environment_strength;
-}
-
 fn ambient(look: Look, view: vec3f, sheen: f32) -> vec3f {
     let margin = 0.5 / f32(textureDimensions(reflectance).x);
     let place = clamp(vec2f(dot(look.normal, view), look.roughness), vec2f(margin), vec2f(1.0 - margin));
@@ -76,8 +29,7 @@ fn ambient(look: Look, view: vec3f, sheen: f32) -> vec3f {
     let square_on = square_on_reflectance(look);
     // Light that bounces between facets is put back, so that a white metal of any roughness loses none.
     let glossy = (square_on * table.x + table.y) * (1.0 + square_on * (1.0 / (table.x + table.y) - 1.0));
-    let irradiance = textureSampleLevel(blurred, panorama_sampler, panorama_uv(look.normal), GLOSSY_LAYERS, 0.0).rgb;
-    let diffuse = look.color * (1.0 - look.metallic) * irradiance * frame.environment_strength;
+    let diffuse = look.color * (1.0 - look.metallic) * diffused_from(look.normal);
     return mix(diffuse, radiance_from(reflect(-view, look.normal), look.roughness), glossy * sheen) * look.occlusion;
 }
 
@@ -113,7 +65,8 @@ fn lit(look: Look, surface: Surface) -> vec3f {
     if surface.is_foliage || dot(look.normal, frame.toward_sun) > 0.0 {
         let passed = select(vec3f(), transmitted(look, toward_camera, frame.toward_sun), surface.is_foliage);
         let sunlight = surface.sunlight * select(1.0, within_crown(surface.depth, toward_camera), surface.is_foliage);
-        radiance += (reflected(look, view, frame.toward_sun, sheen) + passed) * frame.sun_color * sunlight * unshadowed(surface);
+        let open = unshadowed(surface.shadowed_at, surface.face_normal, surface.depth, select(SHADOW_TAPS, FOLIAGE_TAPS, surface.is_foliage));
+        radiance += (reflected(look, view, frame.toward_sun, sheen) + passed) * open_sunlight(surface.position) * sunlight * open;
     }
     for (var number = 0u; number < frame.lamp_count; number++) {
         let lamp = props.lamps[number];

@@ -3,6 +3,7 @@
 const CLAY = vec3f(0.62, 0.6, 0.57);
 const WIRE = vec3f(0.012, 0.014, 0.02);
 const CHECKS = 32.0;
+const BEYOND_ALL = 1e12;
 
 fn is_lit_mode() -> bool {
     return frame.mode != MODE_NORMALS && frame.mode != MODE_NORMAL_EDGES && frame.mode != MODE_TANGENTS && frame.mode != MODE_MASK;
@@ -41,7 +42,7 @@ fn painted_for_mode(own: Look, surface: Surface, record: Record) -> Look {
     return look;
 }
 
-fn shown(look: Look, surface: Surface, record: Record, is_unlit: bool) -> vec3f {
+fn shown(look: Look, surface: Surface, record: Record, is_unlit: bool, pixel: vec2u) -> vec3f {
     switch frame.mode {
         case MODE_NORMALS, MODE_NORMAL_EDGES: { return look.normal * 0.5 + 0.5; }
         case MODE_TANGENTS: { return surface.tangent * 0.5 + 0.5; }
@@ -52,15 +53,17 @@ fn shown(look: Look, surface: Surface, record: Record, is_unlit: bool) -> vec3f 
         return before_tone_mapping(look.color);
     }
     let radiance = lit(painted_for_mode(look, surface, record), surface);
-    return paled(select(radiance, hazed(radiance, surface.position), frame.mode == MODE_SHADED) * frame.exposure);
+    let seen = behind_clouds(hazed(radiance, surface.position), pixel, length(surface.position));
+    return paled(select(radiance, seen, frame.mode == MODE_SHADED) * frame.exposure);
 }
 
-fn backdrop(ray: vec3f) -> vec3f {
+fn backdrop(pixel: vec2u) -> vec3f {
     if !is_lit_mode() {
         return vec3f();
     }
     if frame.background.a > 0.0 {
         return before_tone_mapping(frame.background.rgb);
     }
-    return paled(radiance_from(normalize(ray), 0.0) * frame.exposure);
+    let sky = sky_toward(normalize(ray_through(vec2f(pixel) + 0.5)));
+    return paled(select(sky, behind_clouds(sky, pixel, BEYOND_ALL), frame.mode == MODE_SHADED) * frame.exposure);
 }

@@ -72,7 +72,7 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
     let solid_count = fragment_count;
     gather_layers(pixel, solid_count);
 
-    let behind = backdrop(ray_through(vec2f(pixel) + 0.5));
+    let behind = backdrop(pixel);
     var colors: array<vec4f, SAMPLES>;
     var nearness: array<f32, SAMPLES>;
     for (var sample = 0u; sample < SAMPLES; sample++) {
@@ -115,7 +115,7 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
             look = with_own_decals(look, surface, record.character);
         }
         look = with_decals(look, surface);
-        let color = vec4f(shown(look, surface, record, material.is_unlit == 1u), 1.0);
+        let color = vec4f(shown(look, surface, record, material.is_unlit == 1u, pixel), 1.0);
         let is_solid = number < solid_count;
         let alpha = select(select(step(0.5, look.alpha), look.alpha, is_lit_mode()), 1.0, is_solid);
         for (var sample = 0u; sample < SAMPLES; sample++) {

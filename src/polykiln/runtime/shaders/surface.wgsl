@@ -30,10 +30,6 @@ struct Surface {
     rate: f32,
 }
 
-fn ray_through(point: vec2f) -> vec3f {
-    return frame.ray_corner + point.x * frame.ray_across + point.y * frame.ray_down;
-}
-
 fn weights_along(ray: vec3f, first: vec3f, second: vec3f, third: vec3f) -> vec3f {
     let one = second - first;
     let other = third - first;

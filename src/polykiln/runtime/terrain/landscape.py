@@ -41,7 +41,11 @@ class Landscape:
 
     @property
     def shading_parts(self) -> tuple[Part, ...]:
-        return *GROUND_SHADERS, *OUTDOOR_SHADERS, *self.texture.shading_parts
+        return tuple(self.texture.shading_parts)
+
+    @property
+    def light_parts(self) -> tuple[Part, ...]:
+        return *GROUND_SHADERS, *OUTDOOR_SHADERS
 
     @property
     def warnings(self) -> list[str]:

@@ -1,6 +1,5 @@
 // What shading reads of clusters: the samples that compute has rasterised, and a triangle's corners.
 
-var<storage, read> canvas: array<u32>;
 var scanned: texture_2d_array<u32>;
 
 fn scanned_nearness(pixel: vec2u, sample: u32) -> f32 {

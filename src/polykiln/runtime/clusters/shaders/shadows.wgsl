@@ -1,3 +1,5 @@
+var<storage, read> canvas: array<u32>;
+
 // As a comparing sampler would, of the cascade's map and of what compute has drawn for it.
 fn shadow_tap(uv: vec2f, cascade: u32, nearness: f32) -> f32 {
     let place = clamp(uv * SHADOW_SIDE - 0.5, vec2f(), vec2f(SHADOW_SIDE - 1.001));

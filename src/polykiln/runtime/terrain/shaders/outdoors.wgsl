@@ -22,7 +22,7 @@ fn sunlight_over_hills(position: vec3f) -> f32 {
 const HAZE_SHARES = vec3f(0.72, 1.0, 1.45);
 const HAZE_HEIGHT = 2500.0;
 
-fn hazed(radiance: vec3f, position: vec3f) -> vec3f {
+fn hazed_over_terrain(radiance: vec3f, position: vec3f) -> vec3f {
     let heights = max(ground_height_of(vec3f()) + vec2f(0.0, position.y) - outdoors.haze_floor, vec2f()) / HAZE_HEIGHT;
     let rise = max(abs(heights.y - heights.x), 1e-3);
     let density = exp(-min(heights.x, heights.y)) * (1.0 - exp(-rise)) / rise;

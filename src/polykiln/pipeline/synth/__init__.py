@@ -1,0 +1,1 @@
+"""The tables, recipes and bakes of all that is made from a few parameters and a seed."""

@@ -1,0 +1,1 @@
+"""Clouds, as users ask for it."""

@@ -1,0 +1,1 @@
+"""`polykiln synth noise`."""

@@ -1,0 +1,1 @@
+"""Ocean, as users ask for it."""

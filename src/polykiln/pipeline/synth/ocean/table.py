@@ -1,0 +1,15 @@
+"""Its keys, in a scene or a recipe."""
+
+from dataclasses import dataclass
+
+from polykiln.pipeline.keys import SEED, key
+from polykiln.pipeline.synth.site import Site
+from polykiln.synth.ocean.settings import Ocean
+
+
+@dataclass(frozen=True, kw_only=True)
+class OceanTable:
+    seed: int = key(SEED, 0)
+
+    def settings(self, site: Site) -> Ocean:
+        return Ocean(self.seed)

@@ -1,0 +1,1 @@
+"""Particles, as users ask for it."""

@@ -1,0 +1,1 @@
+"""Sky, as users ask for it."""

@@ -1,0 +1,1 @@
+"""Smoke, as users ask for it."""

@@ -1,0 +1,1 @@
+"""What is made live from a few parameters, and how it joins a frame."""
