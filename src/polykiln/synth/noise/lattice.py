@@ -72,6 +72,7 @@ def ten_bits(bits: np.uint32, place: int) -> np.int32:
 LATTICE_CONSTANTS = {
     "LATTICE_X": _ALONG_X,
     "LATTICE_Y": _ALONG_Y,
+    "LATTICE_Z": _ALONG_Z,
     "FIRST_STIR": _FIRST_STIR,
     "SECOND_STIR": _SECOND_STIR,
 }
