@@ -1,11 +1,15 @@
 """Image-based light: a panorama, blurred for each roughness, and the table that goes with it."""
 
+import itertools
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import PIL.Image
 
 from polykiln.core.arrays import F32_3D, Array
 from polykiln.gpu.context import Gpu
-from polykiln.gpu.programs import program_of
+from polykiln.gpu.programs import groups_for, program_of
 from polykiln.runtime.layouts import COMMON, SHADERS
 
 # Layers for roughness from 1/6 to 1, then one of diffuse light. The panorama itself serves a mirror.
@@ -14,33 +18,81 @@ _BLURRED_SIZE = 128, 64
 _WIDEST = 4096
 _TABLE_SIDE = 32
 _BRIGHTEST = 60_000.0
-ENVIRONMENT_SHADERS = ({"GLOSSY_LAYERS": _GLOSSY_LAYERS}, SHADERS / "panorama.wgsl")
+# A live sky holds no sun, and so needs fewer.
+_SAMPLE_COUNT, _LIVE_SAMPLE_COUNT = 96, 24
+ENVIRONMENT_SHADERS = ({"GLOSSY_LAYERS": _GLOSSY_LAYERS, "REFLECTANCE_SIDE": _TABLE_SIDE}, SHADERS / "panorama.wgsl")
+
+
+class _Blurred:
+    """A panorama's blurs, and after them a layer with the table of reflectance in its corner."""
+
+    def __init__(self, gpu: Gpu, panorama: Any, sample_count: int) -> None:
+        self._texture = gpu.texture(
+            "environment", (*_BLURRED_SIZE, _GLOSSY_LAYERS + 2), "rgba16float", "STORAGE_BINDING"
+        )
+        filters = dict.fromkeys(("mag_filter", "min_filter", "mipmap_filter"), "linear")
+        self.resources = {
+            "panorama": panorama.create_view(),
+            "panorama_sampler": gpu.device.create_sampler(address_mode_u="repeat", **filters),
+            "blurred": self._texture.create_view(dimension="2d-array"),
+        }
+        counts = {"BLUR_SAMPLES": sample_count}
+        self._program = program_of(gpu, *COMMON, *ENVIRONMENT_SHADERS, counts, SHADERS / "prefilter.wgsl")
+        self._bound = self._program.bind(**self.resources)
+        _run(gpu, self._integrate)
+
+    def blur(self, work: Any) -> None:
+        groups = _BLURRED_SIZE[0] // 8, _BLURRED_SIZE[1] // 8, _GLOSSY_LAYERS + 1
+        self._program.dispatch(work, "blur", self._bound, *groups)
+
+    def _integrate(self, work: Any) -> None:
+        self._program.dispatch(work, "integrate", self._bound, _TABLE_SIDE // 8, _TABLE_SIDE // 8)
+
+
+def _run(gpu: Gpu, dispatch: Callable[[Any], None]) -> None:
+    encoder = gpu.device.create_command_encoder()
+    work = encoder.begin_compute_pass()
+    dispatch(work)
+    work.end()
+    gpu.device.queue.submit([encoder.finish()])
 
 
 class Environment:
     def __init__(self, gpu: Gpu, radiance: F32_3D | None) -> None:
         mips = _mips(studio() if radiance is None else radiance)
         size = mips[0].shape[1], mips[0].shape[0], 1
-        panorama = gpu.texture("environment", size, "rgba16float", "COPY_DST", mips=True)
+        self._panorama = gpu.texture("environment", size, "rgba16float", "COPY_DST", mips=True)
         for mip, pixels in enumerate(mips):
-            gpu.write_layer(panorama, pixels, mip=mip)
-        blurred = gpu.texture("environment", (*_BLURRED_SIZE, _GLOSSY_LAYERS + 1), "rgba16float", "STORAGE_BINDING")
-        table = gpu.texture("environment", (_TABLE_SIDE, _TABLE_SIDE, 1), "rgba16float", "STORAGE_BINDING")
-        self._textures = panorama, blurred, table
-        filters = dict.fromkeys(("mag_filter", "min_filter", "mipmap_filter"), "linear")
-        self.resources = {
-            "panorama": panorama.create_view(),
-            "panorama_sampler": gpu.device.create_sampler(address_mode_u="repeat", **filters),
-            "blurred": blurred.create_view(dimension="2d-array"),
-            "reflectance": table.create_view(),
-        }
-        program = program_of(gpu, *COMMON, *ENVIRONMENT_SHADERS, SHADERS / "prefilter.wgsl")
-        bound, encoder = program.bind(**self.resources), gpu.device.create_command_encoder()
-        work = encoder.begin_compute_pass()
-        program.dispatch(work, "blur", bound, _BLURRED_SIZE[0] // 8, _BLURRED_SIZE[1] // 8, _GLOSSY_LAYERS + 1)
-        program.dispatch(work, "integrate", bound, _TABLE_SIDE // 8, _TABLE_SIDE // 8)
-        work.end()
-        gpu.device.queue.submit([encoder.finish()])
+            gpu.write_layer(self._panorama, pixels, mip=mip)
+        self._blurred = _Blurred(gpu, self._panorama, _SAMPLE_COUNT)
+        self.resources = self._blurred.resources
+        _run(gpu, self._blurred.blur)
+
+
+class LiveEnvironment:
+    """One that the GPU paints, into the first of its `levels`, and then filters."""
+
+    def __init__(self, gpu: Gpu, size: tuple[int, int]) -> None:
+        self.panorama = gpu.texture("environment", (*size, 1), "rgba16float", "STORAGE_BINDING|COPY_SRC", mips=True)
+        self.levels = [
+            self.panorama.create_view(base_mip_level=mip, mip_level_count=1)
+            for mip in range(self.panorama.mip_level_count)
+        ]
+        self._blurred = _Blurred(gpu, self.panorama, _LIVE_SAMPLE_COUNT)
+        self.resources = self._blurred.resources
+        self._halver = program_of(gpu, SHADERS / "halve.wgsl")
+        self._halvings = [
+            (
+                self._halver.bind(**self.resources, finer=finer, coarser=coarser),
+                *(groups_for(max(side >> mip, 1), 8) for side in size),
+            )
+            for mip, (finer, coarser) in enumerate(itertools.pairwise(self.levels), 1)
+        ]
+
+    def filter(self, work: Any) -> None:
+        for halving in self._halvings:
+            self._halver.dispatch(work, "halve", *halving)
+        self._blurred.blur(work)
 
 
 def _mips(radiance: F32_3D) -> list[Array]:

@@ -6,27 +6,50 @@ import numpy as np
 
 from polykiln.pipeline.synth.site import Site
 from polykiln.pipeline.synth.sky.table import SkyTable
-from polykiln.pipeline.viewing.description import Description
+from polykiln.pipeline.viewing.description import Description, GroundTable, SunTable
 from polykiln.pipeline.viewing.lands import ground_height_of
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.framing import direction_of
-from polykiln.runtime.world import View, World
+from polykiln.runtime.world import Land, Sun, View, World
+from polykiln.synth.ocean.settings import Ocean
+from polykiln.synth.sky.settings import Sky
 
 _EYE_HEIGHT, _OPEN_FIELD_OF_VIEW_DEG = 6.0, 55.0
+_SEA_COLOR = 0.03, 0.05, 0.08
 
 
-def with_effects(world: World, described: Description, shelf: Shelf, *, has_panorama: bool) -> World:
-    """Clouds and an ocean bring a sky, unless a panorama stands for it."""
+def sky_table_of(described: Description) -> SkyTable | None:
+    """A terrain, clouds and an ocean each bring a sky."""
+    return described.sky or (SkyTable() if described.terrain or described.clouds or described.ocean else None)
+
+
+def sun_of(table: SunTable, *, is_above_air: bool) -> Sun:
+    """The default colour is that of a white sun after the air, which a sky is yet to take out of it."""
+    color = (1.0, 1.0, 1.0) if is_above_air and table.color == SunTable.color else table.color
+    x, y, z = direction_of(table.azimuth, table.elevation).tolist()
+    red, green, blue = (table.strength * each for each in color)
+    return Sun((x, y, z), (red, green, blue), table.shadows)
+
+
+def with_effects(world: World, described: Description, shelf: Shelf, sky: SkyTable | None) -> World:
     site = Site(shelf, ground_height_of(described.terrain, shelf) if described.terrain else None)
-    sky = described.sky or (SkyTable() if described.clouds or described.ocean else None)
+    ocean = described.ocean.settings(site) if described.ocean else None
     return replace(
         world,
-        sky=sky.settings(site) if sky and not has_panorama else None,
-        clouds=described.clouds.settings(site) if described.clouds and not has_panorama else None,
-        ocean=described.ocean.settings(site) if described.ocean else None,
+        sky=sky.settings(_suited_sky(world.land, ocean, described.ground)) if sky else None,
+        clouds=described.clouds.settings(site) if described.clouds and sky else None,
+        ocean=ocean,
         smoke=tuple(each.settings(site) for each in described.smoke),
         particles=tuple(each.settings(site) for each in described.particles),
     )
+
+
+def _suited_sky(land: Land | None, ocean: Ocean | None, ground: GroundTable | None) -> Sky:
+    """Its planet carries on from the scene's own water or ground."""
+    sky = Sky(visibility=land.visibility, floor=land.position[1] + land.terrain.heights[0]) if land else Sky()
+    if ocean:
+        return replace(sky, floor=ocean.level, ground_color=_SEA_COLOR)
+    return replace(sky, floor=ground.height, ground_color=ground.color) if ground and not land else sky
 
 
 def open_view(world: World, orbit: tuple[float, float] | None) -> View:

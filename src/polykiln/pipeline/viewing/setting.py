@@ -27,18 +27,17 @@ from polykiln.pipeline.viewing.models import (
     with_layers,
 )
 from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOptions
-from polykiln.pipeline.viewing.outdoors import open_view, with_effects
+from polykiln.pipeline.viewing.outdoors import open_view, sky_table_of, sun_of, with_effects
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.pipeline.viewing.terrain_tables import TerrainTable
 from polykiln.runtime.camera_paths import CameraPath
-from polykiln.runtime.daylight import daylight
-from polykiln.runtime.framing import Framing, direction_of
-from polykiln.runtime.world import UV_MODES, Crowd, Decal, Instances, Lamp, Placement, Sun, View, World
+from polykiln.runtime.framing import Framing
+from polykiln.runtime.world import UV_MODES, Crowd, Decal, Instances, Lamp, Placement, View, World
 
 _SPOT_CONE_DEG = 45.0
 _TERRAIN_ORBIT = 25.0, 30.0
-# Soil and leaves are far darker than what is usually put in a studio.
-_TERRAIN_EXPOSURE = 1.6
+# Soil, leaves and a clear sky are far darker than what is usually put in a studio.
+_OUTDOOR_EXPOSURE = 1.6
 
 
 @dataclass(frozen=True)
@@ -78,30 +77,30 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     panorama = options.environment or described.environment.file
     # A panorama brings its own sun, and one more would light the scene from somewhere else.
     sun = described.sun or (SunTable(strength=0.0) if panorama else SunTable())
-    toward_sun = _triple(direction_of(sun.azimuth, sun.elevation))
     land = land_of(described.terrain, options, shelf) if described.terrain else None
     if land and land.terrain.plantings:
         from polykiln.pipeline.viewing.plantings import planted
 
         with blaming(described.terrain.file if described.terrain else file):
             instances += planted(land)
+    sky = None if panorama else sky_table_of(described)
     world = World(
         subjects
         + ((Placement(ground_scene(described.ground), is_floor=sun.elevation > 0),) if described.ground else ()),
-        Sun(toward_sun, _light(sun), sun.shadows),
+        sun_of(sun, is_above_air=bool(sky)),
         tuple(map(_lamp, described.lamps)),
         tuple(Decal(shelf.image(each.file, is_color=True), matrix_of(each), each.opacity) for each in described.decals),
-        shelf.panorama(panorama) if panorama else daylight(toward_sun) if land else None,
+        shelf.panorama(panorama) if panorama else None,
         described.environment.strength,
         described.background,
-        described.exposure or (_TERRAIN_EXPOSURE if land else 1.0),
+        described.exposure or (_OUTDOOR_EXPOSURE if land or sky else 1.0),
         instances=tuple(instances),
         crowds=crowds,
         budgets=budgets_of(described.streaming),
         land=land,
     )
     with blaming(file):
-        world = with_effects(world, described, shelf, has_panorama=bool(panorama))
+        world = with_effects(world, described, shelf, sky)
     framing = replace(
         Framing(*options.orbit or (_TERRAIN_ORBIT if land else ())), field_of_view_deg=described.camera.field_of_view
     )
@@ -181,7 +180,7 @@ def _lamp(lamp: LampTable) -> Lamp:
     return Lamp(lamp.position, _light(lamp), direction, lamp.cone or _SPOT_CONE_DEG)
 
 
-def _light(light: SunTable | LampTable) -> Triple:
+def _light(light: LampTable) -> Triple:
     return _triple(np.multiply(light.color, light.strength))
 
 

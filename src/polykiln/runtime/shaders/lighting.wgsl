@@ -1,7 +1,5 @@
 // glTF's metallic-roughness model, under the sun, the lamps and the environment.
 
-var reflectance: texture_2d<f32>;
-
 // Smoother than this, a point light's highlight is under a pixel wide.
 const LEAST_ROUGHNESS = 0.06;
 // A pixel of a crown shows several leaves, each of which takes only the innermost taps.
@@ -23,9 +21,8 @@ fn reflected(look: Look, view: vec3f, light: vec3f, sheen: f32) -> vec3f {
 }
 
 fn ambient(look: Look, view: vec3f, sheen: f32) -> vec3f {
-    let margin = 0.5 / f32(textureDimensions(reflectance).x);
-    let place = clamp(vec2f(dot(look.normal, view), look.roughness), vec2f(margin), vec2f(1.0 - margin));
-    let table = textureSampleLevel(reflectance, panorama_sampler, place, 0.0).xy;
+    let texel = clamp(vec2f(dot(look.normal, view), look.roughness) * REFLECTANCE_SIDE, vec2f(0.5), vec2f(REFLECTANCE_SIDE - 0.5));
+    let table = textureSampleLevel(blurred, panorama_sampler, texel / vec2f(textureDimensions(blurred)), GLOSSY_LAYERS + 1, 0.0).xy;
     let square_on = square_on_reflectance(look);
     // Light that bounces between facets is put back, so that a white metal of any roughness loses none.
     let glossy = (square_on * table.x + table.y) * (1.0 + square_on * (1.0 / (table.x + table.y) - 1.0));

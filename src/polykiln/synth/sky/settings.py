@@ -1,8 +1,14 @@
-"""What decides it."""
+"""What decides a sky."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
 class Sky:
-    seed: int = 0
+    model: Literal["physical", "analytic"] = "physical"
+    visibility: float = 90_000.0  # the distance at which haze on the ground leaves a twentieth of what lies behind it
+    ground_color: tuple[float, float, float] = (0.16, 0.17, 0.13)
+    floor: float = 0.0  # the world's Y at the planet's surface, where the haze is thickest
+    adapts: bool = True  # whether the sun and the sky are brightened as the sun sinks
+    seed: int = 0  # of the stars

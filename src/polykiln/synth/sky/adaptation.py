@@ -1,0 +1,20 @@
+"""How much the sun and the sky are brightened as the sun sinks, as an eye or a camera would."""
+
+import math
+
+import numpy as np
+
+from polykiln.synth.sky.medium import PLANET_RADIUS
+
+# By the sun's elevation in degrees. They make up for most of the light that is lost, so that dusk still looks like dusk.
+_ELEVATIONS = -12.0, -9.0, -6.0, -4.0, -2.0, 0.0, 2.0, 5.0, 10.0, 20.0, 46.0
+# The last undoes the air at the default sun. The first keeps the sun's irradiance within 16-bit floats.
+_STOPS = 12.0, 10.3, 7.0, 5.0, 3.5, 2.5, 1.9, 1.35, 0.9, 0.5, 0.22
+# In kilometres. From well above this, the sunlit air beyond the horizon fills the view.
+_DIP_HEIGHT = 20.0
+
+
+def gain_at(sun_elevation_deg: float, height_km: float) -> float:
+    dip = math.degrees(math.acos(PLANET_RADIUS / (PLANET_RADIUS + height_km)))
+    seen_elevation = sun_elevation_deg + 2 * dip * height_km / (height_km + _DIP_HEIGHT)
+    return float(2 ** np.interp(seen_elevation, _ELEVATIONS, _STOPS))

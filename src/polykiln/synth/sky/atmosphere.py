@@ -1,0 +1,57 @@
+"""A sky on the GPU, as it is seen from one height at a time."""
+
+import math
+from typing import Any
+
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import Part
+from polykiln.synth.sky.adaptation import gain_at
+from polykiln.synth.sky.medium import AIR, AIR_DEPTH, MEDIUM_SHADERS, SHADERS, medium_of
+from polykiln.synth.sky.settings import Sky
+from polykiln.synth.sky.tables import LOOKUP_SHADERS, Tables
+
+Triple = tuple[float, float, float]
+
+# In kilometres. Any farther, and 32-bit angles could not tell the air's top from the ground.
+_LOWEST, _HIGHEST = 1e-4, 1e6
+# Tables are made at fixed heights, so that a picture does not depend on how the camera got there. They lie 2.5 m apart at
+# the ground and 0.5% apart far above it, over which the air changes by too little to see.
+_STEP_SHARE, _STEP_KNEE = 0.005, 0.5
+
+
+class Atmosphere:
+    def __init__(self, gpu: Gpu, sky: Sky, toward_sun: Triple, sun_color: Triple) -> None:
+        self._gpu, self._sky = gpu, sky
+        length = math.hypot(*toward_sun)
+        self._elevation = math.degrees(math.asin(toward_sun[1] / length))
+        unit = [each / length for each in toward_sun]
+        self._fields = medium_of(sky) | {"toward_sun": unit, "sun_color": sun_color, "seed": sky.seed}
+        self._uniform = gpu.buffer("sky", AIR.dtype.itemsize, "UNIFORM")
+        self.tables = Tables(gpu, sky, self._uniform) if sky.model == "physical" else None
+        model = LOOKUP_SHADERS if self.tables else (SHADERS / "analytic.wgsl",)
+        self.parts: tuple[Part, ...] = (*MEDIUM_SHADERS, *model, SHADERS / "seen.wgsl")
+        self.resources: dict[str, Any] = {"air": self._uniform} | (
+            {"air_atlas": self.tables.view} if self.tables else {}
+        )
+        self._height = self.table_height = math.nan
+        self.gain = 1.0
+
+    def place_eye(self, world_y: float) -> bool:
+        """Returns whether the tables must be marched again."""
+        height = min(max((world_y - self._sky.floor) / 1000, _LOWEST), _HIGHEST)
+        if height == self._height:
+            return False
+        stepped = _stepped(height)
+        is_stale, self._height, self.table_height = stepped != self.table_height, height, stepped
+        if is_stale and self._sky.adapts:
+            self.gain = gain_at(self._elevation, stepped)
+        self._gpu.write(
+            self._uniform, AIR.whole(self._fields | {"height": height, "table_height": stepped, "gain": self.gain})
+        )
+        return is_stale
+
+
+def _stepped(height: float) -> float:
+    """It is on the same side of the air's top, where the rows of the view's tables change their meaning."""
+    stepped = _STEP_KNEE * math.expm1((math.log1p(height / _STEP_KNEE) // _STEP_SHARE + 0.5) * _STEP_SHARE)
+    return max(stepped, AIR_DEPTH + 0.01) if height > AIR_DEPTH else min(stepped, AIR_DEPTH - 0.01)
