@@ -14,7 +14,7 @@ Triple = tuple[float, float, float]
 
 # In kilometres. Any farther, and 32-bit angles could not tell the air's top from the ground.
 _LOWEST, _HIGHEST = 1e-4, 1e6
-# Tables are made at fixed heights, so that a picture does not depend on how the camera got there. They lie 2.5 m apart at
+# Tables are made at fixed heights, so that the way there does not show in a picture. They lie 2.5 m apart at
 # the ground and 0.5% apart far above it, over which the air changes by too little to see.
 _STEP_SHARE, _STEP_KNEE = 0.005, 0.5
 

@@ -1,6 +1,6 @@
 """The four tables of Hillaire's "A Scalable and Production Ready Sky and Atmosphere Rendering Technique" (2020).
 
-His table of multiple scattering holds one even glow, summed as a series. This one also holds how that glow leans, and is
+His table of multiple scattering holds one even glow, summed as a series. This one also holds how it leans, and is
 summed order by order, which sunsets need.
 """
 
@@ -25,20 +25,20 @@ _ATLAS_SIZE = EXTINCTION_LEFT + AERIAL_SLICES, 2 * VIEW_ROWS + DEPTH_ROWS
 _ORDERS = 6
 
 _LAYOUT = {
-    "DEPTH_COLUMNS": DEPTH_COLUMNS,
-    "DEPTH_ROWS": DEPTH_ROWS,
-    "DEPTH_TOP": 2 * VIEW_ROWS,
-    "BOUNCE_COLUMNS": BOUNCE_COLUMNS,
-    "BOUNCE_ROWS": BOUNCE_ROWS,
-    "BOUNCE_LAYERS": BOUNCE_LAYERS,
-    "VIEW_ROWS": VIEW_ROWS,
-    "SKY_COLUMNS": SKY_COLUMNS,
-    "SKY_LEFT": SKY_LEFT,
-    "AERIAL_COLUMNS": AERIAL_COLUMNS,
-    "AERIAL_SLICES": AERIAL_SLICES,
-    "EXTINCTION_LEFT": EXTINCTION_LEFT,
-    "ATLAS_WIDTH": _ATLAS_SIZE[0],
-    "ATLAS_HEIGHT": _ATLAS_SIZE[1],
+    "AIR_DEPTH_COLUMNS": DEPTH_COLUMNS,
+    "AIR_DEPTH_ROWS": DEPTH_ROWS,
+    "AIR_DEPTH_TOP": 2 * VIEW_ROWS,
+    "AIR_BOUNCE_COLUMNS": BOUNCE_COLUMNS,
+    "AIR_BOUNCE_ROWS": BOUNCE_ROWS,
+    "AIR_BOUNCE_LAYERS": BOUNCE_LAYERS,
+    "AIR_VIEW_ROWS": VIEW_ROWS,
+    "AIR_SKY_COLUMNS": SKY_COLUMNS,
+    "AIR_SKY_LEFT": SKY_LEFT,
+    "AIR_AERIAL_COLUMNS": AERIAL_COLUMNS,
+    "AIR_AERIAL_SLICES": AERIAL_SLICES,
+    "AIR_EXTINCTION_LEFT": EXTINCTION_LEFT,
+    "AIR_ATLAS_WIDTH": _ATLAS_SIZE[0],
+    "AIR_ATLAS_HEIGHT": _ATLAS_SIZE[1],
 }
 _PLACES = _LAYOUT, SHADERS / "places.wgsl"
 LOOKUP_SHADERS: tuple[Part, ...] = (*_PLACES, SHADERS / "looked_up.wgsl")

@@ -5,7 +5,7 @@ fn sun_through_air(position: vec3f) -> vec3f {
     let point = position / 1000.0;
     let distance = length(point);
     let height = air_height_along(air.height, point.y / max(distance, 1e-12), distance);
-    let sun_cosine = dot(normalize(point + vec3f(0.0, PLANET_RADIUS + air.height, 0.0)), air.toward_sun);
+    let sun_cosine = dot(normalize(point + vec3f(0.0, AIR_GROUND + air.height, 0.0)), air.toward_sun);
     return air_transmittance(height, sun_cosine) * air.gain;
 }
 
@@ -14,9 +14,9 @@ fn hazed(radiance: vec3f, position: vec3f) -> vec3f {
     let sight = air_sight(air.height, unit(position));
     let beyond = max(length(position) / 1000.0 - sight.ray.start, 0.0);
     let distance = select(min(beyond, sight.ray.length), beyond, sight.ray.is_grounded);
-    let veil = veil_before(sight, distance);
+    let veil = air_veil_before(sight, distance);
     let opacity = air_opacity(veil.extinction * distance * air.thickening);
-    return mix(radiance, veil_color(veil, sight.direction) * frame.environment_strength, opacity);
+    return mix(radiance, air_veil_color(veil, sight.direction) * frame.environment_strength, opacity);
 }
 
 fn sky_toward(direction: vec3f) -> vec3f {
@@ -25,9 +25,9 @@ fn sky_toward(direction: vec3f) -> vec3f {
     var behind: vec3f;
     if sight.ray.is_grounded {
         let open = sun_through_clouds(direction * 1000.0 * (sight.ray.start + sight.ray.length));
-        behind = air.ground_color * planet_light(planet_normal(sight), open);
+        behind = air.ground_color * air_planet_light(air_planet_normal(sight), open);
     } else {
-        behind = heavens_toward(direction, length(frame.ray_across));
+        behind = air_heavens_toward(direction, length(frame.ray_across));
     }
     return backdrop.added * frame.environment_strength + backdrop.transmittance * behind;
 }

@@ -9,7 +9,7 @@ fn paint(@builtin(global_invocation_id) at: vec3u) {
     let backdrop = air_backdrop(sight);
     var radiance = backdrop.added;
     if sight.ray.is_grounded {
-        radiance += backdrop.transmittance * air.ground_color * planet_light(planet_normal(sight), 1.0);
+        radiance += backdrop.transmittance * air.ground_color * air_planet_light(air_planet_normal(sight), 1.0);
     }
     textureStore(painted, at.xy, vec4f(min(under_dome(radiance, direction), vec3f(6e4)), 1.0));
 }

@@ -22,14 +22,14 @@ fn arriving(sight: Sight) -> vec3f {
     }
     let sun_cosine = air_sun_cosine(sight.eye_height, sight.sun_cosine, sight.nearness, sight.ray.length, 0.0);
     let ground = air.ground_color / PI * (direct_light(0.0, sun_cosine) * max(sun_cosine, 0.0) + skylight_on_ground(sun_cosine));
-    return sum.broad + sum.forward * mie_phase(sight.nearness) + select(vec3f(), ground * exp(-sum.depth), sight.ray.is_grounded);
+    return sum.broad + sum.forward * air_mie_phase(sight.nearness) + select(vec3f(), ground * exp(-sum.depth), sight.ray.is_grounded);
 }
 
 @compute @workgroup_size(DIRECTIONS)
 fn add_bounce(@builtin(workgroup_id) at: vec3u, @builtin(local_invocation_index) number: u32) {
-    let place = vec2f(at.xy) / vec2f(BOUNCE_COLUMNS - 1, BOUNCE_ROWS - 1);
-    let bent = mix(DUSK_FIRST, DUSK_LAST, place.x);
-    let sun_cosine = min(DUSK_WIDTH * bent / (1.0 - abs(bent)), 1.0);
+    let place = vec2f(at.xy) / vec2f(AIR_BOUNCE_COLUMNS - 1, AIR_BOUNCE_ROWS - 1);
+    let bent = mix(AIR_DUSK_FIRST, AIR_DUSK_LAST, place.x);
+    let sun_cosine = min(AIR_DUSK_WIDTH * bent / (1.0 - abs(bent)), 1.0);
     let height = clamp(AIR_DEPTH * place.y * place.y, 1e-3, AIR_DEPTH - 1e-2);
 
     // Rings crowd towards the horizon, which is brightest. Turns crowd towards the sun, and every other ring's are staggered.
@@ -49,7 +49,7 @@ fn add_bounce(@builtin(workgroup_id) at: vec3u, @builtin(local_invocation_index)
     headings[number] = vec2f(level, cosine);
     workgroupBarrier();
 
-    if number < BOUNCE_LAYERS {
+    if number < AIR_BOUNCE_LAYERS {
         var mean = vec3f(DARKEST);
         var moment = vec3f();
         for (var other = 0u; other < DIRECTIONS; other++) {

@@ -9,7 +9,7 @@ fn table_uv(place: vec2f, size: vec2f) -> vec2f {
 }
 
 fn direct_light(height: f32, sun_cosine: f32) -> vec3f {
-    let uv = table_uv(depth_place(height, sun_cosine), vec2f(DEPTH_COLUMNS, DEPTH_ROWS));
+    let uv = table_uv(air_depth_place(height, sun_cosine), vec2f(AIR_DEPTH_COLUMNS, AIR_DEPTH_ROWS));
     return exp(-textureSampleLevel(depths, table_sampler, uv, 0.0).rgb) * air_risen(height, sun_cosine);
 }
 
@@ -22,7 +22,7 @@ const POLAR = 3; // of Legendre's second polynomial of its Y
 const FALLING = 4; // of its Y where that is positive
 
 fn bounce_uv(height: f32, sun_cosine: f32) -> vec2f {
-    return table_uv(vec2f(dusk_place(sun_cosine), sqrt(saturate(height / AIR_DEPTH))), vec2f(BOUNCE_COLUMNS, BOUNCE_ROWS));
+    return table_uv(vec2f(air_dusk_place(sun_cosine), sqrt(saturate(height / AIR_DEPTH))), vec2f(AIR_BOUNCE_COLUMNS, AIR_BOUNCE_ROWS));
 }
 
 fn bounce(uv: vec2f, layer: i32) -> vec3f {
@@ -51,12 +51,12 @@ fn marched(before: Gathered, sight: Sight, near: f32, far: f32) -> Gathered {
     let ray = sight.ray;
     let middle = 0.5 * (near + far);
     let height = min(air_height_along(ray.height, ray.cosine, middle), AIR_DEPTH);
-    let cosine = ((PLANET_RADIUS + ray.height) * ray.cosine + middle) / (PLANET_RADIUS + height);
+    let cosine = ((AIR_GROUND + ray.height) * ray.cosine + middle) / (AIR_GROUND + height);
     let sun_cosine = air_sun_cosine(sight.eye_height, sight.sun_cosine, sight.nearness, ray.start + middle, height);
     let densities = air_densities(height);
     let extinction = air_extinction(densities);
     let rayleigh = air.rayleigh * densities.x;
-    let mie = air.mie * densities.y * MIE_ALBEDO;
+    let mie = air.mie * densities.y * AIR_MIE_ALBEDO;
     let direct = direct_light(height, sun_cosine);
 
     // Each phase function keeps its own share of each spherical harmonic. Rayleigh's has none of the first, and a tenth of the second.
@@ -64,13 +64,13 @@ fn marched(before: Gathered, sight: Sight, near: f32, far: f32) -> Gathered {
     let level = (sight.nearness - cosine * sun_cosine) * inverseSqrt(max(1.0 - sun_cosine * sun_cosine, 1e-4));
     let first = 3.0 * (bounce(uv, UPWARD) * cosine + bounce(uv, SUNWARD) * level);
     let second = 5.0 * bounce(uv, POLAR) * (1.5 * cosine * cosine - 0.5);
-    let by_haze = max(1.0 + MIE_ASYMMETRY * (first + MIE_ASYMMETRY * second), vec3f(0.1));
+    let by_haze = max(1.0 + AIR_MIE_ASYMMETRY * (first + AIR_MIE_ASYMMETRY * second), vec3f(0.1));
     let diffuse = exp2(bounce(uv, MEAN)) * (rayleigh * (1.0 + 0.1 * second) + mie * by_haze);
 
     let depth = extinction * (far - near);
     let weight = exp(-before.depth) * air_opacity(depth) / extinction;
     return Gathered(
-        before.broad + weight * (rayleigh * direct * rayleigh_phase(sight.nearness) + diffuse),
+        before.broad + weight * (rayleigh * direct * air_rayleigh_phase(sight.nearness) + diffuse),
         before.forward + weight * mie * direct,
         before.depth + depth,
     );

@@ -1,6 +1,6 @@
 // Where things lie in the tables. Each place runs from 0 to 1, from the middle of the first texel to that of the last.
 
-fn depth_place(height: f32, cosine: f32) -> vec2f {
+fn air_depth_place(height: f32, cosine: f32) -> vec2f {
     let horizon = sqrt(air_horizon_squared(height));
     let widest = sqrt(air_horizon_squared(AIR_DEPTH));
     let least = AIR_DEPTH - height;
@@ -8,19 +8,19 @@ fn depth_place(height: f32, cosine: f32) -> vec2f {
 }
 
 // The sun's cosine. Most texels go to the few degrees about sunset.
-fn dusk_place(sun_cosine: f32) -> f32 {
-    let bent = sun_cosine / (DUSK_WIDTH + abs(sun_cosine));
-    return saturate((bent - DUSK_FIRST) / (DUSK_LAST - DUSK_FIRST));
+fn air_dusk_place(sun_cosine: f32) -> f32 {
+    let bent = sun_cosine / (AIR_DUSK_WIDTH + abs(sun_cosine));
+    return saturate((bent - AIR_DUSK_FIRST) / (AIR_DUSK_LAST - AIR_DUSK_FIRST));
 }
 
-const DUSK_WIDTH = 0.25;
+const AIR_DUSK_WIDTH = 0.25;
 // No sunlight reaches any air that is seen with the sun 24 degrees down.
-const DUSK_FIRST = -0.4 / (DUSK_WIDTH + 0.4);
-const DUSK_LAST = 1.0 / (DUSK_WIDTH + 1.0);
+const AIR_DUSK_FIRST = -0.4 / (AIR_DUSK_WIDTH + 0.4);
+const AIR_DUSK_LAST = 1.0 / (AIR_DUSK_WIDTH + 1.0);
 
 // In texels. Half of the rows rise from the horizon and half sink from it, and both crowd towards it.
-fn view_row(nadir_angle: f32, limits: vec2f) -> f32 {
-    let half = f32(VIEW_ROWS / 2);
+fn air_view_row(nadir_angle: f32, limits: vec2f) -> f32 {
+    let half = f32(AIR_VIEW_ROWS / 2);
     if nadir_angle < limits.x {
         return half + 0.5 + (half - 1.0) * sqrt(saturate(1.0 - nadir_angle / limits.x));
     }
@@ -28,11 +28,11 @@ fn view_row(nadir_angle: f32, limits: vec2f) -> f32 {
 }
 
 // The sun's heading, on the level.
-fn sunward() -> vec2f {
+fn air_sunward() -> vec2f {
     return normalize(air.toward_sun.xz + vec2f(1e-12, 0.0));
 }
 
 // The sine of half the turn from the sun. The sky is the same on either side.
-fn view_column(direction: vec3f) -> f32 {
-    return saturate(0.5 * distance(direction.xz / max(length(direction.xz), 1e-12), sunward()));
+fn air_view_column(direction: vec3f) -> f32 {
+    return saturate(0.5 * distance(direction.xz / max(length(direction.xz), 1e-12), air_sunward()));
 }

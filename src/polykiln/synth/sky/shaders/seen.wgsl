@@ -9,7 +9,7 @@ struct AirSight {
 }
 
 // Airglow and starlight, under a sun of 1. They are raised to about the light of a full moon, so that night can be seen.
-const NIGHT_GLOW = vec3f(0.5e-6, 0.85e-6, 1.9e-6);
+const AIR_NIGHT_GLOW = vec3f(0.5e-6, 0.85e-6, 1.9e-6);
 
 fn air_sight(eye_height: f32, direction: vec3f) -> AirSight {
     let heading = vec2f(length(direction.xz), direction.y);
@@ -24,33 +24,33 @@ fn air_transmittance(height: f32, sun_cosine: f32) -> vec3f {
     return exp(-air_depth_to_space(ray.height, ray.cosine)) * air_risen(height, sun_cosine);
 }
 
-fn veil_color(veil: Veil, direction: vec3f) -> vec3f {
+fn air_veil_color(veil: AirVeil, direction: vec3f) -> vec3f {
     // Fog scatters light so many times that its way is forgotten.
-    let phase = mix(0.25 / PI, mie_phase(dot(direction, air.toward_sun)), min(1.0 / air.thickening, 1.0));
-    return (veil.broad + veil.forward * phase + NIGHT_GLOW * air.gain) * air.sun_color;
+    let phase = mix(0.25 / PI, air_mie_phase(dot(direction, air.toward_sun)), min(1.0 / air.thickening, 1.0));
+    return (veil.broad + veil.forward * phase + AIR_NIGHT_GLOW * air.gain) * air.sun_color;
 }
 
-struct Backdrop {
+struct AirBackdrop {
     added: vec3f,
     transmittance: vec3f,
 }
 
 // Thick haze hides the sky too, but air that is asked to be clearer than it can be leaves the sky as it is.
-fn air_backdrop(sight: AirSight) -> Backdrop {
-    let veil = whole_veil(sight);
+fn air_backdrop(sight: AirSight) -> AirBackdrop {
+    let veil = air_whole_veil(sight);
     let thickening = select(max(air.thickening, 1.0), air.thickening, sight.ray.is_grounded);
     let opacity = air_opacity(veil.extinction * sight.ray.length * thickening);
-    return Backdrop(veil_color(veil, sight.direction) * opacity, 1.0 - opacity);
+    return AirBackdrop(air_veil_color(veil, sight.direction) * opacity, 1.0 - opacity);
 }
 
 // Where a ray that is grounded ends.
-fn planet_normal(sight: AirSight) -> vec3f {
-    return normalize(sight.direction * (sight.ray.start + sight.ray.length) + vec3f(0.0, PLANET_RADIUS + sight.eye_height, 0.0));
+fn air_planet_normal(sight: AirSight) -> vec3f {
+    return normalize(sight.direction * (sight.ray.start + sight.ray.length) + vec3f(0.0, AIR_GROUND + sight.eye_height, 0.0));
 }
 
 // What white ground sends back, where clouds let that share of the sun through.
-fn planet_light(normal: vec3f, open: f32) -> vec3f {
+fn air_planet_light(normal: vec3f, open: f32) -> vec3f {
     let sun_cosine = dot(normal, air.toward_sun);
     let direct = exp(-air_depth_to_space(0.0, sun_cosine)) * max(sun_cosine, 0.0) * open;
-    return ((direct + 0.4 * PI * NIGHT_GLOW) * air.gain + air_skylight(sun_cosine)) * air.sun_color / PI;
+    return ((direct + 0.4 * PI * AIR_NIGHT_GLOW) * air.gain + air_skylight(sun_cosine)) * air.sun_color / PI;
 }
