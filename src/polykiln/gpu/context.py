@@ -28,6 +28,7 @@ _TEXEL_BYTES = {
     "rg32uint": 8,
     "r32uint": 4,
     "r8unorm": 1,
+    "r16float": 2,
     "rgba8snorm": 4,
     "rgba32uint": 16,
     "rgba32float": 16,
