@@ -23,15 +23,19 @@ fn lattice_slope(key: u32, cell: vec2i) -> vec2f {
 }
 
 fn plane_noise(key: u32, place: Celled) -> f32 {
-    let at = place.within;
+    return plane_noise_between(key, place.cell, place.cell + 1, place.within);
+}
+
+// `high` is the corner after `low`, which is 0 again at the end of a period.
+fn plane_noise_between(key: u32, low: vec2i, high: vec2i, at: vec2f) -> f32 {
     let eased = at * at * at * (at * (at * 6.0 - 15.0) + 10.0);
     let left = vec2f(
-        dot(lattice_slope(key, place.cell), at),
-        dot(lattice_slope(key, place.cell + vec2i(0, 1)), at - vec2f(0.0, 1.0)),
+        dot(lattice_slope(key, low), at),
+        dot(lattice_slope(key, vec2i(low.x, high.y)), at - vec2f(0.0, 1.0)),
     );
     let right = vec2f(
-        dot(lattice_slope(key, place.cell + vec2i(1, 0)), at - vec2f(1.0, 0.0)),
-        dot(lattice_slope(key, place.cell + vec2i(1, 1)), at - 1.0),
+        dot(lattice_slope(key, vec2i(high.x, low.y)), at - vec2f(1.0, 0.0)),
+        dot(lattice_slope(key, high), at - 1.0),
     );
     let rows = mix(left, right, eased.x);
     return mix(rows.x, rows.y, eased.y);
