@@ -1,8 +1,18 @@
-"""What decides it."""
+"""What decides a layer of clouds. Lengths are in metres."""
 
 from dataclasses import dataclass
 
+from polykiln.core.arrays import F32_2D
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Clouds:
     seed: int = 0
+    coverage: float = 0.35  # the share of the ground that lies under cloud, if the weather is generated
+    altitude: float = 1400.0  # of their bases
+    thickness: float = 1800.0  # from there to the highest tops
+    density: float = 0.05  # the extinction inside them, per metre
+    erosion: float = 1.0  # at 0 they have the weather map's own smooth shape, and are uniform within it
+    wind: tuple[float, float] = (10.0, 4.0)  # along X and Z, in metres a second
+    weather: F32_2D | None = None  # from 0, clear, to 1, the whole thickness. Its top row lies towards -Z
+    weather_size: float | None = None  # along X, after which it repeats

@@ -1,0 +1,57 @@
+"""How one frame follows another: whether its clouds can be carried over, and how many more frames a still needs."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from polykiln.core.arrays import Array, F64_1D
+from polykiln.runtime.clouds.layouts import PAST_MOVED, PAST_NONE, PAST_SAME, SIGHT
+from polykiln.runtime.effects.effect import Moment
+
+# The same moment again; the next frame of a film; or anything else, which is drawn as a still.
+Change = Literal["none", "step", "jump"]
+
+# Diagonal neighbours follow each other, so that any two frames cover the picture evenly.
+_CORNERS = (0, 0), (1, 1), (1, 0), (0, 1)
+# The most that one frame of a film differs from the last: in seconds, in metres, and as a share of the field of view.
+_LONGEST_STEP, _FARTHEST_STEP, _WIDEST_TURN = 0.126, 100.0, 0.25
+
+
+class History:
+    def __init__(self, wind: F64_1D) -> None:
+        self._wind = wind
+        self._last: Moment | None = None
+        self._count = 0
+        self.frames_owed = 0
+
+    def forget(self) -> None:
+        self._last = None
+
+    def advance(self, moment: Moment, *, is_scene_changing: bool) -> tuple[Change, Array]:
+        """Returns a row of `SIGHT` too."""
+        last, self._last = self._last, moment
+        change = _change_between(last, moment) if last else "jump"
+        if change == "jump" or (self.frames_owed and is_scene_changing and change == "none"):
+            self.frames_owed = len(_CORNERS) + is_scene_changing
+        self.frames_owed, self._count = max(self.frames_owed - 1, 0), self._count + 1
+        past = PAST_SAME if change == "none" else PAST_MOVED
+        if not last or abs(moment.seconds - last.seconds) > _LONGEST_STEP:
+            last, past = moment, PAST_NONE
+        values = {
+            "last_clip_from_world": last.frame["clip_from_world"][0],
+            "shift": moment.view.position - last.view.position - self._wind * (moment.seconds - last.seconds),
+            "past": past,
+            "corner": _CORNERS[self._count % len(_CORNERS)],
+        }
+        return change, SIGHT.whole(values)
+
+
+def _change_between(last: Moment, moment: Moment) -> Change:
+    seconds, metres = moment.seconds - last.seconds, math.dist(moment.view.position, last.view.position)
+    before, now = last.frame["clip_from_world"][0], moment.frame["clip_from_world"][0]
+    if seconds == metres == 0 and np.array_equal(before, now):
+        return "none"
+    turn = math.dist(before[3], now[3]) / math.radians(moment.view.field_of_view_deg)
+    zoom = abs(math.log(moment.view.field_of_view_deg / last.view.field_of_view_deg))
+    return "step" if 0 < seconds <= _LONGEST_STEP and metres <= _FARTHEST_STEP and turn + zoom <= _WIDEST_TURN else "jump"

@@ -1,0 +1,16 @@
+// Marches some rows of a panorama round the camera.
+
+var<storage, read> dome_rows: vec4u;  // the first, and how many lie from one to the next
+var cloud_dome: texture_storage_2d<rgba16float, write>;
+
+@compute @workgroup_size(16, 4)
+fn march_dome(@builtin(global_invocation_id) at: vec3u) {
+    let size = textureDimensions(cloud_dome);
+    let texel = vec2u(at.x, dome_rows.x + at.y * dome_rows.y);
+    if any(texel >= size) {
+        return;
+    }
+    let direction = panorama_direction((vec2f(texel) + 0.5) / vec2f(size));
+    let color = trace(direction, span_in_shell(direction), PI / f32(size.y), jitter_at(texel)).color;
+    textureStore(cloud_dome, texel, vec4f(color.rgb, 1.0 - color.a));
+}

@@ -1,0 +1,34 @@
+// Draws the share of the sun that reaches the clouds' base, and a quarter, a half and three quarters of the way up.
+
+var<uniform> frame: Frame;
+var cloud_picture: texture_storage_2d_array<rgba16float, write>;
+
+const STEPS_A_QUARTER = 5;
+
+// Along a line towards the sun, the last distance at which it is at that share of the layer's height.
+fn leaving(start: vec3f, share: f32) -> f32 {
+    let ends = crossings(start, frame.toward_sun, share * layer.thickness);
+    return select(ends.y, -dot(start + vec3f(0.0, PLANET_RADIUS, 0.0), frame.toward_sun), ends.x == ends.y);
+}
+
+@compute @workgroup_size(8, 8)
+fn draw_shadows(@builtin(global_invocation_id) at: vec3u) {
+    let point = CLOUD_SHADE_SPREAD * (2.0 * (vec2f(at.xy) + 0.5) / CLOUD_SHADE_SIDE - 1.0);
+    let start = (cloud_shade.world_from_across * vec3f(CLOUD_SHADE_CORE * sinh(point), 1.0)).xyz;
+    let texel = CLOUD_SHADE_CORE * cosh(max(abs(point.x), abs(point.y))) * 2.0 * CLOUD_SHADE_SPREAD / CLOUD_SHADE_SIDE;
+    var distance = leaving(start, 1.0);
+    var depth = cloud_depth(start + distance * frame.toward_sun, texel, 0.0);
+    var filled = 0.0;
+    var shares = vec4f();
+    for (var quarter = 3; quarter >= 0; quarter--) {
+        let stride = (distance - leaving(start, f32(quarter) / 4.0)) / STEPS_A_QUARTER;
+        for (var step = 0; step < STEPS_A_QUARTER; step++) {
+            distance -= stride;
+            let next = cloud_depth(start + distance * frame.toward_sun, max(2.0 * texel, stride), stride);
+            filled += max(stride, 0.0) * mean_fill(depth, next, edge_width(3.0 * texel));
+            depth = next;
+        }
+        shares[quarter] = exp(-filled * layer.density);
+    }
+    textureStore(cloud_picture, at.xy, 2, shares);
+}

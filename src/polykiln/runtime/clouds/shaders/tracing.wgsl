@@ -1,0 +1,28 @@
+// What a ray from the camera shows of the clouds, under the scene's sun, sky and haze.
+
+struct Traced {
+    color: vec4f,  // the light that they add, and the share that they leave of what is behind
+    distances: vec3f,
+}
+
+// From the clear sky's own tables, so that no cloud is lit by a picture of clouds, nor by where the camera is.
+fn illumination(direction: vec3f) -> Illumination {
+    let up = vec3f(0.0, 1.0, 0.0);
+    let ground = air.ground_color * air_planet_light(up, 1.0 - 0.75 * layer.coverage);
+    return Illumination(octave_phases(dot(direction, frame.toward_sun)), air_planet_light(up, 0.0), ground);
+}
+
+fn trace(direction: vec3f, span: vec2f, pixel_angle: f32, jitter: f32) -> Traced {
+    if span.y <= span.x {
+        return Traced(vec4f(0.0, 0.0, 0.0, 1.0), vec3f(FARTHEST_CLOUD));
+    }
+    let marched = march(direction, span, pixel_angle, jitter, illumination(direction));
+    let opacity = 1.0 - marched.transmittance;
+    let seen = hazed(marched.radiance / max(opacity, 1e-4), direction * marched.distances.y);
+    return Traced(vec4f(min(seen * opacity, vec3f(6e4)), marched.transmittance), marched.distances);
+}
+
+// From 0 to 1, and far apart at neighbouring pixels: multiples of the plastic number's inverse powers.
+fn jitter_at(pixel: vec2u) -> f32 {
+    return fract(dot(vec2f(pixel % 256u), vec2f(0.7548777, 0.5698403)));
+}

@@ -1,0 +1,76 @@
+// The clouds' shape, as about how many metres a point lies inside their surface. Positions are relative to the camera.
+// Unlike a density, a depth says how far a ray may stride, and where between two samples it entered.
+
+var<uniform> layer: CloudLayer;
+var weather_depths: texture_2d<f32>;
+var shape_noise: texture_3d<f32>;
+var detail_noise: texture_3d<f32>;
+var tiling_sampler: sampler;
+
+// The depth over which an eroded cloud reaches its full density.
+const EDGE_WIDTH = 24.0;
+// Droplets are still forming at a base, so density rises more slowly there.
+const BASE_SLOPE = 0.4;
+// In repeats of the detail. The larger billows push it about, which curls it and hides its period.
+const DETAIL_WARP = 0.3;
+
+// Above the base, round a planet whose centre lies under the camera. No two large numbers are subtracted.
+fn height_in_layer(position: vec3f) -> f32 {
+    let radius = PLANET_RADIUS + layer.camera_height;
+    let gain = dot(position, position) + 2.0 * radius * position.y;
+    return layer.camera_height - layer.base + gain / (radius + sqrt(radius * radius + gain));
+}
+
+// The distances at which a ray enters and leaves the sphere at a height above the base. If it misses, both are -1.
+fn crossings(start: vec3f, direction: vec3f, height: f32) -> vec2f {
+    let own = height_in_layer(start);
+    let toward_center = -dot(start, direction) - (PLANET_RADIUS + layer.camera_height) * direction.y;
+    let product = (own - height) * (2.0 * (PLANET_RADIUS + layer.base) + own + height);
+    let square = toward_center * toward_center - product;
+    let larger = toward_center + select(-1.0, 1.0, toward_center > 0.0) * sqrt(max(square, 1e-6));
+    return select(vec2f(-1.0), vec2f(min(larger, product / larger), max(larger, product / larger)), square > 0.0);
+}
+
+// Billows narrower than the blur fade to their mean.
+fn relief_of(noise: vec4f, reliefs: vec4f, cells: vec4f, blur: f32) -> f32 {
+    return dot(noise - MEAN_BILLOW, reliefs * saturate(1.5 - 1.5 * blur / cells));
+}
+
+// Outside, it is no more than the way to the surface, near enough. It is exact within `margin` of it.
+fn cloud_depth(position: vec3f, blur: f32, margin: f32) -> f32 {
+    let place = vec4f(position.x, height_in_layer(position), position.z, 1.0);
+    let rise = saturate(place.y / layer.thickness);
+    let bulges = (1.0 - MEAN_BILLOW) * vec2f(dot(layer.shape_reliefs, vec4f(0.75)), dot(layer.detail_reliefs, vec4f(0.9)));
+    let within_base = textureSampleLevel(weather_depths, tiling_sampler, place * layer.weather_from_place, 0.0).x;
+    // A dome over the base, lowered so that its billows too stay under the layer's top.
+    let dome = layer.girth * (within_base - rise * rise) - bulges.x * (0.15 + 0.6 * rise * rise * rise * rise);
+    let bounds = vec2f(place.y * BASE_SLOPE, layer.thickness - place.y);
+    let most = min(dome + bulges.x + bulges.y, min(bounds.x, bounds.y));
+    if most < -margin {
+        return most;
+    }
+    let shape = textureSampleLevel(shape_noise, tiling_sampler, place * layer.shape_from_place, 0.0);
+    var relief = relief_of(shape, layer.shape_reliefs, layer.shape_cells, blur);
+    var floor = bounds.x + 0.09 * (relief - bulges.x);
+    var depth = dome + relief;
+    if depth > -margin - bulges.y && blur < layer.detail_cells.x {
+        let warped = place * layer.detail_from_place + DETAIL_WARP * shape.yzw;
+        relief = relief_of(textureSampleLevel(detail_noise, tiling_sampler, warped, 0.0), layer.detail_reliefs, layer.detail_cells, blur);
+        depth += relief;
+        floor += 0.4 * (relief - bulges.y);
+    }
+    return min(depth, min(floor, bounds.y));
+}
+
+fn edge_width(blur: f32) -> f32 {
+    return max(layer.erosion * (EDGE_WIDTH + blur), 0.01);
+}
+
+// The mean share of full density along a step, over which the depth runs straight from one value to the other.
+fn mean_fill(first: f32, last: f32, width: f32) -> f32 {
+    let ends = vec2f(min(first, last), max(first, last) + 1e-3 * width) / width;
+    let ramps = saturate(ends);
+    let edge = (ramps.y - ramps.x) * (ramps.x * ramps.x + ramps.x * ramps.y + ramps.y * ramps.y) / 3.0;
+    let mixed = (edge + max(ends.y, 1.0) - max(ends.x, 1.0)) / max(ends.y - ends.x, 1e-6);
+    return select(mixed, 1.0, ends.x >= 1.0);
+}

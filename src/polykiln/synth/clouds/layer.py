@@ -1,0 +1,104 @@
+"""A layer of clouds on the GPU: its textures, and the uniform that places them round a camera at a time."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from polykiln.core.arrays import F64_1D, F64_2D
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.structs import Struct
+from polykiln.synth.clouds.settings import Clouds
+from polykiln.synth.clouds.volumes import DETAIL_SIDE, FINEST_CELL_TEXELS, MEAN_BILLOW, SHAPE_SIDE, noises_of
+from polykiln.synth.clouds.weather import depths_within, generated_weather
+
+PLANET_RADIUS = 6_360_000.0
+# A place is an X and a Z relative to the camera, with the height above the clouds' base between them.
+LAYER = Struct(
+    "CloudLayer",
+    weather_from_place="mat2x4f",
+    shape_from_place="mat3x4f",
+    detail_from_place="mat3x4f",
+    shape_reliefs="vec4f",  # how far each channel moves the surface, from 0 to 1
+    detail_reliefs="vec4f",
+    shape_cells="vec4f",  # the width of each channel's cells
+    detail_cells="vec4f",
+    **dict.fromkeys(("camera_height", "base", "thickness", "girth", "density", "erosion", "coverage"), "f32"),
+)
+_FOLDER = Path(__file__).parent
+FIELD_SHADERS = (LAYER, {"PLANET_RADIUS": PLANET_RADIUS, "MEAN_BILLOW": MEAN_BILLOW}, _FOLDER / "field.wgsl")
+MARCHING_SHADERS = (_FOLDER / "scattering.wgsl", _FOLDER / "marching.wgsl")
+
+# These are in thicknesses, so that taller clouds are also wider and farther apart.
+_WEATHER_SIZE, _GIRTH, _LARGEST_BILLOW = 36.0, 0.5, 0.7
+# In metres. Past these thicknesses clouds only grow flatter or taller.
+_LEAST_SCALE, _MOST_SCALE = 900.0, 4000.0
+# As shares of each channel's cell.
+_SHAPE_RELIEFS, _DETAIL_RELIEFS = np.array([(0.6, 0.62, 0.62, 0.6), (0.5, 0.55, 0.55, 0.45)])
+# How far downwind a cloud's top lies for each metre of its height, as the wind is stronger there.
+_LEAN = 0.15
+# In metres a second. Billows rise through a cloud, and small ones faster.
+_SHAPE_RISE, _DETAIL_RISE = 1.5, 2.5
+
+
+class Layer:
+    def __init__(self, gpu: Gpu, clouds: Clouds) -> None:
+        self._gpu, self.clouds = gpu, clouds
+        self.noises = noises_of(gpu, clouds.seed)
+        self.weather = clouds.weather
+        if self.weather is None:
+            self.weather = generated_weather(self.noises.plan, clouds.coverage)
+        scale = min(max(clouds.thickness, _LEAST_SCALE), _MOST_SCALE)
+        (rows, columns), girth = self.weather.shape, _GIRTH * clouds.thickness
+        self.weather_size = clouds.weather_size or _WEATHER_SIZE * scale
+        depths = gpu.texture("clouds", (columns, rows, 1), "r16float", "COPY_DST")
+        gpu.write_layer(depths, (depths_within(self.weather, self.weather_size / columns, girth) / girth).astype("f2"))
+
+        shape_cells = _LARGEST_BILLOW * scale / 2.0 ** np.arange(4)
+        detail_cells = shape_cells / 2.0**3.5
+        self.shape_size = float(shape_cells[3]) * SHAPE_SIDE / FINEST_CELL_TEXELS
+        self.detail_size = float(detail_cells[3]) * DETAIL_SIDE / FINEST_CELL_TEXELS
+        relief = clouds.erosion * min(clouds.thickness / scale, 1.0)
+        self._row = LAYER.one(
+            shape_cells=shape_cells,
+            detail_cells=detail_cells,
+            shape_reliefs=relief * _SHAPE_RELIEFS * shape_cells,
+            detail_reliefs=relief * _DETAIL_RELIEFS * detail_cells,
+            base=clouds.altitude,
+            thickness=clouds.thickness,
+            girth=girth,
+            density=clouds.density,
+            erosion=clouds.erosion,
+            coverage=np.mean(self.weather > 0),
+        )
+        self.wind = np.array([clouds.wind[0], 0.0, clouds.wind[1]])
+        lean = _LEAN * self.wind / max(math.hypot(*clouds.wind), 5.0)
+        flat = np.array([[1.0, -lean[0], 0.0], [0.0, -lean[2], columns / rows]]) / self.weather_size
+        flat[1, 1] *= columns / rows
+        # All three lookups, as rows: those of the weather, the shape and the detail.
+        self._lookups = np.vstack([flat, _askew(0.6, 0.9) / self.shape_size, _askew(2.2, 0.5) / self.detail_size])
+        self._drift = self._lookups @ self.wind + self._lookups[:, 1] * np.repeat([0, _SHAPE_RISE, _DETAIL_RISE], [2, 3, 3])
+        self._matrices = self._row.view(np.float32)[:32].reshape(8, 4)
+        self._matrices[:, :3] = self._lookups
+
+        repeats = dict.fromkeys(("address_mode_u", "address_mode_v", "address_mode_w"), "repeat")
+        self.resources = {
+            "layer": gpu.buffer("clouds", self._row, "UNIFORM"),
+            "weather_depths": depths.create_view(),
+            "shape_noise": self.noises.shape.create_view(),
+            "detail_noise": self.noises.detail.create_view(),
+            "tiling_sampler": gpu.device.create_sampler(mag_filter="linear", min_filter="linear", **repeats),
+        }
+
+    def place(self, camera: F64_1D, seconds: float) -> None:
+        """Whole repeats are dropped in doubles, so that nothing jitters far from the origin or late on the clock."""
+        self._matrices[:, 3] = (self._lookups[:, ::2] @ camera[::2] - self._drift * seconds + 0.5) % 1
+        self._row["camera_height"] = camera[1]
+        self._gpu.write(self.resources["layer"], self._row)
+
+
+def _askew(turn: float, tilt: float) -> F64_2D:
+    """A level plane cuts a volume so turned at a slant, and never meets the same slice of it again."""
+    about_y = [[math.cos(turn), 0, math.sin(turn)], [0, 1, 0], [-math.sin(turn), 0, math.cos(turn)]]
+    about_x = [[1, 0, 0], [0, math.cos(tilt), -math.sin(tilt)], [0, math.sin(tilt), math.cos(tilt)]]
+    return np.array(about_y) @ np.array(about_x) @ np.array(about_y)

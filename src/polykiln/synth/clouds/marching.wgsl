@@ -1,0 +1,80 @@
+// Marches a ray through the shell. Each step is integrated exactly, so that energy is kept at any length (Hillaire 2016).
+
+struct Marched {
+    radiance: vec3f,  // before any haze
+    transmittance: f32,
+    distances: vec3f,  // at which the first of that light, its mean and its last were scattered
+}
+
+// Past this, what is behind no longer shows, not even the sun.
+const OPAQUE = 0.002;
+// Into the shell. Haze has hidden the clouds by then.
+const LONGEST_MARCH = 180e3;
+const SHORTEST_STEP = 12.0;
+// A step is at least this share of its distance, and of a pixel's width there.
+const STEP_SHARE = 0.003;
+const STEP_PIXELS = 1.5;
+// Noise makes the depth steeper than a true distance.
+const STRIDE_SHARE = 0.7;
+// After so many steps they are twice as long, and grow on, so that every ray ends.
+const PATIENCE = 72.0;
+// A step that stops less light than this share is lit together with the next.
+const LEAST_LIT = 0.04;
+
+// The distances between which a ray from the camera may meet cloud. There is none if the second is no greater.
+fn span_in_shell(direction: vec3f) -> vec2f {
+    let top = crossings(vec3f(), direction, layer.thickness);
+    let base = crossings(vec3f(), direction, 0.0);
+    let sea = crossings(vec3f(), direction, min(-layer.base, layer.camera_height - layer.base - 1.0));
+    let is_below = layer.camera_height < layer.base;
+    let first = select(max(top.x, 0.0), base.y, is_below);
+    return vec2f(first, min(select(top.y, select(base.x, 0.0, is_below), sea.x > 0.0), first + LONGEST_MARCH));
+}
+
+// `pixel_angle` is the ray's width, and `jitter` from 0 to 1 shortens its first steps, which breaks up bands.
+fn march(direction: vec3f, span: vec2f, pixel_angle: f32, jitter: f32, light: Illumination) -> Marched {
+    var result = Marched(vec3f(), 1.0, vec3f(span.x, 0.0, span.x));
+    var distance = span.x;
+    var depth = cloud_depth(direction * distance, pixel_angle * distance, 0.0);
+    let step_share = max(STEP_SHARE, STEP_PIXELS * pixel_angle);
+    let longest = layer.thickness / (8.0 * max(abs(direction.y), 1e-3));
+    var count = 0.0;
+    // Lighting has a loop of its own, so that neighbouring rays do it together however far each has had to go.
+    while distance < span.y && result.transmittance > OPAQUE {
+        let before = result.transmittance;
+        var lit_at = vec2f();  // the distance and the depth, weighed by the light that each step stops
+        while distance < span.y && result.transmittance > max(before - LEAST_LIT, OPAQUE) {
+            let least = min(max(SHORTEST_STEP, step_share * distance), longest) * (1.0 + count * count / (PATIENCE * PATIENCE));
+            // What little shows from deep inside needs no fine steps.
+            let wanted = max(least * (2.5 - 1.5 * result.transmittance), -STRIDE_SHARE * depth);
+            let stride = min(wanted * select(1.0, 0.25 + 0.75 * jitter, count == 0.0), span.y - distance);
+            let blur = pixel_angle * distance;
+            let next = cloud_depth(direction * (distance + stride), blur, least);
+            let optical_depth = layer.density * stride * mean_fill(depth, next, edge_width(2.0 * blur));
+            if optical_depth > 0.0 {
+                let stopped = result.transmittance * (1.0 - exp(-optical_depth));
+                // Within the part of the step that is in cloud, and nearer its start the denser it is.
+                let crossing = depth / select(depth - next, 1.0, depth == next);
+                let part = vec2f(select(0.0, crossing, depth < 0.0), select(1.0, crossing, next < 0.0));
+                let share = mix(part.x, part.y, inverseSqrt(4.0 + optical_depth * optical_depth));
+                lit_at += stopped * vec2f(distance + share * stride, mix(depth, next, share));
+                result.distances.x = select(result.distances.x, distance + part.x * stride, result.transmittance == 1.0);
+                result.distances.z = distance + part.y * stride;
+                result.transmittance -= stopped;
+            }
+            distance = select(distance + stride, span.y, stride < wanted * 0.25);
+            depth = next;
+            count += 1.0;
+        }
+        let stopped = before - result.transmittance;
+        if stopped > 1e-5 {
+            let at = lit_at / stopped;
+            result.radiance += stopped * scattered(direction * at.x, at.y, pixel_angle * at.x, light);
+            result.distances.y += lit_at.x;
+        }
+    }
+    let opacity = max(1.0 - result.transmittance, 1e-6);
+    result.distances.y = clamp(result.distances.y / opacity, result.distances.x, result.distances.z);
+    result.transmittance *= smoothstep(OPAQUE, 2.0 * OPAQUE, result.transmittance);
+    return result;
+}

@@ -1,0 +1,43 @@
+"""The noises that clouds are made of, computed on the GPU from a seed."""
+
+import functools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polykiln.core.arrays import F32_3D
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.programs import program_of
+from polykiln.synth.noise.shaders import NOISE_SHADERS
+
+SHAPE_SIDE, DETAIL_SIDE, WEATHER_SIDE = 128, 64, 512
+# Fewer would show the facets of trilinear filtering.
+FINEST_CELL_TEXELS = 4
+# Of one less the squared distance to Worley's nearest site. The tests measure it.
+MEAN_BILLOW = 0.70
+
+
+class Noises(NamedTuple):
+    shape: Any  # a 3D texture
+    detail: Any
+    plan: F32_3D  # of the weather: how much each place favours a cloud, and how tall one may grow
+
+
+@functools.lru_cache(maxsize=2)
+def noises_of(gpu: Gpu, seed: int) -> Noises:
+    constants = {"FINEST_CELL_TEXELS": FINEST_CELL_TEXELS, "MEAN_BILLOW": MEAN_BILLOW, "WEATHER_SIDE": WEATHER_SIDE}
+    program = program_of(gpu, constants, *NOISE_SHADERS, Path(__file__).parent / "volumes.wgsl")
+    plan = gpu.buffer("clouds", 8 * WEATHER_SIDE**2)
+    resources = {"seed": gpu.buffer("clouds", np.full(4, seed, np.uint32), "UNIFORM"), "plan": plan}
+    encoder, volumes = gpu.device.create_command_encoder(), []
+    work = encoder.begin_compute_pass()
+    for side in (SHAPE_SIDE, DETAIL_SIDE):
+        volumes.append(gpu.volume("clouds", (side, side, side), "rgba8unorm", "STORAGE_BINDING|COPY_SRC"))
+        bound = program.bind(**resources, volume=volumes[-1].create_view())
+        program.dispatch(work, "fill_volume", bound, side // 8, side // 4, side // 2)
+    program.dispatch(work, "fill_plan", bound, WEATHER_SIDE // 8, WEATHER_SIDE // 8)
+    work.end()
+    gpu.device.queue.submit([encoder.finish()])
+    rows = gpu.read(plan, np.float32, 2 * WEATHER_SIDE**2)
+    return Noises(volumes[0], volumes[1], rows.reshape(WEATHER_SIDE, WEATHER_SIDE, 2))
