@@ -27,4 +27,6 @@ class Dome:
         (width, height), rows = self._size, np.array([part, parts, 0, 0], np.uint32)
         self._gpu.write(self._rows, rows)
         with commands.computing("clouds: dome") as work:
-            self._program.dispatch(work, "march_dome", self._bound, groups_for(width, 16), groups_for(height, 4 * parts))
+            self._program.dispatch(
+                work, "march_dome", self._bound, groups_for(width, 16), groups_for(height, 4 * parts)
+            )

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from polykiln.core.arrays import Array, F64_1D
+from polykiln.core.arrays import F64_1D, Array
 from polykiln.runtime.clouds.layouts import PAST_MOVED, PAST_NONE, PAST_SAME, SIGHT
 from polykiln.runtime.effects.effect import Moment
 
@@ -54,4 +54,6 @@ def _change_between(last: Moment, moment: Moment) -> Change:
         return "none"
     turn = math.dist(before[3], now[3]) / math.radians(moment.view.field_of_view_deg)
     zoom = abs(math.log(moment.view.field_of_view_deg / last.view.field_of_view_deg))
-    return "step" if 0 < seconds <= _LONGEST_STEP and metres <= _FARTHEST_STEP and turn + zoom <= _WIDEST_TURN else "jump"
+    return (
+        "step" if 0 < seconds <= _LONGEST_STEP and metres <= _FARTHEST_STEP and turn + zoom <= _WIDEST_TURN else "jump"
+    )

@@ -22,7 +22,10 @@ class Picture:
         # Shading has room for only one texture of ours, so the map of shadows is its third layer.
         self.texture = layers(max(width, SHADE_SIDE), max(height, SHADE_SIDE), 3)
         self.view = self.texture.create_view(dimension="2d-array")
-        self._own = {"fresh": layers(*halves, 2).create_view(dimension="2d-array"), "sight": gpu.buffer("clouds", SIGHT.zeros(1))}
+        self._own = {
+            "fresh": layers(*halves, 2).create_view(dimension="2d-array"),
+            "sight": gpu.buffer("clouds", SIGHT.zeros(1)),
+        }
         self._histories = [layers(width, height, 2).create_view(dimension="2d-array") for _ in range(2)]
         self._half_groups, self._groups = ([groups_for(side, 8) for side in each] for each in (halves, size))
 

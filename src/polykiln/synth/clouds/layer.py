@@ -10,7 +10,7 @@ from polykiln.gpu.context import Gpu
 from polykiln.gpu.structs import Struct
 from polykiln.synth.clouds.settings import Clouds
 from polykiln.synth.clouds.volumes import DETAIL_SIDE, FINEST_CELL_TEXELS, MEAN_BILLOW, SHAPE_SIDE, noises_of
-from polykiln.synth.clouds.weather import depths_within, generated_weather
+from polykiln.synth.clouds.weather import CLEAR, depths_within, fitted, generated_weather
 
 PLANET_RADIUS = 6_360_000.0
 # A place is an X and a Z relative to the camera, with the height above the clouds' base between them.
@@ -33,31 +33,33 @@ MARCHING_SHADERS = (_FOLDER / "scattering.wgsl", _FOLDER / "marching.wgsl")
 _WEATHER_SIZE, _GIRTH, _LARGEST_BILLOW = 36.0, 0.5, 0.7
 # In metres. Past these thicknesses clouds only grow flatter or taller.
 _LEAST_SCALE, _MOST_SCALE = 900.0, 4000.0
+# Not a power of two, so that the two volumes never line up.
+_DETAIL_FINENESS = 2.0**3.5
 # As shares of each channel's cell.
 _SHAPE_RELIEFS, _DETAIL_RELIEFS = np.array([(0.6, 0.62, 0.62, 0.6), (0.5, 0.55, 0.55, 0.45)])
-# How far downwind a cloud's top lies for each metre of its height, as the wind is stronger there.
-_LEAN = 0.15
-# In metres a second. Billows rise through a cloud, and small ones faster.
-_SHAPE_RISE, _DETAIL_RISE = 1.5, 2.5
+# How far downwind a cloud's top lies for each metre of its height, in a wind of at least that speed.
+_LEAN, _LEANING_WIND = 0.15, 10.0
+# Of the weather, the shape and the detail, in metres a second. Billows rise through a cloud, and small ones faster.
+_RISES = 0.0, 1.5, 2.5
 
 
 class Layer:
     def __init__(self, gpu: Gpu, clouds: Clouds) -> None:
-        self._gpu, self.clouds = gpu, clouds
-        self.noises = noises_of(gpu, clouds.seed)
-        self.weather = clouds.weather
-        if self.weather is None:
-            self.weather = generated_weather(self.noises.plan, clouds.coverage)
+        self._gpu, self.clouds, self.noises = gpu, clouds, noises_of(gpu, clouds.seed)
+        painted = clouds.weather
+        self.weather = generated_weather(self.noises.plan, clouds.coverage) if painted is None else fitted(painted)
         scale = min(max(clouds.thickness, _LEAST_SCALE), _MOST_SCALE)
-        (rows, columns), girth = self.weather.shape, _GIRTH * clouds.thickness
         self.weather_size = clouds.weather_size or _WEATHER_SIZE * scale
-        depths = gpu.texture("clouds", (columns, rows, 1), "r16float", "COPY_DST")
-        gpu.write_layer(depths, (depths_within(self.weather, self.weather_size / columns, girth) / girth).astype("f2"))
-
         shape_cells = _LARGEST_BILLOW * scale / 2.0 ** np.arange(4)
-        detail_cells = shape_cells / 2.0**3.5
+        detail_cells = shape_cells / _DETAIL_FINENESS
         self.shape_size = float(shape_cells[3]) * SHAPE_SIDE / FINEST_CELL_TEXELS
         self.detail_size = float(detail_cells[3]) * DETAIL_SIDE / FINEST_CELL_TEXELS
+        azimuth = math.radians(clouds.wind_direction_deg)
+        self.wind = clouds.wind_speed * np.array([math.sin(azimuth), 0.0, math.cos(azimuth)])
+
+        (rows, columns), girth = self.weather.shape, _GIRTH * clouds.thickness
+        depths = gpu.texture("clouds", (columns, rows, 1), "r16float", "COPY_DST")
+        gpu.write_layer(depths, (depths_within(self.weather, self.weather_size / columns, girth) / girth).astype("f2"))
         relief = clouds.erosion * min(clouds.thickness / scale, 1.0)
         self._row = LAYER.one(
             shape_cells=shape_cells,
@@ -69,18 +71,12 @@ class Layer:
             girth=girth,
             density=clouds.density,
             erosion=clouds.erosion,
-            coverage=np.mean(self.weather > 0),
+            coverage=np.mean(self.weather > CLEAR),
         )
-        self.wind = np.array([clouds.wind[0], 0.0, clouds.wind[1]])
-        lean = _LEAN * self.wind / max(math.hypot(*clouds.wind), 5.0)
-        flat = np.array([[1.0, -lean[0], 0.0], [0.0, -lean[2], columns / rows]]) / self.weather_size
-        flat[1, 1] *= columns / rows
-        # All three lookups, as rows: those of the weather, the shape and the detail.
-        self._lookups = np.vstack([flat, _askew(0.6, 0.9) / self.shape_size, _askew(2.2, 0.5) / self.detail_size])
-        self._drift = self._lookups @ self.wind + self._lookups[:, 1] * np.repeat([0, _SHAPE_RISE, _DETAIL_RISE], [2, 3, 3])
+        # The rows of its three matrices, which stand first.
         self._matrices = self._row.view(np.float32)[:32].reshape(8, 4)
-        self._matrices[:, :3] = self._lookups
-
+        self._matrices[:, :3] = self._lookups = self._lookup_rows()
+        self._drift = self._lookups @ self.wind + self._lookups[:, 1] * np.repeat(_RISES, [2, 3, 3])
         repeats = dict.fromkeys(("address_mode_u", "address_mode_v", "address_mode_w"), "repeat")
         self.resources = {
             "layer": gpu.buffer("clouds", self._row, "UNIFORM"),
@@ -95,6 +91,13 @@ class Layer:
         self._matrices[:, 3] = (self._lookups[:, ::2] @ camera[::2] - self._drift * seconds + 0.5) % 1
         self._row["camera_height"] = camera[1]
         self._gpu.write(self.resources["layer"], self._row)
+
+    def _lookup_rows(self) -> F64_2D:
+        """From a place to the coordinates of the weather, the shape and the detail."""
+        lean_x, _, lean_z = _LEAN * self.wind / max(self.clouds.wind_speed, _LEANING_WIND)
+        rows, columns = self.weather.shape
+        flat = np.array([[1, -lean_x, 0], [0, -lean_z, 1]]) * [[1], [columns / rows]] / self.weather_size
+        return np.vstack([flat, _askew(0.6, 0.9) / self.shape_size, _askew(2.2, 0.5) / self.detail_size])
 
 
 def _askew(turn: float, tilt: float) -> F64_2D:

@@ -13,6 +13,7 @@ class Clouds:
     thickness: float = 1800.0  # from there to the highest tops
     density: float = 0.05  # the extinction inside them, per metre
     erosion: float = 1.0  # at 0 they have the weather map's own smooth shape, and are uniform within it
-    wind: tuple[float, float] = (10.0, 4.0)  # along X and Z, in metres a second
+    wind_speed: float = 10.0  # in metres a second
+    wind_direction_deg: float = 90.0  # the azimuth that it blows towards
     weather: F32_2D | None = None  # from 0, clear, to 1, the whole thickness. Its top row lies towards -Z
     weather_size: float | None = None  # along X, after which it repeats

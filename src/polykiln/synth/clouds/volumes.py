@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import F32_3D
+from polykiln.core.arrays import F32_3D, Array
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import program_of
 from polykiln.synth.noise.shaders import NOISE_SHADERS
@@ -41,3 +41,12 @@ def noises_of(gpu: Gpu, seed: int) -> Noises:
     gpu.device.queue.submit([encoder.finish()])
     rows = gpu.read(plan, np.float32, 2 * WEATHER_SIDE**2)
     return Noises(volumes[0], volumes[1], rows.reshape(WEATHER_SIDE, WEATHER_SIDE, 2))
+
+
+def texels_of(gpu: Gpu, volume: Any) -> Array:
+    """(depth, height, width, 4) bytes."""
+    side = volume.size[0]
+    data = gpu.device.queue.read_texture(
+        {"texture": volume}, {"bytes_per_row": 4 * side, "rows_per_image": side}, volume.size
+    )
+    return np.frombuffer(data, np.uint8).reshape(side, side, side, 4)
