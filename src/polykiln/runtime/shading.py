@@ -40,14 +40,18 @@ class Shader:
         terrain = terrain or (SHADERS / "no_terrain.wgsl",)
         self.parts = parts = *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES), *terrain
         self._survey = tiles.survey_with(parts) if tiles else None
-        self._shade = program_of(gpu, *parts, SHADERS / "shade.wgsl")
+        self._gpu = gpu
         self._present = program_of(gpu, *COMMON, SHADERS / "present.wgsl")
 
     def aim_at(self, targets: Targets, resources: Mapping[str, Any], composited: Any) -> None:
         """`composited` is the view of the picture under its effects."""
         self._groups = [groups_for(side, 8) for side in targets.size]
         resources = {**resources, **targets.resources}
-        self._shading = self._shade.bind(**resources)
+        # An ocean's words follow a copy of the layers' heads, since shading has no binding to spare.
+        heads = resources.get("water_words", resources["layer_heads"])
+        water = SHADERS / ("water.wgsl" if "water_words" in resources else "no_water.wgsl")
+        self._shade = program_of(self._gpu, *self.parts, water, SHADERS / "shade.wgsl")
+        self._shading = self._shade.bind(**resources | {"layer_heads": heads})
         self._presenting = [
             self._present.bind(**resources | {"shaded": each}) for each in (resources["shaded"], composited)
         ]

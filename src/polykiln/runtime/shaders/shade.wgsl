@@ -73,7 +73,9 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
     gather_layers(pixel, solid_count);
 
     let behind = backdrop(pixel);
+    let water = water_at(pixel);
     var colors: array<vec4f, SAMPLES>;
+    var afloat: array<vec4f, SAMPLES>;
     var nearness: array<f32, SAMPLES>;
     for (var sample = 0u; sample < SAMPLES; sample++) {
         colors[sample] = vec4f(behind, 0.0);
@@ -120,7 +122,10 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
         let alpha = select(select(step(0.5, look.alpha), look.alpha, is_lit_mode()), 1.0, is_solid);
         for (var sample = 0u; sample < SAMPLES; sample++) {
             let is_in_front = is_solid || frame.near / surface.depth >= nearness[sample];
-            if (fragment.link & (1u << sample)) != 0u && is_in_front {
+            let is_covered = (fragment.link & (1u << sample)) != 0u;
+            if is_covered && !is_solid && is_over_water(water, sample, frame.near / surface.depth) {
+                afloat[sample] = mix(afloat[sample], color, alpha);
+            } else if is_covered && is_in_front {
                 colors[sample] = mix(colors[sample], color, alpha);
                 nearness[sample] = select(nearness[sample], frame.near / surface.depth, !is_solid && alpha == 1.0);
             }
@@ -132,5 +137,5 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
         let color = colors[sample];
         mean += vec4f(select(color.rgb, tone_mapped(color.rgb), is_lit_mode()), color.a) / SAMPLES;
     }
-    textureStore(shaded, pixel, mean);
+    textureStore(shaded, pixel, parted_by_water(pixel, water, mean, &colors, &afloat));
 }

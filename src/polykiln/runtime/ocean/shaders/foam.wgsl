@@ -1,0 +1,42 @@
+// How much foam there is, from 0 to 1, and the lace that so much of it makes.
+
+// In deviations of the squeeze: how far past breaking a crest is all white.
+const FULLY_BROKEN = 0.7;
+
+// Each low band gives its squeeze, and the most that lingers of it.
+fn whitecaps(swell: vec2f, chop: vec2f, fine: f32, gust: f32, covered: Patch) -> f32 {
+    let squeezes = sea.bands[0].foam_weight * swell + sea.bands[1].foam_weight * chop;
+    let excess = squeezes - sea.breaking_squeeze + 0.8 * (gust - 1.0);
+    let fresh = smoothstep(-0.35, FULLY_BROKEN, excess.x + 0.08 * fine);
+    let left = 0.55 * smoothstep(-0.45, 1.0, excess.y);
+    return max(fresh, left) * saturate(1e4 * sea.whitecap_cover);
+}
+
+// Filtering flattens the peaks of the squeeze, so their share of the sea is put back as an even film.
+fn unresolved_whitecaps(covered: Patch) -> f32 {
+    return sea.whitecap_cover * smoothstep(1.0, 4.0, band_mip(1u, sqrt(length(covered.long) * covered.width)));
+}
+
+// Where something solid lies just under the surface, as round a hull or along a beach.
+fn foam_against_solids(position: vec3f) -> f32 {
+    if !HAS_SOLIDS {
+        return 0.0;
+    }
+    let solid = solid_at(pixel_of(position));
+    let gap = length(solid - position) * sqrt(abs(unit(position).y));
+    let reach = 0.02 + 0.16 * min(sea.significant_height, 2.5);
+    return 0.7 * sea.surf_foam * (1.0 - smoothstep(0.0, reach, gap)) * smoothstep(0.03, 0.4, sea.significant_height);
+}
+
+fn foam_cover(amount: f32, rest: vec2f, covered: Patch) -> f32 {
+    if amount < 0.01 {
+        return 0.0;
+    }
+    let fine = over_patch(2u, PATTERN_LAYER, 1.0, rest, covered) - 0.5;
+    let coarse = over_patch(1u, PATTERN_LAYER, 2.0, rest, covered) - 0.5;
+    let pattern = 0.5 + 0.8 * fine.x + 0.3 * fine.y + 0.35 * coarse.x + 0.4 * coarse.w;
+    // What the filter took from the pattern softens its threshold, which keeps the mean cover the same.
+    let softness = 0.16 + 0.05 * min(band_mip(2u, sqrt(length(covered.long) * covered.width)), 6.0);
+    let cover = smoothstep(-softness, softness, pattern + amount - 1.0);
+    return cover * smoothstep(0.01, 0.25, amount) * mix(0.6, 1.0, amount) * (0.92 + 0.5 * fine.y);
+}

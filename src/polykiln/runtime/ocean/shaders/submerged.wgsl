@@ -1,0 +1,42 @@
+// The view from under water. All colours are exposed.
+
+// The sea is so much brighter from within than from above, where its surface keeps light in and the eye has not adapted.
+const INNER_GAIN = 5.0;
+
+// Of endless water, from the camera's depth.
+fn murk_toward(direction: vec3f) -> vec3f {
+    let surface = vec3f(0.0, max(sea.level, 0.0), 0.0);
+    let sunlight = open_sunlight(surface) * sunlight_over_hills(surface);
+    let toward_sun = -refract(-frame.toward_sun, vec3f(0.0, 1.0, 0.0), 1.0 / WATER_INDEX);
+    let onward = pow(saturate(0.5 + 0.5 * dot(direction, toward_sun)), 6.0);
+    let daylight = daylight_under(sunlight * (1.0 + 1.5 * onward), vec3f(0.0, 1.0, 0.0));
+    return INNER_GAIN * sea.color * daylight * exp(1.1 * direction.y - 0.5 * sea.extinction * surface.y) * frame.exposure;
+}
+
+// The sky in Snell's window, and round it the depths, mirrored.
+fn water_from_below(pixel: vec2u, ripples: Ripples) -> vec3f {
+    let ray = unit(ripples.position);
+    let cosine = max(dot(ray, ripples.normal), 0.01);
+    let spread = sqrt(ripples.variance);
+    let mirrored = (fresnel(saturate(cosine - spread), 1.0 / WATER_INDEX) + fresnel(saturate(cosine + spread), 1.0 / WATER_INDEX)) / 2.0;
+    let leaving = unit(refract(ray, -ripples.normal, WATER_INDEX) + vec3f(ray.x, 1.0, ray.z) * 0.05);
+    let sunlight = open_sunlight(ripples.position) * sunlight_over_hills(ripples.position);
+    let glow = 2.0 * spread * spread + 0.002;
+    let sun = sunlight * exp((dot(leaving, frame.toward_sun) - 1.0) / glow) / (2.0 * PI * glow);
+    var above = (radiance_from(leaving, sqrt(spread)) + sun) * frame.exposure;
+    if HAS_SOLIDS && nearness_of(pixel).x > 0.0 {
+        above = before_tone_mapping(textureLoad(shaded, pixel, 0).rgb);
+    }
+    let clear = mix(above * WATER_INDEX * WATER_INDEX, murk_toward(reflect(ray, -ripples.normal)), mirrored);
+    return mix(clear, 0.4 * daylight_under(sunlight, ripples.up) * frame.exposure, ripples.foam);
+}
+
+// `color` was shaded as if it were dry.
+fn through_murk(color: vec3f, position: vec3f, is_solid: bool) -> vec3f {
+    var lit = color;
+    if is_solid {
+        let depth = clamp(sea.level - position.y, 0.0, 1e4);
+        lit *= exp(-sea.extinction * depth) * caustics(position, min(depth, 50.0), length(position) * length(frame.ray_across));
+    }
+    return mix(murk_toward(unit(position)), lit, exp(-sea.extinction * length(position)));
+}
