@@ -8,9 +8,10 @@ from polykiln.core.version import __version__ as __version__
 if TYPE_CHECKING:
     from polykiln.pipeline.api import build
     from polykiln.pipeline.rebake.api import bake
+    from polykiln.pipeline.synth.ocean.api import open_ocean
     from polykiln.pipeline.terrain.api import open_terrain
 
-__all__ = ["PolykilnError", "bake", "build", "open_terrain"]
+__all__ = ["PolykilnError", "bake", "build", "open_ocean", "open_terrain"]
 
 
 def __getattr__(name: str) -> object:
@@ -22,6 +23,10 @@ def __getattr__(name: str) -> object:
         from polykiln.pipeline.rebake.api import bake
 
         return bake
+    if name == "open_ocean":
+        from polykiln.pipeline.synth.ocean.api import open_ocean
+
+        return open_ocean
     if name == "open_terrain":
         from polykiln.pipeline.terrain.api import open_terrain
 

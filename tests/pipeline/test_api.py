@@ -12,7 +12,7 @@ CORNERS = [[0, 0, 0], [2, 0, 0], [2, 1, 0], [0, 1, 0]]
 
 
 def test_the_public_surface():
-    assert polykiln.__all__ == ["PolykilnError", "bake", "build", "open_terrain"]
+    assert polykiln.__all__ == ["PolykilnError", "bake", "build", "open_ocean", "open_terrain"]
 
 
 def test_lists_of_quads_with_a_name_and_uvs(tmp_path):

@@ -52,7 +52,8 @@ class OceanEffect(Effect):
         self._size, self._groups = size, [groups_for(side, 8) for side in size]
         kinds = {"before_water": "rgba16float", "with_water": "rgba16float", "sea_nearness": "rgba32uint"}
         self._textures = {
-            name: self._gpu.texture("ocean", (*size, 1), kind, "STORAGE_BINDING|COPY_SRC") for name, kind in kinds.items()
+            name: self._gpu.texture("ocean", (*size, 1), kind, "STORAGE_BINDING|COPY_SRC")
+            for name, kind in kinds.items()
         }
         self.resources = {name: texture.create_view() for name, texture in self._textures.items()}
         self.resources["water_words"] = self._gpu.buffer("ocean", 4 * (1 + 2 * size[0] * size[1]))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from polykiln.gpu.structs import Struct
-from polykiln.synth.ocean.bands import BAND_COUNT
+from polykiln.synth.ocean.bands import BAND_COUNT, SHELF_SLOPE
 from polykiln.synth.ocean.settings import MOST_WAKES
 from polykiln.synth.ocean.simulation import LAYOUT
 
@@ -62,6 +62,7 @@ _CONSTANTS = {
     "SEA_MOST_TILES": MOST_TILES,
     "SEA_FINEST_WIDTH": FINEST_WIDTH,
     "SEA_WIDTH_COUNT": WIDTH_COUNT,
+    "SHELF_SLOPE": SHELF_SLOPE,
     "TRAIL_NODES": TRAIL_NODES,
     "NODE_SECONDS": NODE_SECONDS,
 }

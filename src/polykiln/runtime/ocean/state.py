@@ -9,7 +9,7 @@ from polykiln.core.arrays import Array
 from polykiln.runtime.ocean.layouts import FINEST_CELL, FINEST_WIDTH, SEA, TILE_CELLS, WIDTH_COUNT
 from polykiln.runtime.world import Land, View
 from polykiln.synth.ocean import foam
-from polykiln.synth.ocean.bands import SHOALING_HEIGHTS, Band, SIDE
+from polykiln.synth.ocean.bands import SHOALING_HEIGHTS, SIDE, Band
 from polykiln.synth.ocean.settings import Ocean
 from polykiln.synth.ocean.spectrum import Spectrum
 
@@ -27,7 +27,9 @@ _SLOPE_BINS = 64
 
 def _lost_slopes(ocean: Ocean, bands: Sequence[Band]) -> Array:
     """The variance of slope, along both axes together, that a texel of each width averages away."""
-    wavenumbers, variances = (np.concatenate([getattr(each, name) for each in bands]) for name in ("wavenumbers", "variances"))
+    wavenumbers, variances = (
+        np.concatenate([getattr(each, name) for each in bands]) for name in ("wavenumbers", "variances")
+    )
     slopes, edges = np.histogram(np.log(wavenumbers), _SLOPE_BINS, weights=variances * wavenumbers**2)
     spans = np.outer(FINEST_WIDTH * 2.0 ** np.arange(WIDTH_COUNT), np.exp((edges[1:] + edges[:-1]) / 2))
     # Ripples finer than any band: a twentieth of the slopes that Cox and Munk measured.
@@ -38,7 +40,9 @@ def _lost_slopes(ocean: Ocean, bands: Sequence[Band]) -> Array:
 class SeaState:
     def __init__(self, ocean: Ocean, bands: Sequence[Band], land: Land | None) -> None:
         self._ocean, self._land, spectrum = ocean, land, Spectrum(ocean)
-        self._axes = np.array([*(band.axes for band in bands), bands[1].axes * bands[1].size / bands[0].size / _GUST_TILE])
+        self._axes = np.array(
+            [*(band.axes for band in bands), bands[1].axes * bands[1].size / bands[0].size / _GUST_TILE]
+        )
         self._surf_frequency = spectrum.peak_frequency
         self._last_ring = math.ceil(math.log2(max(spectrum.peak_length / 3, _LEAST_LAST_CELL) / FINEST_CELL))
         self._height = math.hypot(*(band.significant_height for band in bands))

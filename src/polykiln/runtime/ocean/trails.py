@@ -46,7 +46,10 @@ class Trails:
         nodes[:, :, :2] -= self._origins[:, None]
         # What a node sent out lies in a circle whose diameter is half of the run since, and fades a little beyond.
         radii = np.outer(self._rows["speed"], (ages + 2 * NODE_SECONDS) / 4)[:, :, None]
-        middles, margins = nodes[:, :, :2] + nodes[:, :, 2:] * radii, 1.5 * radii + 3 * self._rows["width"][:, None, None]
+        middles, margins = (
+            nodes[:, :, :2] + nodes[:, :, 2:] * radii,
+            1.5 * radii + 3 * self._rows["width"][:, None, None],
+        )
         self._rows["low"] = (middles - margins).min(axis=1)
         self._rows["high"] = (middles + margins).max(axis=1)
         self._gpu.write(self.buffer, nodes.astype(np.float32))

@@ -24,6 +24,8 @@ _MOST_PEAKS, _LEAST_PEAKS, _WIDEST_TILE = 28, 10, (400.0, 4000.0)
 _FINEST_TILE, _TILE_RATIO = (6.0, 24.0), 113.0
 # In water as deep as this many of its significant heights, a band keeps 63% of them. No trough then meets the bed.
 SHOALING_HEIGHTS = 1.5
+# Past a terrain's edge, the bed is taken to fall away at this slope.
+SHELF_SLOPE = 0.1
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,10 @@ class Simulation:
             self._clock["rings"][0, number] = math.tau * band.axes[0], rows.max(), band.strain
         size = SIDE, SIDE, PATTERN_LAYER + 1
         self.texture = gpu.texture("ocean", size, "rgba16float", "STORAGE_BINDING|COPY_SRC", mips=True)
-        mips = [self.texture.create_view(base_mip_level=mip, mip_level_count=1) for mip in range(_MIPS)]
+        mips = [
+            self.texture.create_view(dimension="2d-array", base_mip_level=mip, mip_level_count=1)
+            for mip in range(_MIPS)
+        ]
         lines = max(2 * BAND_COUNT * SIDE, groups_for(foam.LASTING_TICKS, 2) * _LOW_ROWS)
         self._buffers = {
             "modes": gpu.buffer("ocean", modes),
@@ -79,7 +82,7 @@ class Simulation:
         repeating = dict.fromkeys(("address_mode_u", "address_mode_v"), "repeat")
         filters = dict.fromkeys(("mag_filter", "min_filter", "mipmap_filter"), "linear")
         self.resources: dict[str, Any] = {
-            "waves": self.texture.create_view(mip_level_count=_MIPS),
+            "waves": self.texture.create_view(dimension="2d-array", mip_level_count=_MIPS),
             "wave_sampler": gpu.device.create_sampler(**repeating, **filters),
         }
 

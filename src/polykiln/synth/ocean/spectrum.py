@@ -29,7 +29,11 @@ class Spectrum:
             peak = 1.25**-0.25  # which makes the cut-off exp(-1 / (k L)^2), with L = U^2 / g
         elif ocean.spectrum == "jonswap":
             fetch = min(GRAVITY * ocean.fetch / wind**2, _LONGEST_FETCH)
-            peak, self._scale, self._enhancement = _JONSWAP_PEAK / fetch ** (1 / 3), 0.076 / fetch**0.22, _JONSWAP_ENHANCEMENT
+            peak, self._scale, self._enhancement = (
+                _JONSWAP_PEAK / fetch ** (1 / 3),
+                0.076 / fetch**0.22,
+                _JONSWAP_ENHANCEMENT,
+            )
         self.peak_frequency: float = peak * GRAVITY / wind  # in radians a second
         deep = self.peak_frequency**2 / GRAVITY
         # Eckart's approximation, which is good enough to size tiles by.
@@ -47,6 +51,10 @@ class Spectrum:
         ratios = self.frequencies(wavenumbers) / self.peak_frequency
         nearness = np.exp(-0.5 * ((ratios - 1) / np.where(ratios < 1, 0.07, 0.09)) ** 2)
         return np.asarray(self._scale / 2 / wavenumbers**3 * np.exp(-1.25 / ratios**4) * self._enhancement**nearness)
+
+    def significant_height(self) -> float:
+        wavenumbers = math.tau / self.peak_length * np.geomspace(0.1, 1000, 2000)
+        return 4 * math.sqrt(np.trapezoid(self.by_wavenumber(wavenumbers), wavenumbers))
 
     def by_wave_vector(self, along_x: Array, along_z: Array) -> Array:
         """The variance for each unit of area in the plane of wave vectors. Directions spread as a squared sech."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from polykiln.core.arrays import Array
-from polykiln.synth.ocean.bands import LOW_BANDS, SHOALING_HEIGHTS, SIDE, Band, live_bands
+from polykiln.synth.ocean.bands import LOW_BANDS, SHELF_SLOPE, SHOALING_HEIGHTS, SIDE, Band, live_bands
 from polykiln.synth.ocean.settings import Ocean
 
 _SIDE = SIDE // 2
@@ -51,6 +51,11 @@ class Twin:
             splines = [[band.field(each, _SIDE) for each in rows] for band, rows in series]
             self._last = seconds, splines
         return splines
+
+
+def bed_off_map(edge_heights: Array, x: Array, z: Array, size: tuple[float, float]) -> Array:
+    """From the heights of the nearest points on a map of that size."""
+    return np.asarray(edge_heights - SHELF_SLOPE * np.hypot(x - x.clip(0, size[0]), z - z.clip(0, size[1])))
 
 
 def _spline_factors(band: Band, choppiness: float) -> Array:

@@ -1,8 +1,6 @@
 // A terrain as the sea's bed.
 
 const HAS_BED = true;
-// Past the map's edge, the bed falls away at this slope.
-const SHELF_SLOPE = 0.1;
 
 // The depth of still water, which is negative on land, and its rise along X and Z.
 fn bed_at(place: vec2f) -> vec3f {

@@ -1,14 +1,14 @@
 // How much foam there is, from 0 to 1, and the lace that so much of it makes.
 
 // In deviations of the squeeze: how far past breaking a crest is all white.
-const FULLY_BROKEN = 0.7;
+const FULLY_BROKEN = 1.0;
 
 // Each low band gives its squeeze, and the most that lingers of it.
 fn whitecaps(swell: vec2f, chop: vec2f, fine: f32, gust: f32, covered: Patch) -> f32 {
     let squeezes = sea.bands[0].foam_weight * swell + sea.bands[1].foam_weight * chop;
-    let excess = squeezes - sea.breaking_squeeze + 0.8 * (gust - 1.0);
-    let fresh = smoothstep(-0.35, FULLY_BROKEN, excess.x + 0.08 * fine);
-    let left = 0.55 * smoothstep(-0.45, 1.0, excess.y);
+    let excess = squeezes - sea.breaking_squeeze + 0.4 * (gust - 1.0);
+    let fresh = smoothstep(-0.15, FULLY_BROKEN, excess.x + 0.08 * fine);
+    let left = 0.48 * smoothstep(-0.1, 1.2, excess.y);
     return max(fresh, left) * saturate(1e4 * sea.whitecap_cover);
 }
 
