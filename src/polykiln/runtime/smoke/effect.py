@@ -1,11 +1,52 @@
-"""Its part in a frame."""
+"""Smoke's part in a frame: wisps are laid over the picture, and wakes are offered to the ocean."""
 
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from polykiln.core.arrays import F64_2D
 from polykiln.gpu.context import Gpu
-from polykiln.runtime.effects.effect import Effect
+from polykiln.gpu.timers import Commands
+from polykiln.runtime.effects.effect import Effect, Moment, Surroundings
+from polykiln.runtime.smoke.gallery import Gallery
+from polykiln.runtime.smoke.wakes import WAKE_PARTS, Wakes
+from polykiln.runtime.smoke.wisps import Wisps
 from polykiln.runtime.world import World
 from polykiln.synth.smoke.settings import Smoke
 
 
 class SmokeEffect(Effect):
+    moves = True
+
     def __init__(self, gpu: Gpu, world: World, smoke: tuple[Smoke, ...]) -> None:
-        self._gpu = gpu
+        in_air = [each for each in smoke if not each.flow.is_water]
+        on_water = [each for each in smoke if each.flow.is_water and world.ocean]
+        self.wisps = Wisps(gpu, Gallery(gpu, in_air)) if in_air else None
+        self.wakes = Wakes(gpu, Gallery(gpu, on_water), world.ocean.level) if on_water and world.ocean else None
+        self._drawn: list[Wisps | Wakes] = [each for each in (self.wisps, self.wakes) if each]
+        if self.wakes:
+            self.offers, self.resources = {"eddies": WAKE_PARTS}, self.wakes.resources
+
+    def outline(self) -> F64_2D:
+        return np.concatenate([np.zeros((0, 3)), *(each.outline() for each in self._drawn)])
+
+    def enter(self, surroundings: Surroundings) -> None:
+        if self.wisps:
+            self.wisps.compile(surroundings.lights)
+
+    def resize(self, size: tuple[int, int]) -> None:
+        if self.wisps:
+            self.wisps.resize(size)
+
+    def bind(self, resources: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {"shaded": self.wisps.bind(resources)} if self.wisps else {}
+
+    def simulate(self, commands: Commands, moment: Moment) -> None:
+        for each in self._drawn:
+            each.gallery.show(commands, moment.seconds)
+            each.place(moment.view)
+
+    def composite(self, commands: Commands, moment: Moment) -> None:
+        if self.wisps:
+            self.wisps.draw(commands)

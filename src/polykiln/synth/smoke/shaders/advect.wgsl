@@ -1,0 +1,116 @@
+// Carries velocity and dye along the traces. Cubic interpolation keeps them sharp, and clamping it keeps them stable.
+
+// Smoke, and heat or on water pressure. Its two halves are written in turn.
+var<storage, read_write> dye: array<vec2f>;
+
+// Less is dropped, so that clear air stays clear and is skipped.
+const LEAST_DYE = 2e-4;
+
+fn catmull_rom(t: f32) -> vec4f {
+    return 0.5 * vec4f(t * ((2.0 - t) * t - 1.0), t * t * (3.0 * t - 5.0) + 2.0, t * ((4.0 - 3.0 * t) * t + 1.0), t * t * (t - 1.0));
+}
+
+fn carried_row(first: vec2i, axis: i32) -> vec4f {
+    let last = last_cell(axis);
+    let row = clamp(first.y, 0, last.y) * (stirring.size.x + 1) + clamp(first.x + vec4i(0, 1, 2, 3), vec4i(), vec4i(last.x));
+    return vec4f(carried[row.x][axis], carried[row.y][axis], carried[row.z][axis], carried[row.w][axis]);
+}
+
+fn carried_to(cell: vec2i, axis: i32) -> f32 {
+    let shift = -0.5 * (traces[cell_index(cell)].xy + traces[cell_index(cell - vec2i(1 - axis, axis))].xy);
+    let first = cell + vec2i(floor(shift)) - 1;
+    let rows = mat4x4f(carried_row(first, axis), carried_row(first + vec2i(0, 1), axis), carried_row(first + vec2i(0, 2), axis), carried_row(first + vec2i(0, 3), axis));
+    let least = min(rows[1].yz, rows[2].yz);
+    let most = max(rows[1].yz, rows[2].yz);
+    return clamp(dot(rows * catmull_rom(fract(shift.y)), catmull_rom(fract(shift.x))), min(least.x, least.y), max(most.x, most.y));
+}
+
+fn dye_size() -> vec2i {
+    return stirring.fineness * stirring.size;
+}
+
+fn dye_index(texel: vec2i, age: i32) -> i32 {
+    return ((age & 1) * dye_size().y + texel.y) * dye_size().x + texel.x;
+}
+
+// What blows in from outside is clear.
+fn dye_at(texel: vec2i, age: i32) -> vec2f {
+    return select(vec2f(), dye[dye_index(clamp(texel, vec2i(), dye_size() - 1), age)], is_within(texel, dye_size()));
+}
+
+fn dye_from(texel: vec2i, shift: vec2f) -> vec2f {
+    let low = texel + vec2i(floor(shift));
+    let age = clock - 1;
+    let near = mat4x2f(dye_at(low, age), dye_at(low + vec2i(1, 0), age), dye_at(low + vec2i(0, 1), age), dye_at(low + 1, age));
+    let least = min(min(near[0], near[1]), min(near[2], near[3]));
+    let most = max(max(near[0], near[1]), max(near[2], near[3]));
+    if all(least == most) {
+        return least;
+    }
+    // The corners weigh a two-hundredth at most, and are left out.
+    let x = catmull_rom(fract(shift.x));
+    let y = catmull_rom(fract(shift.y));
+    let sides = mat4x2f(dye_at(low + vec2i(-1, 0), age), dye_at(low + vec2i(2, 0), age), dye_at(low + vec2i(-1, 1), age), dye_at(low + vec2i(2, 1), age));
+    let ends = mat4x2f(dye_at(low + vec2i(0, -1), age), dye_at(low + vec2i(1, -1), age), dye_at(low + vec2i(0, 2), age), dye_at(low + vec2i(1, 2), age));
+    let sum = near * (x.yzyz * y.yyzz) + sides * (x.xwxw * y.yyzz) + ends * (x.yzyz * y.xxww);
+    let sharp = clamp(sum / (1.0 - (x.x + x.w) * (y.x + y.w)), least, most);
+    let share = fract(shift);
+    let across = vec2f(1.0 - share.x, share.x);
+    let up = vec2f(1.0 - share.y, share.y);
+    let around = 0.25 * (near * (across.yxyx * up.xxyy + across.xyxy * up.yyxx) + sides * (across.xyxy * up.xxyy) + ends * (across.xyxy * up.xxyy));
+    return mix(sharp, around, stirring.diffusion);
+}
+
+fn trace_at(place: vec2f) -> vec4f {
+    let low = vec2i(floor(place - 0.5));
+    let share = fract(place - 0.5);
+    let below = mix(traces[cell_index(low)], traces[cell_index(low + vec2i(1, 0))], share.x);
+    return mix(below, mix(traces[cell_index(low + vec2i(0, 1))], traces[cell_index(low + 1)], share.x), share.y);
+}
+
+@compute @workgroup_size(16, 8)
+fn advect_dye(@builtin(global_invocation_id) at: vec3u) {
+    let texel = vec2i(at.xy);
+    if any(texel >= dye_size()) {
+        return;
+    }
+    let fineness = f32(stirring.fineness);
+    let place = (vec2f(texel) + 0.5) / fineness;
+    let trace = trace_at(place);
+    var shift = -trace.xy;
+    let churn = stirring.mixing * saturate(abs(trace.z) * stirring.eddy / stirring.speed - 0.05);
+    if churn > 0.0 {
+        shift += churn * random_push(4u, place, 0.2 * stirring.eddy);
+    }
+    let arrived = dye_from(texel, fineness * shift);
+    var value = arrived * vec2f(stirring.smoke_kept, stirring.heat_kept);
+    if emission[cell_index(vec2i(place))] > 0.0 {
+        let puff = wavering(6u, place / (0.3 * stirring.eddy), 0.5 * stirring.eddy / stirring.speed);
+        let given = emission_at(place) * max(1.0 + 2.0 * stirring.puffing * puff, 0.0);
+        value = max(value, given * vec2f(emitted_share(), 1.0));
+    }
+    if stirring.is_water == 1u {
+        // Half of it is the last step's, carried here, which cancels the reflection's ringing.
+        value.y = mix(arrived.y, trace.w, 0.5);
+    }
+    let is_solid = all(openings_at(pyramid.levels[0], vec2i(place)) == vec4f());
+    dye[dye_index(texel, clock)] = select(value, vec2f(), (abs(value) < vec2f(LEAST_DYE)) | vec2(is_solid));
+}
+
+@compute @workgroup_size(16, 8)
+fn advect_velocity(@builtin(global_invocation_id) at: vec3u) {
+    let cell = vec2i(at.xy);
+    if all(cell <= stirring.size) {
+        let texel = stirring.fineness * cell;
+        let astride = dye_at(texel, clock) + dye_at(texel + vec2i(stirring.fineness - 1, -1), clock);
+        let heat = select(0.5 * astride.y, 0.0, stirring.is_water == 1u);
+        moved[face_index(cell)] = forced(cell, vec2f(carried_to(cell, 0), carried_to(cell, 1)), heat) * open_faces(cell);
+    }
+}
+
+@compute @workgroup_size(16, 8)
+fn clear_dye(@builtin(global_invocation_id) at: vec3u) {
+    if all(vec2i(at.xy) < dye_size()) {
+        dye[dye_index(vec2i(at.xy), 0)] = vec2f();
+    }
+}

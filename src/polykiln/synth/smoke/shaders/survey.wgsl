@@ -1,0 +1,72 @@
+// Reads the divergence once: it is summed for the first cycle, and each tile's share of it is noted.
+
+var<storage, read_write> residuals: array<vec4f>;
+var<storage, read_write> energies: array<f32>;
+var<storage, read_write> tally: array<atomic<i32>>;
+var<storage, read> tiles: array<Tile>;
+var<storage, read> walled: array<u32>;
+
+// Pressure is not smooth near an obstacle, however little divergence there is.
+const ALWAYS_ACTIVE = 3e38;
+
+var<workgroup> squares: array<f32, TILE * TILE>;
+var<workgroup> rows: array<f32, TILE>;
+
+fn divergence_of(block: vec2i) -> vec4f {
+    if is_within(block, pyramid.levels[0].blocks) {
+        return wanted[block_index(pyramid.levels[0], block)];
+    }
+    return vec4f();
+}
+
+// Later cycles write only active tiles, and read zero elsewhere.
+fn forget_residual(block: vec2i) {
+    for (var level = 0u; level < SPARSE_LEVELS; level++) {
+        if is_within(block, pyramid.levels[0].blocks) && ((block.x | block.y) & ((1i << level) - 1)) == 0 {
+            residuals[block_index(pyramid.levels[level], block >> vec2u(level))] = vec4f();
+        }
+    }
+}
+
+@compute @workgroup_size(TILE, TILE)
+fn gather_only(@builtin(global_invocation_id) at: vec3u, @builtin(local_invocation_index) index: u32) {
+    sums[index] = total(divergence_of(vec2i(at.xy)));
+    workgroupBarrier();
+    gather(vec2i(at.xy), i32(index));
+}
+
+@compute @workgroup_size(TILE, TILE)
+fn survey(@builtin(global_invocation_id) at: vec3u, @builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) index: u32) {
+    let number = i32(tile.y) * pyramid.levels[0].tiles.x + i32(tile.x);
+    let was_active = tiles[number].is_active == 1;
+    let is_walled = HAS_OBSTACLES && walled[number] == 1u;
+    let divergence = divergence_of(vec2i(at.xy));
+    sums[index] = total(divergence);
+    squares[index] = dot(divergence, divergence);
+    workgroupBarrier();
+    gather(vec2i(at.xy), i32(index));
+    if was_active {
+        forget_residual(vec2i(at.xy));
+    }
+    if index < TILE {
+        var sum = 0.0;
+        for (var row = 0u; row < TILE; row++) {
+            sum += squares[row * TILE + index];
+        }
+        rows[index] = sum;
+    }
+    workgroupBarrier();
+    if number == 0 && index < 2 * SPARSE_LEVELS {
+        atomicStore(&tally[EXPONENTS + index], 0);
+    }
+    if index == 0u {
+        var energy = 0.0;
+        for (var row = 0u; row < TILE; row++) {
+            energy += rows[row];
+        }
+        energies[number] = select(energy, ALWAYS_ACTIVE, is_walled);
+        if energy > 0.0 {
+            atomicAdd(&tally[bitcast<u32>(energy) >> 23u], 1);
+        }
+    }
+}
