@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
+from harness import Targets
 from scipy.ndimage import binary_fill_holes
 
 from polykiln.gpu.context import shared_gpu
@@ -129,15 +130,12 @@ def main():
     print(gpu.name)
     cuts, speed_ups = zip(*(compare(gpu, side, min(arguments.frames, 60)) for side in arguments.grids), strict=True)
     cost = wisp(gpu, tuple(map(int, arguments.size.split("x"))), arguments.frames, arguments.pictures)
-    targets = {
-        f"least cut in divergence {min(cuts):.0f}, target {LEAST_CUT}": min(cuts) >= LEAST_CUT,
-        f"speed-up on the largest grid {speed_ups[-1]:.2f}, target {LEAST_SPEED_UP}": speed_ups[-1] >= LEAST_SPEED_UP,
-        f"a wisp's p99 {cost:.3f} ms, target {MOST_WISP_MS}": cost <= MOST_WISP_MS,
-    }
-    for text, is_met in targets.items():
-        print("met   " if is_met else "MISSED", text)
-    return int(not all(targets.values()))
+    targets = Targets()
+    targets.at_least("the least cut in divergence", min(cuts), LEAST_CUT)
+    targets.at_least("the speed-up on the largest grid", speed_ups[-1], LEAST_SPEED_UP)
+    targets.at_most("a wisp's 99th percentile, in ms", cost, MOST_WISP_MS)
+    targets.finish()
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    main()
