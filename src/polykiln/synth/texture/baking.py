@@ -11,7 +11,11 @@ from polykiln.geometry.color import linear_to_srgb
 from polykiln.synth.texture.evaluating import evaluate
 from polykiln.synth.texture.planes import WHITE, Planes
 
-_STRIP_TEXELS = 1 << 16
+_STRIP_TEXELS = 1 << 14
+# In texels. No two share a row or a column, which suits edges that are nearly level or upright.
+_FOUR_SAMPLES = np.array([[-1, 3], [3, 1], [1, -3], [-3, -1]]) / 8
+# Filtering alone leaves twice the error of four samples, but larger maps have little of it and take longer.
+_LARGEST_SAMPLED = 1024
 
 
 class NoiseMaps(NamedTuple):
@@ -28,12 +32,14 @@ def baked_maps(words: Array, planes: Planes, size: int, relief: float, progress:
     color, normal = np.empty((size, size, 3), np.uint8), np.empty((size, size, 3), np.uint8)
     height, roughness = np.empty((size, size), np.uint16), np.empty((size, size), np.uint8)
     centers = (np.arange(size) + 0.5) / size
+    nudges, width = (_FOUR_SAMPLES / size, 0.5 / size) if size <= _LARGEST_SAMPLED else (np.zeros((1, 2)), 1 / size)
     srgb = np.rint(255 * linear_to_srgb(np.arange(WHITE + 1) / WHITE)).astype(np.uint8)
 
     def paint(span: tuple[int, int]) -> None:
         rows = slice(*span)
         uv = np.reshape(np.meshgrid(centers, centers[rows]), (2, -1))
-        texels = evaluate(words, uv, 1 / size, planes).reshape(5, -1, size)
+        samples = [evaluate(words, uv + nudge[:, None], width, planes, uv) for nudge in nudges]
+        texels = np.mean(samples, axis=0).reshape(5, -1, size)
         deep = np.rint(texels[:4] * WHITE).astype(np.uint16)
         color[rows], height[rows] = np.moveaxis(srgb[deep[:3]], 0, -1), deep[3]
         roughness[rows] = np.rint(texels[4] * 255)

@@ -8,7 +8,7 @@ is how far the value strays within the pixel. The ramps that follow turn those i
 |---|---|---|---|
 | PATTERN | Mask, its inversion, pattern, target | Octaves | `PatternWords` |
 | RECALL | Mask, its inversion, field or `NOTHING` | | |
-| RAMP | Target, blend, whether the spread is even | Segments | The first ink, then their starts, slopes and rises |
+| RAMP | Target, blend, the shape of the spread | Segments | The first ink, then their starts, slopes and rises |
 | PLANE | Channel of the ink, or `NOTHING` for the value | An image's plane | Its repeats and its warp |
 | INK | Target, blend | | |
 
@@ -21,6 +21,8 @@ PATTERN, RECALL, RAMP, PLANE, INK = range(5)
 PERLIN, RIDGED, BILLOWY, WORLEY, EDGES, CELLS, STRIPES, SAW = range(8)
 # The first layer of a name REPLACEs what its field held.
 MIX, ADD, MULTIPLY, MIN, MAX, REPLACE = range(6)
+# How values lie within their spread. A FOLDED box turns back at 0 and 1, as a distance does.
+TRIANGLE, BOX, FOLDED = range(3)
 # A shader keeps the fields in one vector. They are the first targets.
 FIELDS = 4
 OPACITY, HEIGHT, ROUGHNESS, WARP_U, WARP_V, COLOR = range(FIELDS, FIELDS + 6)
@@ -34,6 +36,8 @@ PERLIN_SCALE = 2 / 3
 SAW_PEAK = 0.85
 # In cells. A border between two of them is never sharper, so that rounding cannot flip a texel.
 SHARPEST_BORDER = 1 / 256
+# Half way across, the spread then has the variance of the two values.
+BORDER_SPREAD = 4 * 3**0.5
 # The smallest spread, which spares a division by 0.
 LEAST_SPREAD = 1e-9
 

@@ -18,8 +18,8 @@ class Statistics(NamedTuple):
     """Of one octave. The tests measure them."""
 
     mean: float
-    spread: float  # half the width of the box, if `is_even`, or else of the triangle, that its values resemble
-    is_even: bool
+    spread: float  # half the width of the shape that its values resemble
+    shape: int
     fineness: float  # about twice the cycles in a cell
 
 
@@ -30,17 +30,17 @@ class Plane(NamedTuple):
 
 
 STATISTICS = {
-    "perlin": Statistics(0.5, 0.407, False, 1.0),
-    "ridged": Statistics(0.73, 0.47, False, 1.7),
-    "billowy": Statistics(0.27, 0.47, False, 1.7),
-    "worley": Statistics(0.43, 0.43, False, 1.3),
-    "edges": Statistics(0.27, 0.27, True, 2.3),
-    "cells": Statistics(0.5, 0.5, True, 1.0),
-    "stripes": Statistics(0.5, 0.5, True, 1.8),
-    "saw": Statistics(0.5, 0.5, True, 2.0),
+    "perlin": Statistics(0.5, 0.407, code.TRIANGLE, 1.0),
+    "ridged": Statistics(0.73, 0.48, code.TRIANGLE, 1.7),
+    "billowy": Statistics(0.27, 0.48, code.TRIANGLE, 1.7),
+    "worley": Statistics(0.43, 0.46, code.TRIANGLE, 1.3),
+    "edges": Statistics(0.325, 0.325, code.FOLDED, 2.3),
+    "cells": Statistics(0.5, 0.5, code.BOX, 1.0),
+    "stripes": Statistics(0.5, 0.5, code.FOLDED, 1.8),
+    "saw": Statistics(0.5, 0.5, code.FOLDED, 2.0),
 }
-# What those two means are with no jitter. Between, they go as its square.
-_GRID_MEANS = {"worley": 0.383, "edges": 1 / 3}
+# Worley's mean and spread with no jitter. Between, they go as its square.
+_ON_A_GRID = 0.383, 0.35
 # A step in a ramp is this wide, so that rounding cannot flip a texel.
 _NARROWEST_SEGMENT = 1e-3
 _IDENTITY: Ramp = (0.0, (0.0,)), (1.0, (1.0,))
@@ -66,10 +66,10 @@ def lowered(texture: NoiseTexture, *, wraps: bool = True) -> tuple[Array, list[P
 
 def statistics_of(pattern: str, jitter: float) -> Statistics:
     stated = STATISTICS[pattern]
-    if pattern not in _GRID_MEANS:
+    if pattern != "worley":
         return stated
-    mean = stated.mean + (_GRID_MEANS[pattern] - stated.mean) * (1 - jitter**2)
-    return stated._replace(mean=mean, spread=mean)
+    mean, spread = (grid + (free - grid) * jitter**2 for grid, free in zip(_ON_A_GRID, stated[:2], strict=True))
+    return stated._replace(mean=mean, spread=spread)
 
 
 class _Program:
@@ -78,34 +78,34 @@ class _Program:
         self.planes: list[Plane] = []
         self._seed = seed
         self._fields: dict[str, int] = {}
-        self._even_fields: set[str] = set()
+        self._shapes: dict[str | None, int] = {}
         self._warp: Warp | None = None
         self._warped_axes: set[int] = set()
 
     def add(self, layer: Layer, wanted: set[str]) -> None:
         """`wanted` holds the names that later layers read."""
-        is_even = self._source(layer)
+        shape = self._source(layer)
         self._fields = {name: field for name, field in self._fields.items() if name in wanted}
         name = layer.name if layer.name in wanted else None
         is_first = name not in self._fields
         if name and is_first:
-            self._ramp(self._new_field(name), code.REPLACE, _IDENTITY, layer, is_even)
-            self._even_fields |= {name} if is_even else set()
+            self._ramp(self._new_field(name), code.REPLACE, _IDENTITY, layer, shape)
+            self._shapes[name] = shape
         if layer.opacity:
-            self._ramp(code.OPACITY, code.MULTIPLY, layer.opacity, layer, is_even)
+            self._ramp(code.OPACITY, code.MULTIPLY, layer.opacity, layer, shape)
         if name and not is_first:
-            self._ramp(self._fields[name], BLENDS.index(layer.name_blend), _IDENTITY, layer, is_even)
-            self._even_fields.discard(name)
+            self._ramp(self._fields[name], BLENDS.index(layer.name_blend), _IDENTITY, layer, shape)
+            self._shapes[name] = code.TRIANGLE
         for target, paint in (code.COLOR, layer.color), (code.HEIGHT, layer.height), (code.ROUGHNESS, layer.roughness):
             if paint and paint.ramp:
-                self._ramp(target, BLENDS.index(paint.blend), paint.ramp, layer, is_even)
+                self._ramp(target, BLENDS.index(paint.blend), paint.ramp, layer, shape)
             elif paint:
                 for place, channel in enumerate(("red", "green", "blue")):
                     self._plane(layer, channel, place)
                 self._step(code.INK, [target, BLENDS.index(paint.blend)])
 
-    def _source(self, layer: Layer) -> bool:
-        """Returns whether its values are evenly spread."""
+    def _source(self, layer: Layer) -> int:
+        """Returns the shape of its spread."""
         mask = [self._fields[layer.mask] if layer.mask else code.NOTHING, layer.inverts_mask]
         if layer.warp:
             self._warp_by(layer.warp)
@@ -116,7 +116,7 @@ class _Program:
             self._plane(layer, "grey", code.NOTHING)
             self._plane(layer, "alpha", 0)
             self._step(code.INK, [code.OPACITY, code.MULTIPLY])
-        return layer.source in self._even_fields
+        return self._shapes.get(layer.source, code.TRIANGLE)
 
     def _warp_by(self, warp: Warp) -> None:
         """Layers in a row that are warped alike share the work."""
@@ -128,11 +128,11 @@ class _Program:
                 self._pattern(noise, [code.NOTHING, False], target)
                 self._warped_axes.add(axis)
 
-    def _pattern(self, layer: Layer, mask: list[int], target: int) -> bool:
+    def _pattern(self, layer: Layer, mask: list[int], target: int) -> int:
         pattern = str(layer.pattern)
-        mean, spread, is_even, fineness = statistics_of(pattern, layer.jitter)
-        if is_even and layer.octaves > 1:  # a sum is heaped in the middle
-            spread, is_even = spread * math.sqrt(2), False
+        mean, spread, shape, fineness = statistics_of(pattern, layer.jitter)
+        if shape != code.TRIANGLE and layer.octaves > 1:  # a sum is heaped in the middle
+            spread, shape = spread * math.sqrt(2), code.TRIANGLE
         # The sum varies as much as one octave does, so that levels hold when octaves are added.
         weight = 1 / math.hypot(*(layer.gain**octave for octave in range(layer.octaves)))
         fineness *= math.hypot(*layer.cells) if pattern in ("stripes", "saw") else max(layer.cells)
@@ -141,7 +141,7 @@ class _Program:
         floats = _bits(*_warp_of(layer), layer.jitter, layer.gain, weight, mean, spread, fineness)
         self._step(code.PATTERN, [*mask, PATTERNS.index(pattern), target], layer.octaves)
         self.words += [seed, *(count % 2**32 for count in layer.cells), *floats]
-        return is_even
+        return shape
 
     def _plane(self, layer: Layer, channel: str, place: int) -> None:
         assert layer.image
@@ -150,11 +150,11 @@ class _Program:
         self._step(code.PLANE, [place], self.planes.index(plane))
         self.words += [*layer.cells, *_bits(*_warp_of(layer))]
 
-    def _ramp(self, target: int, blend: int, ramp: Ramp, layer: Layer, is_even: bool) -> None:
+    def _ramp(self, target: int, blend: int, ramp: Ramp, layer: Layer, shape: int) -> None:
         """The layer's levels are folded into it, so that both are filtered as one."""
         low, high = layer.levels
         segments = [(before, after) for before, after in pairwise(ramp) if before[1] != after[1]]
-        self._step(code.RAMP, [target, blend, is_even], len(segments))
+        self._step(code.RAMP, [target, blend, shape], len(segments))
         self.words += _bits(*ramp[0][1])
         for (start, before), (stop, after) in segments:
             width = math.copysign(max((stop - start) * abs(high - low), _NARROWEST_SEGMENT), high - low)

@@ -15,11 +15,13 @@ fn noise_pattern(at: u32, head: u32, wraps: bool, start: Celled, warp: vec2f, wi
     var value = mean;
     var lost = 0.0;
     for (var octave = 0u; octave < (head >> NOISE_COUNT_SHIFT); octave++) {
-        let kept = max(1.0 - blur * blur, 0.0);
+        let kept = max(1.0 - blur * blur * select(1.0, blur * blur, pattern == NOISE_CELLS), 0.0);
         if kept > 0.0 {
             let key = noise_key(noise_word(at + 1u), octave);
             let made = noise_octave(pattern, key, place, cells, wraps, noise_float(at + 6u), blur);
-            value += weight * kept * (made - mean);
+            let added = weight * kept * vec2f(made.x - mean, made.y);
+            value += added.x;
+            lost += added.y * added.y;
         }
         lost += weight * weight * (1.0 - kept * kept);
         weight *= noise_float(at + 7u);
@@ -29,15 +31,16 @@ fn noise_pattern(at: u32, head: u32, wraps: bool, start: Celled, warp: vec2f, wi
     return vec2f(value, noise_float(at + 10u) * sqrt(lost));
 }
 
-fn noise_octave(pattern: u32, key: u32, place: Celled, cells: vec2i, wraps: bool, jitter: f32, blur: f32) -> f32 {
+// Its value, and the spread that a border between cells adds.
+fn noise_octave(pattern: u32, key: u32, place: Celled, cells: vec2i, wraps: bool, jitter: f32, blur: f32) -> vec2f {
     let scaled = place.within * vec2f(cells);
     if pattern > NOISE_CELLS {
         let phase = fract(scaled.x + scaled.y);
         let peak = select(0.5, NOISE_SAW_PEAK, pattern == NOISE_SAW);
-        return min(phase / peak, (1.0 - phase) / (1.0 - peak));
+        return vec2f(min(phase / peak, (1.0 - phase) / (1.0 - peak)), 0.0);
     }
     let is_gradient = pattern <= NOISE_BILLOWY;
-    let shift = select(vec2f(0.0), vec2f(vec2u(key, key >> 8u) & vec2u(255u)) / 256.0, is_gradient);
+    let shift = select(jitter, 1.0, is_gradient) * vec2f(vec2u(key, key >> 8u) & vec2u(255u)) / 256.0;
     // In two steps, so that the shift costs no digits.
     let coarse = celled(vec2i(0), scaled);
     let own = celled(coarse.cell - i32(!is_gradient), coarse.within + shift);
@@ -47,11 +50,13 @@ fn noise_octave(pattern: u32, key: u32, place: Celled, cells: vec2i, wraps: bool
     if is_gradient {
         let next = select(first + 1, vec2i(0), first + 1 == period);
         let noise = NOISE_PERLIN_SCALE * plane_noise_between(key, first, next, own.within);
-        let folded = 2.0 * abs(noise);
-        return select(select(folded, 1.0 - folded, pattern == NOISE_RIDGED), 0.5 + noise, pattern == NOISE_PERLIN);
+        let folded = select(2.0 * abs(noise), 1.0 - 2.0 * abs(noise), pattern == NOISE_RIDGED);
+        return vec2f(select(folded, 0.5 + noise, pattern == NOISE_PERLIN), 0.0);
     }
     let found = plane_cells(key, first, own.within, period, jitter, pattern != NOISE_WORLEY);
-    let cell = mix(found.other, found.own, min(0.5 + found.edge / max(blur, NOISE_SHARPEST_BORDER), 1.0));
-    let edge = min(2.0 * found.edge, 1.0 - found.nearest);
-    return select(select(cell, edge, pattern == NOISE_EDGES), found.nearest, pattern == NOISE_WORLEY);
+    let share = max(0.5 - found.edge / max(blur, NOISE_SHARPEST_BORDER), 0.0);
+    let moved = (found.other - found.own) * share;
+    let away = select(min(2.0 * found.edge, 1.0 - found.nearest), found.nearest, pattern == NOISE_WORLEY);
+    let cell = vec2f(found.own + moved, NOISE_BORDER_SPREAD * moved * (1.0 - share));
+    return select(vec2f(away, 0.0), cell, pattern == NOISE_CELLS);
 }

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import I64_2D, U16_1D, Array
-from polykiln.core.kernels import inline
+from polykiln.core.arrays import F64_1D, F64_2D, I64_2D, U16_1D, Array
+from polykiln.core.kernels import inline, kernel
 
 WHITE = 65_535
 
@@ -24,13 +24,14 @@ def packed_planes(planes: Sequence[Array] = ()) -> Planes:
     return Planes(texels, np.array(shapes, np.int64).reshape(-1, 3))
 
 
-@inline
-def fill_plane(planes: Planes, number: int, repeats: tuple[int, int], places: Array, values: Array) -> None:
+@kernel
+def fill_plane(planes: Planes, number: int, places: F64_2D, values: F64_1D) -> None:
+    """Bilinear, at rows of u and v."""
     first, rows, columns = planes.shapes[number, 0], planes.shapes[number, 1], planes.shapes[number, 2]
     texels, us, vs = planes.texels[first:], places[0], places[1]
     for at in range(len(values)):
-        left, right, across = _around(us[at] * repeats[0], columns)
-        top, bottom, down = _around(vs[at] * repeats[1], rows)
+        left, right, across = _around(us[at], columns)
+        top, bottom, down = _around(vs[at], rows)
         upper = texels[top * columns + left] * (1.0 - across) + texels[top * columns + right] * across
         lower = texels[bottom * columns + left] * (1.0 - across) + texels[bottom * columns + right] * across
         values[at] = (upper + (lower - upper) * down) / WHITE

@@ -33,7 +33,8 @@ fn noise_texel_at(first_word: u32, repeats: vec2i, uv: vec2f, width: f32) -> Noi
             opacity = select(select(field, 1.0 - field, arguments.y != 0u), 1.0, arguments.x == NOISE_NOTHING);
             if (head & 15u) == NOISE_PATTERN {
                 value = noise_pattern(at, head, wraps, place, warp, width);
-                warp = select(warp, vec2f(2.0 * value.x - 1.0), vec2u(arguments.w) == vec2u(NOISE_WARP_U, NOISE_WARP_V));
+                let is_warp = vec2u(arguments.w) == vec2u(NOISE_WARP_U, NOISE_WARP_V);
+                warp = select(warp, vec2f(2.0 * value.x - 1.0), is_warp);
                 at += NOISE_PATTERN_WORDS;
             } else {
                 let chosen = vec4f(vec4u(arguments.z) == vec4u(0u, 1u, 2u, 3u));
@@ -65,9 +66,9 @@ fn noise_texel_at(first_word: u32, repeats: vec2i, uv: vec2f, width: f32) -> Noi
 // The ramp's mean over the value's spread, and then the spread of its first channel. It moves `at` past the step.
 fn noise_ramp(at: ptr<function, u32>, head: u32, value: vec2f) -> vec4f {
     let is_color = ((head >> 4u) & 15u) == NOISE_COLOR;
-    let is_even = ((head >> 12u) & 15u) != 0u;
+    let shape = (head >> 12u) & 15u;
     let ends = saturate(value.x + vec2f(-value.y, value.y));
-    let spanned = select(value, 0.5 * vec2f(ends.y + ends.x, ends.y - ends.x), is_even);
+    let spanned = select(value, 0.5 * vec2f(ends.y + ends.x, ends.y - ends.x), shape == NOISE_FOLDED);
     let channels = select(1u, 3u, is_color);
     var ink = vec4f(noise_ink(*at + 1u, is_color), 0.0);
     *at += 1u + channels;
@@ -76,7 +77,7 @@ fn noise_ramp(at: ptr<function, u32>, head: u32, value: vec2f) -> vec4f {
         let along = (spanned.x - noise_float(*at)) * slope;
         let reach = max(spanned.y * abs(slope), NOISE_LEAST_SPREAD);
         let near = max(1.0 - abs(vec2f(along, along - 1.0)) / reach, vec2f(0.0));
-        let rounding = reach * near * near * select(near / 6.0, vec2f(0.25), is_even);
+        let rounding = reach * near * near * select(near / 6.0, vec2f(0.25), shape != NOISE_TRIANGLE);
         let rise = noise_ink(*at + 2u, is_color);
         let strayed = 0.5 * (saturate(along + reach) - saturate(along - reach));
         ink += vec4f(rise * (saturate(along) + rounding.x - rounding.y), abs(rise.x) * strayed);
