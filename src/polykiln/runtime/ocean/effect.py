@@ -9,6 +9,7 @@ from polykiln.gpu.timers import Commands
 from polykiln.runtime.effects.effect import Effect, Moment, Surroundings
 from polykiln.runtime.ocean.layouts import SEA_STRUCTS, SHADERS
 from polykiln.runtime.ocean.mesh import SeaMesh
+from polykiln.runtime.ocean.spare_slot import with_spare_slot
 from polykiln.runtime.ocean.state import SeaState
 from polykiln.runtime.ocean.trails import Trails
 from polykiln.runtime.props import PROP_STRUCTS
@@ -42,10 +43,11 @@ class OceanEffect(Effect):
         files = "bed" if world.land else "no_bed", "surf", "wakes", "surface"
         surface = *lights.for_effects(), *lights.offered("eddies"), *SEA_STRUCTS, uses
         surface += tuple(SHADERS / f"{name}.wgsl" for name in files)
-        self._mesh = SeaMesh(self._gpu, surface)
-        self._resolve = program_of(self._gpu, *surface, SHADERS / "resolve.wgsl")
+        self._mesh = SeaMesh(self._gpu, with_spare_slot(*surface))
+        self._resolve = program_of(self._gpu, *with_spare_slot(*surface), SHADERS / "resolve.wgsl")
         lamps = (*PROP_STRUCTS, SHADERS / "lamps.wgsl") if world.lamps else (SHADERS / "no_lamps.wgsl",)
-        self._shade = program_of(self._gpu, *surface, *lamps, *(SHADERS / f"{name}.wgsl" for name in _SHADING))
+        shading = with_spare_slot(*surface, *lamps, *(SHADERS / f"{name}.wgsl" for name in _SHADING))
+        self._shade = program_of(self._gpu, *shading)
 
     def resize(self, size: tuple[int, int]) -> None:
         self._mesh.resize(size)
@@ -59,7 +61,7 @@ class OceanEffect(Effect):
         self.resources["water_words"] = self._gpu.buffer("ocean", 4 * (1 + 2 * size[0] * size[1]))
 
     def bind(self, resources: Mapping[str, Any]) -> Mapping[str, Any]:
-        own = {"sea": self._sea, "trail_nodes": self._trails.buffer}
+        own = {"sea": self._sea, "trail_nodes": self._trails.buffer, "spare_slot": resources["frame"]}
         resources = {**resources, **own, **self._simulation.resources, **self._mesh.resources}
         self._mesh.bind(resources)
         self._resolving, self._shading = self._resolve.bind(**resources), self._shade.bind(**resources)

@@ -1,0 +1,1 @@
+var<uniform> spare_slot: vec4f;
