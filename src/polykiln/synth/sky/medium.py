@@ -14,17 +14,17 @@ SHADERS = Path(__file__).parent / "shaders"
 PLANET_RADIUS, AIR_DEPTH = 6371.0, 100.0
 SUN_RADIUS_RAD = math.radians(0.2666)
 # The heights over which each thins by a factor of e.
-RAYLEIGH_HEIGHT, MIE_HEIGHT = 8.0, 2.0
-MIE_ALBEDO, MIE_ASYMMETRY = 0.95, 0.72
+RAYLEIGH_HEIGHT, MIE_HEIGHT = 8.0, 1.2
+MIE_ALBEDO, MIE_ASYMMETRY = 0.95, 0.8
 OZONE_HEIGHT, OZONE_HALF_WIDTH = 25.0, 15.0
 
 # Near the middles of sRGB's primaries.
-_WAVELENGTHS_NM = np.array([630.0, 545.0, 450.0])
+_WAVELENGTHS_NM = np.array([630.0, 550.0, 450.0])
 # At sea level. The exponent is a little over 4 because air's refractive index also rises towards blue.
 _RAYLEIGH = 0.0116 * (550 / _WAVELENGTHS_NM) ** 4.09
 _MIE_SHARES = (_WAVELENGTHS_NM[1] / _WAVELENGTHS_NM) ** 0.8
-# The Chappuis band's optical depth for 300 Dobson units, spread over the layer.
-_OZONE = np.array([0.033, 0.025, 0.002]) / OZONE_HALF_WIDTH
+# The Chappuis band's optical depth for 380 Dobson units, spread over the layer.
+_OZONE = np.array([0.036, 0.034, 0.002]) / OZONE_HALF_WIDTH
 # Past the most, the tables' few orders of scattering would not do. What is left over acts only on the line of sight.
 _LEAST_MIE, _MOST_MIE = 0.001, 0.2
 # From the Dead Sea to Everest.
