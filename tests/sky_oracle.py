@@ -10,13 +10,14 @@ import numpy as np
 
 GROUND, TOP = 6371.0, 6471.0
 WAVELENGTHS = 630, 550, 450
-ASYMMETRY, HAZE_ALBEDO, HAZE_HEIGHT = 0.8, 0.95, 1.2
+HAZE_ALBEDO, HAZE_HEIGHT = 0.95, 1.2
+BROAD, NARROW, NARROW_SHARE = 0.72, 0.96, 0.12
 
 
 def coefficients(channel, visibility):
     """Air, haze and ozone, each where it is thickest."""
     ratio = 550 / WAVELENGTHS[channel]
-    return 0.0116 * ratio**4.09, (math.log(20) / visibility - 0.0116) * ratio**0.8, (0.036, 0.034, 0.002)[channel] / 15
+    return 0.0116 * ratio**4.09, (math.log(20) / visibility - 0.0116) * ratio**0.8, (0.038, 0.029, 0.002)[channel] / 15
 
 
 def traced(directions, toward_sun, *, height=0.002, visibility=90.0, albedo=(0.2,) * 3, paths=3000, orders=100):
@@ -48,7 +49,11 @@ def _moved(point, way, t):
 @numba.njit
 def _parts(point, medium):
     h = math.sqrt(_dot(point, point)) - GROUND
-    return medium[0] * math.exp(-h / 8), medium[1] * math.exp(-h / HAZE_HEIGHT), medium[2] * max(1 - abs(h - 25) / 15, 0)
+    return (
+        medium[0] * math.exp(-h / 8),
+        medium[1] * math.exp(-h / HAZE_HEIGHT),
+        medium[2] * max(1 - abs(h - 25) / 15, 0),
+    )
 
 
 @numba.njit
@@ -92,6 +97,11 @@ def _flight(point, way, medium):
 
 
 @numba.njit
+def _lobe(g, cosine):
+    return (1 - g * g) / (1 + g * g - 2 * g * cosine) ** 1.5
+
+
+@numba.njit
 def _turned(axis, cosine):
     loose = np.random.normal(), np.random.normal(), np.random.normal()
     side = _moved(loose, axis, -_dot(loose, axis))
@@ -101,7 +111,7 @@ def _turned(axis, cosine):
 @numba.njit
 def _radiance(eye, first_way, sun, medium, albedo, paths, orders):
     np.random.seed(1)
-    g, total = ASYMMETRY, 0.0
+    total = 0.0
     # Every path is made to meet something first, and is weighted by the chance that it would.
     chance = 1 - _clearness(eye, first_way, medium, 4000)
     for _ in range(paths):
@@ -124,12 +134,14 @@ def _radiance(eye, first_way, sun, medium, albedo, paths, orders):
             scattering, c = air + HAZE_ALBEDO * haze, _dot(way, sun)
             by_air = air / scattering
             weight *= scattering / (air + haze + ozone)
-            phase = by_air * 0.75 * (1 + c * c) + (1 - by_air) * (1 - g * g) / (1 + g * g - 2 * g * c) ** 1.5
+            lobes = (1 - NARROW_SHARE) * _lobe(BROAD, c) + NARROW_SHARE * _lobe(NARROW, c)
+            phase = by_air * 0.75 * (1 + c * c) + (1 - by_air) * lobes
             total += weight * sunlight * phase / (4 * math.pi)
             if np.random.random() < by_air:
                 c = 2 * np.random.random() - 1
                 weight *= 0.75 * (1 + c * c)
             else:
+                g = NARROW if np.random.random() < NARROW_SHARE else BROAD
                 c = (1 + g * g - ((1 - g * g) / (1 - g + 2 * g * np.random.random())) ** 2) / (2 * g)
             way = _turned(way, c)
     return total / paths

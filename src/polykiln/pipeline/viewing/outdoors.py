@@ -14,7 +14,9 @@ from polykiln.runtime.world import Land, Sun, View, World
 from polykiln.synth.ocean.settings import Ocean
 from polykiln.synth.sky.settings import Sky
 
-_EYE_HEIGHT, _OPEN_FIELD_OF_VIEW_DEG = 6.0, 55.0
+EYE_HEIGHT, _OPEN_FIELD_OF_VIEW_DEG = 6.0, 55.0
+# Soil, leaves and a clear sky are far darker than what is usually put in a studio.
+OUTDOOR_EXPOSURE = 2.0
 _SEA_COLOR = 0.03, 0.05, 0.08
 
 
@@ -48,8 +50,8 @@ def _suited_sky(land: Land | None, ocean: Ocean | None, ground: GroundTable | No
     """Its planet carries on from the scene's own water or ground."""
     sky = Sky(visibility=land.visibility, floor=land.position[1] + land.terrain.heights[0]) if land else Sky()
     if ocean:
-        return replace(sky, floor=ocean.level, ground_color=_SEA_COLOR)
-    return replace(sky, floor=ground.height, ground_color=ground.color) if ground and not land else sky
+        return replace(sky, floor=ocean.level, ground_color=_SEA_COLOR, is_plain=True)
+    return replace(sky, floor=ground.height, ground_color=ground.color, is_plain=True) if ground and not land else sky
 
 
 def open_view(world: World, orbit: tuple[float, float] | None) -> View:
@@ -58,5 +60,7 @@ def open_view(world: World, orbit: tuple[float, float] | None) -> View:
     ahead = (
         -direction_of(*orbit) if orbit else direction_of(np.degrees(np.arctan2(x, z)) - 25, 0 if world.ocean else 20)
     )
-    position = np.array([0.0, _EYE_HEIGHT + (world.ocean.level if world.ocean else 0.0), 0.0])
+    position = np.array(
+        [0.0, EYE_HEIGHT + (world.ocean.level if world.ocean else world.sky.floor if world.sky else 0.0), 0.0]
+    )
     return View(position, position + 100 * ahead, _OPEN_FIELD_OF_VIEW_DEG)

@@ -27,7 +27,7 @@ from polykiln.pipeline.viewing.models import (
     with_layers,
 )
 from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOptions
-from polykiln.pipeline.viewing.outdoors import open_view, sky_table_of, sun_of, with_effects
+from polykiln.pipeline.viewing.outdoors import OUTDOOR_EXPOSURE, open_view, sky_table_of, sun_of, with_effects
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.pipeline.viewing.terrain_tables import TerrainTable
 from polykiln.runtime.camera_paths import CameraPath
@@ -36,8 +36,6 @@ from polykiln.runtime.world import UV_MODES, Crowd, Decal, Instances, Lamp, Plac
 
 _SPOT_CONE_DEG = 45.0
 _TERRAIN_ORBIT = 25.0, 30.0
-# Soil, leaves and a clear sky are far darker than what is usually put in a studio.
-_OUTDOOR_EXPOSURE = 1.6
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
         shelf.panorama(panorama) if panorama else None,
         described.environment.strength,
         described.background,
-        described.exposure or (_OUTDOOR_EXPOSURE if land or sky else 1.0),
+        described.exposure or (OUTDOOR_EXPOSURE if land or sky else 1.0),
         instances=tuple(instances),
         crowds=crowds,
         budgets=budgets_of(described.streaming),

@@ -17,6 +17,12 @@ fn turn_at(pixel: vec2i) -> f32 {
     return sqrt(dot(across, across) + dot(down, down));
 }
 
+// Under half a level either way, by the R2 sequence, where a sky or a panorama may show: their gradients would band.
+fn dither_at(pixel: vec2u) -> f32 {
+    let share = f32(dot(pixel, vec2u(49471u, 37345u)) & 0xffffu) / 65536.0;
+    return select(0.98 * (share - 0.5) / 255.0, 0.0, frame.background.a > 0.0 || frame.mode != MODE_SHADED);
+}
+
 @compute @workgroup_size(8, 8)
 fn present(@builtin(global_invocation_id) at: vec3u) {
     if any(at.xy >= frame.size) {
@@ -26,7 +32,7 @@ fn present(@builtin(global_invocation_id) at: vec3u) {
     switch frame.mode {
         case MODE_NORMALS, MODE_TANGENTS, MODE_MASK: {}
         case MODE_NORMAL_EDGES: { color = vec3f(sqrt(turn_at(vec2i(at.xy)) / WHITE_TURN)); }
-        default: { color = srgb_from_linear(color); }
+        default: { color = srgb_from_linear(color) + dither_at(at.xy); }
     }
     textureStore(picture, at.xy, vec4f(color, 1.0));
 }

@@ -25,7 +25,8 @@ class SkyEffect(Effect):
         self._gpu = gpu
         self.atmosphere = Atmosphere(gpu, sky, world.sun.toward, world.sun.color)
         self.environment = LiveEnvironment(gpu, _PANORAMA_SIZE)
-        self.offers = {"air": (*self.atmosphere.parts, SHADERS / "heavens.wgsl", SHADERS / "air.wgsl")}
+        scenery = SHADERS / ("scenery.wgsl" if self.atmosphere.tables else "no_scenery.wgsl")
+        self.offers = {"air": (*self.atmosphere.parts, scenery, SHADERS / "air.wgsl")}
         # Its environment takes the place of the renderer's own.
         self.resources = self.atmosphere.resources | self.environment.resources
         self._painted_for: tuple[float, int] | None = None
@@ -43,7 +44,7 @@ class SkyEffect(Effect):
         return {}
 
     def simulate(self, commands: Commands, moment: Moment) -> None:
-        if self.atmosphere.place_eye(float(moment.view.position[1])) and self.atmosphere.tables:
+        if self.atmosphere.place_eye(moment.view.position.tolist()) and self.atmosphere.tables:
             with commands.computing("sky: tables") as work:
                 self.atmosphere.tables.march(work)
 

@@ -1,6 +1,7 @@
 """A sky on the GPU, as it is seen from one height at a time."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from polykiln.gpu.context import Gpu
@@ -22,10 +23,10 @@ _STEP_SHARE, _STEP_KNEE = 0.005, 0.5
 class Atmosphere:
     def __init__(self, gpu: Gpu, sky: Sky, toward_sun: Triple, sun_color: Triple) -> None:
         self._gpu, self._sky = gpu, sky
-        length = math.hypot(*toward_sun)
-        self._elevation = math.degrees(math.asin(toward_sun[1] / length))
-        unit = [each / length for each in toward_sun]
-        self._fields = medium_of(sky) | {"toward_sun": unit, "sun_color": sun_color, "seed": sky.seed}
+        x, y, z = (each / math.hypot(*toward_sun) for each in toward_sun)
+        self.toward_sun, self.sun_color = (x, y, z), sun_color
+        self._elevation = math.degrees(math.atan2(y, math.hypot(x, z)))
+        self._fields = medium_of(sky) | {"toward_sun": self.toward_sun, "sun_color": sun_color}
         self._uniform = gpu.buffer("sky", AIR.dtype.itemsize, "UNIFORM")
         self.tables = Tables(gpu, sky, self._uniform) if sky.model == "physical" else None
         model = LOOKUP_SHADERS if self.tables else (SHADERS / "analytic.wgsl",)
@@ -33,21 +34,19 @@ class Atmosphere:
         self.resources: dict[str, Any] = {"air": self._uniform} | (
             {"air_atlas": self.tables.view} if self.tables else {}
         )
-        self._height = self.table_height = math.nan
+        self.height = self.table_height = math.nan
         self.gain = 1.0
 
-    def place_eye(self, world_y: float) -> bool:
-        """Returns whether the tables must be marched again."""
-        height = min(max((world_y - self._sky.floor) / 1000, _LOWEST), _HIGHEST)
-        if height == self._height:
-            return False
-        stepped = _stepped(height)
-        is_stale, self._height, self.table_height = stepped != self.table_height, height, stepped
+    def place_eye(self, position: Sequence[float]) -> bool:
+        """In the world. Returns whether the tables must be marched again."""
+        x, y, z = position
+        self.height = min(max((y - self._sky.floor) / 1000, _LOWEST), _HIGHEST)
+        stepped = _stepped(self.height)
+        is_stale, self.table_height = stepped != self.table_height, stepped
         if is_stale and self._sky.adapts:
             self.gain = gain_at(self._elevation, stepped)
-        self._gpu.write(
-            self._uniform, AIR.whole(self._fields | {"height": height, "table_height": stepped, "gain": self.gain})
-        )
+        own = {"height": self.height, "table_height": stepped, "gain": self.gain, "place": (x / 1000, z / 1000)}
+        self._gpu.write(self._uniform, AIR.whole(self._fields | own))
         return is_stale
 
 

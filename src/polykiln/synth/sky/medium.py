@@ -15,7 +15,11 @@ PLANET_RADIUS, AIR_DEPTH = 6371.0, 100.0
 SUN_RADIUS_RAD = math.radians(0.2666)
 # The heights over which each thins by a factor of e.
 RAYLEIGH_HEIGHT, MIE_HEIGHT = 8.0, 1.2
-MIE_ALBEDO, MIE_ASYMMETRY = 0.95, 0.8
+MIE_ALBEDO = 0.95
+# The asymmetries of haze's two lobes, and the share of the narrow one, which makes the glare round the sun.
+_BROAD_LOBE, _NARROW_LOBE, _NARROW_SHARE = 0.72, 0.96, 0.12
+# The powers of the cosine at the sun's surface by which its disc darkens.
+LIMB_POWERS = 0.41, 0.5, 0.64
 OZONE_HEIGHT, OZONE_HALF_WIDTH = 25.0, 15.0
 
 # Near the middles of sRGB's primaries.
@@ -23,8 +27,8 @@ _WAVELENGTHS_NM = np.array([630.0, 550.0, 450.0])
 # At sea level. The exponent is a little over 4 because air's refractive index also rises towards blue.
 _RAYLEIGH = 0.0116 * (550 / _WAVELENGTHS_NM) ** 4.09
 _MIE_SHARES = (_WAVELENGTHS_NM[1] / _WAVELENGTHS_NM) ** 0.8
-# The Chappuis band's optical depth for 380 Dobson units, spread over the layer.
-_OZONE = np.array([0.036, 0.034, 0.002]) / OZONE_HALF_WIDTH
+# The Chappuis band's optical depth for about 350 Dobson units, spread over the layer.
+_OZONE = np.array([0.038, 0.029, 0.002]) / OZONE_HALF_WIDTH
 # Past the most, the tables' few orders of scattering would not do. What is left over acts only on the line of sight.
 _LEAST_MIE, _MOST_MIE = 0.001, 0.2
 # From the Dead Sea to Everest.
@@ -43,6 +47,8 @@ AIR = Struct(
     toward_sun="vec3f",
     seed="u32",
     sun_color="vec3f",  # the irradiance above the air
+    is_plain="u32",
+    place="vec2f",  # the camera's X and Z
 )
 _CONSTANTS = {
     "AIR_GROUND": PLANET_RADIUS,
@@ -51,7 +57,10 @@ _CONSTANTS = {
     "AIR_RAYLEIGH_HEIGHT": RAYLEIGH_HEIGHT,
     "AIR_MIE_HEIGHT": MIE_HEIGHT,
     "AIR_MIE_ALBEDO": MIE_ALBEDO,
-    "AIR_MIE_ASYMMETRY": MIE_ASYMMETRY,
+    "AIR_BROAD_LOBE": _BROAD_LOBE,
+    "AIR_NARROW_LOBE": _NARROW_LOBE,
+    "AIR_NARROW_SHARE": _NARROW_SHARE,
+    **dict(zip(("AIR_LIMB_RED", "AIR_LIMB_GREEN", "AIR_LIMB_BLUE"), LIMB_POWERS, strict=True)),
     "AIR_OZONE_HEIGHT": OZONE_HEIGHT,
     "AIR_OZONE_HALF_WIDTH": OZONE_HALF_WIDTH,
 }
@@ -69,4 +78,6 @@ def medium_of(sky: Sky) -> dict[str, Any]:
         "ozone": tuple(_OZONE.tolist()),
         "thickening": round(float(wanted / (rayleigh[1] + mie)), 9),
         "ground_color": sky.ground_color,
+        "is_plain": sky.is_plain,
+        "seed": sky.seed,
     }

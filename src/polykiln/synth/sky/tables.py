@@ -12,16 +12,19 @@ import numpy as np
 
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, Program, program_of
+from polykiln.synth.noise.shaders import NOISE_SHADERS
 from polykiln.synth.sky.medium import AIR, MEDIUM_SHADERS, SHADERS, medium_of
 from polykiln.synth.sky.settings import Sky
 
 DEPTH_COLUMNS, DEPTH_ROWS = 256, 64
-BOUNCE_COLUMNS, BOUNCE_ROWS, BOUNCE_LAYERS = 32, 16, 5
+BOUNCE_COLUMNS, BOUNCE_ROWS, BOUNCE_LAYERS = 32, 16, 7
 VIEW_ROWS, SKY_COLUMNS, AERIAL_COLUMNS, AERIAL_SLICES = 192, 104, 24, 32
-# The atlas has two bands of view rows, for a veil's two colours, and under them the depths and the light on the ground.
-SKY_LEFT = AERIAL_SLICES * AERIAL_COLUMNS
-EXTINCTION_LEFT = SKY_LEFT + SKY_COLUMNS
-_ATLAS_SIZE = EXTINCTION_LEFT + AERIAL_SLICES, 2 * VIEW_ROWS + DEPTH_ROWS
+# The atlas has two bands of view rows, for a veil's two colours. Under them lie the depths, the light on the ground, and
+# two tiles of patterns, each with a margin.
+_SKY_LEFT = AERIAL_SLICES * AERIAL_COLUMNS
+_EXTINCTION_LEFT = _SKY_LEFT + SKY_COLUMNS
+_TILE_SIDE, _TILE_ROOM = 256, 264
+_ATLAS_SIZE = _EXTINCTION_LEFT + AERIAL_SLICES, 2 * VIEW_ROWS + _TILE_ROOM
 _ORDERS = 6
 
 _LAYOUT = {
@@ -33,19 +36,23 @@ _LAYOUT = {
     "AIR_BOUNCE_LAYERS": BOUNCE_LAYERS,
     "AIR_VIEW_ROWS": VIEW_ROWS,
     "AIR_SKY_COLUMNS": SKY_COLUMNS,
-    "AIR_SKY_LEFT": SKY_LEFT,
+    "AIR_SKY_LEFT": _SKY_LEFT,
     "AIR_AERIAL_COLUMNS": AERIAL_COLUMNS,
     "AIR_AERIAL_SLICES": AERIAL_SLICES,
-    "AIR_EXTINCTION_LEFT": EXTINCTION_LEFT,
+    "AIR_EXTINCTION_LEFT": _EXTINCTION_LEFT,
+    "AIR_TILE_SIDE": _TILE_SIDE,
+    "AIR_TILE_LEFT": DEPTH_COLUMNS + BOUNCE_COLUMNS,
+    "AIR_STARS_LEFT": DEPTH_COLUMNS + BOUNCE_COLUMNS + _TILE_ROOM,
     "AIR_ATLAS_WIDTH": _ATLAS_SIZE[0],
     "AIR_ATLAS_HEIGHT": _ATLAS_SIZE[1],
 }
 _PLACES = _LAYOUT, SHADERS / "places.wgsl"
+_SHARED = {"PI": math.pi}, *MEDIUM_SHADERS, *_PLACES
 LOOKUP_SHADERS: tuple[Part, ...] = (*_PLACES, SHADERS / "looked_up.wgsl")
 
 
 def _program(gpu: Gpu, *names: str) -> Program:
-    return program_of(gpu, {"PI": math.pi}, *MEDIUM_SHADERS, *_PLACES, *(SHADERS / f"{name}.wgsl" for name in names))
+    return program_of(gpu, *_SHARED, *(SHADERS / f"{name}.wgsl" for name in names))
 
 
 class LastingTables:
@@ -89,11 +96,14 @@ class Tables:
         self.view = self.atlas.create_view()
         self._program = _program(gpu, "march", "views")
         self._bound = self._program.bind(**self.lasting.resources, air=air, written=self.view)
+        self._painter = program_of(gpu, *_SHARED, *NOISE_SHADERS, SHADERS / "patterns.wgsl")
+        self._painting = self._painter.bind(air=air, written=self.view)
         self._is_new = True
 
     def march(self, work: Any) -> None:
         """For the uniform's sun and its `table_height`, into that compute pass."""
         if self._is_new:
             self._program.dispatch(work, "copy_lasting", self._bound, DEPTH_COLUMNS // 8, DEPTH_ROWS // 8)
+            self._painter.dispatch(work, "paint_patterns", self._painting, _TILE_ROOM // 8, _TILE_ROOM // 8)
             self._is_new = False
         self._program.dispatch(work, "march_views", self._bound, (AERIAL_COLUMNS + SKY_COLUMNS) // 8, VIEW_ROWS // 8)

@@ -28,6 +28,7 @@ class SkyTable:
             model=self.model,
             visibility=self.visibility or suited.visibility,
             ground_color=self.ground_color or suited.ground_color,
+            is_plain=suited.is_plain or self.ground_color is not None,
             adapts=self.adapt,
             seed=self.seed,
         )

@@ -9,25 +9,38 @@ fn sun_through_air(position: vec3f) -> vec3f {
     return air_transmittance(height, sun_cosine) * air.gain;
 }
 
-// What lies under the planet's surface is seen through more of the same air.
 fn hazed(radiance: vec3f, position: vec3f) -> vec3f {
-    let sight = air_sight(air.height, unit(position));
-    let beyond = max(length(position) / 1000.0 - sight.ray.start, 0.0);
-    let distance = select(min(beyond, sight.ray.length), beyond, sight.ray.is_grounded);
-    let veil = air_veil_before(sight, distance);
-    let opacity = air_opacity(veil.extinction * distance * air.thickening);
-    return mix(radiance, air_veil_color(veil, sight.direction) * frame.environment_strength, opacity);
+    let haze = air_haze(air_sight(air.height, unit(position)), length(position) / 1000.0);
+    return radiance * haze.transmittance + haze.added * frame.environment_strength;
 }
+
+// The disc's radiance goes as a power of the cosine at the sun's surface, so that its rim is dimmer and redder.
+fn air_sun_disc(direction: vec3f, pixel_angle: f32) -> vec3f {
+    let angle = distance(direction, air.toward_sun);
+    let covered = saturate((AIR_SUN_RADIUS - angle) / pixel_angle + 0.5);
+    let radius = min(angle / AIR_SUN_RADIUS, 0.98);
+    let powers = 0.5 * vec3f(AIR_LIMB_RED, AIR_LIMB_GREEN, AIR_LIMB_BLUE);
+    return covered * pow(vec3f(1.0 - radius * radius), powers) * (1.0 + powers) / (PI * AIR_SUN_RADIUS * AIR_SUN_RADIUS);
+}
+
+// Below this gain, no star would show.
+const AIR_STARRY_GAIN = 30.0;
 
 fn sky_toward(direction: vec3f) -> vec3f {
     let sight = air_sight(air.height, direction);
-    let backdrop = air_backdrop(sight);
+    let pixel_angle = length(frame.ray_across);
     var behind: vec3f;
     if sight.ray.is_grounded {
+        let normal = air_planet_normal(sight);
         let open = sun_through_clouds(direction * 1000.0 * (sight.ray.start + sight.ray.length));
-        behind = air.ground_color * air_planet_light(air_planet_normal(sight), open);
+        behind = air_planet_color(sight, normal, pixel_angle) * air_planet_light(normal, open);
     } else {
-        behind = air_heavens_toward(direction, length(frame.ray_across));
+        behind = air_sun_disc(direction, pixel_angle);
+        if air.gain > AIR_STARRY_GAIN {
+            behind += air_stars(direction, pixel_angle);
+        }
+        behind *= air.sun_color * air.gain;
     }
+    let backdrop = air_backdrop(sight);
     return backdrop.added * frame.environment_strength + backdrop.transmittance * behind;
 }

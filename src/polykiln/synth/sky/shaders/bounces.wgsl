@@ -22,7 +22,7 @@ fn arriving(sight: Sight) -> vec3f {
     }
     let sun_cosine = air_sun_cosine(sight.eye_height, sight.sun_cosine, sight.nearness, sight.ray.length, 0.0);
     let ground = air.ground_color / PI * (direct_light(0.0, sun_cosine) * max(sun_cosine, 0.0) + skylight_on_ground(sun_cosine));
-    return sum.broad + sum.forward * air_mie_phase(sight.nearness) + select(vec3f(), ground * exp(-sum.depth), sight.ray.is_grounded);
+    return sum.broad + sum.forward * air_lobe(AIR_MIE_ASYMMETRY, sight.nearness) + select(vec3f(), ground * exp(-sum.depth), sight.ray.is_grounded);
 }
 
 @compute @workgroup_size(DIRECTIONS)
@@ -54,7 +54,8 @@ fn add_bounce(@builtin(workgroup_id) at: vec3u, @builtin(local_invocation_index)
         var moment = vec3f();
         for (var other = 0u; other < DIRECTIONS; other++) {
             let heading = headings[other];
-            var factors = array(1.0, heading.y, heading.x, 1.5 * heading.y * heading.y - 0.5, max(heading.y, 0.0));
+            let second = second_harmonics(heading);
+            var factors = array(1.0, heading.y, heading.x, second.x, second.y, second.z, max(heading.y, 0.0));
             mean += arrivals[other];
             moment += arrivals[other] * factors[number];
         }

@@ -19,7 +19,15 @@ const MEAN = 0;
 const UPWARD = 1; // the mean of a direction's Y
 const SUNWARD = 2; // of its level part towards the sun
 const POLAR = 3; // of Legendre's second polynomial of its Y
-const FALLING = 4; // of its Y where that is positive
+const TILTED = 4; // of the product of its Y and its sunward part
+const LENGTHWISE = 5; // of its sunward part squared, less its sideways part squared
+const FALLING = 6; // of its Y where that is positive
+
+// Of a direction's sunward part and its Y.
+fn second_harmonics(heading: vec2f) -> vec3f {
+    let squares = heading * heading;
+    return vec3f(1.5 * squares.y - 0.5, heading.x * heading.y, 2.0 * squares.x + squares.y - 1.0);
+}
 
 fn bounce_uv(height: f32, sun_cosine: f32) -> vec2f {
     return table_uv(vec2f(air_dusk_place(sun_cosine), sqrt(saturate(height / AIR_DEPTH))), vec2f(AIR_BOUNCE_COLUMNS, AIR_BOUNCE_ROWS));
@@ -61,9 +69,10 @@ fn marched(before: Gathered, sight: Sight, near: f32, far: f32) -> Gathered {
 
     // Each phase function keeps its own share of each spherical harmonic. Rayleigh's has none of the first, and a tenth of the second.
     let uv = bounce_uv(height, sun_cosine);
-    let level = (sight.nearness - cosine * sun_cosine) * inverseSqrt(max(1.0 - sun_cosine * sun_cosine, 1e-4));
+    let level = clamp((sight.nearness - cosine * sun_cosine) * inverseSqrt(max(1.0 - sun_cosine * sun_cosine, 1e-4)), -1.0, 1.0);
     let first = 3.0 * (bounce(uv, UPWARD) * cosine + bounce(uv, SUNWARD) * level);
-    let second = 5.0 * bounce(uv, POLAR) * (1.5 * cosine * cosine - 0.5);
+    let squares = second_harmonics(vec2f(level, cosine)) * vec3f(1.0, 3.0, 0.75);
+    let second = 5.0 * (mat3x3f(bounce(uv, POLAR), bounce(uv, TILTED), bounce(uv, LENGTHWISE)) * squares);
     let by_haze = max(1.0 + AIR_MIE_ASYMMETRY * (first + AIR_MIE_ASYMMETRY * second), vec3f(0.1));
     let diffuse = exp2(bounce(uv, MEAN)) * (rayleigh * (1.0 + 0.1 * second) + mie * by_haze);
 

@@ -17,10 +17,17 @@ fn air_rayleigh_phase(cosine: f32) -> f32 {
 }
 
 // Henyey and Greenstein's.
-fn air_mie_phase(cosine: f32) -> f32 {
-    let spread = 1.0 + AIR_MIE_ASYMMETRY * (AIR_MIE_ASYMMETRY - 2.0 * cosine);
-    return (1.0 - AIR_MIE_ASYMMETRY * AIR_MIE_ASYMMETRY) / (4.0 * PI * spread * sqrt(spread));
+fn air_lobe(asymmetry: f32, cosine: f32) -> f32 {
+    let spread = 1.0 + asymmetry * (asymmetry - 2.0 * cosine);
+    return (1.0 - asymmetry * asymmetry) / (4.0 * PI * spread * sqrt(spread));
 }
+
+fn air_mie_phase(cosine: f32) -> f32 {
+    return mix(air_lobe(AIR_BROAD_LOBE, cosine), air_lobe(AIR_NARROW_LOBE, cosine), AIR_NARROW_SHARE);
+}
+
+// Of one lobe that stands for both, where light has been scattered before.
+const AIR_MIE_ASYMMETRY = AIR_BROAD_LOBE + AIR_NARROW_SHARE * (AIR_NARROW_LOBE - AIR_BROAD_LOBE);
 
 fn air_horizon_squared(height: f32) -> f32 {
     return height * (2.0 * AIR_GROUND + height);

@@ -9,7 +9,7 @@ struct AirSight {
 }
 
 // Airglow and starlight, under a sun of 1. They are raised to about the light of a full moon, so that night can be seen.
-const AIR_NIGHT_GLOW = vec3f(0.5e-6, 0.85e-6, 1.9e-6);
+const AIR_NIGHT_GLOW = vec3f(0.6e-6, 0.9e-6, 1.6e-6);
 
 fn air_sight(eye_height: f32, direction: vec3f) -> AirSight {
     let heading = vec2f(length(direction.xz), direction.y);
@@ -35,12 +35,23 @@ struct AirBackdrop {
     transmittance: vec3f,
 }
 
+fn air_through(veil: AirVeil, sight: AirSight, distance: f32) -> AirBackdrop {
+    let depth = veil.extinction * distance;
+    return AirBackdrop(air_veil_color(veil, sight.direction) * air_opacity(depth), exp(-depth));
+}
+
 // Thick haze hides the sky too, but air that is asked to be clearer than it can be leaves the sky as it is.
 fn air_backdrop(sight: AirSight) -> AirBackdrop {
-    let veil = air_whole_veil(sight);
     let thickening = select(max(air.thickening, 1.0), air.thickening, sight.ray.is_grounded);
-    let opacity = air_opacity(veil.extinction * sight.ray.length * thickening);
-    return AirBackdrop(air_veil_color(veil, sight.direction) * opacity, 1.0 - opacity);
+    return air_through(air_whole_veil(sight), sight, sight.ray.length * thickening);
+}
+
+// What lies under the planet's surface is seen through more of the same air.
+fn air_haze(sight: AirSight, distance: f32) -> AirBackdrop {
+    let beyond = max(distance - sight.ray.start, 0.0);
+    let within = select(min(beyond, sight.ray.length), beyond, sight.ray.is_grounded);
+    let veil = air_veil_before(sight, within);
+    return air_through(veil, sight, within * air.thickening);
 }
 
 // Where a ray that is grounded ends.
@@ -53,4 +64,13 @@ fn air_planet_light(normal: vec3f, open: f32) -> vec3f {
     let sun_cosine = dot(normal, air.toward_sun);
     let direct = exp(-air_depth_to_space(0.0, sun_cosine)) * max(sun_cosine, 0.0) * open;
     return ((direct + 0.4 * PI * AIR_NIGHT_GLOW) * air.gain + air_skylight(sun_cosine)) * air.sun_color / PI;
+}
+
+// The air and a plain planet, with no sun and no stars.
+fn air_clear_sky(sight: AirSight, open: f32) -> vec3f {
+    let backdrop = air_backdrop(sight);
+    if !sight.ray.is_grounded {
+        return backdrop.added;
+    }
+    return backdrop.added + backdrop.transmittance * air.ground_color * air_planet_light(air_planet_normal(sight), open);
 }

@@ -1,0 +1,51 @@
+// Stars, and the planet's face. They are for the eye only: neither lights anything.
+
+// Under a sun of 1, for a star of the first rank in a pixel of a milliradian. Like the night's glow, it is raised.
+const AIR_STARLIGHT = 3e-7;
+// The rank is the logarithm of how rare a cell's star is. Most cells have none.
+const AIR_LEAST_RANK = 3.0;
+
+// The upper half of the sky is cut into cells stereographically, and the lower half mirrors it.
+fn air_stars(direction: vec3f, pixel_angle: f32) -> vec3f {
+    let stretch = 0.5 * AIR_TILE_SIDE / (1.0 + abs(direction.y));
+    let place = direction.xz * stretch + 0.5 * AIR_TILE_SIDE;
+    let star = textureLoad(air_atlas, vec2i(place) + vec2i(AIR_STARS_LEFT, AIR_DEPTH_TOP), 0);
+    let spread = min(0.55 * pixel_angle * stretch, 0.12);
+    let offset = (fract(place) - mix(vec2f(0.25), vec2f(0.75), star.xy)) / spread;
+    let flux = (exp2(0.8 * clamp(star.a, AIR_LEAST_RANK, 13.0)) - exp2(0.8 * AIR_LEAST_RANK)) * min(1e-3 / pixel_angle, 1.5);
+    let tint = mix(vec3f(1.0, 0.8, 0.6), vec3f(0.7, 0.85, 1.2), star.z);
+    return tint * flux * exp(-0.5 * dot(offset, offset)) * AIR_STARLIGHT;
+}
+
+// The tile, laid so many kilometres wide. It fades out before pixels of that width would alias it.
+fn air_noises(place: vec2f, width: f32, pixel: f32) -> vec3f {
+    let turned = mat2x2f(0.8, 0.6, -0.6, 0.8) * place / width + width;
+    let noises = air_texel(vec2f(AIR_TILE_LEFT, AIR_DEPTH_TOP) + 0.5 + fract(turned) * AIR_TILE_SIDE);
+    return noises * (1.0 - smoothstep(0.006, 0.04, pixel / width));
+}
+
+const AIR_SEA = vec3f(0.012, 0.028, 0.06);
+const AIR_CLOUD = vec3f(0.8);
+// Multiples of the ground's colour.
+const AIR_FOREST = vec3f(0.4, 0.62, 0.4);
+const AIR_STEPPE = vec3f(1.7, 1.35, 1.25);
+
+// Land round the scene, seas far from it, and from high up the weather.
+fn air_planet_color(sight: AirSight, normal: vec3f, pixel_angle: f32) -> vec3f {
+    if air.is_plain == 1u {
+        return air.ground_color;
+    }
+    let place = air.place + 2.0 * AIR_GROUND * normal.xz / (1.0 + normal.y);
+    let pixel = (sight.ray.start + sight.ray.length) * pixel_angle * inverseSqrt(max(-dot(normal, sight.direction), 1e-4));
+    let vast = air_noises(place, 21000.0, pixel);
+    let wide = air_noises(place.yx + 200.0 * vast.yz, 2300.0, pixel);
+    let fine = air_noises(place + 15.0 * wide.xy, 170.0, pixel);
+    let finest = air_noises(place.yx, 11.0, pixel);
+    let away = smoothstep(100.0, 1200.0, length(place));
+    let dryness = away * (1.5 * vast.y + 0.7 * wide.y) + 0.6 * fine.y + 0.6 * finest.y;
+    let land = air.ground_color * mix(AIR_FOREST, AIR_STEPPE, smoothstep(-0.6, 0.7, dryness));
+    let rise = mix(0.25, -0.06, away) + away * vast.x + 0.22 * wide.x + 0.04 * fine.x;
+    let ground = mix(AIR_SEA, land, smoothstep(-0.004, 0.004, rise));
+    let cover = smoothstep(0.03, 0.5, 0.5 * vast.z + 0.7 * wide.z + 0.45 * fine.z + 0.15 * finest.z);
+    return mix(ground, AIR_CLOUD, cover * smoothstep(20.0, 80.0, sight.eye_height));
+}
