@@ -16,7 +16,8 @@ from polykiln.synth.sky.settings import Sky
 
 EYE_HEIGHT, _OPEN_FIELD_OF_VIEW_DEG = 6.0, 55.0
 # Soil, leaves and a clear sky are far darker than what is usually put in a studio.
-OUTDOOR_EXPOSURE = 2.0
+OUTDOOR_EXPOSURE = 1.8
+_CLOUD_OPACITY = 0.75
 _SEA_COLOR = 0.03, 0.05, 0.08
 
 
@@ -36,10 +37,13 @@ def sun_of(table: SunTable, *, is_above_air: bool) -> Sun:
 def with_effects(world: World, described: Description, shelf: Shelf, sky: SkyTable | None) -> World:
     site = Site(shelf, ground_height_of(described.terrain, shelf) if described.terrain else None)
     ocean = described.ocean.settings(site) if described.ocean else None
+    clouds = described.clouds.settings(site) if described.clouds and sky else None
+    shade = _CLOUD_OPACITY * clouds.coverage if clouds else 0.0
+    suited = replace(_suited_sky(world.land, ocean, described.ground), cloud_shade=shade)
     return replace(
         world,
-        sky=sky.settings(_suited_sky(world.land, ocean, described.ground)) if sky else None,
-        clouds=described.clouds.settings(site) if described.clouds and sky else None,
+        sky=sky.settings(suited) if sky else None,
+        clouds=clouds,
         ocean=ocean,
         smoke=tuple(each.settings(site) for each in described.smoke),
         particles=tuple(each.settings(site) for each in described.particles),

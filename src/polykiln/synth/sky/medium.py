@@ -47,6 +47,7 @@ AIR = Struct(
     toward_sun="vec3f",
     seed="u32",
     sun_color="vec3f",  # the irradiance above the air
+    cloud_shade="f32",
     is_plain="u32",
     place="vec2f",  # the camera's X and Z
 )
@@ -78,6 +79,7 @@ def medium_of(sky: Sky) -> dict[str, Any]:
         "ozone": tuple(_OZONE.tolist()),
         "thickening": round(float(wanted / (rayleigh[1] + mie)), 9),
         "ground_color": sky.ground_color,
+        "cloud_shade": sky.cloud_shade,
         "is_plain": sky.is_plain,
         "seed": sky.seed,
     }

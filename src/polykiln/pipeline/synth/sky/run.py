@@ -56,12 +56,12 @@ def bake(job: Job) -> Baked:
     gpu, size = shared_gpu(), (recipe.width, recipe.width // 2)
     atmosphere = Atmosphere(gpu, sky, world.sun.toward, world.sun.color)
     probe = Probe(gpu, atmosphere, position)
-    sunless, disc = probe.sky(maps.directions_of(size)).added, maps.sun_disc(atmosphere, probe, size)
+    sunless = probe.sky(maps.directions_of(size)).added * world.environment_strength
+    disc = maps.sun_disc(atmosphere, probe, size)
     open_sunlight = (disc * maps.solid_angles(size)).sum(axis=(0, 1))
     clouds = baked_clouds(gpu, world, position, size, name) if world.clouds else None
     if clouds:
         sunless, disc = clouds.over(sunless), disc * clouds.transmittance
-    sunless = sunless * recipe.environment.strength
 
     pictures = {"environment": sunless + disc, "without_sun": sunless} | maps.table_pictures(gpu, atmosphere, probe)
     names = {role: f"{name}.exr" if role == "environment" else f"{name}_{role}.exr" for role in pictures}
@@ -97,7 +97,7 @@ def _seen_in(recipe: SkyRecipe, shelf: Shelf) -> tuple[World, Sky, Triple]:
     if not (sun.strength and any(sun.color)):
         raise PolykilnError("its sun is out, so its sky would be black. For night, give [sun] an elevation of -20.")
     land = land_of(recipe.terrain, ViewingOptions(), shelf) if recipe.terrain else None
-    world = World((), sun_of(sun, is_above_air=True), land=land)
+    world = World((), sun_of(sun, is_above_air=True), environment_strength=recipe.environment.strength, land=land)
     world = with_effects(world, replace(recipe, smoke=(), particles=()), shelf, recipe.sky or SkyTable())
     assert world.sky
     cameras = list(recipe.camera.cameras().values())

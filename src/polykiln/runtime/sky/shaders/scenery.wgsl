@@ -27,7 +27,7 @@ fn air_noises(place: vec2f, width: f32, pixel: f32) -> vec3f {
 const AIR_SEA = vec3f(0.012, 0.028, 0.06);
 const AIR_CLOUD = vec3f(0.8);
 // Multiples of the ground's colour.
-const AIR_FOREST = vec3f(0.4, 0.62, 0.4);
+const AIR_FOREST = vec3f(0.5, 0.62, 0.5);
 const AIR_STEPPE = vec3f(1.7, 1.35, 1.25);
 
 // Land round the scene, seas far from it, and from high up the weather.
@@ -41,9 +41,13 @@ fn air_planet_color(sight: AirSight, normal: vec3f, pixel_angle: f32) -> vec3f {
     let wide = air_noises(place.yx + 200.0 * vast.yz, 2300.0, pixel);
     let fine = air_noises(place + 15.0 * wide.xy, 170.0, pixel);
     let finest = air_noises(place.yx, 11.0, pixel);
+    let nearest = air_noises(place + 0.2 * finest.xz, 1.7, pixel);
     let away = smoothstep(100.0, 1200.0, length(place));
-    let dryness = away * (1.5 * vast.y + 0.7 * wide.y) + 0.6 * fine.y + 0.6 * finest.y;
-    let land = air.ground_color * mix(AIR_FOREST, AIR_STEPPE, smoothstep(-0.6, 0.7, dryness));
+    let dryness = away * (1.5 * vast.y + 0.7 * wide.y) + 0.5 * fine.y;
+    let open = mix(vec3f(1.0), AIR_STEPPE, smoothstep(-0.3, 0.9, dryness + 0.5 * finest.x + 0.5 * nearest.x));
+    let edge = min(0.02 + 2.0 * pixel, 0.4);
+    let wooded = smoothstep(-edge, edge, 0.7 * finest.y + 0.3 * nearest.y - 0.7 * dryness);
+    let land = air.ground_color * mix(open, AIR_FOREST, wooded) * (1.0 + 0.3 * nearest.z);
     let rise = mix(0.25, -0.06, away) + away * vast.x + 0.22 * wide.x + 0.04 * fine.x;
     let ground = mix(AIR_SEA, land, smoothstep(-0.004, 0.004, rise));
     let cover = smoothstep(0.03, 0.5, 0.5 * vast.z + 0.7 * wide.z + 0.45 * fine.z + 0.15 * finest.z);

@@ -62,7 +62,7 @@ fn air_under_ozone(sun_cosine: f32) -> vec3f {
 // These are fitted to a path tracer. The glow is this share of what is scattered overhead, under a sun this much higher,
 // since the sky towards it is the brightest.
 const AIR_GLOW_SHARE = 0.2;
-const AIR_GLOW_LEAD = 0.015;
+const AIR_GLOW_LEAD = 0.004;
 
 // The mean radiance of the sky, which is scattered again.
 fn air_glow(sun_cosine: f32) -> vec3f {

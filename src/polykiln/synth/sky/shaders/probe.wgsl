@@ -7,7 +7,7 @@ var<storage, read_write> answers: array<vec4f>;
 @compute @workgroup_size(64)
 fn ask_sky(@builtin(global_invocation_id) at: vec3u) {
     let sight = air_sight(air.height, questions[at.x].xyz);
-    answers[2u * at.x] = vec4f(air_clear_sky(sight, 1.0), 0.0);
+    answers[2u * at.x] = vec4f(air_clear_sky(sight), 0.0);
     answers[2u * at.x + 1u] = vec4f(select(air_backdrop(sight).transmittance, vec3f(), sight.ray.is_grounded), 0.0);
 }
 

@@ -67,10 +67,10 @@ fn air_planet_light(normal: vec3f, open: f32) -> vec3f {
 }
 
 // The air and a plain planet, with no sun and no stars.
-fn air_clear_sky(sight: AirSight, open: f32) -> vec3f {
+fn air_clear_sky(sight: AirSight) -> vec3f {
     let backdrop = air_backdrop(sight);
     if !sight.ray.is_grounded {
         return backdrop.added;
     }
-    return backdrop.added + backdrop.transmittance * air.ground_color * air_planet_light(air_planet_normal(sight), open);
+    return backdrop.added + backdrop.transmittance * air.ground_color * air_planet_light(air_planet_normal(sight), 1.0 - air.cloud_shade);
 }
