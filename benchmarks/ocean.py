@@ -41,7 +41,7 @@ WARM_UP_FRAMES = 20
 def piles():
     corners = (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * (1.5, 16, 1.5)
     quads = np.array([[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]])
-    places = np.array([(16 + 5 * at, 0, -30 - 7 * at) for at in range(8)])
+    places = np.array([(-4 + 6 * at, 0, -26 - 5 * at) for at in range(8)])
     faces = quads[:, [0, 1, 2, 0, 2, 3]] + 8 * np.arange(len(places))[:, None, None]
     mesh = PolyMesh(
         positions=np.float32(places[:, None] + corners).reshape(-1, 3),

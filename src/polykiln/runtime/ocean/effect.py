@@ -53,11 +53,11 @@ class OceanEffect(Effect):
         self._mesh.resize(size)
         self._size, self._groups = size, [groups_for(side, 8) for side in size]
         kinds = {"before_water": "rgba16float", "with_water": "rgba16float", "sea_nearness": "rgba32uint"}
-        self._textures = {
+        self.textures = {
             name: self._gpu.texture("ocean", (*size, 1), kind, "STORAGE_BINDING|COPY_SRC")
             for name, kind in kinds.items()
         }
-        self.resources = {name: texture.create_view() for name, texture in self._textures.items()}
+        self.resources = {name: texture.create_view() for name, texture in self.textures.items()}
         self.resources["water_words"] = self._gpu.buffer("ocean", 4 * (1 + 2 * size[0] * size[1]))
 
     def bind(self, resources: Mapping[str, Any]) -> Mapping[str, Any]:

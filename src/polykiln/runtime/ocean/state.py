@@ -14,9 +14,10 @@ from polykiln.synth.ocean.settings import Ocean
 from polykiln.synth.ocean.spectrum import Spectrum
 
 # Of pure water, for each metre: red is gone in a few.
-_ABSORPTION = np.array([0.33, 0.055, 0.015])
-# What silt and plankton take, for each depth of clarity. Light goes down and comes back, so a twentieth is left.
-_MURK = np.array([1.0, 1.0, 1.25]) * math.log(20) / 2 * 0.7
+_ABSORPTION = np.array([0.33, 0.05, 0.015])
+# What silt and plankton take, for each depth of clarity. Light goes down and comes back, and with the above
+# about a twentieth of the green is left.
+_MURK = np.array([0.7, 0.55, 0.68]) * math.log(20) / 2
 # Gusts lie on a tile so many times the widest band's, and drift at this share of the wind's speed.
 _GUST_TILE, _GUST_DRIFT = 4.37, 0.3
 # The most that a cell of the mesh takes of the picture, unless its rings would then pass these reaches.

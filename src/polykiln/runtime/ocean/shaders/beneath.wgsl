@@ -3,6 +3,9 @@
 // The depth at which caustics are sharpest.
 const CAUSTIC_DEPTH = 1.2;
 
+// What is wet sends back this share of what it would when dry.
+const WET_ALBEDO = 0.65;
+
 struct Beneath {
     color: vec3f, // exposed, as it was shaded
     clearness: vec3f,
@@ -23,7 +26,7 @@ fn slant(cosine: f32) -> f32 {
 // Crests gather the sun's light as lenses do. Its mean is about 1.
 fn caustics(solid: vec3f, depth: f32, width: f32) -> f32 {
     let entry = solid.xz + frame.toward_sun.xz * depth * slant(frame.toward_sun.y) / WATER_INDEX;
-    let mip = band_mip(2u, max(2.0 * width, 0.1 + 0.03 * depth));
+    let mip = band_mip(2u, max(2.0 * width, 0.13 + 0.02 * depth));
     let squeeze = textureSampleLevel(waves, wave_sampler, band_shares(2u, entry), 2, mip).z * mip_share(mip);
     let strength = saturate(10.0 * sea.bands[2].strain) * saturate(depth / CAUSTIC_DEPTH) * smoothstep(0.05, 0.4, frame.toward_sun.y);
     let lines = 1.0 / (0.25 + 3.0 * abs(squeeze - 0.6)) - 0.7;
@@ -47,7 +50,23 @@ fn beneath(pixel: vec2u, ripples: Ripples) -> Beneath {
     // The ray that was drawn is straight. The true one dives, and so meets a level bed sooner, but not a wall.
     let path = mix(reach, depth * slant(cosine), 0.8) + depth * slant(saturate(frame.toward_sun.y));
     let color = before_tone_mapping(textureLoad(shaded, seen, 0).rgb);
-    return Beneath(color * caustics(solid, min(depth, 50.0), ripples.pixel_width), exp(-sea.extinction * path));
+    let focus = caustics(solid, min(depth, 50.0), ripples.pixel_width * inverseSqrt(max(cosine, 0.01)));
+    return Beneath(color * focus * WET_ALBEDO, exp(-sea.extinction * path) * bed_share(solid, depth));
+}
+
+// What the waves have lately washed is still dark.
+fn dampened(color: vec3f, pixel: vec2u) -> vec3f {
+    let nearest = greatest(nearness_of(pixel));
+    if !HAS_SOLIDS || nearest == 0.0 {
+        return color;
+    }
+    let solid = ray_through(vec2f(pixel) + 0.5) * frame.near / nearest;
+    let reach = 0.01 + select(0.35, 0.12, HAS_BED) * sea.significant_height;
+    let wetness = 1.0 - smoothstep(0.7 * reach, reach, solid.y - still_level(solid.xz));
+    if wetness == 0.0 {
+        return color;
+    }
+    return mix(color, min(seen_from_camera(vec3f(), solid, pixel), color), wetness * (1.0 - WET_ALBEDO));
 }
 
 // Of deep water, under this much light from above. Bubbles make it paler and greener.
@@ -62,5 +81,5 @@ fn through_crest(ripples: Ripples, view: vec3f) -> vec3f {
     let facing = saturate(0.15 + 3.0 * dot(ripples.normal - ripples.up, view));
     let thinness = smoothstep(-0.15, 0.75, ripples.crest) * saturate(sea.significant_height);
     let tint = sqrt(sea.color) * exp(-3.0 * sea.extinction);
-    return tint * (0.05 + behind) * facing * thinness * 0.9 / PI;
+    return tint * (0.05 + behind) * facing * thinness * 2.0 / PI;
 }

@@ -8,7 +8,7 @@ fn whitecaps(swell: vec2f, chop: vec2f, fine: f32, gust: f32, covered: Patch) ->
     let squeezes = sea.bands[0].foam_weight * swell + sea.bands[1].foam_weight * chop;
     let excess = squeezes - sea.breaking_squeeze + 0.4 * (gust - 1.0);
     let fresh = smoothstep(-0.15, FULLY_BROKEN, excess.x + 0.08 * fine);
-    let left = 0.48 * smoothstep(-0.1, 1.2, excess.y);
+    let left = 0.55 * smoothstep(-0.1, 1.2, excess.y);
     return max(fresh, left) * saturate(1e4 * sea.whitecap_cover);
 }
 
@@ -34,9 +34,12 @@ fn foam_cover(amount: f32, rest: vec2f, covered: Patch) -> f32 {
     }
     let fine = over_patch(2u, PATTERN_LAYER, 1.0, rest, covered) - 0.5;
     let coarse = over_patch(1u, PATTERN_LAYER, 2.0, rest, covered) - 0.5;
-    let pattern = 0.5 + 0.8 * fine.x + 0.3 * fine.y + 0.35 * coarse.x + 0.4 * coarse.w;
+    let pattern = 0.5 + 0.8 * fine.x + 0.35 * fine.y + 0.4 * coarse.x + 0.45 * coarse.w;
     // What the filter took from the pattern softens its threshold, which keeps the mean cover the same.
-    let softness = 0.16 + 0.05 * min(band_mip(2u, sqrt(length(covered.long) * covered.width)), 6.0);
-    let cover = smoothstep(-softness, softness, pattern + amount - 1.0);
-    return cover * smoothstep(0.01, 0.25, amount) * mix(0.6, 1.0, amount) * (0.92 + 0.5 * fine.y);
+    let softness = 0.06 + 0.055 * min(band_mip(2u, sqrt(length(covered.long) * covered.width)), 6.0);
+    let excess = pattern + amount - 1.0;
+    // A film of single bubbles lies round the thick strands.
+    let film = smoothstep(-softness - 0.15, softness - 0.1, excess);
+    let strands = smoothstep(0.05 - softness, softness + 0.35, excess);
+    return (0.22 * film + 0.78 * strands) * smoothstep(0.01, 0.3, amount) * (0.95 + 0.5 * fine.y);
 }

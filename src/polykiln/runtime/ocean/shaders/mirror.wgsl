@@ -16,7 +16,6 @@ fn fresnel(cosine: f32, index: f32) -> f32 {
 struct Mirrored {
     radiance: vec3f,
     share: f32,
-    direction: vec3f,
 }
 
 // By Gauss-Hermite quadrature over the slopes towards the viewer that the pixel averages, each weighted by how much
@@ -41,11 +40,11 @@ fn mirrored_sky(ripples: Ripples, view: vec3f) -> Mirrored {
             let direction = normalize(bounced + ripples.up * (max(abs(rise), 0.02) - rise));
             let kept = mix(0.45, 1.0, smoothstep(-0.08, 0.02, rise));
             let sky = radiance_from(normalize(vec3f(direction.x, max(direction.y, 0.02), direction.z)), sqrt(0.7 * deviation));
-            sum = Mirrored(sum.radiance + share * kept * sky, sum.share + share * kept, sum.direction + share * direction);
+            sum = Mirrored(sum.radiance + share * kept * sky, sum.share + share * kept);
             total += weight;
         }
     }
-    return Mirrored(sum.radiance / max(total, 1e-9), sum.share / max(total, 1e-9), unit(sum.direction));
+    return Mirrored(sum.radiance / max(total, 1e-9), sum.share / max(total, 1e-9));
 }
 
 // Smith's term for Gaussian slopes, in Walter's rational form.
@@ -77,8 +76,27 @@ fn pixel_of(position: vec3f) -> vec2u {
     return vec2u(clamp(on_screen(position).xy, vec2f(), vec2f(frame.size - 1u)));
 }
 
-// The colour, exposed, of the dry solid that a ray meets in the picture, and how sure that is.
-fn mirrored_solid(position: vec3f, direction: vec3f) -> vec4f {
+// The exposed colour of a solid about a point in the picture, and the share of that blur that it fills.
+fn blurred_solid(point: vec3f, radius: f32) -> vec4f {
+    var sum = vec4f();
+    for (var tap = 0u; tap < SAMPLES; tap++) {
+        let offset = (2.0 * sample_offset(tap) - 1.0) * radius * vec2f(1.0, 3.0);
+        let pixel = vec2u(clamp(point.xy + offset, vec2f(), vec2f(frame.size - 1u)));
+        if nearness_of(pixel).x > 0.5 * point.z && !is_wet(pixel) {
+            sum += vec4f(before_tone_mapping(textureLoad(shaded, pixel, 0).rgb), 1.0);
+        }
+    }
+    return vec4f(sum.rgb / max(sum.a, 1.0), sum.a / SAMPLES);
+}
+
+// The colour, exposed, of the dry solid that the surface mirrors in the picture, and how sure that is.
+// One ray cannot average the finest ripples, so it leaves most of them out, and what it meets is blurred instead.
+fn mirrored_solid(ripples: Ripples, view: vec3f) -> vec4f {
+    let position = ripples.position;
+    let deviation = sqrt(ripples.variance / 2.0);
+    let smoothed = ripples.normal - 0.7 * ripples.fine_tilt;
+    let bounced = reflect(-view, normalize(smoothed + view * max(0.6 * deviation - 0.5 * dot(smoothed, view), 0.0)));
+    let direction = vec3f(bounced.x, abs(bounced.y), bounced.z);
     let onward = (vec4f(direction, 0.0) * frame.clip_from_world).w;
     if !HAS_SOLIDS || onward < 0.05 {
         return vec4f();
@@ -103,7 +121,8 @@ fn mirrored_solid(position: vec3f, direction: vec3f) -> vec4f {
             }
             let margins = min(beyond.xy, vec2f(frame.size) - beyond.xy) / f32(frame.size.y);
             let sureness = smoothstep(0.0, 0.05, margins.y) * smoothstep(0.05, 0.25, onward);
-            return vec4f(before_tone_mapping(textureLoad(shaded, vec2u(beyond.xy), 0).rgb), sureness);
+            let radius = 0.5 + 0.4 * deviation * distance(beyond.xy, start.xy);
+            return blurred_solid(beyond, radius) * vec4f(1.0, 1.0, 1.0, sureness);
         }
         before = beyond;
     }

@@ -16,6 +16,7 @@ struct Ripples {
     rest: vec2f,
     up: vec3f,
     normal: vec3f,
+    fine_tilt: vec3f, // what the finest band adds to it
     variance: f32, // of slope, along both axes together
     crest: f32, // the height over still water, in significant heights
     foam: f32,
@@ -77,5 +78,5 @@ fn ripples_at(position: vec3f, depth: f32) -> Ripples {
     let amount = max(max(caps, stirring.foam), foam_against_solids(position));
     let distant = unresolved_whitecaps(covered) * gust * gust * shoaling_gain(1u, bed.x);
     let foam = saturate(foam_cover(amount, rest, covered) + distant);
-    return Ripples(position, rest, up, normal, variance, crest, foam, amount, covered.width);
+    return Ripples(position, rest, up, normal, -vec3f(fine.x, 0.0, fine.y), variance, crest, foam, amount, covered.width);
 }

@@ -7,7 +7,7 @@ var<storage, read> trail_nodes: array<vec4f>;
 
 const TRAIL_SECONDS = (TRAIL_NODES - 3) * NODE_SECONDS;
 // In which the foam of a trail thins to a third.
-const TRAIL_FADE_SECONDS = 22.0;
+const TRAIL_FADE_SECONDS = 30.0;
 
 fn node_share(seconds_off: f32) -> f32 {
     return 1.0 - smoothstep(0.0, NODE_SECONDS, abs(seconds_off));
@@ -24,8 +24,8 @@ fn kelvin_wave(wake: SeaWake, behind: f32, aside: f32, run: f32, width: f32) -> 
     // A hull makes no waves much shorter than it is wide, and few that are much longer than it is.
     let made = exp(-0.12 * wavenumber * wake.width) * (1.0 - exp(-wavenumber * wake.width));
     let kept = exp(-wavenumber * wavenumber * width * width / 4.0);
-    let spread = inverseSqrt(1.0 + behind / (4.0 * wake.width)) * (1.0 - smoothstep(0.3, 1.0, run / wake.speed / TRAIL_SECONDS));
-    let amplitude = min(0.2 / longest, 0.2 * wake.width) * made * kept * spread;
+    let spread = pow(1.0 + behind / (4.0 * wake.width), -1.0 / 3.0) * (1.0 - smoothstep(0.3, 1.0, run / wake.speed / TRAIL_SECONDS));
+    let amplitude = min(0.26 / longest, 0.22 * wake.width) * made * kept * spread;
     return amplitude * vec3f(cos(phase), sin(phase) * wavenumber * away / distance);
 }
 
@@ -38,9 +38,9 @@ fn trail_foam(wake: SeaWake, behind: f32, aside: f32, width: f32) -> f32 {
     let churned = exp(-pow(abs(aside) / blurred, 3.0) * 0.5) * radius / blurred * exp(-age / TRAIL_FADE_SECONDS);
     // The bow's own wave breaks along both arms of the wedge.
     let off_arm = (abs(aside) - 0.3 * behind - 0.3 * half) / (0.3 * half + 0.05 * max(behind, 0.0) + width / 2.0);
-    let arms = exp(-off_arm * off_arm - behind / (9.0 * wake.width));
+    let arms = exp(-off_arm * off_arm - behind / (7.0 * wake.width));
     let vigour = smoothstep(0.1, 0.7, wake.speed * inverseSqrt(GRAVITY * wake.width));
-    return begun * vigour * max(0.9 * churned, 0.9 * arms) * (1.0 - smoothstep(0.6, 1.0, age / TRAIL_SECONDS));
+    return begun * vigour * max((0.62 + 0.35 * exp(-age / 3.0)) * churned, 0.85 * arms) * (1.0 - smoothstep(0.6, 1.0, age / TRAIL_SECONDS));
 }
 
 fn wake_at(number: u32, place: vec2f, width: f32) -> Eddy {
@@ -67,7 +67,7 @@ fn wake_at(number: u32, place: vec2f, width: f32) -> Eddy {
             let share = node_share((runs[family] - own_run) / wake.speed);
             if share > 0.0 {
                 // The two families meet at the wedge's edge, where the waves are tallest.
-                let edge = exp(-pow(max(outside / fringe, 1e-6), 2.0)) * (1.0 - 0.6 * root / behind);
+                let edge = exp(-pow(max(outside / fringe, 1e-6), 2.0)) * (1.0 - select(0.4, 0.7, family == 0) * root / behind);
                 let wave = share * edge * smoothstep(0.0, wake.width, behind) * kelvin_wave(wake, behind, aside, runs[family], width);
                 sum.height += wave.x;
                 sum.slope += wave.y * node.zw + wave.z * side;

@@ -19,7 +19,7 @@ fn water_from_above(pixel: vec2u, ripples: Ripples, depth: f32) -> vec3f {
     let open = open_sunlight(position) * sunlight_over_hills(position);
     let lit = unshadowed(position, ripples.up, depth, WATER_SHADOW_TAPS);
     let sky = mirrored_sky(ripples, view);
-    let solid = mirrored_solid(position, sky.direction);
+    let solid = mirrored_solid(ripples, view);
     let under = beneath(pixel, ripples);
 
     // Light spreads under water, so a shadow is faint in it.
