@@ -15,6 +15,7 @@ from polykiln.synth.clouds.settings import Clouds
 from polykiln.synth.sky.settings import Sky
 
 TARGET_MS = 2.0
+WHITE_SUN = 2.9, 2.9, 2.9
 FPS, TURN_DEG_PER_SECOND, METRES_PER_SECOND = 60, 30.0, 60.0
 # The clouds, the sun's azimuth and elevation, the camera's height, and its pitch. At 27 degrees it sees only sky.
 CASES = {
@@ -54,7 +55,7 @@ def main():
     gpu, targets, size = shared_gpu(), Targets(), tuple(map(int, arguments.size.split("x")))
     print(gpu.name)
     for number, (case, (clouds, sun, height, pitch)) in enumerate(CASES.items()):
-        world = World((), Sun(tuple(direction_of(*sun))), sky=Sky(), clouds=clouds)
+        world = World((), Sun(tuple(direction_of(*sun)), WHITE_SUN), sky=Sky(), clouds=clouds)
         renderer = Renderer(gpu, world, size)
         timings = flight(renderer, height, pitch, arguments.frames)
         print_row(case, "median ms", "p99 ms")

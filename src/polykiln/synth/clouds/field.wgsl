@@ -7,10 +7,13 @@ var shape_noise: texture_3d<f32>;
 var detail_noise: texture_3d<f32>;
 var tiling_sampler: sampler;
 
-// The depth over which an eroded cloud reaches its full density.
-const EDGE_WIDTH = 24.0;
-// Droplets are still forming at a base, so density rises more slowly there.
-const BASE_SLOPE = 0.4;
+// The depths over which an eroded cloud reaches its full density. Droplets are still forming near its base, which is wispy.
+const CRISP_EDGE = 9.0;
+const WISPY_EDGE = 55.0;
+// In the widths of the largest billows.
+const WISPY_HEIGHT = 0.28;
+// A base is nearly flat: the billows move it by only this share.
+const BASE_RELIEF = 0.12;
 // In repeats of the detail. The larger billows push it about, which curls it and hides its period.
 const DETAIL_WARP = 0.3;
 
@@ -36,34 +39,37 @@ fn relief_of(noise: vec4f, reliefs: vec4f, cells: vec4f, blur: f32) -> f32 {
     return dot(noise - MEAN_BILLOW, reliefs * saturate(1.5 - 1.5 * blur / cells));
 }
 
+fn wispiness(height: f32) -> f32 {
+    return 1.0 - smoothstep(0.0, WISPY_HEIGHT * layer.shape_cells.x, height);
+}
+
 // Outside, it is no more than the way to the surface, near enough. It is exact within `margin` of it.
 fn cloud_depth(position: vec3f, blur: f32, margin: f32) -> f32 {
     let place = vec4f(position.x, height_in_layer(position), position.z, 1.0);
     let rise = saturate(place.y / layer.thickness);
-    let bulges = (1.0 - MEAN_BILLOW) * vec2f(dot(layer.shape_reliefs, vec4f(0.75)), dot(layer.detail_reliefs, vec4f(0.9)));
+    // The most by which each volume moves the surface out, but for freaks.
+    let bulges = (1.0 - MEAN_BILLOW) * vec2f(dot(layer.shape_reliefs, vec4f(0.75)), dot(layer.detail_reliefs, vec4f(1.0)));
     let within_base = textureSampleLevel(weather_depths, tiling_sampler, place * layer.weather_from_place, 0.0).x;
     // A dome over the base, lowered so that its billows too stay under the layer's top.
-    let dome = layer.girth * (within_base - rise * rise) - bulges.x * (0.15 + 0.6 * rise * rise * rise * rise);
-    let bounds = vec2f(place.y * BASE_SLOPE, layer.thickness - place.y);
-    let most = min(dome + bulges.x + bulges.y, min(bounds.x, bounds.y));
+    let dome = layer.girth * (within_base - rise * (0.15 + 0.85 * rise)) - 0.7 * bulges.x * rise * rise * rise * rise;
+    let most = min(dome + bulges.x + bulges.y, min(place.y, layer.thickness - place.y));
     if most < -margin {
         return most;
     }
     let shape = textureSampleLevel(shape_noise, tiling_sampler, place * layer.shape_from_place, 0.0);
-    var relief = relief_of(shape, layer.shape_reliefs, layer.shape_cells, blur);
-    var floor = bounds.x + 0.09 * (relief - bulges.x);
-    var depth = dome + relief;
+    let billows = relief_of(shape, layer.shape_reliefs, layer.shape_cells, blur);
+    var depth = min(dome + billows, place.y + BASE_RELIEF * (billows - bulges.x) - bulges.y);
     if depth > -margin - bulges.y && blur < layer.detail_cells.x {
-        let warped = place * layer.detail_from_place + DETAIL_WARP * shape.yzw;
-        relief = relief_of(textureSampleLevel(detail_noise, tiling_sampler, warped, 0.0), layer.detail_reliefs, layer.detail_cells, blur);
-        depth += relief;
-        floor += 0.4 * (relief - bulges.y);
+        let detail = textureSampleLevel(detail_noise, tiling_sampler, place * layer.detail_from_place + DETAIL_WARP * shape.yzw, 0.0);
+        // Turned inside out, billows are threads.
+        let sense = 1.0 - 2.2 * smoothstep(0.4, 1.0, wispiness(place.y));
+        depth += sense * relief_of(detail, layer.detail_reliefs, layer.detail_cells, blur);
     }
-    return min(depth, min(floor, bounds.y));
+    return min(depth, layer.thickness - place.y);
 }
 
-fn edge_width(blur: f32) -> f32 {
-    return max(layer.erosion * (EDGE_WIDTH + blur), 0.01);
+fn edge_width(position: vec3f, blur: f32) -> f32 {
+    return max(layer.erosion * (mix(CRISP_EDGE, WISPY_EDGE, wispiness(height_in_layer(position))) + blur), 0.01);
 }
 
 // The mean share of full density along a step, over which the depth runs straight from one value to the other.

@@ -30,13 +30,13 @@ FIELD_SHADERS = (LAYER, {"PLANET_RADIUS": PLANET_RADIUS, "MEAN_BILLOW": MEAN_BIL
 MARCHING_SHADERS = (_FOLDER / "scattering.wgsl", _FOLDER / "marching.wgsl")
 
 # These are in thicknesses, so that taller clouds are also wider and farther apart.
-_WEATHER_SIZE, _GIRTH, _LARGEST_BILLOW = 36.0, 0.5, 0.7
+_WEATHER_SIZE, _GIRTH, _LARGEST_BILLOW = 36.0, 0.55, 0.7
 # In metres. Past these thicknesses clouds only grow flatter or taller.
 _LEAST_SCALE, _MOST_SCALE = 900.0, 4000.0
 # Not a power of two, so that the two volumes never line up.
 _DETAIL_FINENESS = 2.0**3.5
 # As shares of each channel's cell.
-_SHAPE_RELIEFS, _DETAIL_RELIEFS = np.array([(0.6, 0.62, 0.62, 0.6), (0.5, 0.55, 0.55, 0.45)])
+_SHAPE_RELIEFS, _DETAIL_RELIEFS = np.array([(0.65, 0.7, 0.68, 0.6), (0.6, 0.65, 0.65, 0.5)])
 # How far downwind a cloud's top lies for each metre of its height, in a wind of at least that speed.
 _LEAN, _LEANING_WIND = 0.15, 10.0
 # Of the weather, the shape and the detail, in metres a second. Billows rise through a cloud, and small ones faster.

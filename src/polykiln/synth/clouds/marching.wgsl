@@ -50,7 +50,7 @@ fn march(direction: vec3f, span: vec2f, pixel_angle: f32, jitter: f32, light: Il
             let stride = min(wanted * select(1.0, 0.25 + 0.75 * jitter, count == 0.0), span.y - distance);
             let blur = pixel_angle * distance;
             let next = cloud_depth(direction * (distance + stride), blur, least);
-            let optical_depth = layer.density * stride * mean_fill(depth, next, edge_width(2.0 * blur));
+            let optical_depth = layer.density * stride * mean_fill(depth, next, edge_width(direction * (distance + stride), blur));
             if optical_depth > 0.0 {
                 let stopped = result.transmittance * (1.0 - exp(-optical_depth));
                 // Within the part of the step that is in cloud, and nearer its start the denser it is.

@@ -10,17 +10,20 @@ struct Illumination {
 // Each octave stands for light that was scattered more often: it reaches deeper, and has less of a direction
 // (Wrenninge et al. 2013). Their weights make a thick layer send back about three quarters of the sun's light.
 const OCTAVE_REACHES = vec4f(1.0, 0.3, 0.1, 0.025);
-const OCTAVE_WEIGHTS = vec4f(1.0, 1.3, 1.5, 0.75);
+const OCTAVE_WEIGHTS = vec4f(1.0, 1.0, 1.8, 1.35);
+const OCTAVE_MATTNESS = vec4f(0.0, 0.5, 1.0, 1.0);
+const GLANCING_SHARE = 0.4;
 const OCTAVE_FOCUS = vec4f(1.0, 0.6, 0.2, 0.0);
 // Droplets throw most light forwards, which gives silver edges, and some straight back.
 const FORWARD_LOBE = 0.8;
-const BACKWARD_LOBE = -0.3;
+const BACKWARD_LOBE = -0.2;
 const BACKWARD_SHARE = 0.25;
 const SUN_STEPS = 6;
-const FIRST_SUN_STEP = 18.0;
-const SUN_STEP_GROWTH = 2.4;
-// How far above a point, in thicknesses, the cloud that hides the sky from it is looked for.
-const SKY_PROBE = 0.08;
+const FACING_STEPS = 4;
+const FIRST_SUN_STEP = 16.0;
+const SUN_STEP_GROWTH = 2.5;
+// How far above a point, in the widths of the largest billows, the cloud that hides the sky from it is looked for.
+const SKY_PROBE = 0.1;
 
 fn henyey_greenstein(cosine: f32, focus: vec4f) -> vec4f {
     let spread = 1.0 + focus * focus - 2.0 * focus * cosine;
@@ -32,30 +35,39 @@ fn octave_phases(cosine: f32) -> vec4f {
     return OCTAVE_WEIGHTS * mix(forward, henyey_greenstein(cosine, BACKWARD_LOBE * OCTAVE_FOCUS), BACKWARD_SHARE);
 }
 
+struct SunPath {
+    optical_depth: f32,
+    facing: f32,  // from 0 to 1: how squarely the cloud's surface there faces the sun
+}
+
 // Each step is longer and sees less detail, so the near ones shade billows and the far ones whole clouds.
-fn optical_depth_to_sun(position: vec3f, own_depth: f32, blur: f32) -> f32 {
+fn path_to_sun(position: vec3f, own_depth: f32, blur: f32) -> SunPath {
     var stride = FIRST_SUN_STEP + 0.5 * blur;
     var travelled = 0.0;
     var last = own_depth;
-    var filled = 0.0;
+    var path = SunPath();
     for (var step = 0; step < SUN_STEPS; step++) {
         travelled += stride;
-        let depth = cloud_depth(position + travelled * frame.toward_sun, max(blur, 0.4 * stride), stride);
-        filled += stride * mean_fill(last, depth, edge_width(blur + 0.1 * stride));
+        let point = position + travelled * frame.toward_sun;
+        let depth = cloud_depth(point, max(blur, 0.25 * stride), stride);
+        path.optical_depth += layer.density * stride * mean_fill(last, depth, edge_width(point, blur + 0.1 * stride));
+        path.facing += f32(step < FACING_STEPS) * saturate(0.2 + 0.8 * (own_depth - depth) / travelled) / FACING_STEPS;
         last = depth;
         stride *= SUN_STEP_GROWTH;
     }
-    return filled * layer.density;
+    return path;
 }
 
 fn scattered(position: vec3f, depth: f32, blur: f32, light: Illumination) -> vec3f {
-    let to_sun = optical_depth_to_sun(position, depth, blur);
-    let probe = SKY_PROBE * layer.thickness;
+    let path = path_to_sun(position, depth, blur);
+    // Light that is scattered many times follows how much enters the surface, as on anything matt.
+    let entering = mix(vec4f(1.0), vec4f(mix(GLANCING_SHARE, 1.0, path.facing)), OCTAVE_MATTNESS);
+    let sun = dot(light.phases * entering, exp(-path.optical_depth * OCTAVE_REACHES));
+    let probe = SKY_PROBE * layer.shape_cells.x;
     let above = cloud_depth(position + vec3f(0.0, probe, 0.0), max(blur, 0.25 * probe), probe);
-    let rise = saturate(height_in_layer(position) / layer.thickness);
     let open = 1.0 - smoothstep(-1.2, 1.2, above / probe);
-    let sun = dot(light.phases, exp(-to_sun * OCTAVE_REACHES));
-    let sky = mix(0.15 + 0.2 * rise, 0.85, open);
-    let ground = 0.5 * (1.0 - rise) * (1.0 - 0.6 * open);
+    let rise = saturate(height_in_layer(position) / layer.thickness);
+    let sky = mix(0.3 + 0.2 * rise, 1.0, open);
+    let ground = 0.45 * (1.0 - rise) * (1.0 - 0.6 * open);
     return frame.sun_color * sun_through_air(position) * sun + light.sky * sky + light.ground * ground;
 }

@@ -8,10 +8,10 @@ from polykiln.core.arrays import F32_2D
 @dataclass(frozen=True, eq=False)
 class Clouds:
     seed: int = 0
-    coverage: float = 0.35  # the share of the ground that lies under cloud, if the weather is generated
+    coverage: float = 0.3  # the share of the ground that lies under cloud, if the weather is generated
     altitude: float = 1400.0  # of their bases
     thickness: float = 1800.0  # from there to the highest tops
-    density: float = 0.05  # the extinction inside them, per metre
+    density: float = 0.06  # the extinction inside them, per metre
     erosion: float = 1.0  # at 0 they have the weather map's own smooth shape, and are uniform within it
     wind_speed: float = 10.0  # in metres a second
     wind_direction_deg: float = 90.0  # the azimuth that it blows towards

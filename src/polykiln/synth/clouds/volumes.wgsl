@@ -34,6 +34,6 @@ fn fill_plan(@builtin(global_invocation_id) at: vec3u) {
     let flat = vec3f((vec2f(at.xy) + 0.5) / WEATHER_SIDE, 0.37);
     let place = flat + 0.008 * vec3f(swell(0u, flat, 23), swell(1u, flat, 23), 0.0);
     let patches = 0.42 * swell(2u, place, 5) + 0.4 * swell(3u, place, 11);
-    let thermals = 0.8 * billows(4u, place, 17) + 0.85 * billows(5u, place, 31) + 0.5 * billows(6u, place, 59);
+    let thermals = 0.95 * billows(4u, place, 17) + 0.8 * billows(5u, place, 31) + 0.4 * billows(6u, place, 59);
     plan[at.y * WEATHER_SIDE + at.x] = vec2f(patches + thermals, swell(7u, place, 7) + 0.7 * swell(8u, place, 19));
 }

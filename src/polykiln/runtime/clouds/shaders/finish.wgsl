@@ -5,7 +5,7 @@ var resolved: texture_2d_array<f32>;
 var cloud_picture: texture_storage_2d_array<rgba16float, write>;
 
 // Of each of the four pixels beside one, to its own 1.
-const SIDE_WEIGHT = 0.25;
+const SIDE_WEIGHT = 0.15;
 
 @compute @workgroup_size(8, 8)
 fn finish(@builtin(global_invocation_id) at: vec3u) {

@@ -25,7 +25,7 @@ fn draw_shadows(@builtin(global_invocation_id) at: vec3u) {
         for (var step = 0; step < STEPS_A_QUARTER; step++) {
             distance -= stride;
             let next = cloud_depth(start + distance * frame.toward_sun, max(2.0 * texel, stride), stride);
-            filled += max(stride, 0.0) * mean_fill(depth, next, edge_width(3.0 * texel));
+            filled += max(stride, 0.0) * mean_fill(depth, next, edge_width(start + distance * frame.toward_sun, 3.0 * texel));
             depth = next;
         }
         shares[quarter] = exp(-filled * layer.density);
