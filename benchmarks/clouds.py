@@ -55,7 +55,7 @@ def main():
     gpu, targets, size = shared_gpu(), Targets(), tuple(map(int, arguments.size.split("x")))
     print(gpu.name)
     for number, (case, (clouds, sun, height, pitch)) in enumerate(CASES.items()):
-        world = World((), Sun(tuple(direction_of(*sun)), WHITE_SUN), sky=Sky(), clouds=clouds)
+        world = World((), Sun(tuple(direction_of(*sun)), WHITE_SUN), exposure=1.6, sky=Sky(), clouds=clouds)
         renderer = Renderer(gpu, world, size)
         timings = flight(renderer, height, pitch, arguments.frames)
         print_row(case, "median ms", "p99 ms")

@@ -19,7 +19,7 @@ class Dome:
         self._rows = gpu.buffer("clouds", 16)
 
     def bind(self, tracing: Sequence[Part], resources: Mapping[str, Any]) -> None:
-        self._program = program_of(self._gpu, *tracing, SHADERS / "dome.wgsl")
+        self._program = program_of(self._gpu, *tracing, SHADERS / "shafts.wgsl", SHADERS / "dome.wgsl")
         self._bound = self._program.bind(**{**resources, "cloud_dome": self.view, "dome_rows": self._rows})
 
     def draw(self, commands: Commands, part: int = 0, parts: int = 1) -> None:

@@ -3,12 +3,15 @@
 from pathlib import Path
 
 from polykiln.gpu.structs import Struct
+from polykiln.synth.clouds.layer import PLANET_RADIUS
 
 SHADERS = Path(__file__).parent / "shaders"
 SHADE_SIDE = 384
+# Shafts of light are soft, so one ray serves a square of so many pixels a side.
+SHAFT_PIXELS = 4
 # Distances are kept in half floats, in units of so many metres. The farthest stands for no end at all.
 _UNIT = 1000.0
-DISTANCES = {"CLOUD_UNIT": _UNIT, "FARTHEST_CLOUD": 60_000 * _UNIT}
+_DISTANCES = {"CLOUD_UNIT": _UNIT, "FARTHEST_CLOUD": 60_000 * _UNIT}
 # What the last frame's picture is to this one's.
 PAST_NONE, PAST_MOVED, PAST_SAME = range(3)
 
@@ -19,12 +22,6 @@ SIGHT = Struct(
     past="u32",
     corner="vec2u",  # of each square of four pixels, the one that is marched
 )
-SHADE = Struct(
-    "CloudShade",
-    across_from_world="mat2x4f",
-    world_from_across="mat3x4f",
-    camera_above_base="f32",
-    thickness="f32",
-)
+_SHADE_CONSTANTS = {"CLOUD_SHADE_SIDE": float(SHADE_SIDE), "CLOUD_SHAFT_PIXELS": SHAFT_PIXELS, "CLOUD_PLANET_RADIUS": PLANET_RADIUS}
 SIGHT_SHADERS = (SIGHT, {"PAST_MOVED": PAST_MOVED, "PAST_SAME": PAST_SAME}, SHADERS / "sight.wgsl")
-SHADE_SHADERS = (SHADE, {"CLOUD_SHADE_SIDE": float(SHADE_SIDE)}, SHADERS / "shade_map.wgsl")
+SHADE_SHADERS = (_DISTANCES, _SHADE_CONSTANTS, SHADERS / "shade_map.wgsl")

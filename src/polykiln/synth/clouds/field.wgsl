@@ -9,9 +9,15 @@ var tiling_sampler: sampler;
 
 // The depths over which an eroded cloud reaches its full density. Droplets are still forming near its base, which is wispy.
 const CRISP_EDGE = 9.0;
-const WISPY_EDGE = 55.0;
-// In the widths of the largest billows.
+const WISPY_EDGE = 110.0;
+// In the widths of the largest billows. A cloud that is lower than the second on the weather map is wispy all through.
 const WISPY_HEIGHT = 0.28;
+const WISPY_WEATHER = 0.16;
+const THREAD_WIDTH = 0.1;
+const THREAD_GAIN = 2.6;
+// How much each channel's creases are shaded.
+const SHAPE_PROMINENCE = vec4f(0.6, 1.4, 1.7, 1.5);
+const DETAIL_PROMINENCE = vec4f(0.9, 0.7, 0.4, 0.2);
 // A base is nearly flat: the billows move it by only this share.
 const BASE_RELIEF = 0.12;
 // In repeats of the detail. The larger billows push it about, which curls it and hides its period.
@@ -34,17 +40,19 @@ fn crossings(start: vec3f, direction: vec3f, height: f32) -> vec2f {
     return select(vec2f(-1.0), vec2f(min(larger, product / larger), max(larger, product / larger)), square > 0.0);
 }
 
+struct CloudPoint {
+    depth: f32,  // outside, it is negative, and no more than the way to the surface, near enough
+    edge: f32,  // the depth at which it has its full density
+    prominence: f32,  // about 1 on a billow, and -1 in a crease
+}
+
 // Billows narrower than the blur fade to their mean.
-fn relief_of(noise: vec4f, reliefs: vec4f, cells: vec4f, blur: f32) -> f32 {
-    return dot(noise - MEAN_BILLOW, reliefs * saturate(1.5 - 1.5 * blur / cells));
+fn blurred_away(cells: vec4f, blur: f32) -> vec4f {
+    return saturate(1.5 - 1.5 * blur / cells);
 }
 
-fn wispiness(height: f32) -> f32 {
-    return 1.0 - smoothstep(0.0, WISPY_HEIGHT * layer.shape_cells.x, height);
-}
-
-// Outside, it is no more than the way to the surface, near enough. It is exact within `margin` of it.
-fn cloud_depth(position: vec3f, blur: f32, margin: f32) -> f32 {
+// Farther outside than `margin`, it reads only as much as it needs for a stride.
+fn cloud_at(position: vec3f, blur: f32, margin: f32) -> CloudPoint {
     let place = vec4f(position.x, height_in_layer(position), position.z, 1.0);
     let rise = saturate(place.y / layer.thickness);
     // The most by which each volume moves the surface out, but for freaks.
@@ -52,24 +60,24 @@ fn cloud_depth(position: vec3f, blur: f32, margin: f32) -> f32 {
     let within_base = textureSampleLevel(weather_depths, tiling_sampler, place * layer.weather_from_place, 0.0).x;
     // A dome over the base, lowered so that its billows too stay under the layer's top.
     let dome = layer.girth * (within_base - rise * (0.15 + 0.85 * rise)) - 0.7 * bulges.x * rise * rise * rise * rise;
-    let most = min(dome + bulges.x + bulges.y, min(place.y, layer.thickness - place.y));
-    if most < -margin {
-        return most;
+    let wispiness = 1.0 - smoothstep(0.0, WISPY_HEIGHT * layer.shape_cells.x, place.y) * smoothstep(-0.1, WISPY_WEATHER, within_base);
+    var point = CloudPoint(dome + bulges.x + bulges.y, max(layer.erosion * (mix(CRISP_EDGE, WISPY_EDGE, wispiness) + blur), 0.01), 0.0);
+    if min(point.depth, min(place.y, layer.thickness - place.y)) >= -margin {
+        let shape = textureSampleLevel(shape_noise, tiling_sampler, place * layer.shape_from_place, 0.0);
+        let billows = (shape - MEAN_BILLOW) * blurred_away(layer.shape_cells, blur);
+        let relief = dot(billows, layer.shape_reliefs);
+        point.depth = min(dome + relief, place.y + BASE_RELIEF * (relief - bulges.x) - bulges.y);
+        point.prominence = dot(billows, SHAPE_PROMINENCE);
+        if point.depth > -margin - bulges.y && blur < layer.detail_cells.x {
+            let detail = textureSampleLevel(detail_noise, tiling_sampler, place * layer.detail_from_place + DETAIL_WARP * shape.yzw, 0.0) - MEAN_BILLOW;
+            // Folded about their mean, billows are threads.
+            let curls = mix(detail, THREAD_GAIN * (THREAD_WIDTH - abs(detail)), wispiness * wispiness) * blurred_away(layer.detail_cells, blur);
+            point.depth += dot(curls, layer.detail_reliefs);
+            point.prominence += dot(curls, DETAIL_PROMINENCE);
+        }
     }
-    let shape = textureSampleLevel(shape_noise, tiling_sampler, place * layer.shape_from_place, 0.0);
-    let billows = relief_of(shape, layer.shape_reliefs, layer.shape_cells, blur);
-    var depth = min(dome + billows, place.y + BASE_RELIEF * (billows - bulges.x) - bulges.y);
-    if depth > -margin - bulges.y && blur < layer.detail_cells.x {
-        let detail = textureSampleLevel(detail_noise, tiling_sampler, place * layer.detail_from_place + DETAIL_WARP * shape.yzw, 0.0);
-        // Turned inside out, billows are threads.
-        let sense = 1.0 - 2.2 * smoothstep(0.4, 1.0, wispiness(place.y));
-        depth += sense * relief_of(detail, layer.detail_reliefs, layer.detail_cells, blur);
-    }
-    return min(depth, layer.thickness - place.y);
-}
-
-fn edge_width(position: vec3f, blur: f32) -> f32 {
-    return max(layer.erosion * (mix(CRISP_EDGE, WISPY_EDGE, wispiness(height_in_layer(position))) + blur), 0.01);
+    point.depth = min(point.depth, min(place.y, layer.thickness - place.y));
+    return point;
 }
 
 // The mean share of full density along a step, over which the depth runs straight from one value to the other.

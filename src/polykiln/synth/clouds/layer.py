@@ -48,6 +48,8 @@ class Layer:
         self._gpu, self.clouds, self.noises = gpu, clouds, noises_of(gpu, clouds.seed)
         painted = clouds.weather
         self.weather = generated_weather(self.noises.plan, clouds.coverage) if painted is None else fitted(painted)
+        # The share of the sun that they take from the ground, roughly.
+        self.coverage = float(np.mean(self.weather > CLEAR)) * -math.expm1(-clouds.density * clouds.thickness)
         scale = min(max(clouds.thickness, _LEAST_SCALE), _MOST_SCALE)
         self.weather_size = clouds.weather_size or _WEATHER_SIZE * scale
         shape_cells = _LARGEST_BILLOW * scale / 2.0 ** np.arange(4)
@@ -71,7 +73,7 @@ class Layer:
             girth=girth,
             density=clouds.density,
             erosion=clouds.erosion,
-            coverage=np.mean(self.weather > CLEAR),
+            coverage=self.coverage,
         )
         # The rows of its three matrices, which stand first.
         self._matrices = self._row.view(np.float32)[:32].reshape(8, 4)

@@ -14,6 +14,8 @@ const SHORTEST_STEP = 12.0;
 // A step is at least this share of its distance, and of a pixel's width there.
 const STEP_SHARE = 0.003;
 const STEP_PIXELS = 1.5;
+// A shorter one would be lost in rounding.
+const LEAST_SHARE = 1e-6;
 // Noise makes the depth steeper than a true distance.
 const STRIDE_SHARE = 0.7;
 // After so many steps they are twice as long, and grow on, so that every ray ends.
@@ -25,7 +27,7 @@ const LEAST_LIT = 0.04;
 fn span_in_shell(direction: vec3f) -> vec2f {
     let top = crossings(vec3f(), direction, layer.thickness);
     let base = crossings(vec3f(), direction, 0.0);
-    let sea = crossings(vec3f(), direction, min(-layer.base, layer.camera_height - layer.base - 1.0));
+    let sea = crossings(vec3f(), direction, min(0.0, layer.camera_height - 1.0) - layer.base);
     let is_below = layer.camera_height < layer.base;
     let first = select(max(top.x, 0.0), base.y, is_below);
     return vec2f(first, min(select(top.y, select(base.x, 0.0, is_below), sea.x > 0.0), first + LONGEST_MARCH));
@@ -35,42 +37,38 @@ fn span_in_shell(direction: vec3f) -> vec2f {
 fn march(direction: vec3f, span: vec2f, pixel_angle: f32, jitter: f32, light: Illumination) -> Marched {
     var result = Marched(vec3f(), 1.0, vec3f(span.x, 0.0, span.x));
     var distance = span.x;
-    var depth = cloud_depth(direction * distance, pixel_angle * distance, 0.0);
+    var depth = cloud_at(direction * distance, pixel_angle * distance, 0.0).depth;
     let step_share = max(STEP_SHARE, STEP_PIXELS * pixel_angle);
     let longest = layer.thickness / (8.0 * max(abs(direction.y), 1e-3));
     var count = 0.0;
     // Lighting has a loop of its own, so that neighbouring rays do it together however far each has had to go.
     while distance < span.y && result.transmittance > OPAQUE {
         let before = result.transmittance;
-        var lit_at = vec2f();  // the distance and the depth, weighed by the light that each step stops
+        var heaviest = vec2f();  // the most light that one step has stopped since, and where
         while distance < span.y && result.transmittance > max(before - LEAST_LIT, OPAQUE) {
-            let least = min(max(SHORTEST_STEP, step_share * distance), longest) * (1.0 + count * count / (PATIENCE * PATIENCE));
+            let least = max(min(max(SHORTEST_STEP, step_share * distance), longest), LEAST_SHARE * distance) * (1.0 + count * count / (PATIENCE * PATIENCE));
             // What little shows from deep inside needs no fine steps.
             let wanted = max(least * (2.5 - 1.5 * result.transmittance), -STRIDE_SHARE * depth);
-            let stride = min(wanted * select(1.0, 0.25 + 0.75 * jitter, count == 0.0), span.y - distance);
-            let blur = pixel_angle * distance;
-            let next = cloud_depth(direction * (distance + stride), blur, least);
-            let optical_depth = layer.density * stride * mean_fill(depth, next, edge_width(direction * (distance + stride), blur));
+            let end = min(distance + wanted * select(1.0, 0.25 + 0.75 * jitter, count == 0.0), span.y);
+            let next = cloud_at(direction * end, pixel_angle * end, least);
+            let optical_depth = layer.density * (end - distance) * mean_fill(depth, next.depth, next.edge);
             if optical_depth > 0.0 {
                 let stopped = result.transmittance * (1.0 - exp(-optical_depth));
                 // Within the part of the step that is in cloud, and nearer its start the denser it is.
-                let crossing = depth / select(depth - next, 1.0, depth == next);
-                let part = vec2f(select(0.0, crossing, depth < 0.0), select(1.0, crossing, next < 0.0));
-                let share = mix(part.x, part.y, inverseSqrt(4.0 + optical_depth * optical_depth));
-                lit_at += stopped * vec2f(distance + share * stride, mix(depth, next, share));
-                result.distances.x = select(result.distances.x, distance + part.x * stride, result.transmittance == 1.0);
-                result.distances.z = distance + part.y * stride;
+                let crossing = mix(distance, end, saturate(depth / select(depth - next.depth, 1.0, depth == next.depth)));
+                let part = vec2f(select(distance, crossing, depth < 0.0), select(end, crossing, next.depth < 0.0));
+                let middle = mix(part.x, part.y, inverseSqrt(4.0 + optical_depth * optical_depth));
+                heaviest = select(heaviest, vec2f(stopped, middle), stopped > heaviest.x);
+                let first = select(result.distances.x, part.x, result.transmittance == 1.0);
+                result.distances = vec3f(first, result.distances.y + stopped * middle, part.y);
                 result.transmittance -= stopped;
             }
-            distance = select(distance + stride, span.y, stride < wanted * 0.25);
-            depth = next;
+            distance = end;
+            depth = next.depth;
             count += 1.0;
         }
-        let stopped = before - result.transmittance;
-        if stopped > 1e-5 {
-            let at = lit_at / stopped;
-            result.radiance += stopped * scattered(direction * at.x, at.y, pixel_angle * at.x, light);
-            result.distances.y += lit_at.x;
+        if heaviest.x > 0.0 {
+            result.radiance += (before - result.transmittance) * scattered(direction * heaviest.y, pixel_angle * heaviest.y, light);
         }
     }
     let opacity = max(1.0 - result.transmittance, 1e-6);

@@ -9,10 +9,11 @@ struct Illumination {
 
 // Each octave stands for light that was scattered more often: it reaches deeper, and has less of a direction
 // (Wrenninge et al. 2013). Their weights make a thick layer send back about three quarters of the sun's light.
-const OCTAVE_REACHES = vec4f(1.0, 0.3, 0.1, 0.025);
-const OCTAVE_WEIGHTS = vec4f(1.0, 1.0, 1.8, 1.35);
+const OCTAVE_REACHES = vec4f(1.0, 0.3, 0.1, 0.018);
+const OCTAVE_WEIGHTS = vec4f(1.0, 0.55, 0.8, 0.85);
 const OCTAVE_MATTNESS = vec4f(0.0, 0.5, 1.0, 1.0);
-const GLANCING_SHARE = 0.4;
+const GLANCING_SHARE = 0.45;
+const CREASE_SHADE = 0.26;
 const OCTAVE_FOCUS = vec4f(1.0, 0.6, 0.2, 0.0);
 // Droplets throw most light forwards, which gives silver edges, and some straight back.
 const FORWARD_LOBE = 0.8;
@@ -48,26 +49,27 @@ fn path_to_sun(position: vec3f, own_depth: f32, blur: f32) -> SunPath {
     var path = SunPath();
     for (var step = 0; step < SUN_STEPS; step++) {
         travelled += stride;
-        let point = position + travelled * frame.toward_sun;
-        let depth = cloud_depth(point, max(blur, 0.25 * stride), stride);
-        path.optical_depth += layer.density * stride * mean_fill(last, depth, edge_width(point, blur + 0.1 * stride));
-        path.facing += f32(step < FACING_STEPS) * saturate(0.2 + 0.8 * (own_depth - depth) / travelled) / FACING_STEPS;
-        last = depth;
+        let next = cloud_at(position + travelled * frame.toward_sun, max(blur, 0.25 * stride), stride);
+        path.optical_depth += layer.density * stride * mean_fill(last, next.depth, next.edge);
+        path.facing += f32(step < FACING_STEPS) * saturate(0.2 + 0.8 * (own_depth - next.depth) / travelled) / FACING_STEPS;
+        last = next.depth;
         stride *= SUN_STEP_GROWTH;
     }
     return path;
 }
 
-fn scattered(position: vec3f, depth: f32, blur: f32, light: Illumination) -> vec3f {
-    let path = path_to_sun(position, depth, blur);
+fn scattered(position: vec3f, blur: f32, light: Illumination) -> vec3f {
+    let own = cloud_at(position, blur, 1e9);
+    let path = path_to_sun(position, own.depth, blur);
+    let exposed = 1.0 + CREASE_SHADE * layer.erosion * clamp(own.prominence, -1.5, 1.0);
     // Light that is scattered many times follows how much enters the surface, as on anything matt.
-    let entering = mix(vec4f(1.0), vec4f(mix(GLANCING_SHARE, 1.0, path.facing)), OCTAVE_MATTNESS);
+    let entering = mix(vec4f(1.0), vec4f(exposed * mix(GLANCING_SHARE, 1.0, path.facing)), OCTAVE_MATTNESS);
     let sun = dot(light.phases * entering, exp(-path.optical_depth * OCTAVE_REACHES));
     let probe = SKY_PROBE * layer.shape_cells.x;
-    let above = cloud_depth(position + vec3f(0.0, probe, 0.0), max(blur, 0.25 * probe), probe);
+    let above = cloud_at(position + vec3f(0.0, probe, 0.0), max(blur, 0.25 * probe), probe).depth;
     let open = 1.0 - smoothstep(-1.2, 1.2, above / probe);
     let rise = saturate(height_in_layer(position) / layer.thickness);
     let sky = mix(0.3 + 0.2 * rise, 1.0, open);
     let ground = 0.45 * (1.0 - rise) * (1.0 - 0.6 * open);
-    return frame.sun_color * sun_through_air(position) * sun + light.sky * sky + light.ground * ground;
+    return frame.sun_color * sun_through_air(position) * sun + exposed * (light.sky * sky + light.ground * ground);
 }

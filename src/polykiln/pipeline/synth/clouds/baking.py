@@ -26,12 +26,12 @@ _RAYS_AT_ONCE = 1 << 19
 
 @dataclass(frozen=True)
 class BakedClouds:
-    added: F32_3D  # (height, width, 3): their own light, hazed, in the units of `sky_toward`
+    added: F32_3D  # (height, width, 3): their own light, less what their shadows take from the haze
     transmittance: F32_3D  # (height, width, 1)
     files: Mapping[str, bytes]  # the noise volumes, the weather map and their manifest, by name
 
     def over(self, clear_sky: F32_3D) -> F32_3D:
-        return clear_sky * self.transmittance + self.added
+        return np.maximum(clear_sky * self.transmittance + self.added, 0)
 
 
 def baked_clouds(gpu: Gpu, world: World, position: Triple, size: tuple[int, int], name: str) -> BakedClouds:

@@ -5,5 +5,5 @@ var cloud_dome: texture_2d<f32>;
 
 fn under_dome(radiance: vec3f, direction: vec3f) -> vec3f {
     let clouds = textureSampleLevel(cloud_dome, panorama_sampler, panorama_uv(direction), 0.0);
-    return radiance * (1.0 - clouds.a) + clouds.rgb;
+    return max(radiance * (1.0 - clouds.a) + clouds.rgb, vec3f());
 }
