@@ -22,6 +22,9 @@ const STRIDE_SHARE = 0.7;
 const PATIENCE = 72.0;
 // A step that stops less light than this share is lit together with the next.
 const LEAST_LIT = 0.04;
+// Before a mountain, cloud thins over this share of its distance, so that they meet along no hard line.
+const THINNING_SHARE = 0.08;
+const FARTHEST_THINNING = 400.0;
 
 // The distances between which a ray from the camera may meet cloud. There is none if the second is no greater.
 fn span_in_shell(direction: vec3f) -> vec2f {
@@ -33,8 +36,11 @@ fn span_in_shell(direction: vec3f) -> vec2f {
     return vec2f(first, min(select(top.y, select(base.x, 0.0, is_below), sea.x > 0.0), first + LONGEST_MARCH));
 }
 
-// `pixel_angle` is the ray's width, and `jitter` from 0 to 1 shortens its first steps, which breaks up bands.
-fn march(direction: vec3f, span: vec2f, pixel_angle: f32, jitter: f32, light: Illumination) -> Marched {
+// `reach` is the distance to what is solid, and `pixel_angle` the ray's width.
+// `jitter` from 0 to 1 shortens its first steps, which breaks up bands.
+fn march(direction: vec3f, in_shell: vec2f, reach: f32, pixel_angle: f32, jitter: f32, light: Illumination) -> Marched {
+    let span = vec2f(in_shell.x, min(in_shell.y, reach));
+    let thinning = max(layer.erosion * min(THINNING_SHARE * reach, FARTHEST_THINNING), 1e-6);
     var result = Marched(vec3f(), 1.0, vec3f(span.x, 0.0, span.x));
     var distance = span.x;
     var depth = cloud_at(direction * distance, pixel_angle * distance, 0.0).depth;
@@ -51,7 +57,8 @@ fn march(direction: vec3f, span: vec2f, pixel_angle: f32, jitter: f32, light: Il
             let wanted = max(least * (2.5 - 1.5 * result.transmittance), -STRIDE_SHARE * depth);
             let end = min(distance + wanted * select(1.0, 0.25 + 0.75 * jitter, count == 0.0), span.y);
             let next = cloud_at(direction * end, pixel_angle * end, least);
-            let optical_depth = layer.density * (end - distance) * mean_fill(depth, next.depth, next.edge);
+            let clear = saturate((reach - 0.5 * (distance + end)) / thinning);
+            let optical_depth = layer.density * (end - distance) * mean_fill(depth, next.depth, next.edge) * clear * clear;
             if optical_depth > 0.0 {
                 let stopped = result.transmittance * (1.0 - exp(-optical_depth));
                 // Within the part of the step that is in cloud, and nearer its start the denser it is.

@@ -11,7 +11,7 @@ fn march_dome(@builtin(global_invocation_id) at: vec3u) {
         return;
     }
     let direction = panorama_direction((vec2f(texel) + 0.5) / vec2f(size));
-    let traced = trace(direction, span_in_shell(direction), PI / f32(size.y), jitter_at(texel));
+    let traced = trace(direction, span_in_shell(direction), FARTHEST_CLOUD, PI / f32(size.y), jitter_at(texel));
     let shafts = shafts_along(direction);
     let lost = mix(lost_in_shafts(shafts, traced.distances.y), lost_in_shafts(shafts, distance_to_backdrop(direction)), traced.color.a);
     textureStore(cloud_dome, texel, vec4f(traced.color.rgb - lost, 1.0 - traced.color.a));

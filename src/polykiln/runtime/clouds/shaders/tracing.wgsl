@@ -12,11 +12,11 @@ fn illumination(direction: vec3f) -> Illumination {
     return Illumination(octave_phases(dot(direction, frame.toward_sun)), air_planet_light(up, 0.0), ground);
 }
 
-fn trace(direction: vec3f, span: vec2f, pixel_angle: f32, jitter: f32) -> Traced {
+fn trace(direction: vec3f, span: vec2f, reach: f32, pixel_angle: f32, jitter: f32) -> Traced {
     if span.y <= span.x {
         return Traced(vec4f(0.0, 0.0, 0.0, 1.0), vec3f(FARTHEST_CLOUD));
     }
-    let marched = march(direction, span, pixel_angle, jitter, illumination(direction));
+    let marched = march(direction, span, reach, pixel_angle, jitter, illumination(direction));
     let opacity = 1.0 - marched.transmittance;
     let seen = hazed(marched.radiance / max(opacity, 1e-4), direction * marched.distances.y);
     return Traced(vec4f(min(seen * opacity, vec3f(6e4)), marched.transmittance), marched.distances);

@@ -11,7 +11,7 @@ fn march_view(@builtin(global_invocation_id) at: vec3u) {
     let direction = direction_through(pixel);
     let span = span_in_shell(direction);
     let reach = reach_of(pixel, span);
-    let traced = trace(direction, vec2f(span.x, min(span.y, reach)), length(frame.ray_across), jitter_at(pixel));
+    let traced = trace(direction, span, reach, length(frame.ray_across), jitter_at(pixel));
     textureStore(fresh, at.xy, 0, traced.color);
     textureStore(fresh, at.xy, 1, vec4f(min(traced.distances, vec3f(FARTHEST_CLOUD)), reach) / CLOUD_UNIT);
 }
