@@ -147,7 +147,7 @@ def _stirring_of(flow: Flow, grid: Grid, steps: float, fineness: int) -> Array:
         buoyancy=temper.buoyancy * speed / steps,
         heat_kept=math.exp(-temper.cooling / steps),
         smoke_kept=0.1 ** (1 / (flow.lifetime * steps)),
-        swirl=temper.swirl * speed,
+        swirl=temper.swirl * min(speed, _CELLS_PER_STEP),
         turbulence=temper.turbulence * speed / steps,
         eddy=temper.eddy * grid.longest,
         gusts=temper.gusts * speed,

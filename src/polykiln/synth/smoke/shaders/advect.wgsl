@@ -103,8 +103,8 @@ fn advect_velocity(@builtin(global_invocation_id) at: vec3u) {
     if all(cell <= stirring.size) {
         let texel = stirring.fineness * cell;
         let astride = dye_at(texel, clock) + dye_at(texel + vec2i(stirring.fineness - 1, -1), clock);
-        let heat = select(0.5 * astride.y, 0.0, stirring.is_water == 1u);
-        moved[face_index(cell)] = forced(cell, vec2f(carried_to(cell, 0), carried_to(cell, 1)), heat) * open_faces(cell);
+        let tracer = 0.5 * select(astride.y, astride.x, stirring.is_water == 1u);
+        moved[face_index(cell)] = forced(cell, vec2f(carried_to(cell, 0), carried_to(cell, 1)), tracer) * open_faces(cell);
     }
 }
 

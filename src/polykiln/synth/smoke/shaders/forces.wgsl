@@ -6,7 +6,7 @@ var<storage, read> emission: array<f32>;
 const MARGIN = 0.04;
 // The periods of two waves, in crossings.
 const GUST_TIMES = vec2f(0.37, 0.83);
-const LEAST_STIRRED_HEAT = 0.004;
+const LEAST_STIRRED = 0.01;
 // Times the usual speed. It only stops extreme settings from running away.
 const FASTEST = 4.0;
 
@@ -62,12 +62,18 @@ fn gust_at(age: i32) -> vec2f {
     return across * stirring.gusts * 0.5 * (waves.x + waves.y);
 }
 
-fn forced(cell: vec2i, advected: vec2f, heat: f32) -> vec2f {
+// `tracer` is the heat, or on water the foam.
+fn forced(cell: vec2i, advected: vec2f, tracer: f32) -> vec2f {
+    let heat = select(tracer, 0.0, stirring.is_water == 1u);
     let place = vec2f(cell) + 0.5;
     let gust = gust_at(clock);
-    var velocity = advected + gust - gust_at(clock - 1) + confinement(cell) + vec2f(0.0, stirring.buoyancy * heat);
-    if heat > LEAST_STIRRED_HEAT {
-        velocity += stirring.turbulence * sqrt(heat - LEAST_STIRRED_HEAT) * random_push(0u, place, stirring.eddy);
+    var velocity = advected + gust - gust_at(clock - 1) + vec2f(0.0, stirring.buoyancy * heat);
+    // Elsewhere there is only rounding to spin up, which would soon fill the grid with flow.
+    if tracer > LEAST_STIRRED {
+        velocity += confinement(cell) * saturate(tracer / LEAST_STIRRED - 1.0);
+    }
+    if heat > LEAST_STIRRED {
+        velocity += stirring.turbulence * sqrt(heat - LEAST_STIRRED) * random_push(0u, place, stirring.eddy);
     }
     var easing = stirring.drag;
     if stirring.is_water == 1u {
