@@ -1,0 +1,42 @@
+"""A world's ground as particles meet it. A terrain is read from its file, so that no page need be resident."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.terrain import Crater
+from polykiln.geometry.terrain.surface import Surface
+from polykiln.runtime.world import Land, Triple, World
+from polykiln.synth.particles.ground import HeightField
+from polykiln.synth.particles.schedule import ALL_STEPS, step_at
+
+
+def floor_of(world: World) -> tuple[Triple, Triple] | None:
+    """A scene's `[ground]`: the last placement, if it is one level square. `is_floor` holds only by day."""
+    last = world.placements[-1] if world.placements else None
+    if not last or len(last.scene.meshes) != 1 or len(corners := last.scene.meshes[0].positions) != 4:
+        return None
+    corners = np.column_stack([corners + last.scene.origin, np.ones(4)]) @ last.world_from_asset[:3].T
+    low, high = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+    return (tuple(low), tuple(high)) if low[1] == high[1] else None
+
+
+def step_of(crater: Crater) -> int:
+    """The first that has it."""
+    return step_at(crater.seconds) if math.isfinite(crater.seconds) else -ALL_STEPS
+
+
+def field_of(land: Land, craters: Sequence[Crater]) -> HeightField:
+    surface, (left, lift, top) = Surface(land.terrain), land.position
+    surface.set_craters(craters)
+    width, depth = land.terrain.grid.size
+
+    def height_at(x: Array, z: Array) -> Array:
+        x, z = np.broadcast_arrays(x - left, z - top)
+        heights, is_on_map = np.full(x.shape, np.nan), (x >= 0) & (x <= width) & (z >= 0) & (z <= depth)
+        heights[is_on_map] = surface.height_at(x[is_on_map], z[is_on_map]) + lift
+        return heights
+
+    return HeightField(height_at, (left, top), land.terrain.grid.cell_size)

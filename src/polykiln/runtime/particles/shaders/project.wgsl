@@ -1,0 +1,94 @@
+// Makes a sprite of each particle, lit once at its middle, and its key for the sort.
+
+var<storage, read_write> sprites: array<Sprite>;
+var<storage, read_write> unsorted: array<vec2u>;
+
+const UNSEEN = 0xffffffffu;
+const UP = vec3f(0.0, 1.0, 0.0);
+// Of the picture's height. A sprite fades out from half this radius, as the camera passes through it.
+const WIDEST = 0.5;
+const LONGEST_STREAK = 0.25;
+// Of a glowing particle's light: what a lens would scatter round it.
+const HALO = 0.12;
+// Of the sunlight on a grain: what its neighbours and the ground pass on to its shaded side.
+const BOUNCED = 0.16;
+
+fn pixel_of(position: vec3f) -> vec3f {
+    let clip = vec4f(position, 1.0) * frame.clip_from_world;
+    return vec3f((clip.xy / max(clip.w, frame.near) * vec2f(0.5, -0.5) + 0.5) * vec2f(frame.size), clip.w);
+}
+
+// For a unit of sunlight. Drops and dust scatter much of it onward, so they shine against the sun.
+fn scattered(toward_camera: vec3f) -> f32 {
+    const ONWARD = 0.6;
+    let spread = 1.0 + ONWARD * ONWARD + 2.0 * ONWARD * dot(toward_camera, frame.toward_sun);
+    return (0.62 + 0.25 * (1.0 - ONWARD * ONWARD) / (spread * sqrt(spread))) / PI;
+}
+
+// Likewise, the mean over a matt sphere's disc.
+fn from_sphere(toward_camera: vec3f) -> f32 {
+    let angle = acos(clamp(dot(toward_camera, frame.toward_sun), -1.0, 1.0));
+    return 2.0 / 3.0 * (sin(angle) + (PI - angle) * cos(angle)) / (PI * PI);
+}
+
+fn lit_sprite(plain: Sprite, shown: Shown, position: vec3f, opacity: f32, roundness: f32) -> Sprite {
+    let emitter = shown.particle.emitter;
+    let share = shown.age / shown.particle.life;
+    let is_solid = emitters[emitter].is_solid == 1u;
+    let glow = curve_at(emitter, GLOW, share);
+    // No two grains are of quite one colour, nor two sparks of one heat.
+    let luck = unpack4x8unorm(shown.particle.chance).xy;
+    let color = pow(color_at(emitter, share) + 1e-9, vec3f(select(1.0, mix(0.65, 1.6, luck.x * luck.x), is_solid)));
+    let toward_camera = unit(-position);
+    let open = sunlight_in_air(position + UP * shown.radius);
+    var sun = open;
+    if placing.casts_shade == 1u {
+        let clearance = shown.radius * length(placing.shade_from_flock[0].xyz) + 0.5;
+        sun *= past_particles(placing.first_shade, vec4f(shown.place, 1.0) * placing.shade_from_flock, clearance);
+    }
+    var sky = diffused_from(UP);
+    var even = (0.6 * sky + 0.4 * diffused_from(toward_camera)) + sun * scattered(toward_camera);
+    if is_solid {
+        sky += BOUNCED * open * color * saturate(frame.toward_sun.y);
+        even = (1.0 - roundness) * (sky * (0.5 + 0.3 * toward_camera.y) + sun * from_sphere(toward_camera));
+    }
+    let pixel = vec2u(clamp(plain.middle, vec2f(), vec2f(frame.size - 1u)));
+    let haze = behind_clouds(hazed(vec3f(), position), pixel, length(position));
+    let clear = (behind_clouds(hazed(vec3f(1.0), position), pixel, length(position)) - haze) * color * frame.exposure;
+    var sprite = plain;
+    sprite.even = packed_halves(vec4f(haze * frame.exposure + clear * (even + glow * mix(0.4, 1.6, luck.y)), opacity));
+    sprite.sky = packed_halves(vec4f(clear * sky * roundness, roundness));
+    sprite.sun = packed_halves(vec4f(clear * sun / PI * roundness, HALO * saturate(glow / 4.0) * (1.0 - roundness)));
+    return sprite;
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn project(@builtin(global_invocation_id) at: vec3u) {
+    if at.x >= placing.slots {
+        return;
+    }
+    let number = placing.first_sprite + at.x;
+    unsorted[number] = vec2u(UNSEEN, number);
+    let shown = shown_in(at.x);
+    let position = placing.origin + shown.place;
+    let head = pixel_of(position);
+    if shown.radius == 0.0 || head.z <= frame.near {
+        return;
+    }
+    let emitter = shown.particle.emitter;
+    let way = (shown.particle.position - shown.particle.previous) / STEP_SECONDS * min(emitters[emitter].streak, shown.age);
+    // Its tail is kept in front of the camera.
+    let trail = pixel_of(position - way * min(1.0, 0.5 * head.z / max(length(way), 1e-9))).xy - head.xy;
+    let streak = trail / 2.0 * min(1.0, LONGEST_STREAK * f32(frame.size.y) / max(length(trail), 1e-9));
+    let pixel_size = head.z * length(frame.ray_down);
+    var sprite = Sprite(head.xy + streak, pack2x16float(streak), shown.radius / pixel_size, head.z, max(shown.radius, pixel_size), vec2u(), vec2u(), vec2u());
+    let widest = WIDEST * f32(frame.size.y);
+    let opacity = curve_at(emitter, OPACITY, shown.age / shown.particle.life) * (1.0 - smoothstep(widest / 2.0, widest, sprite.radius));
+    let roundness = f32(emitters[emitter].is_solid) * smoothstep(0.8, 1.6, sprite.radius);
+    // With the widest halo that it may turn out to have.
+    sprite.sun.y = pack2x16float(vec2f(1.0));
+    if opacity > 0.0 && tiles_of(sprite).z > 0u {
+        sprites[number] = lit_sprite(sprite, shown, position, opacity, roundness);
+        unsorted[number].x = ~bitcast<u32>(head.z);
+    }
+}
