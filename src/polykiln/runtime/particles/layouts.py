@@ -3,11 +3,23 @@
 from pathlib import Path
 
 from polykiln.gpu.structs import Struct
-from polykiln.synth.particles.layouts import GROUP_SIZE
+from polykiln.synth.particles.layouts import GROUP_SIZE, PARTICLE_SHADERS
 
 SHADERS = Path(__file__).parent / "shaders"
-TILE_SIDE, SHADE_SIDE = 16, 512
-DRAWING_CONSTANTS = {"GROUP_SIZE": GROUP_SIZE, "TILE_SIDE": TILE_SIDE, "SHADE_SIDE": SHADE_SIDE}
+TILE_SIDE = 16
+# A flock's map of shade is a square of the tops of solid particles, or a cube of the veil that soft ones make.
+NO_SHADE, SHADE_TOPS, SHADE_VEIL = range(3)
+TOPS_SIDE, VEIL_SIDE = 512, 64
+SHADE_WORDS = max(TOPS_SIDE**2, VEIL_SIDE**3)
+DRAWING_CONSTANTS = {
+    "GROUP_SIZE": GROUP_SIZE,
+    "TILE_SIDE": TILE_SIDE,
+    "SHADE_TOPS": SHADE_TOPS,
+    "SHADE_VEIL": SHADE_VEIL,
+    "TOPS_SIDE": TOPS_SIDE,
+    "VEIL_SIDE": VEIL_SIDE,
+    "VEIL_UNITS": 65536.0,  # to an optical depth of 1
+}
 
 # A flock in this frame.
 PLACING = Struct(
@@ -16,9 +28,10 @@ PLACING = Struct(
     shade_from_flock="mat3x4f",
     origin="vec3f",
     step_share="f32",
-    **dict.fromkeys(("slots", "first_sprite", "first_shade", "casts_shade"), "u32"),
+    **dict.fromkeys(("slots", "first_sprite", "first_shade", "shade"), "u32"),
     spare=("vec4u", 11),  # a binding starts at a multiple of 256 bytes
 )
+SHOWN_SHADERS = *PARTICLE_SHADERS, PLACING, DRAWING_CONSTANTS, SHADERS / "between_steps.wgsl"
 # A particle as it is seen. Its colours are halves, exposed and hazed.
 SPRITE = Struct(
     "Sprite",

@@ -46,7 +46,7 @@ class Tiles:
         seeing = RENDERER_SHADERS / "rays.wgsl", RENDERER_SHADERS / "tone.wgsl"
         self._blending = program_of(gpu, *shared, *seeing, SHADERS / "splat.wgsl", SHADERS / "blend.wgsl")
         shading = *light, DRAWING_CONSTANTS, PLACING, SHADERS / "shade.wgsl", SHADERS / "darken.wgsl"
-        self._darkening = program_of(gpu, *shading) if sprites.cast_shade else None
+        self._darkening = program_of(gpu, *shading) if sprites.shades.casters else None
 
     def bind(self, resources: Mapping[str, Any]) -> Any:
         """Returns the view of the picture that it writes."""

@@ -1,4 +1,4 @@
-// Lays the shadows of solid particles on the picture. It has no normals, so every surface is taken to be level.
+// Lays the shadows of particles on the picture. It has no normals, so every surface is taken to be level.
 
 var<storage, read> placings: array<Placing>;
 var shaded: texture_2d<f32>;
@@ -18,10 +18,8 @@ fn darken(@builtin(global_invocation_id) at: vec3u) {
     let position = ray_through(vec2f(at.xy) + sample_offset(0u)) * depth;
     var passed = 1.0;
     for (var number = 0u; number < arrayLength(&placings) && nearest > 0.0; number++) {
-        if placings[number].casts_shade == 1u {
-            let place = vec4f(position - placings[number].origin, 1.0) * placings[number].shade_from_flock;
-            passed *= past_particles(placings[number].first_shade, place, -1.0);
-        }
+        let flock = &placings[number];
+        passed *= past_particles((*flock).shade, (*flock).first_shade, (*flock).shade_from_flock, position - (*flock).origin, 0.0);
     }
     if passed < 1.0 {
         let sun = sunlight_in_air(position + vec3f(0.0, LIFT * depth, 0.0)) * saturate(frame.toward_sun.y) / PI;

@@ -22,7 +22,7 @@ fn pixel_of(position: vec3f) -> vec3f {
 fn scattered(toward_camera: vec3f) -> f32 {
     const ONWARD = 0.6;
     let spread = 1.0 + ONWARD * ONWARD + 2.0 * ONWARD * dot(toward_camera, frame.toward_sun);
-    return (0.62 + 0.25 * (1.0 - ONWARD * ONWARD) / (spread * sqrt(spread))) / PI;
+    return (0.8 + 0.25 * (1.0 - ONWARD * ONWARD) / (spread * sqrt(spread))) / PI;
 }
 
 // Likewise, the mean over a matt sphere's disc.
@@ -41,11 +41,7 @@ fn lit_sprite(plain: Sprite, shown: Shown, position: vec3f, opacity: f32, roundn
     let color = pow(color_at(emitter, share) + 1e-9, vec3f(select(1.0, mix(0.65, 1.6, luck.x * luck.x), is_solid)));
     let toward_camera = unit(-position);
     let open = sunlight_in_air(position + UP * shown.radius);
-    var sun = open;
-    if placing.casts_shade == 1u {
-        let clearance = shown.radius * length(placing.shade_from_flock[0].xyz) + 0.5;
-        sun *= past_particles(placing.first_shade, vec4f(shown.place, 1.0) * placing.shade_from_flock, clearance);
-    }
+    let sun = open * past_particles(placing.shade, placing.first_shade, placing.shade_from_flock, shown.place, shown.radius);
     var sky = diffused_from(UP);
     var even = (0.6 * sky + 0.4 * diffused_from(toward_camera)) + sun * scattered(toward_camera);
     if is_solid {

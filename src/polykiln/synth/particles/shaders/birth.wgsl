@@ -1,9 +1,6 @@
 // A slot is filled again at a fixed period, and all that is drawn by chance follows from the seed, the slot and the step.
 
 const TURN = 6.28318531;
-// Each particle is this far on from the last, in shares of 2 ** 32 of the emitter's three axes. These are the powers
-// of the inverse of the root of x ** 4 = x + 1, with which those that are born together lie well apart.
-const SPREAD = vec3u(3518319155u, 2882110345u, 2360945575u);
 
 // Without `/` of a negative number, on which drivers differ.
 fn whole_periods(steps: i32, period: i32) -> i32 {
@@ -39,7 +36,7 @@ fn newborn(slot: u32, step: i32) -> Particle {
     }
     let number = u32(cycle) * ((*emitter).end_slot - (*emitter).first_slot) + own_slot;
     born.chance = noise_key((*emitter).key, number);
-    let place = shares_of(number * SPREAD + three_words(~(*emitter).key, 0u));
+    let place = shares_of(three_words(born.chance, 6u));
     let launch = shares_of(three_words(born.chance, 0u));
     let build = shares_of(three_words(born.chance, 3u));
     let axis = (*emitter).direction;

@@ -15,6 +15,8 @@ const GRIP = 0.5;
 // In metres a second: the least at which two bounce, and the most at which two that bear no load are parted.
 const LEAST_BOUNCE = 0.3;
 const PARTING = 0.1;
+// The share of a pile's friction that is not already there between its grains.
+const BEDDING = 0.65;
 
 struct Touches {
     push: vec3i,
@@ -45,7 +47,7 @@ fn push_from(grain: Grain, apart: vec3f, radius: f32, motion: vec4u) -> vec3f {
     let approach = -dot(relative, normal);
     let material = (unpack4x8unorm(grain.state).zw + unpack4x8unorm(motion.w).zw) / 2.0;
     let counts = vec2f(vec2u(grain.state, motion.w) & vec2u(CONTACTS));
-    let load = select(1.0, max(min(counts.x, counts.y), 1.0), (grain.state & motion.w & IS_BORNE) != 0u);
+    let load = select(1.0, max(counts.x + counts.y - 2.0, 1.0), (grain.state & motion.w & IS_BORNE) != 0u);
     let parting = min((grain.radius + radius - distance) / flock.move_seconds, PARTING * load * load);
     let square_on = max(approach + max(parting, select(0.0, material.x * approach, approach > LEAST_BOUNCE)), 0.0);
     let sliding = relative + approach * normal;
@@ -111,7 +113,7 @@ fn collide(@builtin(global_invocation_id) at: vec3u) {
     if touches.is_borne {
         // Friction between grains only slows their sliding, and a pile would creep. So each grain that the ground
         // bears also rubs against the ground, with its own weight, as in depth-averaged models of avalanches.
-        let rubbing = min(emitters[emitter].friction, 0.8) * abs(emitters[emitter].gravity) * flock.move_seconds;
+        let rubbing = BEDDING * min(emitters[emitter].friction, 1.0) * abs(emitters[emitter].gravity) * flock.move_seconds;
         velocity *= saturate(1.0 - rubbing / max(length(velocity), 1e-9));
     }
     let least_bounce = select(2.0 * length(grain.pull) * STEP_SECONDS, 1e9, touches.count > 1u);
