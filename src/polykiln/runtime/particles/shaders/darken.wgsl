@@ -14,7 +14,7 @@ fn darken(@builtin(global_invocation_id) at: vec3u) {
     }
     var color = textureLoad(shaded, at.xy, 0);
     let nearest = nearness_of(at.xy).x;
-    let depth = frame.near / max(nearest, 1e-20);
+    let depth = frame.near / select(nearest, 1.0, nearest == 0.0);
     let position = ray_through(vec2f(at.xy) + sample_offset(0u)) * depth;
     var passed = 1.0;
     for (var number = 0u; number < arrayLength(&placings) && nearest > 0.0; number++) {

@@ -15,8 +15,10 @@ const GRIP = 0.5;
 // In metres a second: the least at which two bounce, and the most at which two that bear no load are parted.
 const LEAST_BOUNCE = 0.3;
 const PARTING = 0.1;
-// The share of a pile's friction that is not already there between its grains.
-const BEDDING = 0.65;
+// The shares of a pile's friction that are not already there between its grains: over a speed, and under it.
+const BEDDING = 0.6;
+const BEDDING_AT_REST = 1.0;
+const CREEP = 0.02;
 
 struct Touches {
     push: vec3i,
@@ -113,7 +115,7 @@ fn collide(@builtin(global_invocation_id) at: vec3u) {
     if touches.is_borne {
         // Friction between grains only slows their sliding, and a pile would creep. So each grain that the ground
         // bears also rubs against the ground, with its own weight, as in depth-averaged models of avalanches.
-        let rubbing = BEDDING * min(emitters[emitter].friction, 1.0) * abs(emitters[emitter].gravity) * flock.move_seconds;
+        let rubbing = select(BEDDING_AT_REST, BEDDING, length(velocity) > CREEP) * min(emitters[emitter].friction, 0.8) * abs(emitters[emitter].gravity) * flock.move_seconds;
         velocity *= saturate(1.0 - rubbing / max(length(velocity), 1e-9));
     }
     let least_bounce = select(2.0 * length(grain.pull) * STEP_SECONDS, 1e9, touches.count > 1u);
