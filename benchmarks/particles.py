@@ -36,7 +36,7 @@ def humps():
     z, x = np.indices((129, 129)) * CELL
     heights = 0.45 * np.sin(1.1 * x + np.sin(0.7 * z)) * np.cos(0.9 * z) + 0.1 * np.sin(3.1 * x + 2.3 * z)
     layer = GroundLayer("slate", Image("slate", pixels=np.full((1, 1, 3), (84, 88, 96), np.uint8)))
-    return Land(terrain_of(heights.astype(np.float32), CELL, layers=(layer,)), (-16.0, 0.0, -16.0))
+    return Land(terrain_of(heights.astype(np.float32), CELL, layers=(layer,)), (-16.0, 0.0, -16.0), "quadtree")
 
 
 def grains(count):
@@ -116,7 +116,9 @@ def main():
     )
 
     floor = (Placement(ground_scene(GroundTable()), is_floor=True),)
-    renderer = Renderer(gpu, World(floor, exposure=0.3, particles=(PRESETS["sparks"],)), size)
+    renderer = Renderer(
+        gpu, World(floor, Sun(color=(0, 0, 0)), environment_strength=0.1, particles=(PRESETS["sparks"],)), size
+    )
     met.append(report("all", sum(timed("Sparks", renderer, circling(5.0, 1.5, 0.9), frames).values()), SPARKS_MS))
     save("sparks", renderer)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,9 @@ class ParticleEffect(Effect):
     moves = True
 
     def __init__(self, gpu: Gpu, world: World, particles: tuple[Emitter, ...]) -> None:
-        self._gpu, self._world, self._emitters = gpu, world, particles
+        self._gpu, self._world = gpu, world
+        # So that two of one preset are no twins.
+        self._emitters = [replace(each, seed=each.seed ^ number << 26) for number, each in enumerate(particles)]
         count = sum(births_of(each).slots for each in particles)
         if len(particles) > MOST_EMITTERS or count > MOST_PARTICLES:
             raise PolykilnError(
@@ -52,11 +55,11 @@ class ParticleEffect(Effect):
         self.sprites = Sprites(self._gpu, self.flocks, world.sun, self._light)
 
     def resize(self, size: tuple[int, int]) -> None:
-        self._tiles = Tiles(self._gpu, self.sprites, size, self._light)
+        self.tiles = Tiles(self._gpu, self.sprites, size, self._light)
 
     def bind(self, resources: Mapping[str, Any]) -> Mapping[str, Any]:
         self.sprites.bind(resources)
-        return {"shaded": self._tiles.bind(resources)}
+        return {"shaded": self.tiles.bind(resources)}
 
     def simulate(self, commands: Commands, moment: Moment) -> None:
         seconds = math.fmod(moment.seconds, ALL_STEPS / STEPS_PER_SECOND)
@@ -75,7 +78,7 @@ class ParticleEffect(Effect):
 
     def composite(self, commands: Commands, moment: Moment) -> None:
         self.sprites.run(commands, moment.view, self._step_share)
-        self._tiles.run(commands)
+        self.tiles.run(commands)
 
     def _near(self, flock: Flock, craters: list[Crater]) -> list[Crater]:
         left, _, top = self._world.land.position if self._world.land else (0, 0, 0)

@@ -52,9 +52,10 @@ class Tiles:
         """Returns the view of the picture that it writes."""
         own = {**resources, **self._resources}
         if self._darkening:
-            darkened = self._picture()
+            darkened = self._picture().create_view()
             self._darkened, own["shaded"] = self._darkening.bind(**own, darkened=darkened), darkened
-        own["blended"] = self._picture()
+        self.blended = self._picture()
+        own["blended"] = self.blended.create_view()
         self._listed, self._bounded = self._listing.bind(**own), self._bounding.bind(**own)
         self._blended = self._blending.bind(**own)
         return own["blended"]
@@ -75,4 +76,4 @@ class Tiles:
             self._blending.dispatch(work, "blend_tiles", self._blended, *self._across)
 
     def _picture(self) -> Any:
-        return self._gpu.texture("targets", (*self._size, 1), "rgba16float", "STORAGE_BINDING|COPY_SRC").create_view()
+        return self._gpu.texture("targets", (*self._size, 1), "rgba16float", "STORAGE_BINDING|COPY_SRC")

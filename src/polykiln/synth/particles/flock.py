@@ -54,7 +54,7 @@ class Flock:
 
     def lay(self, field: HeightField) -> None:
         """For the steps that are submitted from now on."""
-        heights, self._levels["steepness"] = sampled(field, self.origin, self._levels)
+        heights, self._levels["greatest_rise"] = sampled(field, self.origin, self._levels)
         self._row["level_count"], self._row["levels"][0, : len(self._levels)] = len(self._levels), self._levels
         self._gpu.write(self.resources["heights"], heights)
         self._gpu.write(self.resources["flock"], self._row)

@@ -46,13 +46,12 @@ def levels_round(field: HeightField, origin: Triple, reach: float) -> Array:
 
 
 def sampled(field: HeightField, origin: Triple, levels: Array) -> tuple[F32_3D, Array]:
-    """Each level's heights over the origin, and the most that they rise in a metre."""
+    """Each level's heights over the origin, and the most that they rise across one of its cells."""
     counts = np.arange(LEVEL_CELLS + 1)[:, None]
-    heights, steepness = [], []
+    heights, rises = [], []
     for level in levels:
         x, z = (level["corner"] + counts * level["spacing"].astype(float) + origin[::2]).T
         own = field.height_at(x[None, :], z[:, None]) - origin[1]
-        rises = [np.nan_to_num(np.abs(np.diff(own, axis=axis))).max() for axis in (1, 0)]
         heights.append(np.nan_to_num(own, nan=NO_GROUND))
-        steepness.append(math.hypot(*rises / level["spacing"]))
-    return np.array(heights, np.float32), np.array(steepness)
+        rises.append(sum(np.nan_to_num(np.abs(np.diff(own, axis=axis))).max() for axis in (0, 1)))
+    return np.array(heights, np.float32), np.array(rises)

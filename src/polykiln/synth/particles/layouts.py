@@ -47,7 +47,7 @@ EMITTER = Struct(
     colors=("vec4f", MOST_STOPS),
     curves=("vec4f", MOST_STOPS),  # the last three of those, in y, z and w
 )
-LEVEL = Struct("GroundLevel", corner="vec2f", spacing="vec2f", first="u32", steepness="f32", spare="vec2u")
+LEVEL = Struct("GroundLevel", corner="vec2f", spacing="vec2f", first="u32", greatest_rise="f32", spare="vec2u")
 FLOCK = Struct(
     "Flock",
     **dict.fromkeys(("slots", "level_count", "cell_count"), "u32"),

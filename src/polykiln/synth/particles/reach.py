@@ -11,6 +11,8 @@ from polykiln.synth.particles.settings import Emitter
 # Of the turbulence's mean speed.
 _STRONGEST_GUST = 3.0
 _PATH_POINTS = 16
+# Beyond this, 32-bit positions from a shared origin would be too coarse for a pile to rest.
+_WIDEST_FLOCK = 100.0
 
 
 def farthest(emitter: Emitter) -> float:
@@ -50,10 +52,6 @@ def flocks_of(emitters: Sequence[Emitter]) -> list[list[Emitter]]:
         flocks = [flock for flock in flocks if not any(flock is each for each in met)]
         flocks.append([*(other for flock in met for other in flock), emitter])
     return flocks
-
-
-# Beyond this, 32-bit positions from a shared origin would be too coarse for a pile to rest.
-_WIDEST_FLOCK = 100.0
 
 
 def _might_meet(one: Emitter, other: Emitter) -> bool:

@@ -43,7 +43,8 @@ fn newborn(slot: u32, step: i32) -> Particle {
     born.position = (*emitter).position + (place - 0.5) * (*emitter).box + (*emitter).radius * sqrt(place.x) * round_axis(axis, place.y);
     let cosine = mix(1.0, (*emitter).cone_cosine, launch.x);
     let heading = axis * cosine + round_axis(axis, launch.y) * sqrt(saturate(1.0 - cosine * cosine));
-    born.velocity = heading * mix((*emitter).speed.x, (*emitter).speed.y, launch.z);
+    // Few are the fastest, or a jet would have a flat top.
+    born.velocity = heading * mix((*emitter).speed.x, (*emitter).speed.y, (launch.z + build.z) / 2.0);
     born.life = mix((*emitter).life.x, (*emitter).life.y, build.x);
     born.size = mix((*emitter).size.x, (*emitter).size.y, build.y);
     born.age = (1.0 - fract(delay)) * STEP_SECONDS;

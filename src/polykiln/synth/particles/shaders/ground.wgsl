@@ -8,6 +8,7 @@ const MOST_BOUNCES = 3;
 // Of a cell: the least advance, which rounding cannot undo.
 const NUDGE = 1e-3;
 // What lies deeper than this under a surface, beyond its own width, passes beneath it, as in a cave.
+// Where one level meets the next they may differ, by about the greatest rise across a cell, so that is added.
 const SKIN = 0.1;
 const MISS = 2.0;
 
@@ -68,9 +69,8 @@ fn hit_on_field(start: vec3f, way: vec3f, skin: f32) -> Hit {
     let lines = vec3f(cells, cells.x + cells.y);
     let rates = vec3f(crossed, crossed.x + crossed.y);
     let paces = 1.0 / max(abs(rates), vec3f(1e-9));
-    let closing = max(flock.levels[level].steepness * length(way.xz) - way.y, 1e-9);
     var share = 0.0;
-    for (var count = 0; share < 1.0 && count < 4 * LEVEL_CELLS; count++) {
+    for (var count = 0; share < 1.0 && count < 8 * LEVEL_CELLS; count++) {
         let at = lines + rates * share;
         let ahead = max(select(1.0 - fract(at), 1.0 - fract(-at), rates < vec3f()), vec3f(NUDGE)) * paces;
         let next = min(min(share + ahead.x, share + ahead.y), min(share + ahead.z, 1.0));
@@ -79,10 +79,10 @@ fn hit_on_field(start: vec3f, way: vec3f, skin: f32) -> Hit {
         let descent = (dot(facet.slope, way.xz) - way.y) * (next - share);
         let before = middle.y - facet.height + descent / 2.0;
         // What slides along a facet must not hit it again through rounding.
-        if before <= descent && before > -skin && descent > 1e-4 * length(way) * (next - share) {
+        if before <= descent && before > -skin - flock.levels[level].greatest_rise && descent > 1e-4 * length(way) * (next - share) {
             return Hit(mix(share, next, saturate(before / descent)), facet.slope);
         }
-        share = next + select(max(before - descent, 0.0) / closing, 0.0, facet.height <= NO_GROUND);
+        share = next;
     }
     return Hit(MISS, vec2f());
 }
@@ -109,10 +109,13 @@ fn first_hit(start: vec3f, way: vec3f, skin: f32) -> Hit {
 // Out of what it has grown into, or rounding has left it in.
 fn lifted(lowest: vec3f, skin: f32) -> f32 {
     var tops = vec2f(select(NO_GROUND, flock.floor_height, is_over_floor(lowest.xz)), NO_GROUND);
+    var skins = vec2f(skin);
     if flock.level_count > 0u {
-        tops.y = facet_under(level_round(lowest.xz, lowest.xz), lowest.xz).height;
+        let level = level_round(lowest.xz, lowest.xz);
+        tops.y = facet_under(level, lowest.xz).height;
+        skins.y += flock.levels[level].greatest_rise;
     }
-    tops = select(vec2f(lowest.y), tops, tops - lowest.y < vec2f(skin));
+    tops = select(vec2f(lowest.y), tops, tops - lowest.y < skins);
     return max(lowest.y, max(tops.x, tops.y));
 }
 
