@@ -19,6 +19,7 @@ TILE_BLOCKS = TILE_CELLS // BLOCK_CELLS
 ROOT_BITS = 30
 MOST_SAMPLES, MOST_LAYERS, MOST_MASKS, MOST_CAVES = 65_537, 32, 32, 32
 MOST_CRATERS, WIDEST_CRATER = 1024, 1000
+LARGEST_LAYER_SIDE, LARGEST_TILE_SET_SIDE = 1024, 2048  # in texels, as they are drawn
 CRATER_DEPTH_SHARE = 0.35  # of its radius, unless it is told
 
 Span = tuple[float, float]
@@ -145,6 +146,8 @@ class GroundLayer:
     relief: float = 0.08  # from its lowest texel to its highest
     softness: float = 0.0  # how deep a track sinks into it
     rule: Rule | None = field(default_factory=Rule)  # with none, only roads, craters and caves show it
+    # Unless 0, its images are atlases of Wang tiles, as in synth/wang/lookup.py. `size` is the whole atlas's.
+    arrangement: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -111,7 +111,14 @@ def _layer(described: Json, images: dict[int, Any], mask_count: int) -> GroundLa
         relief=number(described["relief"], 0),
         softness=number(described["softness"], 0),
         rule=None if described["rule"] is None else _rule(described["rule"], mask_count),
+        arrangement=_arrangement(described.get("arrangement", 0)),
     )
+
+
+def _arrangement(value: Any) -> int:
+    """Its low two bits give the atlas's columns."""
+    whole(whole(value, 0, 2**32 - 1) & 3, int(value > 0), 3)
+    return int(value)
 
 
 def _roads(file: Taker, table: Json, last_layer: int) -> tuple[Road, ...]:

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
-from polykiln.core.material import Image
 from polykiln.core.parallel import parallel_map
 from polykiln.core.terrain import MOST_LAYERS, GroundLayer, Rule, Span
-from polykiln.formats.checks import naming
-from polykiln.formats.images import color_image, decode_image
 from polykiln.pipeline.terrain.ground import Ground
+from polykiln.pipeline.terrain.layer_sources import layer_of
 from polykiln.pipeline.terrain.stock_layers import stock_layer
 from polykiln.pipeline.terrain.tables import LayerTable, RuleKeys, TerrainRecipe
 from polykiln.pipeline.values import did_you_mean
@@ -20,7 +17,6 @@ from polykiln.synth.terrain.materials import MATERIALS
 
 # Those of the default biome are below this.
 _FIRST_PATCH_SEED = 1000
-_MOST_IMAGE_BYTES = 1 << 28
 
 
 class Layers:
@@ -34,7 +30,7 @@ class Layers:
             self.all += default_layers(heights, tuple(ground.elevation.masks), stock.__getitem__)
         biome = {layer.name: number for number, layer in enumerate(self.all)}
         for number, table in enumerate(recipe.layers):
-            layer = _layer(table)
+            layer = layer_of(table)
             if (kept := biome.pop(layer.name, None)) is None:
                 self._add(replace(layer, rule=rule_of(table, Rule(), ground, number) if table.cover != 0 else None))
             else:
@@ -84,23 +80,3 @@ def _revised(table: LayerTable, rule: Rule | None, ground: Ground, number: int) 
     if table.cover == 0 or (rule is None and all(each is None for each in conditions)):
         return None
     return rule_of(table, rule or Rule(), ground, number)
-
-
-def _layer(table: LayerTable) -> GroundLayer:
-    if table.color_map:
-        height, normal = (_image(path) if path else None for path in (table.height_map, table.normal_map))
-        layer = GroundLayer(table.color_map.stem, color_image(_image(table.color_map)), height, normal)
-    else:
-        layer = stock_layer(str(table.material))
-    own = given(name=table.name, roughness=table.roughness, size=table.size, relief=table.relief)
-    return replace(layer, **own, **given(softness=table.softness))
-
-
-def _image(path: Path) -> Image:
-    """It is kept as its file is, once it is known to decode."""
-    with naming(path):
-        if not path.is_file() or path.stat().st_size > _MOST_IMAGE_BYTES:
-            raise PolykilnError(f"a layer's image is a file of {_MOST_IMAGE_BYTES >> 20} MiB at most. Scale it down.")
-        image = Image(path.name, path.read_bytes())
-        decode_image(image)
-    return image

@@ -13,6 +13,7 @@ from polykiln.geometry.terrain.strokes import VERGE
 from polykiln.pipeline import values
 from polykiln.pipeline.keys import SHARE, key, list_of, span, tables
 from polykiln.pipeline.plant.stock import SPECIES
+from polykiln.pipeline.synth.noise.presets import NOISE_RECIPE
 from polykiln.pipeline.terrain.cave_tables import CaveTable
 from polykiln.pipeline.terrain.options import SEED, TerrainOptions
 from polykiln.pipeline.values import Kind
@@ -79,6 +80,9 @@ class LayerTable(RuleKeys):
     color_map: Path | None = key(values.PATH, None)
     height_map: Path | None = key(values.PATH, None)
     normal_map: Path | None = key(values.PATH, None)
+    noise: Path | None = key(NOISE_RECIPE, None)
+    tile_set: Path | None = key(values.PATH, None)
+    wang: bool | None = key(values.SWITCH, None)
     roughness: float | None = key(SHARE, None)
     size: float | None = key(values.number(0.01, 1e4), None)
     relief: float | None = key(values.number(0, 10), None)
@@ -86,9 +90,14 @@ class LayerTable(RuleKeys):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _one_of(self, "material", "color_map")
+        if sum(each is not None for each in (self.material, self.color_map, self.noise, self.tile_set)) != 1:
+            raise ValueError("give either material or color_map, or else noise or tile_set.")
         if self.material and (self.height_map or self.normal_map):
             raise ValueError("a built-in material has its own maps. Give color_map in its place.")
+        if not self.color_map and (self.height_map or self.normal_map):
+            raise ValueError("a noise or a tile set has its own maps. Give color_map in its place.")
+        if self.tile_set and self.wang is not None:
+            raise ValueError("a tile set is cut already. Leave out wang.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,12 +13,9 @@ from polykiln.synth import noise
 from polykiln.synth.noise.lattice import LATTICE_CONSTANTS, stirred
 from polykiln.synth.wang.packing import COLUMNS, TABLES, color_count, corner_colors
 
-WANG_SHADERS = (
-    LATTICE_CONSTANTS,
-    Path(noise.__file__).parent / "plane.wgsl",
-    TABLES,
-    Path(__file__).parent / "lookup.wgsl",
-)
+# For a program that has the hash of plane.wgsl already, and for one that has not.
+LOOKUP_SHADERS = TABLES, Path(__file__).parent / "lookup.wgsl"
+WANG_SHADERS = LATTICE_CONSTANTS, Path(noise.__file__).parent / "plane.wgsl", *LOOKUP_SHADERS
 
 
 def arrangement_of(columns: int, seed: int) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from polykiln.core.errors import PolykilnError
@@ -57,8 +58,8 @@ def kind_of(path: Path) -> str | None:
     return None
 
 
-def maps_in(folder: Path) -> tuple[dict[str, Path], list[Path]]:
-    """By kind, and the images that are none of them."""
+def maps_in(folder: Path, named: Mapping[str, Path]) -> tuple[dict[str, Path], list[Path]]:
+    """By kind, but for those that are `named` already; and the images that are of no kind."""
     try:
         images = [path for path in folder.iterdir() if path.suffix.lower() in _SUFFIXES and path.name[0] != "."]
     except OSError as error:
@@ -70,8 +71,9 @@ def maps_in(folder: Path) -> tuple[dict[str, Path], list[Path]]:
         # A site's thumbnail has the material's bare name, which may itself be a word such as `metal`.
         is_thumbnail = sum(other.startswith(f"{stem}_") for other in by_stem) > 1
         found["other" if is_thumbnail else kind_of(path)].append(path)
-    left = found.pop(None, []) + found.pop("other", [])
-    if "color" not in found:
+    left = [path for path in found.pop(None, []) + found.pop("other", []) if path not in named.values()]
+    found = {kind: paths for kind, paths in found.items() if kind not in named}
+    if "color" not in found and "color" not in named:
         raise PolykilnError(
             "it holds no colour map. End that file's name in _color, _albedo or _diffuse, or name a photo or a recipe."
         )

@@ -11,6 +11,7 @@ from polykiln.core.terrain import MOST_LAYERS, ROOT_BITS, Grid
 from polykiln.gpu.programs import Part
 from polykiln.gpu.structs import Struct
 from polykiln.runtime.terrain.rules import RULE_SHADERS
+from polykiln.synth.wang.lookup import LOOKUP_SHADERS
 
 SHADERS = Path(__file__).parent / "shaders"
 PAGE_BITS, PAGE_BORDER = TILE_SIDE.bit_length() - 1, TILE_BORDER
@@ -36,6 +37,7 @@ GROUND_LAYER = Struct(
     mean_height="f32",
     **dict.fromkeys(("size", "relief", "roughness", "softness"), "f32"),
     **dict.fromkeys(("color_image", "shape_image", "lattice", "rule", "is_bedrock", "is_regular"), "u32"),
+    arrangement="u32",  # of its Wang tiles, if any. Its size and its lattice are then one tile's
 )
 CANOPY = Struct("Canopy", color="vec3f", rule="u32", lattice="u32", spacing="f32", distance="f32", clearance="f32")
 PALETTE = Struct(
@@ -68,7 +70,14 @@ _CONSTANTS = {
 # All of these follow `COMMON` and `GROUND_SHADERS`.
 SLOT_SHADERS: tuple[Part, ...] = (_CONSTANTS, PAGING, SHADERS / "slots.wgsl")
 RELIEF_SHADERS: tuple[Part, ...] = (*SLOT_SHADERS, SHADERS / "pages.wgsl", SHADERS / "relief.wgsl")
-LAYER_SHADERS: tuple[Part, ...] = (*RULE_SHADERS, GROUND_LAYER, CANOPY, PALETTE, SHADERS / "layers.wgsl")
+LAYER_SHADERS: tuple[Part, ...] = (
+    *RULE_SHADERS,
+    *LOOKUP_SHADERS,
+    GROUND_LAYER,
+    CANOPY,
+    PALETTE,
+    SHADERS / "layers.wgsl",
+)
 
 
 def finest_depth(grid: Grid) -> int:

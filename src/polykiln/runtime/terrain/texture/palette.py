@@ -16,6 +16,7 @@ from polykiln.runtime.terrain.texture.layer_maps import SIDES, maps_of
 from polykiln.runtime.terrain.texture.layouts import LAYER_SHADERS, MACRO_OCTAVES, MOST_CANOPIES, NO_LAYER, PALETTE
 from polykiln.synth.terrain.rules import mean_color, terms_of
 from polykiln.synth.terrain.stands import stands_of
+from polykiln.synth.wang.lookup import columns_of
 
 _BARE = GroundLayer("bare", Image("bare", pixels=np.full((1, 1, 3), (124, 129, 97), np.uint8)))
 _WIDEST_MACRO, _FINEST_MACRO = 2600.0, 1.0
@@ -29,10 +30,13 @@ class Palette:
 
     def __init__(self, terrain: Terrain, pools: Pools) -> None:
         grid, layers = terrain.grid, terrain.layers or (_BARE,)
-        self._maps = parallel_map(lambda it: maps_of(it.color, it.height, it.normal, it.relief / it.size), layers)
+        self._maps = parallel_map(
+            lambda it: maps_of(it.color, it.height, it.normal, it.relief / it.size, _columns(it)), layers
+        )
         self.images = {image: (image is maps.color, False) for maps in self._maps for image in maps[:2]}
-        has_large = any(maps.side > SIDES[0] for maps in self._maps)
-        self.shaders: tuple[Part, ...] = ({"HAS_LARGE_LAYERS": has_large}, *LAYER_SHADERS)
+        has_large = any(maps.side == SIDES[1] for maps in self._maps)
+        has_tiles = any(layer.arrangement for layer in layers)
+        self.shaders: tuple[Part, ...] = ({"HAS_LARGE_LAYERS": has_large, "HAS_WANG_LAYERS": has_tiles}, *LAYER_SHADERS)
         plantings = stands_of(terrain.plantings)[-MOST_CANOPIES:]
         names = [each.name for each in layers]
         self._row = row = PALETTE.one(
@@ -49,19 +53,20 @@ class Palette:
 
         walls, colors, reaches = {cave.layer for cave in terrain.caves}, parallel_map(mean_color, layers), []
         for number, (layer, maps) in enumerate(zip(layers, self._maps, strict=True)):
-            relief = layer.relief if layer.height else 0.0
+            size, relief = layer.size / _columns(layer), layer.relief if layer.height else 0.0
             is_bedrock = number in walls or bool(layer.rule and layer.rule.slopes_deg[0] >= _BEDROCK_DEG)
             measures = (
                 _bounds(layer.rule),
                 colors[number],
                 maps.mean_height,
-                layer.size,
+                size,
                 relief,
                 layer.roughness,
                 layer.softness,
             )
-            places = lattice_word(layer.size, grid), address_of(layer.rule)
-            row["layers"][0, number] = *measures, 0, 0, *places, is_bedrock and not maps.is_regular, maps.is_regular
+            places = lattice_word(size, grid), address_of(layer.rule)
+            ways = is_bedrock and not maps.is_regular, maps.is_regular, layer.arrangement
+            row["layers"][0, number] = *measures, 0, 0, *places, *ways
             reaches.append(relief * max(maps.mean_height, 1 - maps.mean_height) + layer.softness)
         self.relief_range = max(reaches)
         for number, each in enumerate(plantings):
@@ -74,6 +79,10 @@ class Palette:
         own["color_image"] = [numbers[maps.color] for maps in self._maps]
         own["shape_image"] = [numbers[maps.shape] for maps in self._maps]
         return self._row
+
+
+def _columns(layer: GroundLayer) -> int:
+    return columns_of(layer.arrangement) if layer.arrangement else 1
 
 
 def _bounds(rule: Rule | None) -> tuple[float, ...]:

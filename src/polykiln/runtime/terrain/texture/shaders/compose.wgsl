@@ -7,6 +7,7 @@ var composed: texture_storage_2d_array<rgba8unorm, write>;
 var texture_sampler: sampler;
 var textures_512: texture_2d_array<f32>;
 var textures_1024: texture_2d_array<f32>;
+var textures_2048: texture_2d_array<f32>;
 
 // A layer that is higher by its whole relief has 2 to this power times the weight.
 const HEIGHT_BIAS = 16.0;

@@ -1,4 +1,4 @@
-// One layer at a point, laid from three sides so that it never stretches, and shuffled so that it never repeats.
+// One layer at a point, laid from three sides so that it never stretches, and shuffled or tiled so that it never repeats.
 // Loops here test at their ends: lavapipe runs every branch, and so one round more of a loop that tests at its start.
 
 var<uniform> palette: Palette;
@@ -11,6 +11,8 @@ const SCALE_BITS = 3;
 const LOOSE_COPY = 0.6;
 // Where two patches meet, one that is higher by its whole relief has 2 to this power times the weight.
 const PATCH_BIAS = 22.0;
+// A tile is about this many times narrower than its source, and is magnified and faded as that would be.
+const TILES_IN_REPEAT = 4.0;
 
 struct Laid {
     color: vec3f,
@@ -29,10 +31,22 @@ struct Site {
     footprint: f32,
 }
 
-// Colour and height; then slopes and occlusion. `width` is a share of the repeat.
-fn layer_texels(layer: GroundLayer, uv: vec2f, width: f32) -> mat2x4f {
+fn has_wang_tiles(layer: GroundLayer) -> bool {
+    return HAS_WANG_LAYERS && layer.arrangement != 0u;
+}
+
+// Colour and height; then slopes and occlusion. `width` is a share of the repeat, or of the tile.
+fn layer_texels(layer: GroundLayer, cell: vec2i, uv: vec2f, width: f32) -> mat2x4f {
     let images = vec2u(layer.color_image, layer.shape_image) & vec2u(0xffffu);
     let mip = log2(512.0 * width);
+    if has_wang_tiles(layer) {
+        let columns = f32(wang_columns(layer.arrangement));
+        let placed = (vec2f(wang_tile(cell, layer.arrangement)) + uv) / columns;
+        return mat2x4f(
+            textureSampleLevel(textures_2048, texture_sampler, placed, images.x, mip + 2.0 - log2(columns)),
+            textureSampleLevel(textures_2048, texture_sampler, placed, images.y, mip + 2.0 - log2(columns)),
+        );
+    }
     if !HAS_LARGE_LAYERS || layer.color_image >> 16u == 2u {
         return mat2x4f(
             textureSampleLevel(textures_512, texture_sampler, uv, images.x, mip),
@@ -69,14 +83,15 @@ fn laid_at_scale(layer: GroundLayer, site: Site, scale: i32) -> Laid {
     var total = 0.0;
     var sides = u32(facing.x > 0.0) | (u32(facing.y > 0.0) << 1u) | (u32(facing.z > 0.0) << 2u);
     var corner = 0u;
+    let is_whole = layer.is_regular == 1u || has_wang_tiles(layer);
     loop {
         let axis = firstTrailingBit(sides);
         let along = u32(axis == 0u);
         let upright = celled(vec2i(level.cell[along], 0), vec2f(level.within[along], down));
         let place = Celled(select(upright.cell, level.cell, axis == 1u), select(upright.within, level.within, axis == 1u));
-        let shuffle = select(shuffle_at(place, corner), vec3f(0.0, 0.0, 1.0), layer.is_regular == 1u);
+        let shuffle = select(shuffle_at(place, corner), vec3f(0.0, 0.0, 1.0), is_whole);
         if shuffle.z > 0.0 {
-            let texels = layer_texels(layer, place.within + shuffle.xy, site.footprint / (layer.size * times));
+            let texels = layer_texels(layer, place.cell, place.within + shuffle.xy, site.footprint / (layer.size * times));
             let height = texels[0].a - layer.mean_height;
             let weight = facing[axis] * facing[axis] * shuffle.z * exp2(PATCH_BIAS * height);
             let slope = texels[1].xy - 128.0 / 255.0;
@@ -87,7 +102,7 @@ fn laid_at_scale(layer: GroundLayer, site: Site, scale: i32) -> Laid {
             total += weight;
         }
         continuing {
-            corner = select(corner + 1u, 0u, corner == 2u || layer.is_regular == 1u);
+            corner = select(corner + 1u, 0u, corner == 2u || is_whole);
             sides &= sides - u32(corner == 0u);
             break if sides == 0u;
         }
@@ -115,7 +130,8 @@ fn laid_layer(layer: GroundLayer, site: Site, needs_stature: bool) -> Stacked {
     var stacked = Stacked(Laid(layer.color, 0.0, vec3f(), 1.0), 0.0);
     let is_bedrock = layer.is_bedrock == 1u;
     var scale = select(i32(layer.softness > 0.0 && layer.is_regular == 0u), 2, is_bedrock);
-    var mip = log2(512.0 * site.footprint / layer.size) - f32(SCALE_BITS * scale);
+    let repeat = layer.size * select(1.0, TILES_IN_REPEAT, has_wang_tiles(layer));
+    var mip = log2(512.0 * site.footprint / repeat) - f32(SCALE_BITS * scale);
     loop {
         // Once a repeat is a few texels wide, only its mean is left.
         let kept = saturate(7.0 - mip);
