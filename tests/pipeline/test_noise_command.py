@@ -1,6 +1,8 @@
 """`polykiln synth noise`, and its recipes."""
 
 import json
+from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -13,9 +15,12 @@ from polykiln.geometry.color import linear_to_srgb, srgb_to_linear
 from polykiln.pipeline.synth.noise.maps import noise_maps
 from polykiln.pipeline.synth.noise.presets import PRESETS, preset_path
 from polykiln.pipeline.synth.noise.recipe import read_noise
+from polykiln.pipeline.synth.noise.table import LayerTable
 from polykiln.pipeline.synth.wang.map_files import maps_in
+from polykiln.synth.texture.layers import PATTERNS
 from polykiln.synth.texture.lowering import noise_words
 
+ROOT = Path(__file__).parents[2]
 PLAIN = 'pattern = "perlin"\ncolor = ["#000000", "#ff8000"]\nheight = [0, 1]'
 PHOTO = np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8)
 
@@ -119,3 +124,12 @@ def test_bad_recipes(tmp_path, layers, message):
     with pytest.raises(PolykilnError, match=message) as raised:
         noise_maps(read_noise(recipe(tmp_path, *layers)), 16)
     assert str(raised.value).startswith(str(tmp_path))
+
+
+def test_the_manual_names_every_key_and_its_recipe_and_the_examples_are_valid(tmp_path):
+    manual = (ROOT / "docs/noise.md").read_text(encoding="utf-8")
+    for name in *(key.name for key in fields(LayerTable)), *PATTERNS, *PRESETS:
+        assert f"`{name}`" in manual
+    (tmp_path / "tiles.noise.toml").write_text(manual.split("```toml")[1].split("```")[0])
+    for path in tmp_path / "tiles.noise.toml", ROOT / "examples/noise/ripples.noise.toml":
+        assert np.ptp(noise_maps(read_noise(path), 64).height) > 20_000

@@ -3,6 +3,8 @@
 One kernel for the whole program would run no faster, and take several times as long to compile.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from polykiln.core.arrays import Array
@@ -21,7 +23,7 @@ def evaluate(
     """
     uv, at = np.ascontiguousarray(uv, np.float64), code.HEADER_WORDS
     machine = _Machine(words, uv, width, planes or packed_planes(), uv if centers is None else centers)
-    steps = {
+    steps: dict[int, Callable[..., int]] = {
         code.PATTERN: machine.pattern,
         code.RECALL: machine.recall,
         code.RAMP: machine.ramp,

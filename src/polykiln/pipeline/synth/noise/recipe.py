@@ -1,6 +1,7 @@
 """Reads a NAME.noise.toml, or a preset."""
 
 from pathlib import Path
+from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
@@ -45,10 +46,11 @@ def read_noise(name_or_path: str | Path, *, seed: int | None = None) -> NoiseTex
 def _layer(table: LayerTable) -> Layer:
     blends = table.blend or {}
     is_plain_image = table.image and not (table.name or table.color or table.height or table.roughness)
-    ramps = {"color": OWN_COLORS if is_plain_image else table.color, "height": table.height}
+    color = OWN_COLORS if is_plain_image else table.color
+    ramps: dict[str, Any] = {"color": color, "height": table.height, "roughness": table.roughness}
     paints = {
         channel: Paint(None if ramp == OWN_COLORS else ramp, blends.get(channel, "mix"))
-        for channel, ramp in (ramps | {"roughness": table.roughness}).items()
+        for channel, ramp in ramps.items()
         if ramp
     }
     return Layer(
@@ -78,7 +80,8 @@ def _checked(layer: Layer, names: list[str]) -> Layer:
         if name and name not in names:
             hint = did_you_mean(name, names) or f" Give an earlier layer name = {name!r}."
             raise ValueError(f"the {role} {name!r} is the name of no earlier layer.{hint}")
-    for noise in filter(None, (layer, layer.warp)):
+    noises: list[Layer | Warp] = [layer, layer.warp or layer]
+    for noise in noises:
         if (finest := max(map(abs, noise.cells)) << noise.octaves - 1) > FINEST_CELLS:
             raise ValueError(f"the last octave has {finest:,} cells, past the limit of {FINEST_CELLS:,}. Use fewer.")
     return layer
