@@ -80,6 +80,11 @@ def test_specks_too_fine_to_see_keep_their_share(pattern, level):
         assert values_of(UV, width, **keys).mean() == pytest.approx(share, abs=0.025)
 
 
+def test_octaves_keep_the_contrast_of_hills_and_cut_no_crest_off():
+    assert values_of(UV, pattern="perlin", cells=(60, 60), octaves=6, gain=0.8).std() == pytest.approx(1 / 6, rel=0.03)
+    assert 0.97 < values_of(UV, pattern="ridged", cells=(60, 60), octaves=4).max() < 1
+
+
 def test_stripes_levels_and_ramps_by_hand():
     uv = [[0, 0.125, 0.25, 0.375], [0.3] * 4]
     assert values_of(uv, pattern="stripes", cells=(2, 0)) == pytest.approx([0, 0.5, 1, 0.5], abs=1e-6)

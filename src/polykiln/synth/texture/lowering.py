@@ -133,8 +133,10 @@ class _Program:
         mean, spread, shape, fineness = statistics_of(pattern, layer.jitter)
         if shape != code.TRIANGLE and layer.octaves > 1:  # a sum is heaped in the middle
             spread, shape = spread * math.sqrt(2), code.TRIANGLE
-        # The sum varies as much as one octave does, so that levels hold when octaves are added.
-        weight = 1 / math.hypot(*(layer.gain**octave for octave in range(layer.octaves)))
+        # The sum varies as much as one octave does, so that levels hold when octaves are added. That would cut off
+        # creases, which lie at the very end of the range.
+        gains = [layer.gain**octave for octave in range(layer.octaves)]
+        weight = 1 / (sum(gains) if pattern in ("ridged", "billowy", "edges") else math.hypot(*gains))
         fineness *= math.hypot(*layer.cells) if pattern in ("stripes", "saw") else max(layer.cells)
         # Not from its place in the stack, so that a layer keeps its look when others come and go.
         seed = _hashed(self._seed, layer.seed, *layer.cells)
