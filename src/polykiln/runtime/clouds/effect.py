@@ -43,7 +43,13 @@ class CloudEffect(Effect):
     def enter(self, surroundings: Surroundings) -> None:
         self._landscape = surroundings.landscape
         # Neither a terrain's shadows nor those of what stands on it reach a cloud, so its shaders are left out.
-        self._lights = (*COMMON, *ENVIRONMENT_SHADERS, *surroundings.lights.offered("air"), *self.offers["clouds"], *_SCENE_SHADERS)
+        self._lights = (
+            *COMMON,
+            *ENVIRONMENT_SHADERS,
+            *surroundings.lights.offered("air"),
+            *self.offers["clouds"],
+            *_SCENE_SHADERS,
+        )
         self._tracing = *self._lights, *FIELD_SHADERS, *MARCHING_SHADERS, SHADERS / "tracing.wgsl"
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -56,7 +62,7 @@ class CloudEffect(Effect):
 
     def bind(self, resources: Mapping[str, Any]) -> Mapping[str, Any]:
         self._bindings = {**resources, **self.layer.resources}
-        self._shadows.bind(self._bindings)
+        self._shadows.bind(self._bindings, self.picture.size)
         self._dome.bind(self._tracing, self._bindings)
         self.picture.bind(self._lights, self._tracing, self._bindings)
         return {}
@@ -71,7 +77,7 @@ class CloudEffect(Effect):
             self._dome_part, self._is_dome_whole = (self._dome_part + 1) % _DOME_PARTS, False
             self._dome.draw(commands, self._dome_part, _DOME_PARTS)
             self.revision += self._dome_part == 0
-        elif change == "jump" or not self._is_dome_whole:
+        elif change != "none" or not self._is_dome_whole:
             self._dome.draw(commands)
             self._dome_part, self._is_dome_whole = 0, True
             self.revision += 1

@@ -9,8 +9,9 @@ from polykiln.core.arrays import F64_1D, Array
 from polykiln.runtime.clouds.layouts import PAST_MOVED, PAST_NONE, PAST_SAME, SIGHT
 from polykiln.runtime.effects.effect import Moment
 
-# The same moment again; the next frame of a film; or anything else, which is drawn as a still.
-Change = Literal["none", "step", "jump"]
+# The same moment again; the next frame of a film; a small move while the clock stands; or anything else.
+Change = Literal["none", "step", "nudge", "cut"]
+_PASTS = {"none": PAST_SAME, "step": PAST_MOVED, "nudge": PAST_MOVED, "cut": PAST_NONE}
 
 # Diagonal neighbours follow each other, so that any two frames cover the picture evenly.
 _CORNERS = (0, 0), (1, 1), (1, 0), (0, 1)
@@ -23,6 +24,7 @@ class History:
         self._wind = wind
         self._last: Moment | None = None
         self._count = 0
+        self._is_film = False
         self.frames_owed = 0
 
     def forget(self) -> None:
@@ -30,18 +32,17 @@ class History:
 
     def advance(self, moment: Moment, *, is_scene_changing: bool) -> tuple[Change, Array]:
         """Returns a row of `SIGHT` too."""
-        last, self._last = self._last, moment
-        change = _change_between(last, moment) if last else "jump"
-        if change == "jump" or (self.frames_owed and is_scene_changing and change == "none"):
-            self.frames_owed = len(_CORNERS) + is_scene_changing
-        self.frames_owed, self._count = max(self.frames_owed - 1, 0), self._count + 1
-        past = PAST_SAME if change == "none" else PAST_MOVED
-        if not last or abs(moment.seconds - last.seconds) > _LONGEST_STEP:
-            last, past = moment, PAST_NONE
+        change = _change_between(self._last, moment) if self._last else "cut"
+        last, self._last, self._count = self._last or moment, moment, self._count + 1
+        self._is_film = self._is_film if change == "none" else change == "step"
+        self.frames_owed = 0 if change in ("cut", "step") else max(self.frames_owed - 1, 0)
+        # A still is done when every pixel has been marched since the camera, and the mountains, came to rest.
+        if change == "nudge" or (is_scene_changing and not self._is_film):
+            self.frames_owed = len(_CORNERS) - (not is_scene_changing)
         values = {
             "last_clip_from_world": last.frame["clip_from_world"][0],
             "shift": moment.view.position - last.view.position - self._wind * (moment.seconds - last.seconds),
-            "past": past,
+            "past": _PASTS[change],
             "corner": _CORNERS[self._count % len(_CORNERS)],
         }
         return change, SIGHT.whole(values)
@@ -54,6 +55,6 @@ def _change_between(last: Moment, moment: Moment) -> Change:
         return "none"
     turn = math.dist(before[3], now[3]) / math.radians(moment.view.field_of_view_deg)
     zoom = abs(math.log(moment.view.field_of_view_deg / last.view.field_of_view_deg))
-    return (
-        "step" if 0 < seconds <= _LONGEST_STEP and metres <= _FARTHEST_STEP and turn + zoom <= _WIDEST_TURN else "jump"
-    )
+    if not 0 <= seconds <= _LONGEST_STEP or metres > _FARTHEST_STEP or turn + zoom > _WIDEST_TURN:
+        return "cut"
+    return "step" if seconds else "nudge"

@@ -6,7 +6,7 @@ from polykiln.gpu.structs import Struct
 from polykiln.synth.clouds.layer import PLANET_RADIUS
 
 SHADERS = Path(__file__).parent / "shaders"
-SHADE_SIDE = 384
+_LEAST_SHADE_SIDE, _MOST_SHADE_SIDE = 96, 512
 # Shafts of light are soft, so one ray serves a square of so many pixels a side.
 SHAFT_PIXELS = 4
 # Distances are kept in half floats, in units of so many metres. The farthest stands for no end at all.
@@ -22,6 +22,16 @@ SIGHT = Struct(
     past="u32",
     corner="vec2u",  # of each square of four pixels, the one that is marched
 )
-_SHADE_CONSTANTS = {"CLOUD_SHADE_SIDE": float(SHADE_SIDE), "CLOUD_SHAFT_PIXELS": SHAFT_PIXELS, "CLOUD_PLANET_RADIUS": PLANET_RADIUS}
-SIGHT_SHADERS = (SIGHT, {"PAST_MOVED": PAST_MOVED, "PAST_SAME": PAST_SAME}, SHADERS / "sight.wgsl")
+_SHADE_CONSTANTS = {
+    "CLOUD_SHADE_LEAST": _LEAST_SHADE_SIDE,
+    "CLOUD_SHADE_MOST": _MOST_SHADE_SIDE,
+    "CLOUD_SHAFT_PIXELS": SHAFT_PIXELS,
+    "CLOUD_PLANET_RADIUS": PLANET_RADIUS,
+}
+SIGHT_SHADERS = (SIGHT, {"PAST_NONE": PAST_NONE, "PAST_SAME": PAST_SAME}, SHADERS / "sight.wgsl")
 SHADE_SHADERS = (_DISTANCES, _SHADE_CONSTANTS, SHADERS / "shade_map.wgsl")
+
+
+def shade_side(size: tuple[int, int]) -> int:
+    """Of the map of shadows, for a picture of that size. It is a whole number of workgroups."""
+    return min(max(max(size) // 16 * 8, _LEAST_SHADE_SIDE), _MOST_SHADE_SIDE)

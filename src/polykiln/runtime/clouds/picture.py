@@ -7,23 +7,23 @@ from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, groups_for, program_of
 from polykiln.gpu.timers import Commands
-from polykiln.runtime.clouds.layouts import SHADE_SIDE, SHADERS, SHAFT_PIXELS, SIGHT, SIGHT_SHADERS
+from polykiln.runtime.clouds.layouts import SHADERS, SHAFT_PIXELS, SIGHT, SIGHT_SHADERS, shade_side
 from polykiln.runtime.layouts import COMMON
 
 
 class Picture:
     def __init__(self, gpu: Gpu, size: tuple[int, int]) -> None:
-        self._gpu, (width, height) = gpu, size
+        self._gpu, self.size, (width, height) = gpu, size, size
         halves = groups_for(width, 2), groups_for(height, 2)
 
         def layers(*extent: int) -> Any:
             return gpu.texture("clouds", (extent[0], extent[1], extent[2]), "rgba16float", "STORAGE_BINDING|COPY_SRC")
 
         # Shading has room for only one texture of ours, so the shadows and the shafts are layers of it.
-        self.texture = layers(max(width, SHADE_SIDE), max(height, SHADE_SIDE + 1), 4)
+        self.texture = layers(max(width, shade_side(size)), max(height, shade_side(size) + 1), 4)
         self.view = self.texture.create_view(dimension="2d-array")
         self._own = {
-            "fresh": layers(*halves, 2).create_view(dimension="2d-array"),
+            "fresh": layers(*halves, 8).create_view(dimension="2d-array"),
             "sight": gpu.buffer("clouds", SIGHT.zeros(1)),
         }
         self._histories = [layers(width, height, 2).create_view(dimension="2d-array") for _ in range(2)]
@@ -54,7 +54,7 @@ class Picture:
         with commands.computing("clouds: shafts") as work:
             self._shafts.dispatch(work, "draw_shafts", self._shafting, *self._shaft_groups)
         with commands.computing("clouds: march") as work:
-            self._march.dispatch(work, "march_view", self._marching, *self._half_groups)
+            self._march.dispatch(work, "march_view", self._marching, *self._half_groups, 4)
         with commands.computing("clouds: resolve") as work:
             self._resolve.dispatch(work, "resolve", resolving, *self._groups)
             self._finish.dispatch(work, "finish", finishing, *self._groups)

@@ -13,6 +13,9 @@ const WISPY_EDGE = 110.0;
 // In the widths of the largest billows. A cloud that is lower than the second on the weather map is wispy all through.
 const WISPY_HEIGHT = 0.28;
 const WISPY_WEATHER = 0.16;
+// An edge is wider by so many blurs, or its outline would alias. That lies about this share of the way into it.
+const BLURRED_EDGE = 2.6;
+const OUTLINE_SHARE = 0.25;
 const THREAD_WIDTH = 0.1;
 const THREAD_GAIN = 2.6;
 // How much each channel's creases are shaded.
@@ -58,10 +61,11 @@ fn cloud_at(position: vec3f, blur: f32, margin: f32) -> CloudPoint {
     // The most by which each volume moves the surface out, but for freaks.
     let bulges = (1.0 - MEAN_BILLOW) * vec2f(dot(layer.shape_reliefs, vec4f(0.75)), dot(layer.detail_reliefs, vec4f(1.0)));
     let within_base = textureSampleLevel(weather_depths, tiling_sampler, place * layer.weather_from_place, 0.0).x;
+    let widening = layer.erosion * BLURRED_EDGE * blur;
     // A dome over the base, lowered so that its billows too stay under the layer's top.
-    let dome = layer.girth * (within_base - rise * (0.15 + 0.85 * rise)) - 0.7 * bulges.x * rise * rise * rise * rise;
+    let dome = layer.girth * (within_base - rise * (0.15 + 0.85 * rise)) - 0.7 * bulges.x * rise * rise * rise * rise + OUTLINE_SHARE * widening;
     let wispiness = 1.0 - smoothstep(0.0, WISPY_HEIGHT * layer.shape_cells.x, place.y) * smoothstep(-0.1, WISPY_WEATHER, within_base);
-    var point = CloudPoint(dome + bulges.x + bulges.y, max(layer.erosion * (mix(CRISP_EDGE, WISPY_EDGE, wispiness) + blur), 0.01), 0.0);
+    var point = CloudPoint(dome + bulges.x + bulges.y, max(layer.erosion * mix(CRISP_EDGE, WISPY_EDGE, wispiness) + widening, 0.01), 0.0);
     if min(point.depth, min(place.y, layer.thickness - place.y)) >= -margin {
         let shape = textureSampleLevel(shape_noise, tiling_sampler, place * layer.shape_from_place, 0.0);
         let billows = (shape - MEAN_BILLOW) * blurred_away(layer.shape_cells, blur);

@@ -8,7 +8,7 @@ struct Illumination {
 }
 
 // Each octave stands for light that was scattered more often: it reaches deeper, and has less of a direction
-// (Wrenninge et al. 2013). Their weights make a thick layer send back about three quarters of the sun's light.
+// (Wrenninge et al. 2013). Their weights make a thick layer send back most of the sun's light.
 const OCTAVE_REACHES = vec4f(1.0, 0.3, 0.1, 0.018);
 const OCTAVE_WEIGHTS = vec4f(1.0, 0.55, 0.8, 0.85);
 const OCTAVE_MATTNESS = vec4f(0.0, 0.5, 1.0, 1.0);
@@ -49,7 +49,7 @@ fn path_to_sun(position: vec3f, own_depth: f32, blur: f32) -> SunPath {
     var path = SunPath();
     for (var step = 0; step < SUN_STEPS; step++) {
         travelled += stride;
-        let next = cloud_at(position + travelled * frame.toward_sun, max(blur, 0.25 * stride), stride);
+        let next = cloud_at(position + travelled * frame.toward_sun, max(blur, 0.16 * stride), stride);
         path.optical_depth += layer.density * stride * mean_fill(last, next.depth, next.edge);
         path.facing += f32(step < FACING_STEPS) * saturate(0.2 + 0.8 * (own_depth - next.depth) / travelled) / FACING_STEPS;
         last = next.depth;

@@ -13,7 +13,7 @@ _LEAST_SIDE, _MOST_SIDE = 256, 1024
 _GROWTH = 1.1
 _SHORTEST_SHARE = 0.4
 # From this coverage on, the last gaps close into a deck, which is at least so deep when it is whole.
-_CLOSING_COVERAGE, _THINNEST_DECK = 0.85, 0.3
+_CLOSING_COVERAGE, _THINNEST_DECK = 0.85, 0.45
 # No wall is steeper than this, however sharply it was painted, so that noise has something to carve.
 _STEEPEST = 1.2
 # In texels. No longer stride is needed, and the margin that makes distances wrap is as wide.

@@ -22,8 +22,8 @@ struct CloudShade {
 }
 
 fn cloud_shade() -> CloudShade {
-    let heights = textureLoad(cloud_picture, CLOUD_SHADE_HEADER, 2, 0) * CLOUD_UNIT;
-    let more = textureLoad(cloud_picture, CLOUD_SHADE_HEADER + vec2i(1, 0), 2, 0);
+    let heights = textureLoad(cloud_picture, cloud_shade_header(), 2, 0) * CLOUD_UNIT;
+    let more = textureLoad(cloud_picture, cloud_shade_header() + vec2i(1, 0), 2, 0);
     return CloudShade(heights.x + heights.y, heights.z, heights.w, more.x, more.y * CLOUD_UNIT * CLOUD_SHAFT_ENDS);
 }
 
@@ -35,7 +35,7 @@ fn sun_through_clouds(position: vec3f) -> f32 {
 fn sun_through_shade(shade: CloudShade, position: vec3f) -> f32 {
     let height = position.y + shade.camera_height;
     let point = cloud_shade_point(vec3f(position.x, height, position.z));
-    let mapped = cloud_texel(clamp((0.5 + 0.5 * point) * CLOUD_SHADE_SIDE, vec2f(0.5), vec2f(CLOUD_SHADE_SIDE - 0.5)), 2);
+    let mapped = cloud_texel(clamp((0.5 + 0.5 * point) * cloud_shade_side(), vec2f(0.5), vec2f(cloud_shade_side() - 0.5)), 2);
     let shares = mix(mapped, vec4f(1.0 - shade.coverage), smoothstep(0.92, 1.0, max(abs(point.x), abs(point.y))));
     let drop = dot(position.xz, position.xz) / (2.0 * CLOUD_PLANET_RADIUS);
     let quarters = 4.0 * (height + drop - shade.base) / shade.thickness;

@@ -8,7 +8,7 @@ var resolved: texture_storage_2d_array<rgba16float, write>;
 // Of two reaches that differ by more than this share, neither says anything of the other's clouds.
 const LIKE_REACH = 0.1;
 // How far history may lie outside the range of the fresh pixels round it, as a share of that range.
-const SLACK = 0.25;
+const SLACK = 0.75;
 
 struct Neighbours {
     color: vec4f,
@@ -29,7 +29,7 @@ fn neighbours_of(pixel: vec2u, reach: f32) -> Neighbours {
         let square = vec2u(clamp(vec2i(pixel / 2u) + vec2i(number % 3, number / 3) - 1, vec2i(), vec2i(textureDimensions(fresh)) - 1));
         let color = textureLoad(fresh, square, 0, 0);
         let distances = textureLoad(fresh, square, 1, 0);
-        let tent = max(2.0 - abs(vec2f(marched_pixel(square)) - vec2f(pixel)), vec2f(0.01));
+        let tent = max(2.0 - abs(vec2f(pixel_of(square, 0u)) - vec2f(pixel)), vec2f(0.01));
         let gap = reach_gap(distances.w, reach) / LIKE_REACH;
         let weight = tent.x * tent.y / (1.0 + min(gap * gap * gap, 1e8)) * vec2f(1.0, 1.0001 - color.a);
         found.color += weight.x * color;
@@ -77,8 +77,9 @@ fn resolve(@builtin(global_invocation_id) at: vec3u) {
     if any(pixel >= frame.size) {
         return;
     }
-    if all(pixel == marched_pixel(pixel / 2u)) {
-        store(pixel, textureLoad(fresh, pixel / 2u, 0, 0), textureLoad(fresh, pixel / 2u, 1, 0));
+    let turn = turn_of(pixel);
+    if turn == 0u || is_new(pixel, 0.0) {
+        store(pixel, textureLoad(fresh, pixel / 2u, 2u * turn, 0), textureLoad(fresh, pixel / 2u, 2u * turn + 1u, 0));
         return;
     }
     if sight.past == PAST_SAME {
@@ -88,10 +89,9 @@ fn resolve(@builtin(global_invocation_id) at: vec3u) {
     let direction = direction_through(pixel);
     let reach = reach_of(pixel, span_in_shell(direction)) / CLOUD_UNIT;
     let near = neighbours_of(pixel, reach);
-    let clip = vec4f(direction * near.distances.y * CLOUD_UNIT + sight.shift, 1.0) * sight.last_clip_from_world;
-    let point = (clip.xy / clip.w * vec2f(0.5, -0.5) + 0.5) * vec2f(frame.size);
+    let point = in_last_frame(direction * near.distances.y * CLOUD_UNIT + sight.shift);
     var color = near.color;
-    if sight.past == PAST_MOVED && clip.w > 0.0 && all(point > vec2f()) && all(point < vec2f(frame.size)) {
+    if all(point > vec2f()) && all(point < vec2f(frame.size)) {
         if reach_gap(textureLoad(history, vec2u(point), 1, 0).w, reach) < LIKE_REACH && near.least.a <= near.most.a {
             let slack = SLACK * (near.most - near.least);
             color = clamp(sharply_from_history(point), max(near.least - slack, vec4f()), near.most + slack);

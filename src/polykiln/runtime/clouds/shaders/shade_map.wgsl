@@ -5,8 +5,16 @@ const CLOUD_SHADE_CORE = 2000.0;
 const CLOUD_SHADE_SPREAD = 4.2;
 // A low sun sees the ground foreshortened, so the map is squeezed to match, but no more than this: hills must fit too.
 const CLOUD_SHADE_FLATTEST = 0.15;
+
+// As `shade_side` in layouts.py.
+fn cloud_shade_side() -> f32 {
+    return f32(clamp(max(frame.size.x, frame.size.y) / 16u * 8u, CLOUD_SHADE_LEAST, CLOUD_SHADE_MOST));
+}
+
 // Two texels under the map say where the layer is. They spare shading a uniform, of which lavapipe takes few.
-const CLOUD_SHADE_HEADER = vec2i(0, i32(CLOUD_SHADE_SIDE));
+fn cloud_shade_header() -> vec2i {
+    return vec2i(0, i32(cloud_shade_side()));
+}
 
 fn cloud_shade_axes() -> mat2x3f {
     let right = normalize(vec3f(frame.toward_sun.z + 1e-9, 0.0, -frame.toward_sun.x));

@@ -15,8 +15,8 @@ fn leaving(start: vec3f, share: f32) -> f32 {
 fn write_header() {
     let height = layer.camera_height / CLOUD_UNIT;
     let coarse = bitcast<f32>(bitcast<u32>(height) & 0xffffe000u);
-    textureStore(cloud_picture, CLOUD_SHADE_HEADER, 2, vec4f(coarse, height - coarse, vec2f(layer.base, layer.thickness) / CLOUD_UNIT));
-    textureStore(cloud_picture, CLOUD_SHADE_HEADER + vec2i(1, 0), 2, vec4f(layer.coverage, shaft_reach / CLOUD_UNIT, 0.0, 0.0));
+    textureStore(cloud_picture, cloud_shade_header(), 2, vec4f(coarse, height - coarse, vec2f(layer.base, layer.thickness) / CLOUD_UNIT));
+    textureStore(cloud_picture, cloud_shade_header() + vec2i(1, 0), 2, vec4f(layer.coverage, shaft_reach / CLOUD_UNIT, 0.0, 0.0));
 }
 
 @compute @workgroup_size(8, 8)
@@ -24,9 +24,9 @@ fn draw_shadows(@builtin(global_invocation_id) at: vec3u) {
     if all(at.xy == vec2u()) {
         write_header();
     }
-    let point = CLOUD_SHADE_SPREAD * (2.0 * (vec2f(at.xy) + 0.5) / CLOUD_SHADE_SIDE - 1.0);
+    let point = CLOUD_SHADE_SPREAD * (2.0 * (vec2f(at.xy) + 0.5) / cloud_shade_side() - 1.0);
     let start = cloud_shade_axes() * (cloud_shade_core() * sinh(point)) - vec3f(0.0, layer.camera_height, 0.0);
-    let texel = CLOUD_SHADE_CORE * cosh(max(abs(point.x), abs(point.y))) * 2.0 * CLOUD_SHADE_SPREAD / CLOUD_SHADE_SIDE;
+    let texel = CLOUD_SHADE_CORE * cosh(max(abs(point.x), abs(point.y))) * 2.0 * CLOUD_SHADE_SPREAD / cloud_shade_side();
     var distance = leaving(start, 1.0);
     var depth = cloud_at(start + distance * frame.toward_sun, texel, 0.0).depth;
     var filled = 0.0;
@@ -35,7 +35,7 @@ fn draw_shadows(@builtin(global_invocation_id) at: vec3u) {
         let stride = (distance - leaving(start, f32(quarter) / 4.0)) / STEPS_A_QUARTER;
         for (var step = 0; step < STEPS_A_QUARTER; step++) {
             distance -= stride;
-            let next = cloud_at(start + distance * frame.toward_sun, max(2.0 * texel, stride), stride);
+            let next = cloud_at(start + distance * frame.toward_sun, max(texel, 0.3 * stride), stride);
             filled += max(stride, 0.0) * mean_fill(depth, next.depth, next.edge);
             depth = next.depth;
         }

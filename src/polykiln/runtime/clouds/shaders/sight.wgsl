@@ -17,7 +17,24 @@ fn reach_of(pixel: vec2u, span: vec2f) -> f32 {
     return select(FARTHEST_CLOUD, distance, distance > span.x && distance < span.y);
 }
 
-// The one of a square of four pixels that is marched in this frame.
-fn marched_pixel(square: vec2u) -> vec2u {
-    return min(2u * square + sight.corner, frame.size - 1u);
+// Of a square of four pixels. The one whose turn is 0 is marched in every frame.
+fn pixel_of(square: vec2u, turn: u32) -> vec2u {
+    return min(2u * square + (sight.corner ^ vec2u(turn & 1u, turn >> 1u)), frame.size - 1u);
+}
+
+fn turn_of(pixel: vec2u) -> u32 {
+    let corner = (pixel & vec2u(1u)) ^ sight.corner;
+    return corner.x + 2u * corner.y;
+}
+
+// Where the last frame showed a point, in pixels. What was behind its camera is far outside.
+fn in_last_frame(point: vec3f) -> vec2f {
+    let clip = vec4f(point, 1.0) * sight.last_clip_from_world;
+    return select(vec2f(-1e6), (clip.xy / clip.w * vec2f(0.5, -0.5) + 0.5) * vec2f(frame.size), clip.w > 0.0);
+}
+
+// Whether a pixel has no history, after a cut or at the edge that a turn brings into view. Then it is marched too.
+fn is_new(pixel: vec2u, margin: f32) -> bool {
+    let point = in_last_frame(direction_through(pixel));
+    return sight.past == PAST_NONE || any(point < vec2f(margin)) || any(point > vec2f(frame.size) - margin);
 }

@@ -1,0 +1,103 @@
+"""What clouds do to light, against Beer's law and the conservation of energy."""
+
+import numpy as np
+import pytest
+from clouded import SIZE, chords, cloudy, looking, slab, still
+from drawn import alone, floor, on_floor, rays_of
+
+from polykiln.core.material import Material
+from polykiln.pipeline.synth.clouds.baking import baked_clouds
+from polykiln.runtime.framing import direction_of
+from polykiln.synth.clouds.settings import Clouds
+from polykiln.synth.sky.settings import Sky
+
+# The outermost pixels are smoothed from one side only.
+INNER = np.s_[1:-1, 1:-1]
+CLEAR_AIR = Sky(visibility=1e9)
+
+
+def linear(renderer):
+    return renderer.gpu.read_layer(renderer.targets.shaded, np.float16)[:, :, :3].astype(float)
+
+
+@pytest.mark.parametrize(("thickness", "density"), [(20, 0.05), (300, 0.001), (1000, 0.002), (6000, 0.0001)])
+def test_a_uniform_slab_obeys_beers_law_from_below_within_and_above(thickness, density):
+    renderer = cloudy(slab(thickness, density))
+    for height, pitch in ((2, 52), (1000 + thickness / 3, 52), (1000 + thickness / 3, -55), (1500 + thickness, -55)):
+        seen_from = looking(30, pitch, (0, height, 0), 80.0)
+        expected = np.exp(-density * chords(height, rays_of(seen_from, SIZE), 1000, 1000 + thickness))
+        error = np.abs(still(renderer, seen_from)[:, :, 3] - expected)[INNER].max()
+        print("beer", error)
+        assert np.ptp(expected) > 0.1 and error < 0.005
+
+
+def test_the_shell_curves_down_to_the_horizon():
+    """A flat slab would be opaque there."""
+    seen_from = looking(0, 1.2, field_of_view_deg=2.0)
+    rays = rays_of(seen_from, SIZE)
+    found = still(cloudy(slab(500, 3e-5)), seen_from)[:, :, 3]
+    assert np.abs(found - np.exp(-3e-5 * chords(2, rays, 1000, 1500))).max() < 0.005
+    assert np.abs(found - np.exp(-3e-5 * 500 / rays[:, :, 1])).max() > 0.3
+
+
+def test_what_is_solid_in_the_layer_has_only_the_cloud_before_it():
+    seen_from = looking(0, -70, (0, 2000, 0), 30.0)
+    found = still(cloudy(slab(500, 0.004), alone(floor(5000, 1300))), seen_from)[:, :, 3]
+    lengths = np.linalg.norm(on_floor(seen_from, 1300, SIZE) - on_floor(seen_from, 1500, SIZE), axis=-1)
+    assert np.abs(found - np.exp(-0.004 * lengths)).max() < 0.005
+
+
+def test_what_stands_before_the_clouds_is_not_veiled():
+    glowing = Material(base_color=(0, 0, 0, 1), emissive=(0.5, 0.0, 0.0), double_sided=True)
+    renderer = cloudy(slab(300, 0.01), alone(floor(3, 12), glowing), sky=CLEAR_AIR)
+    assert still(renderer, looking(0, 89))[27, 48, 3] < 0.06
+    assert np.allclose(linear(renderer)[27, 48], [0.5, 0, 0], atol=0.01)
+
+
+@pytest.mark.parametrize("elevation", [25, 70])
+def test_the_ground_gets_the_share_of_the_sun_that_beers_law_leaves(elevation):
+    """The sky lights a floor that the sun does not, and the difference is the sun's."""
+
+    def sunlight(density):
+        renderer = cloudy(slab(400, density), alone(floor(50), Material(base_color=(0.3, 0.3, 0.3, 1))), **settings)
+        renderer.draw_settled(looking(0, -89, (0, 10, 0)))
+        lit = linear(renderer)[4, 4, 1]
+        renderer._frames._lasting["sun_color"] = 0, 0, 0
+        renderer.draw(looking(0, -89, (0, 10, 0)))
+        return lit - linear(renderer)[4, 4, 1]
+
+    settings = {"size": (8, 8), "sun": (0, elevation), "sky": CLEAR_AIR}
+    expected = np.exp(-0.001 * chords(0, direction_of(0, elevation), 1000, 1400))
+    print("ground", sunlight(0.001) / sunlight(1e-9), expected)
+    assert sunlight(0.001) / sunlight(1e-9) == pytest.approx(expected, rel=0.01)
+
+
+def test_a_shadow_lies_where_the_line_to_the_sun_meets_its_cloud():
+    weather = np.zeros((256, 256), np.float32)
+    weather[96:112, 160:176] = 1  # a square kilometre round X = 2,500 and Z = -1,500
+    clouds = Clouds(altitude=1000, thickness=100, erosion=0, weather=weather, weather_size=16_000, wind_speed=0)
+    renderer, seen_from = cloudy(clouds, sun=(90, 45), sky=CLEAR_AIR), looking(0, -89.9, (1000, 900, -1000), 130.0)
+    renderer.draw_settled(seen_from)
+    ground = linear(renderer)[:, :, 0]
+    shaded = on_floor(seen_from, 0, SIZE)[ground < 0.5 * np.median(ground)]
+    assert np.allclose(shaded.mean(axis=0), [1450, 0, -1500], atol=50)
+
+
+@pytest.mark.parametrize("elevation", [30, 60, 90])
+def test_a_thick_layer_sends_back_most_of_the_light_that_falls_on_it_and_no_more(elevation):
+    renderer = cloudy(slab(1000, 0.06), sun=(0, elevation), sky=CLEAR_AIR)
+    radiance = baked_clouds(renderer.gpu, renderer.world, (0, 2010, 0), (64, 32), "deck").added[16:, :, 1].mean(axis=1)
+    dips = (np.arange(16) + 0.5) / 32 * np.pi
+    albedo = np.pi * np.average(radiance, weights=np.sin(2 * dips)) / (2.9 * np.sin(np.radians(elevation)))
+    print("albedo", albedo)
+    assert 0.4 < albedo < 1
+
+
+def test_edges_are_silver_towards_the_sun_and_red_at_dusk():
+    def thin_parts(sun, azimuth):
+        seen = still(cloudy(Clouds(), sun=sun), looking(azimuth, 20, field_of_view_deg=35.0))
+        thin = seen[(seen[:, :, 3] > 0.2) & (seen[:, :, 3] < 0.8)]
+        return thin[:, :3].sum(axis=0) / (1 - thin[:, 3]).sum()
+
+    against, along, dusk = thin_parts((0, 25), 0), thin_parts((180, 25), 0), thin_parts((180, 1), 0)
+    assert against[1] > 2 * along[1] and dusk[0] / dusk[2] > 1.5 * along[0] / along[2]
