@@ -15,7 +15,7 @@ from polykiln.gpu.timers import Commands
 from polykiln.runtime.lights import Lights
 from polykiln.runtime.smoke.gallery import Gallery
 from polykiln.runtime.world import View
-from polykiln.synth.smoke.grid import SHADERS as FLOW_SHADERS
+from polykiln.synth.smoke.portraits import VOLUME_PARTS
 from polykiln.synth.smoke.settings import Smoke
 
 SHADERS = Path(__file__).parent / "shaders"
@@ -57,7 +57,7 @@ class Wisps:
         return np.concatenate([self._positions, self._positions + 0.85 * height * rows["axis"], *sides])
 
     def compile(self, lights: Lights) -> None:
-        parts = *lights.for_effects(), _WISP, FLOW_SHADERS / "volume.wgsl", SHADERS / "wisps.wgsl"
+        parts = *lights.for_effects(), _WISP, *VOLUME_PARTS, SHADERS / "wisps.wgsl"
         self._program = program_of(self._gpu, *parts)
 
     def resize(self, size: tuple[int, int]) -> None:

@@ -14,7 +14,7 @@ from polykiln.synth.smoke.portraits import Sitting
 from polykiln.synth.smoke.settings import Flow
 
 # In crossings. A wake takes longer than a plume to become unsteady.
-_REIGN, _SPIN_UP_IN_AIR, _SPIN_UP_IN_WATER, _TAIL = 3.0, 0.4, 1.0, 1.6
+_REIGN, _SPIN_UP_IN_AIR, _SPIN_UP_IN_WATER, _TAIL = 3.0, 0.25, 1.0, 1.4
 # More steps than this are run apart from the frame.
 _STEPS_IN_A_FRAME = 4
 

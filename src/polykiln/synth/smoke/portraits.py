@@ -11,6 +11,8 @@ from polykiln.synth.smoke.grid import SHADERS
 from polykiln.synth.smoke.pressure import Dispatch, run
 
 _SITTER = Struct("Sitter", sittings=("vec4f", 2), cells="vec2i", dye_size="vec2i", layer="u32", is_water="u32")
+BODY = Struct("Body", size="vec2f", density="f32", depth="f32", layer="u32")
+VOLUME_PARTS = BODY, SHADERS / "volume.wgsl"
 # Light looks at smoke blurred to a thirtieth of the sheet or so.
 _COARSEST_SIDE = 16
 

@@ -18,19 +18,31 @@ class Preset(NamedTuple):
 
 PRESETS = {
     "chimney": Preset(
-        (7.5, 12.0), 2.0, 0.026, 1.1, (0.6, 0.59, 0.58), 12.0, 0.09,
-        Temper(updraught=0.55, diffusion=0.45, jet=1.3, buoyancy=5, cooling=1.0, swirl=0.12, turbulence=30, eddy=0.045, gusts=0.08, puffing=0.4, mixing=0.5),
+        size=(7.5, 12.0), speed=2.0, radius=0.022, lifetime=1.0, color=(0.62, 0.61, 0.6), density=9.0, depth=0.09,
+        temper=Temper(
+            updraught=0.6, jet=1.1, buoyancy=4.0, cooling=1.0, diffusion=0.6,
+            swirl=0.16, turbulence=34.0, eddy=0.04, gusts=0.06, puffing=0.55, mixing=0.55,
+        ),
     ),
     "incense": Preset(
-        (0.25, 0.5), 0.15, 0.006, 2.0, (0.72, 0.8, 0.92), 3.0, 0.05,
-        Temper(updraught=0.6, diffusion=0, jet=0.8, buoyancy=5, cooling=0.5, swirl=0.0, turbulence=4, eddy=0.12, gusts=0.1, puffing=0.15, mixing=0),
+        size=(0.25, 0.5), speed=0.15, radius=0.005, lifetime=2.0, color=(0.72, 0.8, 0.92), density=2.2, depth=0.05,
+        temper=Temper(
+            updraught=0.55, jet=0.8, buoyancy=7.0, cooling=0.5, diffusion=0.0,
+            swirl=0.0, turbulence=6.0, eddy=0.12, gusts=0.12, puffing=0.1, mixing=0.0,
+        ),
     ),
     "steam": Preset(
-        (1.25, 2.0), 0.7, 0.07, 0.6, (0.95, 0.95, 0.95), 1.3, 0.1,
-        Temper(updraught=0.5, diffusion=0.4, jet=0.6, buoyancy=5, cooling=2, swirl=0.06, turbulence=24, eddy=0.07, gusts=0.12, puffing=1.0, mixing=0.2),
+        size=(1.25, 2.0), speed=0.7, radius=0.055, lifetime=0.7, color=(0.95, 0.95, 0.95), density=0.8, depth=0.1,
+        temper=Temper(
+            updraught=0.5, jet=0.6, buoyancy=4.0, cooling=2.0, diffusion=0.5,
+            swirl=0.1, turbulence=30.0, eddy=0.06, gusts=0.1, puffing=1.0, mixing=0.3,
+        ),
     ),
     "wake": Preset(
-        (40.0, 20.0), 1.5, 0.03, 0.9, (0.9, 0.9, 0.9), 1.5, 0.03,
-        Temper(updraught=0, diffusion=0.05, jet=0, buoyancy=0, cooling=0, swirl=0.02, turbulence=0, eddy=0.06, gusts=0.08, puffing=0.5, mixing=0.15),
+        size=(40.0, 20.0), speed=1.5, radius=0.03, lifetime=0.9, color=(0.9, 0.9, 0.9), density=1.5, depth=0.03,
+        temper=Temper(
+            updraught=0.0, jet=0.0, buoyancy=0.0, cooling=0.0, diffusion=0.05,
+            swirl=0.02, turbulence=0.0, eddy=0.06, gusts=0.08, puffing=0.5, mixing=0.15,
+        ),
     ),
 }  # fmt: skip

@@ -26,7 +26,7 @@ _LEAST_CROSSING_SECONDS = 0.5
 # Shares of the sheet: how high a wisp's position is, and how far upstream a wake's own obstacle.
 _FOOT, _UPSTREAM = 0.05, 0.28
 # Of the longer side: a preset's source is a level slot, deep enough that no step jumps it.
-_MOUTH_HEIGHT = 0.022
+_MOUTH_HEIGHT = 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,7 +120,7 @@ class FlowTable:
         x, z = self.current or (speed, 0.0)
         wind, disc = ((x / speed, -z / speed) if self.is_water else (0.0, 0.0)), (2 * preset.radius,) * 2
         if not (self.is_water or sources):
-            sources = (Shape(self._anchor, (disc[0], _MOUTH_HEIGHT)),)
+            sources = (Shape(self._anchor, (disc[0], _MOUTH_HEIGHT), is_round=False),)
         if self.is_water and not (sources or obstacles or self.mask):
             width, height = self._shares
             obstacles = (Shape((width * (0.5 - _UPSTREAM * wind[0]), height * (0.5 - _UPSTREAM * wind[1])), disc),)

@@ -80,7 +80,7 @@ fn advect_dye(@builtin(global_invocation_id) at: vec3u) {
     var shift = -trace.xy;
     let churn = stirring.mixing * saturate(abs(trace.z) * stirring.eddy / stirring.speed - 0.05);
     if churn > 0.0 {
-        shift += churn * random_push(4u, place, 0.2 * stirring.eddy);
+        shift += churn * random_push(4u, place, 0.4 * stirring.eddy);
     }
     let arrived = dye_from(texel, fineness * shift);
     var value = arrived * vec2f(stirring.smoke_kept, stirring.heat_kept);

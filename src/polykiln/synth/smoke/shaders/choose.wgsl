@@ -5,7 +5,7 @@ var<storage, read_write> tally: array<atomic<i32>>;
 var<storage, read_write> tiles: array<Tile>;
 
 // Of the sum of squares. The coarse levels still remove whatever of it is smooth.
-const NEGLECTED_SHARE = 2e-5;
+const NEGLECTED_SHARE = 1e-5;
 
 var<workgroup> running: array<f32, EXPONENTS>;
 var<workgroup> neglected_exponents: atomic<u32>;

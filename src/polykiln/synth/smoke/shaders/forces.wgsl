@@ -72,16 +72,19 @@ fn forced(cell: vec2i, advected: vec2f, tracer: f32) -> vec2f {
     if tracer > LEAST_STIRRED {
         velocity += confinement(cell) * saturate(tracer / LEAST_STIRRED - 1.0);
     }
+    var push = vec2f();
     if heat > LEAST_STIRRED {
-        velocity += stirring.turbulence * sqrt(heat - LEAST_STIRRED) * random_push(0u, place, stirring.eddy);
+        push = random_push(0u, place, stirring.eddy);
+        velocity += stirring.turbulence * sqrt(heat - LEAST_STIRRED) * push;
     }
     var easing = stirring.drag;
     if stirring.is_water == 1u {
         let margin = MARGIN * f32(max(stirring.size.x, stirring.size.y));
         let to_border = min(place, vec2f(stirring.size) - place);
         easing += saturate(1.0 - min(to_border.x, to_border.y) / margin) * stirring.speed / margin;
-    } else {
-        velocity = mix(velocity, vec2f(0.0, stirring.jet), 0.5 * emission[cell_index(cell)]);
+    } else if emission[cell_index(cell)] > 0.0 {
+        let jet = stirring.jet * (vec2f(0.0, 1.0) + 2.0 * stirring.puffing * push);
+        velocity = mix(velocity, jet, 0.5 * emission[cell_index(cell)]);
     }
     velocity = mix(stirring.wind + gust, velocity, exp(-easing));
     return velocity / max(1.0, length(velocity) / (FASTEST * max(stirring.speed, length(stirring.wind))));

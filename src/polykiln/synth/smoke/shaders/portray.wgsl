@@ -11,7 +11,7 @@ var portrait: texture_storage_2d_array<rgba16float, write>;
 const FADE_ON_WATER = 0.14;
 const FADE_AT_SIDES = 0.2;
 const FADE_AT_TOP = 0.35;
-const FADE_AT_FOOT = 0.03;
+const FADE_AT_FOOT = vec2f(0.025, 0.075);
 
 struct Corners {
     indices: vec4i,
@@ -62,8 +62,9 @@ fn portray(@builtin(global_invocation_id) at: vec3u) {
         return;
     }
     let uv = (vec2f(at.xy) + 0.5) / vec2f(size);
-    let widths = select(vec4f(FADE_AT_SIDES, FADE_AT_FOOT, FADE_AT_SIDES, FADE_AT_TOP), vec4f(FADE_ON_WATER), sitter.is_water == 1u);
-    let fades = smoothstep(vec4f(), widths, vec4f(vec4u(at.xy, size - 1u - at.xy)) / vec2f(size).xyxy);
+    let widths = select(vec4f(FADE_AT_SIDES, FADE_AT_FOOT.y, FADE_AT_SIDES, FADE_AT_TOP), vec4f(FADE_ON_WATER), sitter.is_water == 1u);
+    let starts = vec4f(0.0, select(FADE_AT_FOOT.x, 0.0, sitter.is_water == 1u), 0.0, 0.0);
+    let fades = smoothstep(starts, widths, vec4f(vec4u(at.xy, size - 1u - at.xy)) / vec2f(size).xyxy);
     let fade = fades.x * fades.y * fades.z * fades.w;
     let sum = seen(false, uv, sitter.sittings[0]) + seen(true, uv, sitter.sittings[1]);
     // Dense smoke hides a linear fade until its very end.

@@ -3,13 +3,6 @@
 var portraits: texture_2d_array<f32>;
 var portrait_sampler: sampler;
 
-struct Body {
-    size: vec2f,
-    density: f32,
-    depth: f32,
-    layer: u32,
-}
-
 struct Shown {
     // The share of the sun's irradiance that white smoke sends to the viewer as radiance.
     sun: f32,
