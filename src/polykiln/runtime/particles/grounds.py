@@ -7,6 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.terrain import Crater
+from polykiln.geometry.terrain.marks import RIM_HEIGHT
 from polykiln.geometry.terrain.surface import Surface
 from polykiln.runtime.world import Land, Triple, World
 from polykiln.synth.particles.ground import HeightField
@@ -39,4 +40,5 @@ def field_of(land: Land, craters: Sequence[Crater]) -> HeightField:
         heights[is_on_map] = surface.height_at(x[is_on_map], z[is_on_map]) + lift
         return heights
 
-    return HeightField(height_at, (left, top), land.terrain.grid.cell_size)
+    sudden = [each.depth for each in craters if math.isfinite(each.seconds) or each not in land.craters]
+    return HeightField(height_at, (left, top), land.terrain.grid.cell_size, RIM_HEIGHT * max(sudden, default=0))

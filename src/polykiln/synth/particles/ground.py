@@ -21,6 +21,7 @@ class HeightField:
     height_at: Callable[[Array, Array], Array]  # in the world, and NaN where there is no ground
     corner: tuple[float, float]  # the X and Z of any of its own samples
     cell_size: tuple[float, float]
+    upheaval: float = 0.0  # the most that it may have risen at a stroke, over what lay on it
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def levels_round(field: HeightField, origin: Triple, reach: float) -> Array:
 
 
 def sampled(field: HeightField, origin: Triple, levels: Array) -> tuple[F32_3D, Array]:
-    """Each level's heights over the origin, and the most that they rise across one of its cells."""
+    """Each level's heights over the origin, and the most that they rise across one of its cells or at a stroke."""
     counts = np.arange(LEVEL_CELLS + 1)[:, None]
     heights, rises = [], []
     for level in levels:
@@ -54,4 +55,4 @@ def sampled(field: HeightField, origin: Triple, levels: Array) -> tuple[F32_3D, 
         own = field.height_at(x[None, :], z[:, None]) - origin[1]
         heights.append(np.nan_to_num(own, nan=NO_GROUND))
         rises.append(sum(np.nan_to_num(np.abs(np.diff(own, axis=axis))).max() for axis in (0, 1)))
-    return np.array(heights, np.float32), np.array(rises)
+    return np.array(heights, np.float32), np.array(rises) + field.upheaval

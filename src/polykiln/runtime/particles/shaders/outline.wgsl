@@ -1,6 +1,6 @@
 // How far a sprite reaches, in pixels.
 
-// Added to every sprite's. A Gaussian this wide sums over the pixels to within 0.4%, wherever its middle lies.
+// Added to every sprite's. A Gaussian this wide sums over the pixels to within 2%, wherever its middle lies.
 const PIXEL_VARIANCE = 0.36;
 // A Gaussian is lowered by its value at this exponent, and ends there.
 const LAST_EXPONENT = 5.0;

@@ -10,6 +10,8 @@ const WIDEST = 0.5;
 const LONGEST_STREAK = 0.25;
 // Of a glowing particle's light: what a lens would scatter round it.
 const HALO = 0.12;
+// Of the picture's height. Round a larger one, a halo would cost much and show little.
+const WIDEST_POINT = 0.02;
 // Of the sunlight on a grain: what its neighbours and the ground pass on to its shaded side.
 const BOUNCED = 0.16;
 
@@ -51,10 +53,12 @@ fn lit_sprite(plain: Sprite, shown: Shown, position: vec3f, opacity: f32, roundn
     let pixel = vec2u(clamp(plain.middle, vec2f(), vec2f(frame.size - 1u)));
     let haze = behind_clouds(hazed(vec3f(), position), pixel, length(position));
     let clear = (behind_clouds(hazed(vec3f(1.0), position), pixel, length(position)) - haze) * color * frame.exposure;
+    let is_point = 1.0 - smoothstep(WIDEST_POINT / 2.0, WIDEST_POINT, plain.radius / f32(frame.size.y));
+    let halo = HALO * saturate(glow / 4.0) * (1.0 - roundness) * is_point;
     var sprite = plain;
     sprite.even = packed_halves(vec4f(haze * frame.exposure + clear * (even + glow * mix(0.4, 1.6, luck.y)), opacity));
     sprite.sky = packed_halves(vec4f(clear * sky * roundness, roundness));
-    sprite.sun = packed_halves(vec4f(clear * sun / PI * roundness, HALO * saturate(glow / 4.0) * (1.0 - roundness)));
+    sprite.sun = packed_halves(vec4f(clear * sun / PI * roundness, halo));
     return sprite;
 }
 
