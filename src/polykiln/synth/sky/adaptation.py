@@ -9,7 +9,7 @@ from polykiln.synth.sky.medium import PLANET_RADIUS
 # By the sun's elevation in degrees. They make up for only most of what is lost, so that dusk looks like dusk.
 _ELEVATIONS = -12.0, -9.0, -6.0, -4.0, -2.0, 0.0, 2.0, 5.0, 10.0, 20.0, 46.0
 # The last undoes the air at the default sun. The first keeps the sun's irradiance within 16-bit floats.
-_STOPS = 13.0, 11.6, 8.5, 6.1, 4.3, 3.1, 2.3, 1.65, 1.1, 0.62, 0.22
+_STOPS = 13.0, 11.8, 8.8, 6.5, 4.7, 3.4, 2.5, 1.75, 1.1, 0.62, 0.22
 # In kilometres. From well above this, the sunlit air beyond the horizon fills the view.
 _DIP_HEIGHT = 20.0
 

@@ -23,6 +23,25 @@ fn air_sun_disc(direction: vec3f, pixel_angle: f32) -> vec3f {
     return covered * pow(vec3f(1.0 - radius * radius), powers) * (1.0 + powers) / (PI * AIR_SUN_RADIUS * AIR_SUN_RADIUS);
 }
 
+struct AirFace {
+    color: vec3f,
+    roughness: f32,
+    sheen: f32,
+}
+
+// That of a scene's ground, from which a plain planet carries on.
+const AIR_PLAIN_ROUGHNESS = 0.9;
+
+fn air_planet_shaded(face: AirFace, normal: vec3f, view: vec3f, open: f32) -> vec3f {
+    let halfway = unit(view + air.toward_sun);
+    let sun_cosine = saturate(dot(normal, air.toward_sun));
+    let width = face.roughness * face.roughness;
+    let fresnel = face.sheen * mix(0.04, 1.0, pow(saturate(1.0 - dot(view, halfway)), 5.0));
+    let glossy = distribution(saturate(dot(normal, halfway)), width) * masking(sun_cosine, max(dot(normal, view), 1e-3), width);
+    let direct = exp(-air_depth_to_space(0.0, sun_cosine)) * sun_cosine * open * air.gain * air.sun_color;
+    return face.color * air_planet_light(normal, 0.0) * frame.environment_strength + mix(face.color / PI, vec3f(glossy), fresnel) * direct;
+}
+
 // Below this gain, no star would show.
 const AIR_STARRY_GAIN = 30.0;
 
@@ -33,7 +52,7 @@ fn sky_toward(direction: vec3f) -> vec3f {
     if sight.ray.is_grounded {
         let normal = air_planet_normal(sight);
         let open = sun_through_clouds(direction * 1000.0 * (sight.ray.start + sight.ray.length));
-        behind = air_planet_color(sight, normal, pixel_angle) * air_planet_light(normal, open);
+        behind = air_planet_shaded(air_planet_face(sight, normal, pixel_angle), normal, -direction, open);
     } else {
         behind = air_sun_disc(direction, pixel_angle);
         if air.gain > AIR_STARRY_GAIN {

@@ -25,15 +25,16 @@ fn air_noises(place: vec2f, width: f32, pixel: f32) -> vec3f {
 }
 
 const AIR_SEA = vec3f(0.012, 0.028, 0.06);
+const AIR_SEA_ROUGHNESS = 0.45;
 const AIR_CLOUD = vec3f(0.8);
 // Multiples of the ground's colour.
 const AIR_FOREST = vec3f(0.5, 0.62, 0.5);
 const AIR_STEPPE = vec3f(1.7, 1.35, 1.25);
 
 // Land round the scene, seas far from it, and from high up the weather.
-fn air_planet_color(sight: AirSight, normal: vec3f, pixel_angle: f32) -> vec3f {
+fn air_planet_face(sight: AirSight, normal: vec3f, pixel_angle: f32) -> AirFace {
     if air.is_plain == 1u {
-        return air.ground_color;
+        return AirFace(air.ground_color, AIR_PLAIN_ROUGHNESS, 1.0);
     }
     let place = air.place + 2.0 * AIR_GROUND * normal.xz / (1.0 + normal.y);
     let pixel = (sight.ray.start + sight.ray.length) * pixel_angle * inverseSqrt(max(-dot(normal, sight.direction), 1e-4));
@@ -49,7 +50,7 @@ fn air_planet_color(sight: AirSight, normal: vec3f, pixel_angle: f32) -> vec3f {
     let wooded = smoothstep(-edge, edge, 0.7 * finest.y + 0.3 * nearest.y - 0.7 * dryness);
     let land = air.ground_color * mix(open, AIR_FOREST, wooded) * (1.0 + 0.3 * nearest.z);
     let rise = mix(0.25, -0.06, away) + away * vast.x + 0.22 * wide.x + 0.04 * fine.x;
-    let ground = mix(AIR_SEA, land, smoothstep(-0.004, 0.004, rise));
-    let cover = smoothstep(0.03, 0.5, 0.5 * vast.z + 0.7 * wide.z + 0.45 * fine.z + 0.15 * finest.z);
-    return mix(ground, AIR_CLOUD, cover * smoothstep(20.0, 80.0, sight.eye_height));
+    let sea = 1.0 - smoothstep(-0.004, 0.004, rise);
+    let cover = smoothstep(0.03, 0.5, 0.5 * vast.z + 0.7 * wide.z + 0.45 * fine.z + 0.15 * finest.z) * smoothstep(20.0, 80.0, sight.eye_height);
+    return AirFace(mix(mix(land, AIR_SEA, sea), AIR_CLOUD, cover), AIR_SEA_ROUGHNESS, sea * (1.0 - cover));
 }

@@ -1,4 +1,4 @@
-// What a terrain does to all that is in its scene: its hills' shadows, and the haze over it.
+// What a terrain does to all that is in its scene: its hills' shadows, and under a panorama its haze.
 
 var<uniform> outdoors: Outdoors;
 

@@ -39,7 +39,7 @@ fn air_toward_space(height: f32, cosine: f32) -> vec2f {
 }
 
 fn air_ozone_toward_space(height: f32, cosine: f32) -> f32 {
-    return air_ozone_between(air_lowest(height, cosine), vec2f((AIR_GROUND + height) * cosine, AIR_GROUND));
+    return air_ozone_between(air_lowest(height, cosine), vec2f((AIR_GROUND + height) * cosine, 2.0 * AIR_GROUND));
 }
 
 fn air_depth_to_space(height: f32, cosine: f32) -> vec3f {
@@ -56,7 +56,7 @@ fn air_mean_clearness(first: vec3f, last: vec3f) -> vec3f {
 // What ozone leaves of the sunlight that air scatters. After sunset, all of that has passed about a scale height up.
 fn air_under_ozone(sun_cosine: f32) -> vec3f {
     let lowest = air_lowest(AIR_RAYLEIGH_HEIGHT, max(sun_cosine, 0.0));
-    return exp(-air.ozone * air_ozone_between(lowest, vec2f(AIR_GROUND * sun_cosine, AIR_GROUND)));
+    return exp(-air.ozone * air_ozone_between(lowest, vec2f(AIR_GROUND * sun_cosine, 2.0 * AIR_GROUND)));
 }
 
 // These are fitted to a path tracer. The glow is this share of what is scattered overhead, under a sun this much higher,
