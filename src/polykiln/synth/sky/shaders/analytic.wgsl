@@ -59,17 +59,14 @@ fn air_under_ozone(sun_cosine: f32) -> vec3f {
     return exp(-air.ozone * air_ozone_between(lowest, vec2f(AIR_GROUND * sun_cosine, 2.0 * AIR_GROUND)));
 }
 
-// These are fitted to a path tracer. The glow is this share of what is scattered overhead, under a sun this much higher,
-// since the sky towards it is the brightest.
-const AIR_GLOW_SHARE = 0.2;
-const AIR_GLOW_LEAD = 0.004;
+// The glow's share of what is scattered overhead, at sunset and by day. Both are fitted to a path tracer.
+const AIR_GLOW_SHARES = vec2f(0.11, 0.18);
 
 // The mean radiance of the sky, which is scattered again.
-fn air_glow(sun_cosine: f32) -> vec3f {
-    let cosine = min(sun_cosine + AIR_GLOW_LEAD, 1.0);
+fn air_glow(cosine: f32) -> vec3f {
     let lit = air_mean_clearness(air.rayleigh * air_toward_space(0.0, cosine).x, vec3f()) * air_under_ozone(cosine);
     let overhead = air.rayleigh * AIR_RAYLEIGH_HEIGHT + 0.3 * air.mie * AIR_MIE_HEIGHT;
-    return AIR_GLOW_SHARE * lit * overhead / (1.0 + overhead);
+    return mix(AIR_GLOW_SHARES.x, AIR_GLOW_SHARES.y, saturate(6.0 * cosine)) * lit * overhead / (1.0 + overhead);
 }
 
 // Haze sends on most of what it takes from a high sun.
