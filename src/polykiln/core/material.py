@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from polykiln.core.arrays import F32_2D, I32_2D, U8_3D, Array
+from polykiln.core.coats import Coat
 
 Wrap = Literal["repeat", "clamp", "mirror"]
 AlphaMode = Literal["opaque", "mask", "blend"]
@@ -101,6 +102,7 @@ class Material:
     double_sided: bool | None = None  # None where the file states no sidedness
     unlit: bool = False
     displacements: tuple[Displacement, ...] = ()  # they add up
+    coats: tuple[Coat, ...] = ()  # which only the renderer lays on
     cage_map: CageMap | None = None  # which only subdividing applies
     extensions: dict[str, Any] = field(default_factory=dict)  # other glTF extensions, with `Texture`s for references
     extras: object = None

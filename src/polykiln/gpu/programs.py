@@ -64,8 +64,8 @@ _PROGRAMS: dict[tuple[Gpu, str, bool], Program] = {}
 
 
 def program_of(gpu: Gpu, *parts: Part, draws: bool = False) -> Program:
-    """Its parts are files, structs, or constants by name. Each is compiled once, however often a scene is loaded."""
-    key = gpu, "\n".join(map(_text_of, parts)), draws
+    """Its parts are files, structs, or constants by name, and may be named twice. Each program is compiled once."""
+    key = gpu, "\n".join(dict.fromkeys(map(_text_of, parts))), draws
     if key not in _PROGRAMS:
         _PROGRAMS[key] = Program(*key)
     return _PROGRAMS[key]

@@ -4,12 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import ALPHA_MODES, Displacement, Image, Material, Texture
 from polykiln.gpu.programs import Part
 from polykiln.gpu.structs import Struct
 from polykiln.runtime.cast import Cast
+from polykiln.runtime.coats import Coats
 from polykiln.runtime.layouts import SHADERS
 from polykiln.runtime.streaming.tiles import NO_TILE_SHADERS, TILE_SHADERS
 
@@ -32,6 +35,7 @@ MATERIAL = Struct(
     **dict.fromkeys(_FACTORS, "f32"),
     alpha_mode="u32",
     is_unlit="u32",
+    coats="vec2u",
     **{f"{slot}_texture": SLOT for slot in _SLOTS},
     heights=(_HEIGHTS, MOST_PARALLAX_LAYERS),
     height_range="vec2f",
@@ -69,8 +73,9 @@ def _with_parallax(cast: Cast) -> list[int]:
     return sorted({role.part.piece.material for role in cast.roles if role.drawing == "parallax"})
 
 
-def material_rows(cast: Cast, materials: Sequence[Material], image_numbers: Mapping[Image, int]) -> Array:
+def material_rows(cast: Cast, materials: Sequence[Material], image_numbers: Mapping[Image, int], coats: Coats) -> Array:
     rows = MATERIAL.zeros(len(materials))
+    rows["coats"] = np.reshape(coats.spans(materials), (-1, 2))
     for row, material in zip(rows, materials, strict=True):
         for name in ("base_color", "emissive", *_FACTORS):
             row[name] = getattr(material, name)

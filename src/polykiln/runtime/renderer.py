@@ -14,6 +14,7 @@ from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.cascades import shadow_corners
 from polykiln.runtime.cast import Batch, Cast, Staging
+from polykiln.runtime.coats import Coats
 from polykiln.runtime.deforming import Deformer
 from polykiln.runtime.effects.effect import Moment, Surroundings
 from polykiln.runtime.effects.effects import Effects
@@ -99,17 +100,18 @@ class Renderer:
 
             self.refiner = Refiner(gpu, world, self.cast, pools)
         paints = [each.image for each in world.decals] + (populace.images if populace else [])
-        images = images_of(self.cast, pools.materials) | dict.fromkeys(paints, (True, False))
+        coats = Coats(pools)
+        images = images_of(self.cast, pools.materials) | coats.images | dict.fromkeys(paints, (True, False))
         images |= landscape.texture.images if landscape else {}
         self._textures = Textures(gpu, images, world.budgets.texture_bytes)
         first_instance = 1 + len(self.cast.roles) + (landscape.record_count if landscape else 0)
         record_count = first_instance + (populace.herds.instance_count if populace else 0)
-        self._props = Props(world, self._textures.numbers)
+        self._props = Props(world, coats, self._textures.numbers)
         self._environment = Environment(gpu, world.environment)
         self.buffers = {
             "vertices": gpu.buffer("meshes", pools.vertex_count * VERTEX.dtype.itemsize),
             "indices": gpu.buffer("meshes", 4 * pools.index_count, "STORAGE|INDEX"),
-            "materials": gpu.buffer("meshes", material_rows(self.cast, pools.materials, self._textures.numbers)),
+            "materials": gpu.buffer("meshes", material_rows(self.cast, pools.materials, self._textures.numbers, coats)),
             "records": gpu.buffer("instances" if populace else "frame", record_count * RECORD.dtype.itemsize),
             "frame": gpu.buffer("frame", FRAME.dtype.itemsize, "UNIFORM"),
             "props": gpu.buffer("frame", self._props.rows, "UNIFORM"),
@@ -142,7 +144,7 @@ class Renderer:
         lights = Lights(
             self.effects.all, populace.shadow_parts if populace else (), landscape.light_parts if landscape else ()
         )
-        self._shader = Shader(gpu, self._resources, drawings, clusters, terrain, lights, self._textures.tiles)
+        self._shader = Shader(gpu, self._resources, drawings, clusters, terrain, lights, coats, self._textures.tiles)
         self.effects.enter(
             Surroundings(lights, self._environment, landscape, self.cast.floor_height), self._shader.parts
         )
@@ -152,7 +154,7 @@ class Renderer:
         self._frames = Frames(world, min(max(_NEAR_SHARE * min(diagonals, default=np.inf), 1e-12), _FARTHEST_NEAR))
         self._corners: F64_2D | None = None
         self.duration = max([actor.duration for actor in self.cast.leads] + [populace.duration if populace else 0.0])
-        self.duration = max(self.duration, landscape.ground.duration if landscape else 0.0)
+        self.duration = max(self.duration, coats.duration, landscape.ground.duration if landscape else 0.0)
         self.moves = bool(self.duration or (populace and populace.moves) or self.effects.moves)
         self.resize(size)
 
@@ -198,8 +200,8 @@ class Renderer:
         corners = (outdoors.shadowed(view.position) if outdoors else self._shadow_corners()) - view.position
         frame = self._frames.row(view, self.targets.size, corners, mode, ends)
         self.gpu.write(self.buffers["frame"], frame)
-        if self.world.lamps or self.world.decals:
-            self.gpu.write(self.buffers["props"], self._props.seen_from(view.position))
+        if self._props.change:
+            self.gpu.write(self.buffers["props"], self._props.seen_from(view.position, seconds))
         with self._commands.frame():
             if self.populace:
                 self.populace.prepare(self._commands, frame, view.position, seconds, float(corners[:, 1].min()))

@@ -6,6 +6,7 @@ from typing import Any
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, groups_for, program_of
 from polykiln.gpu.timers import Commands
+from polykiln.runtime.coats import Coats
 from polykiln.runtime.layouts import COMMON, SHADERS, Drawing
 from polykiln.runtime.lights import Lights
 from polykiln.runtime.materials import material_shaders
@@ -25,6 +26,7 @@ class Shader:
         clusters: Sequence[Part],
         terrain: Sequence[Part],
         lights: Lights,
+        coats: Coats,
         tiles: TileStore | None,
     ) -> None:
         """`clusters` are the shaders of what the GPU places, if it places any, and `terrain` those of a terrain."""
@@ -38,7 +40,7 @@ class Shader:
         clusters = clusters or (SHADERS / "no_clusters.wgsl", SHADERS / "no_crowds.wgsl")
         shared = (*COMMON, uses, *material_shaders(resources), *lights.for_surfaces(), *PROP_STRUCTS, LAYER, *clusters)
         terrain = terrain or (SHADERS / "no_terrain.wgsl",)
-        self.parts = parts = *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES), *terrain
+        self.parts = parts = *shared, *(SHADERS / f"{name}.wgsl" for name in _FILES), *terrain, *coats.shading_parts
         self._survey = tiles.survey_with(parts) if tiles else None
         self._gpu = gpu
         self._present = program_of(gpu, *COMMON, SHADERS / "present.wgsl")

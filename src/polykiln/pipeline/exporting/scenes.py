@@ -53,7 +53,11 @@ class _Entry(NamedTuple):
 def export_scene(path: Path, file_name: str, shelf: ExportShelf, *, animates: bool) -> Exported:
     described, exporter = with_assets_grounded(shelf.description(path), shelf), _Exporter(file_name, shelf, animates)
     if not (described.assets or described.instances or described.crowds):
-        raise PolykilnError(f"{path}: it holds only a terrain, which polykiln terrain exports as terrain.glb.")
+        raise PolykilnError(
+            f"{path}: it holds only a terrain, which polykiln terrain exports as terrain.glb."
+            if described.terrain
+            else f"{path}: it places no model. polykiln synth bakes a sky, an ocean or smoke for other engines."
+)
     entries = exporter.assets(described.assets)
     entries += filter(None, map(exporter.copies, (*described.instances, *described.crowds)))
     scene, firsts = _together(entries, path.stem)
@@ -78,7 +82,7 @@ class _Exporter:
         self._shelf, self._animates, self._names = shelf, animates, Names()
 
     def assets(self, assets: tuple[AssetTable, ...]) -> list[_Entry]:
-        plain = tuple(each for each in assets if not is_stream(each.file))
+        plain = tuple(replace(each, coats=()) for each in assets if not is_stream(each.file))
         placements, entries = iter(placements_of(plain, _UNSMOOTHED, self._shelf)), []
         for asset in assets:
             if is_stream(asset.file):
@@ -167,6 +171,11 @@ def _losses(described: Description, animates: bool, has_clips: bool) -> list[str
         "the ground": described.ground,
         "the terrain": described.terrain,
         "the lights": described.sun or described.lamps or described.environment.file,
+        "the sky and its clouds": described.sky or described.clouds,
+        "the ocean": described.ocean,
+        "smoke": described.smoke,
+        "particles": described.particles,
+        "coats": any(each.coats for each in (*described.assets, *described.instances, *described.crowds)),
         "the camera": described.camera.cameras(),
         "decals": described.decals or any(each.decals for each in described.crowds),
         "the crowds' paths": any(each.paths for each in described.crowds),

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from polykiln.core.clusters import ClusteredModel
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.viewing.coat_tables import CoatTable
+from polykiln.pipeline.viewing.coating import coated_levels, coated_scene
 from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable, StreamingTable
 from polykiln.pipeline.viewing.description import AssetTable, matrix_of
 from polykiln.pipeline.viewing.models import clip_names, find_clip, has_clip, is_stream
@@ -17,7 +20,7 @@ from polykiln.runtime.actors import coverages_of
 from polykiln.runtime.instancing.arrangements import Arrangement, Listed
 from polykiln.runtime.world import Budgets, Crowd, Instances
 
-_STREAM_KEYS = ("file", "position", "rotation", "scale", "level")
+_STREAM_KEYS = ("file", "position", "rotation", "scale", "level", "coats")
 
 
 def check_streamed(asset: AssetTable) -> None:
@@ -28,20 +31,26 @@ def check_streamed(asset: AssetTable) -> None:
 
 def streamed_assets(assets: Sequence[AssetTable], options: ViewingOptions, shelf: Shelf) -> dict[Instances, Path]:
     """The placements of one file are drawn together."""
-    groups: dict[tuple[Path, int | None], list[AssetTable]] = {}
+    groups: dict[tuple[Path, int | None, tuple[CoatTable, ...]], list[AssetTable]] = {}
     for asset in assets:
         check_streamed(asset)
-        groups.setdefault((asset.file, _level(asset, options)), []).append(asset)
+        groups.setdefault((asset.file, _level(asset, options), asset.coats), []).append(asset)
     return {
-        Instances((shelf.stream(file),), Listed(np.array(list(map(matrix_of, group)))), level=level): file
-        for (file, level), group in groups.items()
+        Instances(_levels(file, coats, shelf), Listed(np.array(list(map(matrix_of, group)))), level=level): file
+        for (file, level, coats), group in groups.items()
     }
 
 
+def _levels(file: Path, coats: Sequence[CoatTable], shelf: Shelf) -> tuple[ClusteredModel, ...]:
+    levels = (shelf.stream(file),) if is_stream(file) else shelf.clustered(file)
+    with blaming(file):
+        return coated_levels(levels, coats, shelf)
+
+
 def instances_of(table: CopiesTable, arrangement: Arrangement, options: ViewingOptions, shelf: Shelf) -> Instances:
+    levels = _levels(table.file, table.coats, shelf)
     if is_stream(table.file):
-        return Instances((shelf.stream(table.file),), arrangement, level=_level(table, options))
-    levels = shelf.clustered(table.file)
+        return Instances(levels, arrangement, level=_level(table, options))
     coverages = coverages_of(shelf.model(table.file), len(levels))
     return Instances(levels, arrangement, coverages, _level(table, options))
 
@@ -52,6 +61,7 @@ def crowd_of(table: CrowdTable, arrangement: Arrangement, options: ViewingOption
     scene = shelf.model(table.file)
     names = tuple(clip_names(scene)[:1]) if table.clips is None else table.clips
     with blaming(table.file):
+        scene = coated_scene(scene, table.coats, shelf)
         clips = [find_clip(scene, name) for name in names]
         if options.clip and has_clip(scene, options.clip):
             clips = [find_clip(scene, options.clip)]

@@ -13,6 +13,7 @@ from polykiln.pipeline.keys import LENGTH, ORIGIN, POINT, SHARE, key, list_of, s
 from polykiln.pipeline.options.sizes import SIZES
 from polykiln.pipeline.toml_files import COLOR
 from polykiln.pipeline.values import Kind, numbers
+from polykiln.pipeline.viewing.coat_tables import CoatTable
 from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, Triple
 from polykiln.runtime.instancing.lanes import distinct_points
 from polykiln.runtime.world import Budgets, Crowd
@@ -66,6 +67,7 @@ class CopiesTable:
     density: Path | None = key(values.PATH, None)
     jitter: float | None = key(SHARE, None)
     turn: float | None = key(values.number(0, 360), None)
+    coats: tuple[CoatTable, ...] = tables(CoatTable)
 
     def __post_init__(self) -> None:
         if self.places:

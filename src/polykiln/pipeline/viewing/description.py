@@ -20,6 +20,7 @@ from polykiln.pipeline.synth.sky.table import SkyTable
 from polykiln.pipeline.synth.smoke.table import SmokeTable
 from polykiln.pipeline.toml_files import COLOR, factors
 from polykiln.pipeline.viewing import options
+from polykiln.pipeline.viewing.coat_tables import CoatTable
 from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable, StreamingTable
 from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, FIELD_OF_VIEW, Triple
 from polykiln.pipeline.viewing.terrain_tables import TerrainTable
@@ -53,6 +54,7 @@ class AssetTable:
     subdivision: Any = key(DRAWING_KINDS["subdivision"], "adaptive")
     tessellation: int | None = key(DRAWING_KINDS["tessellation"], None)
     layers: tuple[LayerTable, ...] = tables(LayerTable)
+    coats: tuple[CoatTable, ...] = tables(CoatTable)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +101,7 @@ class GroundTable:
     height: float = key(COORDINATE, 0.0)
     size: float = key(LENGTH, 100.0)
     color: Triple = key(COLOR, (0.2, 0.2, 0.2))
+    coats: tuple[CoatTable, ...] = tables(CoatTable)
 
 
 @dataclass(frozen=True, kw_only=True)

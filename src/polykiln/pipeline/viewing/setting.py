@@ -14,6 +14,8 @@ from polykiln.core.scene import Scene
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.model_names import is_scene_file, terrain_file
 from polykiln.pipeline.viewing.arranging import arranged
+from polykiln.pipeline.viewing.coat_tables import CoatTable
+from polykiln.pipeline.viewing.coating import coated_scene
 from polykiln.pipeline.viewing.copies import blends, budgets_of, crowd_of, instances_of, streamed_assets
 from polykiln.pipeline.viewing.description import AssetTable, Description, LampTable, LayerTable, SunTable, matrix_of
 from polykiln.pipeline.viewing.lands import ground_height_of, land_of, with_assets_grounded
@@ -84,7 +86,11 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     sky = None if panorama else sky_table_of(described)
     world = World(
         subjects
-        + ((Placement(ground_scene(described.ground), is_floor=sun.elevation > 0),) if described.ground else ()),
+        + (
+            (Placement(coated_scene(ground_scene(ground), ground.coats, shelf), is_floor=sun.elevation > 0),)
+            if (ground := described.ground)
+            else ()
+        ),
         sun_of(sun, is_above_air=bool(sky)),
         tuple(map(_lamp, described.lamps)),
         tuple(Decal(shelf.image(each.file, is_color=True), matrix_of(each), each.opacity) for each in described.decals),
@@ -128,16 +134,16 @@ def placements_of(
     assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Shelf, crowds: tuple[Crowd, ...] = ()
 ) -> tuple[Placement, ...]:
     @functools.cache
-    def scene_of(file: Path, layers: tuple[LayerTable, ...], is_cage: bool) -> Scene:
+    def scene_of(file: Path, layers: tuple[LayerTable, ...], coats: tuple[CoatTable, ...], is_cage: bool) -> Scene:
         scene, displacements = shelf.model(file, options.up), [_displacement(each, shelf) for each in layers]
         with blaming(file):
-            scene = as_cages(scene) if is_cage else scene
+            scene = coated_scene(as_cages(scene) if is_cage else scene, coats, shelf)
             return with_layers(scene, displacements) if layers else scene
 
     flags = {name: value for name in DRAWING_KINDS if (value := getattr(options, name)) is not None}
     flagged = [replace(each, **flags) for each in assets]
     scenes = [
-        scene_of(each.file, each.layers, each.smoothing == "catmull-clark" and each.subdivision != "off")
+        scene_of(each.file, each.layers, each.coats, each.smoothing == "catmull-clark" and each.subdivision != "off")
         for each in flagged
     ]
     # The flag is for those that have the clip. If none has, it is an error.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from polykiln.pipeline.viewing.description import Description
 from polykiln.pipeline.viewing.models import prepared, prepared_stream
 from polykiln.pipeline.viewing.places import MOST_BYTES, Places, read_places
 from polykiln.pipeline.viewing.scene_file import read_scene_file
+
+if TYPE_CHECKING:
+    from polykiln.pipeline.viewing.coat_files import CoatFile
 
 Loaded = TypeVar("Loaded")
 Stamps = dict[Path, object]
@@ -79,9 +82,15 @@ class Shelf:
     def panorama(self, path: Path) -> F32_3D:
         return self._get(path, "panorama", lambda: decode_radiance(_encoded(path)))
 
-    def read(self, path: Path, reader: Callable[[Path], Loaded], files: Callable[[], list[Path]] = list) -> Loaded:
-        """`files` gives the others that it names."""
-        return self._get(path, reader, lambda: reader(path), files)
+    def coat(self, path: Path, seed: int | None) -> "CoatFile":
+        from polykiln.pipeline.viewing.coat_files import read_coat_file
+
+        file = self._get(path, ("coat", seed), lambda: read_coat_file(path, seed))
+        # Only reading it tells what else it names.
+        stamps = self._held[path, ("coat", seed)][0]
+        stamps |= stamps_of(each for each in file.files if each not in stamps)
+        self.stamps |= stamps
+        return file
 
     def _get(
         self, path: Path, use: Hashable, read: Callable[[], Loaded], files: Callable[[], list[Path]] = list

@@ -1,4 +1,4 @@
-// A material at a point, with the decals that fall on it.
+// A material at a point, with its coats and the decals that fall on it.
 
 var<uniform> props: Props;
 
@@ -41,7 +41,7 @@ fn look_of(material: Material, surface: Surface, world_from_mesh: mat3x4f) -> Lo
     }
     look.occlusion = mix(1.0, texels[3].r, material.occlusion_strength);
     look.emissive = material.emissive * linear_from_srgb(texels[4].rgb);
-    return look;
+    return with_coats(look, surface, material.coats, world_from_mesh);
 }
 
 fn with_decal(bare: Look, surface: Surface, decal: Decal) -> Look {

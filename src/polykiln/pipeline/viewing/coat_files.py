@@ -1,0 +1,108 @@
+"""Reads the source of a coat: a noise, a tile set, a flipbook, or plain maps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from polykiln.core.arrays import Array
+from polykiln.core.coats import LiveNoise, Maps, Sheets
+from polykiln.core.errors import PolykilnError
+from polykiln.core.material import Image, Texture
+from polykiln.formats.flipbook import FLIPBOOK_SUFFIX
+from polykiln.formats.images import decode_image
+from polykiln.geometry.color import srgb_to_linear
+from polykiln.pipeline.synth.noise.maps import noise_maps
+from polykiln.pipeline.synth.noise.presets import NOISE_SUFFIX
+from polykiln.pipeline.synth.noise.recipe import read_noise
+from polykiln.pipeline.synth.stored_flipbooks import read_flipbook
+from polykiln.pipeline.synth.wang.sources import read_source
+from polykiln.pipeline.synth.wang.stored import _packed as packed_finish
+from polykiln.pipeline.synth.wang.stored import is_tile_set, read_tile_set
+from polykiln.synth.texture.lowering import noise_words
+
+# Enough texels for a mean colour, and for the share of a noise that lies above a height.
+_SURVEY_SIDE = 256
+_DARKEST_MEAN = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class CoatFile:
+    source: LiveNoise | Maps | Sheets
+    files: Sequence[Path]
+    mean_color: tuple[float, float, float]
+    size: float = 1.0  # of a repeat, in metres
+    aspect: float = 1.0  # its width over its height
+    has_alpha: bool = False
+    heights: Array | None = None  # some of a live noise's, from 0 to 1
+
+
+def read_coat_file(path: Path, seed: int | None) -> CoatFile:
+    name = path.name.lower()
+    if name.endswith(".toml"):
+        if not name.endswith(NOISE_SUFFIX):
+            raise PolykilnError(f"the only recipe that a coat takes is a NAME{NOISE_SUFFIX}. Bake any other first.")
+        return _noise(path, seed)
+    if is_tile_set(path):
+        return _tile_set(path, seed)
+    if name.endswith(FLIPBOOK_SUFFIX):
+        sheets, files = read_flipbook(path)
+        return _of_pixels(sheets, files, sheets.rows / sheets.columns)
+    if name.endswith(".json"):
+        raise PolykilnError(f"a coat takes a .wang.json or a {FLIPBOOK_SUFFIX}, and no other JSON.")
+    if not path.exists():
+        raise PolykilnError("there is no such file. Check the path.")
+    source = read_source(path, {})
+    return _of_pixels(_maps(source.maps), source.files)
+
+
+def _noise(path: Path, seed: int | None) -> CoatFile:
+    texture = read_noise(path, seed=seed)
+    maps = noise_maps(texture, texture.resolution if texture.has_images else _SURVEY_SIDE)
+    mean = _mean_color(maps.color)
+    if texture.has_images:
+        return CoatFile(_maps(maps._asdict()), texture.files, mean, texture.size)
+    noise = LiveNoise(noise_words(texture, wraps=False), texture.relief / texture.size)
+    return CoatFile(noise, texture.files, mean, texture.size, heights=maps.height.ravel() / 65_535)
+
+
+def _tile_set(path: Path, seed: int | None) -> CoatFile:
+    stored = read_tile_set(path)
+    material = stored.material
+    assert material.base_color_texture
+    others = material.normal_texture, material.metallic_roughness_texture, material.occlusion_texture
+    maps = Maps(
+        material.base_color_texture.image,
+        *map(_image_of, others),  # type: ignore[arg-type]
+        has_metal=material.metallic > 0,
+        arrangement=stored.arrangement if seed is None else (seed << 2 | stored.arrangement & 3) & 0xFFFF_FFFF,
+        tiles=(stored.tiles_across, stored.tiles_across * material.base_color_texture.scale[1]),
+    )
+    return _of_pixels(maps, stored.files)
+
+
+def _image_of(texture: Texture | None) -> Image | None:
+    return texture.image if texture else None
+
+
+def _maps(planes: Mapping[str, Array]) -> Maps:
+    images = {role: Image(role, pixels=np.atleast_3d(pixels)) for role, pixels in planes.items()}
+    finish = packed_finish(images.get("roughness"), images.get("metallic"))
+    return Maps(images["color"], images.get("normal"), finish, images.get("occlusion"), "metallic" in images)
+
+
+def _of_pixels(source: Maps | Sheets, files: Sequence[Path], cell_aspect: float = 1.0) -> CoatFile:
+    pixels = decode_image(source.color)
+    height, width, channels = pixels.shape
+    # A sheet's cells past its last frame are blank.
+    shown = pixels[: height // source.rows, : width // source.columns] if isinstance(source, Sheets) else pixels
+    has_alpha = channels % 2 == 0 and bool(shown[:, :, -1].min() < np.iinfo(pixels.dtype).max)
+    return CoatFile(source, files, _mean_color(shown), aspect=width / height * cell_aspect, has_alpha=has_alpha)
+
+
+def _mean_color(pixels: Array) -> tuple[float, float, float]:
+    step = max(max(pixels.shape[:2]) // _SURVEY_SIDE, 1)
+    colors = pixels[::step, ::step, [0, 1, 2] if pixels.shape[2] > 2 else [0, 0, 0]] / np.iinfo(pixels.dtype).max
+    red, green, blue = srgb_to_linear(colors).mean(axis=(0, 1)).clip(_DARKEST_MEAN).tolist()
+    return red, green, blue

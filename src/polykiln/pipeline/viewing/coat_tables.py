@@ -1,0 +1,41 @@
+"""The table of a scene file that lays a coat over materials."""
+
+# `key` makes fields, not defaults.
+# ruff: noqa: RUF009
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from polykiln.core.coats import BLENDS
+from polykiln.pipeline import values
+from polykiln.pipeline.keys import SEED, SHARE, key
+from polykiln.pipeline.synth.noise.presets import NOISE_RECIPE
+from polykiln.pipeline.toml_files import factors
+
+_SIZE = values.number(1e-4, 1e6)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoatTable:
+    file: Path | None = key(values.PATH, None)
+    noise: Path | None = key(NOISE_RECIPE, None)
+    materials: tuple[str, ...] | None = key(values.NAMES, None)
+    blend: Any = key(values.choice(*BLENDS), "over")
+    strength: float = key(SHARE, 1.0)
+    size: float | None = key(_SIZE, None)
+    tiling: tuple[float, float] | None = key(factors(2, "[4, 2]"), None)
+    roughness: float | None = key(SHARE, None)
+    speed: float | None = key(values.number(-100, 100), None)
+    mask: Path | None = key(NOISE_RECIPE, None)
+    mask_scale: float | None = key(_SIZE, None)
+    coverage: float | None = key(SHARE, None)
+    seed: int | None = key(SEED, None)
+
+    def __post_init__(self) -> None:
+        if bool(self.file) == bool(self.noise):
+            raise ValueError('a coat takes either a file or a noise, such as noise = "moss".')
+        if self.size and self.tiling:
+            raise ValueError("size projects the coat, and tiling lays it over the UVs. Drop one.")
+        if not self.mask and (self.mask_scale or self.coverage is not None):
+            raise ValueError('coverage and mask_scale need a mask, such as mask = "grime".')
