@@ -126,7 +126,7 @@ def test_maps_of_odd_shapes_end_at_their_last_samples(meshing, shape, cell):
 
 
 def errors_and_widths(mesh, seen_from):
-    """In pixels, at a random point of each triangle in view. A width is as it would be in the picture's middle."""
+    """In pixels, at a random point of each triangle in view. The last are the widths in the picture's middle."""
     mesh.draw_settled(seen_from)
     corners = listed_triangles(mesh)["position"].astype(float)
     points = np.einsum("tc,tcx->tx", np.random.default_rng(0).dirichlet([1, 1, 1], len(corners)), corners)
@@ -136,7 +136,8 @@ def errors_and_widths(mesh, seen_from):
     errors = abs(y - mesh.ground.surface.height_at(x, z) - ripples_at(x, z, distances))
     widths = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
     pixel = 2 * np.tan(np.radians(FIELD_OF_VIEW / 2)) / mesh.size[1]
-    return errors / (pixel * -points @ seen_from.world_from_view[:, 2]), widths / (pixel * distances)
+    pixels = pixel * -points @ seen_from.world_from_view[:, 2]
+    return errors / pixels, widths / pixels, widths / (pixel * distances)
 
 
 def by_marks(mesh):
@@ -153,9 +154,9 @@ def test_it_follows_the_surface_with_its_roads_craters_and_relief(meshing, monke
 
 def test_only_triangles_too_small_to_split_pass_the_error(meshing):
     mesh = meshed(meshing, hills(0.1), size=(960, 540), room_bytes=30_000_000)
-    errors, widths = errors_and_widths(mesh, by_marks(mesh)[0])
+    errors, widths, central = errors_and_widths(mesh, by_marks(mesh)[0])
     # A spacing of 10 pixels is not halved. A split completes at 1.42 times that, and a cell is longer than wide.
-    could_split = widths > 10 * 1.42 * max(CELL) / np.sqrt(np.prod(CELL))
+    could_split = central > 10 * 1.42 * max(CELL) / np.sqrt(np.prod(CELL))
     assert could_split.sum() > 300 and errors[could_split].max() < 1.42 * ALLOWED
     assert np.percentile(errors, 90) < 1.42 * ALLOWED and np.percentile(widths, 10) > 6
 

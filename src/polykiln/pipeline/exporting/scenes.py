@@ -57,7 +57,7 @@ def export_scene(path: Path, file_name: str, shelf: ExportShelf, *, animates: bo
             f"{path}: it holds only a terrain, which polykiln terrain exports as terrain.glb."
             if described.terrain
             else f"{path}: it places no model. polykiln synth bakes a sky, an ocean or smoke for other engines."
-)
+        )
     entries = exporter.assets(described.assets)
     entries += filter(None, map(exporter.copies, (*described.instances, *described.crowds)))
     scene, firsts = _together(entries, path.stem)

@@ -174,7 +174,8 @@ class Description:
     @property
     def has_subjects(self) -> bool:
         """Which a camera can frame."""
-        return bool(self.assets or self.instances or self.crowds or self.terrain or self.smoke or self.particles)
+        placed = self.assets or self.instances or self.crowds or self.terrain or self.smoke or self.particles
+        return bool(placed or (self.ground and self.ground.coats))
 
 
 def matrix_of(placed: AssetTable | DecalTable) -> F64_2D:
