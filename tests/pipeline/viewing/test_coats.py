@@ -6,7 +6,6 @@ import numpy as np
 import PIL.Image
 import pytest
 from drawn import normals_in, on_floor, view
-from scipy.ndimage import map_coordinates
 
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.flipbook import Flipbook, encode_flipbook
@@ -27,7 +26,9 @@ GREY = 0.3
 FLOOR = f'[sun]\nstrength = 0\n[environment]\nfile = "white.exr"\n[ground]\nsize = 4\ncolor = {[GREY] * 3}\n'
 BLOTCHES = '[[layers]]\npattern = "perlin"\ncells = 4\nheight = [0, 1]\ncolor = ["#404040", "#c0c0c0"]\n'
 # So that every test has live noise and several images, and lavapipe compiles the shading once.
-IDLE = "".join(f"[[ground.coats]]\n{each}\nstrength = 0\n" for each in ('noise = "blotches.noise.toml"', 'file = "idle"'))
+IDLE = "".join(
+    f"[[ground.coats]]\n{each}\nstrength = 0\n" for each in ('noise = "blotches.noise.toml"', 'file = "idle"')
+)
 
 
 @pytest.fixture
@@ -117,17 +118,17 @@ def test_wang_tiles_lie_where_the_lookup_says(folder):
     np.testing.assert_allclose(shown[is_inner], srgb_to_linear(atlas[row, column] / 255)[is_inner], atol=0.02)
 
 
-def blob_book(*, has_motion):
+def blob_book():
     """Six frames, in each of which a blob is 6 texels further right and 3 further down."""
     y, x = np.indices((64, 64)) + 0.5
     frames = [200 * np.exp(-((x - 16 - 6 * at) ** 2 + (y - 20 - 3 * at) ** 2) / 12) for at in range(6)]
     frames = np.array(frames, np.uint8)[..., None].repeat(3, axis=3)
-    return encode_flipbook("blob", Flipbook(frames, 4.0, np.full((6, 64, 64, 2), [6.0, 3.0]) if has_motion else None))
+    return encode_flipbook("blob", Flipbook(frames, 4.0, np.full((6, 64, 64, 2), [6.0, 3.0])))
 
 
 @pytest.mark.parametrize(("seconds", "frame"), [(0, 0), (0.625, 2.5), (1.5 * 2400 + 1.0625, 4.25), (-0.5, 4)])
 def test_a_flipbook_loops_and_its_motion_carries_it_between_frames(folder, seconds, frame):
-    write(folder, blob_book(has_motion=True))
+    write(folder, blob_book())
     renderer = coated(folder, 'file = "blob.flipbook.json"')
     shown = colors(renderer, seconds)[:, :, 0].clip(0.02) - 0.02
     middle = [np.average((each + 2) * 16, weights=shown) for each in (X, Z)]
@@ -135,11 +136,11 @@ def test_a_flipbook_loops_and_its_motion_carries_it_between_frames(folder, secon
     assert shown.max() > 0.45 and renderer.duration == 1.5
 
 
-def test_with_no_motion_two_frames_fade_into_each_other(folder):
-    write(folder, blob_book(has_motion=False))
-    shown = colors(coated(folder, 'file = "blob.flipbook.json"\nspeed = 0.5'), 1.25)[:, :, 0]
-    columns, rows = (np.array([[28, 34], [26, 29]]) / 16 - 2 - np.array([[X[0, 0]], [Z[0, 0]]])) / (X[0, 1] - X[0, 0])
-    np.testing.assert_allclose(map_coordinates(shown, [rows, columns], order=1), srgb_to_linear(np.array(0.4)), atol=0.02)
+def test_with_no_motion_the_last_frame_fades_into_the_first(folder):
+    frames = np.uint8([40, 0, 200])[:, None, None, None] * np.ones((3, 64, 64, 3), np.uint8)
+    write(folder, encode_flipbook("flat", Flipbook(frames, 4.0)))
+    shown = colors(coated(folder, 'file = "flat.flipbook.json"\nspeed = 0.5'), 2.25 / 2)
+    np.testing.assert_allclose(shown, srgb_to_linear(np.array(160 / 255)), atol=0.02)
 
 
 def test_alpha_paints_over_a_material_or_takes_its_place(folder):
@@ -149,7 +150,7 @@ def test_alpha_paints_over_a_material_or_takes_its_place(folder):
 
 
 def test_every_file_that_a_coat_names_is_watched(folder):
-    write(folder, blob_book(has_motion=True))
+    write(folder, blob_book())
     shelf, text = Shelf(), f'{FLOOR}[[ground.coats]]\nfile = "blob.flipbook.json"'
 
     def sheet():
