@@ -51,6 +51,21 @@ def piles():
     return Scene((Node(mesh=0),), (mesh,), (Material(base_color=(0.7, 0.25, 0.1, 1.0)),))
 
 
+def time_flight(renderer, path, frames):
+    """The median and the 99th percentile, by pass."""
+    warm_up, flown = min(WARM_UP_FRAMES, frames), []
+    for seconds in np.arange(-warm_up, frames) * path.duration / frames:
+        renderer.draw(path.view_at(seconds), seconds)
+        each = renderer.statistics()
+        own = {name: ms for name, ms in each.gpu_ms.items() if name.startswith("ocean")}
+        drawing = sum(own.values()) - own["ocean: waves"]
+        flown.append(own | {"drawing": drawing, "the whole frame": each.gpu_ms["total"], "its CPU": each.cpu_ms})
+    times = {name: np.percentile([each[name] for each in flown[warm_up:]], [50, 99]) for name in flown[0]}
+    for name, figures in times.items():
+        print_row(name, *figures)
+    return times
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=lambda text: tuple(map(int, text.split("x"))), default=(1920, 1080))
@@ -60,19 +75,11 @@ def main():
     sun = Sun(tuple(direction_of(-140, 24).tolist()), (2.9, 2.9, 2.9))
     world = World((Placement(piles()),), sun, sky=Sky(), ocean=Ocean(wakes=WAKES))
     path = CameraPath({at: View(*np.array(stop, float), 55.0) for at, stop in STOPS.items()})
-    renderer, flown = Renderer(shared_gpu(), world, given.size), []
-    warm_up = min(WARM_UP_FRAMES, given.frames)
-    for seconds in np.arange(-warm_up, given.frames) * path.duration / given.frames:
-        renderer.draw(path.view_at(seconds), seconds)
-        each = renderer.statistics()
-        own = {name: ms for name, ms in each.gpu_ms.items() if name.startswith("ocean")}
-        drawing = sum(own.values()) - own["ocean: waves"]
-        flown.append(own | {"drawing": drawing, "the whole frame": each.gpu_ms["total"], "its CPU": each.cpu_ms})
-    print(renderer.gpu.name, f"{renderer.gpu.memory()['ocean'] / 1e6:.0f} MB")
-    print_row("ms", "median", "99th percentile")
-    times = {name: np.percentile([each[name] for each in flown[warm_up:]], [50, 99]) for name in flown[0]}
-    for name, figures in times.items():
-        print_row(name, *figures)
+    print_row("ms, of open sea", "median", "99th percentile")
+    time_flight(Renderer(shared_gpu(), World((), sun, sky=Sky(), ocean=Ocean()), given.size), path, given.frames)
+    print_row("ms, with piles and wakes", "median", "99th percentile")
+    renderer = Renderer(shared_gpu(), world, given.size)
+    times = time_flight(renderer, path, given.frames)
     renderer.draw(path.view_at(0), 3600)
     print_row("ocean: waves, after a jump in time", renderer.statistics().gpu_ms["ocean: waves"])
     for seconds in LOOKS if given.pictures else ():

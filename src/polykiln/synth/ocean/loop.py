@@ -50,7 +50,8 @@ def loop_of(ocean: Ocean, band: Band, side: int, frame_count: int) -> Loop:
         x, y, z, slope_x, slope_z, stretch_x, stretch_z, shear = (band.field(each, side) for each in series)
         squeezes[frame] = (1 - (1 + stretch_x) * (1 + stretch_z) + shear**2) / band.strain
         chop = ocean.choppiness
-        shifts[frame] = np.dstack([chop * x, y, chop * z])
+        # Engines hold them as half floats, and a file of those digits alone is far smaller.
+        shifts[frame] = np.dstack([chop * x, y, chop * z]).astype(np.float16)
         wide, deep, skew = 1 + chop * stretch_x, 1 + chop * stretch_z, chop * shear
         up = np.maximum(wide * deep - skew**2, _LEAST_JACOBIAN)
         normal = np.array([skew * slope_z - deep * slope_x, up, skew * slope_x - wide * slope_z])

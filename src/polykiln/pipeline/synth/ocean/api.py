@@ -18,8 +18,8 @@ class OpenOcean:
     """The waves that the renderer draws, in the scene's metres, with no GPU. Wakes, surf and eddies are left out."""
 
     def __init__(self, path: Path) -> None:
-        recipe, terrain = read_ocean(path)
-        self._twin = Twin(recipe.ocean.settings(), _bed_of(terrain) if terrain else None)
+        recipe, ocean = read_ocean(path)
+        self._twin = Twin(ocean, _bed_of(recipe.terrain) if recipe.terrain else None)
 
     def height_at(self, x: ArrayLike, z: ArrayLike, seconds: ArrayLike = 0.0) -> Array:
         """For numbers or arrays. Each distinct time costs a transform. It is NaN where any is not finite."""

@@ -13,8 +13,9 @@ from polykiln.formats.flipbook import sheet_of, sheet_shape
 from polykiln.formats.images import encode_image
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.synth.job import Baked, Job, name_of
-from polykiln.pipeline.synth.ocean.recipe import Recipe, read_ocean
+from polykiln.pipeline.synth.ocean.recipe import OceanRecipe, read_ocean
 from polykiln.synth.ocean.loop import Loop, loop_of, looping_band
+from polykiln.synth.ocean.settings import Ocean
 from polykiln.synth.ocean.spectrum import Spectrum
 
 MANIFEST_VERSION = 1
@@ -26,22 +27,22 @@ _LEAST_HEIGHT_SHARE = 0.9
 
 def bake(job: Job) -> Baked:
     inputs = [] if job.source is None else [Path(job.source)]
-    recipe, name = (read_ocean(inputs[0])[0], name_of(inputs[0], "ocean")) if inputs else (Recipe(), "ocean")
-    ocean, asked = recipe.ocean.settings(), recipe.bake
+    asked, ocean = read_ocean(inputs[0]) if inputs else (OceanRecipe(), Ocean())
+    name = name_of(inputs[0], "ocean") if inputs else "ocean"
     ocean = ocean if job.seed is None else replace(ocean, seed=job.seed)
     with blaming(job.source):
-        columns, rows = sheet_shape(asked.frames, asked.size, asked.size)
+        columns, rows = sheet_shape(asked.frames, asked.resolution, asked.resolution)
     spectrum = Spectrum(ocean)
     tile = asked.tile or max(round(_TILE_PEAKS * spectrum.peak_length, 1), _LEAST_TILE)
     seconds = asked.duration or max(round(_LOOP_PERIODS * math.tau / spectrum.peak_frequency, 1), _LEAST_SECONDS)
     with job.observer.task("making waves"):
-        band = looping_band(ocean, tile, asked.size, seconds, asked.frames)
-        loop = loop_of(ocean, band, asked.size, asked.frames)
+        band = looping_band(ocean, tile, asked.resolution, seconds, asked.frames)
+        loop = loop_of(ocean, band, asked.resolution, asked.frames)
     suffixes = {"displacement": ".exr", "normal": ".png", "foam": ".png"}
     with job.observer.task("encoding"):
         sheets = parallel_map(lambda role: encode_image(sheet_of(_pixels(loop, role)), suffixes[role]), suffixes)
     names = {role: f"{name}_{role}{suffix}" for role, suffix in suffixes.items()}
-    layout = {"frames": asked.frames, "columns": columns, "rows": rows, "size": asked.size}
+    layout = {"frames": asked.frames, "columns": columns, "rows": rows, "resolution": asked.resolution}
     spans = {"tile": tile, "duration": seconds, "fps": asked.frames / seconds}
     bounds = [[float(extreme(loop.shifts[..., axis])) for axis in range(3)] for extreme in (np.min, np.max)]
     manifest = {"version": MANIFEST_VERSION, **layout, **spans, "bounds": bounds, **names}
@@ -62,7 +63,7 @@ def bake(job: Job) -> Baked:
     if height < _LEAST_HEIGHT_SHARE * wanted - 1e-3:
         warnings.append(
             f"the loop holds {height / wanted:.0%} of the waves' height. The tallest are {spectrum.peak_length:.3g} m "
-            f"long and pass in {math.tau / spectrum.peak_frequency:.3g} s. Suit the keys of [bake] to them."
+            f"long and pass in {math.tau / spectrum.peak_frequency:.3g} s. Change tile, duration or frames."
         )
     files |= dict(zip(names.values(), sheets, strict=True))
     return Baked(name, ocean.seed, files, figures, findings, inputs, warnings)

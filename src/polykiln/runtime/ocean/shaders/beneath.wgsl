@@ -47,8 +47,10 @@ fn beneath(pixel: vec2u, ripples: Ripples) -> Beneath {
     let reach = max(length(solid) - length(ripples.position), 0.0);
     let cosine = abs(dot(unit(solid), ripples.up));
     let depth = reach * cosine;
-    // The ray that was drawn is straight. The true one dives, and so meets a level bed sooner, but not a wall.
-    let path = mix(reach, depth * slant(cosine), 0.8) + depth * slant(saturate(frame.toward_sun.y));
+    // The ray that was drawn is straight. The true one dives, and so meets a level bed sooner, and a wall later.
+    let wall = smoothstep(0.6, 0.95, abs(unit(solid_at(min(seen + vec2u(0u, 1u), frame.size - 1u)) - solid).y));
+    let dive = mix(mix(depth, reach, 0.1), reach * WATER_INDEX / slant(cosine), wall);
+    let path = dive * (slant(cosine) + slant(saturate(frame.toward_sun.y)));
     let color = before_tone_mapping(textureLoad(shaded, seen, 0).rgb);
     let focus = caustics(solid, min(depth, 50.0), ripples.pixel_width * inverseSqrt(max(cosine, 0.01)));
     return Beneath(color * focus * WET_ALBEDO, exp(-sea.extinction * path) * bed_share(solid, depth));

@@ -23,6 +23,16 @@ fn far_nearness(ray: vec3f) -> f32 {
     return select(0.0, frame.near * (fall + sqrt(max(square, 0.0))) / (height * (2.0 + lift)), square > 0.0);
 }
 
+// A terrain's triangles may dip about a pixel under its true heights, and the sea must not show in the dip.
+fn is_under_land(ray: vec3f, water: f32, solid: f32) -> bool {
+    let depth = frame.near / water;
+    if !HAS_BED || abs(ray.y) * (water - solid) > 2.0 * length(frame.ray_down) * solid {
+        return false;
+    }
+    let land = -bed_at(ray.xz * depth).x;
+    return land > max(ray.y * depth - sea.level, 0.0);
+}
+
 @compute @workgroup_size(8, 8)
 fn resolve(@builtin(global_invocation_id) at: vec3u) {
     let pixel = at.xy;
@@ -38,7 +48,7 @@ fn resolve(@builtin(global_invocation_id) at: vec3u) {
         if water == 0.0 && dot(sea_at_camera, vec4f(ray * frame.near, 1.0)) > 0.0 {
             water = far_nearness(ray);
         }
-        if water > nearest[sample] {
+        if water > nearest[sample] && !is_under_land(ray, water, nearest[sample]) {
             nearest[sample] = water;
             wet |= 1u << sample;
             sum += water;
