@@ -23,6 +23,9 @@ const SHAPE_PROMINENCE = vec4f(0.6, 1.4, 1.7, 1.5);
 const DETAIL_PROMINENCE = vec4f(0.9, 0.7, 0.4, 0.2);
 // A base is nearly flat: the billows move it by only this share.
 const BASE_RELIEF = 0.12;
+// In repeats of the weather map, and in girths.
+const FRONT_BEND = 1.3;
+const FRONT_GROWTH = vec4f(1.2, 1.0, 0.8, 0.5);
 // In repeats of the detail. The larger billows push it about, which curls it and hides its period.
 const DETAIL_WARP = 0.3;
 
@@ -54,14 +57,26 @@ fn blurred_away(cells: vec4f, blur: f32) -> vec4f {
     return saturate(1.5 - 1.5 * blur / cells);
 }
 
+// The depth within a cloud's base, in girths. From so far off that the map would be seen to repeat,
+// fronts wider than it bend it and thin it out.
+fn weather_at(place: vec4f, distance: f32) -> f32 {
+    let strength = layer.variety * smoothstep(0.6, 2.0, distance / layer.weather_size);
+    var fronts = vec4f();
+    if strength > 0.0 {
+        fronts = strength * (textureSampleLevel(shape_noise, tiling_sampler, place * layer.fronts_from_place, 0.0) - MEAN_BILLOW);
+    }
+    let depth = textureSampleLevel(weather_depths, tiling_sampler, place * layer.weather_from_place + FRONT_BEND * fronts.xy, 0.0).x;
+    return min(depth + dot(fronts, FRONT_GROWTH), 1.0);
+}
+
 // Farther outside than `margin`, it reads only as much as it needs for a stride.
 fn cloud_at(position: vec3f, blur: f32, margin: f32) -> CloudPoint {
     let place = vec4f(position.x, height_in_layer(position), position.z, 1.0);
     let rise = saturate(place.y / layer.thickness);
     // The most by which each volume moves the surface out, but for freaks.
     let bulges = (1.0 - MEAN_BILLOW) * vec2f(dot(layer.shape_reliefs, vec4f(0.75)), dot(layer.detail_reliefs, vec4f(1.0)));
-    let within_base = textureSampleLevel(weather_depths, tiling_sampler, place * layer.weather_from_place, 0.0).x;
-    let widening = layer.erosion * BLURRED_EDGE * blur;
+    let within_base = weather_at(place, length(position));
+    let widening = layer.erosion * min(BLURRED_EDGE * blur, 0.3 * layer.thickness);
     // A dome over the base, lowered so that its billows too stay under the layer's top.
     let dome = layer.girth * (within_base - rise * (0.15 + 0.85 * rise)) - 0.7 * bulges.x * rise * rise * rise * rise + OUTLINE_SHARE * widening;
     let wispiness = 1.0 - smoothstep(0.0, WISPY_HEIGHT * layer.shape_cells.x, place.y) * smoothstep(-0.1, WISPY_WEATHER, within_base);

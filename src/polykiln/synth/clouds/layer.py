@@ -8,9 +8,9 @@ import numpy as np
 from polykiln.core.arrays import F64_1D, F64_2D
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.structs import Struct
-from polykiln.synth.clouds.settings import Clouds
+from polykiln.synth.clouds.settings import CLEAR, Clouds
 from polykiln.synth.clouds.volumes import DETAIL_SIDE, FINEST_CELL_TEXELS, MEAN_BILLOW, SHAPE_SIDE, noises_of
-from polykiln.synth.clouds.weather import CLEAR, depths_within, fitted, generated_weather
+from polykiln.synth.clouds.weather import depths_within, fitted, generated_weather
 
 PLANET_RADIUS = 6_360_000.0
 # A place is an X and a Z relative to the camera, with the height above the clouds' base between them.
@@ -19,11 +19,14 @@ LAYER = Struct(
     weather_from_place="mat2x4f",
     shape_from_place="mat3x4f",
     detail_from_place="mat3x4f",
+    fronts_from_place="mat3x4f",
     shape_reliefs="vec4f",  # how far each channel moves the surface, from 0 to 1
     detail_reliefs="vec4f",
     shape_cells="vec4f",  # the width of each channel's cells
     detail_cells="vec4f",
     **dict.fromkeys(("camera_height", "base", "thickness", "girth", "density", "erosion", "coverage"), "f32"),
+    weather_size="f32",
+    variety="f32",  # from 0 to 1: how much far weather departs from its map
 )
 _FOLDER = Path(__file__).parent
 FIELD_SHADERS = (LAYER, {"PLANET_RADIUS": PLANET_RADIUS, "MEAN_BILLOW": MEAN_BILLOW}, _FOLDER / "field.wgsl")
@@ -39,8 +42,10 @@ _DETAIL_FINENESS = 2.0**3.5
 _SHAPE_RELIEFS, _DETAIL_RELIEFS = np.array([(0.65, 0.7, 0.68, 0.6), (0.6, 0.65, 0.65, 0.5)])
 # How far downwind a cloud's top lies for each metre of its height, in a wind of at least that speed.
 _LEAN, _LEANING_WIND = 0.15, 10.0
-# Of the weather, the shape and the detail, in metres a second. Billows rise through a cloud, and small ones faster.
-_RISES = 0.0, 1.5, 2.5
+# Of the weather, the shape, the detail and the fronts, in metres a second. Billows rise through a cloud, and small ones faster.
+_RISES = 0.0, 1.5, 2.5, 0.0
+# In repeats of the weather map.
+_FRONTS_SIZE = 21.0
 
 
 class Layer:
@@ -62,23 +67,26 @@ class Layer:
         (rows, columns), girth = self.weather.shape, _GIRTH * clouds.thickness
         depths = gpu.texture("clouds", (columns, rows, 1), "r16float", "COPY_DST")
         gpu.write_layer(depths, (depths_within(self.weather, self.weather_size / columns, girth) / girth).astype("f2"))
-        relief = clouds.erosion * min(clouds.thickness / scale, 1.0)
+        flatness = min(clouds.thickness / scale, 1.0)
         self._row = LAYER.one(
             shape_cells=shape_cells,
             detail_cells=detail_cells,
-            shape_reliefs=relief * _SHAPE_RELIEFS * shape_cells,
-            detail_reliefs=relief * _DETAIL_RELIEFS * detail_cells,
+            shape_reliefs=clouds.erosion * flatness * _SHAPE_RELIEFS * shape_cells,
+            detail_reliefs=clouds.erosion * math.sqrt(flatness) * _DETAIL_RELIEFS * detail_cells,
             base=clouds.altitude,
             thickness=clouds.thickness,
             girth=girth,
             density=clouds.density,
             erosion=clouds.erosion,
             coverage=self.coverage,
+            weather_size=self.weather_size,
+            # A painted map is kept as it is, and so is a sky that is wholly clear or wholly covered.
+            variety=min(6 * clouds.coverage * (1 - clouds.coverage), 1) * (painted is None),
         )
-        # The rows of its three matrices, which stand first.
-        self._matrices = self._row.view(np.float32)[:32].reshape(8, 4)
+        # The rows of its four matrices, which stand first.
+        self._matrices = self._row.view(np.float32)[:44].reshape(11, 4)
         self._matrices[:, :3] = self._lookups = self._lookup_rows()
-        self._drift = self._lookups @ self.wind + self._lookups[:, 1] * np.repeat(_RISES, [2, 3, 3])
+        self._drift = self._lookups @ self.wind + self._lookups[:, 1] * np.repeat(_RISES, [2, 3, 3, 3])
         repeats = dict.fromkeys(("address_mode_u", "address_mode_v", "address_mode_w"), "repeat")
         self.resources = {
             "layer": gpu.buffer("clouds", self._row, "UNIFORM"),
@@ -95,11 +103,12 @@ class Layer:
         self._gpu.write(self.resources["layer"], self._row)
 
     def _lookup_rows(self) -> F64_2D:
-        """From a place to the coordinates of the weather, the shape and the detail."""
+        """From a place to the coordinates of the weather, the shape, the detail and the fronts."""
         lean_x, _, lean_z = _LEAN * self.wind / max(self.clouds.wind_speed, _LEANING_WIND)
         rows, columns = self.weather.shape
         flat = np.array([[1, -lean_x, 0], [0, -lean_z, 1]]) * [[1], [columns / rows]] / self.weather_size
-        return np.vstack([flat, _askew(0.6, 0.9) / self.shape_size, _askew(2.2, 0.5) / self.detail_size])
+        fronts = _askew(4.0, 1.2) / (_FRONTS_SIZE * self.weather_size)
+        return np.vstack([flat, _askew(0.6, 0.9) / self.shape_size, _askew(2.2, 0.5) / self.detail_size, fronts])
 
 
 def _askew(turn: float, tilt: float) -> F64_2D:

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from polykiln.core.arrays import F32_2D
 
+# Up to this, a weather map counts as black, so that the specks of a lossy file make no clouds.
+CLEAR = 0.02
+
 
 @dataclass(frozen=True, eq=False)
 class Clouds:
     seed: int = 0
-    coverage: float = 0.3  # the share of the ground that lies under cloud, if the weather is generated
+    coverage: float = 0.3  # the share of the ground that lies under cloud
     altitude: float = 1400.0  # of their bases
     thickness: float = 1800.0  # from there to the highest tops
     density: float = 0.06  # the extinction inside them, per metre

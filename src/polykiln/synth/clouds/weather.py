@@ -5,9 +5,8 @@ import PIL.Image
 from scipy import ndimage
 
 from polykiln.core.arrays import F32_2D, F32_3D, Array
+from polykiln.synth.clouds.settings import CLEAR
 
-# Up to this, a map counts as black, so that the specks of a lossy file make no clouds.
-CLEAR = 0.02
 _LEAST_SIDE, _MOST_SIDE = 256, 1024
 # In standard deviations of the plan: how far past its threshold a cloud has most of its height.
 _GROWTH = 1.1

@@ -13,7 +13,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.keys import SEED, SHARE, key
 from polykiln.pipeline.synth.site import Site
-from polykiln.synth.clouds.settings import Clouds
+from polykiln.synth.clouds.settings import CLEAR, Clouds
 
 _LARGEST_MAP = 4096
 
@@ -36,16 +36,18 @@ class CloudsTable:
             raise ValueError("a weather map sets its own coverage. Drop coverage, or weather.")
 
     def settings(self, site: Site) -> Clouds:
+        weather = _weather_in(self.weather, site) if self.weather else None
+        coverage = self.coverage if weather is None else float(np.mean(weather > CLEAR))
         return Clouds(
             seed=self.seed,
-            coverage=Clouds.coverage if self.coverage is None else self.coverage,
+            coverage=Clouds.coverage if coverage is None else coverage,
             altitude=self.altitude,
             thickness=self.thickness,
             density=self.density,
             erosion=self.erosion,
             wind_speed=self.wind_speed,
             wind_direction_deg=self.wind_direction,
-            weather=_weather_in(self.weather, site) if self.weather else None,
+            weather=weather,
             weather_size=self.weather_size,
         )
 

@@ -3,11 +3,13 @@
 const SHAFT_STEPS = 12;
 // Of the haze's light. The rest comes from the sky, or is made up for by the clouds' own.
 const SUNLIT_SHARE = 0.65;
+// The glare round the sun is nearly all its own.
+const GLARE_SHARE = 0.95;
 
 // Each of its four parts holds what is lost from the last end to its own.
 fn shafts_along(direction: vec3f) -> CloudShafts {
     // The glow of dusk comes from air far above any cloud.
-    let share = SUNLIT_SHARE * smoothstep(-0.03, 0.03, frame.toward_sun.y);
+    let share = mix(SUNLIT_SHARE, GLARE_SHARE, smoothstep(0.7, 1.0, dot(direction, frame.toward_sun))) * smoothstep(-0.03, 0.03, frame.toward_sun.y);
     let shade = cloud_shade();
     var ends = shade.shaft_ends;
     var lost = mat4x3f();
