@@ -44,6 +44,8 @@ STIRRING = Struct(
     puffing="f32",
     mixing="f32",
     drag="f32",
+    patchiness="f32",
+    spreading="f32",
     diffusion="f32",
 )
 _NOISE = LATTICE_CONSTANTS, Path(__file__).parents[1] / "noise" / "plane.wgsl"
@@ -53,6 +55,8 @@ _CELLS_PER_STEP, _MOST_STEPS_PER_CROSSING = 8 / 3, 192
 _LONGEST_REFINED = 1024
 # In crossings. The drag stands for the still air before and behind a sheet, without which eddies would only grow.
 _HANDOVER, _DRAG_IN_AIR, _DRAG_IN_WATER = 0.08, 0.6, 0.15
+# Unseen eddies carry smoke into the sheet and out of it: by this many e-folds while one turns.
+_PATCHINESS = 2.5
 # A clock that wraps keeps its digits.
 LONG_PERIOD = 1 << 16
 
@@ -152,6 +156,8 @@ def _stirring_of(flow: Flow, grid: Grid, steps: float, fineness: int) -> Array:
         eddy=temper.eddy * grid.longest,
         gusts=temper.gusts * speed,
         diffusion=temper.diffusion,
+        spreading=temper.spreading * speed * fineness,
+        patchiness=_PATCHINESS * temper.mixing / (temper.eddy * steps),
         puffing=temper.puffing,
         mixing=temper.mixing * speed,
         drag=(_DRAG_IN_WATER if flow.is_water else _DRAG_IN_AIR) / steps,

@@ -21,6 +21,7 @@ class Temper:
 
     updraught: float  # the speed of the air all round
     diffusion: float  # how soft smoke becomes, from 0 to 1
+    spreading: float  # the speed at which its outline creeps outwards
     jet: float  # the speed at a source
     buoyancy: float  # the acceleration of what has just left one
     cooling: float  # the rate at which that falls

@@ -5,6 +5,11 @@ var<storage, read_write> dye: array<vec2f>;
 
 // Less is dropped, so that clear air stays clear and is skipped.
 const LEAST_DYE = 2e-4;
+// In texels a step. Any more could make smoke denser than its neighbours.
+const MOST_GROWTH = 0.7;
+// Dense patches spread over thin ones, so they are made rarer. Fresh smoke is 1.
+const PATCH_BIAS = 0.13;
+const MOST_SMOKE = 2.0;
 
 fn catmull_rom(t: f32) -> vec4f {
     return 0.5 * vec4f(t * ((2.0 - t) * t - 1.0), t * t * (3.0 * t - 5.0) + 2.0, t * ((4.0 - 3.0 * t) * t + 1.0), t * t * (t - 1.0));
@@ -38,7 +43,8 @@ fn dye_at(texel: vec2i, age: i32) -> vec2f {
     return select(vec2f(), dye[dye_index(clamp(texel, vec2i(), dye_size() - 1), age)], is_within(texel, dye_size()));
 }
 
-fn dye_from(texel: vec2i, shift: vec2f) -> vec2f {
+// With `growth`, smoke creeps outwards, as it does where eddies across the sheet draw air in.
+fn dye_from(texel: vec2i, shift: vec2f, growth: f32) -> vec2f {
     let low = texel + vec2i(floor(shift));
     let age = clock - 1;
     let near = mat4x2f(dye_at(low, age), dye_at(low + vec2i(1, 0), age), dye_at(low + vec2i(0, 1), age), dye_at(low + 1, age));
@@ -57,8 +63,18 @@ fn dye_from(texel: vec2i, shift: vec2f) -> vec2f {
     let share = fract(shift);
     let across = vec2f(1.0 - share.x, share.x);
     let up = vec2f(1.0 - share.y, share.y);
-    let around = 0.25 * (near * (across.yxyx * up.xxyy + across.xyxy * up.yyxx) + sides * (across.xyxy * up.xxyy) + ends * (across.xyxy * up.xxyy));
-    return mix(sharp, around, stirring.diffusion);
+    let left_right = mat2x2f(sides[0] * up.x + sides[2] * up.y, sides[1] * up.x + sides[3] * up.y);
+    let below_above = mat2x2f(ends[0] * across.x + ends[1] * across.y, ends[2] * across.x + ends[3] * across.y);
+    let columns = mat2x2f(near[0] * up.x + near[2] * up.y, near[1] * up.x + near[3] * up.y);
+    let rows = mat2x2f(near[0] * across.x + near[1] * across.y, near[2] * across.x + near[3] * across.y);
+    // Each is a texel away.
+    let around = mat4x2f(
+        mix(left_right[0], columns[0], share.x), mix(columns[1], left_right[1], share.x),
+        mix(below_above[0], rows[0], share.y), mix(rows[1], below_above[1], share.y),
+    );
+    let smokes = transpose(around)[0];
+    let rise = max(max(smokes.xz, smokes.yw) - sharp.x, vec2f());
+    return mix(sharp, around * vec4f(0.25), stirring.diffusion) + vec2f(growth * length(rise), 0.0);
 }
 
 fn trace_at(place: vec2f) -> vec4f {
@@ -77,17 +93,19 @@ fn advect_dye(@builtin(global_invocation_id) at: vec3u) {
     let fineness = f32(stirring.fineness);
     let place = (vec2f(texel) + 0.5) / fineness;
     let trace = trace_at(place);
-    var shift = -trace.xy;
-    let churn = stirring.mixing * saturate(abs(trace.z) * stirring.eddy / stirring.speed - 0.05);
-    if churn > 0.0 {
-        shift += churn * random_push(4u, place, 0.4 * stirring.eddy);
+    let churn = saturate(6.0 * abs(trace.z) * stirring.eddy / stirring.speed - 0.05);
+    var push = vec2f();
+    if churn * stirring.mixing > 0.0 {
+        push = churn * random_push(4u, place, 0.45 * stirring.eddy);
     }
-    let arrived = dye_from(texel, fineness * shift);
-    var value = arrived * vec2f(stirring.smoke_kept, stirring.heat_kept);
+    let growth = min(stirring.spreading * max(1.0 + 4.0 * push.x, 0.0), MOST_GROWTH);
+    let arrived = dye_from(texel, fineness * (stirring.mixing * push - trace.xy), growth);
+    var value = arrived * vec2f(stirring.smoke_kept * exp(stirring.patchiness * (push.y - PATCH_BIAS * churn)), stirring.heat_kept);
+    value.x = min(value.x, MOST_SMOKE);
     if emission[cell_index(vec2i(place))] > 0.0 {
-        let puff = wavering(6u, place / (0.3 * stirring.eddy), 0.5 * stirring.eddy / stirring.speed);
-        let given = emission_at(place) * max(1.0 + 2.0 * stirring.puffing * puff, 0.0);
-        value = max(value, given * vec2f(emitted_share(), 1.0));
+        let puff = wavering(6u, place / (0.45 * stirring.eddy), 0.4 * stirring.eddy / stirring.speed);
+        let given = max(1.0 + 2.0 * stirring.puffing * puff, 0.0) * vec2f(emitted_share(), 1.0);
+        value = mix(value, given, emission_at(place));
     }
     if stirring.is_water == 1u {
         // Half of it is the last step's, carried here, which cancels the reflection's ringing.

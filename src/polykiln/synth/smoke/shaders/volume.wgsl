@@ -28,7 +28,7 @@ fn billow_slope(body: Body, place: vec2f, width: f32) -> vec2f {
         optical_depth(body, place - across, width), optical_depth(body, place + across, width),
         optical_depth(body, place - across.yx, width), optical_depth(body, place + across.yx, width),
     );
-    let heights = log(1.0 + 2.0 * depths);
+    let heights = log(1.0 + 4.0 * depths);
     return heights.yw - heights.xz;
 }
 
@@ -53,16 +53,16 @@ fn lobe(cosine: f32, lean: f32) -> f32 {
 }
 
 fn shown_at(body: Body, place: vec2f, width: f32, toward_sun: vec3f) -> Shown {
-    let fine = max(0.1 * body.depth, width);
-    let slope = 0.55 * billow_slope(body, place, fine) + 0.45 * billow_slope(body, place, max(0.35 * body.depth, width));
+    let fine = max(0.07 * body.depth, width);
+    let slope = 1.2 * billow_slope(body, place, fine) + 0.8 * billow_slope(body, place, max(0.22 * body.depth, width));
     let normal = normalize(vec3f(-slope, 0.8));
     let own = optical_depth(body, place, fine);
     let shadow = 0.5 * optical_depth_toward(body, place, toward_sun, width) + 0.4 * own * saturate(-toward_sun.z);
     // Light scattered once goes mostly onward. What is scattered often goes deeper, and leaves every way.
     let once = mix(lobe(-toward_sun.z, 0.55), lobe(-toward_sun.z, -0.2), 0.35) * exp(-shadow);
-    let facing = saturate(0.55 + 0.65 * dot(normal, toward_sun));
-    let often = 2.6 * QUARTER_OVER_PI * mix(0.55, facing, 1.0 - exp(-2.0 * own)) / (1.0 + 0.55 * shadow);
+    let facing = saturate(0.45 + 0.75 * dot(normal, toward_sun));
+    let often = 2.6 * QUARTER_OVER_PI * mix(0.55, facing, 1.0 - exp(-3.0 * own)) / (1.0 + 0.55 * shadow);
     let cover = optical_depth(body, place + vec2f(0.0, 0.4 * body.depth), max(body.depth, width));
-    let hollow = saturate(0.75 + 0.25 * (own + 0.3) / (cover + 0.3));
+    let hollow = saturate(0.55 + 0.45 * (own + 0.2) / (optical_depth(body, place, max(0.4 * body.depth, width)) + 0.2));
     return Shown(once + often, hollow * (0.55 + 0.45 * exp(-0.4 * cover)), normal);
 }
