@@ -23,7 +23,7 @@ class Ocean:
     level: float = 0.0
     spectrum: SpectrumName = "jonswap"
     wind: tuple[float, float] = (9.0, 3.6)  # along X and Z, in metres a second, ten metres up
-    fetch: float = 60_000.0
+    fetch: float = 100_000.0
     depth: float = 1000.0
     spread_deg: float = 25.0  # the deviation of the tallest waves' directions
     choppiness: float = 1.2

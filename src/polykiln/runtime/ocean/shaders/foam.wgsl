@@ -6,9 +6,11 @@ const FULLY_BROKEN = 1.0;
 // Each low band gives its squeeze, and the most that lingers of it.
 fn whitecaps(swell: vec2f, chop: vec2f, fine: f32, gust: f32, covered: Patch) -> f32 {
     let squeezes = sea.bands[0].foam_weight * swell + sea.bands[1].foam_weight * chop;
-    let excess = squeezes - sea.breaking_squeeze + 0.4 * (gust - 1.0);
+    // Everywhere has had some squeeze lately, so the mark for what lingers falls more slowly as the wind rises.
+    let marks = vec2f(sea.breaking_squeeze, max(sea.breaking_squeeze - 0.3, 0.75 * sea.breaking_squeeze + 0.3));
+    let excess = squeezes - marks + 0.4 * (gust - 1.0);
     let fresh = smoothstep(-0.15, FULLY_BROKEN, excess.x + 0.08 * fine);
-    let left = 0.55 * smoothstep(-0.1, 1.2, excess.y);
+    let left = 0.55 * smoothstep(0.0, 1.3, excess.y);
     return max(fresh, left) * saturate(1e4 * sea.whitecap_cover);
 }
 
