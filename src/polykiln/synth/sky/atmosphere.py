@@ -45,8 +45,9 @@ class Atmosphere:
         is_stale, self.table_height = stepped != self.table_height, stepped
         if is_stale and self._sky.adapts:
             self.gain = gain_at(self._elevation, stepped)
-        own = {"height": self.height, "table_height": stepped, "gain": self.gain, "place": (x / 1000, z / 1000)}
-        self._gpu.write(self._uniform, AIR.whole(self._fields | own))
+        own = {"height": self.height, "table_height": stepped, "gain": self.gain}
+        own_place = {"place": (x / 1000, z / 1000), "near_place": (x / 1000 % 1, z / 1000 % 1)}
+        self._gpu.write(self._uniform, AIR.whole(self._fields | own | own_place))
         return is_stale
 
 

@@ -1,4 +1,4 @@
-"""A sky as pictures for other engines: a panorama, its sun, and the four tables in the layouts that docs/sky.md states."""
+"""A sky as pictures for other engines: a panorama, its sun, and the four tables as docs/sky.md lays them out."""
 
 import math
 

@@ -50,6 +50,7 @@ AIR = Struct(
     cloud_shade="f32",
     is_plain="u32",
     place="vec2f",  # the camera's X and Z
+    near_place="vec2f",  # the same within its own kilometre, which keeps its millimetres
 )
 _CONSTANTS = {
     "AIR_GROUND": PLANET_RADIUS,

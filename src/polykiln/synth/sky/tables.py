@@ -19,8 +19,8 @@ from polykiln.synth.sky.settings import Sky
 DEPTH_COLUMNS, DEPTH_ROWS = 256, 64
 BOUNCE_COLUMNS, BOUNCE_ROWS, BOUNCE_LAYERS = 32, 16, 7
 VIEW_ROWS, SKY_COLUMNS, AERIAL_COLUMNS, AERIAL_SLICES = 192, 104, 24, 32
-# The atlas has two bands of view rows, for a veil's two colours. Under them lie the depths, the light on the ground, and
-# two tiles of patterns, each with a margin.
+# The atlas has two bands of view rows, for a veil's two colours. Under them lie the depths, the light on the ground,
+# and two tiles of patterns, each with a margin.
 _SKY_LEFT = AERIAL_SLICES * AERIAL_COLUMNS
 _EXTINCTION_LEFT = _SKY_LEFT + SKY_COLUMNS
 _TILE_SIDE, _TILE_ROOM = 256, 264

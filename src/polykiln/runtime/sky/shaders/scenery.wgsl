@@ -31,7 +31,7 @@ const AIR_CLOUD = vec3f(0.8);
 const AIR_FOREST = vec3f(0.5, 0.62, 0.5);
 const AIR_STEPPE = vec3f(1.7, 1.35, 1.25);
 
-// Land round the scene, seas far from it, and from high up the weather.
+// Land round the scene, seas far from it, and from high up some weather, unless the scene has its own.
 fn air_planet_face(sight: AirSight, normal: vec3f, pixel_angle: f32) -> AirFace {
     if air.is_plain == 1u {
         return AirFace(air.ground_color, AIR_PLAIN_ROUGHNESS, 1.0);
@@ -43,14 +43,17 @@ fn air_planet_face(sight: AirSight, normal: vec3f, pixel_angle: f32) -> AirFace 
     let fine = air_noises(place + 15.0 * wide.xy, 170.0, pixel);
     let finest = air_noises(place.yx, 11.0, pixel);
     let nearest = air_noises(place + 0.2 * finest.xz, 1.7, pixel);
+    // Turned as they are, these two repeat within a kilometre.
+    let near_place = air.near_place + sight.direction.xz * sight.ray.length;
+    let grain = air_noises(near_place, 0.1, pixel) + air_noises(near_place.yx, 0.005, pixel);
     let away = smoothstep(100.0, 1200.0, length(place));
     let dryness = away * (1.5 * vast.y + 0.7 * wide.y) + 0.5 * fine.y;
     let open = mix(vec3f(1.0), AIR_STEPPE, smoothstep(-0.3, 0.9, dryness + 0.5 * finest.x + 0.5 * nearest.x));
     let edge = min(0.02 + 2.0 * pixel, 0.4);
     let wooded = smoothstep(-edge, edge, 0.7 * finest.y + 0.3 * nearest.y - 0.7 * dryness);
-    let land = air.ground_color * mix(open, AIR_FOREST, wooded) * (1.0 + 0.3 * nearest.z);
+    let land = air.ground_color * mix(open, AIR_FOREST, wooded) * (1.0 + 0.3 * nearest.z + 0.5 * grain.x + vec3f(0.3, 0.1, 0.2) * grain.y);
     let rise = mix(0.25, -0.06, away) + away * vast.x + 0.22 * wide.x + 0.04 * fine.x;
     let sea = 1.0 - smoothstep(-0.004, 0.004, rise);
-    let cover = smoothstep(0.03, 0.5, 0.5 * vast.z + 0.7 * wide.z + 0.45 * fine.z + 0.15 * finest.z) * smoothstep(20.0, 80.0, sight.eye_height);
+    let cover = smoothstep(0.03, 0.5, 0.5 * vast.z + 0.7 * wide.z + 0.45 * fine.z + 0.15 * finest.z) * smoothstep(20.0, 80.0, sight.eye_height) * f32(air.cloud_shade == 0.0);
     return AirFace(mix(mix(land, AIR_SEA, sea), AIR_CLOUD, cover), AIR_SEA_ROUGHNESS, sea * (1.0 - cover));
 }
