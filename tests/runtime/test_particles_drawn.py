@@ -67,7 +67,9 @@ def test_hundreds_of_layers_blend_as_by_hand():
     radii = 0.3 / (PIXEL * depths / 5)
     variances = radii**2 / 2 + 0.36
     alphas = 0.006 * radii**2 / (2 * variances) * (np.exp(-0.25 / variances) - np.exp(-5)) / (1 - 6 * np.exp(-5))
-    lights = np.repeat([RED, BLUE], [400, 401], axis=0) * (0.4 + 1.2 * (rows["chance"] >> 8 & 255) / 255)[:, None]
+    lights = (
+        np.repeat([RED, BLUE], [400, 401], axis=0) * (0.25 + 2.25 * ((rows["chance"] >> 8 & 255) / 255) ** 2)[:, None]
+    )
 
     def blended(order):
         color = np.zeros(3)

@@ -14,6 +14,7 @@ var<storage, read_write> runs: array<vec2u>;
 const RUN = u32(GROUP_SIZE);
 // Behind this much, not even a spark shows.
 const OPAQUE = 0.99995;
+const FULL = 3.0;
 
 var<workgroup> staged: array<Sprite, RUN>;
 
@@ -28,6 +29,12 @@ fn pixel_at(place: vec2u) -> Pixel {
     let right = normalize(cross(back, frame.ray_down));
     let axes = mat3x3f(right, cross(right, back), back);
     return Pixel(middle, frame.near / max(samples, vec4f(1e-20)), frame.toward_sun * axes, vec3f(0.0, 1.0, 0.0) * axes);
+}
+
+// Each channel fills in its own time, as a sensor's do, so that fire pales through yellow and not through pink.
+fn overexposed(light: vec3f) -> vec3f {
+    let peak = max(brightest(light), 1.0);
+    return mix(light, peak * (1.0 - exp(-light / FULL)) / (1.0 - exp(-peak / FULL)), smoothstep(1.0, FULL, peak));
 }
 
 // Of up to a run of entries. Every lane must call it.
@@ -73,7 +80,7 @@ fn blend_tiles(@builtin(workgroup_id) tile: vec3u, @builtin(global_invocation_id
     if all(at.xy < frame.size) {
         var color = textureLoad(shaded, at.xy, 0);
         if any(sum > vec4f()) {
-            color = vec4f(tone_mapped(paled(sum.rgb) + (1.0 - sum.a) * before_tone_mapping(color.rgb)), mix(color.a, 1.0, sum.a));
+            color = vec4f(tone_mapped(overexposed(sum.rgb) + (1.0 - sum.a) * before_tone_mapping(color.rgb)), mix(color.a, 1.0, sum.a));
         }
         textureStore(blended, at.xy, color);
     }

@@ -56,7 +56,7 @@ fn lit_sprite(plain: Sprite, shown: Shown, position: vec3f, opacity: f32, roundn
     let is_point = 1.0 - smoothstep(WIDEST_POINT / 2.0, WIDEST_POINT, plain.radius / f32(frame.size.y));
     let halo = HALO * saturate(glow / 4.0) * (1.0 - roundness) * is_point;
     var sprite = plain;
-    sprite.even = packed_halves(vec4f(haze * frame.exposure + clear * (even + glow * mix(0.4, 1.6, luck.y)), opacity));
+    sprite.even = packed_halves(vec4f(haze * frame.exposure + clear * (even + glow * (0.25 + 2.25 * luck.y * luck.y)), opacity));
     sprite.sky = packed_halves(vec4f(clear * sky * roundness, roundness));
     sprite.sun = packed_halves(vec4f(clear * sun / PI * roundness, halo));
     return sprite;

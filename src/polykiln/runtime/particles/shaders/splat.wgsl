@@ -2,6 +2,8 @@
 
 // The shares of a Gaussian that are left when it is lowered and cut: round a point, and across a line.
 const KEPT = vec2f(0.9596, 0.9814);
+// A streak's head is so much brighter than its middle, and its tail so much fainter.
+const TAPER = 0.9;
 
 struct Pixel {
     middle: vec2f,
@@ -21,7 +23,8 @@ fn blurred_share(square: f32, variance: f32, span: f32) -> f32 {
 fn splat(sprite: Sprite, pixel: Pixel) -> vec4f {
     let streak = unpack2x16float(sprite.streak);
     var aside = pixel.middle - sprite.middle;
-    aside -= streak * clamp(dot(aside, streak) / max(dot(streak, streak), 1e-9), -1.0, 1.0);
+    let behind = clamp(dot(aside, streak) / max(dot(streak, streak), 1e-9), -1.0, 1.0);
+    aside -= streak * behind;
     let square = dot(aside, aside);
     let reach = reach_of(sprite);
     if square >= reach * reach {
@@ -47,6 +50,8 @@ fn splat(sprite: Sprite, pixel: Pixel) -> vec4f {
     if sun.a > 0.0 {
         shine = mix(cover, area * blurred_share(square, HALO_VARIANCE * variance_of(sprite), span), sun.a);
     }
+    let taper = 1.0 - TAPER * behind * smoothstep(0.0, 4.0 * sprite.radius + 4.0, span) * (1.0 - sky.a);
     let seen = saturate((pixel.depths - front) / (sprite.softness * mix(2.0, 0.5, sky.a)));
-    return vec4f(light * shine, min(cover, 1.0)) * even.a * dot(seen, vec4f(0.25));
+    let given = vec4f(light * shine, cover) * taper * even.a * dot(seen, vec4f(0.25));
+    return given / max(given.a, 1.0);
 }
