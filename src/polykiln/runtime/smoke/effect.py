@@ -1,4 +1,4 @@
-"""Smoke's part in a frame: wisps are laid over the picture, and wakes are offered to the ocean."""
+"""Smoke's part in a frame: wisps are laid over the picture, and eddies are offered to the ocean."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,8 +9,8 @@ from polykiln.core.arrays import F64_2D
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.effects.effect import Effect, Moment, Surroundings
+from polykiln.runtime.smoke.eddies import EDDY_PARTS, Eddies
 from polykiln.runtime.smoke.gallery import Gallery
-from polykiln.runtime.smoke.wakes import WAKE_PARTS, Wakes
 from polykiln.runtime.smoke.wisps import Wisps
 from polykiln.runtime.world import World
 from polykiln.synth.smoke.settings import Smoke
@@ -23,10 +23,10 @@ class SmokeEffect(Effect):
         in_air = [each for each in smoke if not each.flow.is_water]
         on_water = [each for each in smoke if each.flow.is_water and world.ocean]
         self.wisps = Wisps(gpu, Gallery(gpu, in_air)) if in_air else None
-        self.wakes = Wakes(gpu, Gallery(gpu, on_water), world.ocean.level) if on_water and world.ocean else None
-        self._drawn: list[Wisps | Wakes] = [each for each in (self.wisps, self.wakes) if each]
-        if self.wakes:
-            self.offers, self.resources = {"eddies": WAKE_PARTS}, self.wakes.resources
+        self.eddies = Eddies(gpu, Gallery(gpu, on_water), world.ocean.level) if on_water and world.ocean else None
+        self._drawn: list[Wisps | Eddies] = [each for each in (self.wisps, self.eddies) if each]
+        if self.eddies:
+            self.offers, self.resources = {"eddies": EDDY_PARTS}, self.eddies.resources
 
     def outline(self) -> F64_2D:
         return np.concatenate([np.zeros((0, 3)), *(each.outline() for each in self._drawn)])

@@ -8,7 +8,7 @@ from polykiln.synth.smoke.settings import Temper
 class Preset(NamedTuple):
     size: tuple[float, float]
     speed: float
-    radius: float  # of its source, or of a wake's obstacle, as a share of the longer side
+    radius: float  # of its source, or on water its obstacle, as a share of the longer side
     lifetime: float  # in crossings
     color: tuple[float, float, float]
     density: float
@@ -38,8 +38,8 @@ PRESETS = {
             swirl=0.1, turbulence=20.0, eddy=0.06, gusts=0.1, puffing=0.8, mixing=0.25,
         ),
     ),
-    "wake": Preset(
-        size=(40.0, 20.0), speed=1.5, radius=0.03, lifetime=0.9, color=(0.9, 0.9, 0.9), density=1.5, depth=0.03,
+    "eddies": Preset(
+        size=(40.0, 20.0), speed=1.5, radius=0.03, lifetime=1.5, color=(0.9, 0.9, 0.9), density=1.8, depth=0.03,
         temper=Temper(
             updraught=0.0, jet=0.0, buoyancy=0.0, cooling=0.0, diffusion=0.05, spreading=0.0,
             swirl=0.02, turbulence=0.0, eddy=0.06, gusts=0.08, puffing=0.5, mixing=0.15,

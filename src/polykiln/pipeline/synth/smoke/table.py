@@ -23,7 +23,7 @@ _VELOCITY = values.numbers("two speeds along X and Z, such as [1.5, 0]", *[value
 _MOST_SHAPES, _MOST_ASPECT = 256, 8
 # Any quicker, and each frame would take many steps.
 _LEAST_CROSSING_SECONDS = 0.5
-# Shares of the sheet: how high a wisp's position is, and how far upstream a wake's own obstacle.
+# Shares of the sheet: how high a wisp's position is, and how far upstream the obstacle of eddies.
 _FOOT, _UPSTREAM = 0.05, 0.28
 # Of the longer side: a preset's source is a level slot, deep enough that no step jumps it.
 _MOUTH_HEIGHT = 0.03
@@ -69,11 +69,11 @@ class FlowTable:
         if self.is_water:
             for name in ("speed", "wind", "buoyancy", "color"):
                 if getattr(self, name) is not None:
-                    raise ValueError(f"a wake has no {name}: it is white, and moves with its current.")
+                    raise ValueError(f"eddies have no {name}: their foam is the ocean's, and moves with their current.")
             if self.pace < 1e-4:
-                raise ValueError("a wake needs a current that is not zero.")
+                raise ValueError("eddies need a current that is not zero.")
         elif self.current:
-            raise ValueError('current is for preset = "wake". Smoke takes a wind.')
+            raise ValueError('current is for preset = "eddies". Smoke takes a wind.')
         if max(self.extent) > _MOST_ASPECT * min(self.extent):
             raise ValueError(f"one side of size may be {_MOST_ASPECT} times the other at most.")
         if self.pace > (fastest := max(self.extent) / _LEAST_CROSSING_SECONDS):
@@ -88,7 +88,7 @@ class FlowTable:
 
     @property
     def is_water(self) -> bool:
-        return self.preset == "wake"
+        return self.preset == "eddies"
 
     @property
     def extent(self) -> Pair:

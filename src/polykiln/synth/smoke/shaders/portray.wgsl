@@ -9,8 +9,8 @@ var portrait: texture_storage_2d_array<rgba16float, write>;
 
 // Shares of the sheet. A wisp's source is near its foot.
 const FADE_ON_WATER = 0.14;
-const FADE_AT_SIDES = 0.2;
-const FADE_AT_TOP = 0.35;
+const FADE_AT_SIDES = 0.24;
+const FADE_AT_TOP = 0.45;
 const FADE_AT_FOOT = vec2f(0.025, 0.075);
 
 struct Corners {

@@ -11,16 +11,16 @@ from polykiln.runtime.smoke.gallery import Gallery
 from polykiln.runtime.smoke.wisps import SHADERS
 from polykiln.runtime.world import View
 
-_WAKE = Struct("Wake", middle="vec2f", size="vec2f", head="f32", foam="f32", layer="u32", count="u32")
-WAKE_PARTS = _WAKE, SHADERS / "eddies.wgsl"
+_SHEET = Struct("EddySheet", middle="vec2f", size="vec2f", head="f32", foam="f32", layer="u32", count="u32")
+EDDY_PARTS = _SHEET, SHADERS / "eddies.wgsl"
 _GRAVITY = 9.81
 
 
-class Wakes:
+class Eddies:
     def __init__(self, gpu: Gpu, gallery: Gallery, level: float) -> None:
         self._gpu, self.gallery, smokes = gpu, gallery, gallery.smokes
         self._middles = np.array([(each.position[0], level, each.position[2]) for each in smokes], float)
-        self._rows = rows = _WAKE.zeros(len(smokes))
+        self._rows = rows = _SHEET.zeros(len(smokes))
         for row, smoke, layer in zip(rows, smokes, gallery.layers, strict=True):
             simulation = gallery.simulations[layer]
             cell_speed = smoke.length / simulation.fluids[0].grid.longest / simulation.step_seconds
@@ -28,9 +28,9 @@ class Wakes:
             row["head"], row["size"] = cell_speed**2 / _GRAVITY, np.multiply(smoke.flow.size, smoke.length)
             row["foam"], row["layer"], row["count"] = smoke.density, layer, len(smokes)
         self.resources: dict[str, Any] = {
-            "wakes": gpu.buffer("smoke", rows),
-            "wake_portraits": gallery.portraits.view,
-            "wake_sampler": gallery.portraits.sampler,
+            "eddy_sheets": gpu.buffer("smoke", rows),
+            "eddy_portraits": gallery.portraits.view,
+            "eddy_sampler": gallery.portraits.sampler,
         }
 
     def outline(self) -> F64_2D:
@@ -39,4 +39,4 @@ class Wakes:
 
     def place(self, view: View) -> None:
         self._rows["middle"] = (self._middles - view.position)[:, ::2]
-        self._gpu.write(self.resources["wakes"], self._rows)
+        self._gpu.write(self.resources["eddy_sheets"], self._rows)
