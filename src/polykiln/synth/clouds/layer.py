@@ -39,10 +39,10 @@ _LEAST_SCALE, _MOST_SCALE = 900.0, 4000.0
 # Not a power of two, so that the two volumes never line up.
 _DETAIL_FINENESS = 2.0**3.5
 # As shares of each channel's cell.
-_SHAPE_RELIEFS, _DETAIL_RELIEFS = np.array([(0.65, 0.7, 0.68, 0.6), (0.6, 0.65, 0.65, 0.5)])
+_SHAPE_RELIEFS, _DETAIL_RELIEFS = np.array([(0.62, 0.7, 0.8, 0.8), (0.65, 0.7, 0.65, 0.5)])
 # How far downwind a cloud's top lies for each metre of its height, in a wind of at least that speed.
 _LEAN, _LEANING_WIND = 0.15, 10.0
-# Of the weather, the shape, the detail and the fronts, in metres a second. Billows rise through a cloud, and small ones faster.
+# Of each lookup, in metres a second. Billows rise through a cloud, and small ones faster.
 _RISES = 0.0, 1.5, 2.5, 0.0
 # In repeats of the weather map.
 _FRONTS_SIZE = 21.0

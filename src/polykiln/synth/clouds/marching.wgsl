@@ -43,10 +43,11 @@ fn march(direction: vec3f, in_shell: vec2f, reach: f32, pixel_angle: f32, jitter
     let thinning = max(layer.erosion * min(THINNING_SHARE * reach, FARTHEST_THINNING), 1e-6);
     var result = Marched(vec3f(), 1.0, vec3f(span.x, 0.0, span.x));
     var distance = span.x;
-    var depth = cloud_at(direction * distance, pixel_angle * distance, 0.0).depth;
+    var depth = cloud_at(direction * distance, pixel_angle * distance, SHORTEST_STEP).depth;
     let step_share = max(STEP_SHARE, STEP_PIXELS * pixel_angle);
     let longest = layer.thickness / (8.0 * max(abs(direction.y), 1e-3));
     var count = 0.0;
+    var boldness = STRIDE_SHARE * (0.6 + 0.4 * jitter);
     // Lighting has a loop of its own, so that neighbouring rays do it together however far each has had to go.
     while distance < span.y && result.transmittance > OPAQUE {
         let before = result.transmittance;
@@ -54,9 +55,16 @@ fn march(direction: vec3f, in_shell: vec2f, reach: f32, pixel_angle: f32, jitter
         while distance < span.y && result.transmittance > max(before - LEAST_LIT, OPAQUE) {
             let least = max(min(max(SHORTEST_STEP, step_share * distance), longest), LEAST_SHARE * distance) * (1.0 + count * count / (PATIENCE * PATIENCE));
             // What little shows from deep inside needs no fine steps.
-            let wanted = max(least * (2.5 - 1.5 * result.transmittance), -STRIDE_SHARE * depth);
-            let end = min(distance + wanted * select(1.0, 0.25 + 0.75 * jitter, count == 0.0), span.y);
+            let fine = least * (2.5 - 1.5 * result.transmittance) * select(1.0, 0.25 + 0.75 * jitter, count == 0.0);
+            let end = min(distance + max(fine, -boldness * depth), span.y);
             let next = cloud_at(direction * end, pixel_angle * end, least);
+            count += 1.0;
+            // A stride that lands in cloud would give its edge a grain, so it is taken back.
+            if next.depth > 0.0 && -boldness * depth > 2.0 * fine {
+                boldness *= 0.5;
+                continue;
+            }
+            boldness = STRIDE_SHARE;
             let clear = saturate((reach - 0.5 * (distance + end)) / thinning);
             let optical_depth = layer.density * (end - distance) * mean_fill(depth, next.depth, next.edge) * clear * clear;
             if optical_depth > 0.0 {
@@ -72,7 +80,6 @@ fn march(direction: vec3f, in_shell: vec2f, reach: f32, pixel_angle: f32, jitter
             }
             distance = end;
             depth = next.depth;
-            count += 1.0;
         }
         if heaviest.x > 0.0 {
             result.radiance += (before - result.transmittance) * scattered(direction * heaviest.y, pixel_angle * heaviest.y, light);

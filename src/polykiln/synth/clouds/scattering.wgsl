@@ -10,7 +10,7 @@ struct Illumination {
 // Each octave stands for light that was scattered more often: it reaches deeper, and has less of a direction
 // (Wrenninge et al. 2013). Their weights make a thick layer send back most of the sun's light.
 const OCTAVE_REACHES = vec4f(1.0, 0.3, 0.1, 0.018);
-const OCTAVE_WEIGHTS = vec4f(1.0, 0.55, 0.8, 0.85);
+const OCTAVE_WEIGHTS = vec4f(1.0, 0.45, 0.7, 0.8);
 const OCTAVE_MATTNESS = vec4f(0.0, 0.5, 1.0, 1.0);
 const GLANCING_SHARE = 0.45;
 const CREASE_SHADE = 0.26;
@@ -18,7 +18,7 @@ const OCTAVE_FOCUS = vec4f(1.0, 0.6, 0.2, 0.0);
 // Droplets throw most light forwards, which gives silver edges, and some straight back.
 const FORWARD_LOBE = 0.8;
 const BACKWARD_LOBE = -0.2;
-const BACKWARD_SHARE = 0.25;
+const BACKWARD_SHARE = 0.2;
 const SUN_STEPS = 6;
 const FACING_STEPS = 4;
 const FIRST_SUN_STEP = 16.0;
@@ -69,7 +69,7 @@ fn scattered(position: vec3f, blur: f32, light: Illumination) -> vec3f {
     let above = cloud_at(position + vec3f(0.0, probe, 0.0), max(blur, 0.25 * probe), probe).depth;
     let open = 1.0 - smoothstep(-1.2, 1.2, above / probe);
     let rise = saturate(height_in_layer(position) / layer.thickness);
-    let sky = mix(0.3 + 0.2 * rise, 1.0, open);
-    let ground = 0.45 * (1.0 - rise) * (1.0 - 0.6 * open);
+    let sky = mix(0.35 + 0.15 * rise, 0.9, open);
+    let ground = 0.35 * (1.0 - rise) * (1.0 - 0.6 * open);
     return frame.sun_color * sun_through_air(position) * sun + exposed * (light.sky * sky + light.ground * ground);
 }

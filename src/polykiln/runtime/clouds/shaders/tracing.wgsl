@@ -8,7 +8,9 @@ struct Traced {
 // From the clear sky's own tables, so that no cloud is lit by a picture of clouds, nor by where the camera is.
 fn illumination(direction: vec3f) -> Illumination {
     let up = vec3f(0.0, 1.0, 0.0);
-    let ground = air.ground_color * air_planet_light(up, 1.0 - 0.75 * layer.coverage);
+    // Much of what comes from below is haze, which has none of the ground's hue.
+    let albedo = mix(air.ground_color, vec3f(dot(air.ground_color, vec3f(1.0 / 3.0))), 0.6);
+    let ground = albedo * air_planet_light(up, 1.0 - 0.75 * layer.coverage);
     return Illumination(octave_phases(dot(direction, frame.toward_sun)), air_planet_light(up, 0.0), ground);
 }
 
