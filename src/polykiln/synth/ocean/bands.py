@@ -80,7 +80,8 @@ class Band:
 
 
 def _axes(size: float, turn: float) -> Array:
-    return np.array([[math.cos(turn), math.sin(turn)], [-math.sin(turn), math.cos(turn)]]) / size
+    cosine, sine = math.cos(turn) / size, math.sin(turn) / size
+    return np.array([[cosine, sine], [-sine, cosine]])
 
 
 def band_of(

@@ -73,6 +73,8 @@ def _pixels(loop: Loop, role: str) -> Array:
     if role == "displacement":
         return loop.shifts
     if role == "foam":
-        return np.rint(255 * loop.foam[..., None]).astype(np.uint8)
+        return np.asarray(np.rint(255 * loop.foam[..., None]), np.uint8)
     # As a tangent-space map of a level quad, in OpenGL's convention: the top of a frame lies towards -Z.
-    return np.asarray(np.rint(127.5 + loop.normals[..., [0, 2, 1]] * np.float32([127.5, -127.5, 127.5])), np.uint8)
+    return np.asarray(
+        np.rint(127.5 + loop.normals[..., [0, 2, 1]] * np.array([127.5, -127.5, 127.5], np.float32)), np.uint8
+    )

@@ -14,9 +14,9 @@ fn whitecaps(swell: vec2f, chop: vec2f, fine: f32, gust: f32, covered: Patch) ->
     return max(fresh, left) * saturate(1e4 * sea.whitecap_cover);
 }
 
-// Filtering flattens the peaks of the squeeze, so their share of the sea is put back as an even film.
+// Filtering flattens the peaks of the squeeze, so their share of the sea is put back as an even film, half opaque.
 fn unresolved_whitecaps(covered: Patch) -> f32 {
-    return sea.whitecap_cover * smoothstep(1.0, 4.0, band_mip(1u, sqrt(length(covered.long) * covered.width)));
+    return 0.5 * sea.whitecap_cover * smoothstep(1.0, 4.0, band_mip(1u, sqrt(length(covered.long) * covered.width)));
 }
 
 // Where something solid lies just under the surface, as round a hull or along a beach.
