@@ -17,6 +17,7 @@ from polykiln.pipeline.synth.noise.presets import PRESETS, preset_path
 from polykiln.pipeline.synth.noise.recipe import read_noise
 from polykiln.pipeline.synth.noise.table import LayerTable
 from polykiln.pipeline.synth.wang.map_files import maps_in
+from polykiln.pipeline.terrain.recipe import recipe_of
 from polykiln.synth.texture.layers import PATTERNS
 from polykiln.synth.texture.lowering import noise_words
 
@@ -133,3 +134,5 @@ def test_the_manual_names_every_key_and_its_recipe_and_the_examples_are_valid(tm
     (tmp_path / "tiles.noise.toml").write_text(manual.split("```toml")[1].split("```")[0])
     for path in tmp_path / "tiles.noise.toml", ROOT / "examples/noise/ripples.noise.toml":
         assert np.ptp(noise_maps(read_noise(path), 64).height) > 20_000
+    layers = recipe_of(ROOT / "examples/noise/desert.terrain.toml", {}).layers
+    assert [read_noise(layer.noise).name for layer in layers] == ["cracked_mud", "ripples"]
