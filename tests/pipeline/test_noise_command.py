@@ -42,7 +42,7 @@ def test_the_files(tmp_path):
     files = bake(path, tmp_path / "out")
     manifest, expected = json.loads(files["stone.noise.json"]), noise_maps(read_noise(path), 48)._asdict()
     assert [manifest[key] for key in ("version", "size", "relief", "resolution")] == [1, 2, 0.02, 48]
-    found = maps_in(tmp_path / "out")[0]
+    found = maps_in(tmp_path / "out", {})[0]
     assert {role: file.name for role, file in found.items()} == manifest["maps"]
     for role, pixels in expected.items():
         assert np.array_equal(PIL.Image.open(found[role]), pixels)
