@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from polykiln.core.arrays import F64_2D
+from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.effects.effect import Effect, Moment, Surroundings
@@ -15,13 +16,20 @@ from polykiln.runtime.smoke.wisps import Wisps
 from polykiln.runtime.world import World
 from polykiln.synth.smoke.settings import Smoke
 
+# Every pixel looks at each.
+_MOST_SHEETS = 256
+
 
 class SmokeEffect(Effect):
     moves = True
 
     def __init__(self, gpu: Gpu, world: World, smoke: tuple[Smoke, ...]) -> None:
         in_air = [each for each in smoke if not each.flow.is_water]
-        on_water = [each for each in smoke if each.flow.is_water and world.ocean]
+        on_water = [each for each in smoke if each.flow.is_water]
+        if on_water and not world.ocean:
+            raise PolykilnError('[[smoke]] with preset = "eddies" lies on water. Add an [ocean].')
+        if len(smoke) > _MOST_SHEETS:
+            raise PolykilnError(f"a scene may have {_MOST_SHEETS} [[smoke]] tables at most, not {len(smoke):,}.")
         self.wisps = Wisps(gpu, Gallery(gpu, in_air)) if in_air else None
         self.eddies = Eddies(gpu, Gallery(gpu, on_water), world.ocean.level) if on_water and world.ocean else None
         self._drawn: list[Wisps | Eddies] = [each for each in (self.wisps, self.eddies) if each]

@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 
+from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import Commands
 from polykiln.synth.smoke.generations import Generations
 from polykiln.synth.smoke.portraits import Portraits
 from polykiln.synth.smoke.settings import Smoke
 
+_MOST_SIMULATIONS = 16
+
 
 class Gallery:
     def __init__(self, gpu: Gpu, smokes: Sequence[Smoke]) -> None:
-        keys = [(each.flow, each.crossing_seconds) for each in smokes]
+        keys = [(each.flow, round(each.crossing_seconds, 6)) for each in smokes]
         distinct, apart = list(dict.fromkeys(keys)), Commands(gpu)
+        if len(distinct) > _MOST_SIMULATIONS:
+            raise PolykilnError(
+                f"its smoke needs {len(distinct)} simulations, and may have {_MOST_SIMULATIONS}. Copies share one if "
+                "they differ only in position, wind, color and density."
+            )
         self.smokes, self.layers = smokes, [distinct.index(key) for key in keys]
         self.simulations = [Generations(gpu, flow, seconds, apart) for flow, seconds in distinct]
         pairs = [each.fluids for each in self.simulations]

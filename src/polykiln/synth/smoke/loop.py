@@ -24,6 +24,8 @@ from polykiln.synth.smoke.settings import Smoke
 
 # Where there is no smoke, the vectors are the air's, so that filtering at an edge meets no jump.
 _AIR_WEIGHT = 1e-4
+# A round moves a vector by half a cell at most, and hardly at all where the opacity changes by less than this a cell.
+_MATCHING_ROUNDS, _FAINTEST_SLOPE = 4, 0.02
 
 
 class Loop(NamedTuple):
@@ -53,12 +55,14 @@ def looped(
         weights[number % count] += weight
         moves[number % count] += weight * _followed(fluid, commands, stride)
         progress((number + 1) / (total + count / 4))
+    opacities = [1 - np.exp(-smoke.density * _resized(each, cells)) for each in amounts]
     pixels = np.divide(size, cells[::-1]) * (1, -1)
     motion = np.empty((*amounts.shape, 2), np.float32)
-    for number, axis in np.ndindex(count, 2):
-        motion[number, ..., axis] = pixels[axis] * _resized(
-            moves[number, ..., axis] / weights[number, ..., 0], size[::-1]
-        )
+    for number in range(count):
+        rows_first = np.moveaxis(moves[number] / weights[number], -1, 0)[::-1]
+        matched = _matched(rows_first, opacities[number], opacities[(number + 1) % count])[::-1]
+        for axis in (0, 1):
+            motion[number, ..., axis] = pixels[axis] * _resized(matched[axis], size[::-1])
     return Loop(_lit(gpu, commands, portraits, smoke, amounts)[:, ::-1], motion[:, ::-1])
 
 
@@ -78,6 +82,17 @@ def _followed(fluid: Fluid, commands: Commands, steps: int) -> Array:
         stepped = np.array([map_coordinates(each, ends, order=1, mode="nearest") for each in traces])
         moved += stepped
     return np.moveaxis(moved[::-1], 0, -1)
+
+
+def _matched(moved: Array, now: Array, following: Array) -> Array:
+    """Smoke also spreads, which looks like motion. Thirion's demons add that to the flow's. Rows come first."""
+    starts = np.indices(now.shape, np.float32)
+    for _ in range(_MATCHING_ROUNDS):
+        arrived = map_coordinates(following, starts + moved, order=1, mode="nearest")
+        slope, missing = np.array(np.gradient((arrived + now) / 2)), now - arrived
+        nudge = missing * slope / (np.square(slope).sum(axis=0) + np.square(missing) + _FAINTEST_SLOPE**2)
+        moved = moved + gaussian_filter(nudge, (0, 1, 1))
+    return moved
 
 
 def _lit(gpu: Gpu, commands: Commands, portraits: Portraits, smoke: Smoke, amounts: Array) -> Array:

@@ -25,7 +25,7 @@ _MOST_SHAPES, _MOST_ASPECT = 256, 8
 _LEAST_CROSSING_SECONDS = 0.5
 # Shares of the sheet: how high a wisp's position is, and how far upstream the obstacle of eddies.
 _FOOT, _UPSTREAM = 0.05, 0.28
-# Of the longer side: a preset's source is a level slot, deep enough that no step jumps it.
+# Of the longer side: a source in the air is at least this tall, so that no step jumps it.
 _MOUTH_HEIGHT = 0.03
 
 
@@ -119,8 +119,9 @@ class FlowTable:
         sources, obstacles = (tuple(map(self._shape, each)) for each in (self.sources, self.obstacles))
         x, z = self.current or (speed, 0.0)
         wind, disc = ((x / speed, -z / speed) if self.is_water else (0.0, 0.0)), (2 * preset.radius,) * 2
-        if not (self.is_water or sources):
-            sources = (Shape(self._anchor, (disc[0], _MOUTH_HEIGHT), is_round=False),)
+        if not self.is_water:
+            sources = sources or (Shape(self._anchor, (disc[0], 0), is_round=False),)
+            sources = tuple(replace(each, size=(each.size[0], max(each.size[1], _MOUTH_HEIGHT))) for each in sources)
         if self.is_water and not (sources or obstacles or self.mask):
             width, height = self._shares
             obstacles = (Shape((width * (0.5 - _UPSTREAM * wind[0]), height * (0.5 - _UPSTREAM * wind[1])), disc),)
@@ -136,8 +137,9 @@ class FlowTable:
 
     @property
     def _shares(self) -> Pair:
+        """Rounded, so that larger and smaller copies are one flow."""
         width, height = self.extent
-        return width / max(width, height), height / max(width, height)
+        return round(width / max(width, height), 6), round(height / max(width, height), 6)
 
     @property
     def _anchor(self) -> Pair:

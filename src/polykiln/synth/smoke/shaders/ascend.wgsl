@@ -4,13 +4,14 @@ var<storage, read_write> corrections: array<vec4f>;
 var<storage, read> tally: array<i32>;
 
 const HALO = (WINDOW - TILE) / 2;
+// A fine level only damps what a coarser one cannot see. The coarse ones cost little, so they do more, and the
+// coarsest is solved outright. Each overshoot suits its count of sweeps.
 const SWEEPS = 4;
-// The best for damping what a coarser level cannot see, and the best for solving 16 by 16 cells outright.
 const OVERSHOOT = 1.25;
 const COARSE_SWEEPS = 6;
 const COARSE_OVERSHOOT = 1.35;
-const COARSEST_OVERSHOOT = 1.68;
 const COARSEST_SWEEPS = 24;
+const COARSEST_OVERSHOOT = 1.68;
 
 // Of the window with the same middle, so many levels up. The coarsest lies whole in its own.
 fn origin_above(origin: vec2i, rise: i32) -> vec2i {

@@ -5,8 +5,8 @@ var lit: texture_storage_2d<rgba16float, write>;
 
 const TOWARD_SUN = vec3f(-0.48, 0.64, 0.6);
 // So that the brightest billows are nearly white.
-const SUN = 2.4;
-const SKY = 0.42;
+const SUN = 3.0;
+const SKY = 0.36;
 
 @compute @workgroup_size(8, 8)
 fn relight(@builtin(global_invocation_id) at: vec3u) {
