@@ -89,10 +89,12 @@ def lit_card(color, half, y, x=0.0):
 
 @pytest.fixture(scope="module")
 def pool():
-    """Beds at two depths, with glass over the water and under it, and a raft."""
+    """Beds at two depths, with glass over the water and under it, a raft, and a green wall."""
     beds = lit_card((0.6, 0.6, 0.6, 1), 4, -1, -4), lit_card((0.6, 0.6, 0.6, 1), 4, -3, 4)
     glass = lit_card((0.6, 0, 0, 0.5), 0.5, 1, 2), lit_card((0.6, 0, 0, 0.5), 0.5, -2.5, 5)
-    return renderer_of(*beds, *glass, lit_card((0, 0, 0, 1), 1, 0.5, 20), ocean=CALM, **GREY_SKY)
+    upright = np.array([[1, 0, 0, 50], [0, 0, -1, 2], [0, 1, 0, -10], [0, 0, 0, 1.0]])
+    wall = replace(lit_card((0, 0.6, 0, 1), 2, 0), world_from_asset=upright)
+    return renderer_of(*beds, *glass, wall, lit_card((0, 0, 0, 1), 1, 0.5, 20), ocean=CALM, **GREY_SKY)
 
 
 def linear_at(renderer, position, target):
@@ -109,6 +111,15 @@ def test_still_water_mirrors_what_fresnel_says(pool, degrees):
     wanted = sum((each(before - beyond) / each(before + beyond)) ** 2 for each in (math.sin, math.tan)) / 2
     found = linear_at(pool, (100, 5, 0), (100 + 5 * math.tan(before), 0, 0))
     assert found == pytest.approx(0.5 * wanted, rel=0.03)
+
+
+def test_a_wall_is_mirrored_where_its_image_stands(pool):
+    seen_from = view((50, 2, 10), (50, 0, -10), 35)
+    pixels, image = picture(pool, seen_from), rays_of(seen_from)
+    image = seen_from.position + image * -20 / image[..., 2:]
+    across, depth, is_green = np.abs(image[..., 0] - 50), -image[..., 1], pixels[..., 1] > pixels[..., 0] + 40
+    assert is_green[(across < 1.6) & (depth > 0.4) & (depth < 3.4)].all()
+    assert not is_green[(across > 2.4) | (depth > 4.4)].any()
 
 
 def test_a_bed_dims_by_beers_law_with_red_first(pool):

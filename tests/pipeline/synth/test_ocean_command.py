@@ -16,7 +16,11 @@ from polykiln.core.material import Image as Picture
 from polykiln.formats.images import decode_image
 from polykiln.formats.terrain import write_terrain
 from polykiln.pipeline.synth.ocean.table import OceanTable, WakeTable
+from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.scene_file import read_scene_file
+from polykiln.pipeline.viewing.setting import load_setting
+from polykiln.pipeline.viewing.shelf import Shelf
+from polykiln.synth.ocean.settings import Ocean, Wake
 
 ROOT = Path(__file__).parents[3]
 SMALL = 'resolution = 64\nframes = 48\n[ocean]\nspectrum = "pierson-moskowitz"\nwind = [12, 0]\n'
@@ -120,6 +124,16 @@ def test_asked_heights_die_down_over_a_scenes_terrain():
     Path("scene.toml").write_text('[ocean]\n[terrain]\nfile = "land.pkterrain"\nposition = [-200, 0, 0]')
     far, near, inland = polykiln.open_ocean("scene.toml").height_at([[-900], [-8], [50]], np.arange(400))
     assert not inland.any() and 0 < near.std() < 0.4 * far.std() and near.min() > -0.4
+
+
+def test_every_key_of_a_scene_reaches_the_renderer():
+    Path("scene.toml").write_text(
+        "[ocean]\nlevel = 1\nwind = [2, 3]\nfetch = 400\ndepth = 5\nspread = 60\nchoppiness = 0.7\nfoam = 8\nseed = 9\n"
+        "color = [0, 0.1, 0]\nclarity = 2\n[[ocean.wakes]]\npoints = [[0, 1], [2, 3]]\nspeed = 4\nwidth = 5\ntime = -6"
+    )
+    wakes = (Wake(((0, 1), (2, 3)), 4, 5, -6),)
+    wanted = Ocean(9, 1, "jonswap", (2, 3), 400, 5, 60, 0.7, 8, (0, 0.1, 0), 2, wakes)
+    assert load_setting(Path("scene.toml"), ViewingOptions(), Shelf()).world.ocean == wanted
 
 
 def test_the_example_is_valid_and_every_key_is_documented():

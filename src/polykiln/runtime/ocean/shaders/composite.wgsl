@@ -56,11 +56,14 @@ fn composite(@builtin(global_invocation_id) at: vec3u) {
     let is_submerged = dot(sea_at_camera, vec4f(ray_through(vec2f(pixel) + 0.5) * frame.near, 1.0)) <= 0.0;
     let wet = (vec4u(wet_samples(pixel)) & vec4u(1u, 2u, 4u, 8u)) != vec4u();
     let own = textureLoad(shaded, pixel, 0);
-    var before = vec4f(dampened(own.rgb, pixel), 1.0);
+    var before = vec4f(own.rgb, 1.0);
     var water = vec3f();
     if any(wet) {
         before = textureLoad(before_water, pixel, 0);
         water = water_color(pixel, wet, bitcast<vec4f>(textureLoad(sea_nearness, pixel, 0)), is_submerged);
+    }
+    if !all(wet) {
+        before = vec4f(dampened(before.rgb / before.a, pixel), 1.0) * before.a;
     }
     if is_submerged && !all(wet) {
         let nearest = max(greatest(select(nearness_of(pixel), vec4f(), wet)), 1e-9 * frame.near);

@@ -120,7 +120,9 @@ fn mirrored_solid(ripples: Ripples, view: vec3f) -> vec4f {
                 beyond = select(beyond, middle, is_past);
             }
             let margins = min(beyond.xy, vec2f(frame.size) - beyond.xy) / f32(frame.size.y);
-            let sureness = smoothstep(0.0, 0.05, margins.y) * smoothstep(0.05, 0.25, onward);
+            // Over rough water, most rays that leave this low meet a wave first.
+            let cleared = smoothstep(0.0, 2.5 * deviation, direction.y);
+            let sureness = cleared * smoothstep(0.0, 0.05, margins.y) * smoothstep(0.05, 0.25, onward);
             let radius = 0.5 + 0.4 * deviation * distance(beyond.xy, start.xy);
             return blurred_solid(beyond, radius) * vec4f(1.0, 1.0, 1.0, sureness);
         }
