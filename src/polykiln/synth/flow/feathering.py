@@ -57,7 +57,7 @@ def render_frames(footage: Footage, layout: Layout, particles: Particles, count:
         states, shown = particles.tracks[alive, age], particles.starts[alive] + age
         blocks = np.zeros((height // _BLOCK + 2, width // _BLOCK + 2, 2), np.float32)
         run_ranges(_gather, height, clip, output, particles.patch, states, shown, blocks, grain=4 * _BLOCK)
-        shared, possible = np.moveaxis(blurred(blocks, SMALLEST * span_of((height, width)) / 2 / _BLOCK), 2, 0)
+        shared, possible = np.moveaxis(blurred(blocks, SMALLEST * span_of((height, width)) / 4 / _BLOCK), 2, 0)
         correlation = np.clip(shared / np.maximum(possible, 1e-9), 0, 1)
         run_ranges(_finish, height, clip, output, correlation, frames[index], grain=8 * _BLOCK)
         progress((index + 1) / count)
@@ -87,7 +87,7 @@ def _gather(
                     if strength <= least or output.amplitude[row, column] <= 0:
                         continue
                     # The first round finds the pixel's strongest claim, and the second adds those that come near it.
-                    found = clip.amplitude[mirrored(round(y), height), mirrored(round(x), frame.shape[1])]
+                    found = clip.amplitude[mirrored(int(y + 0.5), height), mirrored(int(x + 0.5), frame.shape[1])]
                     # A patch that shows a bank here gives way to those that show the flow.
                     strength *= min(max(1.5 * found / output.amplitude[row, column], 0.03), 1.0) ** 2
                     if strength > least and is_adding:

@@ -8,10 +8,12 @@ from scipy import ndimage, special
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.synth.flow.fields import blurred, eased, span_of
+from polykiln.synth.flow.fields import at, blurred, eased, pixel_points, span_of
 
 # A standard deviation over time, in levels of 255. A sensor's and a codec's noise stay under the first.
 _STILL_LEVELS, _FLOWING_LEVELS = 1.5, 3.0
+# A block's side, and about the share of a flow's deviation that its mean keeps. Of grain it keeps a quarter.
+_BLOCK, _KEPT_BY_BLOCKS = 4, 0.8
 # More frames than this tell no more about a pixel's mean and spread.
 _MOST_FRAMES = 48
 # Enough that each of the 256 levels has entries of its own.
@@ -62,9 +64,20 @@ def _flowing(frames: Array) -> Array:
         return strip
 
     spread = np.sqrt(np.concatenate(parallel_map(variance, ranges(frames.shape[1], 16))))
+    # Grain averages out over a block of pixels, and a flow's texture does not.
+    blocks = np.stack(parallel_map(_block_means, frames)).std(axis=0).max(axis=2)
+    centres = (pixel_points(spread.shape) - (_BLOCK - 1) * (0.5 + 0.5j)) / _BLOCK
+    spread = np.minimum(spread, at(blocks, centres) / _KEPT_BY_BLOCKS)
     # Closing fills the specks of a flow that happen not to change, and opening drops those of a bank that do.
     spread = ndimage.grey_opening(ndimage.grey_closing(spread, 3), 2)
     return eased(spread, _STILL_LEVELS, _FLOWING_LEVELS)
+
+
+def _block_means(frame: Array) -> Array:
+    height, width = (side // _BLOCK * _BLOCK for side in frame.shape[:2])
+    rows = frame[:height, :width].reshape(-1, _BLOCK, width, frame.shape[2]).sum(axis=1, dtype=np.uint16)
+    means: Array = sum(rows[:, offset::_BLOCK] for offset in range(_BLOCK)) / np.float32(_BLOCK**2)
+    return means
 
 
 def _scores(samples: Array) -> Array:

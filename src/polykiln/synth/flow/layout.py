@@ -86,21 +86,21 @@ def redirected(layout: Layout, routes: list[Route]) -> Layout:
     shares = 1 - eased(distances - distances.min(axis=0), 0, _FEATHER * span)
     shares /= shares.sum(axis=0)
     strongest = at(1 - shares[edited].sum(axis=0), points / stride)
-    bed = _bed(layout.flowing)
+    bed, wet = _bed(layout.flowing), grid[at(layout.flowing, grid) > 0.5]
     still, flowing, amplitude = layout.still.astype(np.float32), layout.flowing.copy(), layout.amplitude.copy()
     velocity, home, turn = layout.velocity.copy(), layout.home.copy(), layout.turn.copy()
     for index in edited:
         share = at(shares[index], points / stride)
         here = share > 0
         share, cells = share[here], points[here] / stride
-        origins, turns, headings = _carried(rounded(routes[index].source, _CORNER * span), drawn[index], grid, span)
-        origin, turned = _mirrored(at(origins, cells), shape), unit(at(turns, cells))
-        distance, carried = at(distances[index], cells), turned * at(layout.velocity, origin)
-        # The clip's eddies turn with it, but on the line itself the flow goes where the line does.
-        carried += (1 - eased(distance / span, SPACING, 3 * SPACING)) * (
-            np.abs(carried) * unit(at(headings, cells)) - carried
-        )
-        within = 1 - eased(distance / routes[index].reach, 0.75, 1.25)
+        origin, turned, steered = _carried(layout, routes[index].source, drawn[index], cells)
+        distance = at(distances[index], cells)
+        # A drawn source is only roughly where the clip flows, yet on its output line the flow must go where that does.
+        steered += eased(distance / span, SPACING, 4 * SPACING) * (turned - steered)
+        carried = unit(steered) * at(layout.velocity, origin)
+        # Beyond the flow's own width lie only its images in the clip's edges.
+        width = np.max(nearest(resampled(routes[index].source), wet)[0], initial=1)
+        within = 1 - eased(distance / min(routes[index].reach, 1.5 * width), 0.75, 1.25)
         cover = share * np.maximum(bed[here], at(bed, origin) * within)
         still[here] += cover[:, None] * (colors_at(layout.still, origin) - layout.still[here])
         flowing[here] += cover * (at(layout.flowing, origin) - layout.flowing[here])
@@ -139,14 +139,22 @@ def _wrapped(layout: Layout, axis: int) -> Layout:
     return Layout(_bytes(still), flowing, amplitude, velocity, home, unit(folded(layout.turn)))
 
 
-def _carried(source: Array, output: Array, grid: Array, span: float) -> tuple[Array, Array, Array]:
-    """Each sample of the line moves the plane rigidly, the nearer counting for more. Gives origins, turns, headings."""
+def _carried(layout: Layout, source: Array, output: Array, cells: Array) -> tuple[Array, Array, Array]:
+    """Each sample of the line moves the plane rigidly, and the nearer count for more.
+
+    At points of the coarse grid, gives the origin, the picture's turn, and the turn that lays the flow along the line.
+    """
+    shape = layout.flowing.shape
+    span, grid = span_of(shape), coarse_points(shape)[0]
+    source = rounded(source, _CORNER * span)
     turns = tangents(output) * tangents(source).conj()
+    steers = tangents(output) * unit(at(layout.velocity, _mirrored(source, shape)) + 1e-3 * tangents(source)).conj()
     offsets = grid[..., None] - output.astype(np.complex64)
     weights = (np.abs(offsets / span) ** 2 + 0.02**2) ** -3
     weights /= weights.sum(axis=2, keepdims=True)
     origins = (weights * (source + offsets * turns.conj())).sum(axis=2)
-    return origins, (weights * turns).sum(axis=2), (weights * tangents(output)).sum(axis=2)
+    turned, steered = (unit(at((weights * each).sum(axis=2), cells)) for each in (turns, steers))
+    return _mirrored(at(origins, cells), shape), turned, steered
 
 
 def _mirrored(points: Array, shape: tuple[int, ...]) -> Array:

@@ -13,6 +13,8 @@ SPACING, _STEP = 1 / 10, 1 / 100
 SAMPLES = 96
 # In pixels a frame. The direction of anything slower is noise.
 _SLOWEST = 0.03
+# In radians. A hand is less exact than the measurement, which stands while they agree this well.
+_ROUGHLY = 0.3, 0.6
 
 
 def length_of(line: Array) -> float:
@@ -53,7 +55,7 @@ def follow(velocity: Array, starts: Array, step: float, count: int) -> Array:
 
 
 def trace_lines(velocity: Array, flowing: Array) -> list[Array]:
-    """Evenly spaced streamlines, the longest first, each ending where it nears another (Jobard and Lefer 1997)."""
+    """Evenly spaced streamlines, in order across the flow. Each ends near a longer one (Jobard and Lefer 1997)."""
     span = span_of(flowing.shape)
     step, spacing, count = _STEP * span, SPACING * span, int(sum(flowing.shape) / (_STEP * span))
     stride = max(round(spacing / 3), 1)
@@ -70,7 +72,8 @@ def trace_lines(velocity: Array, flowing: Array) -> list[Array]:
         lengths = is_free.sum(axis=0)
         best = int(lengths.argmax())
         if lengths[best] * step < 1.5 * spacing:
-            return lines
+            across = 1j * np.conj(velocity[flowing > 0.5].sum())
+            return sorted(lines, key=lambda line: (line.mean() * across).real)
         lines.append(paths[is_free[:, best], best])
         is_free[count] &= nearest(lines[-1], seeds)[0] > spacing
         is_free[:, ~is_free[count]] = False
@@ -100,7 +103,7 @@ def coarse_points(shape: tuple[int, ...]) -> tuple[Array, int]:
 
 
 def guided(velocity: Array, lines: list[Array]) -> Array:
-    """Near drawn lines the flow takes their direction, and the speed that was measured in that direction."""
+    """Near drawn lines the flow takes their direction, if it strays, and the speed measured in that direction."""
     span, (grid, stride) = span_of(velocity.shape), coarse_points(velocity.shape)
     direction, closest = np.zeros(grid.shape, complex), np.full(grid.shape, np.inf)
     for line in lines:
@@ -111,5 +114,6 @@ def guided(velocity: Array, lines: list[Array]) -> Array:
     points = pixel_points(velocity.shape) / stride
     along = unit(at(unit(direction), points))
     hold = at(1 - eased(closest / span, SPACING / 2, 2 * SPACING), points)
+    hold *= eased(np.abs(np.angle(velocity * along.conj())), *_ROUGHLY)
     steered: Array = velocity + hold * (along * (velocity * along.conj()).real - velocity)
     return steered.astype(np.complex64)

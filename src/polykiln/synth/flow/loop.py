@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polykiln.core.arrays import Array
+from polykiln.core.arrays import F32_2D, F64_1D, U8_3D, Array
+from polykiln.core.kernels import kernel
 from polykiln.core.parallel import parallel_map
 from polykiln.core.progress import Progress, unreported
 from polykiln.synth.flow.feathering import render_frames
@@ -54,14 +55,24 @@ def _frames_to_change(footage: Footage) -> float:
 
 def _measured(frames: Array, flowing: Array) -> tuple[Array, Array]:
     """Each frame's step from the one before, and its mean squared difference between neighbouring pixels."""
-    weights = flowing / (max(flowing.sum(), 1) * frames.shape[3])
+    weights = (flowing / (max(flowing.sum(), 1) * frames.shape[3])).astype(np.float32)
+    sums = np.zeros((len(frames), 2))
+    parallel_map(lambda index: _measure(frames[index], frames[index - 1], weights, sums[index]), range(len(frames)))
+    return sums[:, 0], sums[:, 1]
 
-    def measure(index: int) -> tuple[float, float]:
-        frame = frames[index].astype(np.float32)
-        down, across = np.diff(frame, axis=0), np.diff(frame, axis=1)
-        step = np.einsum("yxc->yx", np.abs(frame - frames[index - 1])) * weights
-        energy = (np.einsum("yxc,yxc->yx", down, down) * weights[1:]).sum()
-        return step.sum(), energy + (np.einsum("yxc,yxc->yx", across, across) * weights[:, 1:]).sum()
 
-    steps, energies = np.array(parallel_map(measure, range(len(frames))), float).T
-    return steps, energies
+@kernel
+def _measure(frame: U8_3D, before: U8_3D, weights: F32_2D, sums: F64_1D) -> None:
+    steps = energies = 0.0
+    for row in range(frame.shape[0]):
+        for column in range(frame.shape[1]):
+            step = energy = 0
+            for channel in range(frame.shape[2]):
+                level = int(np.int32(frame[row, column, channel]))
+                down = level - frame[max(row - 1, 0), column, channel]
+                across = level - frame[row, max(column - 1, 0), channel]
+                step += abs(level - before[row, column, channel])
+                energy += down * down + across * across
+            steps += weights[row, column] * step
+            energies += weights[row, column] * energy
+    sums[0], sums[1] = steps, energies

@@ -17,7 +17,7 @@ from polykiln.synth.flow.footage import Footage
 _SPAN = 256
 # Each pass's window, and the farthest that it looks.
 _PASSES = ((80, 28), (48, 8), (32, 4), (24, 2))
-_MOST_PAIRS = 16
+_MOST_FRAMES, _MOST_PAIRS = 60, 16
 # Slower than this, in pixels a frame, pairs are taken farther apart.
 _SLOW = 0.75
 
@@ -30,9 +30,11 @@ def measure_velocity(footage: Footage) -> Array:
 
     def change(frame: Array) -> Array:
         difference = np.einsum("yxc->yx", frame - footage.still.astype(np.float32))
-        return _reduced(difference * footage.flowing, factor)
+        small = _reduced(difference * footage.flowing, factor)
+        # Reducing leaves aliases, which do not move with the rest.
+        return blurred(small, 0.7) if factor > 1 else small
 
-    changes = np.stack(parallel_map(change, footage.frames))
+    changes = np.stack(parallel_map(change, footage.frames[:_MOST_FRAMES]))
     # Evened out, so that a glint does not outvote the dim water round it.
     energy = blurred(np.square(changes).mean(axis=0), 4)
     changes /= np.sqrt(energy + 0.05 * energy.mean() + 1e-6)

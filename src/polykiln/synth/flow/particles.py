@@ -18,7 +18,7 @@ from polykiln.synth.flow.lines import coarse_points
 from polykiln.synth.flow.tracks import EDGE, RADIUS, STRENGTH, Fields, Patch, X, Y, claim, launch, shortest
 
 # Radii, as shares of the picture's span. Large patches keep waves whole, and small ones follow a bend.
-SMALLEST, _LARGEST = 0.22, 0.5
+SMALLEST, _LARGEST = 0.22, 0.4
 # In radians: how far the flow may be turned, from a patch's middle to its rim.
 _MOST_TURN = 0.4
 # No point of the loop is left with its strongest patch under this.

@@ -46,20 +46,22 @@ def color_at(picture: Array, x: float, y: float) -> Color:
     height, width, last = picture.shape[0], picture.shape[1], picture.shape[2] - 1
     column, across = divmod(math.floor(x * _PHASES + 0.5), _PHASES)
     row, down = divmod(math.floor(y * _PHASES + 0.5), _PHASES)
-    if across == 0 and down == 0:
-        texel = picture[mirrored(row, height), mirrored(column, width)]
+    left, top = column - (_TAPS // 2 - 1), row - (_TAPS // 2 - 1)
+    # The last three pixels before an edge are not filtered.
+    if across + down == 0 or not (0 <= left <= width - _TAPS and 0 <= top <= height - _TAPS):
+        texel = picture[mirrored(row + 2 * down // _PHASES, height), mirrored(column + 2 * across // _PHASES, width)]
         return np.float64(texel[0]), np.float64(texel[1]), np.float64(texel[2]), np.float64(texel[last])
-    red = green = blue = alpha = 0.0
-    for tap_y in range(_TAPS):
-        texels = picture[mirrored(row + tap_y - (_TAPS // 2 - 1), height)]
-        for tap_x in range(_TAPS):
-            texel = texels[mirrored(column + tap_x - (_TAPS // 2 - 1), width)]
-            weight = np.float64(_WEIGHTS[down, tap_y] * _WEIGHTS[across, tap_x])
-            red, green = red + weight * texel[0], green + weight * texel[1]
-            blue, alpha = blue + weight * texel[2], alpha + weight * texel[last]
-    return _level(red), _level(green), _level(blue), _level(alpha)
+    red, green = _filtered(picture, left, top, across, down, 0), _filtered(picture, left, top, across, down, 1)
+    blue = _filtered(picture, left, top, across, down, 2)
+    return red, green, blue, _filtered(picture, left, top, across, down, 3) if last == 3 else blue
 
 
 @inline
-def _level(value: float) -> float:
-    return min(max(value, 0.0), 255.0)
+def _filtered(picture: Array, left: int, top: int, across: int, down: int, channel: int) -> float:
+    total = np.float32(0)
+    for tap_y in range(_TAPS):
+        texels, part = picture[np.uint64(top + tap_y)], np.float32(0)
+        for tap_x in range(_TAPS):
+            part += _WEIGHTS[np.uint64(across), tap_x] * np.float32(texels[np.uint64(left + tap_x), channel])
+        total += _WEIGHTS[np.uint64(down), tap_y] * part
+    return min(max(np.float64(total), 0.0), 255.0)

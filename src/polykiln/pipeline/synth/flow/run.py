@@ -77,7 +77,9 @@ def _encoded(name: str, kind: str, loop: Loop, layout: Layout, fps: float) -> di
         }
     velocity = layout.velocity * layout.flowing
     motion = np.broadcast_to(np.dstack([velocity.real, velocity.imag]), (len(loop.frames), height, width, 2))
-    return encode_flipbook(name, Flipbook(np.stack([_straight(frame) for frame in loop.frames]), fps, motion))
+    return encode_flipbook(
+        name, Flipbook(np.stack([_straight(frame) for frame in loop.frames]), fps, motion, any(layout.wraps))
+    )
 
 
 def _straight(frame: Array) -> Array:
