@@ -5,7 +5,7 @@ var lit: texture_storage_2d<rgba16float, write>;
 
 const TOWARD_SUN = vec3f(-0.48, 0.64, 0.6);
 // So that the brightest billows are nearly white.
-const SUN = 3.0;
+const SUN = 3.3;
 const SKY = 0.36;
 
 @compute @workgroup_size(8, 8)

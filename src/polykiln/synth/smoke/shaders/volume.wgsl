@@ -61,7 +61,7 @@ fn shown_at(body: Body, place: vec2f, width: f32, toward_sun: vec3f) -> Shown {
     // Light scattered once goes mostly onward. What is scattered often goes deeper, and leaves every way.
     let once = mix(lobe(-toward_sun.z, 0.55), lobe(-toward_sun.z, -0.2), 0.35) * exp(-shadow);
     let facing = saturate(0.45 + 0.75 * dot(normal, toward_sun));
-    let often = 2.6 * QUARTER_OVER_PI * mix(0.55, facing, 1.0 - exp(-3.0 * own)) / (1.0 + 0.55 * shadow);
+    let often = 2.3 * QUARTER_OVER_PI * mix(0.55, facing, 1.0 - exp(-3.0 * own)) / (1.0 + 0.7 * shadow);
     let cover = optical_depth(body, place + vec2f(0.0, 0.4 * body.depth), max(body.depth, width));
     let hollow = saturate(0.55 + 0.45 * (own + 0.2) / (optical_depth(body, place, max(0.4 * body.depth, width)) + 0.2));
     return Shown(once + often, hollow * (0.55 + 0.45 * exp(-0.4 * cover)), normal);
