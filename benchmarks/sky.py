@@ -30,14 +30,16 @@ CASES = {
 CLIMB = 0.0051
 
 
-def flight(renderer, height, pitch, frames):
-    """Milliseconds by pass, for each frame but the first."""
-    timings = []
+def flights(renderers, height, pitch, frames):
+    """For each, milliseconds by pass in every frame but the first. They take turns, to meet the same clock rates."""
+    timings = [[] for _ in renderers]
     for frame in range(frames + 1):
         position = np.array([0.0, (height + 500) * (1 + CLIMB) ** frame - 500, 0.0])
-        renderer.draw(View(position, position + 1000 * direction_of(25 * frame / frames, pitch), 55.0), frame / 60)
-        timings.append(renderer.statistics().gpu_ms | {"CPU": renderer.cpu_ms})
-    return {name: np.array([each[name] for each in timings[1:]]) for name in timings[-1]}
+        view = View(position, position + 1000 * direction_of(25 * frame / frames, pitch), 55.0)
+        for renderer, own in zip(renderers, timings, strict=True):
+            renderer.draw(view, frame / 60)
+            own.append(renderer.statistics().gpu_ms | {"CPU": renderer.cpu_ms})
+    return [{name: np.array([each[name] for each in own[1:]]) for name in own[-1]} for own in timings]
 
 
 def main():
@@ -53,13 +55,12 @@ def main():
         ground = Placement(ground_scene(GroundTable(size=100_000 if has_ground else 0.001)))
         sun = Sun(tuple(direction_of(40, elevation)), (2.9, 2.9, 2.9), casts_shadows=False)
         plain = World((ground,), sun, exposure=OUTDOOR_EXPOSURE)
-        without = flight(Renderer(gpu, plain, size), height, pitch, arguments.frames)
         renderer = Renderer(gpu, replace(plain, sky=Sky(model)), size)
-        times = flight(renderer, height, pitch, arguments.frames)
+        without, times = flights([Renderer(gpu, plain, size), renderer], height, pitch, arguments.frames)
         own = {name: times[name] for name in times if name.startswith("sky")}
-        own["more in shade"] = times["shade"] - np.median(without["shade"])
+        own["more in shade"] = times["shade"] - without["shade"]
         own["all of those"] = sum(own.values())
-        own |= {f"more in {name}": times[name] - np.median(without[name]) for name in ("total", "CPU")}
+        own |= {f"more in {name}": times[name] - without[name] for name in ("total", "CPU")}
         print_row(case, "median ms", "p99 ms")
         for name, each in own.items():
             print_row(name, *np.percentile(each, [50, 99]).tolist())
