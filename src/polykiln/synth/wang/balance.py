@@ -47,4 +47,4 @@ class Balance:
         for axis, usual in self._usual_steps.items():
             lines, weights = patch.swapaxes(0, axis), self._weights.sum(axis=axis)
             leans.append(weights @ np.abs(lines[half] - lines[half - 1]) / usual - 1)
-        return np.mean(leans, axis=1)
+        return np.asarray(np.mean(leans, axis=1))

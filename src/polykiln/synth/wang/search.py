@@ -116,7 +116,8 @@ class Search:
         return np.asarray(_TAKEN * taken.max(axis=0))
 
     def _take(self, places: list[Place], costs: Array, kind: Kind) -> Place:
-        costs = costs + self._crowding(*np.array(places).T, kind)
+        rows, columns = np.array(places).T
+        costs = costs + self._crowding(rows, columns, kind)
         if kind in self._balances:
             costs += _IMBALANCE * self._balances[kind].costs(places)
         place = places[int(np.argmin(costs))]

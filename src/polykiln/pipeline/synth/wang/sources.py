@@ -41,7 +41,8 @@ class Source(NamedTuple):
 
 def read_source(source: Path | None, named: Mapping[str, Path]) -> Source:
     """`named` maps take the place of the source's."""
-    chosen, maps, files, warnings = {role: (role, path) for role, path in named.items()}, {}, [], []
+    chosen = {role: (role, path) for role, path in named.items()}
+    maps, files, warnings = dict[str, Array](), list[Path](), list[str]()
     if source and source.is_dir():
         with blaming(source):
             kinds, strangers = maps_in(source, named)
