@@ -163,6 +163,17 @@ def test_broad_light_is_taken_out():
     assert tiles.atlases["color"].mean() == pytest.approx(badly_lit(even).mean(), rel=0.02)
 
 
+def test_cuts_fade_along_a_grain(monkeypatch):
+    def roughest_row():
+        tiles = tiles_of(cut({"color": wood}, tiles=16, tile_size=128)[1].atlases["color"], 4)
+        return np.abs(np.diff(tiles, axis=1)).mean(axis=(0, 2, 3)).max() / np.abs(np.diff(wood * 1.0, axis=0)).mean()
+
+    wood = as_bytes(0.5 + 0.12 * grain(np.random.default_rng(0), (256, 256), (12, 1.5)))
+    faded = roughest_row()
+    monkeypatch.setattr("polykiln.synth.wang.feathering._LEAST_GRAIN", np.inf)
+    assert faded < 1.5 < roughest_row()
+
+
 def test_the_seed_alone_decides():
     def atlas(seed, threads):
         with using_threads(threads):

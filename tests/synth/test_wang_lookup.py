@@ -1,9 +1,13 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from noise_probes import probe
 
+from polykiln.synth.noise.lattice import LATTICE_CONSTANTS
 from polykiln.synth.wang.lookup import WANG_SHADERS, arrangement_of, columns_of, field_of, wang_place, wang_tile
-from polykiln.synth.wang.packing import COLUMNS, corner_colors
+from polykiln.synth.wang.packing import COLUMNS, TABLES, corner_colors
 
 
 def are_legal(corners):
@@ -53,3 +57,9 @@ def test_the_shader_is_the_twin(columns):
     body = "let at = wang_place(row.xy, words[0]); results[id.x] = array(at.x, at.y, at.z, 0.0, 0.0);"
     found = probe(WANG_SHADERS, body, rows, [arrangement])[:, :3]
     np.testing.assert_allclose(found, wang_place(rows[:, :2].astype(np.float32), arrangement), atol=1e-6)
+
+
+def test_the_documented_shader_has_the_same_constants():
+    page = (Path(__file__).parents[2] / "docs/wang.md").read_text(encoding="utf-8")
+    hashing = [LATTICE_CONSTANTS[name] for name in ("LATTICE_X", "LATTICE_Y", "FIRST_STIR", "SECOND_STIR")]
+    assert [int(each, 16) for each in re.findall(r"0x([0-9A-F]{8})u", page)] == [*hashing, *TABLES.values()]

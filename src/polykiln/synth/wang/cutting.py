@@ -12,7 +12,7 @@ from polykiln.core.parallel import parallel_map
 from polykiln.core.progress import Progress, unreported
 from polykiln.synth.wang.lookup import arrangement_of
 from polykiln.synth.wang.packing import color_count, corner_colors
-from polykiln.synth.wang.pasting import Cut, paste
+from polykiln.synth.wang.pasting import Cut, nudged, paste
 from polykiln.synth.wang.plan import Plan
 from polykiln.synth.wang.search import Search
 from polykiln.synth.wang.stock import WHITE, Stock, stock_of
@@ -26,6 +26,7 @@ _EDGE_TRIES, _MIDDLE_TRIES = 512, 2048
 _MOST_TRIES = 96
 # Of the mean of all tiles, what is broader than this share of a tile is taken out: the deviation of a Gaussian.
 _LEVELLING = 1 / 40
+_STARK = 1.5  # times the range between the quartiles
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,12 @@ def cut_tiles(maps: Mapping[str, Array], plan: Plan, seed: int = 0, progress: Pr
         places = search.patches(grounds, kind, min(tries, _MOST_TRIES))
         return parallel_map(lambda at: paste(grounds[at], stock, places[at], kind, search.cell), range(len(places)))
 
-    corners = [window(stock.texels, place, side) for place in search.corners(count)]
+    starts = search.corners(count)
+    if plan.is_regular:
+        starts[1:] = [
+            nudged(window(stock.texels, starts[0], side), stock, at, "middle", search.cell) for at in starts[1:]
+        ]
+    corners = [window(stock.texels, place, side) for place in starts]
     pairs = list(itertools.product(corners, repeat=2))
     tops = [np.concatenate([first[:, half:], second[:, :half]], axis=1) for first, second in pairs]
     lefts = [np.concatenate([first[half:], second[:half]]) for first, second in pairs]
@@ -82,7 +88,10 @@ def _lattice_in(tiles: Array) -> F32_3D:
     """What tiles have in common would show from afar as a grid. It wraps, so taking it from each spoils no join."""
     side = tiles.shape[1]
     cell = max(side // 128, 1)
-    mean = np.mean(parallel_map(lambda tile: shrunk(tile, cell), tiles), axis=0)
+    small = np.array(parallel_map(lambda tile: shrunk(tile, cell), tiles))
+    # A rare, stark feature, such as a crack, would leave its negative in the tiles that lack it.
+    low, middle, high = np.quantile(small[:, ::9, ::9], (0.25, 0.5, 0.75), axis=(0, 1, 2)).astype(np.float32)
+    mean = np.clip(small, middle - _STARK * (high - low), middle + _STARK * (high - low), out=small).mean(axis=0)
     mean = (mean - mean.mean(axis=(0, 1), dtype=np.float64)).astype(np.float32).repeat(cell, 0).repeat(cell, 1)
     return np.asarray(ndimage.gaussian_filter(mean, _LEVELLING * side, mode="wrap", axes=(0, 1), truncate=3))
 

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from polykiln.core.arrays import F32_2D, F32_3D, I32_1D, U16_3D, Array
 from polykiln.core.kernels import kernel
+from polykiln.synth.wang.feathering import shares_within
 from polykiln.synth.wang.loops import least_loop
 from polykiln.synth.wang.stock import WHITE, Stock, detail_of
 from polykiln.synth.wang.windows import Place, shrunk, window
@@ -17,7 +18,6 @@ _MOST_CELLS = 128  # along a tile
 _LEAST_ERROR = 0.05
 _LEAST_EDGE = 0.4
 _OUTLYING = 2  # times the usual error along a cut
-_FEATHER_TEXELS = 3
 # How far into a patch its level is bent, in tiles.
 _BENDING = 1 / 10
 _FINE_BENDING_CELLS = 4
@@ -48,17 +48,18 @@ def paste(ground: U16_3D, stock: Stock, place: Place, kind: Kind, slack: int) ->
     side = len(ground)
     cells = min(_MOST_CELLS, side // 2)
     cell = side // cells
-    patch = np.ascontiguousarray(window(stock.texels, _nudged(ground, stock, place, kind, slack), side))
+    patch = np.ascontiguousarray(window(stock.texels, nudged(ground, stock, place, kind, slack), side))
     below, above = shrunk(ground, cell), shrunk(patch, cell)
     apart, edges = below - above, edges_in(below * stock.weights) + edges_in(above * stock.weights)
     path = least_loop(tolls_of(kind, cells) * errors_of(detail_of(apart * stock.weights, cells), edges))[1]
-    fields = np.dstack([_bends(apart, path, stock), _inside(path, cells)])
-    _blend(ground, patch, fields, max(2.5 * cell / _FEATHER_TEXELS, 1.2), np.empty(fields.shape[1:], np.float32))
+    shares, sharpness = shares_within(path, kind, cells, cell, stock.grain)
+    fields = np.dstack([_bends(apart, path, stock), shares])
+    _blend(ground, patch, fields, sharpness, np.empty(fields.shape[1:], np.float32))
     rows, columns = np.divmod(path, cells)
     return Cut(rows * cell + cell // 2, columns * cell + cell // 2)
 
 
-def _nudged(ground: U16_3D, stock: Stock, place: Place, kind: Kind, slack: int) -> Place:
+def nudged(ground: U16_3D, stock: Stock, place: Place, kind: Kind, slack: int) -> Place:
     """To the very texel, or a joint in brickwork would kink."""
     side, (height, width, _) = len(ground), stock.texels.shape
     # Scattered, since a lattice could miss every joint.
@@ -74,17 +75,6 @@ def _nudged(ground: U16_3D, stock: Stock, place: Place, kind: Kind, slack: int) 
             found = stock.texels[(tries[:, :1] + rows) % height, (tries[:, 1:] + columns) % width] * stock.weights
             at = tries[np.argmin(((found - wanted) ** 2).sum(axis=(1, 2)))]
     return int(at[0]), int(at[1])
-
-
-def _inside(path: I32_1D, cells: int) -> F32_2D:
-    """1 within the loop and a half on it, with its stairs smoothed."""
-    is_free = np.ones((cells, cells), bool)
-    is_free.flat[path] = False
-    regions = ndimage.label(is_free)[0]
-    shares = np.where(is_free, regions != regions[0, 0], 0.5).astype(np.float32)
-    for axis in (0, 1):
-        shares = ndimage.correlate1d(shares, [0.25, 0.5, 0.25], axis)
-    return shares
 
 
 def _bends(apart: F32_3D, path: I32_1D, stock: Stock) -> F32_3D:

@@ -25,6 +25,7 @@ class Stock(NamedTuple):
     wraps: tuple[bool, bool]  # down, then across
     weights: Array  # of each channel's differences
     can_shift: Array  # whether a smooth offset may be added to a channel. Metal is all or nothing
+    grain: float  # the steps across over the steps down
 
 
 def stock_of(maps: Mapping[str, Array], wraps: tuple[bool, bool], shape: tuple[int, int], tile_size: int) -> Stock:
@@ -48,7 +49,11 @@ def stock_of(maps: Mapping[str, Array], wraps: tuple[bool, bool], shape: tuple[i
     variances = texels[::3, ::3].var(axis=(0, 1))
     weights = [_SHOWING[role] / max(np.sqrt(variances[channels[role]].sum()), _LEAST_SPREAD) for role, _ in parts]
     can_shift = [role not in ("normal", "metallic") for role, _ in parts]
-    return Stock(texels, channels, wraps, np.array(weights, np.float32), np.array(can_shift))
+    down, across = (
+        np.abs(np.diff(texels.swapaxes(0, axis)[:, ::5].astype(np.float32), axis=0)).mean(axis=(0, 1)) @ weights + 1e-3
+        for axis in (0, 1)
+    )
+    return Stock(texels, channels, wraps, np.array(weights, np.float32), np.array(can_shift), float(across / down))
 
 
 def resized(plane: F32_2D, shape: tuple[int, int], wraps: tuple[bool, bool], way: PIL.Image.Resampling) -> F32_2D:

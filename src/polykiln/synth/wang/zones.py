@@ -25,6 +25,8 @@ MARGIN = 1 / 32
 _DEEPEST = 0.3
 # An edge's patch hides the line where two corners' patches meet, by so much to each side.
 _SPINE = 0.05
+# Within about this much of the margin, a cut costs more.
+_SHUNNED = 0.02
 _FEATHER_CELLS = 2
 
 
@@ -38,7 +40,8 @@ def tolls_of(kind: Kind, cells: int) -> F32_2D:
     is_open = reach < 0.5 - MARGIN - feather
     if kind == "middle":
         is_open &= reach > 0.5 - _DEEPEST + feather
-        tolls = (0.5 / reach) ** 2.5
+        # Cuts that hugged the margin would be straight, and in line from tile to tile.
+        tolls = (0.5 / reach) ** 2.5 * (1 + 0.7 * np.exp(np.minimum(reach - 0.5 + MARGIN + feather, 0) / _SHUNNED))
     else:
         # Each edge keeps to its own triangle of the tile, until it is under the middle.
         is_hidden = y > _DEEPEST
