@@ -138,13 +138,13 @@ def test_real_sets(corpus, name):
 def test_bricks_stay_in_their_courses_and_their_bond():
     def jumble(plan):
         tiles = cut_tiles(maps, plan)
-        is_mortar = field_of(tiles.atlases["color"], tiles.arrangement, 4, 4)[:, :, 2] > 120
+        is_mortar = field_of(tiles.atlases["color"], tiles.arrangement, 8, 8)[:, :, 2] > 120
         down, across = (plan.tile_size / span for span in plan.spans)
         shifted = ndimage.shift(is_mortar * 1.0, (3 * COURSE * down, 2.5 * BRICK * across), order=1) > 0.5
         return (is_mortar & ~ndimage.binary_dilation(shifted))[100:, 200:].sum() / is_mortar[100:, 200:].sum()
 
     maps = {"color": badly_lit(brickwork())}
-    plan = plan_for(maps, tiles=16, tile_size=128)
+    plan = plan_for(maps, tiles=64, tile_size=128)
     periods = np.divide(plan.spans, (2 * COURSE, BRICK))
     assert periods == pytest.approx(periods.round(), abs=0.02)
     assert jumble(plan) < 0.01

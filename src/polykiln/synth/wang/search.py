@@ -13,6 +13,7 @@ from polykiln.core.parallel import parallel_map
 from polykiln.synth.wang.balance import Balance
 from polykiln.synth.wang.loops import rough_loop
 from polykiln.synth.wang.pasting import edges_in, errors_of
+from polykiln.synth.wang.phase import places_in_step
 from polykiln.synth.wang.stock import Stock, detail_of
 from polykiln.synth.wang.windows import Place, shrunk, window
 from polykiln.synth.wang.zones import TILE_STARTS, Kind, band_of, tolls_of
@@ -53,6 +54,7 @@ class Search:
             np.arange(side) <= side - self._cells * (not wraps) for side, wraps in zip(shape, stock.wraps, strict=True)
         )
         self._fits, self._taken = down[:, None] & across, np.zeros(shape, np.float32)
+        self._in_step: dict[Kind, Array] = {}
         y, x = (np.minimum(np.arange(side), side - np.arange(side)) / self._cells for side in shape)
         self._mark = np.exp(-(y[:, None] ** 2 + x**2) / (2 * _NEARNESS**2)).astype(np.float32)
 
@@ -61,7 +63,9 @@ class Search:
         hopeful, places = np.flatnonzero(self._fits), list[Place]()
         for _ in range(count):
             if self._is_regular and len(places) == 1:
-                hopeful = self._hopeful(self._scores(window(self._guide, places[0], self._cells), "corner"))
+                first = window(self._guide, places[0], self._cells)
+                self._in_step = {kind: places_in_step(self._guide, first, kind, self._fits) for kind in TILE_STARTS}
+                hopeful = self._hopeful(self._scores(first, "corner"), "corner")
             tried = self._best(hopeful, self._random.random(len(hopeful)), "corner", _CORNER_TRIES)
             places.append(self._take(tried, np.zeros(len(tried)), "corner"))
         return [(row * self.cell, column * self.cell) for row, column in places]
@@ -73,7 +77,7 @@ class Search:
         def tried(ground: U16_3D) -> tuple[list[Place], Array]:
             guide = self._guide_of(shrunk(ground, self.cell))
             scores = self._scores(guide, kind)
-            hopeful = self._hopeful(scores)
+            hopeful = self._hopeful(scores, kind)
             places = self._best(hopeful, scores.flat[hopeful] + whims.flat[hopeful], kind, tries)
             edges, costs = edges_in(guide), []
             for place in places:
@@ -94,16 +98,11 @@ class Search:
         likeness = fft.irfft2((self._spectra * spectra.conj()).sum(axis=0), self._shape)
         return np.asarray(1 - 2 * likeness / (self._energies[kind] + (weighed * guide).sum() + 1e-6))
 
-    def _hopeful(self, scores: F32_2D) -> Array:
+    def _hopeful(self, scores: F32_2D, kind: Kind) -> Array:
         """Flat indices of the local minima. A pattern must stay in step, however crowded those places are."""
-        fitting = np.where(self._fits, scores, np.inf)
-        is_hopeful = self._fits & (fitting <= ndimage.minimum_filter(fitting, 3, mode="wrap"))
-        if self._is_regular:
-            lows = np.sort(scores[is_hopeful])
-            # The very best may be a neighbour's own continuation.
-            best = lows[min(4, len(lows) - 1)]
-            is_hopeful &= scores <= best + 0.25 * max(1 - best, 0)
-        return np.flatnonzero(is_hopeful)
+        allowed = self._in_step.get(kind, self._fits)
+        fitting = np.where(allowed, scores, np.inf)
+        return np.flatnonzero(allowed & (fitting <= ndimage.minimum_filter(fitting, 3, mode="wrap")))
 
     def _best(self, hopeful: Array, scores: Array, kind: Kind, count: int) -> list[Place]:
         rows, columns = np.divmod(hopeful, self._shape[1])
