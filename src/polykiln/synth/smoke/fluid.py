@@ -140,7 +140,7 @@ def _stirring_of(flow: Flow, grid: Grid, steps: float, fineness: int) -> Array:
     temper, speed = flow.temper, grid.longest / steps
     return STIRRING.one(
         size=(grid.width, grid.height),
-        wind=np.add(flow.wind, (0, temper.updraught)) * speed,
+        wind=np.add(flow.wind, (0, temper.updraught)) * (grid.width, grid.height) / flow.size / steps,
         fineness=fineness,
         is_water=flow.is_water,
         key=flow.seed,

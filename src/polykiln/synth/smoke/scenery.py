@@ -37,11 +37,14 @@ def emission_of(flow: Flow, grid: Grid, solid: Array | None) -> Array:
 def _coverage(shapes: Sequence[Shape], flow: Flow, grid: Grid) -> Array:
     covered = np.zeros((grid.height, grid.width), np.float32)
     cells = np.divide((grid.width, grid.height), flow.size)
+    # The shorter side is rounded, so cells are not quite square.
+    stretch = cells / grid.longest
     for shape in shapes:
         middle, half = cells * shape.middle, np.maximum(np.multiply(shape.size, grid.longest / 2), _LEAST_HALF_CELLS)
-        reach = math.hypot(*half) + 1
+        reach = math.hypot(*half) * stretch + 1
         (left, low), (right, high) = np.clip([middle - reach, middle + reach], 0, covered.shape[::-1]).astype(int)
         x, y = np.arange(left, right) + 0.5 - middle[0], np.arange(low, high)[:, None] + 0.5 - middle[1]
+        x, y = x / stretch[0], y / stretch[1]
         cosine, sine = math.cos(math.radians(shape.turn_deg)), math.sin(math.radians(shape.turn_deg))
         along, across = np.abs(x * cosine + y * sine), np.abs(y * cosine - x * sine)
         if shape.is_round:
