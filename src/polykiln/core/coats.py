@@ -15,6 +15,7 @@ BLENDS: tuple[Blend, ...] = ("over", "detail", "replace")
 @dataclass(frozen=True, eq=False)
 class LiveNoise:
     words: U32_1D  # its program
+    height_words: U32_1D  # a shorter one, for masks and slopes
     relief: float  # from a height of 0 to one of 1, in repeats
 
 

@@ -26,7 +26,7 @@ COAT = Struct(
     mask_repeats="vec2f",
     mask_edge="vec2f",
     **dict.fromkeys(("source", "blend", "is_projected", "is_masked", "has_metal", "tiles"), "u32"),
-    **dict.fromkeys(("arrangement", "first_word", "first_mask_word"), "u32"),
+    **dict.fromkeys(("arrangement", "first_word", "first_height_word", "first_mask_word"), "u32"),
     **dict.fromkeys(("relief", "roughness", "motion_scale", "phase"), "f32"),
 )
 _CONSTANTS = {f"COAT_{name}": at for at, name in enumerate(_SOURCES.values())}
@@ -42,7 +42,10 @@ class Coats:
         self._firsts = dict(zip(stacks, np.cumsum([0, *map(len, stacks)]).tolist(), strict=False))
         noises = [coat.source for coat in self._coats if isinstance(coat.source, LiveNoise)]
         noises += [coat.mask.noise for coat in self._coats if coat.mask]
-        self._addresses = {noise: pools.add_table(noise.words) for noise in dict.fromkeys(noises)}
+        self._addresses = {
+            noise: (pools.add_table(noise.words), pools.add_table(noise.height_words))
+            for noise in dict.fromkeys(noises)
+        }
         self._books = {at: coat.source for at, coat in enumerate(self._coats) if isinstance(coat.source, Sheets)}
         self.duration = max((book.frames / abs(book.fps) for book in self._books.values() if book.fps), default=0.0)
 
@@ -85,9 +88,10 @@ class Coats:
         yield "roughness", -1 if coat.roughness is None else coat.roughness
         if mask := coat.mask:
             yield from (("is_masked", 1), ("mask_repeats", mask.repeats), ("mask_edge", mask.edge))
-            yield "first_mask_word", self._addresses[mask.noise]
+            yield "first_mask_word", self._addresses[mask.noise][1]
         if isinstance(source, LiveNoise):
-            yield from (("first_word", self._addresses[source]), ("relief", source.relief))
+            yield from zip(("first_word", "first_height_word"), self._addresses[source], strict=True)
+            yield "relief", source.relief
             return
         yield "images", [image_numbers[image] if image else -1 for image in _images_of(source)]
         if isinstance(source, Maps):

@@ -12,6 +12,9 @@ from polykiln.formats.flipbook import Flipbook, encode_flipbook
 from polykiln.formats.images import encode_image
 from polykiln.geometry.color import srgb_to_linear
 from polykiln.gpu.context import shared_gpu
+from polykiln.pipeline.synth.noise.maps import noise_maps
+from polykiln.pipeline.synth.noise.presets import PRESETS
+from polykiln.pipeline.synth.noise.recipe import read_noise
 from polykiln.pipeline.synth.wang.stored import encode_tile_set
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import load_setting
@@ -79,6 +82,12 @@ def test_detail_varies_a_colour_and_keeps_its_mean_and_never_repeats(folder):
     assert shown.mean() == pytest.approx(GREY, abs=0.02) and shown.std() > 0.04
     lag = round(1 / (X[0, 1] - X[0, 0]))
     assert abs(np.corrcoef(shown[:, lag:].ravel(), shown[:, :-lag].ravel())[0, 1]) < 0.25
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_slopes_and_masks_come_from_the_same_heights_as_colours(preset):
+    texture = read_noise(preset)
+    np.testing.assert_array_equal(noise_maps(texture.heights_alone(), 32).height, noise_maps(texture, 32).height)
 
 
 def test_a_noise_s_normals_are_those_of_its_heights(folder):

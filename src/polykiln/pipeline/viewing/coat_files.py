@@ -63,7 +63,8 @@ def _noise(path: Path, seed: int | None) -> CoatFile:
     mean = _mean_color(maps.color)
     if texture.has_images:
         return CoatFile(_maps(maps._asdict()), texture.files, mean, texture.size)
-    noise = LiveNoise(noise_words(texture, wraps=False), texture.relief / texture.size)
+    words, height_words = (noise_words(each, wraps=False) for each in (texture, texture.heights_alone()))
+    noise = LiveNoise(words, height_words, texture.relief / texture.size)
     return CoatFile(noise, texture.files, mean, texture.size, heights=maps.height.ravel() / 65_535)
 
 

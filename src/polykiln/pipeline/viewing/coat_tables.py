@@ -38,4 +38,4 @@ class CoatTable:
         if self.size and self.tiling:
             raise ValueError("size projects the coat, and tiling lays it over the UVs. Drop one.")
         if not self.mask and (self.mask_scale or self.coverage is not None):
-            raise ValueError('coverage and mask_scale need a mask, such as mask = "grime".')
+            raise ValueError('coverage and mask_scale need a mask, such as mask = "patches".')

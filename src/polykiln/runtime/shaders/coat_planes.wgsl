@@ -8,8 +8,8 @@ struct CoatPlane {
 }
 
 // Planes blend over a narrow band, since a wide one would blur them, and each costs a reading.
-const PLANE_SHARPNESS = 8.0;
-const LEAST_PLANE_WEIGHT = 0.02;
+const PLANE_SHARPNESS = 16.0;
+const LEAST_PLANE_WEIGHT = 0.04;
 
 fn plane_by_uvs(surface: Surface) -> CoatPlane {
     let rises = transpose(surface.uvs_from_world);

@@ -36,7 +36,7 @@ fn noise_texels(coat: Coat, plane: Spot) -> CoatTexel {
         let width = width_of(spot);
         step = max(width / 2.0, FINEST_NOISE_STEP);
         let uv = spot.uv + select(vec2f(), vec2f(step), vec2u(tap) == vec2u(2u, 3u));
-        let found = noise_texel(select(coat.first_word, coat.first_mask_word, tap == 0u), uv, width);
+        let found = noise_texel(select(select(coat.first_height_word, coat.first_word, tap == 1u), coat.first_mask_word, tap == 0u), uv, width);
         heights[tap] = found.height;
         if tap == 0u {
             texel.mask = saturate((found.height - coat.mask_edge.x) / (coat.mask_edge.y - coat.mask_edge.x));

@@ -39,10 +39,33 @@ fn with_coat(bare: Look, surface: Surface, coat: Coat, world_from_mesh: mat3x4f)
     return look;
 }
 
+// The last surface of this pixel that was coated.
+struct Coated {
+    span: vec2u,
+    position: vec3f,
+    bare: Look,
+    look: Look,
+}
+
+var<private> last_coated: Coated;
+
+// The triangles of a fine mesh that share a pixel share its coats too, which would otherwise cost most of a frame.
+fn is_as_last_coated(bare: Look, surface: Surface, span: vec2u) -> bool {
+    let last = last_coated;
+    let is_near = distance(surface.position, last.position) < length(surface.position_across) + length(surface.position_down);
+    let is_alike = dot(bare.normal, last.bare.normal) > 0.98 && distance(bare.color, last.bare.color) < 0.1;
+    return all(span == last.span) && is_near && is_alike && bare.alpha == last.bare.alpha;
+}
+
 fn with_coats(bare: Look, surface: Surface, span: vec2u, world_from_mesh: mat3x4f) -> Look {
-    var look = bare;
-    for (var number = span.x; number < span.y; number++) {
-        look = with_coat(look, surface, props.coats[number], world_from_mesh);
+    if span.x == span.y {
+        return bare;
     }
-    return look;
+    if !is_as_last_coated(bare, surface, span) {
+        last_coated = Coated(span, surface.position, bare, bare);
+        for (var number = span.x; number < span.y; number++) {
+            last_coated.look = with_coat(last_coated.look, surface, props.coats[number], world_from_mesh);
+        }
+    }
+    return last_coated.look;
 }

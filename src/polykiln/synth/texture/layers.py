@@ -1,6 +1,6 @@
 """A stack of noises, as its recipe gives it. docs/noise.md says what each field means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 PATTERNS = ("perlin", "ridged", "billowy", "worley", "edges", "cells", "stripes", "saw")
@@ -61,6 +61,14 @@ class NoiseTexture:
     def has_images(self) -> bool:
         """Such a texture can be baked, but no shader runs it."""
         return any(layer.image for layer in self.layers)
+
+    def heights_alone(self) -> "NoiseTexture":
+        """The same heights, from only the layers that they depend on."""
+        kept: list[Layer] = []
+        for layer in reversed(self.layers):
+            if layer.height or (layer.name and any(layer.name in (each.mask, each.source) for each in kept)):
+                kept.insert(0, replace(layer, color=None, roughness=None))
+        return replace(self, layers=tuple(kept))
 
     @property
     def files(self) -> tuple[Path, ...]:

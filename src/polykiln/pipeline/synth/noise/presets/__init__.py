@@ -5,7 +5,7 @@ from pathlib import Path
 from polykiln.pipeline import values
 
 NOISE_SUFFIX = ".noise.toml"
-PRESETS = ("marble", "granite", "rust", "cracked_mud", "wood", "moss", "grime", "plaster")
+PRESETS = ("marble", "granite", "rust", "cracked_mud", "wood", "moss", "grime", "plaster", "patches")
 
 
 def preset_path(name: str) -> Path:
