@@ -61,5 +61,13 @@ fn sky_toward(direction: vec3f) -> vec3f {
         behind *= air.sun_color * air.gain;
     }
     let backdrop = air_backdrop(sight);
-    return backdrop.added * frame.environment_strength + backdrop.transmittance * behind;
+    let radiance = backdrop.added * frame.environment_strength + backdrop.transmittance * behind;
+    // The planet's last pixel fades into the sky above it, or the horizon would show steps.
+    let covered = (sight.limits.x - sight.nadir_angle) / pixel_angle;
+    if !sight.ray.is_grounded || covered >= 1.0 {
+        return radiance;
+    }
+    let grazing = air_ray(air.height, vec2f(sin(sight.limits.x), -cos(sight.limits.x)), false);
+    let above = air_backdrop(AirSight(direction, air.height, sight.limits.x, sight.limits, grazing));
+    return mix(above.added * frame.environment_strength, radiance, covered);
 }

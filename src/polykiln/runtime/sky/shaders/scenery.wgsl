@@ -54,6 +54,6 @@ fn air_planet_face(sight: AirSight, normal: vec3f, pixel_angle: f32) -> AirFace 
     let land = air.ground_color * mix(open, AIR_FOREST, wooded) * (1.0 + 0.3 * nearest.z + 0.5 * grain.x + vec3f(0.3, 0.1, 0.2) * grain.y);
     let rise = mix(0.25, -0.06, away) + away * vast.x + 0.22 * wide.x + 0.04 * fine.x;
     let sea = 1.0 - smoothstep(-0.004, 0.004, rise);
-    let cover = smoothstep(0.03, 0.5, 0.5 * vast.z + 0.7 * wide.z + 0.45 * fine.z + 0.15 * finest.z) * smoothstep(20.0, 80.0, sight.eye_height) * f32(air.cloud_shade == 0.0);
-    return AirFace(mix(mix(land, AIR_SEA, sea), AIR_CLOUD, cover), AIR_SEA_ROUGHNESS, sea * (1.0 - cover));
+    let cover = smoothstep(0.0, 0.65, 0.5 * vast.z + 0.7 * wide.z + 0.45 * fine.z + 0.15 * finest.z) * smoothstep(20.0, 80.0, sight.eye_height) * f32(air.cloud_shade == 0.0);
+    return AirFace(mix(mix(land, AIR_SEA, sea), AIR_CLOUD * (1.0 + 0.35 * fine.x + 0.2 * finest.z), cover), AIR_SEA_ROUGHNESS, sea * (1.0 - cover));
 }
