@@ -55,6 +55,15 @@ def test_the_mesh_has_no_cracks_and_keeps_to_the_waves_as_the_camera_moves(open_
     assert np.abs(np.median(np.abs(errors), axis=1)).max() < 0.05
 
 
+def test_water_within_reach_of_the_lens_is_whole(open_sea):
+    """Its triangles fill the picture, or pass behind the camera."""
+    twin = Twin(OCEAN)
+    eye = np.array([0, twin.heights(np.zeros((2, 1)), 3600.2)[0] - 0.1, 0])
+    points = points_drawn(open_sea, view(eye, eye + np.array([1, 4, 0]), 70), 3600.2).reshape(-1, 3)
+    assert np.abs(twin.heights(points[:, ::2].T, 3600.2) - points[:, 1]).max() < 0.03
+    assert np.linalg.norm(points - eye, axis=1).max() < 0.5
+
+
 @pytest.mark.parametrize("height", [300, 20_000, 3e6])
 def test_the_horizon_dips_as_the_planets_does(open_sea, height):
     dip = math.acos(RADIUS / (RADIUS + height))

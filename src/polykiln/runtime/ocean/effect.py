@@ -7,6 +7,7 @@ from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.effects.effect import Effect, Moment, Surroundings
+from polykiln.runtime.lights import EFFECT_SHADERS
 from polykiln.runtime.ocean.layouts import SEA_STRUCTS, SHADERS
 from polykiln.runtime.ocean.mesh import SeaMesh
 from polykiln.runtime.ocean.spare_slot import with_spare_slot
@@ -41,10 +42,12 @@ class OceanEffect(Effect):
             "GRAVITY": GRAVITY,
         }
         files = "bed" if world.land else "no_bed", "surf", "wakes", "surface"
-        surface = *lights.for_effects(), *lights.offered("eddies"), *SEA_STRUCTS, uses
-        surface += tuple(SHADERS / f"{name}.wgsl" for name in files)
+        shared = *lights.for_effects(), *SEA_STRUCTS, uses, *(SHADERS / f"{name}.wgsl" for name in files)
+        surface = *shared, *lights.offered("eddies")
         self._mesh = SeaMesh(self._gpu, with_spare_slot(*surface))
-        self._resolve = program_of(self._gpu, *with_spare_slot(*surface), SHADERS / "resolve.wgsl")
+        # It reads no eddies, and has no binding left for them.
+        resolving = *with_spare_slot(*shared), EFFECT_SHADERS / "no_eddies.wgsl", SHADERS / "resolve.wgsl"
+        self._resolve = program_of(self._gpu, *resolving)
         lamps = (*PROP_STRUCTS, SHADERS / "lamps.wgsl") if world.lamps else (SHADERS / "no_lamps.wgsl",)
         shading = with_spare_slot(*surface, *lamps, *(SHADERS / f"{name}.wgsl" for name in _SHADING))
         self._shade = program_of(self._gpu, *shading)

@@ -9,7 +9,8 @@ from polykiln.synth.ocean.simulation import LAYOUT
 
 SHADERS = Path(__file__).parent / "shaders"
 FINEST_CELL, TILE_CELLS = 0.125, 16
-MOST_TILES = 6144
+# Of the triangles that many threads share. A dispatch has no more groups along an axis.
+MOST_LARGES = 65_535
 # The slopes that a filter loses are listed for this many widths, each twice the last.
 FINEST_WIDTH, WIDTH_COUNT = 2**-8, 24
 # Points on a vessel's trail, and the seconds between them.
@@ -59,7 +60,7 @@ SEA = Struct(
 _CONSTANTS = {
     "SEA_FINEST_CELL": FINEST_CELL,
     "SEA_TILE_CELLS": TILE_CELLS,
-    "SEA_MOST_TILES": MOST_TILES,
+    "SEA_MOST_LARGES": MOST_LARGES,
     "SEA_FINEST_WIDTH": FINEST_WIDTH,
     "SEA_WIDTH_COUNT": WIDTH_COUNT,
     "SHELF_SLOPE": SHELF_SLOPE,

@@ -36,12 +36,13 @@ fn foam_cover(amount: f32, rest: vec2f, covered: Patch) -> f32 {
     }
     let fine = over_patch(2u, PATTERN_LAYER, 1.0, rest, covered) - 0.5;
     let coarse = over_patch(1u, PATTERN_LAYER, 2.0, rest, covered) - 0.5;
-    let pattern = 0.5 + 0.8 * fine.x + 0.35 * fine.y + 0.4 * coarse.x + 0.45 * coarse.w;
+    let finest = over_patch(2u, PATTERN_LAYER, FINEST_SCALE, rest, covered) - 0.5;
+    let pattern = 0.5 + 0.4 * finest.x + 0.2 * finest.y + 0.75 * fine.x + 0.3 * fine.y + 0.4 * coarse.x + 0.45 * coarse.w;
     // What the filter took from the pattern softens its threshold, which keeps the mean cover the same.
     let softness = 0.06 + 0.055 * min(band_mip(2u, sqrt(length(covered.long) * covered.width)), 6.0);
     let excess = pattern + amount - 1.0;
     // A film of single bubbles lies round the thick strands.
     let film = smoothstep(-softness - 0.15, softness - 0.1, excess);
-    let strands = smoothstep(0.05 - softness, softness + 0.35, excess);
-    return (0.22 * film + 0.78 * strands) * smoothstep(0.01, 0.3, amount) * (0.95 + 0.5 * fine.y);
+    let strands = smoothstep(0.05 - softness, softness + 0.28, excess);
+    return (0.22 * film + 0.78 * strands) * smoothstep(0.01, 0.3, amount) * (0.95 + 0.4 * fine.y + 0.5 * finest.y);
 }

@@ -2,16 +2,23 @@
 // Towards its rim a ring's odd corners slide onto its even ones (Strugar's CDLOD), and a corner's place alone decides
 // where it goes, so rings meet without a crack.
 
-// The arguments of an indexed draw, with an instance for each tile.
-var<storage, read_write> sea_draw: array<atomic<u32>, 5>;
-var<storage, read_write> sea_corners: array<vec4f>;
+struct Larges {
+    count: atomic<u32>,
+    corners: array<mat3x3f>,
+}
+
+var<storage, read_write> sea_larges: Larges;
 // The plane of the surface over the camera: a point's product with it is its height above the water.
 var<storage, read_write> sea_at_camera: vec4f;
 
 const TILE_SIDE = SEA_TILE_CELLS + 1u;
-const NO_SLOT = 0xFFFFFFFFu;
+// One for each cell.
+const TILE_THREADS = 256u;
+// The most that one thread scans.
+const SMALL_PIXELS = 640u;
 
-var<workgroup> tile_slot: u32;
+var<workgroup> tile_is_drawn: u32;
+var<workgroup> tile_corners: array<vec3f, TILE_SIDE * TILE_SIDE>;
 
 // From a number of the finest cells.
 fn place_of(cells: vec2f) -> vec2f {
@@ -66,24 +73,41 @@ fn plane_over_camera() -> vec4f {
     return vec4f(normal, -dot(normal, points[0]));
 }
 
-@compute @workgroup_size(64)
-fn place_tiles(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
+fn draw_triangle(corners: mat3x3f) {
+    let scan = scan_of(corners);
+    if scan.span.x * scan.span.y > SMALL_PIXELS {
+        let slot = atomicAdd(&sea_larges.count, 1u);
+        if slot < SEA_MOST_LARGES {
+            sea_larges.corners[slot] = corners;
+            return;
+        }
+        atomicMin(&sea_larges.count, u32(SEA_MOST_LARGES));
+    }
+    scan_pixels(scan, 0u, 1u);
+}
+
+@compute @workgroup_size(TILE_THREADS)
+fn draw_tiles(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
     let ring = min(sea.first_ring + group.z, sea.last_ring + 1u);
     let own_pair = sea.camera_cell / (2 * SEA_TILE_CELLS << ring);
     let tile = 2 * own_pair + vec2i(group.xy) + 1 - vec2i(groups.xy / 2u);
     if lane == 0u {
-        tile_slot = NO_SLOT;
-        if is_tile_drawn(tile, ring) {
-            tile_slot = atomicAdd(&sea_draw[1], 1u);
-            atomicMin(&sea_draw[1], u32(SEA_MOST_TILES));
-        }
+        tile_is_drawn = u32(is_tile_drawn(tile, ring));
         if all(group == vec3u()) {
             sea_at_camera = plane_over_camera();
         }
     }
-    let slot = workgroupUniformLoad(&tile_slot);
-    for (var number = lane; slot < SEA_MOST_TILES && number < TILE_SIDE * TILE_SIDE; number += 64u) {
+    if workgroupUniformLoad(&tile_is_drawn) == 0u {
+        return;
+    }
+    for (var number = lane; number < TILE_SIDE * TILE_SIDE; number += TILE_THREADS) {
         let corner = tile * SEA_TILE_CELLS + vec2i(vec2u(number % TILE_SIDE, number / TILE_SIDE));
-        sea_corners[slot * TILE_SIDE * TILE_SIDE + number] = vec4f(surface_point(corner_rest(corner, ring)), 1.0) * frame.clip_from_world;
+        tile_corners[number] = scan_corner(surface_point(corner_rest(corner, ring)));
+    }
+    workgroupBarrier();
+    let first = lane / SEA_TILE_CELLS * TILE_SIDE + lane % SEA_TILE_CELLS;
+    for (var half = 0; half < 2; half++) {
+        let third = first + select(1u, TILE_SIDE, half == 1);
+        draw_triangle(mat3x3f(tile_corners[first], tile_corners[first + TILE_SIDE + 1u], tile_corners[third]));
     }
 }

@@ -1,6 +1,6 @@
 // Which samples show water: the mesh, or past its rim the planet's sphere, which is exact from any height.
 
-var sea_depths: texture_depth_multisampled_2d;
+var<storage, read_write> sea_depths: array<vec4f>;
 var<storage, read> layer_heads: array<u32>;
 var<storage, read> sea_at_camera: vec4f;
 // A copy of the layers' heads, and then a word for each pixel, as shaders/water.wgsl reads it.
@@ -39,11 +39,13 @@ fn resolve(@builtin(global_invocation_id) at: vec3u) {
     if any(pixel >= frame.size) {
         return;
     }
+    let meshed = sea_depths[pixel.y * frame.size.x + pixel.x];
+    sea_depths[pixel.y * frame.size.x + pixel.x] = vec4f();
     var nearest = nearness_of(pixel);
     var wet = 0u;
     var sum = 0.0;
     for (var sample = 0u; sample < SAMPLES; sample++) {
-        var water = textureLoad(sea_depths, pixel, sample);
+        var water = meshed[sample];
         let ray = ray_through(vec2f(pixel) + sample_offset(sample));
         if water == 0.0 && dot(sea_at_camera, vec4f(ray * frame.near, 1.0)) > 0.0 {
             water = far_nearness(ray);

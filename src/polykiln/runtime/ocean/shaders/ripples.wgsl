@@ -5,6 +5,10 @@ const MOST_TAPS = 6.0;
 // From far off only the waves' near faces show, so water is never seen more nearly edge on than this.
 const LEAST_GRAZING = 0.035;
 
+// From close by, a shrunken copy of the last band stands for ripples that no band holds.
+const FINEST_SCALE = 5.0;
+const FINEST_GAIN = 0.4;
+
 // The ellipse that a pixel covers.
 struct Patch {
     long: vec2f,
@@ -68,15 +72,17 @@ fn ripples_at(position: vec3f, depth: f32) -> Ripples {
     // Longer waves crowd the finest on their crests, and churned water smooths them.
     let crowding = clamp(1.0 + 1.5 * (swell.z * sea.bands[0].strain + chop.z * sea.bands[1].strain), 0.4, 1.8);
     let fineness = gust * (1.0 - 0.5 * smoothstep(0.0, 0.3, stirring.foam));
-    let fine = over_patch(2u, 2u, 1.0, rest, covered) * fineness * crowding * mix(0.3, 1.0, shoaling_gain(2u, bed.x));
+    let on_wave = patch_at(position, normalize(up - vec3f(swell.x + chop.x, 0.0, swell.y + chop.y)), depth);
+    let finest = over_patch(2u, 2u, FINEST_SCALE, rest, on_wave) * FINEST_GAIN;
+    let fine = (over_patch(2u, 2u, 1.0, rest, on_wave) + finest) * fineness * crowding * mix(0.3, 1.0, shoaling_gain(2u, bed.x));
     let slope = swell.xy + chop.xy + fine.xy + stirring.slope;
     let sheltered = mix(0.3, 1.0, shoaling_gain(1u, bed.x));
-    let variance = mix(lost_slopes(covered.width), lost_slopes(span), 0.6) * mix(1.0, fineness, 0.6) * sheltered;
+    let variance = mix(lost_slopes(covered.width), lost_slopes(length(on_wave.long)), 0.6) * mix(1.0, fineness, 0.6) * sheltered;
     let caps = whitecaps(swell.zw, chop.zw, fine.z, gust, covered);
     let crest = select(0.0, (position.y - still_level(position.xz)) / max(sea.significant_height, 0.1), mesh_share(rest) > 0.0);
     let normal = normalize(up - vec3f(slope.x, 0.0, slope.y));
     let amount = max(max(caps, stirring.foam), foam_against_solids(position));
     let distant = unresolved_whitecaps(covered) * gust * gust * shoaling_gain(1u, bed.x);
-    let foam = saturate(foam_cover(amount, rest, covered) + distant);
+    let foam = saturate(foam_cover(amount, rest, on_wave) + distant);
     return Ripples(position, rest, up, normal, -vec3f(fine.x, 0.0, fine.y), variance, crest, foam, amount, covered.width);
 }

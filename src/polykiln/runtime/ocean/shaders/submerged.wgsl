@@ -18,7 +18,9 @@ fn water_from_below(pixel: vec2u, ripples: Ripples) -> vec3f {
     let ray = unit(ripples.position);
     let cosine = max(dot(ray, ripples.normal), 0.01);
     let spread = sqrt(ripples.variance);
-    let mirrored = (fresnel(saturate(cosine - spread), 1.0 / WATER_INDEX) + fresnel(saturate(cosine + spread), 1.0 / WATER_INDEX)) / 2.0;
+    let critical = 1.0 / slant(0.0);
+    let window = smoothstep(critical - spread, critical + spread, cosine);
+    let mirrored = mix(1.0, fresnel(clamp(cosine, critical + 0.5 * spread, 1.0), 1.0 / WATER_INDEX), window);
     let leaving = unit(refract(ray, -ripples.normal, WATER_INDEX) + vec3f(ray.x, 1.0, ray.z) * 0.05);
     let sunlight = open_sunlight(ripples.position) * sunlight_over_hills(ripples.position);
     let glow = 2.0 * spread * spread + 0.002;

@@ -1,6 +1,8 @@
 // The surface from above.
 
 const FOAM_ALBEDO = 0.8;
+// The tone curve has little room above white, so the whole of the glitter would be one flat patch.
+const GLITTER_SHARE = 0.45;
 const WATER_SHADOW_TAPS = 6u;
 
 // What a white matt surface that lies level sends back.
@@ -25,7 +27,7 @@ fn water_from_above(pixel: vec2u, ripples: Ripples, depth: f32) -> vec3f {
     // Light spreads under water, so a shadow is faint in it.
     let daylight = daylight_under(open * mix(0.45, 1.0, lit), ripples.up);
     let body = upwelling(daylight, ripples.churn) * (1.0 - under.clearness) + through_crest(ripples, view) * open * lit;
-    let mirrored = (sky.radiance + glitter(ripples, view, frame.toward_sun) * open * lit) * (1.0 - solid.a);
+    let mirrored = (sky.radiance + glitter(ripples, view, frame.toward_sun) * GLITTER_SHARE * open * lit) * (1.0 - solid.a);
     let on_foam = saturate(0.1 + 0.9 * dot(normalize(ripples.normal + ripples.up), frame.toward_sun));
     let foam = FOAM_ALBEDO * (diffused_from(ripples.up) + open * lit * on_foam / PI);
     let own = mix(mirrored + body * (1.0 - sky.share), foam, ripples.foam) + lamplight(ripples, view);
