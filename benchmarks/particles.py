@@ -21,6 +21,7 @@ from polykiln.pipeline.viewing.description import GroundTable
 from polykiln.pipeline.viewing.models import ground_scene
 from polykiln.runtime.renderer import Renderer
 from polykiln.runtime.world import Land, Placement, Sun, View, World
+from polykiln.synth.particles.layouts import CONTACTS
 from polykiln.synth.particles.settings import PRESETS
 
 MILLION = 1 << 20
@@ -33,6 +34,7 @@ LOW_SUN = Sun((-0.75, 0.5, 0.43))
 
 
 def humps():
+    """Meshed afresh in each frame, since following a kept mesh of it crashes lavapipe."""
     z, x = np.indices((129, 129)) * CELL
     heights = 0.45 * np.sin(1.1 * x + np.sin(0.7 * z)) * np.cos(0.9 * z) + 0.1 * np.sin(3.1 * x + 2.3 * z)
     layer = GroundLayer("slate", Image("slate", pixels=np.full((1, 1, 3), (84, 88, 96), np.uint8)))
@@ -79,7 +81,7 @@ def report(name, times, target=None):
 def is_all_in_contact(flock, land, count):
     state = flock.read()
     state = state[state["age"] < state["life"]]
-    contacts, (x, y, z) = state["state"] & 63, (state["position"] + flock.origin - np.array(land.position)).T
+    contacts, (x, y, z) = state["state"] & CONTACTS, (state["position"] + flock.origin - np.array(land.position)).T
     clearance = y - state["size"] / 2 - Surface(land.terrain).height_at(x, z)
     print(
         f"  {len(state):,} alive, in {flock.moves} moves a step; {np.mean(contacts > 0):.1%} touch another, with "
@@ -117,7 +119,11 @@ def main():
 
     floor = (Placement(ground_scene(GroundTable()), is_floor=True),)
     renderer = Renderer(
-        gpu, World(floor, Sun(color=(0, 0, 0)), environment_strength=0.1, particles=(PRESETS["sparks"],)), size
+        gpu,
+        World(
+            floor, Sun(color=(0, 0, 0)), environment_strength=0.1, background=(0, 0, 0), particles=(PRESETS["sparks"],)
+        ),
+        size,
     )
     met.append(report("all", sum(timed("Sparks", renderer, circling(5.0, 1.5, 0.9), frames).values()), SPARKS_MS))
     save("sparks", renderer)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from polykiln.gpu.programs import Part
 from polykiln.gpu.structs import Struct
 from polykiln.synth.particles.layouts import GROUP_SIZE, PARTICLE_SHADERS
 
@@ -31,7 +32,7 @@ PLACING = Struct(
     **dict.fromkeys(("slots", "first_sprite", "first_shade", "shade"), "u32"),
     spare=("vec4u", 11),  # a binding starts at a multiple of 256 bytes
 )
-SHOWN_SHADERS = *PARTICLE_SHADERS, PLACING, DRAWING_CONSTANTS, SHADERS / "between_steps.wgsl"
+SHOWN_SHADERS: tuple[Part, ...] = (*PARTICLE_SHADERS, PLACING, DRAWING_CONSTANTS, SHADERS / "between_steps.wgsl")
 # A particle as it is seen. Its colours are halves, exposed and hazed.
 SPRITE = Struct(
     "Sprite",

@@ -33,7 +33,8 @@ _REACH = 1.5
 class Shades:
     def __init__(self, gpu: Gpu, flocks: Sequence[Flock], sun: Sun, placings: Array) -> None:
         """It fills its own fields of `placings`."""
-        self._placings, self.casters = placings, []
+        self._placings = placings
+        self.casters: list[int] = []
         for number, (flock, row) in enumerate(zip(flocks, placings, strict=True)):
             row["shade"] = shade = _shade_of(flock) if sun.casts_shadows and any(sun.color) else NO_SHADE
             if shade != NO_SHADE:

@@ -31,8 +31,8 @@ class Sprites:
             "shades": self.shades.buffer,
             "far_to_near": self.sorter.ordered,
         }
-        lit = SPRITE, *(SHADERS / f"{name}.wgsl" for name in ("shade", "outline", "project"))
-        self._projecting = program_of(gpu, *light, *SHOWN_SHADERS, *lit)
+        files = (SHADERS / f"{name}.wgsl" for name in ("shade", "outline", "project"))
+        self._projecting = program_of(gpu, *light, *SHOWN_SHADERS, SPRITE, *files)
 
     def bind(self, resources: Mapping[str, Any]) -> None:
         size = PLACING.dtype.itemsize

@@ -34,7 +34,8 @@ class Flock:
     def __init__(self, gpu: Gpu, emitters: Sequence[Emitter], ground: Ground) -> None:
         self._gpu, self.origin, self.collides = gpu, emitters[0].position, emitters[0].collide
         self.emitters, self.memory, rows = emitters, Memory(emitters), emitter_rows(emitters)
-        self.slots, self.step = int(rows["end_slot"][-1]), None
+        self.slots = int(rows["end_slot"][-1])
+        self.step: int | None = None  # the last that it took
         self._groups, self._commands = groups_for(self.slots, GROUP_SIZE), Commands(gpu)
         smallest = min(each.size[1] for each in emitters)
         self.moves = int(np.clip(round(_MOVES * math.sqrt(_AT_SIZE / smallest)), *_MOVE_RANGE)) if self.collides else 1

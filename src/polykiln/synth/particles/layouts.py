@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from polykiln.core.arrays import Array
+from polykiln.gpu.programs import Part
 from polykiln.gpu.structs import Struct
 from polykiln.synth.particles.schedule import STEPS_PER_SECOND, births_of
 from polykiln.synth.particles.settings import MOST_ATTRACTORS, MOST_STOPS, Emitter
@@ -14,6 +15,7 @@ from polykiln.synth.particles.settings import MOST_ATTRACTORS, MOST_STOPS, Emitt
 SHADERS = Path(__file__).parent / "shaders"
 GROUP_SIZE = 256
 MOST_LEVELS = 6
+CONTACTS = 63  # the bits of a particle's state that count those that it touches
 # The air's eddies change no faster than this, nor slower.
 _EDDY_STEPS = 10, 3600
 
@@ -61,7 +63,8 @@ FLOCK = Struct(
     generation_steps="i32",
     levels=(LEVEL, MOST_LEVELS),
 )
-PARTICLE_SHADERS = PARTICLE, _ATTRACTOR, EMITTER, {"STEP_SECONDS": 1 / STEPS_PER_SECOND}, SHADERS / "ageing.wgsl"
+_CONSTANTS = {"STEP_SECONDS": 1 / STEPS_PER_SECOND, "CONTACTS": CONTACTS}
+PARTICLE_SHADERS: tuple[Part, ...] = (PARTICLE, _ATTRACTOR, EMITTER, _CONSTANTS, SHADERS / "ageing.wgsl")
 
 
 def emitter_rows(emitters: Sequence[Emitter]) -> Array:

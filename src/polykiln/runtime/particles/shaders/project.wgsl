@@ -43,11 +43,15 @@ fn lit_sprite(plain: Sprite, shown: Shown, position: vec3f, opacity: f32, roundn
     let color = pow(color_at(emitter, share) + 1e-9, vec3f(select(1.0, mix(0.65, 1.6, luck.x * luck.x), is_solid)));
     let toward_camera = unit(-position);
     let open = sunlight_in_air(position + UP * shown.radius);
-    let sun = open * past_particles(placing.shade, placing.first_shade, placing.shade_from_flock, shown.place, shown.radius);
+    let passed = past_particles(placing.shade, placing.first_shade, placing.shade_from_flock, shown.place, shown.radius);
+    let sun = open * passed;
     var sky = diffused_from(UP);
-    var even = (0.6 * sky + 0.4 * diffused_from(toward_camera)) + sun * scattered(toward_camera);
+    // What hides the sun hides some of the sky too.
+    var even = (0.6 * sky + 0.4 * diffused_from(toward_camera)) * mix(0.55, 1.0, passed) + sun * scattered(toward_camera);
     if is_solid {
-        sky += BOUNCED * open * color * saturate(frame.toward_sun.y);
+        // One at a heap's surface touches about three others, and one in a crevice more.
+        let exposed = mix(1.0, 0.35, smoothstep(2.0, 8.0, f32(shown.particle.state & CONTACTS)));
+        sky = (sky + BOUNCED * open * color * saturate(frame.toward_sun.y)) * exposed;
         even = (1.0 - roundness) * (sky * (0.5 + 0.3 * toward_camera.y) + sun * from_sphere(toward_camera));
     }
     let pixel = vec2u(clamp(plain.middle, vec2f(), vec2f(frame.size - 1u)));
@@ -56,6 +60,8 @@ fn lit_sprite(plain: Sprite, shown: Shown, position: vec3f, opacity: f32, roundn
     let is_point = 1.0 - smoothstep(WIDEST_POINT / 2.0, WIDEST_POINT, plain.radius / f32(frame.size.y));
     let halo = HALO * saturate(glow / 4.0) * (1.0 - roundness) * is_point;
     var sprite = plain;
+    // Or the ground that it lies on would cut its halo in half.
+    sprite.depth -= min(HALO_VARIANCE * plain.softness * halo / HALO, 0.1);
     sprite.even = packed_halves(vec4f(haze * frame.exposure + clear * (even + glow * (0.25 + 2.25 * luck.y * luck.y)), opacity));
     sprite.sky = packed_halves(vec4f(clear * sky * roundness, roundness));
     sprite.sun = packed_halves(vec4f(clear * sun / PI * roundness, halo));

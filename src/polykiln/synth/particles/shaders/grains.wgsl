@@ -4,8 +4,7 @@
 var<storage, read_write> grains: array<vec4u>;
 var<storage, read_write> tallies: array<atomic<u32>>;
 
-// A state has the count of contacts in its lowest bits, then these, then a byte each of emitter, bounce and friction.
-const CONTACTS = 63u;
+// A state has `CONTACTS` in its lowest bits, then these, then a byte each of emitter, bounce and friction.
 const IS_BORNE = 64u; // by the ground, perhaps through others
 const IS_ODD_GENERATION = 128u;
 
