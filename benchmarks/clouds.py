@@ -1,6 +1,7 @@
 """GPU time of the clouds, with a moving camera and clock, from below, within and above them."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,8 @@ CASES = {
 }
 # Without clouds, the first would not run, and the second only when the camera changes its height.
 CAUSED = "nearness", "sky: light"
+# These are given less those of the same flight under a clear sky.
+WHOLES = "shade", "total", "CPU"
 
 
 def flight(renderer, height, pitch, frames):
@@ -41,8 +44,8 @@ def flight(renderer, height, pitch, frames):
         renderer.draw_settled(view, seconds)
         passes = renderer.statistics().gpu_ms
         timings.append({name: ms for name, ms in passes.items() if name.startswith("clouds") or name in CAUSED})
-        timings[-1] |= {"all of those": sum(timings[-1].values()), "shade": passes["shade"], "frame": passes["total"]}
-        timings[-1]["CPU, whole frame"] = renderer.cpu_ms
+        timings[-1] |= {"all of those": sum(timings[-1].values()), "shade": passes["shade"], "total": passes["total"]}
+        timings[-1]["CPU"] = renderer.cpu_ms
     return timings[1:]
 
 
@@ -57,11 +60,19 @@ def main():
     for number, (case, (clouds, sun, height, pitch)) in enumerate(CASES.items()):
         world = World((), Sun(tuple(direction_of(*sun)), WHITE_SUN), exposure=1.6, sky=Sky(), clouds=clouds)
         renderer = Renderer(gpu, world, size)
+        if number == 0:
+            flight(renderer, height, pitch, arguments.frames)  # until the GPU's clocks have risen
+        clear = flight(Renderer(gpu, replace(world, clouds=None), size), height, pitch, min(arguments.frames, 30))
         timings = flight(renderer, height, pitch, arguments.frames)
+        for name in WHOLES:
+            without = np.median([each[name] for each in clear])
+            for each in timings:
+                each[f"more in {name}"] = each.pop(name) - without
         print_row(case, "median ms", "p99 ms")
         for name in dict.fromkeys(name for each in timings for name in each):
             print_row(name, *np.percentile([each.get(name, 0.0) for each in timings], [50, 99]).tolist())
-        targets.at_most(f"{case}, median ms", np.median([each["all of those"] for each in timings]), TARGET_MS)
+        for name in ("all of those", "more in total"):
+            targets.at_most(f"{case}, {name}, median ms", np.median([each[name] for each in timings]), TARGET_MS)
         if arguments.pictures and number < 3:
             arguments.pictures.mkdir(parents=True, exist_ok=True)
             (arguments.pictures / f"clouds_{case}.png").write_bytes(encode_png(renderer.pixels()))

@@ -27,7 +27,6 @@ def test_a_uniform_slab_obeys_beers_law_from_below_within_and_above(thickness, d
         seen_from = looking(30, pitch, (0, height, 0), 80.0)
         expected = np.exp(-density * chords(height, rays_of(seen_from, SIZE), 1000, 1000 + thickness))
         error = np.abs(still(renderer, seen_from)[:, :, 3] - expected)[INNER].max()
-        print("beer", error)
         assert np.ptp(expected) > 0.1 and error < 0.005
 
 
@@ -68,7 +67,6 @@ def test_the_ground_gets_the_share_of_the_sun_that_beers_law_leaves(elevation):
 
     settings = {"size": (8, 8), "sun": (0, elevation), "sky": CLEAR_AIR}
     expected = np.exp(-0.001 * chords(0, direction_of(0, elevation), 1000, 1400))
-    print("ground", sunlight(0.001) / sunlight(1e-9), expected)
     assert sunlight(0.001) / sunlight(1e-9) == pytest.approx(expected, rel=0.01)
 
 
@@ -89,7 +87,6 @@ def test_a_thick_layer_sends_back_most_of_the_light_that_falls_on_it_and_no_more
     radiance = baked_clouds(renderer.gpu, renderer.world, (0, 2010, 0), (64, 32), "deck").added[16:, :, 1].mean(axis=1)
     dips = (np.arange(16) + 0.5) / 32 * np.pi
     albedo = np.pi * np.average(radiance, weights=np.sin(2 * dips)) / (2.9 * np.sin(np.radians(elevation)))
-    print("albedo", albedo)
     assert 0.4 < albedo < 1
 
 

@@ -49,7 +49,6 @@ def settled(renderer, seen_from, seconds):
 @pytest.mark.parametrize("name", SHOTS)
 def test_a_moving_camera_leaves_no_smear(renderer, name):
     found = smear(filmed(renderer, SHOTS[name]), settled(renderer, SHOTS[name](FRAMES), FRAMES / FPS))
-    print(name, found)
     assert is_crisp(*found)
 
 
@@ -67,7 +66,6 @@ def test_that_measure_fails_when_reprojection_is_defeated(renderer, monkeypatch,
 
     monkeypatch.setattr(History, "advance", faulty)
     found = smear(filmed(renderer, shot), goal)
-    print(fault, found)
     assert not is_crisp(*found)
 
 

@@ -5,8 +5,9 @@ import pytest
 from scipy import ndimage
 
 from polykiln.gpu.context import shared_gpu
+from polykiln.synth.clouds.settings import CLEAR
 from polykiln.synth.clouds.volumes import MEAN_BILLOW, noises_of, texels_of
-from polykiln.synth.clouds.weather import CLEAR, depths_within, fitted, generated_weather
+from polykiln.synth.clouds.weather import depths_within, fitted, generated_weather
 
 
 @pytest.fixture(scope="module")

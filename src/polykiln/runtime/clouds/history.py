@@ -9,7 +9,7 @@ from polykiln.core.arrays import F64_1D, Array
 from polykiln.runtime.clouds.layouts import PAST_MOVED, PAST_NONE, PAST_SAME, SIGHT
 from polykiln.runtime.effects.effect import Moment
 
-# The same moment again; the next frame of a film; a small move while the clock stands; or anything else.
+# The same moment again; the next frame of a film; a still near the last one; or anything else.
 Change = Literal["none", "step", "nudge", "cut"]
 _PASTS = {"none": PAST_SAME, "step": PAST_MOVED, "nudge": PAST_MOVED, "cut": PAST_NONE}
 
@@ -17,6 +17,8 @@ _PASTS = {"none": PAST_SAME, "step": PAST_MOVED, "nudge": PAST_MOVED, "cut": PAS
 _CORNERS = (0, 0), (1, 1), (1, 0), (0, 1)
 # The most that one frame of a film differs from the last: in seconds, in metres, and as a share of the field of view.
 _LONGEST_STEP, _FARTHEST_STEP, _WIDEST_TURN = 0.126, 100.0, 0.25
+# Within these, history is still used at first, or a window that had fallen behind would have more to do ever after.
+_LONGEST_NUDGE, _FARTHEST_NUDGE = 2.0, 1000.0
 
 
 class History:
@@ -55,6 +57,6 @@ def _change_between(last: Moment, moment: Moment) -> Change:
         return "none"
     turn = math.dist(before[3], now[3]) / math.radians(moment.view.field_of_view_deg)
     zoom = abs(math.log(moment.view.field_of_view_deg / last.view.field_of_view_deg))
-    if not 0 <= seconds <= _LONGEST_STEP or metres > _FARTHEST_STEP or turn + zoom > _WIDEST_TURN:
-        return "cut"
-    return "step" if seconds else "nudge"
+    if 0 < seconds <= _LONGEST_STEP and metres <= _FARTHEST_STEP and turn + zoom <= _WIDEST_TURN:
+        return "step"
+    return "nudge" if abs(seconds) <= _LONGEST_NUDGE and metres <= _FARTHEST_NUDGE else "cut"

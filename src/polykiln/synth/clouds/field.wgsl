@@ -8,21 +8,23 @@ var detail_noise: texture_3d<f32>;
 var tiling_sampler: sampler;
 
 // The depths over which an eroded cloud reaches its full density. Droplets are still forming near its base, which is wispy.
-const CRISP_EDGE = 9.0;
-const WISPY_EDGE = 110.0;
+const CRISP_EDGE = 5.0;
+const WISPY_EDGE = 150.0;
 // In the widths of the largest billows. A cloud that is lower than the second on the weather map is wispy all through.
 const WISPY_HEIGHT = 0.28;
-const WISPY_WEATHER = 0.16;
+const WISPY_WEATHER = 0.3;
 // An edge is wider by so many blurs, or its outline would alias. That lies about this share of the way into it.
 const BLURRED_EDGE = 2.6;
 const OUTLINE_SHARE = 0.25;
-const THREAD_WIDTH = 0.1;
-const THREAD_GAIN = 2.6;
+const THREAD_WIDTH = 0.11;
+const THREAD_GAIN = 2.8;
 // How much each channel's creases are shaded.
 const SHAPE_PROMINENCE = vec4f(0.6, 1.4, 1.7, 1.5);
-const DETAIL_PROMINENCE = vec4f(0.9, 0.7, 0.4, 0.2);
+const DETAIL_PROMINENCE = vec4f(1.0, 0.9, 0.6, 0.3);
 // A base is nearly flat: the billows move it by only this share.
 const BASE_RELIEF = 0.12;
+// Past this share of their most, billows are held back by half, or they would break off as balls.
+const FREE_BULGE = 0.3;
 // In repeats of the weather map, and in girths.
 const FRONT_BEND = 1.3;
 const FRONT_GROWTH = vec4f(1.2, 1.0, 0.8, 0.5);
@@ -79,13 +81,14 @@ fn cloud_at(position: vec3f, blur: f32, margin: f32) -> CloudPoint {
     let widening = layer.erosion * min(BLURRED_EDGE * blur, 0.3 * layer.thickness);
     // A dome over the base, lowered so that its billows too stay under the layer's top.
     let dome = layer.girth * (within_base - rise * (0.15 + 0.85 * rise)) - 0.7 * bulges.x * rise * rise * rise * rise + OUTLINE_SHARE * widening;
-    let wispiness = 1.0 - smoothstep(0.0, WISPY_HEIGHT * layer.shape_cells.x, place.y) * smoothstep(-0.1, WISPY_WEATHER, within_base);
-    var point = CloudPoint(dome + bulges.x + bulges.y, max(layer.erosion * mix(CRISP_EDGE, WISPY_EDGE, wispiness) + widening, 0.01), 0.0);
+    let wispiness = 1.0 - smoothstep(0.0, WISPY_HEIGHT * layer.shape_cells.x, place.y) * smoothstep(-0.05, WISPY_WEATHER, within_base);
+    var point = CloudPoint(dome + 0.5 * (1.0 + FREE_BULGE) * bulges.x + bulges.y, max(layer.erosion * mix(CRISP_EDGE, WISPY_EDGE, wispiness) + widening, 0.01), 0.0);
     if min(point.depth, min(place.y, layer.thickness - place.y)) >= -margin {
         let shape = textureSampleLevel(shape_noise, tiling_sampler, place * layer.shape_from_place, 0.0);
         let billows = (shape - MEAN_BILLOW) * blurred_away(layer.shape_cells, blur);
         let relief = dot(billows, layer.shape_reliefs);
-        point.depth = min(dome + relief, place.y + BASE_RELIEF * (relief - bulges.x) - bulges.y);
+        let strayed = max(-dome - FREE_BULGE * bulges.x, 0.0);
+        point.depth = min(dome + relief - strayed, place.y + BASE_RELIEF * (relief - bulges.x) - bulges.y);
         point.prominence = dot(billows, SHAPE_PROMINENCE);
         if point.depth > -margin - bulges.y && blur < layer.detail_cells.x {
             let detail = textureSampleLevel(detail_noise, tiling_sampler, place * layer.detail_from_place + DETAIL_WARP * shape.yzw, 0.0) - MEAN_BILLOW;

@@ -39,7 +39,7 @@ _LEAST_SCALE, _MOST_SCALE = 900.0, 4000.0
 # Not a power of two, so that the two volumes never line up.
 _DETAIL_FINENESS = 2.0**3.5
 # As shares of each channel's cell.
-_SHAPE_RELIEFS, _DETAIL_RELIEFS = np.array([(0.62, 0.7, 0.8, 0.8), (0.65, 0.7, 0.65, 0.5)])
+_SHAPE_RELIEFS, _DETAIL_RELIEFS = np.array([(0.65, 0.75, 0.85, 0.85), (0.8, 0.85, 0.9, 0.8)])
 # How far downwind a cloud's top lies for each metre of its height, in a wind of at least that speed.
 _LEAN, _LEANING_WIND = 0.15, 10.0
 # Of each lookup, in metres a second. Billows rise through a cloud, and small ones faster.
@@ -115,4 +115,4 @@ def _askew(turn: float, tilt: float) -> F64_2D:
     """A level plane cuts a volume so turned at a slant, and never meets the same slice of it again."""
     about_y = [[math.cos(turn), 0, math.sin(turn)], [0, 1, 0], [-math.sin(turn), 0, math.cos(turn)]]
     about_x = [[1, 0, 0], [0, math.cos(tilt), -math.sin(tilt)], [0, math.sin(tilt), math.cos(tilt)]]
-    return np.array(about_y) @ np.array(about_x) @ np.array(about_y)
+    return np.asarray(np.linalg.multi_dot([about_y, about_x, about_y]), float)

@@ -10,7 +10,7 @@ struct Marched {
 const OPAQUE = 0.002;
 // Into the shell. Haze has hidden the clouds by then.
 const LONGEST_MARCH = 180e3;
-const SHORTEST_STEP = 12.0;
+const SHORTEST_STEP = 9.0;
 // A step is at least this share of its distance, and of a pixel's width there.
 const STEP_SHARE = 0.003;
 const STEP_PIXELS = 1.5;

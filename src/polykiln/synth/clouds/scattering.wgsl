@@ -19,10 +19,10 @@ const OCTAVE_FOCUS = vec4f(1.0, 0.6, 0.2, 0.0);
 const FORWARD_LOBE = 0.8;
 const BACKWARD_LOBE = -0.2;
 const BACKWARD_SHARE = 0.2;
-const SUN_STEPS = 6;
-const FACING_STEPS = 4;
-const FIRST_SUN_STEP = 16.0;
-const SUN_STEP_GROWTH = 2.5;
+const SUN_STEPS = 7;
+const FACING_STEPS = 5;
+const FIRST_SUN_STEP = 8.0;
+const SUN_STEP_GROWTH = 2.4;
 // How far above a point, in the widths of the largest billows, the cloud that hides the sky from it is looked for.
 const SKY_PROBE = 0.1;
 

@@ -31,7 +31,7 @@ class BakedClouds:
     files: Mapping[str, bytes]  # the noise volumes, the weather map and their manifest, by name
 
     def over(self, clear_sky: F32_3D) -> F32_3D:
-        return np.maximum(clear_sky * self.transmittance + self.added, 0)
+        return np.asarray(clear_sky * self.transmittance + self.added).clip(0)
 
 
 def baked_clouds(gpu: Gpu, world: World, position: Triple, size: tuple[int, int], name: str) -> BakedClouds:

@@ -54,7 +54,8 @@ fn distance_to_backdrop(direction: vec3f) -> f32 {
     let toward_center = -direction.y * (CLOUD_PLANET_RADIUS + height);
     let product = height * (2.0 * CLOUD_PLANET_RADIUS + height);
     let square = toward_center * toward_center - product;
-    return select(FARTHEST_CLOUD, product / (toward_center + sqrt(max(square, 0.0))), square > 0.0 && toward_center > 0.0);
+    // A ray that only grazes it counts too, so that rounding takes no light from haze that is not there.
+    return select(FARTHEST_CLOUD, product / (toward_center + sqrt(max(square, 0.0))), square > -0.02 * product && toward_center > 0.0);
 }
 
 fn behind_clouds(radiance: vec3f, pixel: vec2u, distance: f32) -> vec3f {

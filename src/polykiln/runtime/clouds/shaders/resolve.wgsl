@@ -31,7 +31,7 @@ fn neighbours_of(pixel: vec2u, reach: f32) -> Neighbours {
         let distances = textureLoad(fresh, square, 1, 0);
         let tent = max(2.0 - abs(vec2f(pixel_of(square, 0u)) - vec2f(pixel)), vec2f(0.01));
         let gap = reach_gap(distances.w, reach) / LIKE_REACH;
-        let weight = tent.x * tent.y / (1.0 + min(gap * gap * gap, 1e8)) * vec2f(1.0, 1.0001 - color.a);
+        let weight = tent.x * tent.y / (1.0 + min(gap * gap * gap, 1e8)) * vec2f(1.0, max(1.0 - color.a, 1e-12));
         found.color += weight.x * color;
         found.distances += weight.y * distances.xyz;
         weights += weight;

@@ -13,7 +13,7 @@ fn leaving(start: vec3f, share: f32) -> f32 {
 
 // The camera's height is too fine for one half float, so it takes two.
 fn write_header() {
-    let height = layer.camera_height / CLOUD_UNIT;
+    let height = clamp(layer.camera_height, -FARTHEST_CLOUD, FARTHEST_CLOUD) / CLOUD_UNIT;
     let coarse = bitcast<f32>(bitcast<u32>(height) & 0xffffe000u);
     textureStore(cloud_picture, cloud_shade_header(), 2, vec4f(coarse, height - coarse, vec2f(layer.base, layer.thickness) / CLOUD_UNIT));
     textureStore(cloud_picture, cloud_shade_header() + vec2i(1, 0), 2, vec4f(layer.coverage, shaft_reach / CLOUD_UNIT, 0.0, 0.0));

@@ -1,6 +1,6 @@
 // The clouds' shadows in the haze.
 
-const SHAFT_STEPS = 12;
+const SHAFT_STEPS = 24;
 // Of the haze's light. The rest comes from the sky, or is made up for by the clouds' own.
 const SUNLIT_SHARE = 0.65;
 // The glare round the sun is nearly all its own.
@@ -11,7 +11,9 @@ fn shafts_along(direction: vec3f) -> CloudShafts {
     // The glow of dusk comes from air far above any cloud.
     let share = mix(SUNLIT_SHARE, GLARE_SHARE, smoothstep(0.7, 1.0, dot(direction, frame.toward_sun))) * smoothstep(-0.03, 0.03, frame.toward_sun.y);
     let shade = cloud_shade();
-    var ends = shade.shaft_ends;
+    // No step is spent above the layer.
+    let headroom = max(shade.base + shade.thickness - shade.camera_height, 0.0);
+    var ends = min(shade.shaft_ends, vec4f(select(FARTHEST_CLOUD, headroom / direction.y, direction.y > 1e-3)));
     var lost = mat4x3f();
     var start = 0.0;
     var veil = vec3f();
