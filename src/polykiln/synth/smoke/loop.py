@@ -110,6 +110,8 @@ def _lit(gpu: Gpu, commands: Commands, portraits: Portraits, smoke: Smoke, amoun
             portraits.blur(work)
             program.dispatch(work, "relight", bound, groups_for(width, 8), groups_for(height, 8))
         shown = gpu.read_layer(lit, np.float16)[..., :2].astype(np.float32)
-        frame[..., :3] = np.rint(255 * linear_to_srgb(np.minimum(shown[..., :1] * np.float32(smoke.color), 1)))
+        frame[..., :3] = np.rint(
+            255 * linear_to_srgb(np.minimum(shown[..., :1] * np.array(smoke.color, np.float32), 1))
+        )
         frame[..., 3] = np.rint(255 * shown[..., 1])
     return frames

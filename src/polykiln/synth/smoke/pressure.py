@@ -22,7 +22,11 @@ PYRAMID = Struct("Pyramid", levels=(LEVEL, _MOST_LEVELS), coarsest="i32", level=
 _CYCLES, _CYCLES_WITH_OBSTACLES = 2, 4
 # Enough to fill any GPU. Each strides along the list of tiles, which costs less than an indirect dispatch.
 _MOST_GROUPS = 4096
-_EXPONENTS = 256
+# Groups that climb the coarse levels repeat each other's work, which is free only while each has a core to itself.
+_MOST_CLIMBERS = 128
+# Tiles are counted in several histograms, so that fewer wait for the same word.
+_EXPONENTS, _HISTOGRAMS = 256, 8
+_ACTIVE_COUNTS = _EXPONENTS * _HISTOGRAMS
 
 
 class Dispatch(NamedTuple):
@@ -46,11 +50,12 @@ class PressureSolver:
         block_count = int(levels["blocks"].prod(axis=1).sum())
         counts = levels["tile_count"][:SPARSE_LEVELS].tolist()
         constants = {"HAS_OBSTACLES": solid is not None, "TILE": TILE_CELLS // 2, "SPARSE_LEVELS": SPARSE_LEVELS}
+        constants |= {"EXPONENTS": _EXPONENTS, "HISTOGRAMS": _HISTOGRAMS}
         self.parts: tuple[Part, ...] = LEVEL, PYRAMID, constants, SHADERS / "pyramid.wgsl"
         # For each tile, whether it is active; and a list, with the active ones at the front.
         listing = np.concatenate([np.stack([np.ones(count), np.arange(count)], axis=1) for count in counts])
-        tally = np.zeros(_EXPONENTS + 2 * SPARSE_LEVELS, np.int32)
-        tally[_EXPONENTS : _EXPONENTS + SPARSE_LEVELS] = counts
+        tally = np.zeros(_ACTIVE_COUNTS + 2 * SPARSE_LEVELS, np.int32)
+        tally[_ACTIVE_COUNTS : _ACTIVE_COUNTS + SPARSE_LEVELS] = counts
         pyramids = ("divergence", "residuals", "corrections", "pressure")
         self.resources = {name: gpu.buffer("smoke", 16 * block_count) for name in pyramids} | {
             "openings": gpu.buffer("smoke", 0 if solid is None else openings_of(solid, grid.coarsest)),
@@ -66,7 +71,7 @@ class PressureSolver:
 
     def active_share(self) -> float:
         """Of the finest tiles, in the last solve."""
-        count = self._gpu.read(self.resources["tally"], np.int32, 1, 4 * _EXPONENTS)[0]
+        count = self._gpu.read(self.resources["tally"], np.int32, 1, 4 * _ACTIVE_COUNTS)[0]
         return float(count / self._levels["tile_count"][0])
 
     def _finding(self, adapts: bool) -> list[Dispatch]:
@@ -87,9 +92,10 @@ class PressureSolver:
         groups = tuple(groups_for(side, 64) for side in self._grid.blocks(SPARSE_LEVELS - 1))
         dispatches.append(Dispatch(coarsen, "coarsen", coarsen.bind(**resources), groups))
         relax = self._program("composite", "relax", "ascend")
-        for level in range(SPARSE_LEVELS, -1, -1):
+        climbed = SPARSE_LEVELS + (self._groups(SPARSE_LEVELS)[0] > _MOST_CLIMBERS)
+        for level in range(climbed, -1, -1):
             bound = relax.bind(**resources | {"pyramid": self._stage(level, is_first=is_first, is_last=is_last)})
-            entry_point = "solve_coarse" if level == SPARSE_LEVELS else "refine"
+            entry_point = "solve_coarse" if level == climbed else "refine"
             dispatches.append(Dispatch(relax, entry_point, bound, self._groups(level)))
         return dispatches
 

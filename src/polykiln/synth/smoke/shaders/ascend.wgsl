@@ -59,8 +59,14 @@ fn refine(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: 
     let level = pyramid.levels[pyramid.level];
     let coarse = pyramid.levels[pyramid.level + 1];
     var rank = i32(group.x);
-    for (; rank < tally[EXPONENTS + pyramid.level]; rank += i32(groups.x)) {
-        let origin = tile_numbered(level, tiles[level.first_tile + rank].listed) * TILE - HALO;
+    let is_sparse = pyramid.level < SPARSE_LEVELS;
+    let count = select(level.tile_count, tally[ACTIVE_COUNTS + pyramid.level], is_sparse);
+    for (; rank < count; rank += i32(groups.x)) {
+        var number = rank;
+        if is_sparse {
+            number = tiles[level.first_tile + rank].listed;
+        }
+        let origin = tile_numbered(level, number) * TILE - HALO;
         let above = (origin >> vec2u(1u)) - 1;
         let needed = clamp(above + min(local, vec2i(WINDOW / 2 + 1)), vec2i(), coarse.blocks - 1);
         show_in_window(local.y * WINDOW + local.x, corrections[block_index(coarse, needed)]);

@@ -14,9 +14,21 @@ fn least_with_exponent(exponent: u32) -> f32 {
     return bitcast<f32>(min(exponent, 254u) << 23u);
 }
 
+fn four_counts(first: u32) -> vec4f {
+    let at = first + EXPONENTS * vec4u(0u, 1u, 2u, 3u);
+    return vec4f(vec4i(atomicLoad(&tally[at.x]), atomicLoad(&tally[at.y]), atomicLoad(&tally[at.z]), atomicLoad(&tally[at.w])));
+}
+
+// From `first` along a row, up to `last`.
+fn four_energies(first: i32, last: i32) -> vec4f {
+    let at = min(first + vec4i(0, 1, 2, 3), vec4i(last));
+    return vec4f(energies[at.x], energies[at.y], energies[at.z], energies[at.w]);
+}
+
 fn least_energy_kept(exponent: u32) -> f32 {
     atomicStore(&neglected_exponents, 0u);
-    var sum = f32(atomicLoad(&tally[exponent])) * least_with_exponent(exponent);
+    const_assert HISTOGRAMS == 8;
+    var sum = total(four_counts(exponent) + four_counts(exponent + 4u * EXPONENTS)) * least_with_exponent(exponent);
     for (var reach = 1u; reach < EXPONENTS; reach *= 2u) {
         running[exponent] = sum;
         workgroupBarrier();
@@ -33,9 +45,12 @@ fn least_energy_kept(exponent: u32) -> f32 {
 }
 
 @compute @workgroup_size(EXPONENTS)
-fn choose(@builtin(global_invocation_id) at: vec3u, @builtin(local_invocation_index) index: u32) {
+fn choose(@builtin(global_invocation_id) at: vec3u, @builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) index: u32) {
+    let level = pyramid.levels[group.y];
+    if i32(group.x) * EXPONENTS >= level.tile_count {
+        return;
+    }
     let least = least_energy_kept(index);
-    let level = pyramid.levels[at.y];
     let number = i32(at.x);
     if number >= level.tile_count {
         return;
@@ -44,16 +59,19 @@ fn choose(@builtin(global_invocation_id) at: vec3u, @builtin(local_invocation_in
     let tile = tile_numbered(level, number);
     let low = max((tile - 1) << vec2u(at.y), vec2i());
     let high = min((tile + 2) << vec2u(at.y), finest);
-    var most = 0.0;
+    var most = vec4f();
     for (var y = low.y; y < high.y; y++) {
-        // Three at a time, so that the loads overlap.
-        for (var x = low.x; x < high.x; x += 3) {
-            let three = y * finest.x + min(x + vec3i(0, 1, 2), vec3i(high.x - 1));
-            most = max(max(most, energies[three.x]), max(energies[three.y], energies[three.z]));
-        }
+        // A whole row at once, so that its loads overlap.
+        const_assert SPARSE_LEVELS <= 3;
+        let first = y * finest.x + low.x;
+        let last = y * finest.x + high.x - 1;
+        most = max(max(most, four_energies(first, last)), max(four_energies(first + 4, last), four_energies(first + 8, last)));
     }
-    let is_active = most >= least;
-    let rank = atomicAdd(&tally[EXPONENTS + at.y + select(u32(SPARSE_LEVELS), 0u, is_active)], 1);
+    let is_active = any(most >= vec4f(least));
     tiles[level.first_tile + number].is_active = i32(is_active);
-    tiles[level.first_tile + select(level.tile_count - 1 - rank, rank, is_active)].listed = number;
+    if is_active {
+        tiles[level.first_tile + atomicAdd(&tally[ACTIVE_COUNTS + at.y], 1)].listed = number;
+    } else if at.y > 0u {
+        tiles[level.first_tile + level.tile_count - 1 - atomicAdd(&tally[IDLE_COUNTS + at.y], 1)].listed = number;
+    }
 }

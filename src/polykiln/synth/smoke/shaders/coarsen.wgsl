@@ -29,7 +29,9 @@ fn stored(level: i32, block: vec2i, value: vec4f) -> f32 {
 fn coarsen(@builtin(global_invocation_id) at: vec3u, @builtin(local_invocation_index) index: u32) {
     // The tiles have been chosen, and the next survey counts from zero.
     if all(at.xy < vec2u(SIDE)) {
-        tally[index] = 0;
+        for (var word = index; word < ACTIVE_COUNTS; word += SIDE * SIDE) {
+            tally[word] = 0;
+        }
     }
     let first = 2 * vec2i(at.xy);
     let blocks = mat4x4f(quartered(first), quartered(first + vec2i(1, 0)), quartered(first + vec2i(0, 1)), quartered(first + 1));

@@ -4,7 +4,8 @@ var<uniform> pyramid: Pyramid;
 var<storage, read> openings: array<vec4u>;
 
 // `tally` counts the tiles by the exponent of their energy, then each level's active tiles, then its idle ones.
-const EXPONENTS = 256;
+const ACTIVE_COUNTS = HISTOGRAMS * EXPONENTS;
+const IDLE_COUNTS = ACTIVE_COUNTS + SPARSE_LEVELS;
 
 // A half cell's shares of the nearer neighbour, its own cell and the farther neighbour.
 const LINEAR = vec3f(0.25, 0.75, 0.0);

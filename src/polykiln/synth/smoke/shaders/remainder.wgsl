@@ -24,7 +24,7 @@ fn find_remainder(
     @builtin(local_invocation_index) index: u32,
 ) {
     let level = pyramid.levels[0];
-    for (var rank = i32(group.x); rank < tally[EXPONENTS]; rank += i32(groups.x)) {
+    for (var rank = i32(group.x); rank < tally[ACTIVE_COUNTS]; rank += i32(groups.x)) {
         let block = tile_numbered(level, tiles[rank].listed) * TILE + vec2i(local.xy);
         var residual = vec4f();
         if is_within(block, level.blocks) {

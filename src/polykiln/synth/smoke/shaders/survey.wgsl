@@ -9,8 +9,18 @@ var<storage, read> walled: array<u32>;
 // Pressure is not smooth near an obstacle, however little divergence there is.
 const ALWAYS_ACTIVE = 3e38;
 
-var<workgroup> squares: array<f32, TILE * TILE>;
-var<workgroup> rows: array<f32, TILE>;
+// A word for each block, and after them one for each column of blocks.
+var<workgroup> squares: array<f32, TILE * TILE + TILE>;
+
+fn four_squares(first: u32, stride: u32) -> vec4f {
+    return vec4f(squares[first], squares[first + stride], squares[first + 2u * stride], squares[first + 3u * stride]);
+}
+
+// Written out, since the whole group waits for it and a loop's loads would not overlap.
+fn sum_of_line(first: u32, stride: u32) -> f32 {
+    const_assert TILE == 12;
+    return total(four_squares(first, stride) + four_squares(first + 4u * stride, stride) + four_squares(first + 8u * stride, stride));
+}
 
 fn divergence_of(block: vec2i) -> vec4f {
     if is_within(block, pyramid.levels[0].blocks) {
@@ -44,29 +54,22 @@ fn survey(@builtin(global_invocation_id) at: vec3u, @builtin(workgroup_id) tile:
     sums[index] = total(divergence);
     squares[index] = dot(divergence, divergence);
     workgroupBarrier();
+    if index < TILE {
+        squares[TILE * TILE + index] = sum_of_line(index, TILE);
+    }
+    workgroupBarrier();
+    if index == 0u {
+        let energy = sum_of_line(TILE * TILE, 1u);
+        energies[number] = select(energy, ALWAYS_ACTIVE, is_walled);
+        if energy > 0.0 {
+            atomicAdd(&tally[u32(number) % HISTOGRAMS * EXPONENTS + (bitcast<u32>(energy) >> 23u)], 1);
+        }
+    }
     gather(vec2i(at.xy), i32(index));
     if was_active {
         forget_residual(vec2i(at.xy));
     }
-    if index < TILE {
-        var sum = 0.0;
-        for (var row = 0u; row < TILE; row++) {
-            sum += squares[row * TILE + index];
-        }
-        rows[index] = sum;
-    }
-    workgroupBarrier();
     if number == 0 && index < 2 * SPARSE_LEVELS {
-        atomicStore(&tally[EXPONENTS + index], 0);
-    }
-    if index == 0u {
-        var energy = 0.0;
-        for (var row = 0u; row < TILE; row++) {
-            energy += rows[row];
-        }
-        energies[number] = select(energy, ALWAYS_ACTIVE, is_walled);
-        if energy > 0.0 {
-            atomicAdd(&tally[bitcast<u32>(energy) >> 23u], 1);
-        }
+        atomicStore(&tally[ACTIVE_COUNTS + index], 0);
     }
 }
