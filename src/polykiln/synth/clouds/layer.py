@@ -115,4 +115,4 @@ def _askew(turn: float, tilt: float) -> F64_2D:
     """A level plane cuts a volume so turned at a slant, and never meets the same slice of it again."""
     about_y = [[math.cos(turn), 0, math.sin(turn)], [0, 1, 0], [-math.sin(turn), 0, math.cos(turn)]]
     about_x = [[1, 0, 0], [0, math.cos(tilt), -math.sin(tilt)], [0, math.sin(tilt), math.cos(tilt)]]
-    return np.asarray(np.linalg.multi_dot([about_y, about_x, about_y]), float)
+    return np.asarray(np.array(about_y) @ np.array(about_x) @ np.array(about_y), float)
