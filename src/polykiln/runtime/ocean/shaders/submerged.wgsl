@@ -30,7 +30,7 @@ fn water_from_below(pixel: vec2u, ripples: Ripples) -> vec3f {
         above = before_tone_mapping(textureLoad(shaded, pixel, 0).rgb);
     }
     let clear = mix(above * WATER_INDEX * WATER_INDEX, murk_toward(reflect(ray, -ripples.normal)), mirrored);
-    return mix(clear, 0.4 * daylight_under(sunlight, ripples.up) * frame.exposure, ripples.foam);
+    return mix(clear, FOAM_ALBEDO * daylight_under(sunlight, ripples.up) * frame.exposure, ripples.foam);
 }
 
 // `color` was shaded as if it were dry.
