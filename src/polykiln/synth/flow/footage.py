@@ -76,7 +76,7 @@ def _flowing(frames: Array) -> Array:
 def _block_means(frame: Array) -> Array:
     height, width = (side // _BLOCK * _BLOCK for side in frame.shape[:2])
     rows = frame[:height, :width].reshape(-1, _BLOCK, width, frame.shape[2]).sum(axis=1, dtype=np.uint16)
-    means: Array = sum(rows[:, offset::_BLOCK] for offset in range(_BLOCK)) / np.float32(_BLOCK**2)
+    means: Array = np.add.reduceat(rows, np.arange(0, width, _BLOCK), axis=1, dtype=np.uint16) / np.float32(_BLOCK**2)
     return means
 
 
