@@ -19,6 +19,7 @@ Y, X = np.indices((GRID.height + 1, GRID.width + 1))
 SOLIDS = {
     "none": None,
     "disc": (np.hypot(X - 70, Y - 75) < 14)[:-1, :-1],
+    "wall": ((abs(X - 64) < 30) & (abs(Y - 76) < 2))[:-1, :-1],
     "box": ((abs(X - 61) < 19) & (abs(Y - 77) < 8))[:-1, :-1],
 }
 
@@ -111,6 +112,17 @@ def test_work_follows_the_flow_and_nothing_is_remembered():
 def test_the_uniform_solve_is_the_adaptive_one_with_every_tile_active():
     moved = stirred("everywhere")
     assert np.array_equal(projected(projection_round(), moved), projected(projection_round(adapts=False), moved))
+
+
+def test_the_largest_grids_way_through_the_coarse_levels_does_as_well(monkeypatch):
+    monkeypatch.setattr("polykiln.synth.smoke.pressure._MOST_CLIMBERS", 0)
+    grid = Grid(512, 256)
+    moved = np.pad(stirred("jet"), ((32, 0), (256, 0), (0, 0)))
+    cut = np.linalg.norm(divergence(moved)) / np.linalg.norm(
+        divergence(projected(Projection(shared_gpu(), grid), moved))
+    )
+    print(f"cut {cut:.0f}")
+    assert cut > 100
 
 
 def test_grids_halve_evenly_down_to_one_workgroup():

@@ -57,6 +57,8 @@ _LONGEST_REFINED = 1024
 _HANDOVER, _DRAG_IN_AIR, _DRAG_IN_WATER = 0.08, 0.6, 0.15
 # Unseen eddies carry smoke into the sheet and out of it: by this many e-folds while one turns.
 _PATCHINESS = 2.5
+# Smaller ones would be noise on a coarse grid.
+_LEAST_EDDY_CELLS = 6
 # A clock that wraps keeps its digits.
 LONG_PERIOD = 1 << 16
 
@@ -138,6 +140,7 @@ class Fluid:
 
 def _stirring_of(flow: Flow, grid: Grid, steps: float, fineness: int) -> Array:
     temper, speed = flow.temper, grid.longest / steps
+    eddy = max(temper.eddy * grid.longest, _LEAST_EDDY_CELLS)
     return STIRRING.one(
         size=(grid.width, grid.height),
         wind=np.add(flow.wind, (0, temper.updraught)) * (grid.width, grid.height) / flow.size / steps,
@@ -153,11 +156,11 @@ def _stirring_of(flow: Flow, grid: Grid, steps: float, fineness: int) -> Array:
         smoke_kept=0.1 ** (1 / (flow.lifetime * steps)),
         swirl=temper.swirl * min(speed, _CELLS_PER_STEP),
         turbulence=temper.turbulence * speed / steps,
-        eddy=temper.eddy * grid.longest,
+        eddy=eddy,
         gusts=temper.gusts * speed,
         diffusion=temper.diffusion,
         spreading=temper.spreading * speed * fineness,
-        patchiness=_PATCHINESS * temper.mixing / (temper.eddy * steps),
+        patchiness=_PATCHINESS * temper.mixing * speed / eddy,
         puffing=temper.puffing,
         mixing=temper.mixing * speed,
         drag=(_DRAG_IN_WATER if flow.is_water else _DRAG_IN_AIR) / steps,

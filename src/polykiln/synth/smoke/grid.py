@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import maximum_filter
+from scipy.ndimage import maximum_filter, minimum_filter
 
 from polykiln.core.arrays import Array
 
@@ -16,6 +16,8 @@ TILE_CELLS = 24
 SPARSE_LEVELS = 3
 # One workgroup solves a level of this side outright.
 _COARSEST_SIDE = 16
+# A wall of so many cells is still seen two levels up.
+_THICK_CELLS = 5
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,20 @@ def openings_of(solid: Array, coarsest: int) -> Array:
     for _ in range(coarsest + 1):
         faces = [np.ceil(255 * each).astype(np.uint8) for each in (across[:, :-1], across[:, 1:], up[:-1], up[1:])]
         levels.append(in_blocks(np.stack(faces, axis=-1).view(np.uint32)[..., 0]))
-        across, up = (across[::2, ::2] + across[1::2, ::2]) / 2, (up[::2, ::2] + up[::2, 1::2]) / 2
+        across, up = _coarser(across), _coarser(up.T).T
     return np.concatenate(levels)
+
+
+def _coarser(across: Array) -> Array:
+    """A wall that would vanish inside a coarse cell is moved to one of its faces."""
+    outer, inner = across[:, ::2].copy(), across[:, 1::2]
+    outer[:, 1:] -= np.maximum(np.minimum(outer[:, :-1], outer[:, 1:]) - inner, 0)
+    return np.asarray((outer[::2] + outer[1::2]) / 2)
+
+
+def has_thin_walls(solid: Array) -> bool:
+    """Whether anything solid is far from every part that is thick."""
+    return bool((solid & ~maximum_filter(minimum_filter(solid, _THICK_CELLS), 3 * _THICK_CELLS)).any())
 
 
 def walled_tiles(solid: Array) -> Array:

@@ -13,13 +13,21 @@ from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, Program, groups_for, program_of
 from polykiln.gpu.structs import Struct
-from polykiln.synth.smoke.grid import SHADERS, SPARSE_LEVELS, TILE_CELLS, Grid, openings_of, walled_tiles
+from polykiln.synth.smoke.grid import (
+    SHADERS,
+    SPARSE_LEVELS,
+    TILE_CELLS,
+    Grid,
+    has_thin_walls,
+    openings_of,
+    walled_tiles,
+)
 
 _MOST_LEVELS = 9
 LEVEL = Struct("Level", blocks="vec2i", tiles="vec2i", first_block="i32", first_tile="i32", tile_count="i32", pad="i32")
 PYRAMID = Struct("Pyramid", levels=(LEVEL, _MOST_LEVELS), coarsest="i32", level="i32", is_first="u32", is_last="u32")
-# Coarse levels see obstacles only roughly, so a cycle gains less there.
-_CYCLES, _CYCLES_WITH_OBSTACLES = 2, 4
+# Coarse levels see obstacles only roughly, so a cycle gains less there, and least where they are thin.
+_CYCLES, _CYCLES_WITH_OBSTACLES, _CYCLES_WITH_THIN_WALLS = 2, 4, 12
 # Enough to fill any GPU. Each strides along the list of tiles, which costs less than an indirect dispatch.
 _MOST_GROUPS = 4096
 # Groups that climb the coarse levels repeat each other's work, which is free only while each has a core to itself.
@@ -66,7 +74,9 @@ class PressureSolver:
             "pyramid": self._stage(0, is_first=True, is_last=False),
         }
         self.finding = self._finding(adapts)
-        cycles = _CYCLES if solid is None else _CYCLES_WITH_OBSTACLES
+        cycles = (
+            _CYCLES if solid is None else _CYCLES_WITH_THIN_WALLS if has_thin_walls(solid) else _CYCLES_WITH_OBSTACLES
+        )
         self.cycling = [each for number in range(cycles) for each in self._cycle(number == 0, number == cycles - 1)]
 
     def active_share(self) -> float:

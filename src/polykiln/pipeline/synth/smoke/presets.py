@@ -20,8 +20,8 @@ PRESETS = {
     "chimney": Preset(
         size=(7.5, 12.0), speed=2.0, radius=0.022, lifetime=0.65, color=(0.62, 0.61, 0.6), density=4.5, depth=0.09,
         temper=Temper(
-            updraught=0.6, jet=1.3, buoyancy=2.5, cooling=1.0, diffusion=0.28, spreading=0.09,
-            swirl=0.25, turbulence=24.0, eddy=0.04, gusts=0.06, puffing=0.55, mixing=0.35,
+            updraught=0.6, jet=1.4, buoyancy=1.8, cooling=1.0, diffusion=0.12, spreading=0.1,
+            swirl=0.33, turbulence=30.0, eddy=0.028, gusts=0.04, puffing=0.55, mixing=0.45,
         ),
     ),
     "incense": Preset(
