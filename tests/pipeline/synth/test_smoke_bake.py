@@ -1,4 +1,6 @@
 import json
+from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +8,9 @@ from PIL import Image
 from scipy.ndimage import map_coordinates
 
 from polykiln.cli.main import run
+from polykiln.pipeline.synth.smoke.run import SmokeRecipe
+from polykiln.pipeline.synth.smoke.table import ShapeTable, SmokeTable
+from polykiln.pipeline.viewing.shelf import Shelf
 
 SMALL = "version = 1\nresolution = 64\nframe_size = 128\nframes = 24\n"
 
@@ -100,3 +105,11 @@ def test_a_bad_recipe_is_explained_and_writes_nothing(tmp_path, capsys, recipe, 
 def test_a_misspelt_preset_is_not_taken_for_a_file(tmp_path, capsys):
     assert run(["synth", "smoke", "stem", "-o", str(tmp_path)]) == 2
     assert "Did you mean steam?" in capsys.readouterr().err
+
+
+def test_the_manual_names_every_key_and_the_example_is_valid():
+    root = Path(__file__).parents[3]
+    manual = (root / "docs/smoke.md").read_text()
+    for each in (*fields(SmokeTable), *fields(SmokeRecipe), *fields(ShapeTable)):
+        assert f"| `{each.name}` |" in manual or f"[[smoke.{each.name}]]" in manual
+    assert len(Shelf().description(root / "examples/smoke/scene.toml").smoke) == 3

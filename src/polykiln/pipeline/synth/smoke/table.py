@@ -21,8 +21,8 @@ _SIZE = values.numbers("one length or two, such as [4, 8]", _LENGTH, _LENGTH, le
 _OFFSET = values.numbers("two numbers, such as [0.5, 3]", COORDINATE, COORDINATE)
 _VELOCITY = values.numbers("two speeds along X and Z, such as [1.5, 0]", *[values.number(-1000, 1000)] * 2)
 _MOST_SHAPES, _MOST_ASPECT = 256, 8
-# Times a preset's. Stronger confinement breaks eddies into single cells.
-_MOST_SWIRL = 1.25
+# Times a preset's. More confinement or mixing breaks smoke into specks.
+_MOST_FINE_STIRRING = 1.25
 # Any quicker, and each frame would take many steps.
 _LEAST_CROSSING_SECONDS = 0.5
 # Shares of the sheet: how high a wisp's position is, and how far upstream the obstacle of eddies.
@@ -115,8 +115,10 @@ class FlowTable:
         temper = replace(
             own,
             buoyancy=own.buoyancy * (1 if self.buoyancy is None else self.buoyancy),
-            swirl=own.swirl * min(stirred, _MOST_SWIRL),
-            **{name: getattr(own, name) * stirred for name in ("turbulence", "gusts", "mixing")},
+            swirl=own.swirl * min(stirred, _MOST_FINE_STIRRING),
+            mixing=own.mixing * min(stirred, _MOST_FINE_STIRRING),
+            turbulence=own.turbulence * stirred,
+            gusts=own.gusts * stirred,
         )
         sources, obstacles = (tuple(map(self._shape, each)) for each in (self.sources, self.obstacles))
         x, z = self.current or (speed, 0.0)
