@@ -23,5 +23,5 @@ def corpus():
 def one_studio():
     """Blurring the light is most of what a small renderer costs, so a module's renderers share it."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("polykiln.runtime.renderer.Environment", functools.cache(Environment))
+        patch.setattr("polykiln.runtime.outfit.Environment", functools.cache(Environment))
         yield

@@ -61,7 +61,7 @@ class AssetTable:
 class SunTable:
     azimuth: float = key(options.AZIMUTH, -37.0)
     elevation: float = key(options.ELEVATION, 46.0)
-    color: Triple = key(COLOR, (1.0, 0.94, 0.845))
+    color: Triple | None = key(COLOR, None)
     strength: float = key(_STRENGTH, 2.9)
     shadows: bool = key(values.SWITCH, True)
 

@@ -18,6 +18,9 @@ EYE_HEIGHT, _OPEN_FIELD_OF_VIEW_DEG = 6.0, 55.0
 # Soil, leaves and a clear sky are far darker than what is usually put in a studio.
 OUTDOOR_EXPOSURE = 1.8
 _CLOUD_OPACITY = 0.75
+_WARM_WHITE = 1.0, 0.94, 0.845
+# Round a map lies nothing that could be taken for a part of it.
+_BEYOND_TERRAIN = 0.15, 0.16, 0.16
 _SEA_COLOR = 0.03, 0.05, 0.08
 
 
@@ -28,7 +31,7 @@ def sky_table_of(described: Description) -> SkyTable | None:
 
 def sun_of(table: SunTable, *, is_above_air: bool) -> Sun:
     """The default colour is that of a white sun after the air, which a sky is yet to take out of it."""
-    color = (1.0, 1.0, 1.0) if is_above_air and table.color == SunTable.color else table.color
+    color = table.color or ((1.0, 1.0, 1.0) if is_above_air else _WARM_WHITE)
     x, y, z = direction_of(table.azimuth, table.elevation).tolist()
     red, green, blue = (table.strength * each for each in color)
     return Sun((x, y, z), (red, green, blue), table.shadows)
@@ -55,7 +58,9 @@ def _suited_sky(land: Land | None, ocean: Ocean | None, ground: GroundTable | No
     sky = Sky(visibility=land.visibility, floor=land.position[1] + land.terrain.heights[0]) if land else Sky()
     if ocean:
         return replace(sky, floor=ocean.level, ground_color=_SEA_COLOR, is_plain=True)
-    return replace(sky, floor=ground.height, ground_color=ground.color, is_plain=True) if ground and not land else sky
+    if land:
+        return replace(sky, ground_color=_BEYOND_TERRAIN, is_plain=True)
+    return replace(sky, floor=ground.height, ground_color=ground.color, is_plain=True) if ground else sky
 
 
 def open_view(world: World, orbit: tuple[float, float] | None) -> View:

@@ -9,7 +9,6 @@ import numpy as np
 from polykiln.core.arrays import F64_2D, Array
 from polykiln.gpu.programs import Part
 from polykiln.gpu.timers import Commands
-from polykiln.runtime.environment import Environment
 from polykiln.runtime.lights import Lights
 from polykiln.runtime.world import View
 
@@ -29,7 +28,6 @@ class Moment(NamedTuple):
 @dataclass(frozen=True)
 class Surroundings:
     lights: Lights
-    environment: Environment
     landscape: "Landscape | None"
     floor_height: float | None  # of a scene's `[ground]`
 

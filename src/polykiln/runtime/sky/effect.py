@@ -27,7 +27,6 @@ class SkyEffect(Effect):
         self.environment = LiveEnvironment(gpu, _PANORAMA_SIZE)
         scenery = SHADERS / ("scenery.wgsl" if self.atmosphere.tables else "no_scenery.wgsl")
         self.offers = {"air": (*self.atmosphere.parts, scenery, SHADERS / "air.wgsl")}
-        # Its environment takes the place of the renderer's own.
         self.resources = self.atmosphere.resources | self.environment.resources
         self._painted_for: tuple[float, int] | None = None
 
