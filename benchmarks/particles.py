@@ -34,11 +34,10 @@ LOW_SUN = Sun((-0.75, 0.5, 0.43))
 
 
 def humps():
-    """Meshed afresh in each frame, since following a kept mesh of it crashes lavapipe."""
     z, x = np.indices((129, 129)) * CELL
     heights = 0.45 * np.sin(1.1 * x + np.sin(0.7 * z)) * np.cos(0.9 * z) + 0.1 * np.sin(3.1 * x + 2.3 * z)
     layer = GroundLayer("slate", Image("slate", pixels=np.full((1, 1, 3), (84, 88, 96), np.uint8)))
-    return Land(terrain_of(heights.astype(np.float32), CELL, layers=(layer,)), (-16.0, 0.0, -16.0), "quadtree")
+    return Land(terrain_of(heights.astype(np.float32), CELL, layers=(layer,)), (-16.0, 0.0, -16.0))
 
 
 def grains(count):

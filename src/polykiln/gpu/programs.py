@@ -1,7 +1,6 @@
 """WGSL files joined into one module, whose resources are bound by name."""
 
 import functools
-import itertools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +15,8 @@ Part = Path | Struct | Mapping[str, float]
 
 # At the start of a line, and with no attributes: the numbers are given here, so that files combine freely.
 _RESOURCE = re.compile(r"^var(?:<(uniform|storage)(?:, (read|read_write))?>)? (\w+): ([^;]+);", re.MULTILINE)
+# Mesa 22's lavapipe crashes on a large shader that branches on its fourth uniform buffer, so that place is left unread.
+_FAULTY_UNIFORM = 3
 _SAMPLE_TYPES = {"f32": "float", "u32": "uint", "i32": "sint"}
 
 
@@ -23,10 +24,14 @@ class Program:
     """One that `draws` has vertex and fragment entry points."""
 
     def __init__(self, gpu: Gpu, text: str, draws: bool) -> None:
-        self._device, numbers = gpu.device, itertools.count()
-        resources = _RESOURCE.findall(text)
+        self._device, declared = gpu.device, _RESOURCE.findall(text)
+        resources, numbers = list(declared), list(range(len(declared)))
+        uniforms = [at for at, (space, *_) in enumerate(declared) if space == "uniform"]
+        if gpu.is_software and len(uniforms) > _FAULTY_UNIFORM:
+            resources.insert(faulty := uniforms[_FAULTY_UNIFORM], declared[faulty])
+            numbers = [number + (number >= faulty) for number in numbers]
         self._names = [name for _, _, name, _ in resources]
-        code = _RESOURCE.sub(lambda found: f"@group(0) @binding({next(numbers)}) {found[0]}", text)
+        code = _RESOURCE.sub(lambda found: f"@group(0) @binding({numbers.pop(0)}) {found[0]}", text)
         self.module = self._device.create_shader_module(code=code)
         entries = [
             {"binding": number, "visibility": _visibility(access, draws)} | _binding_type(space, access, kind)

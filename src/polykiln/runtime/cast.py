@@ -59,8 +59,9 @@ class Staging:
 
 
 class Cast:
-    def __init__(self, placements: Sequence[Placement], pools: Pools) -> None:
+    def __init__(self, placements: Sequence[Placement], pools: Pools, *, is_sun_up: bool = True) -> None:
         """Understudies come last."""
+        self._is_sun_up = is_sun_up
         keys = [Asset.key_of(each) for each in placements]
         assets = {key: Asset(each, pools) for key, each in dict(zip(keys, placements, strict=True)).items()}
         self.actors = [
@@ -97,7 +98,7 @@ class Cast:
                 self._playing.setdefault(actor.clip_key, []).append(number)
         self._world_from_meshes = np.array([self._world_from_mesh(role) for role in self.roles]).reshape(-1, 4, 4)
         self._bounds = self._all_bounds()
-        self._casters = np.flatnonzero([not actor.placement.is_floor for actor in self.leads])
+        self._casters = np.flatnonzero([not (actor.placement.is_floor and is_sun_up) for actor in self.leads])
         floors = (float(actor.outline[:, 1].min()) for actor in self.leads if actor.placement.is_floor)
         self.floor_height = min(floors, default=None)
         self._diagonals = np.array([actor.diagonal for actor in self.leads])
@@ -201,7 +202,7 @@ class Cast:
         for start, stop in zip(starts, [*starts[1:], len(shown)], strict=False):
             _, part, base_vertex, drawing = self.roles[first := int(shown[start])]
             state = state_of(part.piece, drawing)._replace(is_mirrored=bool(is_mirrored[start]))
-            if self.actors[self.roles[first].actor].placement.is_floor:
+            if self.actors[self.roles[first].actor].placement.is_floor and self._is_sun_up:
                 state = state._replace(casts_shadow=False)
             batches.append(
                 Batch(state, part.piece.index_count, part.piece.first_index, base_vertex, first + 1, stop - start)

@@ -60,7 +60,9 @@ class Outfit:
         self.gpu, self.world = gpu, world
         pools = Pools()
         self.populace = populace = _populace_of(gpu, world, pools)
-        self.cast = Cast([*world.placements, *(populace.understudies if populace else ())], pools)
+        self.cast = Cast(
+            [*world.placements, *(populace.understudies if populace else ())], pools, is_sun_up=world.sun.toward[1] > 0
+        )
         self.effects = Effects(gpu, world)
         if not (self.cast.actors or populace or world.land or self.effects.all):
             raise PolykilnError("it has no faces to draw.")

@@ -39,7 +39,7 @@ class Placement:
     subdivision: Literal["adaptive", "global", "off"] = "adaptive"  # how its cages are drawn
     shows_uvs: bool = False  # its cages' UVs are subdivided even where no texture reads them
     tessellation: int | None = None  # pinned: the segments along every edge
-    is_floor: bool = False  # nothing is seen behind it from the sun, so it is left out of the shadow maps
+    is_floor: bool = False  # a level square, which is left out of the shadow maps while the sun is above it
     is_understudy: bool = False  # it shows only when the GPU puts it in the place of one of a crowd
 
 

@@ -167,6 +167,7 @@ def _together(entries: list[_Entry], name: str) -> tuple[Scene, list[int]]:
 
 
 def _losses(described: Description, animates: bool, has_clips: bool) -> list[str]:
+    copies = *described.instances, *described.crowds
     features = {
         "the ground": described.ground,
         "the terrain": described.terrain,
@@ -175,7 +176,7 @@ def _losses(described: Description, animates: bool, has_clips: bool) -> list[str
         "the ocean": described.ocean,
         "smoke": described.smoke,
         "particles": described.particles,
-        "coats": any(each.coats for each in (*described.assets, *described.instances, *described.crowds)),
+        "coats": any(each.coats for each in described.assets) or any(each.coats for each in copies),
         "the camera": described.camera.cameras(),
         "decals": described.decals or any(each.decals for each in described.crowds),
         "the crowds' paths": any(each.paths for each in described.crowds),

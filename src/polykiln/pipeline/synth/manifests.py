@@ -17,12 +17,13 @@ class Manifest:
         if not path.is_file():
             raise PolykilnError("there is no such file. Check the path.")
         try:
-            self._table = json.loads(path.read_bytes()) if path.stat().st_size <= _MOST_BYTES else None
+            table = json.loads(path.read_bytes()) if path.stat().st_size <= _MOST_BYTES else None
         except (ValueError, RecursionError):
-            self._table = None
-        if not isinstance(self._table, dict):
+            table = None
+        if not isinstance(table, dict):
             raise PolykilnError(f"it is not the JSON of a {noun}. Name the one that polykiln synth wrote.")
-        take_version(self._table, noun, version)
+        take_version(table, noun, version)
+        self._table = table
 
     def value(self, key: str, kind: Kind, default: object = MISSING) -> Any:
         if key not in self._table:

@@ -18,8 +18,7 @@ from polykiln.pipeline.synth.noise.presets import NOISE_SUFFIX
 from polykiln.pipeline.synth.noise.recipe import read_noise
 from polykiln.pipeline.synth.stored_flipbooks import read_flipbook
 from polykiln.pipeline.synth.wang.sources import read_source
-from polykiln.pipeline.synth.wang.stored import _packed as packed_finish
-from polykiln.pipeline.synth.wang.stored import is_tile_set, read_tile_set
+from polykiln.pipeline.synth.wang.stored import is_tile_set, packed_finish, read_tile_set
 from polykiln.synth.texture.lowering import noise_words
 
 # Enough texels for a mean colour, and for the share of a noise that lies above a height.
@@ -72,10 +71,11 @@ def _tile_set(path: Path, seed: int | None) -> CoatFile:
     stored = read_tile_set(path)
     material = stored.material
     assert material.base_color_texture
-    others = material.normal_texture, material.metallic_roughness_texture, material.occlusion_texture
     maps = Maps(
         material.base_color_texture.image,
-        *map(_image_of, others),  # type: ignore[arg-type]
+        normal=_image_of(material.normal_texture),
+        metallic_roughness=_image_of(material.metallic_roughness_texture),
+        occlusion=_image_of(material.occlusion_texture),
         has_metal=material.metallic > 0,
         arrangement=stored.arrangement if seed is None else (seed << 2 | stored.arrangement & 3) & 0xFFFF_FFFF,
         tiles=(stored.tiles_across, stored.tiles_across * material.base_color_texture.scale[1]),

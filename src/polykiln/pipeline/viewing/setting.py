@@ -87,7 +87,7 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     world = World(
         subjects
         + (
-            (Placement(coated_scene(ground_scene(ground), ground.coats, shelf), is_floor=sun.elevation > 0),)
+            (Placement(coated_scene(ground_scene(ground), ground.coats, shelf), is_floor=True),)
             if (ground := described.ground)
             else ()
         ),

@@ -10,7 +10,6 @@ from polykiln.runtime.effects.effect import Effect, Moment, Surroundings
 from polykiln.runtime.lights import EFFECT_SHADERS
 from polykiln.runtime.ocean.layouts import SEA_STRUCTS, SHADERS
 from polykiln.runtime.ocean.mesh import SeaMesh
-from polykiln.runtime.ocean.spare_slot import with_spare_slot
 from polykiln.runtime.ocean.state import SeaState
 from polykiln.runtime.ocean.trails import Trails
 from polykiln.runtime.props import PROP_STRUCTS
@@ -44,12 +43,12 @@ class OceanEffect(Effect):
         files = "bed" if world.land else "no_bed", "surf", "wakes", "surface"
         shared = *lights.for_effects(), *SEA_STRUCTS, uses, *(SHADERS / f"{name}.wgsl" for name in files)
         surface = *shared, *lights.offered("eddies")
-        self._mesh = SeaMesh(self._gpu, with_spare_slot(*surface))
+        self._mesh = SeaMesh(self._gpu, surface)
         # It reads no eddies, and has no binding left for them.
-        resolving = *with_spare_slot(*shared), EFFECT_SHADERS / "no_eddies.wgsl", SHADERS / "resolve.wgsl"
+        resolving = *shared, EFFECT_SHADERS / "no_eddies.wgsl", SHADERS / "resolve.wgsl"
         self._resolve = program_of(self._gpu, *resolving)
         lamps = (*PROP_STRUCTS, SHADERS / "lamps.wgsl") if world.lamps else (SHADERS / "no_lamps.wgsl",)
-        shading = with_spare_slot(*surface, *lamps, *(SHADERS / f"{name}.wgsl" for name in _SHADING))
+        shading = (*surface, *lamps, *(SHADERS / f"{name}.wgsl" for name in _SHADING))
         self._shade = program_of(self._gpu, *shading)
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -64,7 +63,7 @@ class OceanEffect(Effect):
         self.resources["water_words"] = self._gpu.buffer("ocean", 4 * (1 + 2 * size[0] * size[1]))
 
     def bind(self, resources: Mapping[str, Any]) -> Mapping[str, Any]:
-        own = {"sea": self._sea, "trail_nodes": self._trails.buffer, "spare_slot": resources["frame"]}
+        own = {"sea": self._sea, "trail_nodes": self._trails.buffer}
         resources = {**resources, **own, **self._simulation.resources, **self._mesh.resources}
         self._mesh.bind(resources)
         self._resolving, self._shading = self._resolve.bind(**resources), self._shade.bind(**resources)

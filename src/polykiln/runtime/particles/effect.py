@@ -13,7 +13,6 @@ from polykiln.core.terrain import Crater
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.effects.effect import Effect, Moment, Surroundings
-from polykiln.runtime.ocean.spare_slot import with_spare_slot
 from polykiln.runtime.particles.grounds import field_of, floor_of, step_of
 from polykiln.runtime.particles.sprites import Sprites
 from polykiln.runtime.particles.tiles import Tiles
@@ -52,14 +51,13 @@ class ParticleEffect(Effect):
         ground = Ground(field, floor_of(world), world.ocean.level if world.ocean else None)
         self.flocks = [Flock(self._gpu, emitters, ground) for emitters in flocks_of(self._emitters)]
         self._laid = {flock: self._near(flock, lasting) for flock in self.flocks}
-        self._light = with_spare_slot(*surroundings.lights.for_effects())
+        self._light = surroundings.lights.for_effects()
         self.sprites = Sprites(self._gpu, self.flocks, world.sun, self._light)
 
     def resize(self, size: tuple[int, int]) -> None:
         self.tiles = Tiles(self._gpu, self.sprites, size, self._light)
 
     def bind(self, resources: Mapping[str, Any]) -> Mapping[str, Any]:
-        resources = {**resources, "spare_slot": resources["frame"]}
         self.sprites.bind(resources)
         return {"shaded": self.tiles.bind(resources)}
 

@@ -15,13 +15,12 @@ from polykiln.synth.particles.schedule import ALL_STEPS, step_at
 
 
 def floor_of(world: World) -> tuple[Triple, Triple] | None:
-    """A scene's `[ground]`: the last placement, if it is one level square. `is_floor` holds only by day."""
-    last = world.placements[-1] if world.placements else None
-    if not last or len(last.scene.meshes) != 1 or len(corners := last.scene.meshes[0].positions) != 4:
-        return None
-    corners = np.column_stack([corners + last.scene.origin, np.ones(4)]) @ last.world_from_asset[:3].T
-    low, high = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
-    return (tuple(low), tuple(high)) if low[1] == high[1] else None
+    """The opposite corners of a scene's `[ground]`."""
+    for floor in (each for each in world.placements if each.is_floor):
+        corners = floor.scene.meshes[0].positions + floor.scene.origin
+        corners = corners @ floor.world_from_asset[:3, :3].T + floor.world_from_asset[:3, 3]
+        return tuple(corners.min(axis=0).tolist()), tuple(corners.max(axis=0).tolist())
+    return None
 
 
 def step_of(crater: Crater) -> int:

@@ -13,7 +13,6 @@ from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.lights import Lights
-from polykiln.runtime.ocean.spare_slot import with_spare_slot
 from polykiln.runtime.smoke.gallery import Gallery
 from polykiln.runtime.world import View
 from polykiln.synth.smoke.portraits import VOLUME_PARTS
@@ -59,7 +58,7 @@ class Wisps:
 
     def compile(self, lights: Lights) -> None:
         parts = *lights.for_effects(), _WISP, *VOLUME_PARTS, SHADERS / "wisps.wgsl"
-        self._program = program_of(self._gpu, *with_spare_slot(*parts))
+        self._program = program_of(self._gpu, *parts)
 
     def resize(self, size: tuple[int, int]) -> None:
         self._groups = [groups_for(side, 16) for side in size]
@@ -69,7 +68,7 @@ class Wisps:
         """Returns the view that it draws into."""
         portraits, smoked = self.gallery.portraits, self._smoked.create_view()
         own = {"wisps": self._buffer, "portraits": portraits.view, "portrait_sampler": portraits.sampler}
-        self._bound = self._program.bind(**{**resources, **own, "smoked": smoked, "spare_slot": resources["frame"]})
+        self._bound = self._program.bind(**{**resources, **own, "smoked": smoked})
         return smoked
 
     def place(self, view: View) -> None:

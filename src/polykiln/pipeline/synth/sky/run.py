@@ -94,7 +94,7 @@ def _seeded(recipe: SkyRecipe, seed: int | None) -> SkyRecipe:
 def _seen_in(recipe: SkyRecipe, shelf: Shelf) -> tuple[World, Sky, Triple]:
     """A world of only its sun, sky and clouds, and where its camera starts."""
     sun = recipe.sun or SunTable()
-    if not (sun.strength and any(sun.color)):
+    if not (sun.strength and sun.color != (0, 0, 0)):
         raise PolykilnError("its sun is out, so its sky would be black. For night, give [sun] an elevation of -20.")
     land = land_of(recipe.terrain, ViewingOptions(), shelf) if recipe.terrain else None
     world = World((), sun_of(sun, is_above_air=True), environment_strength=recipe.environment.strength, land=land)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +14,22 @@ from polykiln.core.parallel import parallel_map
 from polykiln.formats.checks import naming
 from polykiln.formats.images import color_image, decode_image, encode_png
 from polykiln.pipeline import values
+from polykiln.pipeline.synth.manifests import Manifest
 from polykiln.pipeline.synth.wang.map_files import ROLES, read_map
-from polykiln.pipeline.toml_files import take_version
 from polykiln.synth.wang.lookup import columns_of
 
 SUFFIX, VERSION = ".wang.json", 1
-_MOST_BYTES = 1 << 16
 _ARRANGEMENT = values.whole_number(1, 2**32 - 1)
 _SHAPE = values.number(0.1, 10)
+
+
+def _parse_maps(names: object) -> dict[str, Path]:
+    if not isinstance(names, dict) or "color" not in names:
+        raise ValueError("name no color. Cut the set again.")
+    return {role: values.PATH.parse(names[role]) for role in ROLES if role in names}
+
+
+_MAPS = values.Kind(_parse_maps, {})
 
 
 class StoredSet(NamedTuple):
@@ -46,15 +54,12 @@ def encode_tile_set(name: str, atlases: Mapping[str, Array], arrangement: int, *
 
 def read_tile_set(path: Path) -> StoredSet:
     with naming(path):
-        manifest = _manifest(path)
-        arrangement = _value(manifest, "arrangement", _ARRANGEMENT)
+        manifest = Manifest(path, "tile set", VERSION)
+        arrangement = manifest.value("arrangement", _ARRANGEMENT)
         if arrangement & 3 == 0:
             raise PolykilnError("its arrangement names no size of atlas. Cut the set again.")
-        across, aspect = _value(manifest, "tiles_across", values.number(1e-3, 1e6)), _value(manifest, "aspect", _SHAPE)
-        names = manifest.get("maps")
-        if not isinstance(names, dict) or "color" not in names:
-            raise PolykilnError("its maps name no color. Cut the set again.")
-        paths = {role: path.parent / _value(names, role, values.PATH) for role in ROLES if role in names}
+        across, aspect = manifest.value("tiles_across", values.number(1e-3, 1e6)), manifest.value("aspect", _SHAPE)
+        paths = {role: path.parent / name for role, name in manifest.value("maps", _MAPS).items()}
         images = dict(zip(paths, parallel_map(read_map, paths.values()), strict=True))
 
     def texture(image: Image | None) -> Texture | None:
@@ -65,34 +70,14 @@ def read_tile_set(path: Path) -> StoredSet:
         base_color_texture=texture(color_image(images["color"])),
         metallic=float("metallic" in images),
         roughness=1.0 if "roughness" in images else Material.roughness,
-        metallic_roughness_texture=texture(_packed(images.get("roughness"), images.get("metallic"))),
+        metallic_roughness_texture=texture(packed_finish(images.get("roughness"), images.get("metallic"))),
         normal_texture=texture(images.get("normal")),
         occlusion_texture=texture(images.get("occlusion")),
     )
     return StoredSet(material, images.get("height"), arrangement, (path, *paths.values()), across)
 
 
-def _manifest(path: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads(path.read_bytes()) if path.is_file() and path.stat().st_size <= _MOST_BYTES else None
-    except (ValueError, RecursionError):
-        manifest = None
-    if not isinstance(manifest, dict):
-        raise PolykilnError(f"it is not a tile set. Name the {SUFFIX} that polykiln synth wang wrote.")
-    take_version(manifest, "tile set", VERSION)
-    return manifest
-
-
-def _value(table: dict[str, Any], key: str, kind: values.Kind) -> Any:
-    if key not in table:
-        raise PolykilnError(f"{key} is missing. Cut the set again.")
-    try:
-        return kind.parse(table[key])
-    except ValueError as error:
-        raise PolykilnError(f"{key} {error}") from None
-
-
-def _packed(roughness: Image | None, metallic: Image | None) -> Image | None:
+def packed_finish(roughness: Image | None, metallic: Image | None) -> Image | None:
     """In green and blue. A grey image is in both already, which does no harm under a metallic factor of 0."""
     if metallic is None:
         return roughness

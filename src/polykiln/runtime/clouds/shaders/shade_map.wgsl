@@ -11,7 +11,7 @@ fn cloud_shade_side() -> f32 {
     return f32(clamp(max(frame.size.x, frame.size.y) / 16u * 8u, CLOUD_SHADE_LEAST, CLOUD_SHADE_MOST));
 }
 
-// Two texels under the map say where the layer is. They spare shading a uniform, of which lavapipe takes few.
+// Two texels under the map say where the layer is. They spare shading a uniform.
 fn cloud_shade_header() -> vec2i {
     return vec2i(0, i32(cloud_shade_side()));
 }

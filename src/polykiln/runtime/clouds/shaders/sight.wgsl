@@ -1,6 +1,5 @@
 // What the passes over the picture share. Each of their textures has two layers: a pixel's colour, and its distances.
 
-// Not a uniform, since lavapipe crashes on a fourth.
 var<storage, read> sight: CloudSight;
 var nearness: texture_2d<u32>;
 

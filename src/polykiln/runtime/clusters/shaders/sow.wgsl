@@ -1,6 +1,6 @@
 // Lists the plants that each eye may see.
 
-// It runs once. Mesa 22's lavapipe also crashes on a shader that branches on a fourth uniform buffer.
+// It runs once.
 const turn = Turn(0u, 0u);
 
 // Each plant's sizes for its levels differ by up to this share, so that no line runs through a forest.

@@ -1,1 +1,0 @@
-var<uniform> spare_slot: vec4f;
