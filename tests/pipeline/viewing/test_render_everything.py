@@ -26,7 +26,8 @@ above_ground = true
 
 def test_a_moving_camera_sees_land_sea_and_sky(tmp_path, monkeypatch):
     heights = 12 - np.hypot(*(np.indices((129, 129)) - 64)) / 2
-    monkeypatch.setattr(Shelf, "terrain", lambda *_, island=terrain_of(heights.astype(np.float32), 1.0): island)
+    island = terrain_of(heights.astype(np.float32), 1.0)
+    monkeypatch.setattr(Shelf, "terrain", lambda *_: island)
     (tmp_path / "scene.toml").write_text(SCENE)
     world = load_setting(tmp_path / "scene.toml", ViewingOptions(), Shelf()).world
     renderer = Renderer(shared_gpu(), world, (64, 48))
