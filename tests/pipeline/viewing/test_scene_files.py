@@ -141,10 +141,19 @@ def test_the_options_agree_with_the_renderer():
     assert (options.MODES, options.MAX_SIDE) == (world.MODES, renderer.MAX_SIDE)
 
 
+def keys_missing_from(page, table):
+    for each in fields(table):
+        if inner := each.metadata.get("table") or each.metadata.get("tables"):
+            has_own = each.name in ("sky", "clouds", "ocean", "smoke", "particles", "coats")
+            yield from keys_missing_from((DOCS / f"{each.name}.md").read_text("utf-8") if has_own else page, inner)
+        elif f"`{each.name}`" not in page:
+            yield f"{table.__name__}.{each.name}"
+
+
 def test_the_docs_list_every_flag_mode_and_key():
     rendering, scenes = ((DOCS / f"{name}.md").read_text(encoding="utf-8") for name in ("rendering", "scenes"))
-    assert [each.name for each in fields(options.ViewingOptions) if f"`--{each.name}" not in rendering] == []
+    assert [
+        each.name for each in fields(options.ViewingOptions) if f"`--{each.name.replace('_', '-')}" not in rendering
+    ] == []
     assert [mode for mode in options.MODES if f"`{mode}`" not in rendering] == []
-    tables = [kind for name, kind in vars(description).items() if name.endswith(("Table", "Description"))]
-    keys = [each.name for kind in tables for each in fields(kind) if "kind" in each.metadata]
-    assert [key for key in keys if f"`{key}`" not in scenes] == []
+    assert list(keys_missing_from(scenes, description.Description)) == []
