@@ -114,7 +114,7 @@ def test_a_scene_saved_on_windows_reads_the_same():
         (f"{CARD}[[sun]]", "starts with the line [sun]"),
         (f"{CARD}{CARD}postion = [0, 0, 0]", "in [[assets]] number 2, there is no key postion. Did you mean position?"),
         (f"{CARD}exposure = 2", "exposure belongs at the top of the file"),
-        (f"{CARD}cone = 2", "It belongs in [[lamps]]."),
+        (f"{CARD}cone = 2", "It belongs in [[lamps]] or [[particles]]."),
         ("[[assets]]", "file is missing"),
         (f"{CARD}position = [0, nan, 0]", "position must be three numbers"),
         (f"{CARD}scale = [1, 0, 1]", "scale must be a number other than 0"),
