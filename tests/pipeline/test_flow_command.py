@@ -47,6 +47,7 @@ def test_a_clip_alone_gives_a_flipbook_with_motion_vectors_and_a_true_report(fol
     book, report = folder / "out/fall.flipbook.json", report_in(folder)
     frames, manifest = flipbook_frames(book).astype(float), json.loads(book.read_text())
     assert frames.shape == (30, 96, 96, 3) and manifest["fps"] == 10
+    assert manifest["tile"] == "none"
     texels = (flipbook_frames(book, "motion")[..., :2] - 128.0) / 127 * manifest["motion_scale"] * 96
     assert np.abs(texels - (0, 3)).mean() < 0.1
     assert report["steps"]["seam"] == pytest.approx(np.abs(frames[0] - frames[-1]).mean(), rel=0.01)

@@ -71,7 +71,7 @@ def test_legal_neighbours_join_as_a_tile_does_inside_and_others_do_not(role):
         legal, illegal = join_steps(tiles_of(pebble_tiles().atlases[role], 16, mip), 16)
         # In the last, a tile has four texels a side, and one direction alone has too few kinds of step.
         assert legal.mean() < 1.2 and (mip == 4 or legal.max() < 1.25)
-        assert mip > 0 or illegal.min() > 1.5
+        assert mip > 0 or illegal.min() > 1.8
 
 
 def test_all_tiles_with_one_edge_or_corner_agree_near_it():
@@ -97,8 +97,12 @@ def test_cuts_make_no_greater_steps_than_the_source_has(role):
     assert 0.85 < tiled.mean() / own.mean() < 1.05
     great = np.quantile(own, 0.999)
     assert (tiled > great).mean() < 0.002
-    # The source's own creases turn normals as sharply as any cut could.
+    # The source's own creases turn normals as sharply as any cut could, so only the mean at the cuts tells of those.
     assert (straight > great).mean() > 0.002 or role == "normal"
+    at_straight = (
+        np.abs(quilt[[63, 127]] * 1.0 - quilt[[64, 128]]).mean() / np.abs(np.diff(source * 1.0, axis=0)).mean()
+    )
+    assert measured(pebble_tiles(), role).cut_step < 1.15 and at_straight > 1.5
 
 
 def test_maps_are_cut_alike_and_normals_stay_unit_and_true():

@@ -23,8 +23,9 @@ class LiveNoise:
 class Maps:
     color: "Image"
     normal: "Image | None" = None
-    metallic_roughness: "Image | None" = None  # roughness in green, and metallic in blue if it `has_metal`
+    metallic_roughness: "Image | None" = None  # roughness in green and metallic in blue, if it has each
     occlusion: "Image | None" = None
+    has_roughness: bool = False
     has_metal: bool = False
     arrangement: int = 0  # of Wang tiles, if these are their atlases
     tiles: tuple[float, float] = (1.0, 1.0)  # how many of those make one repeat
@@ -32,7 +33,7 @@ class Maps:
 
 @dataclass(frozen=True, eq=False)
 class Sheets:
-    """A flipbook, as it is stored."""
+    """A flipbook."""
 
     color: "Image"
     frames: int
@@ -41,7 +42,8 @@ class Sheets:
     fps: float
     motion: "Image | None" = None
     motion_scale: float = 0.0
-    tiles: bool = False  # whether a frame's opposite edges meet
+    wraps: tuple[bool, bool] = (False, False)  # whether a frame's opposite edges meet: across, and down
+    gutter: tuple[float, float] = (0.0, 0.0)  # the share of a cell that lies on each side of its frame
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,8 @@ from polykiln.formats.png import encode_png
 FLIPBOOK_SUFFIX, FLIPBOOK_VERSION = ".flipbook.json", 1
 # Every engine takes a texture of this side.
 WIDEST_SHEET = 8192
+# Whether a frame's opposite edges meet: across, and down.
+TILINGS = {"none": (False, False), "x": (True, False), "y": (False, True), "both": (True, True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,7 @@ class Flipbook:
     frames: Array  # (count, height, width, 3 or 4) of sRGB bytes. Alpha is not premultiplied
     fps: float
     motion: Array | None = None  # (count, height, width, 2): the texels, right and down, that each moves by the next
-    tiles: bool = False  # whether a frame's opposite edges meet
+    tile: str = "none"  # one of `TILINGS`
 
 
 def sheet_shape(count: int, width: int, height: int) -> tuple[int, int]:
@@ -46,7 +48,7 @@ def encode_flipbook(name: str, book: Flipbook) -> dict[str, bytes]:
     count, height, width, _ = book.frames.shape
     columns, rows = sheet_shape(count, width, height)
     manifest = {"version": FLIPBOOK_VERSION, "frames": count, "columns": columns, "rows": rows, "fps": book.fps}
-    manifest["tiles"] = book.tiles
+    manifest["tile"] = book.tile
     sheets = {"color": sheet_of(book.frames)}
     if book.motion is not None:
         shares = book.motion / (width, height)

@@ -23,9 +23,10 @@ COAT = Struct(
     cells="vec4f",  # the corners of the two frames that a flipbook stands between
     repeats="vec2f",
     cell_size="vec2f",  # a frame's share of its sheet, or the tiles in a repeat
+    gutter="vec2f",  # the share of its sheet on each side of a frame, along an axis that tiles
     mask_repeats="vec2f",
     mask_edge="vec2f",
-    **dict.fromkeys(("source", "blend", "is_projected", "is_masked", "has_metal", "tiles"), "u32"),
+    **dict.fromkeys(("source", "blend", "is_projected", "is_masked", "has_roughness", "has_metal"), "u32"),
     **dict.fromkeys(("arrangement", "first_word", "first_height_word", "first_mask_word"), "u32"),
     **dict.fromkeys(("relief", "roughness", "motion_scale", "phase"), "f32"),
 )
@@ -79,7 +80,7 @@ class Coats:
         for at, book in self._books.items():
             frame, rows["phase"][at] = divmod(seconds * book.fps, 1)
             down, across = np.divmod((int(frame) + np.arange(2)) % book.frames, book.columns)
-            rows["cells"][at] = np.column_stack([across / book.columns, down / book.rows]).ravel()
+            rows["cells"][at] = ((np.column_stack([across, down]) + book.gutter) / (book.columns, book.rows)).ravel()
 
     def _fields(self, coat: Coat, image_numbers: Mapping[Image, int]) -> Iterator[tuple[str, object]]:
         source = coat.source
@@ -95,11 +96,12 @@ class Coats:
             return
         yield "images", [image_numbers[image] if image else -1 for image in _images_of(source)]
         if isinstance(source, Maps):
-            yield from (("arrangement", source.arrangement), ("has_metal", source.has_metal))
+            yield from ((name, getattr(source, name)) for name in ("arrangement", "has_roughness", "has_metal"))
             yield "cell_size", source.tiles
         else:
-            yield from (("motion_scale", source.motion_scale), ("tiles", source.tiles))
-            yield "cell_size", (1 / source.columns, 1 / source.rows)
+            gutter, cells = np.array(source.gutter), (source.columns, source.rows)
+            yield from (("motion_scale", source.motion_scale), ("gutter", gutter / cells))
+            yield "cell_size", (1 - 2 * gutter) / cells
 
 
 def _images_of(source: Maps | Sheets) -> tuple[Image | None, ...]:

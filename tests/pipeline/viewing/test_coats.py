@@ -5,6 +5,7 @@ import json
 import numpy as np
 import PIL.Image
 import pytest
+import trimesh
 from drawn import normals_in, on_floor, view
 
 from polykiln.core.errors import PolykilnError
@@ -16,6 +17,8 @@ from polykiln.pipeline.synth.noise.maps import noise_maps
 from polykiln.pipeline.synth.noise.presets import PRESETS
 from polykiln.pipeline.synth.noise.recipe import read_noise
 from polykiln.pipeline.synth.wang.stored import encode_tile_set
+from polykiln.pipeline.viewing.coat_tables import CoatTable
+from polykiln.pipeline.viewing.coating import coated_levels
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import load_setting
 from polykiln.pipeline.viewing.shelf import Shelf
@@ -152,10 +155,51 @@ def test_with_no_motion_the_last_frame_fades_into_the_first(folder):
     np.testing.assert_allclose(shown, srgb_to_linear(np.array(160 / 255)), atol=0.02)
 
 
+@pytest.mark.parametrize(("tile", "axis"), [("x", 1), ("y", 0), ("both", 0)])
+def test_a_flipbook_that_tiles_is_filtered_across_its_edge(folder, tile, axis):
+    """Its wave is steepest there. The third frame lies beside a blank cell, and under a black frame."""
+    wave = 128 + 80 * np.sin(2 * np.pi * (np.indices((13, 13))[axis] + 0.5) / 13)
+    frames = np.rint([0 * wave, 0 * wave, wave]).astype(np.uint8)[..., None].repeat(3, axis=3)
+    write(folder, encode_flipbook("wave", Flipbook(frames, 1.0, tile=tile)))
+    shown = colors(coated(folder, 'file = "wave.flipbook.json"\nsize = 4'), 2.0)[:, :, 0]
+    along, beside = (Z, X)[axis], (X, Z)[axis]
+    expected = srgb_to_linear((128 + 80 * np.sin(2 * np.pi * along / 4)) / 255)
+    assert abs(shown - expected)[(abs(beside) > 0.5) | (tile == "both")].max() < 0.03
+
+
+def test_a_metal_map_need_not_match_a_roughness_map_or_have_one(folder):
+    def drawn(more=""):
+        renderer = coated(folder, f'file = "set"\n{more}')
+        renderer.draw(view((0, 1, 3)), 0.0)
+        return renderer.pixels().astype(int)
+
+    (folder / "set").mkdir()
+    save(folder / "set" / "a_color.png", np.full((32, 32, 3), 128))
+    save(folder / "set" / "a_metallic.png", np.full((4, 4), 255))
+    own = setting_of(folder, FLOOR + IDLE).world.placements[0].scene.materials[0].roughness
+    assert abs(drawn() - drawn(f"roughness = {own}")).max() <= 1 < abs(drawn() - drawn("roughness = 1")).max()
+    save(folder / "set" / "a_roughness.png", np.full((32, 32), 51))
+    assert abs(drawn() - drawn("roughness = 0.2")).max() <= 1
+
+
+def test_detail_is_measured_against_the_colour_that_shows(folder):
+    save(folder / "half.png", np.repeat([[[150, 150, 150, 255], [0, 0, 0, 0]]], 32, axis=1).repeat(64, axis=0))
+    assert colors(coated(folder, 'file = "half.png"\nblend = "detail"')).max() == pytest.approx(GREY, abs=0.02)
+
+
+def test_all_levels_of_copies_share_their_coats(folder):
+    trimesh.creation.icosphere(0).export(folder / "ball.ply")
+    shelf = Shelf()
+    near, far = coated_levels(shelf.clustered(folder / "ball.ply") * 2, [CoatTable(file=folder / "idle")], shelf)
+    assert near.materials[0].coats == far.materials[0].coats != ()
+
+
 def test_alpha_paints_over_a_material_or_takes_its_place(folder):
     save(folder / "half.png", np.full((8, 8, 4), [0, 0, 0, 0]))
     assert colors(coated(folder, 'file = "half.png"')).mean() == pytest.approx(GREY, abs=0.02)
     assert colors(coated(folder, 'file = "half.png"\nblend = "replace"')).min() > 0.75
+    keys = 'file = "half.png"\nblend = "replace"\nmask = "blotches.noise.toml"\ncoverage = 0'
+    assert colors(coated(folder, keys)).mean() == pytest.approx(GREY, abs=0.02)
 
 
 def test_every_file_that_a_coat_names_is_watched(folder):
@@ -183,7 +227,10 @@ def test_every_file_that_a_coat_names_is_watched(folder):
         ('file = "gone.png"', "gone.png: there is no such file"),
         ('file = "later.flipbook.json"', "flipbooks of version 1, not 2"),
         ('file = "short.flipbook.json"', "5 frames do not fit"),
-        ('file = "scene.toml"', "Bake any other first"),
+        ('file = "scene.toml"', "Run polykiln synth on it first"),
+        ('file = "blotches.noise.toml"', "named by noise"),
+        ('noise = "idle/idle_color.png"', "idle_color.png is neither"),
+        ('file = "idle"\nseed = 1', "have a seed"),
     ],
 )
 def test_a_bad_coat_is_named(folder, keys, message):

@@ -1,10 +1,11 @@
 """Reads what formats/flipbook.py writes."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from polykiln.core.coats import Sheets
 from polykiln.core.errors import PolykilnError
-from polykiln.formats.flipbook import FLIPBOOK_VERSION, WIDEST_SHEET
+from polykiln.formats.flipbook import FLIPBOOK_VERSION, TILINGS, WIDEST_SHEET
 from polykiln.formats.images import color_image
 from polykiln.pipeline import values
 from polykiln.pipeline.synth.manifests import Manifest
@@ -20,12 +21,11 @@ def read_flipbook(path: Path) -> tuple[Sheets, list[Path]]:
     frames = manifest.value("frames", values.whole_number(1, WIDEST_SHEET**2))
     if frames > columns * rows:
         raise PolykilnError(f"its {frames:,} frames do not fit in {columns} columns and {rows} rows.")
-    fps, tiles = manifest.value("fps", values.number(1e-3, 1e4)), manifest.value("tiles", values.SWITCH, False)
+    fps = manifest.value("fps", values.number(1e-3, 1e4))
+    wraps = TILINGS[manifest.value("tile", values.choice(*TILINGS), "none")]
     color = path.parent / manifest.value("color", values.PATH)
+    sheets = Sheets(color_image(read_map(color)), frames, columns, rows, fps, wraps=wraps)
     if not (name := manifest.value("motion", values.PATH, None)):
-        return Sheets(color_image(read_map(color)), frames, columns, rows, fps, tiles=tiles), [color]
+        return sheets, [color]
     scale, motion = manifest.value("motion_scale", values.number(0, 100)), path.parent / name
-    return Sheets(color_image(read_map(color)), frames, columns, rows, fps, read_map(motion), scale, tiles), [
-        color,
-        motion,
-    ]
+    return replace(sheets, motion=read_map(motion), motion_scale=scale), [color, motion]

@@ -1,7 +1,7 @@
 """Reads the source of a coat: a noise, a tile set, a flipbook, or plain maps."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +14,11 @@ from polykiln.formats.flipbook import FLIPBOOK_SUFFIX
 from polykiln.formats.images import decode_image
 from polykiln.geometry.color import srgb_to_linear
 from polykiln.pipeline.synth.noise.maps import noise_maps
-from polykiln.pipeline.synth.noise.presets import NOISE_SUFFIX
 from polykiln.pipeline.synth.noise.recipe import read_noise
 from polykiln.pipeline.synth.stored_flipbooks import read_flipbook
 from polykiln.pipeline.synth.wang.sources import read_source
 from polykiln.pipeline.synth.wang.stored import is_tile_set, packed_finish, read_tile_set
+from polykiln.pipeline.viewing.coat_sheets import with_gutters
 from polykiln.synth.texture.lowering import noise_words
 
 # Enough texels for a mean colour, and for the share of a noise that lies above a height.
@@ -40,14 +40,14 @@ class CoatFile:
 def read_coat_file(path: Path, seed: int | None) -> CoatFile:
     name = path.name.lower()
     if name.endswith(".toml"):
-        if not name.endswith(NOISE_SUFFIX):
-            raise PolykilnError(f"the only recipe that a coat takes is a NAME{NOISE_SUFFIX}. Bake any other first.")
         return _noise(path, seed)
     if is_tile_set(path):
         return _tile_set(path, seed)
     if name.endswith(FLIPBOOK_SUFFIX):
-        sheets, files = read_flipbook(path)
-        return _of_pixels(sheets, files, sheets.rows / sheets.columns)
+        stored, files = read_flipbook(path)
+        height, width, _ = (pixels := decode_image(stored.color)).shape
+        sheets = with_gutters(replace(stored, color=Image(stored.color.name, pixels=pixels)))
+        return replace(_of_pixels(sheets, files), aspect=width / stored.columns / (height / stored.rows))
     if name.endswith(".json"):
         raise PolykilnError(f"a coat takes a .wang.json or a {FLIPBOOK_SUFFIX}, and no other JSON.")
     if not path.exists():
@@ -76,6 +76,7 @@ def _tile_set(path: Path, seed: int | None) -> CoatFile:
         normal=_image_of(material.normal_texture),
         metallic_roughness=_image_of(material.metallic_roughness_texture),
         occlusion=_image_of(material.occlusion_texture),
+        has_roughness=stored.has_roughness,
         has_metal=material.metallic > 0,
         arrangement=stored.arrangement if seed is None else (seed << 2 | stored.arrangement & 3) & 0xFFFF_FFFF,
         tiles=(stored.tiles_across, stored.tiles_across * material.base_color_texture.scale[1]),
@@ -90,20 +91,23 @@ def _image_of(texture: Texture | None) -> Image | None:
 def _maps(planes: Mapping[str, Array]) -> Maps:
     images = {role: Image(role, pixels=np.atleast_3d(pixels)) for role, pixels in planes.items()}
     finish = packed_finish(images.get("roughness"), images.get("metallic"))
-    return Maps(images["color"], images.get("normal"), finish, images.get("occlusion"), "metallic" in images)
+    has = "roughness" in images, "metallic" in images
+    return Maps(images["color"], images.get("normal"), finish, images.get("occlusion"), *has)
 
 
-def _of_pixels(source: Maps | Sheets, files: Sequence[Path], cell_aspect: float = 1.0) -> CoatFile:
+def _of_pixels(source: Maps | Sheets, files: Sequence[Path]) -> CoatFile:
     pixels = decode_image(source.color)
     height, width, channels = pixels.shape
-    # A sheet's cells past its last frame are blank.
-    shown = pixels[: height // source.rows, : width // source.columns] if isinstance(source, Sheets) else pixels
-    has_alpha = channels % 2 == 0 and bool(shown[:, :, -1].min() < np.iinfo(pixels.dtype).max)
-    return CoatFile(source, files, _mean_color(shown), aspect=width / height * cell_aspect, has_alpha=has_alpha)
+    has_alpha = channels % 2 == 0 and bool(pixels[:, :, -1].min() < np.iinfo(pixels.dtype).max)
+    return CoatFile(source, files, _mean_color(pixels), aspect=width / height, has_alpha=has_alpha)
 
 
 def _mean_color(pixels: Array) -> tuple[float, float, float]:
-    step = max(max(pixels.shape[:2]) // _SURVEY_SIDE, 1)
-    colors = pixels[::step, ::step, [0, 1, 2] if pixels.shape[2] > 2 else [0, 0, 0]] / np.iinfo(pixels.dtype).max
-    red, green, blue = srgb_to_linear(colors).mean(axis=(0, 1)).clip(_DARKEST_MEAN).tolist()
+    """Of what shows: the colour under an alpha of 0 may be anything."""
+    # An odd step does not fall in with a pattern whose period is a power of two.
+    step = max(pixels.shape[:2]) // _SURVEY_SIDE | 1
+    some = pixels[::step, ::step].reshape(-1, pixels.shape[2]) / np.iinfo(pixels.dtype).max
+    colors = srgb_to_linear(some[:, [0, 1, 2] if some.shape[1] > 2 else [0, 0, 0]])
+    weights = some[:, -1] + 1e-9 if some.shape[1] % 2 == 0 else None
+    red, green, blue = np.average(colors, axis=0, weights=weights).clip(_DARKEST_MEAN).tolist()
     return red, green, blue

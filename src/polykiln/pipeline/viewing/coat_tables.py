@@ -10,7 +10,7 @@ from typing import Any
 from polykiln.core.coats import BLENDS
 from polykiln.pipeline import values
 from polykiln.pipeline.keys import SEED, SHARE, key
-from polykiln.pipeline.synth.noise.presets import NOISE_RECIPE
+from polykiln.pipeline.synth.noise.presets import NOISE_RECIPE, NOISE_SUFFIX
 from polykiln.pipeline.toml_files import factors
 
 _SIZE = values.number(1e-4, 1e6)
@@ -35,6 +35,13 @@ class CoatTable:
     def __post_init__(self) -> None:
         if bool(self.file) == bool(self.noise):
             raise ValueError('a coat takes either a file or a noise, such as noise = "moss".')
+        if self.file and self.file.name.lower().endswith(NOISE_SUFFIX):
+            raise ValueError(f"a {NOISE_SUFFIX} is named by noise, and not by file.")
+        if self.file and self.file.suffix.lower() == ".toml":
+            raise ValueError("file takes what is baked, and no recipe. Run polykiln synth on it first.")
+        for name, path in (("noise", self.noise), ("mask", self.mask)):
+            if path and path.suffix.lower() != ".toml":
+                raise ValueError(f"{name} is a preset or a NAME{NOISE_SUFFIX}, and {path.name} is neither.")
         if self.size and self.tiling:
             raise ValueError("size projects the coat, and tiling lays it over the UVs. Drop one.")
         if not self.mask and (self.mask_scale or self.coverage is not None):

@@ -60,8 +60,8 @@ fn spot_on_sheet(coat: Coat, spot: Spot, tap: u32, motion: vec4f) -> Spot {
     let across = spot.across * coat.cell_size;
     let down = spot.down * coat.cell_size;
     let reach = max(max(length(across), length(down)), 0.5 / side_of(coat.images[tap]));
-    let margin = min(vec2f(reach), coat.cell_size / 2.0);
-    let within = clamp(select(place, fract(place), coat.tiles == 1u) * coat.cell_size, margin, coat.cell_size - margin);
+    let margin = min(reach - coat.gutter, coat.cell_size / 2.0);
+    let within = clamp(select(place, fract(place), coat.gutter > vec2f()) * coat.cell_size, margin, coat.cell_size - margin);
     return Spot(within + select(coat.cells.xy, coat.cells.zw, is_later), across, down);
 }
 
@@ -95,7 +95,7 @@ fn coat_texel(coat: Coat, plane: Spot) -> CoatTexel {
     texel.color = vec4f(linear_from_srgb(read[0].rgb), read[0].a);
     // V runs down the image, and a normal map's green runs up.
     texel.slope = select(vec2f(), vec2f(-normal.x, normal.y) / max(normal.z, LEAST_NORMAL_Z), has.y);
-    texel.roughness = select(-1.0, read[2].g, has.z);
+    texel.roughness = select(-1.0, read[2].g, coat.has_roughness == 1u);
     texel.metallic = read[2].b * f32(coat.has_metal);
     texel.occlusion = select(1.0, read[3].r, has.w);
     return texel;

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.clips import LEAST_FRAMES, Size
-from polykiln.formats.flipbook import WIDEST_SHEET, sheet_shape
+from polykiln.formats.flipbook import TILINGS, WIDEST_SHEET, sheet_shape
 from polykiln.formats.video import check_video
 from polykiln.pipeline import values
 from polykiln.pipeline.keys import SEED, key, list_of, tables
@@ -55,7 +55,7 @@ class FlowRecipe:
     seconds: float = key(values.number(0.1, 120), 3.0)
     size: int | None = key(values.whole_number(_LEAST_SIDE, 4096), None)
     format: str = key(values.choice("flipbook", "mp4", "webm"), "flipbook")
-    tile: str = key(values.choice("none", "x", "y", "both"), "none")
+    tile: str = key(values.choice(*TILINGS), "none")
     seed: int = key(SEED, 0)
     bend: Points | None = key(_POINTS, None)
     lines: Path | None = key(values.PATH, None)
@@ -63,7 +63,7 @@ class FlowRecipe:
 
     @property
     def wraps(self) -> tuple[bool, bool]:
-        return self.tile in ("x", "both"), self.tile in ("y", "both")
+        return TILINGS[self.tile]
 
     def frame_count(self, fps: float) -> int:
         return max(round(self.seconds * fps), LEAST_FRAMES)

@@ -45,7 +45,7 @@ def bake(job: Job) -> Baked:
     # Lines that were edited where they were written are fed back from there.
     is_fed_back = recipe.lines and recipe.lines.name.lower() == f"{name}.lines.svg".lower()
     with job.observer.task("encoding"), blaming(source):
-        files = _encoded(name, recipe.format, loop, layout, clip.fps)
+        files = _encoded(name, recipe, loop, layout, clip.fps)
         files[f"{name}.lines{'-used' if is_fed_back else ''}.svg"] = lines_svg(drawing, clip.frames[0], clip.size)
         files[f"{name}.lines.png"] = lines_png(drawing, scale, layout, clip.frames[0], loop.frames[0])
     speeds = {
@@ -66,8 +66,8 @@ def _brook(recipe: FlowRecipe) -> Clip:
     return Clip(np.stack(fitted), fps, size)
 
 
-def _encoded(name: str, kind: str, loop: Loop, layout: Layout, fps: float) -> dict[str, bytes]:
-    height, width = layout.flowing.shape
+def _encoded(name: str, recipe: FlowRecipe, loop: Loop, layout: Layout, fps: float) -> dict[str, bytes]:
+    (height, width), kind = layout.flowing.shape, recipe.format
     if kind != "flipbook":
         # Its own name, so that it can be written beside a clip of the same kind.
         return {
@@ -78,7 +78,7 @@ def _encoded(name: str, kind: str, loop: Loop, layout: Layout, fps: float) -> di
     velocity = layout.velocity * layout.flowing
     motion = np.broadcast_to(np.dstack([velocity.real, velocity.imag]), (len(loop.frames), height, width, 2))
     return encode_flipbook(
-        name, Flipbook(np.stack([_straight(frame) for frame in loop.frames]), fps, motion, any(layout.wraps))
+        name, Flipbook(np.stack([_straight(frame) for frame in loop.frames]), fps, motion, recipe.tile)
     )
 
 

@@ -15,6 +15,7 @@ from polykiln.formats.checks import naming
 from polykiln.formats.images import color_image, decode_image, encode_png
 from polykiln.pipeline import values
 from polykiln.pipeline.synth.manifests import Manifest
+from polykiln.pipeline.synth.planes import as_bytes, resized
 from polykiln.pipeline.synth.wang.map_files import ROLES, read_map
 from polykiln.synth.wang.lookup import columns_of
 
@@ -38,6 +39,7 @@ class StoredSet(NamedTuple):
     arrangement: int  # for `wang_place`
     files: tuple[Path, ...]
     tiles_across: float  # how many tiles are as wide as the source was
+    has_roughness: bool
 
 
 def is_tile_set(path: Path) -> bool:
@@ -74,7 +76,9 @@ def read_tile_set(path: Path) -> StoredSet:
         normal_texture=texture(images.get("normal")),
         occlusion_texture=texture(images.get("occlusion")),
     )
-    return StoredSet(material, images.get("height"), arrangement, (path, *paths.values()), across)
+    return StoredSet(
+        material, images.get("height"), arrangement, (path, *paths.values()), across, "roughness" in images
+    )
 
 
 def packed_finish(roughness: Image | None, metallic: Image | None) -> Image | None:
@@ -83,11 +87,10 @@ def packed_finish(roughness: Image | None, metallic: Image | None) -> Image | No
         return roughness
     blue = _bytes(metallic)
     green = _bytes(roughness) if roughness else np.full_like(blue, 255)
-    if green.shape != blue.shape:
-        raise PolykilnError(f"{metallic.name}: it is not the size of the roughness map. Cut the set again.")
+    height, width, _ = np.maximum(green.shape, blue.shape).tolist()
+    green, blue = resized(green, width, height), resized(blue, width, height)
     return Image("metallic_roughness", pixels=np.dstack([np.full_like(blue, 255), green, blue]))
 
 
 def _bytes(image: Image) -> Array:
-    plane = decode_image(image)[:, :, 0]
-    return (plane >> 8 * (plane.itemsize - 1)).astype(np.uint8)
+    return as_bytes(decode_image(image)[:, :, :1])
