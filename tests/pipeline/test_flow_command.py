@@ -95,6 +95,16 @@ def test_with_no_clip_a_brook_is_looped(folder):
     (folder / "small.toml").write_text("size = 96\nseconds = 0.5")
     assert run(["synth", "flow", "small.toml", "-o", "out"]) == 0
     assert degrees_off(motion_at(flipbook_frames(folder / "out/small.flipbook.json"), 48, 48), 1j) < 35
+    (folder / "small.toml").write_text("start = 1")
+    assert run(["synth", "flow", "small.toml", "-o", "out"]) == 2
+
+
+def test_a_slow_flow_keeps_its_pace_or_warns_that_the_loop_is_too_short(folder, capsys):
+    save_clip(folder / "slow.webp", clip := translation(0, 0.1, 90, shape=(64, 64)))
+    frames = baked(folder, "seconds = 9\nfps = 10", "slow.webp")
+    assert steps(frames).max() < 1.3 * steps(clip)[1:].max() and "as fast as" not in capsys.readouterr().err
+    baked(folder, "seconds = 0.4\nfps = 10", "slow.webp")
+    assert "times as fast as the clip" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,7 @@ def test_an_image_that_does_not_tile_is_reported_and_never_overwritten(tmp_path)
         (['pattern = "perlin"'], "it changes nothing"),
         ([PLAIN + '\nimage = "a.png"'], "both pattern and image"),
         ([PLAIN + "\njitter = 0"], "jitter needs"),
+        ([PLAIN + "\ngain = 0.7"], "gain needs octaves"),
         ([PLAIN + "\nwarp_cells = 3"], "warp_cells needs warp"),
         ([PLAIN + "\ncells = [4, 0]"], "cells must be 1 or more"),
         ([PLAIN + "\ncells = 2.5"], "cells must be a whole number"),

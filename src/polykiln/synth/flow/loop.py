@@ -14,7 +14,8 @@ from polykiln.synth.flow.layout import Layout
 from polykiln.synth.flow.particles import seed_particles
 
 # A particle lives for so many frames, if the clip has them. Over longer, its patch drifts from the line that it left.
-_LONGEST_LIFE = 40
+# A slow flow drifts less, and its particles live as long as their two fades need.
+_USUAL_LIFE = 40
 # A patch that faded faster than the clip itself changes would be seen to.
 _FADE_PER_CHANGE = 4
 
@@ -32,8 +33,9 @@ class Loop:
 def make_loop(
     footage: Footage, velocity: Array, layout: Layout, *, count: int, seed: int, progress: Progress = unreported
 ) -> Loop:
-    life = min(len(footage.frames), _LONGEST_LIFE, count)
-    fade = min(max(_FADE_PER_CHANGE * _frames_to_change(footage), life / 3), life / 2)
+    unseen_fade = _FADE_PER_CHANGE * _frames_to_change(footage)
+    life = min(len(footage.frames), max(_USUAL_LIFE, round(2 * unseen_fade)), count)
+    fade = min(max(unseen_fade, life / 3), life / 2)
     particles = seed_particles(
         layout, velocity, count=count, clip_count=len(footage.frames), life=life, fade=fade, seed=seed
     )

@@ -61,6 +61,10 @@ class FlowRecipe:
     lines: Path | None = key(values.PATH, None)
     line: tuple[LineTable, ...] = tables(LineTable)
 
+    def __post_init__(self) -> None:
+        if self.start and not self.clip:
+            raise ValueError("start needs a clip.")
+
     @property
     def wraps(self) -> tuple[bool, bool]:
         return TILINGS[self.tile]

@@ -22,6 +22,9 @@ from polykiln.synth.flow.lines import speed_along
 from polykiln.synth.flow.loop import Loop, make_loop
 from polykiln.synth.flow.motion import measure_velocity
 
+# A loop whose steps are so many times the clip's is seen to churn.
+_MOST_HASTE = 1.5
+
 
 def bake(job: Job) -> Baked:
     source = Path(job.source or "brook")
@@ -55,6 +58,8 @@ def bake(job: Job) -> Baked:
     figures, warnings = _figures(clip, loop, speeds), drawing.warnings
     if not drawing.sources:
         warnings.append("no steady flow was found in the clip, so what changes in it is looped where it is.")
+    if (haste := np.median(loop.steps) / max(np.median(loop.clip_steps), 1e-3)) > _MOST_HASTE:
+        warnings.append(f"the loop changes {haste:.1f} times as fast as the clip. Raise seconds, or film for longer.")
     return Baked(name, seed, files, figures, _findings(clip, figures), inputs, warnings)
 
 

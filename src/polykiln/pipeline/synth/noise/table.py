@@ -110,6 +110,7 @@ class LayerTable:
         self._needs(self.pattern, "a pattern", "octaves", "gain", "seed")
         self._needs(self.pattern or self.image, "a pattern or an image", "cells", "warp")
         self._needs(self.pattern in ("worley", "edges", "cells"), "the pattern worley, edges or cells", "jitter")
+        self._needs(self.octaves, "octaves", "gain")
         self._needs(self.warp, "warp", "warp_cells", "warp_octaves")
         self._needs(self.mask, "a mask", "invert_mask")
         if self.color == OWN_COLORS and not self.image:
