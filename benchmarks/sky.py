@@ -1,4 +1,4 @@
-"""GPU time of the sky, with a camera that climbs so fast that every frame remakes its tables and its light."""
+"""GPU time of the sky, with a camera that climbs so fast that every frame remakes a physical sky's tables."""
 
 import argparse
 from dataclasses import replace
@@ -24,7 +24,7 @@ CASES = {
     "orbit": ("physical", 12, 250_000, -25, False),
     "twilight": ("physical", -6, 100, 15, False),
     "hazed ground": ("physical", 46, 100, -35, True),
-    "analytic": ("analytic", 46, 100, -10, True),
+    "analytic": ("analytic", 46, 100, -35, True),
 }
 # A frame's climb, as a share of the height plus 500 m. The tables lie 0.005 apart.
 CLIMB = 0.0051

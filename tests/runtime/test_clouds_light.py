@@ -98,3 +98,38 @@ def test_edges_are_silver_towards_the_sun_and_red_at_dusk():
 
     against, along, dusk = thin_parts((0, 25), 0), thin_parts((180, 25), 0), thin_parts((180, 1), 0)
     assert against[1] > 2 * along[1] and dusk[0] / dusk[2] > 1.5 * along[0] / along[2]
+
+
+def test_a_deck_lets_through_about_what_diffusion_would():
+    """By the two-stream law, for droplets with an asymmetry of 0.85."""
+    renderer = cloudy(slab(500, 0.06), size=(8, 8), sun=(0, 50), sky=CLEAR_AIR)
+    renderer.draw_settled(looking(180, 50))
+    passed = np.pi * linear(renderer)[:, :, 1].mean() / (2.9 * np.sin(np.radians(50)))
+    assert passed == pytest.approx(1 / (1 + 0.75 * 0.15 * 30), rel=0.3)
+
+
+def test_under_an_overcast_the_planet_is_lit_like_a_ground_of_its_colour():
+    ground = alone(floor(5), Material(base_color=(0.2, 0.2, 0.2, 1), roughness=1.0, metallic=0.0))
+    sky = Sky(ground_color=(0.2, 0.2, 0.2), is_plain=True, cloud_shade=0.75)
+    renderer, seen = cloudy(slab(500, 0.06), ground, size=(8, 8), sky=sky), []
+    for x in (0, 50):
+        renderer.draw_settled(looking(0, -89, (x, 9, 0), 5.0))
+        seen.append(linear(renderer).mean(axis=(0, 1)))
+    assert seen[1] == pytest.approx(seen[0], rel=0.15)
+
+
+def test_from_orbit_the_weather_is_systems_and_not_speckle():
+    seen = still(cloudy(Clouds()), looking(0, -89.9, (0, 4e6, 0), 40.0))[:, :, 3]
+    assert np.corrcoef(seen[:, 1:].ravel(), seen[:, :-1].ravel())[0, 1] > 0.5
+    assert 1 - seen.mean() == pytest.approx(Clouds.coverage, abs=0.15)
+
+
+def test_fog_shows_no_silhouettes_of_clouds():
+    def seen(density):
+        renderer = cloudy(slab(500, density), size=(8, 8), sky=Sky(visibility=5))
+        renderer.draw_settled(looking(0, 20, field_of_view_deg=5.0))
+        return linear(renderer).mean(axis=(0, 1))
+
+    # Their shadow dims the fog, but leaves its hue.
+    clear, shaded = seen(1e-9), seen(0.06)
+    assert shaded / shaded[1] == pytest.approx(clear / clear[1], rel=0.01)

@@ -103,3 +103,12 @@ def test_a_slow_gradient_is_dithered():
     renderer = renderer_of(size=(64, 64), sun=sun_at(46), sky=Sky())
     rows = picture(renderer, view((0, 2, 0), (0, 12, -20), 1.0))[..., 2].mean(axis=1)
     assert np.ptp(rows) > 1 and np.abs(np.diff(rows)).max() < 0.3
+
+
+def test_an_analytic_sky_seldom_relights_as_it_climbs_and_keeps_no_trace_of_the_way():
+    renderer, here = renderer_of(size=(8, 8), sun=sun_at(3), sky=Sky("analytic")), view((0, 100, 0), (50, 90, 0))
+    first, paintings = picture(renderer, here), 0
+    for height in range(100, 220, 3):
+        renderer.draw(view((0, height, 0), (50, 90, 0)))
+        paintings += "sky: light" in renderer.statistics().gpu_ms
+    assert 2 <= paintings <= 8 and (picture(renderer, here) == first).all()

@@ -20,15 +20,18 @@ _TABLE_SIDE = 32
 _BRIGHTEST = 60_000.0
 # A live sky holds no sun, and so needs fewer.
 _SAMPLE_COUNT, _LIVE_SAMPLE_COUNT = 96, 24
+# A texel so many times brighter than the mean is a sun. It would mottle what it lights, unless each sample is wider
+# than the gaps, by a mip, and there are four times as many.
+_SUN_CONTRAST = 200
 ENVIRONMENT_SHADERS = ({"GLOSSY_LAYERS": _GLOSSY_LAYERS, "REFLECTANCE_SIDE": _TABLE_SIDE}, SHADERS / "panorama.wgsl")
 
 
 class _Blurred:
     """A panorama's blurs, and after them a layer with the table of reflectance in its corner."""
 
-    def __init__(self, gpu: Gpu, panorama: Any, sample_count: int) -> None:
+    def __init__(self, gpu: Gpu, panorama: Any, sample_count: int, overlap: int = 0) -> None:
         self._texture = gpu.texture(
-            "environment", (*_BLURRED_SIZE, _GLOSSY_LAYERS + 2), "rgba16float", "STORAGE_BINDING"
+            "environment", (*_BLURRED_SIZE, _GLOSSY_LAYERS + 2), "rgba16float", "STORAGE_BINDING|COPY_SRC"
         )
         filters = dict.fromkeys(("mag_filter", "min_filter", "mipmap_filter"), "linear")
         self.resources = {
@@ -36,7 +39,7 @@ class _Blurred:
             "panorama_sampler": gpu.device.create_sampler(address_mode_u="repeat", **filters),
             "blurred": self._texture.create_view(dimension="2d-array"),
         }
-        counts = {"BLUR_SAMPLES": sample_count}
+        counts = {"BLUR_SAMPLES": sample_count * 4**overlap, "BLUR_OVERLAP": float(overlap)}
         self._program = program_of(gpu, *COMMON, *ENVIRONMENT_SHADERS, counts, SHADERS / "prefilter.wgsl")
         self._bound = self._program.bind(**self.resources)
         _run(gpu, self._integrate)
@@ -64,7 +67,8 @@ class Environment:
         self._panorama = gpu.texture("environment", size, "rgba16float", "COPY_DST", mips=True)
         for mip, pixels in enumerate(mips):
             gpu.write_layer(self._panorama, pixels, mip=mip)
-        self._blurred = _Blurred(gpu, self._panorama, _SAMPLE_COUNT)
+        has_sun = float(mips[0].max()) > _SUN_CONTRAST * float(mips[-1].max())
+        self._blurred = _Blurred(gpu, self._panorama, _SAMPLE_COUNT, overlap=int(has_sun))
         self.resources = self._blurred.resources
         _run(gpu, self._blurred.blur)
 

@@ -64,6 +64,6 @@ fn backdrop(pixel: vec2u) -> vec3f {
     if frame.background.a > 0.0 {
         return before_tone_mapping(frame.background.rgb);
     }
-    let sky = sky_toward(normalize(ray_through(vec2f(pixel) + 0.5)));
+    let sky = sky_toward(normalize(ray_through(vec2f(pixel) + 0.5)), diffused_from(vec3f(0.0, 1.0, 0.0)));
     return paled(select(sky, behind_clouds(sky, pixel, BEYOND_ALL), frame.mode == MODE_SHADED) * frame.exposure);
 }

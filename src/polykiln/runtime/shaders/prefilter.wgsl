@@ -25,7 +25,7 @@ fn blur(@builtin(global_invocation_id) at: vec3u) {
         let halfway = half_vector(sample, BLUR_SAMPLES, roughness * roughness);
         let light = select(reflect(vec3f(0.0, 0.0, -1.0), halfway), halfway, is_diffuse);
         let density = select(distribution(halfway.z, roughness * roughness) / 4.0, halfway.z / PI, is_diffuse);
-        let mip = log2(inverseSqrt(density * f32(BLUR_SAMPLES)) / texel_angle);
+        let mip = log2(inverseSqrt(density * f32(BLUR_SAMPLES)) / texel_angle) + BLUR_OVERLAP;
         let radiance = textureSampleLevel(panorama, panorama_sampler, panorama_uv(world_from_lobe * light), mip);
         sum += vec4f(radiance.rgb, 1.0) * select(max(light.z, 0.0), 1.0, is_diffuse);
     }

@@ -28,7 +28,7 @@ class SkyEffect(Effect):
         scenery = SHADERS / ("scenery.wgsl" if self.atmosphere.tables else "no_scenery.wgsl")
         self.offers = {"air": (*self.atmosphere.parts, scenery, SHADERS / "air.wgsl")}
         self.resources = self.atmosphere.resources | self.environment.resources
-        self._painted_for: tuple[float, int] | None = None
+        self._painted_for: tuple[float, float, int] | None = None
 
     def enter(self, surroundings: Surroundings) -> None:
         self._lights = surroundings.lights
@@ -48,7 +48,7 @@ class SkyEffect(Effect):
                 self.atmosphere.tables.march(work)
 
     def before_shading(self, commands: Commands, moment: Moment) -> None:
-        state = self.atmosphere.table_height, self._lights.revision_of("dome")
+        state = self.atmosphere.table_height, self.atmosphere.gain, self._lights.revision_of("dome")
         if state != self._painted_for:
             self._painted_for = state
             with commands.computing("sky: light") as work:

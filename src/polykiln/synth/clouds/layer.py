@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 
@@ -20,6 +21,7 @@ LAYER = Struct(
     shape_from_place="mat3x4f",
     detail_from_place="mat3x4f",
     fronts_from_place="mat3x4f",
+    systems_from_place="mat3x4f",
     shape_reliefs="vec4f",  # how far each channel moves the surface, from 0 to 1
     detail_reliefs="vec4f",
     shape_cells="vec4f",  # the width of each channel's cells
@@ -27,6 +29,7 @@ LAYER = Struct(
     **dict.fromkeys(("camera_height", "base", "thickness", "girth", "density", "erosion", "coverage"), "f32"),
     weather_size="f32",
     variety="f32",  # from 0 to 1: how much far weather departs from its map
+    overcast="f32",  # how far its mean lies above the brink of cloud, in standard deviations
 )
 _FOLDER = Path(__file__).parent
 FIELD_SHADERS = (LAYER, {"PLANET_RADIUS": PLANET_RADIUS, "MEAN_BILLOW": MEAN_BILLOW}, _FOLDER / "field.wgsl")
@@ -43,9 +46,11 @@ _SHAPE_RELIEFS, _DETAIL_RELIEFS = np.array([(0.65, 0.75, 0.85, 0.85), (0.8, 0.85
 # How far downwind a cloud's top lies for each metre of its height, in a wind of at least that speed.
 _LEAN, _LEANING_WIND = 0.15, 10.0
 # Of each lookup, in metres a second. Billows rise through a cloud, and small ones faster.
-_RISES = 0.0, 1.5, 2.5, 0.0
+_RISES = 0.0, 1.5, 2.5, 0.0, 0.0
 # In repeats of the weather map.
 _FRONTS_SIZE = 21.0
+# In metres. The widest weather systems are a quarter of this.
+_SYSTEMS_SIZE = 9e6
 
 
 class Layer:
@@ -82,11 +87,12 @@ class Layer:
             weather_size=self.weather_size,
             # A painted map is kept as it is, and so is a sky that is wholly clear or wholly covered.
             variety=min(6 * clouds.coverage * (1 - clouds.coverage), 1) * (painted is None),
+            overcast=NormalDist().inv_cdf(min(max(clouds.coverage, 1e-3), 1 - 1e-3)),
         )
-        # The rows of its four matrices, which stand first.
-        self._matrices = self._row.view(np.float32)[:44].reshape(11, 4)
+        # The rows of its five matrices, which stand first.
+        self._matrices = self._row.view(np.float32)[:56].reshape(14, 4)
         self._matrices[:, :3] = self._lookups = self._lookup_rows()
-        self._drift = self._lookups @ self.wind + self._lookups[:, 1] * np.repeat(_RISES, [2, 3, 3, 3])
+        self._drift = self._lookups @ self.wind + self._lookups[:, 1] * np.repeat(_RISES, [2, 3, 3, 3, 3])
         repeats = dict.fromkeys(("address_mode_u", "address_mode_v", "address_mode_w"), "repeat")
         self.resources = {
             "layer": gpu.buffer("clouds", self._row, "UNIFORM"),
@@ -103,12 +109,13 @@ class Layer:
         self._gpu.write(self.resources["layer"], self._row)
 
     def _lookup_rows(self) -> F64_2D:
-        """From a place to the coordinates of the weather, the shape, the detail and the fronts."""
+        """From a place to the coordinates of the weather, the shape, the detail, the fronts and the systems."""
         lean_x, _, lean_z = _LEAN * self.wind / max(self.clouds.wind_speed, _LEANING_WIND)
         rows, columns = self.weather.shape
         flat = np.array([[1, -lean_x, 0], [0, -lean_z, 1]]) * [[1], [columns / rows]] / self.weather_size
         fronts = _askew(4.0, 1.2) / (_FRONTS_SIZE * self.weather_size)
-        return np.vstack([flat, _askew(0.6, 0.9) / self.shape_size, _askew(2.2, 0.5) / self.detail_size, fronts])
+        shape, detail = _askew(0.6, 0.9) / self.shape_size, _askew(2.2, 0.5) / self.detail_size
+        return np.vstack([flat, shape, detail, fronts, _askew(5.1, 0.7) / _SYSTEMS_SIZE])
 
 
 def _askew(turn: float, tilt: float) -> F64_2D:

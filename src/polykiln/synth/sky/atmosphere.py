@@ -18,6 +18,8 @@ _LOWEST, _HIGHEST = 1e-4, 1e6
 # Tables are made at fixed heights, so that the way there does not show in a picture. They lie 2.5 m apart at
 # the ground and 0.5% apart far above it, over which the air changes by too little to see.
 _STEP_SHARE, _STEP_KNEE = 0.005, 0.5
+# An analytic sky is drawn from the camera's true height. Only the light that it sheds is stepped, which shows far less.
+_ANALYTIC_STEP_SHARE = 0.04
 
 
 class Atmosphere:
@@ -41,17 +43,17 @@ class Atmosphere:
         """In the world. Returns whether the tables must be marched again."""
         x, y, z = position
         self.height = min(max((y - self._sky.floor) / 1000, _LOWEST), _HIGHEST)
-        stepped = _stepped(self.height)
+        stepped = _stepped(self.height, _STEP_SHARE if self.tables else _ANALYTIC_STEP_SHARE)
         is_stale, self.table_height = stepped != self.table_height, stepped
-        if is_stale and self._sky.adapts:
-            self.gain = gain_at(self._elevation, stepped)
+        if self._sky.adapts:
+            self.gain = gain_at(self._elevation, _stepped(self.height, _STEP_SHARE))
         own = {"height": self.height, "table_height": stepped, "gain": self.gain}
         own_place = {"place": (x / 1000, z / 1000), "near_place": (x / 1000 % 1, z / 1000 % 1)}
         self._gpu.write(self._uniform, AIR.whole(self._fields | own | own_place))
         return is_stale
 
 
-def _stepped(height: float) -> float:
+def _stepped(height: float, share: float) -> float:
     """It is on the same side of the air's top, where the rows of the view's tables change their meaning."""
-    stepped = _STEP_KNEE * math.expm1((math.log1p(height / _STEP_KNEE) // _STEP_SHARE + 0.5) * _STEP_SHARE)
+    stepped = _STEP_KNEE * math.expm1((math.log1p(height / _STEP_KNEE) // share + 0.5) * share)
     return max(stepped, AIR_DEPTH + 0.01) if height > AIR_DEPTH else min(stepped, AIR_DEPTH - 0.01)

@@ -5,13 +5,20 @@ struct Traced {
     distances: vec3f,
 }
 
+// Diffusion lets about 1 / (1 + this x optical depth) of the sun through a deck, which is seldom as deep as its layer.
+const DECK_DIMMING = 0.07;
+// So much of that is added to the light from below, as the octaves alone give a deck about half of its due.
+const DECK_GLOW = 1.2;
+
 // From the clear sky's own tables, so that no cloud is lit by a picture of clouds, nor by where the camera is.
 fn illumination(direction: vec3f) -> Illumination {
     let up = vec3f(0.0, 1.0, 0.0);
     // Much of what comes from below is haze, which has none of the ground's hue.
     let albedo = mix(air.ground_color, vec3f(dot(air.ground_color, vec3f(1.0 / 3.0))), 0.6);
     let ground = albedo * air_planet_light(up, 1.0 - 0.75 * layer.coverage);
-    return Illumination(octave_phases(dot(direction, frame.toward_sun)), air_planet_light(up, 0.0), ground);
+    let sky = air_planet_light(up, 0.0);
+    let diffused = layer.coverage * layer.coverage * min(DECK_GLOW / (1.0 + DECK_DIMMING * layer.density * layer.thickness), 0.6);
+    return Illumination(octave_phases(dot(direction, frame.toward_sun)), sky, ground + air_planet_light(up, diffused) - sky);
 }
 
 fn trace(direction: vec3f, span: vec2f, reach: f32, pixel_angle: f32, jitter: f32) -> Traced {

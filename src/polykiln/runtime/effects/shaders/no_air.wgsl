@@ -10,7 +10,7 @@ fn hazed(radiance: vec3f, position: vec3f) -> vec3f {
     return hazed_over_terrain(radiance, position);
 }
 
-// With the sun's disc, and no clouds.
-fn sky_toward(direction: vec3f) -> vec3f {
+// With the sun's disc, and no clouds. `skylight` is what white, level ground sends back of the scene's environment.
+fn sky_toward(direction: vec3f, skylight: vec3f) -> vec3f {
     return radiance_from(direction, 0.0);
 }

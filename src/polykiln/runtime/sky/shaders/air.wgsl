@@ -32,27 +32,38 @@ struct AirFace {
 // That of a scene's ground, from which a plain planet carries on.
 const AIR_PLAIN_ROUGHNESS = 0.9;
 
-fn air_planet_shaded(face: AirFace, normal: vec3f, view: vec3f, open: f32) -> vec3f {
+// Of the sun that clouds stop, the share that still reaches the ground, scattered.
+const AIR_CLOUDS_PASS = 0.25;
+// In kilometres. Between these the camera's own sky ceases to be like the ground's.
+const AIR_OWN_SKY = vec2f(2.0, 8.0);
+
+// Under clouds the planet is lit as the scene's own ground is, so that they meet without an edge.
+fn air_planet_ambient(normal: vec3f, skylight: vec3f) -> vec3f {
+    let estimate = air_planet_light(normal, AIR_CLOUDS_PASS * air.cloud_shade) * frame.environment_strength;
+    return mix(skylight, estimate, select(1.0, smoothstep(AIR_OWN_SKY.x, AIR_OWN_SKY.y, air.height), air.cloud_shade > 0.0));
+}
+
+fn air_planet_shaded(face: AirFace, normal: vec3f, view: vec3f, open: f32, ambient: vec3f) -> vec3f {
     let halfway = unit(view + air.toward_sun);
     let sun_cosine = saturate(dot(normal, air.toward_sun));
     let width = face.roughness * face.roughness;
     let fresnel = face.sheen * mix(0.04, 1.0, pow(saturate(1.0 - dot(view, halfway)), 5.0));
     let glossy = distribution(saturate(dot(normal, halfway)), width) * masking(sun_cosine, max(dot(normal, view), 1e-3), width);
     let direct = exp(-air_depth_to_space(0.0, sun_cosine)) * sun_cosine * open * air.gain * air.sun_color;
-    return face.color * air_planet_light(normal, 0.0) * frame.environment_strength + mix(face.color / PI, vec3f(glossy), fresnel) * direct;
+    return face.color * ambient + mix(face.color / PI, vec3f(glossy), fresnel) * direct;
 }
 
 // Below this gain, no star would show.
 const AIR_STARRY_GAIN = 30.0;
 
-fn sky_toward(direction: vec3f) -> vec3f {
+fn sky_toward(direction: vec3f, skylight: vec3f) -> vec3f {
     let sight = air_sight(air.height, direction);
     let pixel_angle = length(frame.ray_across);
     var behind: vec3f;
     if sight.ray.is_grounded {
         let normal = air_planet_normal(sight);
         let open = sun_through_clouds(direction * 1000.0 * (sight.ray.start + sight.ray.length));
-        behind = air_planet_shaded(air_planet_face(sight, normal, pixel_angle), normal, -direction, open);
+        behind = air_planet_shaded(air_planet_face(sight, normal, pixel_angle), normal, -direction, open, air_planet_ambient(normal, skylight));
     } else {
         behind = air_sun_disc(direction, pixel_angle);
         if air.gain > AIR_STARRY_GAIN {

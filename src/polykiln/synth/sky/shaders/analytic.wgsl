@@ -33,9 +33,12 @@ fn air_ozone_between(lowest: f32, ends: vec2f) -> f32 {
 // The ray may pass through the planet, as if the air went on thickening there. That makes a soft shadow of it.
 fn air_toward_space(height: f32, cosine: f32) -> vec2f {
     let above = air_above(height, cosine);
+    if cosine >= 0.0 {
+        return above;
+    }
     let scales = vec2f(AIR_RAYLEIGH_HEIGHT, AIR_MIE_HEIGHT);
     let level = scales * exp(min(-air_lowest(height, cosine) / scales, vec2f(40.0))) * sqrt(0.5 * PI * (AIR_GROUND + height) / scales);
-    return select(above, 2.0 * level - above, cosine < 0.0);
+    return 2.0 * level - above;
 }
 
 fn air_ozone_toward_space(height: f32, cosine: f32) -> f32 {
@@ -82,7 +85,10 @@ fn air_leg(sight: AirSight, ends: vec2f) -> AirVeil {
     let heights = vec2f(air_height_along(ray.height, ray.cosine, ends.x), air_height_along(ray.height, ray.cosine, ends.y));
     let cosines = along / (AIR_GROUND + heights);
     let amounts = abs(air_above(heights.x, cosines.x) - air_above(heights.y, cosines.y));
-    let ozone = air.ozone * air_ozone_between(air_lowest(ray.height, ray.cosine), along);
+    var ozone = vec3f();
+    if max(heights.x, heights.y) > AIR_OZONE_HEIGHT - AIR_OZONE_HALF_WIDTH {
+        ozone = air.ozone * air_ozone_between(air_lowest(ray.height, ray.cosine), along);
+    }
     let rayleigh = air.rayleigh * amounts.x;
     let mie = air.mie * amounts.y;
     let depth = rayleigh + mie + 1e-12;

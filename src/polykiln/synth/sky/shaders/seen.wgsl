@@ -50,7 +50,13 @@ fn air_backdrop(sight: AirSight) -> AirBackdrop {
 fn air_haze(sight: AirSight, distance: f32) -> AirBackdrop {
     let beyond = max(distance - sight.ray.start, 0.0);
     let within = select(min(beyond, sight.ray.length), beyond, sight.ray.is_grounded);
-    let veil = air_veil_before(sight, within);
+    var veil = air_veil_before(sight, within);
+    if air.thickening > 1.0 {
+        // Fog has one colour whatever lies behind it, or what it hides would show as a silhouette.
+        let whole = air_whole_veil(sight);
+        veil.broad = mix(whole.broad, veil.broad, 1.0 / air.thickening);
+        veil.forward = mix(whole.forward, veil.forward, 1.0 / air.thickening);
+    }
     return air_through(veil, sight, within * air.thickening);
 }
 
