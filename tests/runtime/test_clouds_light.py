@@ -125,11 +125,7 @@ def test_from_orbit_the_weather_is_systems_and_not_speckle():
 
 
 def test_fog_shows_no_silhouettes_of_clouds():
-    def seen(density):
-        renderer = cloudy(slab(500, density), size=(8, 8), sky=Sky(visibility=5))
-        renderer.draw_settled(looking(0, 20, field_of_view_deg=5.0))
-        return linear(renderer).mean(axis=(0, 1))
-
-    # Their shadow dims the fog, but leaves its hue.
-    clear, shaded = seen(1e-9), seen(0.06)
-    assert shaded / shaded[1] == pytest.approx(clear / clear[1], rel=0.01)
+    renderer = cloudy(Clouds(), sky=Sky(visibility=5))
+    hidden = still(renderer, looking(0, 20, field_of_view_deg=20.0))[:, :, 3]
+    fog = linear(renderer)
+    assert np.ptp(hidden) > 0.9 and np.abs(np.diff(fog, axis=0) / fog[1:]).max() < 0.01

@@ -15,5 +15,6 @@ def test_its_diffuse_light_follows_lamberts_law_without_mottling():
         :, :, 0
     ].astype(float)
     expected = (directions_of((128, 64)) @ directions_of(size)[50, 70]).clip(0)
-    assert np.abs(diffuse - expected)[expected > 0.3].std() < 0.015
-    assert np.abs(diffuse - expected).mean() < 0.02
+    # The sum places the sun to within 4 degrees.
+    assert np.abs(diffuse - expected).max() < np.radians(4)
+    assert np.diff(diffuse - expected, 2, axis=1).std() < 0.005

@@ -20,8 +20,8 @@ _TABLE_SIDE = 32
 _BRIGHTEST = 60_000.0
 # A live sky holds no sun, and so needs fewer.
 _SAMPLE_COUNT, _LIVE_SAMPLE_COUNT = 96, 24
-# A texel so many times brighter than the mean is a sun. It would mottle what it lights, unless each sample is wider
-# than the gaps, by a mip, and there are four times as many.
+# A texel so many times brighter than the mean is a sun. It would mottle what it lights, unless diffuse light is summed
+# in full, and glossy samples are wider than their gaps, by a mip, and four times as many.
 _SUN_CONTRAST = 200
 ENVIRONMENT_SHADERS = ({"GLOSSY_LAYERS": _GLOSSY_LAYERS, "REFLECTANCE_SIDE": _TABLE_SIDE}, SHADERS / "panorama.wgsl")
 

@@ -12,12 +12,31 @@ fn half_vector(sample: u32, count: u32, width: f32) -> vec3f {
     return vec3f(sqrt(1.0 - cosine_squared) * vec2f(cos(turn), sin(turn)), sqrt(cosine_squared));
 }
 
+// A sun is too small for samples to find evenly, so every texel of a level with so many rows is summed.
+const SUMMED_ROWS = 32u;
+
+fn summed_diffuse(normal: vec3f) -> vec4f {
+    let mip = firstLeadingBit(textureDimensions(panorama).y / SUMMED_ROWS);
+    let size = vec2u(2u * SUMMED_ROWS, SUMMED_ROWS);
+    var sum = vec4f();
+    for (var number = 0u; number < size.x * size.y; number++) {
+        let texel = vec2u(number % size.x, number / size.x);
+        let light = panorama_direction((vec2f(texel) + 0.5) / vec2f(size));
+        sum += vec4f(textureLoad(panorama, texel, i32(mip)).rgb, 1.0) * max(dot(normal, light), 0.0) * length(light.xz);
+    }
+    return sum / sum.a;
+}
+
 @compute @workgroup_size(8, 8)
 fn blur(@builtin(global_invocation_id) at: vec3u) {
     let normal = panorama_direction((vec2f(at.xy) + 0.5) / vec2f(textureDimensions(blurred)));
     let right = normalize(vec3f(normal.z, 0.0, -normal.x));
     let world_from_lobe = mat3x3f(right, cross(normal, right), normal);
     let is_diffuse = at.z == GLOSSY_LAYERS;
+    if is_diffuse && BLUR_OVERLAP > 0.0 {
+        textureStore(blurred, at.xy, at.z, summed_diffuse(normal));
+        return;
+    }
     let roughness = min(f32(at.z + 1u) / GLOSSY_LAYERS, 1.0);
     let texel_angle = PI / f32(textureDimensions(panorama).y);
     var sum = vec4f();
