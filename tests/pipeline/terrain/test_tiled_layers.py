@@ -99,7 +99,7 @@ def test_the_file_keeps_the_arrangement_and_one_without_any_still_opens(tiled, t
         ({"noise": "marbel"}, "Did you mean marble"),
         ({"tile_set": "a.wang.json", "height_map": "a.png"}, "has its own maps"),
         ({"tile_set": "a.wang.json", "wang": True}, "cut already"),
-        ({"tile_set": __file__}, "it is not a tile set"),
+        ({"tile_set": __file__}, "it is not the JSON of a tile set"),
     ],
 )
 def test_bad_keys_are_explained(keys, message):
