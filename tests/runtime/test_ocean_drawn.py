@@ -131,6 +131,11 @@ def test_a_wall_is_mirrored_where_its_image_stands(pool):
     assert not is_green[(across > 2.4) | (depth > 4.4)].any()
 
 
+@pytest.mark.parametrize(("ahead", "lens"), [(3, 20), (1, 60), (7, 60)])
+def test_the_meshs_slivers_leave_no_specks_on_still_water(pool, ahead, lens):
+    assert np.abs(points_drawn(pool, view((100, 6, 0), (103, 0, -ahead), lens))[..., 1]).max() < 0.005
+
+
 def test_a_bed_dims_by_beers_law_with_red_first(pool):
     shallow, deep = (linear_at(pool, (x, 20, 2), (x, 0, 2.01)) - 0.5 * 0.0204 for x in (-4, 4))
     each_metre = np.sqrt(deep / shallow)

@@ -6,6 +6,9 @@ var<storage, read_write> sea_depths: array<atomic<u32>>;
 
 // In pixels. Triangles overlap by this much, which is more than rounding can part them.
 const SCAN_OVERLAP = 0.002;
+// But by no more than this share of their own width. Beside a sliver, such as the mesh makes as it morphs, the
+// weights say nothing of the depth.
+const WIDEST_OVERLAP = 0.02;
 
 struct Scan {
     low: vec2u,
@@ -45,7 +48,8 @@ fn scan_of(corners: mat3x3f) -> Scan {
         return Scan();
     }
     let edges = mat3x3f(cross(own[1], own[2]), cross(own[2], own[0]), cross(own[0], own[1])) * sign(area);
-    let overlaps = SCAN_OVERLAP * vec3f(length(edges[0].xy), length(edges[1].xy), length(edges[2].xy));
+    let sides = vec3f(length(edges[0].xy), length(edges[1].xy), length(edges[2].xy));
+    let overlaps = min(SCAN_OVERLAP * sides, vec3f(WIDEST_OVERLAP * abs(area)));
     return Scan(vec2u(low), vec2u(high - low) + 1u, edges, overlaps, frame.near * scales, depths);
 }
 
