@@ -23,6 +23,7 @@ MAX_DECODED_BYTES = 3 << 29
 # A flat image compresses far better than this, yet takes as long to decode as any other.
 _USUAL_BEST_RATIO = 50
 _PNG_CHANNELS = {0: 1, 2: 3, 4: 2}  # by colour type
+_FLOAT_NAMES = {"float16": "half", "float32": "float"}  # OpenImageIO's
 _JPEG_FRAME = re.compile(rb"[\xc0-\xc3\xc5-\xc7\xc9-\xcb\xcd-\xcf]")  # the markers that state a size
 _SIGNATURES = {
     ".png": rb"\x89PNG",
@@ -126,13 +127,13 @@ def image_size(portable: bytes) -> tuple[int, int]:
 
 
 def encode_image(pixels: Array, suffix: str) -> bytes:
-    """A lossless `.png` or `.tif` of uint8 or uint16 pixels, or an `.exr` of float32. Alpha is not premultiplied."""
+    """A lossless `.png` or `.tif` of uint8 or uint16 pixels, or an `.exr` of floats. Alpha is not premultiplied."""
     if suffix == ".png":
         return encode_png(pixels)
     import OpenImageIO as oiio
 
     height, width, channels = pixels.shape
-    spec = oiio.ImageSpec(width, height, channels, oiio.FLOAT if pixels.dtype == np.float32 else pixels.dtype.name)
+    spec = oiio.ImageSpec(width, height, channels, _FLOAT_NAMES.get(pixels.dtype.name, pixels.dtype.name))
     spec.attribute("compression", "zip:1")
     spec.attribute("oiio:UnassociatedAlpha", 1)
     # Otherwise it stamps the time, and equal maps would make unequal files.

@@ -50,6 +50,7 @@ def frames_of(manifest, role):
 def test_the_frames_loop_and_tile_and_agree_with_each_other(capsys):
     report, manifest = baked(capsys, SMALL), json.loads(Path("out/bay.ocean.json").read_text())
     shifts, normals, foam = (frames_of(manifest, role) for role in ("displacement", "normal", "foam"))
+    assert Path("out", manifest["displacement"]).stat().st_size < 2 * shifts.size
     assert manifest["version"] == 1 and report["warnings"] == []
     assert 4 * shifts[..., 1].std() == pytest.approx(0.22 * 12**2 / 9.81, rel=0.05)
     assert manifest["bounds"] == [shifts.min(axis=(0, 1, 2)).tolist(), shifts.max(axis=(0, 1, 2)).tolist()]
@@ -76,6 +77,8 @@ def test_a_seed_gives_the_same_files_and_a_poor_loop_a_warning(capsys):
     one, same, other = (Path(folder, "bay_displacement.exr").read_bytes() for folder in "abc")
     assert one == same != other
     assert "of the waves' height" in baked(capsys, "tile = 20\n" + SMALL)["warnings"][0]
+    # Pierson and Moskowitz's peak passes in 0.75 s for each metre a second of wind.
+    assert "run 4.5 times too fast" in baked(capsys, "duration = 2\n" + SMALL)["warnings"][0]
     assert baked(capsys, "resolution = 16\n[ocean]\nwind = [0, 0]")["foam_cover"] == 0
 
 

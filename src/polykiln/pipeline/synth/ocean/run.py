@@ -23,6 +23,8 @@ MANIFEST_VERSION = 1
 _TILE_PEAKS, _LOOP_PERIODS = 3, 2
 _LEAST_TILE, _LEAST_SECONDS = 1.0, 1.0
 _LEAST_HEIGHT_SHARE = 0.9
+# Rounding to whole turns may hasten a wave by a third in any loop.
+_MOST_HASTE = 4 / 3
 
 
 def bake(job: Job) -> Baked:
@@ -33,8 +35,9 @@ def bake(job: Job) -> Baked:
     with blaming(job.source):
         columns, rows = sheet_shape(asked.frames, asked.resolution, asked.resolution)
     spectrum = Spectrum(ocean)
+    period = math.tau / spectrum.peak_frequency
     tile = asked.tile or max(round(_TILE_PEAKS * spectrum.peak_length, 1), _LEAST_TILE)
-    seconds = asked.duration or max(round(_LOOP_PERIODS * math.tau / spectrum.peak_frequency, 1), _LEAST_SECONDS)
+    seconds = asked.duration or max(round(_LOOP_PERIODS * period, 1), _LEAST_SECONDS)
     with job.observer.task("making waves"):
         band = looping_band(ocean, tile, asked.resolution, seconds, asked.frames)
         loop = loop_of(ocean, band, asked.resolution, asked.frames)
@@ -62,8 +65,13 @@ def bake(job: Job) -> Baked:
     warnings = ["wakes do not tile, and are left out."] if ocean.wakes else []
     if height < _LEAST_HEIGHT_SHARE * wanted - 1e-3:
         warnings.append(
-            f"the loop holds {height / wanted:.0%} of the waves' height. The tallest are {spectrum.peak_length:.3g} m "
-            f"long and pass in {math.tau / spectrum.peak_frequency:.3g} s. Change tile, duration or frames."
+            f"the loop holds {height / wanted:.0%} of the waves' height. The tallest are {spectrum.peak_length:.4g} m "
+            f"long and pass in {period:.3g} s. Change tile, duration, frames or resolution."
+        )
+    if period / seconds > _MOST_HASTE:
+        warnings.append(
+            f"the tallest waves run {period / seconds:.3g} times too fast, to turn once in the loop. "
+            f"Make duration at least {period:.3g}."
         )
     files |= dict(zip(names.values(), sheets, strict=True))
     return Baked(name, ocean.seed, files, figures, findings, inputs, warnings)
@@ -71,7 +79,7 @@ def bake(job: Job) -> Baked:
 
 def _pixels(loop: Loop, role: str) -> Array:
     if role == "displacement":
-        return loop.shifts
+        return loop.shifts.astype(np.float16)
     if role == "foam":
         return np.asarray(np.rint(255 * loop.foam[..., None]), np.uint8)
     # As a tangent-space map of a level quad, in OpenGL's convention: the top of a frame lies towards -Z.
