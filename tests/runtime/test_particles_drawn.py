@@ -14,7 +14,7 @@ from polykiln.core.terrain import Crater, Road
 from polykiln.geometry.terrain.surface import Surface
 from polykiln.runtime.effects.effect import Moment
 from polykiln.runtime.particles import tiles
-from polykiln.runtime.world import Land, Sun
+from polykiln.runtime.world import Lamp, Land, Sun
 from polykiln.synth.particles.settings import PRESETS
 
 pytestmark = pytest.mark.usefixtures("one_studio")
@@ -125,6 +125,16 @@ def test_a_grain_is_lit_on_the_suns_side_and_casts_a_shadow():
     row = linear(renderer_of(WALL, size=SIZE, particles=(grain,), **sunny), view((0, 5, 1e-3)))[24, :, 0]
     assert row[34] > 3 * row[28]
     assert row[32 - round(0.5 / PIXEL)] < 0.15 * row[32 + round(0.5 / PIXEL)]
+
+
+def test_lamps_light_a_grain_as_they_would_a_matt_sphere():
+    """Lit from the camera's side, its disc has two thirds of its middle's light. Lit from aside, that over pi."""
+    grain, areas = still(color=(1, 1, 1), solid=True, glow=(0,)), np.pi * (0.25 / PIXEL) ** 2
+    turned_away = Lamp((0, 0, 3), (0, 0, 9), direction=(0, 1, 0), cone_deg=90)
+    lamps = Lamp((0, 0, 2), (4, 0, 0)), Lamp((4, 0, 0), (0, 16, 0)), turned_away
+    renderer = renderer_of(size=SIZE, particles=(grain,), lamps=lamps, background=(0, 0, 0), **DARK)
+    found = linear(renderer)[:, :, :3].sum(axis=(0, 1)) / areas
+    assert found == pytest.approx(np.array([1, 1 / np.pi, 0]) * 2 / 3 / np.pi, rel=0.03)
 
 
 def test_a_picture_is_the_same_whatever_came_before_and_wherever_it_stands():

@@ -87,6 +87,8 @@ def test_they_fall_through_holes_and_off_edges():
 
 
 @pytest.mark.parametrize("collide", [False, True])
-def test_they_end_at_the_sea(collide):
-    flock = flock_of(burst(position=(0, 3 + GRAVITY / 2, 0), collide=collide), ground=Ground(sea_level=3))
+@pytest.mark.parametrize("gravity", [GRAVITY, -GRAVITY])
+def test_drops_and_bubbles_end_at_the_seas_surface(collide, gravity):
+    emitter = burst(position=(0, 3 + gravity / 2, 0), gravity=gravity, collide=collide)
+    flock = flock_of(emitter, ground=Ground(sea_level=3))
     assert [len(state_at(flock, step).ages) for step in (59, 61)] == [1, 0]

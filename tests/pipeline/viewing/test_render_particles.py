@@ -12,6 +12,7 @@ from polykiln.pipeline.viewing.setting import load_setting
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.particles.grounds import floor_of
 from polykiln.runtime.renderer import Renderer
+from polykiln.synth.particles.reach import framed_box
 from polykiln.synth.particles.settings import PRESETS, Attractor
 
 
@@ -73,6 +74,11 @@ def test_too_many_in_all_are_refused(tmp_path, text):
 def test_the_ground_holds_them_at_night_too(tmp_path):
     world = world_of(tmp_path, "[sun]\nelevation = -10\n[ground]\nheight = 2\nsize = 8\n[[particles]]")
     assert floor_of(world) == ((-4, 2, -4), (4, 2, 4))
+
+
+def test_snow_is_framed_from_within_and_a_jet_whole():
+    assert framed_box(PRESETS["snow"]).tolist() == [[-1.5, 0, -1.5], [1.5, 3, 1.5]]
+    assert framed_box(PRESETS["fountain"])[:, 1] == pytest.approx([0, 2.2], abs=0.2)
 
 
 def test_an_empty_table_is_framed_and_drawn(tmp_path):

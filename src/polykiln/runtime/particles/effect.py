@@ -19,7 +19,7 @@ from polykiln.runtime.particles.tiles import Tiles
 from polykiln.runtime.world import World
 from polykiln.synth.particles.flock import Flock
 from polykiln.synth.particles.ground import Ground
-from polykiln.synth.particles.reach import flocks_of, usual_box
+from polykiln.synth.particles.reach import flocks_of, framed_box
 from polykiln.synth.particles.schedule import ALL_STEPS, STEPS_PER_SECOND, births_of, step_at
 from polykiln.synth.particles.settings import MOST_EMITTERS, MOST_PARTICLES, Emitter
 
@@ -42,7 +42,7 @@ class ParticleEffect(Effect):
 
     def outline(self) -> F64_2D:
         corners = np.indices((2, 2, 2)).reshape(3, -1).T
-        return np.concatenate([np.where(corners, *usual_box(each)) for each in self._emitters])
+        return np.concatenate([np.where(corners, *framed_box(each)) for each in self._emitters])
 
     def enter(self, surroundings: Surroundings) -> None:
         world, self._landscape = self._world, surroundings.landscape
@@ -52,7 +52,7 @@ class ParticleEffect(Effect):
         self.flocks = [Flock(self._gpu, emitters, ground) for emitters in flocks_of(self._emitters)]
         self._laid = {flock: self._near(flock, lasting) for flock in self.flocks}
         self._light = surroundings.lights.for_effects()
-        self.sprites = Sprites(self._gpu, self.flocks, world.sun, self._light)
+        self.sprites = Sprites(self._gpu, self.flocks, world, self._light)
 
     def resize(self, size: tuple[int, int]) -> None:
         self.tiles = Tiles(self._gpu, self.sprites, size, self._light)

@@ -10,20 +10,21 @@ from polykiln.gpu.programs import Part, groups_for, program_of
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.particles.layouts import PLACING, SHADERS, SHOWN_SHADERS, SPRITE
 from polykiln.runtime.particles.shades import Shades
-from polykiln.runtime.world import Sun, View
+from polykiln.runtime.props import PROP_STRUCTS
+from polykiln.runtime.world import View, World
 from polykiln.synth.particles.flock import Flock
 from polykiln.synth.particles.layouts import GROUP_SIZE
 from polykiln.synth.particles.sorting import Sorter
 
 
 class Sprites:
-    def __init__(self, gpu: Gpu, flocks: Sequence[Flock], sun: Sun, light: Sequence[Part]) -> None:
+    def __init__(self, gpu: Gpu, flocks: Sequence[Flock], world: World, light: Sequence[Part]) -> None:
         self._gpu, self._flocks = gpu, flocks
         self._origins = np.array([flock.origin for flock in flocks])
         self._rows = rows = PLACING.zeros(len(flocks))
         rows["slots"] = [flock.slots for flock in flocks]
         rows["first_sprite"], self.count = np.cumsum(rows["slots"]) - rows["slots"], int(rows["slots"].sum())
-        self.shades = Shades(gpu, flocks, sun, rows)
+        self.shades = Shades(gpu, flocks, world.sun, rows)
         self.sorter = Sorter(gpu, self.count)
         self.resources = {
             "placings": gpu.buffer("particles", rows),
@@ -32,7 +33,8 @@ class Sprites:
             "far_to_near": self.sorter.ordered,
         }
         files = (SHADERS / f"{name}.wgsl" for name in ("shade", "outline", "project"))
-        self._projecting = program_of(gpu, *light, *SHOWN_SHADERS, SPRITE, *files)
+        lamps = (*PROP_STRUCTS, SHADERS / "lamps.wgsl") if world.lamps else (SHADERS / "no_lamps.wgsl",)
+        self._projecting = program_of(gpu, *light, *SHOWN_SHADERS, SPRITE, *lamps, *files)
 
     def bind(self, resources: Mapping[str, Any]) -> None:
         size = PLACING.dtype.itemsize

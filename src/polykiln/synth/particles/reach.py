@@ -13,6 +13,8 @@ _STRONGEST_GUST = 3.0
 _PATH_POINTS = 16
 # Beyond this, 32-bit positions from a shared origin would be too coarse for a pile to rest.
 _WIDEST_FLOCK = 100.0
+# In diameters. Seen whole, a wider cloud would have particles of under a pixel.
+_WIDEST_FRAMED = 150
 
 
 def farthest(emitter: Emitter) -> float:
@@ -42,6 +44,15 @@ def usual_box(emitter: Emitter) -> F64_2D:
         box[0, 1] = -max(drop, half[1])
         box[:, ::2] += [[-drop / 2], [drop / 2]]
     return np.asarray(box + emitter.position)
+
+
+def framed_box(emitter: Emitter) -> F64_2D:
+    """The usual one. But weather, such as snow, is seen from within: only the middle of its foot is framed."""
+    side, (x, y, z) = _WIDEST_FRAMED * emitter.size[1] * max(*emitter.growth, 1), emitter.position
+    if min(emitter.box) <= side:
+        return usual_box(emitter)
+    foot = y - emitter.box[1] / 2
+    return np.array([[x - side / 2, foot, z - side / 2], [x + side / 2, foot + side, z + side / 2]])
 
 
 def flocks_of(emitters: Sequence[Emitter]) -> list[list[Emitter]]:

@@ -20,16 +20,16 @@ fn pixel_of(position: vec3f) -> vec3f {
     return vec3f((clip.xy / max(clip.w, frame.near) * vec2f(0.5, -0.5) + 0.5) * vec2f(frame.size), clip.w);
 }
 
-// For a unit of sunlight. Drops and dust scatter much of it onward, so they shine against the sun.
-fn scattered(toward_camera: vec3f) -> f32 {
+// For a unit of light, by the cosine between its source and the camera. Drops and dust shine against the light.
+fn scattered(cosine: f32) -> f32 {
     const ONWARD = 0.6;
-    let spread = 1.0 + ONWARD * ONWARD + 2.0 * ONWARD * dot(toward_camera, frame.toward_sun);
+    let spread = 1.0 + ONWARD * ONWARD + 2.0 * ONWARD * cosine;
     return (0.8 + 0.25 * (1.0 - ONWARD * ONWARD) / (spread * sqrt(spread))) / PI;
 }
 
 // Likewise, the mean over a matt sphere's disc.
-fn from_sphere(toward_camera: vec3f) -> f32 {
-    let angle = acos(clamp(dot(toward_camera, frame.toward_sun), -1.0, 1.0));
+fn from_sphere(cosine: f32) -> f32 {
+    let angle = acos(clamp(cosine, -1.0, 1.0));
     return 2.0 / 3.0 * (sin(angle) + (PI - angle) * cos(angle)) / (PI * PI);
 }
 
@@ -45,14 +45,18 @@ fn lit_sprite(plain: Sprite, shown: Shown, position: vec3f, opacity: f32, roundn
     let open = sunlight_in_air(position + UP * shown.radius);
     let passed = past_particles(placing.shade, placing.first_shade, placing.shade_from_flock, shown.place, shown.radius);
     let sun = open * passed;
+    let sun_cosine = dot(toward_camera, frame.toward_sun);
+    let lamps = lamplight(position, shown.radius, is_solid);
     var sky = diffused_from(UP);
     // What hides the sun hides some of the sky too.
-    var even = (0.6 * sky + 0.4 * diffused_from(toward_camera)) * mix(0.55, 1.0, passed) + sun * scattered(toward_camera);
+    var even = (0.6 * sky + 0.4 * diffused_from(toward_camera)) * mix(0.55, 1.0, passed) + sun * scattered(sun_cosine) + lamps;
     if is_solid {
         // One at a heap's surface touches about three others, and one in a crevice more.
         let exposed = mix(1.0, 0.35, smoothstep(2.0, 8.0, f32(shown.particle.state & CONTACTS)));
-        sky = (sky + BOUNCED * open * color * saturate(frame.toward_sun.y)) * exposed;
-        even = (1.0 - roundness) * (sky * (0.5 + 0.3 * toward_camera.y) + sun * from_sphere(toward_camera));
+        // A sprite has no room for the lamps' directions, so their light is spread over it as the sky's is.
+        let mean_of_sky = 0.5 + 0.3 * toward_camera.y;
+        sky = (sky + BOUNCED * open * color * saturate(frame.toward_sun.y) + lamps / mean_of_sky) * exposed;
+        even = (1.0 - roundness) * (sky * mean_of_sky + sun * from_sphere(sun_cosine));
     }
     let pixel = vec2u(clamp(plain.middle, vec2f(), vec2f(frame.size - 1u)));
     let haze = behind_clouds(hazed(vec3f(), position), pixel, length(position));

@@ -3,6 +3,11 @@
 var<storage, read_write> particles: array<Particle>;
 var<storage, read_write> clock: i32;
 
+// Particles keep to their emitter's side of the surface: drops end as they fall to it, and bubbles as they rise.
+fn is_across_sea(position: vec3f, emitter: u32) -> bool {
+    return (position.y < flock.sea_level) != (emitters[emitter].position.y < flock.sea_level);
+}
+
 @compute @workgroup_size(GROUP_SIZE)
 fn advance(@builtin(global_invocation_id) at: vec3u) {
     if at.x >= flock.slots {
@@ -33,7 +38,7 @@ fn advance(@builtin(global_invocation_id) at: vec3u) {
         let moved = swept(start, seconds, radius, particle.emitter, 2.0 * length(pull) * STEP_SECONDS);
         particle.position = moved.position;
         particle.velocity = moved.velocity + pull * select(0.0, (seconds - flock.move_seconds) / 2.0, is_new);
-        particle.life = select(particle.life, 0.0, moved.position.y < flock.sea_level);
+        particle.life = select(particle.life, 0.0, is_across_sea(moved.position, particle.emitter));
     }
     particles[at.x] = particle;
 }
@@ -49,7 +54,7 @@ fn return_grains(@builtin(global_invocation_id) at: vec3u) {
     particles[grain.slot].position = grain.position;
     particles[grain.slot].velocity = grain.velocity;
     particles[grain.slot].state = grain.state;
-    if grain.position.y < flock.sea_level {
+    if is_across_sea(grain.position, particles[grain.slot].emitter) {
         particles[grain.slot].life = 0.0;
     }
 }
