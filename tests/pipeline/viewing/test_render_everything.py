@@ -15,6 +15,8 @@ SCENE = """
 file = "island.pkterrain"
 [clouds]
 [ocean]
+[[lamps]]
+position = [64, 16, 64]
 [[smoke]]
 position = [64, 0, 64]
 above_ground = true
