@@ -1,7 +1,8 @@
 """Smoke: the adaptive pressure solve against the uniform one, and what a wisp costs a frame. Targets are for an H100.
 
 A chimney's plume rises until it fills a tenth of a square grid. Both solvers then project the velocities of that step.
-They are the same code, but the uniform one has every tile active, and does not look for any.
+They are the same code, but the uniform one has every tile active, and does not look for any. A solver's first pass
+also finds the divergence, so the time that a plain pass takes for that is subtracted from both.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from harness import Targets
 from scipy.ndimage import binary_fill_holes
 
 from polykiln.gpu.context import shared_gpu
+from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.timers import Commands
 from polykiln.pipeline.synth.site import Site
 from polykiln.pipeline.synth.smoke.table import SmokeTable
@@ -24,13 +26,15 @@ from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.renderer import Renderer
 from polykiln.runtime.world import View
 from polykiln.synth.smoke.fluid import Fluid, Life, steps_per_crossing
+from polykiln.synth.smoke.grid import SHADERS
 from polykiln.synth.smoke.portraits import Portraits, Sitting
-from polykiln.synth.smoke.pressure import run
-from polykiln.synth.smoke.projection import Projection
+from polykiln.synth.smoke.pressure import Dispatch, run
+from polykiln.synth.smoke.projection import Projection, divergence_norm
 
 FILL, LEAST_CUT, LEAST_SPEED_UP, MOST_WISP_MS = 0.1, 100, 3, 0.5
 # Of fresh smoke. Whatever such smoke encloses counts as the plume.
 FAINTEST = 0.01
+DIVERGENCE = Path(__file__).with_name("smoke_divergence.wgsl")
 SCENE = "[sky]\n[ground]\nsize = 2000\n[[smoke]]\n"
 
 
@@ -50,12 +54,6 @@ def plume(gpu, side):
     return fluid.grid, fluid.projection.read("moved"), filled
 
 
-def divergence(velocity):
-    """Its norm, over the whole grid."""
-    outflow = np.diff(velocity[:-1, :, 0], axis=1) + np.diff(velocity[:, :-1, 1], axis=0)
-    return math.sqrt(np.square(outflow).sum(dtype=np.float64))
-
-
 def timed(gpu, passes, repeats):
     commands, times = Commands(gpu), []
     for _ in range(repeats):
@@ -70,21 +68,23 @@ def timed(gpu, passes, repeats):
 def compare(gpu, side, repeats):
     """Returns the adaptive projection's cut, and its speed-up."""
     grid, moved, filled = plume(gpu, side)
-    before, cuts, solves = divergence(moved), [], []
+    before, cuts, solves = divergence_norm(moved), [], []
     print(f"{side} x {side}, {filled:.1%} filled")
     for adapts in (True, False):
         projection = Projection(gpu, grid, adapts=adapts)
         gpu.write(projection.resources["moved"], moved)
-        stages = projection.stages
-        solve = stages["tiles"] + stages["cycles"]
-        times = timed(
-            gpu, {"divergence": stages["divergence"], "solve": solve, "gradient": stages["gradient"]}, repeats
-        )
-        cuts.append(before / divergence(projection.read()))
-        solves.append(times["solve"][0])
+        solve = projection.dispatches[:-1]
+        plain = program_of(gpu, *projection.solver.parts, SHADERS / "outflow.wgsl", DIVERGENCE)
+        groups = groups_for(grid.width // 2, 16), groups_for(grid.height // 2, 8)
+        diverge = Dispatch(plain, "diverge", plain.bind(**projection.resources), groups)
+        # Timing it twice over tells its own time from the timer's, which stays in the solve's.
+        passes = {"divergence": [diverge], "twice": [diverge] * 2, "divergence and solve": solve}
+        times = timed(gpu, passes | {"gradient": projection.dispatches[-1:]}, repeats)
+        cuts.append(before / divergence_norm(projection.read()))
+        solves.append(times["divergence and solve"][0] - (times.pop("twice")[0] - times["divergence"][0]))
         print(
             f"  {'adaptive' if adapts else 'uniform':8} {projection.solver.active_share():4.0%} of tiles, "
-            f"cuts {cuts[-1]:4.0f}-fold;",
+            f"cuts {cuts[-1]:4.0f}-fold; solve {solves[-1]:.3f} ms;",
             ", ".join(f"{name} {median:.3f} ms (p99 {p99:.3f})" for name, (median, p99) in times.items()),
         )
         parts = timed(gpu, {f"{number} {each.entry_point}": [each] for number, each in enumerate(solve)}, repeats)

@@ -33,8 +33,7 @@ def projected(projection, moved):
     commands = Commands(shared_gpu())
     shared_gpu().write(projection.resources["moved"], np.float32(moved))
     with commands.frame(), commands.computing("project") as work:
-        for stage in projection.stages.values():
-            run(work, stage)
+        run(work, projection.dispatches)
     return projection.read()
 
 
@@ -44,7 +43,11 @@ def divergence(velocity):
 
 def open_faces(obstacle):
     solid = SOLIDS[obstacle]
-    fluid = np.pad(np.ones((GRID.height, GRID.width), bool) if solid is None else ~solid, 1, mode="edge")
+    return faces_clear_of(np.zeros((GRID.height, GRID.width), bool) if solid is None else solid)
+
+
+def faces_clear_of(solid):
+    fluid = np.pad(~solid, 1, mode="edge")
     return np.stack([fluid[1:, 1:] & fluid[1:, :-1], fluid[1:, 1:] & fluid[:-1, 1:]], axis=-1)
 
 
@@ -86,6 +89,28 @@ def test_projection_cuts_divergence_a_hundredfold(kind, obstacle):
     print(f"cut {cut:.0f}")
     assert cut > 100
     assert not velocity[~open_faces(obstacle)].any()
+
+
+@pytest.mark.parametrize("layout", ["line", "slant", "comb", "flask", "thick flask", "maze"])
+def test_so_it_does_round_thin_walls_and_through_narrow_gaps(layout):
+    y, x = np.indices((128, 128))
+    off_ring, mouth = abs(np.hypot(x - 61, y - 58) - 30), (abs(x - 61) < 4) & (y < 58)
+    shelves = (y % 32 == 5) & (abs(x - 64 + np.where(y % 64 == 5, 8, -8)) < 42)
+    solid = {
+        "line": (abs(x - 64) < 45) & (y == 66),
+        "slant": (abs(x - 64) < 40) & (x == y),
+        "comb": (x % 10 == 3) & (abs(y - 60) < 30),
+        "flask": (off_ring < 0.6) & ~mouth,
+        "thick flask": (off_ring < 3.5) & ~mouth,
+        "maze": (shelves | (abs(x - 64) == 50)) & (abs(y - 64) < 50),
+    }[layout]
+    projection = Projection(shared_gpu(), Grid(128, 128), solid)
+    for kind in ("eddies", "jet"):
+        moved = stirred(kind)[:129, :129] * faces_clear_of(solid)
+        cut = np.linalg.norm(divergence(moved)) / np.linalg.norm(divergence(projected(projection, moved)))
+        print(f"cut {cut:.0f} in {len(projection.dispatches)} dispatches")
+        assert cut > 100
+    assert not projected(projection, 0 * moved).any()
 
 
 @pytest.mark.parametrize("obstacle", ["none", "disc"])

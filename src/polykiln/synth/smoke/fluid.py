@@ -106,7 +106,6 @@ class Fluid:
             Dispatch(stir, "advect_dye", stirring, fine),
             Dispatch(stir, "advect_velocity", stirring, faces),
         ]
-        self._projecting = [each for stage in projection.stages.values() for each in stage]
 
     def start(self, work: Any, life: Life) -> None:
         """Once at most in a submission."""
@@ -118,7 +117,7 @@ class Fluid:
 
     def step(self, work: Any) -> None:
         run(work, self.advection)
-        run(work, self._projecting)
+        run(work, self.projection.dispatches)
         self.age += 1
 
     def run_until(self, commands: Commands, age: int, life: Life | None = None) -> None:

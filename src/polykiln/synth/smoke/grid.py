@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import maximum_filter, minimum_filter
+from scipy.ndimage import maximum_filter
 
 from polykiln.core.arrays import Array
 
@@ -16,8 +16,6 @@ TILE_CELLS = 24
 SPARSE_LEVELS = 3
 # One workgroup solves a level of this side outright.
 _COARSEST_SIDE = 16
-# A wall of so many cells is still seen two levels up.
-_THICK_CELLS = 5
 
 
 @dataclass(frozen=True)
@@ -61,12 +59,16 @@ def in_blocks(cells: Array) -> Array:
     return cells.reshape(rows // 2, 2, columns // 2, 2).swapaxes(1, 2).reshape(-1, 4)
 
 
+def open_faces(solid: Array) -> Array:
+    """Laid out as velocities are."""
+    fluid = np.pad(~solid, 1, mode="edge")
+    return np.stack([fluid[1:, 1:] & fluid[1:, :-1], fluid[1:, 1:] & fluid[:-1, 1:]], axis=-1)
+
+
 def openings_of(solid: Array, coarsest: int) -> Array:
     """For each cell of each level, four bytes: how open its left, right, lower and upper faces are."""
-    fluid = np.pad(~solid, 1, mode="edge")
-    across = (fluid[1:-1, :-1] & fluid[1:-1, 1:]).astype(np.float32)
-    up = (fluid[:-1, 1:-1] & fluid[1:, 1:-1]).astype(np.float32)
-    levels = []
+    is_open, levels = open_faces(solid), []
+    across, up = is_open[:-1, :, 0].astype(np.float32), is_open[:, :-1, 1].astype(np.float32)
     for _ in range(coarsest + 1):
         faces = [np.ceil(255 * each).astype(np.uint8) for each in (across[:, :-1], across[:, 1:], up[:-1], up[1:])]
         levels.append(in_blocks(np.stack(faces, axis=-1).view(np.uint32)[..., 0]))
@@ -79,11 +81,6 @@ def _coarser(across: Array) -> Array:
     outer, inner = across[:, ::2].copy(), across[:, 1::2]
     outer[:, 1:] -= np.maximum(np.minimum(outer[:, :-1], outer[:, 1:]) - inner, 0)
     return np.asarray((outer[::2] + outer[1::2]) / 2)
-
-
-def has_thin_walls(solid: Array) -> bool:
-    """Whether anything solid is far from every part that is thick."""
-    return bool((solid & ~maximum_filter(minimum_filter(solid, _THICK_CELLS), 3 * _THICK_CELLS)).any())
 
 
 def walled_tiles(solid: Array) -> Array:

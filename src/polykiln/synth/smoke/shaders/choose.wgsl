@@ -2,7 +2,6 @@
 
 var<storage, read> energies: array<f32>;
 var<storage, read_write> tally: array<atomic<i32>>;
-var<storage, read_write> tiles: array<Tile>;
 
 // Of the sum of squares. The coarse levels still remove whatever of it is smooth.
 const NEGLECTED_SHARE = 1e-5;
@@ -44,21 +43,18 @@ fn least_energy_kept(exponent: u32) -> f32 {
     return least_with_exponent(atomicLoad(&neglected_exponents));
 }
 
-@compute @workgroup_size(EXPONENTS)
-fn choose(@builtin(global_invocation_id) at: vec3u, @builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) index: u32) {
-    let level = pyramid.levels[group.y];
-    if i32(group.x) * EXPONENTS >= level.tile_count {
-        return;
-    }
+// A group judges a batch of one level's tiles.
+fn choose(depth: u32, batch: i32, index: u32) {
+    let level = pyramid.levels[depth];
     let least = least_energy_kept(index);
-    let number = i32(at.x);
+    let number = batch * EXPONENTS + i32(index);
     if number >= level.tile_count {
         return;
     }
     let finest = pyramid.levels[0].tiles;
     let tile = tile_numbered(level, number);
-    let low = max((tile - 1) << vec2u(at.y), vec2i());
-    let high = min((tile + 2) << vec2u(at.y), finest);
+    let low = max((tile - 1) << vec2u(depth), vec2i());
+    let high = min((tile + 2) << vec2u(depth), finest);
     var most = vec4f();
     for (var y = low.y; y < high.y; y++) {
         // A whole row at once, so that its loads overlap.
@@ -70,8 +66,24 @@ fn choose(@builtin(global_invocation_id) at: vec3u, @builtin(workgroup_id) group
     let is_active = any(most >= vec4f(least));
     tiles[level.first_tile + number].is_active = i32(is_active);
     if is_active {
-        tiles[level.first_tile + atomicAdd(&tally[ACTIVE_COUNTS + at.y], 1)].listed = number;
-    } else if at.y > 0u {
-        tiles[level.first_tile + level.tile_count - 1 - atomicAdd(&tally[IDLE_COUNTS + at.y], 1)].listed = number;
+        tiles[level.first_tile + atomicAdd(&tally[ACTIVE_COUNTS + depth], 1)].listed = number;
+    } else if depth > 0u {
+        tiles[level.first_tile + level.tile_count - 1 - atomicAdd(&tally[IDLE_COUNTS + depth], 1)].listed = number;
     }
+}
+
+// The coarse levels do not depend on the choice, and leave most of a GPU idle, so both are made at once.
+@compute @workgroup_size(WINDOW, WINDOW)
+fn solve_coarse_and_choose(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) thread: vec3u) {
+    const_assert WINDOW * WINDOW == EXPONENTS;
+    var batch = i32(group.x) - pyramid.levels[pyramid.level].tile_count;
+    if batch < 0 {
+        climb(i32(group.x), vec2i(thread.xy));
+        return;
+    }
+    var depth = 0u;
+    for (; batch * EXPONENTS >= pyramid.levels[depth].tile_count; depth++) {
+        batch -= (pyramid.levels[depth].tile_count + EXPONENTS - 1) / EXPONENTS;
+    }
+    choose(depth, batch, thread.y * WINDOW + thread.x);
 }

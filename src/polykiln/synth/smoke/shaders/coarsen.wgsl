@@ -27,8 +27,8 @@ fn stored(level: i32, block: vec2i, value: vec4f) -> f32 {
 
 @compute @workgroup_size(SIDE, SIDE)
 fn coarsen(@builtin(global_invocation_id) at: vec3u, @builtin(local_invocation_index) index: u32) {
-    // The tiles have been chosen, and the next survey counts from zero.
-    if all(at.xy < vec2u(SIDE)) {
+    // After the first cycle the tiles have been chosen, and the next survey counts from zero.
+    if pyramid.is_first == 0u && all(at.xy < vec2u(SIDE)) {
         for (var word = index; word < ACTIVE_COUNTS; word += SIDE * SIDE) {
             tally[word] = 0;
         }

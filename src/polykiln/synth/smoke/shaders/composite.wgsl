@@ -1,7 +1,7 @@
 // The pressure anywhere: a tile's own where it is active, and the coarser level's where it is idle.
 
 var<storage, read_write> pressure: array<vec4f>;
-var<storage, read> tiles: array<Tile>;
+var<storage, read_write> tiles: array<Tile>;
 
 fn pressure_row(level: Level, cell: vec2i) -> vec3f {
     let last = 2 * level.blocks - 1;

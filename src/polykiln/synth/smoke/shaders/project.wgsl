@@ -1,31 +1,6 @@
-// The two ends of a projection: the divergence of `moved`, and `moved` less the gradient of the pressure.
-// A cell holds the velocities through its left and lower faces, and an extra row and column hold the last ones.
+// The end of a projection: `moved` less the gradient of the pressure.
 
-var<storage, read> moved: array<vec2f>;
 var<storage, read_write> velocity: array<vec2f>;
-var<storage, read_write> divergence: array<vec4f>;
-
-fn face_index(cell: vec2i) -> i32 {
-    return cell.y * (2 * pyramid.levels[0].blocks.x + 1) + cell.x;
-}
-
-fn outflow(cell: vec2i) -> f32 {
-    let own = moved[face_index(cell)];
-    let faces = vec4f(own.x, moved[face_index(cell + vec2i(1, 0))].x, own.y, moved[face_index(cell + vec2i(0, 1))].y);
-    let through = faces * openings_at(pyramid.levels[0], cell);
-    return (through.y - through.x) + (through.w - through.z);
-}
-
-@compute @workgroup_size(16, 8)
-fn diverge(@builtin(global_invocation_id) at: vec3u) {
-    let level = pyramid.levels[0];
-    if is_within(vec2i(at.xy), level.blocks) {
-        let first = 2 * vec2i(at.xy);
-        divergence[block_index(level, vec2i(at.xy))] = vec4f(
-            outflow(first), outflow(first + vec2i(1, 0)), outflow(first + vec2i(0, 1)), outflow(first + 1),
-        );
-    }
-}
 
 fn push(cell: vec2i, rise: vec2f) {
     let size = 2 * pyramid.levels[0].blocks;

@@ -1,4 +1,4 @@
-// Reads the divergence once: it is summed for the first cycle, and each tile's share of it is noted.
+// A solve's only pass over the whole grid: finds the divergence, sums it for the first cycle, and notes each tile's share.
 
 var<storage, read_write> residuals: array<vec4f>;
 var<storage, read_write> energies: array<f32>;
@@ -22,11 +22,13 @@ fn sum_of_line(first: u32, stride: u32) -> f32 {
     return total(four_squares(first, stride) + four_squares(first + 4u * stride, stride) + four_squares(first + 8u * stride, stride));
 }
 
-fn divergence_of(block: vec2i) -> vec4f {
+fn noted_divergence(block: vec2i) -> vec4f {
+    var divergence = vec4f();
     if is_within(block, pyramid.levels[0].blocks) {
-        return wanted[block_index(pyramid.levels[0], block)];
+        divergence = divergence_of(block);
+        wanted[block_index(pyramid.levels[0], block)] = divergence;
     }
-    return vec4f();
+    return divergence;
 }
 
 // Later cycles write only active tiles, and read zero elsewhere.
@@ -40,7 +42,7 @@ fn forget_residual(block: vec2i) {
 
 @compute @workgroup_size(TILE, TILE)
 fn gather_only(@builtin(global_invocation_id) at: vec3u, @builtin(local_invocation_index) index: u32) {
-    sums[index] = total(divergence_of(vec2i(at.xy)));
+    sums[index] = total(noted_divergence(vec2i(at.xy)));
     workgroupBarrier();
     gather(vec2i(at.xy), i32(index));
 }
@@ -50,7 +52,7 @@ fn survey(@builtin(global_invocation_id) at: vec3u, @builtin(workgroup_id) tile:
     let number = i32(tile.y) * pyramid.levels[0].tiles.x + i32(tile.x);
     let was_active = tiles[number].is_active == 1;
     let is_walled = HAS_OBSTACLES && walled[number] == 1u;
-    let divergence = divergence_of(vec2i(at.xy));
+    let divergence = noted_divergence(vec2i(at.xy));
     sums[index] = total(divergence);
     squares[index] = dot(divergence, divergence);
     workgroupBarrier();
