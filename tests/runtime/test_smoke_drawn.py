@@ -93,6 +93,26 @@ def test_a_roof_hides_it_and_shades_it_and_the_sunny_side_is_brighter():
     assert lit[0].max() > 100 and middle_of(lit[0])[0] + 1 < middle_of(lit[1])[0]
 
 
+def test_its_shadow_falls_away_from_the_sun_and_takes_only_the_sun_s_light():
+    above = view((0, 40, 0.01), (0, 0, 0), 40)
+    sunny, thick = {"sun": Sun(toward=(-0.6, 0.8, 0.0)), **ON_BLACK}, (smoke(density=100),)
+    clear = picture(renderer_of(alone(floor(30)), smoke=(smoke(density=0),), **sunny), above)
+    shaded = picture(renderer_of(alone(floor(30)), smoke=thick, **sunny), above)
+    sunless = picture(renderer_of(alone(floor(30)), smoke=thick, sun=Sun(color=(0, 0, 0)), **ON_BLACK), above)
+    # A metre is 2.5 pixels, so smoke 5 m up shades the floor 9 pixels to the right.
+    assert np.array_equal(shaded[:, :30], clear[:, :30]) and np.array_equal(shaded[:, 74:], clear[:, 74:])
+    assert shaded[:, 57].min(axis=0) == pytest.approx(sunless[36, 57], abs=4)
+    assert (clear[36, 57] > sunless[36, 57] + 30).all()
+
+
+def test_smoke_that_would_fill_its_sheet_leaves_the_corners_clear():
+    filling = smoke(density=30, lifetime=1000, sources=(ShapeTable(size=(7, 0.5)),))
+    pixels = picture(renderer_of(smoke=(filling,), **ON_BLACK), view((0, 5.4, 240), (0, 5.4, 0), 3))
+    widths = (pixels.max(axis=2) > 20).sum(axis=1)
+    widths = widths[widths > 0]
+    assert len(widths) > 50 and widths[3] < 0.65 * widths.max()
+
+
 def test_water_piles_up_before_a_post_by_bernoulli_s_head_and_foams_behind_it(tmp_path):
     post = ShapeTable(position=(0, -8), radius=2)
     eddies = smoke(

@@ -8,6 +8,7 @@ from PIL import Image
 from scipy.ndimage import map_coordinates
 
 from polykiln.cli.main import run
+from polykiln.gpu.context import shared_gpu
 from polykiln.pipeline.synth.smoke.run import SmokeRecipe
 from polykiln.pipeline.synth.smoke.table import ShapeTable, SmokeTable
 from polykiln.pipeline.viewing.shelf import Shelf
@@ -91,15 +92,25 @@ def test_a_seed_repeats_and_the_wind_bends_the_plume(tmp_path):
         ("[[sources]]\nradius = 1\nposition = [0, 20]", "number 1 of its sources is off the sheet"),
         ("[[obstacles]]\nradius = 1\nsize = 2", "either a radius"),
         ('mask = "absent.png"', "absent.png: there is no such file"),
-        ('mask = "black.png"', "black.png: it is one colour all over"),
+        ('mask = "black.png"', "black.png: none of it is bright"),
+        ('mask = "dim.png"', "dim.png: none of it is bright"),
+        ('mask = "white.png"', "white.png: all of it is bright"),
+        ("resolution = 4096", "Lower its resolution"),
     ],
 )
-def test_a_bad_recipe_is_explained_and_writes_nothing(tmp_path, capsys, recipe, message):
+def test_a_bad_recipe_is_explained_and_writes_nothing(tmp_path, capsys, monkeypatch, recipe, message):
+    monkeypatch.setattr(shared_gpu(), "largest_buffer", 2**27)
+    Image.fromarray(100 * np.eye(8, dtype=np.uint8)).save(tmp_path / "dim.png")
+    Image.new("L", (8, 8), 255).save(tmp_path / "white.png")
     Image.new("L", (8, 8)).save(tmp_path / "black.png")
     (tmp_path / "bad.toml").write_text(f"version = 1\n{recipe}\n")
     assert run(["synth", "smoke", str(tmp_path / "bad.toml"), "-o", str(tmp_path / "out")]) == 2
     said = " ".join(capsys.readouterr().err.split())
     assert message in said and "bad.toml" in said and not list(tmp_path.glob("out/*"))
+
+
+def test_the_rates_that_a_refusal_names_are_accepted():
+    assert [SmokeRecipe(fps=each).fps for each in (1.33, 42.7)] == [1.33, 42.7]
 
 
 def test_a_misspelt_preset_is_not_taken_for_a_file(tmp_path, capsys):

@@ -57,7 +57,7 @@ class Wisps:
         return np.concatenate([self._positions, self._positions + 0.85 * height * rows["axis"], *sides])
 
     def compile(self, lights: Lights) -> None:
-        parts = *lights.for_effects(), _WISP, *VOLUME_PARTS, SHADERS / "wisps.wgsl"
+        parts = *lights.for_effects(), _WISP, *VOLUME_PARTS, SHADERS / "shadows.wgsl", SHADERS / "wisps.wgsl"
         self._program = program_of(self._gpu, *parts)
 
     def resize(self, size: tuple[int, int]) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polykiln.core.arrays import Array
+from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.structs import Struct
@@ -82,6 +83,11 @@ class Fluid:
         self.grid = grid = Grid.covering(flow.size, flow.resolution)
         fineness = 2 if grid.longest <= _LONGEST_REFINED else 1
         self.dye_size, cell_count = (fineness * grid.width, fineness * grid.height), grid.width * grid.height
+        # The state before the last step is kept beside the one after it. No other buffer is larger.
+        if (dye_bytes := 2 * 8 * fineness**2 * cell_count) > gpu.largest_buffer:
+            raise PolykilnError(
+                f"smoke of {grid.width} by {grid.height} cells is too much for {gpu.name}. Lower its resolution."
+            )
         self.solid = solid = solid_cells(flow, grid)
         self.projection = projection = Projection(gpu, grid, solid)
         self._stirring = _stirring_of(flow, grid, crossing_steps, fineness)
@@ -91,8 +97,7 @@ class Fluid:
             "carried": gpu.buffer("smoke", projection.resources["moved"].size),
             "traces": gpu.buffer("smoke", 16 * cell_count),
             "emission": gpu.buffer("smoke", emission_of(flow, grid, solid)),
-            # The state before the last step is kept beside the one after it.
-            "dye": gpu.buffer("smoke", 2 * 8 * fineness**2 * cell_count),
+            "dye": gpu.buffer("smoke", dye_bytes),
         }
         shared = *projection.solver.parts, STIRRING, SHADERS / "staggered.wgsl"
         trace = program_of(gpu, *shared, SHADERS / "composite.wgsl", SHADERS / "trace.wgsl")

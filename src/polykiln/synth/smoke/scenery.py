@@ -56,11 +56,16 @@ def _coverage(shapes: Sequence[Shape], flow: Flow, grid: Grid) -> Array:
     return covered
 
 
-def _mask_cells(pixels: Array, grid: Grid) -> Array:
-    """A cell is solid if any pixel in it is, so that a thin line stays a wall."""
+def solid_pixels(pixels: Array) -> Array:
+    """Of a mask: those that are bright and opaque."""
     half, has_alpha = np.iinfo(pixels.dtype).max / 2, pixels.shape[2] % 2 == 0
     bright = pixels[:, :, : pixels.shape[2] - has_alpha].max(axis=2) > half
-    solid = (bright & (pixels[:, :, -1] > half) if has_alpha else bright)[::-1]
+    return np.asarray(bright & (pixels[:, :, -1] > half) if has_alpha else bright)
+
+
+def _mask_cells(pixels: Array, grid: Grid) -> Array:
+    """A cell is solid if any pixel in it is, so that a thin line stays a wall."""
+    solid = solid_pixels(pixels)[::-1]
     for axis, cells in enumerate((grid.height, grid.width)):
         solid = np.logical_or.reduceat(solid, np.arange(cells) * solid.shape[axis] // cells, axis)
     return np.asarray(solid)

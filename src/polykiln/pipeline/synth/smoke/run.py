@@ -38,11 +38,11 @@ class SmokeRecipe(FlowTable):
             raise ValueError("a flipbook is seen from +Z, so its wind blows along X only. Make the second number 0.")
         if self.wind and abs(self.wind[0]) > 2 * self.pace:
             raise ValueError(f"wind may be twice the speed at most, which is {2 * self.pace:g} m/s here.")
-        least, most = (self.frames / (each * max(self.extent) / self.pace) for each in (_LONGEST_LOOP, _SHORTEST_LOOP))
+        # Rounded as they are shown, so that the message's own figures are accepted.
+        rate = self.frames * self.pace / max(self.extent)
+        least, most = (float(f"{rate / each:.3g}") for each in (_LONGEST_LOOP, _SHORTEST_LOOP))
         if self.fps and not least <= self.fps <= most:
-            raise ValueError(
-                f"with {self.frames} frames at this size and speed, fps is from {least:.3g} to {most:.3g}."
-            )
+            raise ValueError(f"with {self.frames} frames at this size and speed, fps is from {least:g} to {most:g}.")
 
 
 def bake(job: Job) -> Baked:

@@ -14,6 +14,7 @@ from polykiln.pipeline.synth.site import Site
 from polykiln.pipeline.synth.smoke.presets import PRESETS
 from polykiln.pipeline.toml_files import COLOR
 from polykiln.pipeline.viewing.options import COORDINATE, Triple
+from polykiln.synth.smoke.scenery import solid_pixels
 from polykiln.synth.smoke.settings import Flow, Pair, Shape, Smoke
 
 _LENGTH, _FACTOR = values.number(1e-4, 1e5), values.number(0, 4)
@@ -130,8 +131,9 @@ class FlowTable:
             width, height = self._shares
             obstacles = (Shape((width * (0.5 - _UPSTREAM * wind[0]), height * (0.5 - _UPSTREAM * wind[1])), disc),)
         mask = site.image(self.mask, is_color=False) if self.mask else None
-        if mask and mask.pixels is not None and (mask.pixels == mask.pixels[0, 0]).all():
-            raise PolykilnError(f"{self.mask}: it is one colour all over. Paint obstacles white on black.")
+        if mask and mask.pixels is not None and ((solid := solid_pixels(mask.pixels)).all() or not solid.any()):
+            share = "all" if solid.any() else "none"
+            raise PolykilnError(f"{self.mask}: {share} of it is bright and opaque. Paint obstacles white on black.")
         lifetime = self.lifetime * speed / length if self.lifetime else preset.lifetime
         flow = Flow(
             self._shares, temper, lifetime, self.resolution, sources, obstacles, mask, wind, self.is_water, self.seed

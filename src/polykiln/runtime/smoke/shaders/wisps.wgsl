@@ -6,13 +6,13 @@ var smoked: texture_storage_2d<rgba16float, write>;
 
 // Seen along its axis, a sheet leans away until it is foreshortened no more than this.
 const LEAST_SINE = 0.6;
+// In longer sides. Most rays miss a ball round the sheet, whichever way it turns.
+const SHEET_REACH = 1.2;
 
-// Its columns point right, up the sheet, and out of it.
-fn sheet_axes(wisp: Wisp) -> mat3x3f {
-    let sight = unit(wisp.position + wisp.axis * (0.25 * wisp.length * wisp.size.y));
+// Its columns point right, up the sheet, and out of it. From straight above, it leans away from `down`.
+fn sheet_axes(wisp: Wisp, sight: vec3f, down: vec3f) -> mat3x3f {
     let cosine = dot(wisp.axis, sight);
-    // From straight above, it leans up the picture.
-    let aside = wisp.axis - 0.3 * pow(abs(cosine), 16.0) * normalize(frame.ray_down);
+    let aside = wisp.axis - 0.3 * pow(abs(cosine), 16.0) * down;
     let right = unit(cross(sight, aside));
     let sine = max(sqrt(saturate(1.0 - cosine * cosine)), LEAST_SINE);
     let up = cross(right, sight) * sine + sight * sign(cosine) * sqrt(1.0 - sine * sine);
@@ -28,7 +28,7 @@ fn unhidden(pixel: vec2u, depth: f32, half_thickness: f32) -> f32 {
 
 // Exposed light, and the share of the pixel that it takes.
 fn wisp_at(wisp: Wisp, pixel: vec2u, ray: vec3f) -> vec4f {
-    let axes = sheet_axes(wisp);
+    let axes = sheet_axes(wisp, unit(wisp.position + wisp.axis * (0.25 * wisp.length * wisp.size.y)), normalize(frame.ray_down));
     let depth = dot(wisp.position, axes[2]) / min(dot(ray, axes[2]), -1e-6);
     let position = ray * depth;
     let place = ((position - wisp.position) * axes).xy / wisp.length + wisp.anchor;
@@ -64,17 +64,25 @@ fn lay_wisps(@builtin(global_invocation_id) at: vec3u) {
     }
     let ray = ray_through(vec2f(pixel) + 0.5);
     let direction = normalize(ray);
+    let solid = solid_at(vec2i(pixel));
+    var shadow = 0.0;
     var light = vec3f();
     var clear = 1.0;
     for (var number = 0u; number < wisps[0].count; number++) {
-        // Most rays miss a ball round the sheet, whichever way it turns.
-        if length(cross(wisps[number].position, direction)) < 1.2 * wisps[number].length {
+        if solid.w > 0.0 {
+            shadow += shadow_of(wisps[number], solid.xyz);
+        }
+        if length(cross(wisps[number].position, direction)) < SHEET_REACH * wisps[number].length {
             let found = wisp_at(wisps[number], pixel, ray);
             light = mix(light, found.rgb, found.a);
             clear *= 1.0 - found.a;
         }
     }
     let behind = textureLoad(shaded, pixel, 0);
-    let color = select(behind.rgb, tone_mapped(light + clear * before_tone_mapping(behind.rgb)), clear < 1.0);
+    var under = before_tone_mapping(behind.rgb);
+    if shadow > 0.0 {
+        under = shadowed(under, pixel, solid, shadow);
+    }
+    let color = select(behind.rgb, tone_mapped(light + clear * under), clear < 1.0 || shadow > 0.0);
     textureStore(smoked, pixel, vec4f(color, behind.a));
 }

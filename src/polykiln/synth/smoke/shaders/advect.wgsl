@@ -10,6 +10,9 @@ const MOST_GROWTH = 0.7;
 // Dense patches spread over thin ones, so they are made rarer. Fresh smoke is 1.
 const PATCH_BIAS = 0.13;
 const MOST_SMOKE = 2.0;
+// A share of the way from the middle to the border, and the e-folds in a crossing at a square sheet's border.
+const RIM_START = 0.4;
+const RIM_THINNING = 90.0;
 
 fn catmull_rom(t: f32) -> vec4f {
     return 0.5 * vec4f(t * ((2.0 - t) * t - 1.0), t * t * (3.0 * t - 5.0) + 2.0, t * ((4.0 - 3.0 * t) * t + 1.0), t * t * (t - 1.0));
@@ -84,6 +87,15 @@ fn trace_at(place: vec2f) -> vec4f {
     return mix(below, mix(traces[cell_index(low + vec2i(0, 1))], traces[cell_index(low + 1)], share.x), share.y);
 }
 
+// Smoke thins as it lingers near an arch within the border. So its outline is the flow's, and not the sheet's.
+fn kept_by_rim(place: vec2f) -> f32 {
+    let uv = place / vec2f(stirring.size);
+    let outwards = smoothstep(RIM_START, 1.0, length(vec2f(2.0 * uv.x - 1.0, max(2.0 * uv.y - 1.0, 0.0))));
+    // Any plume wanders over all of a narrow sheet, and would be cut in pieces.
+    let breadth = min(f32(stirring.size.x) / f32(stirring.size.y), 1.0);
+    return select(exp(-RIM_THINNING * breadth * breadth * outwards * outwards / stirring.crossing), 1.0, stirring.is_water == 1u);
+}
+
 @compute @workgroup_size(16, 8)
 fn advect_dye(@builtin(global_invocation_id) at: vec3u) {
     let texel = vec2i(at.xy);
@@ -101,7 +113,7 @@ fn advect_dye(@builtin(global_invocation_id) at: vec3u) {
     let growth = min(stirring.spreading * max(1.0 + 4.0 * push.x, 0.0), MOST_GROWTH);
     let arrived = dye_from(texel, fineness * (stirring.mixing * push - trace.xy), growth);
     var value = arrived * vec2f(stirring.smoke_kept * exp(stirring.patchiness * (push.y - PATCH_BIAS * churn)), stirring.heat_kept);
-    value.x = min(value.x, MOST_SMOKE);
+    value.x = min(value.x, MOST_SMOKE) * kept_by_rim(place);
     if emission[cell_index(vec2i(place))] > 0.0 {
         let puff = wavering(6u, place / (0.45 * stirring.eddy), 0.4 * stirring.eddy / stirring.speed);
         let given = max(1.0 + 2.0 * stirring.puffing * puff, 0.0) * vec2f(emitted_share(), 1.0);
