@@ -40,7 +40,8 @@ def _print_stream(report: Mapping[str, Any]) -> None:
         *table_lines(rows),
         f"Triangles: {report['source_triangles']:,}, at {stream['bytes_per_triangle']:.1f} bytes each. "
         f"Pages: {stream['pages']:,}. Clusters: {stream['clusters']:,}. Depth: {stream['depth']}.",
-        f"Wrote {report['output']} ({_size(report['files'][name])}) and {Path(name).stem}.report.json {_done(report)}.",
+        f"Wrote {report['output']} ({size_text(report['files'][name])}) "
+        f"and {Path(name).stem}.report.json {_done(report)}.",
     )
 
 
@@ -59,7 +60,7 @@ def print_summary(report: Mapping[str, Any]) -> None:
                 f"LOD{index}",
                 f"{level['triangles']:,}",
                 f"{level['vertices']:,}",
-                _size(level["bytes"]),
+                size_text(level["bytes"]),
                 f"{mean:.3%}",
                 f"{worst:.3%}",
                 "-" if level["missed_rays"] is None else f"{level['missed_rays']:.2%}",
@@ -78,10 +79,10 @@ def print_summary(report: Mapping[str, Any]) -> None:
     if displaced := report["displacement"]:
         size, mean = displaced["base_gpu_bytes"] + displaced["map_gpu_bytes"], displaced["surface_distance"]["mean"]
         print_lines(
-            f"Displaced, LOD0 has a mean error of {mean / report['diagonal']:.4%}, in {_size(size)} on the GPU."
+            f"Displaced, LOD0 has a mean error of {mean / report['diagonal']:.4%}, in {size_text(size)} on the GPU."
         )
     if cage := report["subdivision"]:
-        mean, tables = cage["surface_distance"]["mean"] / report["diagonal"], _size(cage["table_bytes"])
+        mean, tables = cage["surface_distance"]["mean"] / report["diagonal"], size_text(cage["table_bytes"])
         print_lines(f"The cage has {cage['faces']:,} faces, {tables} of tables, and a mean error of {mean:.4%}.")
     if image := report["geometry_image"]:
         mean = image["surface_distance"]["mean"] / report["diagonal"]
@@ -96,7 +97,7 @@ def print_summary(report: Mapping[str, Any]) -> None:
             for index, level in enumerate(report["levels"])
             if level["motion"]
         ),
-        f"{'Previewed' if report['preview'] else 'Wrote'} {report['output']} ({_size(report['files'][name])}), "
+        f"{'Previewed' if report['preview'] else 'Wrote'} {report['output']} ({size_text(report['files'][name])}), "
         + (f"{len(loose)} {kind}{'s' * (len(loose) > 1)}, " if loose else "")
         + f"and {Path(name).stem}.report.json {_done(report)}.",
     )
@@ -143,7 +144,8 @@ def print_bake(report: Mapping[str, Any]) -> None:
     print_lines(
         *table_lines(rows),
         f"The two surfaces are {mean:.3%} of the diagonal apart on average, and {worst:.3%} at most.",
-        f"Wrote {report['output']} ({_size(report['files'][name])}), {len(loose)} loose map{'s' * (len(loose) > 1)}, "
+        f"Wrote {report['output']} ({size_text(report['files'][name])}), "
+        f"{len(loose)} loose map{'s' * (len(loose) != 1)}, "
         f"and {Path(name).stem}.report.json in {report['seconds']['total']:.1f} s.",
     )
 
@@ -184,5 +186,5 @@ def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
 
 
-def _size(byte_count: int) -> str:
+def size_text(byte_count: int) -> str:
     return f"{byte_count / 1e6:.1f} MB" if byte_count >= 1e6 else f"{byte_count / 1e3:.1f} kB"

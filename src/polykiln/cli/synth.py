@@ -1,10 +1,11 @@
 """`synth KIND`: its arguments, and what each kind prints."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from polykiln.cli.paths import path_argument
 from polykiln.cli.printing import print_json, print_lines, print_warnings, table_lines
 from polykiln.cli.progress import showing_progress
 from polykiln.core.errors import PolykilnError
@@ -12,7 +13,6 @@ from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.plant.stock import GRAMMAR_SUFFIX, SPECIES
 from polykiln.pipeline.values import choice, whole_number
 
-SYNTH_COMMANDS = {"synth": "Make an asset from a description and a seed: a plant, a sky, an ocean, smoke or a texture."}
 _SEED = whole_number(0, 2**32 - 1)
 
 # What each kind takes for INPUT.
@@ -20,8 +20,8 @@ _KINDS = {
     "plant": f"a NAME{GRAMMAR_SUFFIX}, or one of {', '.join(SPECIES)}",
     "sky": "a scene or a recipe",
     "ocean": "a scene or a recipe",
-    "smoke": "a recipe, or a preset's name",
-    "noise": "a recipe, or a preset's name",
+    "smoke": "a recipe, or a preset such as chimney, incense or steam",
+    "noise": "a recipe, or a preset such as marble, rust, wood or moss",
     "wang": "a photo, a folder of PBR maps, or a recipe",
     "flow": "a clip, or a recipe with flow lines",
 }
@@ -57,11 +57,11 @@ def _made(
     return report, [*findings, wrote]
 
 
-def add_synth_arguments(command: ArgumentParser, folder: Callable[[str], Path]) -> None:
-    inputs = " ".join(f"For {name}: {taken}." for name, taken in _KINDS.items())
+def add_synth_arguments(command: ArgumentParser) -> None:
+    inputs = "\n".join(f"{name}: {taken}." for name, taken in _KINDS.items())
     command.add_argument("kind", metavar="KIND", help=f"One of: {', '.join(_KINDS)}.")
-    command.add_argument("input", nargs="?", metavar="INPUT", help=inputs)
-    command.add_argument("-o", "--output", type=folder, metavar="DIR", required=True, help="The output folder.")
+    command.add_argument("input", nargs="?", metavar="INPUT", help=f"{inputs}\nOnly wang and flow need one.")
+    command.add_argument("-o", "--output", type=path_argument, metavar="DIR", required=True, help="The output folder.")
     command.add_argument("--seed", metavar="N", help="The same seed gives the same files. Default: a recipe's, or 0.")
 
 

@@ -2,20 +2,21 @@
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from polykiln.cli.printing import _size, print_json, print_lines, print_warnings
+from polykiln.cli.paths import path_argument
+from polykiln.cli.printing import print_json, print_lines, print_warnings, size_text
 from polykiln.cli.progress import showing_progress
 from polykiln.pipeline.terrain.options import RECIPE_SUFFIX, parse_terrain_flags
 
 
-def add_terrain_arguments(command: ArgumentParser, folder: Callable[[str], Path]) -> None:
+def add_terrain_arguments(command: ArgumentParser) -> None:
     command.add_argument(
-        "file", nargs="?", type=Path, metavar="DEM", help=f"An elevation file, or a NAME{RECIPE_SUFFIX}."
+        "file", nargs="?", type=path_argument, metavar="DEM", help=f"An elevation file, or a NAME{RECIPE_SUFFIX}."
     )
-    command.add_argument("-o", "--output", type=folder, metavar="DIR", help="The output folder.")
+    command.add_argument("-o", "--output", type=path_argument, metavar="DIR", help="The output folder.")
 
 
 def run_terrain(arguments: Namespace) -> int:
@@ -55,7 +56,7 @@ def _summary(report: Mapping[str, Any]) -> Iterator[str]:
         facts = report["outputs"].get("glb" if name == "terrain.glb" else name.removesuffix("/"), {})
         mesh = f", {facts['triangles']:,} triangles" if "triangles" in facts else ""
         error = f", within {facts['measured_error']:.3g} m of every sample" if "measured_error" in facts else ""
-        yield f"  {name}: {_size(size)}{mesh}{error}"
+        yield f"  {name}: {size_text(size)}{mesh}{error}"
     yield f"Wrote these and terrain.report.json to {report['output']} in {report['seconds']['total']:.1f} s."
     if left := dict.fromkeys(map(_top_of, report["earlier_files"])):
         yield f"Left as an earlier run made them: {', '.join(left)}"

@@ -1,24 +1,27 @@
 """`render` and `view`: their arguments, and what they print."""
 
+import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
+from polykiln.cli.paths import path_argument
 from polykiln.cli.printing import print_json, print_lines, print_warnings
 from polykiln.cli.progress import showing_progress
 from polykiln.pipeline.viewing.options import parse_viewing_options
 
-VIEWING_COMMANDS = {
-    "render": "Draw a model or a scene.toml to a picture, a sequence or a video.",
-    "view": "Show a model or a scene.toml in a window, and reload it when it is saved.",
-}
+# The camera is rounded to this share of the view's height, or finer: a twentieth of a pixel at 8,192.
+_CAMERA_STEP = 1e-5
 
 
 def add_viewing_arguments(commands: Mapping[str, ArgumentParser]) -> None:
-    for name in VIEWING_COMMANDS:
-        commands[name].add_argument("file", type=Path, metavar="FILE", help="A model, a terrain or a scene.toml.")
-    commands["render"].add_argument("-o", "--output", type=Path, metavar="OUT.png|.mp4|.webm", required=True)
+    for name in VIEWING_RUNNERS:
+        commands[name].add_argument(
+            "file", type=path_argument, metavar="FILE", help="A model, a terrain or a scene.toml."
+        )
+    commands["render"].add_argument(
+        "-o", "--output", type=path_argument, metavar="OUT", required=True, help="A .png, .mp4 or .webm file."
+    )
 
 
 def run_render(arguments: Namespace) -> int:
@@ -54,8 +57,12 @@ def run_view(arguments: Namespace) -> int:
 
 
 def _camera_line(camera: Mapping[str, Any]) -> str:
-    numbers = [*camera["position"], *camera["target"], camera["field_of_view"]]
-    return f"For the same view, give --camera {','.join(map(repr, numbers))}"
+    position, target, field_of_view = camera["position"], camera["target"], camera["field_of_view"]
+    # By decimal places, since significant digits would lose a small model that stands far from the origin.
+    step = _CAMERA_STEP * math.dist(position, target) * math.radians(field_of_view)
+    places = -math.floor(math.log10(step))
+    numbers = [*(round(value, places) for value in (*position, *target)), round(field_of_view, 5)]
+    return f"For the same view, give --camera {','.join(repr(value + 0.0).removesuffix('.0') for value in numbers)}"
 
 
 VIEWING_RUNNERS = {"render": run_render, "view": run_view}

@@ -84,7 +84,7 @@ class TerrainOptions:
         None, "Reading", _CELL, "X[,Z]", "Metres between samples. Default: what the file states."
     )
     height_scale: float | None = _option(
-        None, "Reading", _METRES, "METRES", "Of one stored unit. Default: what the file states."
+        None, "Reading", _METRES, "METRES", "The height of one stored unit. Default: what the file states."
     )
     height_offset: float | None = _option(None, "Reading", _METRES, "METRES", "Added to every height, once scaled.")
     encoding: str | None = _option(
@@ -111,22 +111,35 @@ class TerrainOptions:
         None, "Generating", _SIDES, "SIDE", "Make a map of so many samples a side, or WIDTHxHEIGHT, in place of a DEM."
     )
     relief: float | None = _option(
-        None, "Generating", values.number(0.01, 2e4), "METRES", "From its lowest point to its highest."
+        None,
+        "Generating",
+        values.number(0.01, 2e4),
+        "METRES",
+        "From its lowest point to its highest. Default: by its width.",
     )
     erosion: float | None = _option(
-        None, "Generating", values.number(0, 1), "SHARE", "How far water has worn it, from 0 to 1."
+        None, "Generating", values.number(0, 1), "SHARE", "How far water has worn it, from 0 to 1. Default: 1."
     )
     seed: int = _option(0, "Generating", SEED, "N", "Of a generated map, and of where plants stand. Default: 0.")
     holes: Path | None = _option(None, "Contents", values.PATH, "MASK", "An image that is white where no ground is.")
     no_plants: bool = _option(False, "Contents", values.SWITCH, "", "Leave out trees, bushes and grass.")
     outputs: tuple[str, ...] = _option(
-        OUTPUTS, "Outputs", Kind(_parse_outputs, {}), "NAME,...", f"Any of {', '.join(OUTPUTS)}. Default: all."
+        OUTPUTS,
+        "Outputs",
+        Kind(_parse_outputs, {}),
+        "NAME,...",
+        "Any of world (for view and render), glb (one mesh), tiles (3D Tiles), unity and unreal (their height "
+        "and layer maps). Default: all.",
     )
     max_error: float | None = _option(
-        None, "Outputs", values.number(0, 1e6), "METRES", "How far a sample may lie above or below the exported meshes."
+        None,
+        "Outputs",
+        values.number(0, 1e6),
+        "METRES",
+        "How far a sample may lie above or below the meshes of glb and tiles. Default: chosen for the map.",
     )
     bake: int | None = _option(
-        None, "Outputs", Kind(_parse_bake, {}), "SIDE", "Bake the ground's texture, at so many texels a side."
+        None, "Outputs", Kind(_parse_bake, {}), "SIDE", "Bake the world's ground texture, at so many texels a side."
     )
     threads: int | None = _option(None, *DECLARATIONS["threads"])
 

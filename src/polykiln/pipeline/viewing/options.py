@@ -98,7 +98,9 @@ class Drawing:
 
 @dataclass(frozen=True, kw_only=True)
 class ViewingOptions(Drawing):
-    size: tuple[int, int] = option((1280, 720), "Picture", Kind(_parse_size, {}), "WxH", "Default: 1280x720.")
+    size: tuple[int, int] = option(
+        (1280, 720), "Picture", Kind(_parse_size, {}), "WxH", "In pixels. Default: 1280x720."
+    )
     mode: str = option("shaded", "Picture", values.choice(*MODES), "NAME", f"One of {', '.join(MODES)}.")
     environment: Path | None = option(
         None, "Picture", values.PATH, "FILE", "An HDR or EXR panorama, as the light and the background."
@@ -121,7 +123,7 @@ class ViewingOptions(Drawing):
         False, "Camera", values.SWITCH, "", "Measure both heights in --camera from the terrain."
     )
     up: str | None = option(
-        None, "Camera", values.choice("x", "y", "z"), "x|y|z", "The up axis of an OBJ, PLY or STL. Default: y."
+        None, "Assets", values.choice("x", "y", "z"), "x|y|z", "The up axis of an OBJ, PLY or STL. Default: y."
     )
     time: float | None = option(None, "Motion", SECONDS, "SECONDS", "Hold clips and the camera's path at this time.")
     frames: int | None = option(
