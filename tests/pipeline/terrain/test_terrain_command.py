@@ -289,6 +289,13 @@ def test_bad_flags_are_refused(terrain, words, message):
     assert names_in(".") == {"map.png"}
 
 
+def test_a_bound_that_no_output_uses_is_warned_of(terrain):
+    words = "map.png", "-o", "out", *SCALES, "--no-plants", "--max-error", "2", "--outputs"
+    (warning,) = terrain(*words, "world")["warnings"]
+    assert warning.startswith("--max-error was ignored")
+    assert terrain(*words, "glb")["warnings"] == []
+
+
 @pytest.mark.parametrize(
     "text, message",
     [

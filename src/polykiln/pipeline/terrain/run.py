@@ -17,6 +17,7 @@ from polykiln.pipeline.terrain.destination import REPORT, Destination, Together
 from polykiln.pipeline.terrain.recipe import files_of, recipe_of
 
 REPORT_VERSION = 1
+_BOUND_IGNORED = "--max-error was ignored: it bounds only glb and tiles. Add one of them to --outputs."
 
 
 def run_terrain(file: Path | None, folder: Path | None, flags: dict[str, Any], observer: Observer) -> dict[str, Any]:
@@ -37,6 +38,9 @@ def run_terrain(file: Path | None, folder: Path | None, flags: dict[str, Any], o
     stages = Stages(Memory(), None, observer)
     with using_threads(recipe.threads), scratch_in(folder) as scratch:
         parts, findings = compile_terrain(recipe, file or "polykiln terrain", scratch, stages, observer)
+        # A recipe's own bound may be meant for runs that ask for other outputs.
+        if "max_error" in flags and not {"glb", "tiles"} & set(recipe.outputs):
+            findings["warnings"].append(_BOUND_IGNORED)
         files = Together(*parts)
         destination.check(files)
         earlier, stale = destination.left_by_earlier_runs(files)
