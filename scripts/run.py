@@ -1,6 +1,7 @@
 """Sets up .venv in this clone if need be, then runs the demo or the tests: `python scripts/run.py demo|test`.
 
 Further arguments go to `polykiln demo` or to pytest. `setup` only installs, with the development tools.
+The tests run on every core, or in one process if the arguments name a file of tests.
 """
 
 import compileall
@@ -16,6 +17,8 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # What each task installs, and the module that it then runs.
 TASKS = {"demo": (".", ["polykiln", "demo"]), "test": (".[dev]", ["pytest"]), "setup": (".[dev]", [])}
+# A module stays on one worker, with its fixtures, in the order that tests/conftest.py gives. A crash ends the run.
+ON_EVERY_CORE = ["--numprocesses=auto", "--dist=loadfile", "--no-loadscope-reorder", "--max-worker-restart=0"]
 
 
 def install(requirement):
@@ -43,9 +46,12 @@ def main():
         sys.exit(__doc__)
     requirement, module = TASKS[sys.argv[1]]
     install(requirement)
+    arguments, folder = sys.argv[2:], None
+    if module == ["pytest"]:
+        names_a_file = any(each.partition("::")[0].endswith(".py") for each in arguments)
+        arguments, folder = arguments if names_a_file else ON_EVERY_CORE + arguments, ROOT
     if module:
-        folder = ROOT if module == ["pytest"] else None
-        sys.exit(subprocess.call([PYTHON, "-m", *module, *sys.argv[2:]], cwd=folder))
+        sys.exit(subprocess.call([PYTHON, "-m", *module, *arguments], cwd=folder))
 
 
 if __name__ == "__main__":

@@ -19,8 +19,6 @@ from polykiln.runtime.instancing.placing import Placer, random_share, random_wor
 from polykiln.runtime.instancing.plans import LOOK_DRAWS
 from polykiln.runtime.world import Crowd, Placement, Sun
 
-pytestmark = pytest.mark.usefixtures("one_studio")
-
 SIZE = 126, 96
 FLAT = replace(PLAIN, unlit=True)
 # With it, every crowd here takes the shaders of one that has cut-outs.

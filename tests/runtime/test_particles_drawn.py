@@ -17,8 +17,6 @@ from polykiln.runtime.particles import tiles
 from polykiln.runtime.world import Lamp, Land, Sun
 from polykiln.synth.particles.settings import PRESETS
 
-pytestmark = pytest.mark.usefixtures("one_studio")
-
 SIZE = 64, 48
 FRONT = view((0, 0, 5))
 PIXEL = 5 * 2 * np.tan(np.radians(15)) / SIZE[1]

@@ -12,8 +12,6 @@ from polykiln.runtime.framing import direction_of
 from polykiln.runtime.world import Sun
 from polykiln.synth.sky.settings import Sky
 
-pytestmark = pytest.mark.usefixtures("one_studio")
-
 GREY = Sky(ground_color=(0.2, 0.2, 0.2), is_plain=True, adapts=False)
 # Six rings of equal area, and one more just over the horizon.
 ELEVATIONS = 1.5, *np.degrees(np.arcsin((np.arange(6) + 0.5) / 6))

@@ -18,7 +18,6 @@ from polykiln.runtime.smoke.gallery import Gallery
 from polykiln.runtime.world import Sun
 from polykiln.synth.smoke.fluid import Fluid
 
-pytestmark = pytest.mark.usefixtures("one_studio")
 FRONT = view((0, 5, 25), (0, 5, 0))
 ON_BLACK = {"background": (0, 0, 0)}
 
@@ -34,7 +33,7 @@ def middle_of(pixels):
 
 
 @pytest.fixture(scope="module")
-def chimney(one_studio):
+def chimney():
     return renderer_of(smoke=(smoke(),), **ON_BLACK)
 
 

@@ -17,6 +17,7 @@ from polykiln.core.material import Image, Material
 from polykiln.core.mesh import Attribute
 from polykiln.core.patches import WHOLE, Patches, lattice
 from polykiln.gpu.context import shared_gpu
+from polykiln.runtime.environment import Environment
 from polykiln.runtime.world import Decal, Placement, Sun
 
 ABOVE = view((0, 60, 1e-3), field_of_view_deg=2)
@@ -187,7 +188,8 @@ def test_memory_is_counted_by_purpose():
     assert 72 * 10_000 < memory["tessellated"] < 92 * 10_000
 
 
-def test_a_renderer_frees_its_memory_without_the_cycle_collector():
+def test_a_renderer_frees_its_memory_without_the_cycle_collector(monkeypatch):
+    monkeypatch.setattr("polykiln.runtime.outfit.Environment", Environment)  # not the one that tests share
     gc.collect()
     gc.disable()
     try:

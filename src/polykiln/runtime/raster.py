@@ -1,5 +1,6 @@
 """The draws: depth for the shadows, each sample's triangle, and each pixel's list of layers."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -42,7 +43,6 @@ class Rasterizer:
         )
         self._solid = program_of(gpu, *parts, draws=True)
         self._layered = program_of(gpu, *parts, LAYER, SHADERS / "layers.wgsl", draws=True)
-        self._pipelines: dict[tuple[Purpose, RasterState], Any] = {}
         self._matrices = np.zeros((1 + MOST_CASCADES, _UNIFORM_ALIGNMENT // 4), np.float32)
         self._projection_buffer = gpu.buffer("frame", self._matrices, "UNIFORM")
         self._projections = [
@@ -110,9 +110,7 @@ class Rasterizer:
         for batch in batches:
             if batch.state != state:
                 state = batch.state
-                if (purpose, state) not in self._pipelines:
-                    self._pipelines[purpose, state] = new_pipeline(self._gpu, program, purpose, state)
-                work.set_pipeline(self._pipelines[purpose, state])
+                work.set_pipeline(pipeline_of(self._gpu, program, purpose, state))
             if batch.indirect:
                 # The pulled draw reads four of the five: its first vertex is the first index, and its base is 0.
                 (work.draw_indexed_indirect if self._is_indexed else work.draw_indirect)(*batch.indirect)
@@ -124,7 +122,9 @@ class Rasterizer:
                 work.draw(batch.index_count, batch.record_count, batch.first_index, batch.first_record)
 
 
-def new_pipeline(gpu: Gpu, program: Program, purpose: Purpose, state: RasterState) -> Any:
+@functools.cache
+def pipeline_of(gpu: Gpu, program: Program, purpose: Purpose, state: RasterState) -> Any:
+    """Like its program, it is compiled once and serves every later renderer."""
     is_shadow = purpose == "shadow"
     entry_point = purpose + "_cut_out" * (state.is_cut_out and purpose != "layers")
     targets = [{"format": "rgba16uint"}] if purpose == "visibility" else []

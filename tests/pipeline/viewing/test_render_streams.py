@@ -13,8 +13,6 @@ from rigged_scenes import arm, saved, tube
 from polykiln.cli.main import run
 from polykiln.core.material import Material
 
-pytestmark = pytest.mark.usefixtures("one_studio")
-
 SCENE = """
 [[instances]]
 file = "ball.pkstream"

@@ -19,7 +19,7 @@ from polykiln.runtime.clusters.layouts import (
 )
 from polykiln.runtime.layouts import COMMON, SHADERS
 from polykiln.runtime.pieces import RasterState
-from polykiln.runtime.raster import new_pipeline
+from polykiln.runtime.raster import pipeline_of
 
 # A frame's counts as it starts.
 EMPTY_COUNTS = np.zeros(FIRST_COUNTER + FIRST_DRAW * COUNTER_SPACING, np.uint32)
@@ -33,7 +33,7 @@ class Larges:
         self._bound, self._counts = program.bind(**resources), resources["counts"]
         # Compute has culled the backs.
         state = RasterState(is_two_sided=True)
-        self._view, self._shadow = (new_pipeline(gpu, program, purpose, state) for purpose in ("visibility", "shadow"))
+        self._view, self._shadow = (pipeline_of(gpu, program, purpose, state) for purpose in ("visibility", "shadow"))
 
     def draw_view(self, phase: int, work: Any) -> None:
         self._draw(work, self._view, phase)
