@@ -13,11 +13,10 @@ from wgpu.backends.wgpu_native._api import ffi, libf
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.gpu.device import all_adapters, best_adapter
+from polykiln.gpu.limits import limits_within
 
 # Each has a fallback.
 _FEATURES = ("timestamp-query", "primitive-index")
-# Only sizes are raised past WebGPU's defaults, so that what draws here draws anywhere that it fits.
-_LIMITS = ("max-buffer-size", "max-storage-buffer-binding-size", "max-texture-array-layers", "max-texture-dimension-2d")
 _TEXEL_BYTES = {
     "rgba8unorm": 4,
     "rgba16float": 8,
@@ -48,7 +47,7 @@ class Gpu:
         self.name = f"{self.adapter.info['device']} ({self.adapter.info['backend_type']})"
         self.is_software: bool = self.adapter.info["adapter_type"] == "CPU"
         self.features = {name for name in _FEATURES if name in self.adapter.features}
-        limits = {name: self.adapter.limits[name] for name in _LIMITS}
+        limits = limits_within(self.adapter.limits)
         self.device: Any = self.adapter.request_device_sync(
             required_features=list(self.features), required_limits=limits
         )

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import wgpu
 
+from polykiln.gpu.limits import limits_within
 from polykiln.gpu.protocol import (
     INVOCATIONS_PER_ROW,
     LANE_BYTES,
@@ -67,7 +68,7 @@ class Device:
         adapter = best_adapter(all_adapters(), allow_software=allow_software)
         if adapter is None:
             return None
-        self._device: wgpu.GPUDevice = adapter.request_device_sync()
+        self._device: wgpu.GPUDevice = adapter.request_device_sync(required_limits=limits_within(adapter.limits))
         self._lane_layout = self._layout(["uniform", "read-only-storage", "storage", "storage"])
         # One dispatch runs at a time, so the lanes can share this.
         scratch = self._device.create_buffer(size=SCRATCH_BYTES, usage=_USAGE.STORAGE)

@@ -1,11 +1,9 @@
 var texture_sampler: sampler;
-var textures_64: texture_2d_array<f32>;
-var textures_256: texture_2d_array<f32>;
-var textures_512: texture_2d_array<f32>;
-var textures_1024: texture_2d_array<f32>;
-var textures_2048: texture_2d_array<f32>;
-var textures_4096: texture_2d_array<f32>;
-var textures_8192: texture_2d_array<f32>;
+var images_0: texture_2d_array<f32>;
+var images_1: texture_2d_array<f32>;
+var images_2: texture_2d_array<f32>;
+var images_3: texture_2d_array<f32>;
+var images_4: texture_2d_array<f32>;
 var<storage, read> materials: array<Material>;
 
 // Both UV sets, and how they change from one pixel to the next.
@@ -22,37 +20,34 @@ struct Spot {
     down: vec2f,
 }
 
+// An image is numbered by its binding from bit 20, its side from bit 16, and its layer.
 fn side_of(image: i32) -> f32 {
     if is_tiled(image) {
         return tiled_side(image);
     }
-    let array_number = u32(image) >> 16u;
-    return select(f32(128u << array_number), 64.0, array_number == 0u);
+    let side_number = (u32(image) >> 16u) & 15u;
+    return select(f32(128u << side_number), 64.0, side_number == 0u);
 }
 
 fn sample_image(image: i32, uv: vec2f, across: vec2f, down: vec2f) -> vec4f {
     let layer = image & 0xffff;
-    switch image >> 16u {
-        case 0: { return textureSampleGrad(textures_64, texture_sampler, uv, layer, across, down); }
-        case 1: { return textureSampleGrad(textures_256, texture_sampler, uv, layer, across, down); }
-        case 2: { return textureSampleGrad(textures_512, texture_sampler, uv, layer, across, down); }
-        case 3: { return textureSampleGrad(textures_1024, texture_sampler, uv, layer, across, down); }
-        case 4: { return textureSampleGrad(textures_2048, texture_sampler, uv, layer, across, down); }
-        case 5: { return textureSampleGrad(textures_4096, texture_sampler, uv, layer, across, down); }
-        default: { return textureSampleGrad(textures_8192, texture_sampler, uv, layer, across, down); }
+    switch image >> 20u {
+        case 0: { return textureSampleGrad(images_0, texture_sampler, uv, layer, across, down); }
+        case 1: { return textureSampleGrad(images_1, texture_sampler, uv, layer, across, down); }
+        case 2: { return textureSampleGrad(images_2, texture_sampler, uv, layer, across, down); }
+        case 3: { return textureSampleGrad(images_3, texture_sampler, uv, layer, across, down); }
+        default: { return textureSampleGrad(images_4, texture_sampler, uv, layer, across, down); }
     }
 }
 
 fn sample_mip(image: i32, uv: vec2f, mip: f32) -> vec4f {
     let layer = image & 0xffff;
-    switch image >> 16u {
-        case 0: { return textureSampleLevel(textures_64, texture_sampler, uv, layer, mip); }
-        case 1: { return textureSampleLevel(textures_256, texture_sampler, uv, layer, mip); }
-        case 2: { return textureSampleLevel(textures_512, texture_sampler, uv, layer, mip); }
-        case 3: { return textureSampleLevel(textures_1024, texture_sampler, uv, layer, mip); }
-        case 4: { return textureSampleLevel(textures_2048, texture_sampler, uv, layer, mip); }
-        case 5: { return textureSampleLevel(textures_4096, texture_sampler, uv, layer, mip); }
-        default: { return textureSampleLevel(textures_8192, texture_sampler, uv, layer, mip); }
+    switch image >> 20u {
+        case 0: { return textureSampleLevel(images_0, texture_sampler, uv, layer, mip); }
+        case 1: { return textureSampleLevel(images_1, texture_sampler, uv, layer, mip); }
+        case 2: { return textureSampleLevel(images_2, texture_sampler, uv, layer, mip); }
+        case 3: { return textureSampleLevel(images_3, texture_sampler, uv, layer, mip); }
+        default: { return textureSampleLevel(images_4, texture_sampler, uv, layer, mip); }
     }
 }
 

@@ -5,9 +5,10 @@ var<storage, read> indices: array<u32>;
 var<uniform> jobs: array<vec4u, PAGES_AT_ONCE>;
 var composed: texture_storage_2d_array<rgba8unorm, write>;
 var texture_sampler: sampler;
-var textures_512: texture_2d_array<f32>;
-var textures_1024: texture_2d_array<f32>;
-var textures_2048: texture_2d_array<f32>;
+// Of 512, 1024 and 2048 texels a side.
+var images_0: texture_2d_array<f32>;
+var images_1: texture_2d_array<f32>;
+var images_2: texture_2d_array<f32>;
 
 // A layer that is higher by its whole relief has 2 to this power times the weight.
 const HEIGHT_BIAS = 16.0;

@@ -43,19 +43,19 @@ fn layer_texels(layer: GroundLayer, cell: vec2i, uv: vec2f, width: f32) -> mat2x
         let columns = f32(wang_columns(layer.arrangement));
         let placed = (vec2f(wang_tile(cell, layer.arrangement)) + uv) / columns;
         return mat2x4f(
-            textureSampleLevel(textures_2048, texture_sampler, placed, images.x, mip + 2.0 - log2(columns)),
-            textureSampleLevel(textures_2048, texture_sampler, placed, images.y, mip + 2.0 - log2(columns)),
+            textureSampleLevel(images_2, texture_sampler, placed, images.x, mip + 2.0 - log2(columns)),
+            textureSampleLevel(images_2, texture_sampler, placed, images.y, mip + 2.0 - log2(columns)),
         );
     }
-    if !HAS_LARGE_LAYERS || layer.color_image >> 16u == 2u {
+    if !HAS_LARGE_LAYERS || layer.color_image >> 20u == 0u {
         return mat2x4f(
-            textureSampleLevel(textures_512, texture_sampler, uv, images.x, mip),
-            textureSampleLevel(textures_512, texture_sampler, uv, images.y, mip),
+            textureSampleLevel(images_0, texture_sampler, uv, images.x, mip),
+            textureSampleLevel(images_0, texture_sampler, uv, images.y, mip),
         );
     }
     return mat2x4f(
-        textureSampleLevel(textures_1024, texture_sampler, uv, images.x, mip + 1.0),
-        textureSampleLevel(textures_1024, texture_sampler, uv, images.y, mip + 1.0),
+        textureSampleLevel(images_1, texture_sampler, uv, images.x, mip + 1.0),
+        textureSampleLevel(images_1, texture_sampler, uv, images.y, mip + 1.0),
     );
 }
 
