@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from polykiln.core.errors import PolykilnError
-from polykiln.core.processes import start_worker
+from polykiln.core.processes import start_worker, take_pipes
 
 # Far more than a sound file of the same size needs.
 _BASE_SECONDS, _SECONDS_PER_BYTE = 6.0, 3e-6
@@ -55,7 +55,11 @@ def isolated(function: str, *arguments: Any, subject: str, size: int, reuse: boo
         raise PolykilnError(
             f"{subject} needs too much memory to decode, and may be damaged. Export it again, or split it."
         )
-    if worker.returncode == _WATCHDOG_STATUS or (sys.platform != "win32" and worker.returncode == -signal.SIGPROF):
+    # On Windows, a worker that we stop ourselves has the watchdog's status too.
+    is_late = worker.returncode == _WATCHDOG_STATUS or (
+        sys.platform != "win32" and worker.returncode == -signal.SIGPROF
+    )
+    if outcome == "crashed" and is_late:
         raise PolykilnError(f"{subject} takes too long to decode, and may be damaged. Export it again.")
     detail = f"failed with {value}" if outcome == "failed" else "crashed"
     raise PolykilnError(f"{subject} is damaged or too large: its decoder {detail}. Export it again.")
@@ -103,9 +107,7 @@ def _stop_idle_workers() -> None:
 
 def serve() -> None:
     """Answer requests until the input closes."""
-    # Decoders print, and must not do so among the replies.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    requests, replies = take_pipes()
     if sys.platform != "win32":
         import resource
 
@@ -114,7 +116,7 @@ def serve() -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (resource.getrlimit(resource.RLIMIT_DATA)[0],) * 2)
     try:
         while True:
-            reply = _answer(*pickle.load(sys.stdin.buffer))
+            reply = _answer(*pickle.load(requests))
             faulthandler.cancel_dump_traceback_later()
             if sys.platform != "win32":
                 signal.setitimer(signal.ITIMER_PROF, 0)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
 
 from polykiln.core.material import Image
 from polykiln.core.warning_kinds import warning
@@ -85,7 +85,7 @@ class LinkedFiles:
                 )
         return self._images.get(path)
 
-    def _in_any_case(self, folder: Path, tail: PurePosixPath) -> Path:
+    def _in_any_case(self, folder: Path, tail: PurePath) -> Path:
         for part in tail.parts:
             folder /= self._listing(folder).get(_folded(part), part)
         return folder
@@ -112,19 +112,19 @@ def _bare(name: str) -> str:
     return re.split(r"[/\\]", name.strip().strip('"'))[-1]
 
 
-def _places(name: str) -> Iterator[PurePosixPath]:
+def _places(name: str) -> Iterator[PurePath]:
     """The name as given, then ever shorter tails of it, then the bare file in the usual folders."""
-    name = re.sub(r"^file://(?=/[^/])", "", name.strip().strip('"').replace("\\", "/"))
-    given = PurePosixPath(name)
+    name = re.sub(r"^file:///(?=[A-Za-z]:)|^file://(?=/[^/])", "", name.strip().strip('"').replace("\\", "/"))
+    given = PurePath(name)
     if not given.name or _NOT_IN_NAMES.search(name):
         return
     if not is_remote(name):
         yield given
-    parts = [part for part in given.parts[-_DEEPEST_TAIL:] if not re.search(r"[/:]", part)]
+    parts = [part for part in given.parts[-_DEEPEST_TAIL:] if not re.search(r"[/\\:]", part)]
     for first in range(len(parts)):
-        yield PurePosixPath(*parts[first:])
+        yield PurePath(*parts[first:])
     for folder in _USUAL_FOLDERS if parts else ():
-        yield PurePosixPath(folder, parts[-1])
+        yield PurePath(folder, parts[-1])
 
 
 def _is_ordinary_file(path: Path) -> bool:

@@ -28,6 +28,15 @@ _EXPONENT = ord("e")
 _NAN, _INF = int.from_bytes(b"nan"), int.from_bytes(b"inf")
 _FULL_MANTISSA = 10**17  # one more digit still fits an int64
 _LINE_END = re.compile(rb"[^\\\s][ \t]*[\r\n]")  # a backslash continues the line
+_AS_WINDOWS = "polykiln-windows-1252"
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_AS_WINDOWS, _as_windows)
 
 
 class BadLine(Exception):
@@ -38,7 +47,8 @@ class BadLine(Exception):
 
 
 def decode(data: bytes) -> str:
-    return data.decode("utf-8-sig", "replace")
+    """UTF-8. Bytes that are not are taken for Windows-1252, in which many tools write names on Windows."""
+    return data.decode("utf-8-sig", _AS_WINDOWS)
 
 
 def map_chunks(path: Path, parse: Callable[[U8_1D], Result], start: int = 0) -> list[Result]:

@@ -8,14 +8,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from polykiln.core.processes import take_pipes
 from polykiln.gpu.device import Device
 from polykiln.gpu.protocol import LANE_BYTES, LANES, GpuError
 
 
 def serve(memory_name: str) -> None:
-    # Drivers print, and must not do so among the replies.
-    replies, replying = os.fdopen(os.dup(1), "wb"), threading.Lock()
-    os.dup2(2, 1)
+    (requests, replies), replying = take_pipes(), threading.Lock()
     if sys.platform == "win32":
         memory = mmap.mmap(-1, LANES * LANE_BYTES, tagname=memory_name)
     else:
@@ -34,7 +33,7 @@ def serve(memory_name: str) -> None:
     threads = ThreadPoolExecutor(LANES)
     try:
         while True:
-            threads.submit(answer, *pickle.load(sys.stdin.buffer))
+            threads.submit(answer, *pickle.load(requests))
     finally:
         # An orderly exit would wait for a device that may have hung.
         os._exit(0)

@@ -11,6 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from polykiln.core.errors import PolykilnError
+from polykiln.core.files import move_into_place
 
 # Ours name their generator within this many.
 _START_BYTES = 512
@@ -89,13 +90,13 @@ def publish(folder: Path, files: Mapping[str, bytes | Path], inputs: Iterable[Pa
             home.mkdir(parents=True, exist_ok=True)
         for name, partial in partials.items():
             if isinstance(data := files[name], Path):
-                data.replace(partial)
+                move_into_place(data, partial)
             else:
                 partial.write_bytes(data)
         for name, partial in partials.items():
             if not (folder / name).exists():
                 new_files.append(folder / name)
-            partial.replace(folder / name)
+            move_into_place(partial, folder / name)
     except BaseException as error:
         for remove in [path.unlink for path in (*partials.values(), *new_files)] + [f.rmdir for f in made_folders]:
             with contextlib.suppress(OSError):

@@ -9,14 +9,15 @@ from polykiln.core.material import CageMap, Material, Wrap
 from polykiln.formats.checks import quoted
 from polykiln.formats.fbx.binding import Held
 from polykiln.formats.material_plans import UNPLACED, MapPlan, MaterialPlan, Slot, share, upward_placement
+from polykiln.formats.text import decode
 
 _CLASSIC = (ufbx.ShaderType.UNKNOWN, ufbx.ShaderType.FBX_LAMBERT, ufbx.ShaderType.FBX_PHONG)
 _BRIGHTEST = 65_504.0
 
 
 def file_name_of(texture: Held) -> str:
-    """The relative name survives a project's move, so it comes first."""
-    return str(texture.relative_filename or texture.absolute_filename)
+    """The relative name survives a project's move, so it comes first. ufbx's own text loses what is not UTF-8."""
+    return decode(texture.raw_relative_filename or texture.raw_absolute_filename)
 
 
 def plan_material(

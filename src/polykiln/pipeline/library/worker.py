@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import using_threads
+from polykiln.core.processes import take_pipes
 from polykiln.pipeline.build import Build
 from polykiln.pipeline.fingerprints import code_version
 from polykiln.pipeline.jobs import Job
@@ -23,10 +24,7 @@ from polykiln.pipeline.stages import Memory
 
 
 def serve() -> None:
-    # Libraries print, and must not do so among the replies. On Windows, loading one waits for any read of stdin.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    requests, replies = take_pipes()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the batch to handle
     if sys.platform == "linux":
         with contextlib.suppress(OSError):  # when memory runs out, lose an asset rather than the batch

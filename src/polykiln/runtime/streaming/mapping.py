@@ -51,7 +51,8 @@ def poll(gpu: Gpu, *, waits: bool = False) -> None:
 
 
 def _on_answer(status: int, _message: Any, owner: Any, _unused: Any) -> None:
-    _PENDING.pop(int(ffi.cast("intptr_t", owner))).answer(status)
+    if _PENDING:  # a device that is freed as Python ends answers after this module has gone
+        _PENDING.pop(int(ffi.cast("intptr_t", owner))).answer(status)
 
 
 # They are kept alive until the device has answered.
