@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from model_files import SQUARE, TRIANGLE, Gltf, image_file, read, refusal, rich_gltf, saved, world_triangles
 
+from polykiln.formats.glb_writer import encode_glb
 from polykiln.formats.images import decode_image
 from polykiln.formats.reading import referenced_files
 
@@ -241,3 +242,28 @@ def test_damaged_containers(path):
     assert "version '1'" in refusal(path, whole[:4] + struct.pack("<I", 1) + whole[8:])
     assert "JSON is cut short" in refusal(path.with_suffix(".gltf"), Gltf().text()[:-20])
     assert "not glTF" in refusal(path.with_suffix(".gltf"), '{"name": "package"}')
+
+
+def test_a_later_minor_version_is_read_unless_the_file_demands_it(path):
+    file = Gltf()
+    for asset in ({"version": "2.1"}, {"version": "2.1", "minVersion": "2.0"}):
+        file.json["asset"] = asset
+        assert len(world_triangles(read(path, file.glb()))) == 1
+    file.json["asset"]["minVersion"] = "2.1"
+    assert "glTF version '2.1'" in refusal(path, file.glb())
+
+
+def test_morphed_uvs_are_not_dropped_in_silence(path):
+    file = Gltf()
+    file.primitive["attributes"]["TEXCOORD_0"] = uvs = file.accessor(TRIANGLE[:, :2])
+    file.primitive["targets"] = [{"TEXCOORD_0": uvs}] * 2
+    assert set(read(path, file.glb()).warnings) == {"What morph targets do to UVs and colours was left out."}
+
+
+def test_a_spline_of_one_key_is_written_as_that_keys_value(path):
+    file = Gltf()
+    keys = {"input": file.accessor([0.0]), "output": file.accessor([[9, 9, 9], [1, 2, 3], [9, 9, 9]])}
+    channel = {"sampler": 0, "target": {"node": 0, "path": "translation"}}
+    file.add("animations", {"samplers": [keys | {"interpolation": "CUBICSPLINE"}], "channels": [channel]})
+    (written,) = read(path, encode_glb(read(path, file.glb()), reorder=False).data).rig.clips[0].channels
+    assert (written.interpolation, written.values.tolist()) == ("step", [[1, 2, 3]])

@@ -18,7 +18,7 @@ from polykiln.core.terrain import Planting, Rule
 from polykiln.formats.glb_writer import encode_glb
 from polykiln.gpu.context import Gpu, shared_gpu
 from polykiln.gpu.programs import Program, program_of
-from polykiln.gpu.timers import Commands
+from polykiln.gpu.timers import Commands, total_milliseconds
 from polykiln.pipeline.stream.models import clustered
 from polykiln.pipeline.viewing.models import prepared
 from polykiln.pipeline.viewing.options import ViewingOptions
@@ -118,3 +118,10 @@ def test_images_of_more_sides_than_there_are_bindings_are_each_found(tmp_path):
         program.dispatch(work, "probe", bound, len(images))
     found = gpu.read(rows, np.int32, 2 * len(images)).reshape(-1, 2).T.tolist()
     assert found == [[256, *sides[1:]], [0, 40, 80, 120, 160, 200]]
+
+
+def test_a_pass_that_was_not_sampled_adds_nothing_to_a_frames_time():
+    timed = [10**12, 10**12 + 500]
+    expected = total_milliseconds(shared_gpu(), np.int64(timed))
+    assert total_milliseconds(shared_gpu(), np.int64([0, 0, *timed, -1, -1, 10**13, 5])) == expected > 0
+    assert total_milliseconds(shared_gpu(), np.int64([0, 0])) == 0

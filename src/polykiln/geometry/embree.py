@@ -73,7 +73,7 @@ def aligned_words(count: int) -> I32_1D:
 class EmbreeScene:
     """Owns a committed scene, and keeps alive the arrays that Embree reads in place.
 
-    Packets heed a `FaceFilter` only if the scene is `watertight` or `filtered`.
+    A `FaceFilter` needs a scene that is `watertight` or `filtered`.
     """
 
     def __init__(self, positions: F32_2D, faces: I32_2D, *, watertight: bool = True, filtered: bool = False) -> None:
@@ -88,7 +88,7 @@ class EmbreeScene:
             raise PolykilnError("Embree cannot run on this processor.")
         self.handle: int = embree.rtcNewScene(device)
         weakref.finalize(self, _release, device, self.handle).atexit = False
-        flags = _ROBUST * watertight | _FILTERED * filtered
+        flags = _ROBUST * watertight | _FILTERED * (watertight or filtered)
         embree.rtcSetSceneFlags(self.handle, flags | _COMPACT * (len(faces) >= COMPACT_FROM_TRIANGLES))
         embree.rtcSetSceneBuildQuality(self.handle, self._quality)
         if len(faces):

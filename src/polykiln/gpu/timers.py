@@ -65,13 +65,20 @@ class Commands:
             return None
         ticks = self._gpu.read(self._ticks, np.int64, 2 * len(self._names)).reshape(-1, 2)
         scale, times = _tick_nanoseconds(self._gpu) / 1e6, dict.fromkeys(self._names, 0.0)
-        for name, (start, end) in zip(self._names, ticks.tolist(), strict=True):
-            times[name] += (end - start) * scale
+        for name, span in zip(self._names, (np.diff(ticks)[:, 0] * _were_timed(ticks)).tolist(), strict=True):
+            times[name] += span * scale
         return times | {"total": total_milliseconds(self._gpu, ticks)}
 
 
 def total_milliseconds(gpu: Gpu, ticks: Array) -> float:
-    return float(np.ptp(ticks)) * _tick_nanoseconds(gpu) / 1e6
+    pairs = ticks.reshape(-1, 2)
+    timed = pairs[_were_timed(pairs)]
+    return float(np.ptp(timed)) * _tick_nanoseconds(gpu) / 1e6 if len(timed) else 0.0
+
+
+def _were_timed(pairs: Array) -> Array:
+    """WebGPU allows a pass's clock to run backwards, and a driver may leave an empty pass unsampled."""
+    return np.asarray((pairs[:, 0] > 0) & (pairs[:, 1] >= pairs[:, 0]))
 
 
 def _tick_nanoseconds(gpu: Gpu) -> float:

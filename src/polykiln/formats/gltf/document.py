@@ -38,6 +38,8 @@ class Document:
             raise PolykilnError("it is JSON, but not glTF. Export the model as glTF 2.0.")
         if not (version := str(self.json["asset"].get("version", "2"))).startswith("2"):
             raise _other_version(version)
+        if (needed := str(self.json["asset"].get("minVersion", "2.0"))) != "2.0":
+            raise _other_version(needed)
         self._buffers: dict[int, U8_1D] = {}
         self._decoded_views: dict[int, U8_1D] = {}
 

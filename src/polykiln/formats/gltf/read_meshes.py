@@ -120,6 +120,8 @@ def _read_primitive(document: Document, primitive: Json) -> _Piece:
             document.files.warnings.append(f"The vertex attribute {quoted(name)} was left out.")
     for number, target in enumerate(primitive.get("targets", ())):
         accessors |= {f"{name} {number}": target[name] for name in _MORPHED if name in target}
+        if any(name.startswith(("TEXCOORD", "COLOR")) for name in target):
+            document.files.warnings.append("What morph targets do to UVs and colours was left out.")
     stored: dict[str, Array] = {}
     if draco := extension(primitive, DRACO_EXTENSION):
         corners, stored = decode_draco(document.view(draco["bufferView"]), draco["attributes"])

@@ -178,13 +178,16 @@ class _NodeWriter:
 
     def _sampler(self, channel: Channel, key_times: dict[bytes, int]) -> Json:
         seconds, values = _rising(channel.seconds), finite(channel.values).astype(np.float32)
+        interpolation = channel.interpolation
+        if interpolation == "cubic" and len(seconds) == 1:  # glTF demands two keys of a spline
+            interpolation, values = "step", values[1:2]
         if channel.target == "rotation":
-            keys = values[1::3] if channel.interpolation == "cubic" else values
+            keys = values[1::3] if interpolation == "cubic" else values
             keys[:] = unit_rows(keys)
         if seconds.tobytes() not in key_times:
             key_times[seconds.tobytes()] = self._builder.add_accessor(seconds, bounds=True)
         return {
             "input": key_times[seconds.tobytes()],
             "output": self._builder.add_accessor(values.reshape(-1) if channel.target == "weights" else values),
-            "interpolation": _INTERPOLATION_NAMES[channel.interpolation],
+            "interpolation": _INTERPOLATION_NAMES[interpolation],
         }
