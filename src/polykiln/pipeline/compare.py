@@ -1,4 +1,4 @@
-"""`polykiln compare`: two models, where their files place them, measured against each other."""
+"""`polykiln compare`: two models, where their files or a build placed them, measured against each other."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,6 +20,7 @@ from polykiln.pipeline.pages.named import check_page
 from polykiln.pipeline.poses import Poser, choose_moments, clip_labels
 from polykiln.pipeline.ptex import in_atlases
 from polykiln.pipeline.set_aside import set_aside
+from polykiln.pipeline.viewing.sources import as_built
 
 _BASE_ALONE = "Its base was measured without its displacement. Expand it first, with convert --subdivide 3."
 
@@ -28,12 +29,13 @@ def compare(first: Path, second: Path, observer: Observer, page: Path | None = N
     warnings: list[str] = []
     moving: list[Flattened] = []
 
-    def load(path: Path, frame: Frame | None) -> Flattened:
+    def load(path: Path, other: Path, frame: Frame | None) -> Flattened:
+        _, up, unit, placed = as_built(path, other, warnings)
         with blaming(path):
-            scene, _ = set_aside(in_atlases(ModelFile(path).read()))  # collision meshes are not drawn
-            flat = flatten(scene, frame=frame)
+            scene, _ = set_aside(in_atlases(ModelFile(path).read(up=up, unit=unit)))  # collision meshes are not drawn
+            flat = flatten(scene, rotation=placed, frame=frame)
             if moves(scene):
-                moving.append(flatten(scene, frame=flat.layout.frame, keeps_motion=True))
+                moving.append(flatten(scene, rotation=placed, frame=flat.layout.frame, keeps_motion=True))
             cleaned = clean(flat.mesh, flat.materials, crease_angle_deg=scene.crease_angle_deg)
         warnings.extend(f"{path}: {warning}" for warning in (*scene.warnings, *cleaned.warnings))
         if any(material.displacements for material in scene.materials):
@@ -46,8 +48,8 @@ def compare(first: Path, second: Path, observer: Observer, page: Path | None = N
         check_page(page, [first, second])
     ensure_kernels(observer, [ModelFile(first), ModelFile(second)])
     with observer.task("read"):
-        a = load(first, None)
-        b = load(second, a.layout.frame)
+        a = load(first, second, None)
+        b = load(second, first, a.layout.frame)
     with observer.task("compare"), blaming(f"{first} and {second}"):
         measured = compare_models(a.mesh, a.materials, b.mesh, b.materials)
         in_motion = _error_in_motion(moving[0], moving[1], warnings) if len(moving) == 2 else None

@@ -34,6 +34,7 @@ from polykiln.pipeline.rebake.alignment import check_alignment
 from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.stored_levels import split_levels
 from polykiln.pipeline.transforms import transformed
+from polykiln.pipeline.viewing.sources import as_built
 
 _VERSION = 1
 _GLTF = (".glb", ".gltf")
@@ -210,9 +211,10 @@ def _completed(mesh: Mesh, materials: tuple[Material, ...]) -> tuple[Mesh, Mesh]
 
 def _source(source: Path, path: Path, low: Mesh, frame: Frame, warnings: list[str]) -> Flattened:
     """In the asset's frame."""
+    _, up, unit, placed = as_built(source, path, warnings)
     with blaming(source):
-        scene = next(iter(split_levels(set_aside(in_atlases(ModelFile(source).read()))[0]).values()))
-        flat = flatten(scene)
+        scene = next(iter(split_levels(set_aside(in_atlases(ModelFile(source).read(up=up, unit=unit)))[0]).values()))
+        flat = flatten(scene, rotation=placed)
         mesh = clean(flat.mesh, flat.materials, crease_angle_deg=scene.crease_angle_deg).mesh
     warnings += [f"{source}: {warning}" for warning in scene.warnings]
     with blaming(f"{source} and {path}"):

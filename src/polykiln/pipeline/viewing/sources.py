@@ -44,6 +44,17 @@ def source_of(asset: Path, given: Path | None = None) -> Source:
     return Source(given, None, None, np.eye(4))
 
 
+def as_built(file: Path, asset: Path, warnings: list[str]) -> Source:
+    """Where `file` is the very source of the asset, it stands as the build placed it, and a warning says so."""
+    source = source_of(asset)
+    is_moved = source.up not in (None, "y") or source.unit not in (None, "m")
+    is_moved |= not np.allclose(source.asset_from_source, np.eye(4), rtol=0, atol=1e-9)
+    if not (is_moved and source.path and source.path.samefile(file)):
+        return Source(file, None, None, np.eye(4))
+    warnings.append(f"{file} was placed as the build placed it, by {report_of(asset)}.")
+    return source
+
+
 def _found(named: Path, output: str, asset: Path) -> Path | None:
     """Both paths start from the folder in which the build ran. That is likely above the asset, or the current one."""
     above, depth = asset.absolute().parents, len(PureWindowsPath(output).parts) - 1
