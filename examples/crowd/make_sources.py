@@ -1,28 +1,18 @@
-"""Builds the troll, and paints the skins and decals that scene.toml names, in the folder `sources` beside it."""
+"""Builds the demo's troll, and paints the skins and decals that scene.toml names, in the folder `sources` beside it."""
 
-import runpy
-import tomllib
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import polykiln
+from polykiln.pipeline.demo_world.files import TROLL
+from polykiln.pipeline.demo_world.rigging import rig_of
 
-HERE = Path(__file__).parent
-FOLDER, SCULPT = HERE / "sources", HERE / "troll.sdf.toml"
+FOLDER = Path(__file__).parent / "sources"
 # Each takes the place of the green: a hue, and factors for saturation and brightness, as Pillow counts them.
 SKINS = {"teal": (122, 0.95, 1.0), "plum": (196, 0.6, 1.05), "ochre": (26, 1.3, 1.3), "slate": (152, 0.75, 1.15)}
 DECAL_SIDE = 128
-
-
-def rough_mesh():
-    sculpt = tomllib.loads(SCULPT.read_text(encoding="utf-8")) | {"name": "rough", "resolution": 128}
-    polykiln.build(sculpt, FOLDER, triangles=6000, lods=1, maps="none", format="obj")
-    lines = [line.split() for line in (FOLDER / "rough.obj").read_text(encoding="utf-8").splitlines()]
-    positions = [words[1:4] for words in lines if words[:1] == ["v"]]
-    faces = [[int(corner.split("/")[0]) - 1 for corner in words[1:]] for words in lines if words[:1] == ["f"]]
-    return np.array(positions, float), np.array(faces)
 
 
 def recolored(picture, hue, saturation, brightness):
@@ -53,9 +43,9 @@ def onlookers():
 
 
 FOLDER.mkdir(exist_ok=True)
-runpy.run_path(str(HERE / "rigging.py"))["write_rig"](FOLDER / "rig.gltf", *rough_mesh())
+(FOLDER / "rig.gltf").write_bytes(rig_of(TROLL))
 polykiln.build(
-    SCULPT,
+    TROLL,
     FOLDER,
     rig=FOLDER / "rig.gltf",
     as_="displaced",

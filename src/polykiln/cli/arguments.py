@@ -77,6 +77,7 @@ def make_parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.Argum
         default=DEMO_FOLDER,
         help=f"The output folder. Default: {DEMO_FOLDER}.",
     )
+    demo.add_argument("--world", action="store_true", help="Build and show a whole coast in place of the sculpt.")
     convert.add_argument("source", type=path_argument, metavar="SOURCE", help="A model, or a scene.toml for a GLB.")
     convert.add_argument("target", type=path_argument, metavar="OUT", help="A .glb, .fbx, .obj or .ply file.")
     for name in CONVERT_OPTIONS:

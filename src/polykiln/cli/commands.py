@@ -47,9 +47,32 @@ def _build(arguments: Namespace) -> int:
 
 def _demo(arguments: Namespace) -> int:
     flags = _flags(arguments)
+    if arguments.world:
+        return _demo_world(flags, arguments)
     from polykiln.pipeline.demo import write_demo_source
 
     return _build_sources([write_demo_source(arguments.output)], {"report": True} | flags, arguments)
+
+
+def _demo_world(flags: dict[str, Any], arguments: Namespace) -> int:
+    if flags:
+        raise PolykilnError(
+            f"{flag_of(next(iter(flags)))} does not go with --world. Change the recipes that it writes instead."
+        )
+    from polykiln.pipeline.demo_world.run import make_world, show_world
+
+    with showing_progress() as observer:
+        result = make_world(arguments.output, observer)
+    if arguments.json:
+        print_json(result)
+        return 0
+    print_warnings(result["warnings"])
+    print_lines(f"The scene is {result['scene']}, beside its sources, and its picture is {result['still']}.")
+    with showing_progress() as observer:
+        why_not = show_world(Path(result["scene"]), observer)
+    if why_not:
+        print_lines(f"No window: {why_not}", f"To fly through it: polykiln view {result['scene']}")
+    return 0
 
 
 def _build_sources(sources: Sequence[Path], flags: dict[str, Any], arguments: Namespace) -> int:

@@ -2,12 +2,26 @@
 
 import base64
 import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from polykiln.core.arrays import Array
+from polykiln.pipeline.fields.reading import ModelField
+from polykiln.pipeline.toml_files import read_toml
+
+_Triple = tuple[float, float, float]
+# Degrees about X, Y and Z for each bone, and how far the hips rise.
+_Pose = tuple[dict[str, _Triple], float]
+
+# The coarsest that keeps the ears and the thumbs.
+_ROUGH_RESOLUTION = 80
+
 # Each bone's parent, its joint, where it ends, and how thick the flesh round it is.
-BONES = {
+BONES: dict[str, tuple[str | None, _Triple, _Triple, float]] = {
     "hips": (None, (0, 0.62, 0), (0, 0.8, 0), 0.3),
     "chest": ("hips", (0, 0.9, 0), (0, 1.0, -0.08), 0.29),
     "head": ("chest", (0, 1.22, 0), (0, 1.45, 0.04), 0.2),
@@ -25,9 +39,11 @@ NAMES = list(BONES)
 BLEND_METRES, KEYS = 0.018, 25
 
 
-def gait(turn, *, stride, lift, lean, swing, elbow, roll, hop=0.0):
-    """Degrees about X, Y and Z for each bone, and how far the hips rise, when the cycle has gone so far round."""
-    pose = {
+def gait(
+    turn: float, *, stride: float, lift: float, lean: float, swing: float, elbow: float, roll: float, hop: float = 0.0
+) -> _Pose:
+    """When the cycle has gone so far round."""
+    pose: dict[str, _Triple] = {
         "hips": (0, -0.2 * stride * np.sin(turn), roll * np.cos(turn)),
         "chest": (lean, 0.4 * stride * np.sin(turn), -0.5 * roll * np.cos(turn)),
         "head": (-0.7 * lean + 2 * np.sin(2 * turn), -0.2 * stride * np.sin(turn), 0),
@@ -46,18 +62,18 @@ def gait(turn, *, stride, lift, lean, swing, elbow, roll, hop=0.0):
     return pose, 0.48 * (np.cos(np.radians(stride * np.sin(turn))) - 1) + hop * np.sin(turn) ** 2
 
 
-def idle(turn):
+def idle(turn: float) -> _Pose:
     pose, _ = gait(turn, stride=0, lift=0, lean=2 * np.sin(2 * turn), swing=4, elbow=15, roll=2)
     return pose | {"head": (-3, 22 * np.sin(turn), 4 * np.cos(turn)), "ear.L": (0, 0, 10 * np.sin(3 * turn))}, 0.0
 
 
-def wave(turn):
+def wave(turn: float) -> _Pose:
     pose, _ = idle(turn)
-    raised = {"arm.R": (0, 25, -42), "forearm.R": (0, 0, -62 + 24 * np.sin(4 * turn))}
+    raised: dict[str, _Triple] = {"arm.R": (0, 25, -42), "forearm.R": (0, 0, -62 + 24 * np.sin(4 * turn))}
     return pose | raised | {"head": (-3, 6 * np.sin(turn), -7)}, 0.0
 
 
-def cheer(turn):
+def cheer(turn: float) -> _Pose:
     pose, _ = gait(turn, stride=0, lift=0, lean=-5, swing=0, elbow=0, roll=0)
     for side, x in (("L", 1), ("R", -1)):
         pose[f"arm.{side}"] = 0, -20 * x, x * (38 + 14 * np.sin(turn))
@@ -67,7 +83,7 @@ def cheer(turn):
 
 
 # The first three cover about 1.15 m a second, and the run 2.9.
-CLIPS = {
+CLIPS: dict[str, tuple[float, Callable[[float], _Pose]]] = {
     "walk": (0.9, lambda turn: gait(turn, stride=30, lift=45, lean=4, swing=28, elbow=20, roll=3)),
     "waddle": (0.66, lambda turn: gait(turn, stride=21, lift=30, lean=-4, swing=10, elbow=45, roll=8)),
     "march": (1.06, lambda turn: gait(turn, stride=36, lift=80, lean=0, swing=48, elbow=35, roll=2)),
@@ -78,7 +94,7 @@ CLIPS = {
 }
 
 
-def weights_of(positions):
+def weights_of(positions: Array) -> tuple[Array, Array]:
     """Four bones for each vertex, by how near it is to their flesh."""
     starts, ends, radii = (np.array([bone[part] for bone in BONES.values()]) for part in (1, 2, 3))
     offsets, spans = positions[:, None] - starts, ends - starts
@@ -89,10 +105,17 @@ def weights_of(positions):
     return joints, weights / weights.sum(axis=1, keepdims=True)
 
 
-def write_rig(path, positions, faces):
-    views, accessors, data = [], [], bytearray()
+def rig_of(sculpt: Path) -> bytes:
+    [mesh] = ModelField(read_toml(sculpt, "field") | {"resolution": _ROUGH_RESOLUTION}).read().meshes
+    return _gltf(mesh.positions, mesh.corners)
 
-    def stored(values, dtype="<f4"):
+
+def _gltf(positions: Array, faces: Array) -> bytes:
+    views: list[dict[str, int]] = []
+    accessors: list[dict[str, Any]] = []
+    data = bytearray()
+
+    def stored(values: Any, dtype: str = "<f4") -> int:
         rows = np.asarray(values, dtype).reshape(len(values), -1)
         kind = {1: "SCALAR", 3: "VEC3", 4: "VEC4", 16: "MAT4"}[rows.shape[1]]
         code = {"<f4": 5126, "<u2": 5123, "<u4": 5125}[dtype]
@@ -102,7 +125,7 @@ def write_rig(path, positions, faces):
         data.extend(rows.tobytes())
         return len(accessors) - 1
 
-    def animation(name, seconds, pose_at):
+    def animation(name: str, seconds: float, pose_at: Callable[[float], _Pose]) -> dict[str, Any]:
         poses, rises = zip(*map(pose_at, np.linspace(0, 2 * np.pi, KEYS)), strict=True)
         tracks = {(0, "translation"): np.outer(rises, [0, 1, 0]) + BONES["hips"][1]}
         for node, bone in enumerate(NAMES):
@@ -113,7 +136,8 @@ def write_rig(path, positions, faces):
         samplers = [{"input": times, "output": stored(keys)} for keys in tracks.values()]
         return {"name": name, "channels": channels, "samplers": samplers}
 
-    nodes, binds = [], np.tile(np.eye(4), (len(BONES), 1, 1))
+    nodes: list[dict[str, Any]] = []
+    binds = np.tile(np.eye(4), (len(BONES), 1, 1))
     for number, (name, (parent, joint, *_)) in enumerate(BONES.items()):
         nodes.append({"name": name, "translation": np.subtract(joint, BONES[parent][1] if parent else 0).tolist()})
         binds[number, 3, :3] = np.negative(joint)
@@ -121,7 +145,7 @@ def write_rig(path, positions, faces):
             nodes[NAMES.index(parent)].setdefault("children", []).append(number)
     joints, weights = weights_of(positions)
     attributes = {"POSITION": stored(positions), "JOINTS_0": stored(joints, "<u2"), "WEIGHTS_0": stored(weights)}
-    document = {
+    document: dict[str, Any] = {
         "asset": {"version": "2.0"},
         "scenes": [{"nodes": [0, len(nodes)]}],
         "nodes": [*nodes, {"name": "rough", "mesh": 0, "skin": 0}],
@@ -130,4 +154,4 @@ def write_rig(path, positions, faces):
         "animations": [animation(name, *clip) for name, clip in CLIPS.items()],
     }
     buffer = {"byteLength": len(data), "uri": f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"}
-    path.write_text(json.dumps(document | {"accessors": accessors, "bufferViews": views, "buffers": [buffer]}))
+    return json.dumps(document | {"accessors": accessors, "bufferViews": views, "buffers": [buffer]}).encode()

@@ -1,0 +1,1 @@
+"""`polykiln demo --world`: a coast that is made only of generated sources."""
