@@ -14,4 +14,5 @@ class Declaration(NamedTuple):
 
 
 def option(default: object, group: str, kind: Kind, placeholder: str, help: str) -> Any:
-    return field(default=default, metadata={"declaration": Declaration(group, kind, placeholder, help)})
+    """It is also a key, as `keys.key` makes one, so a class of options can be read as a table."""
+    return field(default=default, metadata={"kind": kind, "declaration": Declaration(group, kind, placeholder, help)})

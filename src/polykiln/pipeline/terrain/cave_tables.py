@@ -1,8 +1,5 @@
 """The `[[caves]]` of a terrain's recipe, and the hollows that they describe."""
 
-# `key` makes fields, not defaults.
-# ruff: noqa: RUF009
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

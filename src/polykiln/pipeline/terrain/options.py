@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,8 @@ from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.option_parsing import flag_of
 from polykiln.pipeline.options import DECLARATIONS
-from polykiln.pipeline.options.declaration import Declaration
+from polykiln.pipeline.options.declaration import Declaration, option
 from polykiln.pipeline.values import Kind
-
-# `_option` makes fields, not defaults.
-# ruff: noqa: RUF009
 
 RECIPE_SUFFIX = ".terrain.toml"
 OUTPUTS = ("world", "glb", "tiles", "unity", "unreal")
@@ -74,56 +71,52 @@ _SIDES, _ENCODING = Kind(_parse_sides, {}), Kind(_parse_encoding, {})
 _METRES = values.number(-1e6, 1e6)
 
 
-def _option(default: object, group: str, kind: Kind, placeholder: str, help: str) -> Any:
-    return field(default=default, metadata={"kind": kind, "declaration": Declaration(group, kind, placeholder, help)})
-
-
 @dataclass(frozen=True, kw_only=True)
 class TerrainOptions:
-    cell_size: tuple[float, float] | None = _option(
+    cell_size: tuple[float, float] | None = option(
         None, "Reading", _CELL, "X[,Z]", "Metres between samples. Default: what the file states."
     )
-    height_scale: float | None = _option(
+    height_scale: float | None = option(
         None, "Reading", _METRES, "METRES", "The height of one stored unit. Default: what the file states."
     )
-    height_offset: float | None = _option(None, "Reading", _METRES, "METRES", "Added to every height, once scaled.")
-    encoding: str | None = _option(
+    height_offset: float | None = option(None, "Reading", _METRES, "METRES", "Added to every height, once scaled.")
+    encoding: str | None = option(
         None,
         "Reading",
         _ENCODING,
         "NAME",
         "Such as terrain-rgb, terrarium, u16le or f32le. Default: what suits the data.",
     )
-    shape: tuple[int, int] | None = _option(
+    shape: tuple[int, int] | None = option(
         None, "Reading", _SIDES, "WIDTHxHEIGHT", "The samples of a RAW file. Default: a square."
     )
-    nodata: float | None = _option(
+    nodata: float | None = option(
         None, "Reading", Kind(_parse_nodata, {}), "VALUE", "The stored value that means no data."
     )
-    voids: Any = _option(
+    voids: Any = option(
         None,
         "Reading",
         values.choice("auto", "fill", "hole"),
         "auto|fill|hole",
         "What becomes of places with no data. Default: auto, which decides for each.",
     )
-    generate: tuple[int, int] | None = _option(
+    generate: tuple[int, int] | None = option(
         None, "Generating", _SIDES, "SIDE", "Make a map of so many samples a side, or WIDTHxHEIGHT, in place of a DEM."
     )
-    relief: float | None = _option(
+    relief: float | None = option(
         None,
         "Generating",
         values.number(0.01, 2e4),
         "METRES",
         "From its lowest point to its highest. Default: by its width.",
     )
-    erosion: float | None = _option(
+    erosion: float | None = option(
         None, "Generating", values.number(0, 1), "SHARE", "How far water has worn it, from 0 to 1. Default: 1."
     )
-    seed: int = _option(0, "Generating", SEED, "N", "Of a generated map, and of where plants stand. Default: 0.")
-    holes: Path | None = _option(None, "Contents", values.PATH, "MASK", "An image that is white where no ground is.")
-    no_plants: bool = _option(False, "Contents", values.SWITCH, "", "Leave out trees, bushes and grass.")
-    outputs: tuple[str, ...] = _option(
+    seed: int = option(0, "Generating", SEED, "N", "Of a generated map, and of where plants stand. Default: 0.")
+    holes: Path | None = option(None, "Contents", values.PATH, "MASK", "An image that is white where no ground is.")
+    no_plants: bool = option(False, "Contents", values.SWITCH, "", "Leave out trees, bushes and grass.")
+    outputs: tuple[str, ...] = option(
         OUTPUTS,
         "Outputs",
         Kind(_parse_outputs, {}),
@@ -131,17 +124,17 @@ class TerrainOptions:
         "Any of world (for view and render), glb (one mesh), tiles (3D Tiles), unity and unreal (their height "
         "and layer maps). Default: all.",
     )
-    max_error: float | None = _option(
+    max_error: float | None = option(
         None,
         "Outputs",
         values.number(0, 1e6),
         "METRES",
         "How far a sample may lie above or below the meshes of glb and tiles. Default: chosen for the map.",
     )
-    bake: int | None = _option(
+    bake: int | None = option(
         None, "Outputs", Kind(_parse_bake, {}), "SIDE", "Bake the world's ground texture, at so many texels a side."
     )
-    threads: int | None = _option(None, *DECLARATIONS["threads"])
+    threads: int | None = option(None, *DECLARATIONS["threads"])
 
 
 # As a recipe's key it stands for a table.

@@ -1,8 +1,5 @@
 """What a terrain's recipe says, checked but not yet loaded. Each class is a table, and each of its fields a key."""
 
-# `key` and `tables` make fields, not defaults.
-# ruff: noqa: RUF009
-
 import math
 import re
 from dataclasses import dataclass

@@ -1,8 +1,5 @@
 """The table of a scene file that lays a coat over materials."""
 
-# `key` makes fields, not defaults.
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

@@ -1,8 +1,5 @@
 """The tables of a scene file that place many copies, and that budget for them."""
 
-# `key` and `tables` make fields, not defaults.
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass
 from pathlib import Path
 

@@ -1,8 +1,5 @@
 """What a scene file says, checked but not yet loaded. Each class is a table, and each of its fields a key."""
 
-# `key`, `table` and `tables` make fields, not defaults.
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

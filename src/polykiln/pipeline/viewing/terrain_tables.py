@@ -1,8 +1,5 @@
 """The `[terrain]` table of a scene file."""
 
-# `key` and `tables` make fields, not defaults.
-# ruff: noqa: RUF009
-
 import itertools
 import math
 from dataclasses import dataclass

@@ -1,8 +1,5 @@
 """The keys of `[clouds]`, in a scene or a recipe."""
 
-# `key` makes fields, not defaults.
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass
 from pathlib import Path
 

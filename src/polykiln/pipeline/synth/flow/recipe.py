@@ -1,7 +1,5 @@
 """The keys of a flow's recipe, and the size and length that they give its frames."""
 
-# ruff: noqa: RUF009
-
 import math
 from dataclasses import dataclass
 from pathlib import Path

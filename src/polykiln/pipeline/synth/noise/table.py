@@ -1,7 +1,5 @@
 """The keys of a NAME.noise.toml."""
 
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path

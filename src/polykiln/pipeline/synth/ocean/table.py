@@ -1,8 +1,5 @@
 """The `[ocean]` table, of a scene or a recipe."""
 
-# `key` and `tables` make fields, not defaults.
-# ruff: noqa: RUF009
-
 import itertools
 import math
 from dataclasses import dataclass

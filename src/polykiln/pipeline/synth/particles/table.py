@@ -1,8 +1,5 @@
 """The keys of `[[particles]]`. Each one that is left out takes its preset's value."""
 
-# `key` and `tables` make fields, not defaults.
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any

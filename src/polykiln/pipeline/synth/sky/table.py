@@ -1,8 +1,5 @@
 """The keys of `[sky]`, in a scene or a recipe."""
 
-# `key` makes fields, not defaults.
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass, replace
 from typing import Any
 

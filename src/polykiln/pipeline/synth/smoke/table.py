@@ -1,8 +1,5 @@
 """Its keys, in a scene or a recipe."""
 
-# `key` and `tables` make fields, not defaults.
-# ruff: noqa: RUF009
-
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path

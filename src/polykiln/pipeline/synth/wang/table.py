@@ -1,8 +1,5 @@
 """What a NAME.wang.toml says."""
 
-# `key` makes fields, not defaults.
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass
 from pathlib import Path
 
