@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from terrains import terrain_of
 
 from polykiln.compiler.terrain.caves.carving import carve_caves
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.geometry.terrain.surface import Surface
 from polykiln.pipeline.terrain.cave_tables import CaveTable, hollows_of
 

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import fft, ndimage, spatial
 
+from polykiln.synth.wang.lookup import columns_of, wang_tile
+
 COURSE, BRICK = 22, 58
 
 
@@ -62,3 +64,10 @@ def likeness_by_lag(plane):
     down, across = (side - np.arange(side // 2) for side in plane.shape)
     means = sums[: len(down), : len(across)] / np.outer(down, across)
     return means / means[0, 0]
+
+
+def wang_place(uv, arrangement):
+    """From (..., 2), counted in tiles, to (..., 3): the atlas's UV, and what gradients are multiplied by."""
+    cells = np.floor(np.atleast_2d(uv)).astype(np.int64)
+    places = np.stack(wang_tile(cells[..., 0], cells[..., 1], arrangement), axis=-1) + (uv - cells)
+    return np.asarray(np.concatenate([places, np.ones_like(places[..., :1])], axis=-1) / columns_of(arrangement))

@@ -7,8 +7,8 @@ from dataclasses import fields, is_dataclass, replace
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
+from terrains import terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
 from polykiln.core.terrain import BakedPages, Cave, GroundLayer, Planting, Road, Rule, Window

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import CubicHermiteSpline
+from terrains import terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.terrain import Crater, Grid, Raster, Road, Window
 from polykiln.geometry.terrain.marks import Marks
 from polykiln.geometry.terrain.surface import Surface

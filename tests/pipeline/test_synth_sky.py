@@ -11,9 +11,9 @@ import OpenImageIO as oiio
 import pytest
 import sky_oracle
 from PIL import Image
+from terrains import terrain_of
 
 from polykiln.cli.main import run
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.formats.terrain import write_terrain
 from polykiln.pipeline.synth.sky.table import SkyTable
 from polykiln.pipeline.viewing.options import ViewingOptions

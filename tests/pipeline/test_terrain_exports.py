@@ -8,10 +8,10 @@ import pytest
 from height_oracle import Glb, areas_from_above, errors_at_samples, open_edges, samples_under
 from scipy.interpolate import LinearNDInterpolator
 from scipy.ndimage import gaussian_filter, map_coordinates
+from terrains import terrain_of
 
 from polykiln.compiler.terrain.caves.carving import carve_caves
 from polykiln.compiler.terrain.caves.hollows import Hollow, Tunnel
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
 from polykiln.core.parallel import using_threads

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from drawn import view
 from scipy.spatial import KDTree
+from terrains import terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.errors import PolykilnError
 from polykiln.core.terrain import Crater, Road, Track
 from polykiln.geometry.terrain.strokes import VERGE

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from painted_ground import MIXED, hills, lumpy, plain
+from terrains import terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
 from polykiln.core.terrain import Crater, GroundLayer, Planting, Road, Rule, Track

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from drawn import SIZE, renderer_of, view
 from painted_ground import MIXED, hills, lumpy, plain
+from terrains import terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.errors import PolykilnError
 from polykiln.core.terrain import BakedPages, Crater, Track
 from polykiln.pipeline.observer import Observer

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from drawn import SIZE, alone, floor, on_floor, picture, rays_of, renderer_of, srgb, unit, view
 from painted_ground import plain
+from terrains import terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.material import Material
 from polykiln.runtime.world import Land, Placement, Sun
 from polykiln.synth.ocean.settings import Ocean, Wake

@@ -8,8 +8,8 @@ from built_scenes import polygons
 from drawn import alone, floor, renderer_of, view
 from flocks import burst, state_at
 from terrain_meshes import land_renderer
+from terrains import terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.terrain import Crater, Road
 from polykiln.geometry.terrain.surface import Surface
 from polykiln.runtime.effects.effect import Moment

@@ -8,8 +8,8 @@ from built_scenes import card
 from caverns import ARCH, TUNNEL, with_caves
 from drawn import SIZE, alone, entries_in, view
 from scipy.spatial import KDTree
+from terrains import terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.errors import PolykilnError
 from polykiln.core.terrain import Crater, Planting, Road, Rule
 from polykiln.formats.glb_writer import encode_glb

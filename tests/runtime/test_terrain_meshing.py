@@ -18,10 +18,9 @@ from terrain_meshes import (
     on_map,
     ripples_at,
 )
+from terrains import lay_road, terrain_of
 from tessellated import area_vectors, open_edges
 
-from polykiln.compiler.terrain.in_memory import terrain_of
-from polykiln.compiler.terrain.roads import lay_road
 from polykiln.core.terrain import Cave, Crater, Window
 from polykiln.geometry.rays import RayScene
 from polykiln.geometry.terrain.surface import Surface

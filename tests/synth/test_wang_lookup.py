@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from noise_probes import probe
+from wang_sources import wang_place
 
 from polykiln.synth.noise.lattice import LATTICE_CONSTANTS
-from polykiln.synth.wang.lookup import WANG_SHADERS, arrangement_of, columns_of, field_of, wang_place, wang_tile
+from polykiln.synth.wang.lookup import WANG_SHADERS, arrangement_of, columns_of, field_of, wang_tile
 from polykiln.synth.wang.packing import COLUMNS, TABLES, corner_colors
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 # File systems allow 255 bytes, and a name shares them with the model's name, a tile, a map's name and an extension.
 MAX_NAME_BYTES = 64
@@ -42,8 +42,8 @@ def recognisable_file_name(name: str) -> str:
 class Folder:
     """Hands out whole file names that every system allows, and that differ even where case is ignored."""
 
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._last_numbers = dict.fromkeys(map(folded, taken), 1)
+    def __init__(self) -> None:
+        self._last_numbers: dict[str, int] = {}
 
     def claim(self, stem: str, suffix: str) -> str:
         start, dot, rest = stem.partition(".")

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from caverns import ARCH, TUNNEL, carved, hillside, open_edges_of, with_caves
+from terrains import terrain_of
 
 from polykiln.compiler.terrain.caves import marching
 from polykiln.compiler.terrain.caves.hollows import Hollow, Solid
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import using_threads
 from polykiln.geometry.bvh import build_bvh

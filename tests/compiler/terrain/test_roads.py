@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
+from terrains import lay_road, terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
-from polykiln.compiler.terrain.roads import MOST_GRADE, Course, lay_road, lay_roads
-from polykiln.core.errors import PolykilnError
+from polykiln.compiler.terrain.roads import MOST_GRADE, Course, lay_roads
 from polykiln.geometry.terrain.surface import Surface
 
 Z, X = np.mgrid[:257, :257] * 4.0
@@ -91,5 +90,4 @@ def test_what_is_off_the_map_is_clipped(bumpy, is_spline):
     stretches, (long,), none = lay_roads(bumpy, [out_and_back, across, across._replace(points=[[5, 5], [5, 5]])])
     assert [road.points[[0, -1], 2].round(6).tolist() for road in stretches] == [[900, 1024], [1024, 900]]
     assert np.allclose(long.points[[0, -1], 0], [0, 1024], atol=1e-4) and not none
-    with pytest.raises(PolykilnError, match="no part of the road"):
-        lay_road(bumpy, np.array([[-5, -5], [-100, 40]]), width=5, layer=0)
+    assert lay_roads(bumpy, [Course(np.array([[-5, -5], [-100, 40]]), 5, 0)]) == [[]]

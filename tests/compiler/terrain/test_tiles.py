@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from scipy.ndimage import correlate1d, gaussian_filter
+from terrains import terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.compiler.terrain.on_demand import terrain_on_demand
 from polykiln.compiler.terrain.rounding import height_step, rounded
 from polykiln.compiler.terrain.tiles import build_tiles

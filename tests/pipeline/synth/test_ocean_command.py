@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from painted_ground import plain
 from PIL import Image
+from terrains import terrain_of
 
 import polykiln
 from polykiln.cli.main import run
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.material import Image as Picture
 from polykiln.formats.images import decode_image
 from polykiln.formats.terrain import write_terrain

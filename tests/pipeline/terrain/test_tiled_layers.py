@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
+from terrains import terrain_of
 from wang_sources import likeness_by_lag, pebbles
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.images import decode_image, encode_png
 from polykiln.formats.terrain import read_terrain, write_terrain

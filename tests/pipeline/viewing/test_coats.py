@@ -7,6 +7,7 @@ import PIL.Image
 import pytest
 import trimesh
 from drawn import normals_in, on_floor, view
+from wang_sources import wang_place
 
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.flipbook import Flipbook, encode_flipbook
@@ -23,7 +24,7 @@ from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import load_setting
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.renderer import Renderer
-from polykiln.synth.wang.lookup import arrangement_of, wang_place
+from polykiln.synth.wang.lookup import arrangement_of
 
 SIZE = 128, 128
 ABOVE = view((0, 100, 0.001), field_of_view_deg=2.2)

@@ -2,8 +2,8 @@
 
 import numpy as np
 from drawn import view
+from terrains import terrain_of
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.gpu.context import shared_gpu
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import load_setting

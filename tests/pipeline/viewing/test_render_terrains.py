@@ -11,10 +11,10 @@ import pytest
 from built_assets import blob, save
 from desktop import Viewer, virtual_display
 from PIL import Image
+from terrains import terrain_of
 
 import polykiln
 from polykiln.cli.main import run
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.material import Image as Picture
 from polykiln.core.terrain import GroundLayer
 from polykiln.formats.reading import read_scene

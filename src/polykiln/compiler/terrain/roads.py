@@ -9,7 +9,6 @@ from scipy.spatial import KDTree
 
 from polykiln.compiler.terrain.road_plans import STEP, distances_along, plans_of
 from polykiln.core.arrays import Array
-from polykiln.core.errors import PolykilnError
 from polykiln.core.terrain import Road
 from polykiln.geometry.terrain.surface import Surface
 
@@ -60,16 +59,6 @@ def lay_roads(surface: Surface, courses: Sequence[Course]) -> list[list[Road]]:
         widths = gaussian_filter1d(maximum_filter1d(banks[start:stop], 5), 2).astype(np.float32)
         laid[number].append(Road(points, widths, course.width, course.layer, course.has_lines))
     return laid
-
-
-def lay_road(
-    surface: Surface, points: Array, *, width: float, layer: int, is_spline: bool = True, has_lines: bool = False
-) -> Road:
-    """Its longest stretch on the map."""
-    (roads,) = lay_roads(surface, [Course(points, width, layer, is_spline, has_lines)])
-    if not roads:
-        raise PolykilnError("no part of the road lies on the map. Give x and z in metres from its first sample.")
-    return max(roads, key=lambda road: len(road.points))
 
 
 def _profile(plan: Array, ground: Array, width: float) -> Array:

@@ -53,8 +53,8 @@ def moment(name: str, seconds: float) -> Record:
     return record("P", name, "KTime", "Time", "", np.int64(round(seconds * TICKS_PER_SECOND)))
 
 
-def animatable(name: str, kind: str, values: Iterable[float], flags: str = "A") -> Record:
-    return record("P", name, kind, "", flags, *(float(value) + 0.0 for value in values))
+def animatable(name: str, kind: str, values: Iterable[float]) -> Record:
+    return record("P", name, kind, "", "A", *(float(value) + 0.0 for value in values))
 
 
 def matrix_record(name: str, matrix: Array) -> Record:

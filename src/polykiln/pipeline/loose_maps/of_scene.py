@@ -1,7 +1,7 @@
 """A built asset's loose maps."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -39,10 +39,8 @@ class _Wearer(NamedTuple):
     atlas: str | None
 
 
-def loose_maps_of(
-    scene: Scene, looks: Sequence[Look], options: LooseMapOptions, *, added_uv_set: int, taken: Iterable[str] = ()
-) -> LooseMaps:
-    """`looks` has one for each level, and the first is named after the asset. No file gets a name that is `taken`."""
+def loose_maps_of(scene: Scene, looks: Sequence[Look], options: LooseMapOptions, *, added_uv_set: int) -> LooseMaps:
+    """`looks` has one for each level, and the first is named after the asset."""
     baked = _unslotted_layers(looks, added_uv_set)
     if not options.loose_maps and not any(baked.values()):
         return LooseMaps({}, [{} for _ in scene.materials], {}, None, ())
@@ -60,7 +58,7 @@ def loose_maps_of(
 
     sharers = Counter((wearers[number].look.name, request, content) for number, request, content in wanted)
     materials_of_looks = Counter(wearer.look.name for wearer in wearers)
-    folder, names, contents = Folder(taken), dict[object, str](), dict[str, Content]()
+    folder, names, contents = Folder(), dict[object, str](), dict[str, Content]()
     of_materials: list[dict[str, str]] = [{} for _ in wearers]
     of_atlases: dict[str, dict[str, str]] = {}
     for number, request, content in wanted:

@@ -119,11 +119,6 @@ class Ground:
         self._indices = resources["indices"]
         self.store.upload(resources, (*COMMON, *GROUND_SHADERS))
 
-    def point_of(self, x: float, z: float) -> tuple[int, int]:
-        """From the world to steps."""
-        (width, depth), (left, _, top) = self.terrain.grid.step_size, self.land.position
-        return round((x - left) / width), round((z - top) / depth)
-
     def clearance(self, position: F64_1D) -> float:
         """Over the ground. It is infinite where a camera may go under: off the map, and at holes and caves."""
         (x, y, z), (width, depth) = position - self.land.position, self.terrain.grid.cell_size

@@ -39,13 +39,6 @@ def wang_tile(x: Array, y: Array, arrangement: int) -> tuple[Array, Array]:
     return column, row
 
 
-def wang_place(uv: Array, arrangement: int) -> Array:
-    """From (..., 2), counted in tiles, to (..., 3): the atlas's UV, and what gradients are multiplied by."""
-    cells = np.floor(np.atleast_2d(uv)).astype(np.int64)
-    places = np.stack(wang_tile(cells[..., 0], cells[..., 1], arrangement), axis=-1) + (uv - cells)
-    return np.asarray(np.concatenate([places, np.ones_like(places[..., :1])], axis=-1) / columns_of(arrangement))
-
-
 def field_of(atlas: Array, arrangement: int, rows: int, columns: int) -> Array:
     """So many tiles of the plane, from its origin. The atlas may be a mip."""
     count = columns_of(arrangement)
