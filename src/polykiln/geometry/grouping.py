@@ -19,6 +19,11 @@ _POSITIVE_BITS = 2**63 - 1
 _NEGATIVE_ZERO_BITS = -(2**31)
 
 
+def group_sums(labels: Array, rows: Array, count: int = 0) -> Array:
+    """The sum of each label's rows, in float64, for at least `count` labels."""
+    return np.stack([np.bincount(labels, column, count) for column in rows.T], axis=1)
+
+
 def group_by_key(keys: I32_1D, key_count: int) -> tuple[I32_1D, I32_1D]:
     """`items[starts[key] : starts[key + 1]]` are the places where `keys` holds `key`, in rising order."""
     # Each thread reads all keys and handles its own span of them, so the cut does not show in the result.

@@ -10,6 +10,7 @@ from polykiln.core.mesh import Attribute, Mesh
 from polykiln.formats.images import decode_image
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.color import srgb_to_linear
+from polykiln.geometry.grouping import group_sums
 from polykiln.geometry.texture_sampling import corner_shares
 from polykiln.pipeline.high_poly import HighPoly
 
@@ -41,7 +42,7 @@ def paint(high_poly: HighPoly, target: Mesh) -> Mesh:
         if texture and texture.uv_set < len(source.uv_sets):
             colors[chosen] *= _texels_at(texture, sample(source.uv_sets[texture.uv_set], chosen))
     vertices, count = target.faces.reshape(-1), len(target.positions)
-    sums = np.column_stack([np.bincount(vertices, channel, count) for channel in colors.T])
+    sums = group_sums(vertices, colors, count)
     means = np.clip(sums / np.maximum(np.bincount(vertices, minlength=count), 1)[:, None], 0, 1)
     channels = 3 if all(material.alpha_mode == "opaque" for material in materials) else 4
     return replace(target, colors=Attribute(np.ascontiguousarray(means[:, :channels], np.float32)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.compact import drop_unused_vertices
-from polykiln.geometry.grouping import first_equal_rows, number_firsts, take_rows
+from polykiln.geometry.grouping import first_equal_rows, group_sums, number_firsts, take_rows
 from polykiln.geometry.parts import vertex_parts
 from polykiln.geometry.sampling import face_areas
 from polykiln.pipeline.options import Options
@@ -41,7 +41,7 @@ def clustered(mesh: Mesh) -> Mesh:
     parts = vertex_parts(mesh)
     clusters = first_equal_rows(np.floor(mesh.positions / np.float32(max(cell, 1e-6))).astype(np.int32), parts)
     number_firsts(clusters)
-    sums = np.column_stack([np.bincount(clusters, coordinates) for coordinates in mesh.positions.T])
+    sums = group_sums(clusters, mesh.positions)
     a, b, c = (faces := take_rows(clusters, mesh.faces)).T
     kept = np.flatnonzero((a != b) & (b != c) & (c != a))
     if len(kept) == 0:  # dust, each speck inside one cell

@@ -12,7 +12,7 @@ from polykiln.compiler.simplify.wedges import Wedges, values_at
 from polykiln.core.arrays import BOOL_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.geometry.compact import drop_unused_vertices
-from polykiln.geometry.grouping import first_equal_rows, take_rows
+from polykiln.geometry.grouping import first_equal_rows, group_sums, take_rows
 from polykiln.geometry.sampling import face_areas, face_normals, unit_rows
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.texture_sampling import corner_shares
@@ -89,7 +89,7 @@ class Transfer:
         is_creased = np.zeros(len(mesh.positions), np.bool_)
         is_creased[heirs[_creased_vertices(source, source.normals)]] = True
         rows = _joined_corners(mesh, own, is_creased[vertices])
-        means: Array = np.column_stack([np.bincount(rows, axis) for axis in own.T])
+        means = group_sums(rows, own)
         # Opposite normals cancel.
         means[rows] += 1e-6 * own[rows]
         return _fit_normals(solver, wanted, unit_rows(means).astype(np.float32), rows.reshape(-1, 3))

@@ -7,6 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import BOOL_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.geometry.edge_keys import edge_keys
+from polykiln.geometry.grouping import group_sums
 from polykiln.geometry.topology import BORDER, NON_MANIFOLD, twin_edges
 
 # A vertex's rank: how it is held.
@@ -22,10 +23,6 @@ def turned(half_edges: Array, steps: int) -> Array:
 def lengths_of(vectors: Array) -> Array:
     lengths: Array = np.sqrt(np.einsum("...c,...c->...", vectors, vectors))
     return lengths
-
-
-def sums_at(places: Array, rows: Array, count: int) -> Array:
-    return np.stack([np.bincount(places, column, count) for column in rows.T], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +92,7 @@ class Net:
         along = self.positions[second].astype(np.float64) - self.positions[first]
         along /= lengths_of(along)[:, None] + 1e-30
         count, ends = len(self.positions), np.r_[first, second]
-        sums, degrees = sums_at(ends, np.vstack([along, -along]), count), np.bincount(ends, minlength=count)
+        sums, degrees = group_sums(ends, np.vstack([along, -along]), count), np.bincount(ends, minlength=count)
         return np.where(degrees == 2, 1 - np.vecdot(sums, sums) / 2, np.where(degrees > 2, -1.0, 1.0))
 
     def ranks(self, least_bend: float) -> I32_1D:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.compiler.subdiv.edges import CORNER, FREE, ON_LINE, sums_at
+from polykiln.compiler.subdiv.edges import CORNER, FREE, ON_LINE
 from polykiln.compiler.subdiv.editing import Neighbours, neighbours_of
 from polykiln.compiler.unwrap.groups import disjoint_pairs
 from polykiln.core.arrays import F64_1D, F64_2D, I32_1D, Array
 from polykiln.core.kernels import inline, kernel
+from polykiln.geometry.grouping import group_sums
 from polykiln.geometry.sampling import unit_rows
 from polykiln.geometry.vectors import Vector, add, add_scaled, cross, dot, load, normalize, scale, store, subtract
 
@@ -65,7 +66,7 @@ def _joined(sites: Sites, areas: Array, first: Array, second: Array) -> tuple[Si
     numbers[second] = numbers[first]
     totals, ranks = np.bincount(numbers, areas), sites.ranks[stays]
     values = np.column_stack([sites.positions, sites.normals, sites.spacings]) * (areas / totals[numbers])[:, None]
-    means = sums_at(numbers, values, len(totals))
+    means = group_sums(numbers, values, len(totals))
     positions = np.where(ranks[:, None] == FREE, means[:, :3], sites.positions[stays])
     return Sites(positions, unit_rows(means[:, 3:6]), means[:, 6].copy(), ranks, sites.lines[stays]), totals, numbers
 

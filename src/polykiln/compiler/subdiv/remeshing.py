@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from polykiln.compiler.subdiv.edges import CORNER, FREE, Net, lengths_of, sums_at
+from polykiln.compiler.subdiv.edges import CORNER, FREE, Net, lengths_of
 from polykiln.compiler.subdiv.editing import collapsed, collapsible, flipped, split
 from polykiln.compiler.subdiv.lattice import Sites, lattice_points
 from polykiln.compiler.subdiv.pairing import CORNER_COSINE
 from polykiln.core.arrays import Array
+from polykiln.geometry.grouping import group_sums
 from polykiln.geometry.sampling import unit_rows
 
 # Quads follow the reduction's density only by this power, and within these factors, since each change costs a triangle.
@@ -51,7 +52,7 @@ def _vertex_areas(net: Net) -> Array:
 
 def _vertex_normals(net: Net) -> Array:
     facing = unit_rows(net.area_normals).repeat(3, axis=0)
-    return unit_rows(sums_at(net.tails, facing * net.angles[:, None], len(net.positions)))
+    return unit_rows(group_sums(net.tails, facing * net.angles[:, None], len(net.positions)))
 
 
 def _spacings(net: Net, quads: float) -> Array:

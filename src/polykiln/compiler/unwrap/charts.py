@@ -6,10 +6,11 @@ import numpy as np
 
 from polykiln.compiler.unwrap.borders import halve, straighten
 from polykiln.compiler.unwrap.flatten import MAX_WASTE, flatten
-from polykiln.compiler.unwrap.groups import group_sums, renumbered
+from polykiln.compiler.unwrap.groups import renumbered
 from polykiln.compiler.unwrap.merging import Charts, grow_patches, merge_charts
 from polykiln.compiler.unwrap.surface import FaceGraph
 from polykiln.core.arrays import BOOL_1D, I32_1D
+from polykiln.geometry.grouping import group_sums
 
 # A panel is a whole connected piece, such as a terrain or a plate with holes, that lies flat as it is.
 # Its mean normal keeps this much of its length, and it wastes at most this share of its area.

@@ -27,10 +27,6 @@ def order_by(labels: Array, values: Array | None = None) -> I64_1D:
     return order
 
 
-def group_sums(labels: Array, rows: Array, count: int) -> Array:
-    return np.stack([np.bincount(labels, column, count) for column in rows.T], axis=1)
-
-
 def disjoint_pairs(first: Array, second: Array, scores: Array, count: int) -> I64_1D:
     """Indices of pairs that share no label, taken greedily from the highest score down."""
     order = order_by(np.zeros_like(first), -scores)

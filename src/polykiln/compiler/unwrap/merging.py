@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from polykiln.compiler.unwrap.flatten import MAX_WASTE, flatten
-from polykiln.compiler.unwrap.groups import disjoint_pairs, group_sums
+from polykiln.compiler.unwrap.groups import disjoint_pairs
 from polykiln.compiler.unwrap.plane import C128_1D
 from polykiln.compiler.unwrap.surface import COST_STEPS, FaceGraph
 from polykiln.core.arrays import F64_1D, I32_1D, Array
+from polykiln.geometry.grouping import group_sums
 
 # Patches stop at this many faces, and at this shortfall of their mean normal's length: about 20 degrees of spread.
 PATCH_FACES = 64

@@ -3,9 +3,9 @@
 import numpy as np
 
 from polykiln.compiler.unwrap.borders import halve
-from polykiln.compiler.unwrap.groups import group_sums
 from polykiln.compiler.unwrap.surface import FaceGraph
 from polykiln.core.arrays import F64_1D, I32_1D, I64_1D
+from polykiln.geometry.grouping import group_sums
 
 # All atlases have one density, so the fullest sets it. A chart is cut if it overfills one by more than this share.
 TOLERANCE = 0.01

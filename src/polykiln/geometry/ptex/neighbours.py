@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from polykiln.core.arrays import F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import PolyMesh
+from polykiln.geometry.grouping import group_sums
 from polykiln.geometry.subdivision.faces import number_faces
 
 # Each of the last two pairs is followed by its second half.
@@ -74,7 +75,7 @@ def _twins(starts: Array, ends: Array) -> Array:
 def face_points(mesh: PolyMesh) -> Array:
     """(faces, 4, 3): the corners of each face, on the polygons."""
     corners, points = _Corners(mesh), mesh.positions[mesh.corners].astype(np.float64)
-    sums = np.stack([np.bincount(corners.polygons, axis) for axis in points.T], axis=1)
+    sums = group_sums(corners.polygons, points)
     centres, split = sums[corners.polygons] / corners.sides[:, None], corners.is_split
     ahead, behind = ((points + points[each]) / 2 for each in (corners.following, corners.before))
     result = np.empty((corners.face_count, 4, 3))

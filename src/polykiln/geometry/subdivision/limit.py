@@ -17,6 +17,7 @@ from polykiln.geometry.subdivision.sectors import Sectors, sectors_between
 from polykiln.geometry.subdivision.sharpness import present_rules
 from polykiln.geometry.subdivision.step import Faces, faces_of, sharpen
 from polykiln.geometry.subdivision.topology import Topology
+from polykiln.geometry.vectors import Vector, cross, dot
 
 SMOOTH, CREASE, CORNER = range(3)
 CREASE_END_WEIGHT = 1 / 6
@@ -169,7 +170,7 @@ def _sum_tangents(
             behind = _offset(
                 positions[np.uint32(faces.corners[corner - 1 if corner > first else end - 1])], here, scale
             )
-            middle, own_normal = _offset(centre, here, scale), _cross(ahead, behind)
+            middle, own_normal = _offset(centre, here, scale), cross(ahead, behind)
             sector = np.uint32(sectors.of_corners[corner])
             row, total = weights.rows[np.uint32(weights.starts[sector] + sectors.places[corner])], sums[sector]
             for axis in range(3):
@@ -178,26 +179,18 @@ def _sum_tangents(
                 total[6 + axis] += own_normal[axis]
 
 
-_Vector = tuple[float, float, float]
-
-
 @inline
-def _offset(point: Array | _Vector, origin: Array, scale: float) -> _Vector:
+def _offset(point: Array | Vector, origin: Array, scale: float) -> Vector:
     return (point[0] - origin[0]) * scale, (point[1] - origin[1]) * scale, (point[2] - origin[2]) * scale
 
 
 @inline
-def _cross(a: _Vector, b: _Vector) -> _Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@inline
-def _squared(a: _Vector) -> float:
+def _squared(a: Vector) -> float:
     return a[0] * a[0] + a[1] * a[1] + a[2] * a[2]
 
 
 @inline
-def _vector(row: Array, start: int) -> _Vector:
+def _vector(row: Array, start: int) -> Vector:
     return row[start] * 1.0, row[start + 1] * 1.0, row[start + 2] * 1.0
 
 
@@ -205,8 +198,8 @@ def _vector(row: Array, start: int) -> _Vector:
 def _finish_normals(start: int, stop: int, sums: F32_2D, normals: F32_2D) -> None:
     for sector in range(start, stop):
         along, across, mean = _vector(sums[sector], 0), _vector(sums[sector], 3), _vector(sums[sector], 6)
-        normal = _cross(along, across)
-        is_flipped = normal[0] * mean[0] + normal[1] * mean[1] + normal[2] * mean[2] < 0
+        normal = cross(along, across)
+        is_flipped = dot(normal, mean) < 0
         if is_flipped or not _squared(normal) > _LEAST_SINE_SQUARED * max(_squared(along), _squared(across)) ** 2:
             normal = mean if _squared(mean) > 0 else (0.0, 1.0, 0.0)
         length = np.sqrt(_squared(normal))

@@ -21,6 +21,7 @@ from polykiln.formats.ptex.fitting import are_subfaces, stated_neighbours
 from polykiln.formats.ptex.layout import Ptex
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.color import srgb_to_linear
+from polykiln.geometry.grouping import group_sums
 from polykiln.geometry.ptex.atlas import pack
 from polykiln.geometry.ptex.filtering import Filter
 from polykiln.geometry.ptex.grids import starts_of, stored_as
@@ -82,7 +83,7 @@ class FaceBaker:
         points, count = fine.mesh.positions[fine.mesh.corners].reshape(-1, 4, 3), len(self._links)
         edges = np.linalg.norm(points - np.roll(points, -1, axis=1), axis=2)
         steps = (edges[:, :2] + edges[:, 2:]) / 2 * (fine.places[:, 2] - fine.places[:, 0])
-        self._lengths = np.stack([np.bincount(fine.faces, each, count) for each in steps.T], axis=1, dtype=np.float32)
+        self._lengths = group_sums(fine.faces, steps, count).astype(np.float32)
         self._atlas = pack(sizes_within(self._lengths, (options.texture_size or DEFAULT_TEXTURE_SIZE) ** 2), _GUTTER)
         placed = replace(fine.mesh, uv_sets=(by_corner(self._atlas.uvs(fine.faces[:, None], fine.places)),))
         triangles = triangulate(placed)

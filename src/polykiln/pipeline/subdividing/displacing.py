@@ -8,6 +8,7 @@ import numpy as np
 from polykiln.core.arrays import F32_2D, Array
 from polykiln.core.material import Displacement, Image, Material
 from polykiln.core.mesh import Attribute, PolyMesh
+from polykiln.geometry.grouping import group_sums
 from polykiln.geometry.sampling import unit_rows
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.texture_sampling import sample_texture
@@ -113,5 +114,4 @@ def _vertex_normals(quads: PolyMesh) -> F32_2D:
         return quads.normals.values
     vertices = np.zeros(len(quads.normals.values), np.int32)
     vertices[quads.normals.indices] = quads.corners
-    sums = [np.bincount(vertices, axis, len(quads.positions)) for axis in quads.normals.values.T]
-    return unit_rows(np.stack(sums, axis=1)).astype(np.float32)
+    return unit_rows(group_sums(vertices, quads.normals.values, len(quads.positions))).astype(np.float32)

@@ -7,7 +7,8 @@ import numpy as np
 from polykiln.core.arrays import F32_1D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.parallel import parallel_map
-from polykiln.synth.flow.fields import blurred, eased
+from polykiln.geometry.easing import smoothstep
+from polykiln.synth.flow.fields import blurred
 from polykiln.synth.noise.plane import ENDLESS, PLANE_SPREAD, plane_noise
 from polykiln.synth.noise.worley import worley_squares
 
@@ -23,9 +24,9 @@ def film_brook() -> Array:
     across = x - 0.5 - 0.07 * np.sin(2 * np.pi * y / 0.875)
     ground, height = _ground(x, y)
     depth = 0.27 - np.abs(across) + 0.012 * _noise(1, 7 * x, 7 * y) - 0.05 * height
-    wet, deep = eased(depth, 0, 0.006)[..., None], eased(depth, -0.04, 0.24)[..., None]
+    wet, deep = smoothstep(0, 0.006, depth)[..., None], smoothstep(-0.04, 0.24, depth)[..., None]
     bed = ground * (1 - deep) ** 2 * (0.62, 0.8, 0.72) + deep * (0.03, 0.24, 0.29)
-    bank = ground * (0.55 + 0.45 * eased(-depth, 0, 0.04))[..., None]
+    bank = ground * (0.55 + 0.45 * smoothstep(0, 0.04, -depth))[..., None]
 
     def frame(index: int) -> Array:
         along, drift = y - _SPEED * index, 0.02 * index
@@ -38,8 +39,12 @@ def film_brook() -> Array:
             + 0.35 * _noise(8, 45 * u, 20 * v + drift)
             + 0.25 * _noise(9, 120 * u, 80 * v)
         )
-        foam = eased(froth + 0.9 * np.exp(-np.maximum(depth, 0) / 0.025), 0.45, 1.9)[..., None]
-        water = bed * (1 + 0.12 * swell)[..., None] + (caustics * eased(swell, -2, 1.5))[..., None] * (0.3, 0.42, 0.38)
+        foam = smoothstep(0.45, 1.9, froth + 0.9 * np.exp(-np.maximum(depth, 0) / 0.025))[..., None]
+        water = bed * (1 + 0.12 * swell)[..., None] + (caustics * smoothstep(-2, 1.5, swell))[..., None] * (
+            0.3,
+            0.42,
+            0.38,
+        )
         water += 0.9 * foam * (0.95 - water)
         levels: Array = np.rint(255 * np.clip(bank + wet * (water - bank), 0, 1)).astype(np.uint8)
         return levels
@@ -55,7 +60,7 @@ def _ground(x: Array, y: Array) -> tuple[Array, Array]:
     grain = _noise(12, 130 * x, 130 * y)
     light = 0.42 + 0.75 * height + 1.3 * np.add(*np.gradient(height)) + 0.04 * grain
     stone = (0.52, 0.48, 0.42) + _noise(13, 11 * x, 11 * y)[..., None] * (0.06, 0.045, 0.03)
-    moss = eased(_noise(14, 5 * x, 5 * y) + 0.4 * grain + 9 * np.abs(x - 0.5) - 1.5 * height, 1.8, 3.4)[..., None]
+    moss = smoothstep(1.8, 3.4, _noise(14, 5 * x, 5 * y) + 0.4 * grain + 9 * np.abs(x - 0.5) - 1.5 * height)[..., None]
     return (stone + moss * ((0.3, 0.38, 0.18) - stone)) * light[..., None], height
 
 

@@ -26,12 +26,6 @@ def blurred(field: Array, sigma: float) -> Array:
     return field
 
 
-def eased(value: Array, low: float, high: float) -> Array:
-    share = np.clip((value - low) / (high - low), 0, 1)
-    smooth: Array = share * share * (3 - 2 * share)
-    return smooth
-
-
 def unit(vectors: Array) -> Array:
     directions: Array = vectors / np.maximum(np.abs(vectors), 1e-9)
     return directions

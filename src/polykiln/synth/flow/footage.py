@@ -8,7 +8,8 @@ from scipy import ndimage, special
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.synth.flow.fields import at, blurred, eased, pixel_points, span_of
+from polykiln.geometry.easing import smoothstep
+from polykiln.synth.flow.fields import at, blurred, pixel_points, span_of
 
 # A standard deviation over time, in levels of 255. A sensor's and a codec's noise stay under the first.
 _STILL_LEVELS, _FLOWING_LEVELS = 1.5, 3.0
@@ -70,7 +71,7 @@ def _flowing(frames: Array) -> Array:
     spread = np.minimum(spread, at(blocks, centres) / _KEPT_BY_BLOCKS)
     # Closing fills the specks of a flow that happen not to change, and opening drops those of a bank that do.
     spread = ndimage.grey_opening(ndimage.grey_closing(spread, 3), 2)
-    return eased(spread, _STILL_LEVELS, _FLOWING_LEVELS)
+    return smoothstep(_STILL_LEVELS, _FLOWING_LEVELS, spread)
 
 
 def _block_means(frame: Array) -> Array:
@@ -112,7 +113,7 @@ def _without_leftovers(early: Array, late: Array, span: float) -> Array:
         detail = (first + second) / 2
         shared = blurred((first * second).sum(axis=2), span / 25)
         whole = blurred(np.square(detail).sum(axis=2), span / 25)
-        steady += eased(shared / np.maximum(whole, 1e-9), 0.1, 0.8)[..., None] * detail
+        steady += smoothstep(0.1, 0.8, shared / np.maximum(whole, 1e-9))[..., None] * detail
         early, late = smooth_early, smooth_late
     steady += (early + late) / 2
     return steady

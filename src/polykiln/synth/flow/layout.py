@@ -7,7 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from polykiln.core.arrays import Array
-from polykiln.synth.flow.fields import at, blurred, eased, pixel_points, span_of, unit
+from polykiln.geometry.easing import smoothstep
+from polykiln.synth.flow.fields import at, blurred, pixel_points, span_of, unit
 from polykiln.synth.flow.footage import Footage
 from polykiln.synth.flow.lines import (
     SAMPLES,
@@ -83,7 +84,7 @@ def redirected(layout: Layout, routes: list[Route]) -> Layout:
     edited = [index for index, route in enumerate(routes) if route.output is not None]
     left = [index for index, route in enumerate(routes) if route.output is None]
     distances[left] = np.maximum(distances[left], 0.75 * min(routes[index].reach for index in edited))
-    shares = 1 - eased(distances - distances.min(axis=0), 0, _FEATHER * span)
+    shares = 1 - smoothstep(0, _FEATHER * span, distances - distances.min(axis=0))
     shares /= shares.sum(axis=0)
     strongest = at(1 - shares[edited].sum(axis=0), points / stride)
     bed, wet = _bed(layout.flowing), grid[at(layout.flowing, grid) > 0.5]
@@ -96,11 +97,11 @@ def redirected(layout: Layout, routes: list[Route]) -> Layout:
         origin, turned, steered = _carried(layout, routes[index].source, drawn[index], cells)
         distance = at(distances[index], cells)
         # A drawn source is only roughly where the clip flows, yet on its output line the flow must go where that does.
-        steered += eased(distance / span, SPACING, 4 * SPACING) * (turned - steered)
+        steered += smoothstep(SPACING, 4 * SPACING, distance / span) * (turned - steered)
         carried = unit(steered) * at(layout.velocity, origin)
         # Beyond the flow's own width lie only its images in the clip's edges.
         width = np.max(nearest(resampled(routes[index].source), wet)[0], initial=1)
-        within = 1 - eased(distance / min(routes[index].reach, 1.5 * width), 0.75, 1.25)
+        within = 1 - smoothstep(0.75, 1.25, distance / min(routes[index].reach, 1.5 * width))
         cover = share * np.maximum(bed[here], at(bed, origin) * within)
         still[here] += cover[:, None] * (colors_at(layout.still, origin) - layout.still[here])
         flowing[here] += cover * (at(layout.flowing, origin) - layout.flowing[here])
@@ -124,7 +125,7 @@ def _wrapped(layout: Layout, axis: int) -> Layout:
     # It is even, so that a video's sides stay so.
     overlap = 2 * round(layout.flowing.shape[axis] * _OVERLAP / 2)
     side = layout.flowing.shape[axis] - overlap
-    ramp = eased(np.arange(overlap, dtype=np.float32) + 0.5, 0, overlap)
+    ramp = smoothstep(0, overlap, np.arange(overlap, dtype=np.float32) + 0.5)
 
     def folded(field: Array, first: Array = ramp, last: Array = 1 - ramp) -> Array:
         lanes = np.moveaxis(field, axis, -1).copy()

@@ -5,7 +5,8 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from polykiln.core.arrays import Array
-from polykiln.synth.flow.fields import at, eased, pixel_points, span_of, unit
+from polykiln.geometry.easing import smoothstep
+from polykiln.synth.flow.fields import at, pixel_points, span_of, unit
 
 # As shares of the picture's span: the gap between traced lines, and the step along one.
 SPACING, _STEP = 1 / 10, 1 / 100
@@ -113,7 +114,7 @@ def guided(velocity: Array, lines: list[Array]) -> Array:
         closest = np.minimum(closest, distance)
     points = pixel_points(velocity.shape) / stride
     along = unit(at(unit(direction), points))
-    hold = at(1 - eased(closest / span, SPACING / 2, 2 * SPACING), points)
-    hold *= eased(np.abs(np.angle(velocity * along.conj())), *_ROUGHLY)
+    hold = at(1 - smoothstep(SPACING / 2, 2 * SPACING, closest / span), points)
+    hold *= smoothstep(*_ROUGHLY, np.abs(np.angle(velocity * along.conj())))
     steered: Array = velocity + hold * (along * (velocity * along.conj()).real - velocity)
     return steered.astype(np.complex64)

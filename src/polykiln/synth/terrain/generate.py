@@ -13,8 +13,9 @@ from polykiln.core.progress import Progress, unreported
 from polykiln.core.terrain import MOST_SAMPLES, Elevation, Grid, Raster, Span, Window
 from polykiln.formats.elevation.resampling import resampled
 from polykiln.formats.scratch_raster import NewRaster
+from polykiln.geometry.easing import smoothstep
 from polykiln.synth.terrain.landforms.detail import detailed
-from polykiln.synth.terrain.landforms.fields import blurred, noise_in, smoothstep
+from polykiln.synth.terrain.landforms.fields import blurred, noise_in
 from polykiln.synth.terrain.landforms.mountains import mountains
 from polykiln.synth.terrain.landforms.weathering import weathered
 

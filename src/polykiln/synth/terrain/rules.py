@@ -13,6 +13,7 @@ from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.core.terrain import ROOT_BITS, Grid, GroundLayer, Rule
 from polykiln.formats.images import decode_image
+from polykiln.geometry.color import srgb_to_linear
 from polykiln.synth.noise.lattice import stirred
 from polykiln.synth.noise.plane import ENDLESS, PLANE_SPREAD, plane_noise
 
@@ -144,7 +145,7 @@ def mean_color(layer: GroundLayer) -> tuple[float, float, float]:
     """Linear RGB."""
     pixels = decode_image(layer.color)
     levels = np.linspace(0, 1, np.iinfo(pixels.dtype).max + 1, dtype=np.float32)
-    linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+    linear = srgb_to_linear(levels)
     channels = range(3) if pixels.shape[2] > 2 else (0, 0, 0)
     red, green, blue = (float(linear[pixels[:, :, channel]].mean(dtype=np.float64)) for channel in channels)
     return red, green, blue

@@ -13,6 +13,7 @@ from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import run_ranges
 from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.closest import new_stack, squared_distance_to_box
+from polykiln.geometry.grouping import group_sums
 from polykiln.geometry.sampling import face_areas, face_normals, sample_faces, unit_rows
 from polykiln.geometry.vectors import blend, closest_on_triangle, dot, load, load_face, subtract
 
@@ -82,8 +83,7 @@ def vertex_normals(mesh: Mesh) -> F32_2D:
     edges = unit_rows(np.roll(corners, -1, axis=1) - corners)
     angles = np.arccos(np.clip(-np.vecdot(edges, np.roll(edges, 1, axis=1)), -1, 1))
     weighted: Array = (angles[:, :, None] * face_normals(mesh.positions, mesh.faces)[:, None]).reshape(-1, 3)
-    sums = [np.bincount(mesh.faces.reshape(-1), axis, len(mesh.positions)) for axis in weighted.T]
-    return unit_rows(np.column_stack(sums)).astype(np.float32)
+    return unit_rows(group_sums(mesh.faces.reshape(-1), weighted, len(mesh.positions))).astype(np.float32)
 
 
 @kernel

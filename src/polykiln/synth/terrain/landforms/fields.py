@@ -47,11 +47,6 @@ def warped(maps: list[Array], seed: int) -> list[Array]:
     return [map_coordinates(each, spots, order=3 if at == 0 else 1, mode="mirror") for at, each in enumerate(maps)]
 
 
-def smoothstep(low: float, high: float, values: Array) -> Array:
-    share = np.clip((values - low) / (high - low), 0, 1)
-    return np.asarray(share * share * (3 - 2 * share))
-
-
 def blurred(values: Array, deviation: float) -> Array:
     from scipy.ndimage import gaussian_filter
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.terrain import Window
+from polykiln.geometry.easing import smoothstep
 from polykiln.synth.terrain.landforms.drainage import drainage_of, graded
-from polykiln.synth.terrain.landforms.fields import blurred, doubled, noise_in, smoothstep, warped
+from polykiln.synth.terrain.landforms.fields import blurred, doubled, noise_in, warped
 
 # Lengths are in reliefs, and areas in their squares.
 _RANGE_SPACING, _OUTLET_SPACING = 3.5, 3.5

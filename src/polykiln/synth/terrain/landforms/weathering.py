@@ -8,8 +8,9 @@ from polykiln.core.arrays import F32_2D
 from polykiln.core.kernels import kernel
 from polykiln.core.parallel import run_ranges
 from polykiln.core.terrain import Window
+from polykiln.geometry.easing import smoothstep
 from polykiln.synth.terrain.landforms.drainage import channel_areas, drainage_of, incised
-from polykiln.synth.terrain.landforms.fields import blurred, doubled, noise_in, smoothstep, steepness, warped
+from polykiln.synth.terrain.landforms.fields import blurred, doubled, noise_in, steepness, warped
 from polykiln.synth.terrain.landforms.mountains import Land
 
 _ROUNDS, _SLIDES = 3, 2

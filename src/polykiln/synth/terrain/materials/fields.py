@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from polykiln.core.arrays import F32_2D, Array
+from polykiln.core.arrays import F32_2D
 from polykiln.core.kernels import kernel
 from polykiln.synth.noise.lattice import stirred
 from polykiln.synth.noise.plane import PLANE_SPREAD, plane_noise
@@ -20,12 +20,6 @@ def noise(chance: np.random.Generator, cells: int, octaves: int = 4, gain: float
         field = _octave(cells << octave, stretch * cells << octave)
         total += np.float32(gain**octave) * np.roll(field, tuple(chance.integers(SIDE, size=2)), (0, 1))
     return total / np.float32(np.sqrt(sum(gain ** (2 * octave) for octave in range(octaves))))
-
-
-def ramp(field: Array, start: float, stop: float) -> Array:
-    """Smoothly from 0 at `start` to 1 at `stop`."""
-    along = np.clip((field - start) / (stop - start), 0, 1)
-    return np.asarray(along * along * (3 - 2 * along))
 
 
 @functools.cache
