@@ -12,7 +12,7 @@ from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Attribute
 from polykiln.formats.reading import read_scene
 from polykiln.pipeline.stream.models import clustered, clustered_levels
-from polykiln.runtime.actors import coverages_of
+from polykiln.runtime.assets import coverages_of
 from polykiln.runtime.instancing.arrangements import Listed, Scattered
 from polykiln.runtime.world import Instances, Sun
 

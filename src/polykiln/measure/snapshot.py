@@ -12,8 +12,8 @@ from scipy.ndimage import uniform_filter
 from polykiln.core.arrays import F32_1D, F32_2D, Array
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.measure.camera import Camera
-from polykiln.measure.render import lights_for, on_disc, shade, trace_shadows
 from polykiln.measure.sight import Sight, Subject
+from polykiln.measure.studio import lights_for, on_disc, shade, trace_shadows
 
 _RAYS_PER_TASK = 32_768
 # Every other pixel casts shadow rays. A square this wide holds each direction once, so its mean has no noise.

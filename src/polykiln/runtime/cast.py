@@ -10,7 +10,8 @@ import numpy as np
 from polykiln.core.arrays import F64_2D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.posing import MIRROR, are_mirrors
-from polykiln.runtime.actors import Actor, Asset, Part
+from polykiln.runtime.actors import Actor
+from polykiln.runtime.assets import Asset, Part
 from polykiln.runtime.deforming import Deformation
 from polykiln.runtime.drawings import drawing_of, state_of
 from polykiln.runtime.layouts import DRAWINGS, RECORD, Drawing

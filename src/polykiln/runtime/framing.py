@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, Array
-from polykiln.runtime.actors import Actor, Asset, Part
+from polykiln.runtime.actors import Actor
+from polykiln.runtime.assets import Asset, Part
 from polykiln.runtime.cast import Cast
 from polykiln.runtime.world import Placement, View, axes_toward
 

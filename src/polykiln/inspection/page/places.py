@@ -17,9 +17,9 @@ from polykiln.inspection.page.model import Model, textures_of, with_pixels
 from polykiln.inspection.page.pictures import encode_webp, icons_of, in_clay, shaded, shrunk
 from polykiln.inspection.page.viewer import edges, whole_view
 from polykiln.measure.camera import Camera, all_round, frame
-from polykiln.measure.render import exposure_for
 from polykiln.measure.sight import Subject
 from polykiln.measure.snapshot import pixels_of, snapshot
+from polykiln.measure.studio import exposure_for
 
 _SIZE = 560, 420
 _MOST_PICTURED = 24

@@ -23,9 +23,9 @@ from polykiln.inspection.page.pictures import (
     shaded,
 )
 from polykiln.measure.camera import Camera, frame
-from polykiln.measure.render import exposure_for
 from polykiln.measure.sight import Subject
 from polykiln.measure.snapshot import Snapshot, pixels_of, snapshot
+from polykiln.measure.studio import exposure_for
 
 SIZE = 800, 600
 VIEWS = ("Front", "Back", "Close-up")

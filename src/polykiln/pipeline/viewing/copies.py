@@ -16,7 +16,7 @@ from polykiln.pipeline.viewing.description import AssetTable, matrix_of
 from polykiln.pipeline.viewing.models import clip_names, find_clip, has_clip, is_stream
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.shelf import Shelf
-from polykiln.runtime.actors import coverages_of
+from polykiln.runtime.assets import coverages_of
 from polykiln.runtime.instancing.arrangements import Arrangement, Listed
 from polykiln.runtime.world import Budgets, Crowd, Instances
 

@@ -7,7 +7,7 @@ from polykiln.core.terrain import Planting, Rule
 from polykiln.pipeline.plant.embedded import scene_of
 from polykiln.pipeline.stream.models import clustered_levels
 from polykiln.pipeline.viewing.models import prepared
-from polykiln.runtime.actors import coverages_of
+from polykiln.runtime.assets import coverages_of
 from polykiln.runtime.instancing.arrangements import Sown
 from polykiln.runtime.world import Instances, Land
 

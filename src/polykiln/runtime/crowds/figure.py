@@ -11,7 +11,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.scene import Scene
 from polykiln.formats.animation import through_parents
 from polykiln.formats.posing import are_mirrors
-from polykiln.runtime.actors import Asset, Part
+from polykiln.runtime.assets import Asset, Part
 from polykiln.runtime.crowds.layouts import MOST_CLIPS
 from polykiln.runtime.deforming import influences_of
 from polykiln.runtime.pieces import Pools, pack_colors

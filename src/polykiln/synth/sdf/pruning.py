@@ -11,17 +11,13 @@ import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, I32_1D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
-from polykiln.geometry.vectors import Vector, length
-from polykiln.synth.noise.fractal import fractal_range
+from polykiln.geometry.vectors import Vector
 from polykiln.synth.sdf import formulas
 from polykiln.synth.sdf.program import (
     BLEND,
-    BOX,
     CLOSE,
-    CYLINDER,
     DEPTH,
     EDGE,
-    ELLIPSOID,
     EMBOSS,
     GAIN,
     HOLLOW,
@@ -31,11 +27,8 @@ from polykiln.synth.sdf.program import (
     NOISE,
     OUTER_SIGN,
     PAINT,
-    SIZES,
     SPARE_NEGATE,
-    SPHERE,
     TAKES_COLOR,
-    TORUS,
     UNION,
     Program,
     Tapes,
@@ -43,8 +36,7 @@ from polykiln.synth.sdf.program import (
     sizes_of,
     to_local,
 )
-
-Span = tuple[float, float]
+from polykiln.synth.sdf.spans import Span, changed_span, joined_span, shape_span, signed
 
 
 class Demand(NamedTuple):
@@ -103,12 +95,7 @@ def _prune(
 
 @inline
 def _span(scratch: _Scratch, at: int, sign: float) -> Span:
-    return _signed((scratch.spans[at, 0], scratch.spans[at, 1]), sign)
-
-
-@inline
-def _signed(span: Span, sign: float) -> Span:
-    return span if sign > 0.0 else (-span[1], -span[0])
+    return signed((scratch.spans[at, 0], scratch.spans[at, 1]), sign)
 
 
 @inline
@@ -120,7 +107,7 @@ def _bound(program: Program, tape: Array, center: Vector, radius: float, scratch
         if kind < EDGE:
             point = to_local(matrix_of(row), center[0], center[1], center[2])
             if kind < LATHE:
-                span = _shape_span(kind, row, point, radius)
+                span = shape_span(kind, row, point, radius)
             else:
                 point = (formulas.from_axis(point) if kind == LATHE else point[0]), point[1], point[2]
                 nearest, opened = np.inf, at
@@ -134,84 +121,15 @@ def _bound(program: Program, tape: Array, center: Vector, radius: float, scratch
             # The opening step has no value, so it holds how far away an edge may be and still come nearest.
             scratch.spans[opened, 0] = math.sqrt(abs(nearest)) + 2.0 * radius / row[GAIN]
         elif kind <= NEGATE:
-            first, span = scratch.firsts[at - 1], _changed_span(kind, row, _span(scratch, at - 1, 1.0), center, radius)
+            first, span = scratch.firsts[at - 1], changed_span(kind, row, _span(scratch, at - 1, 1.0), center, radius)
         else:
             left = scratch.firsts[at - 1] - 1
             first = scratch.firsts[left]
-            span = _joined_span(
+            span = joined_span(
                 kind, row, _span(scratch, left, row[OUTER_SIGN]), _span(scratch, at - 1, row[INNER_SIGN])
             )
         scratch.firsts[at] = first
         scratch.spans[at, 0], scratch.spans[at, 1] = span
-
-
-@inline
-def _shape_span(kind: int, row: Array, point: Vector, radius: float) -> Span:
-    sizes = sizes_of(row)
-    if kind == ELLIPSOID:
-        return _ellipsoid_span(point, sizes, radius)
-    if kind == SPHERE:
-        value = formulas.sphere(point, sizes)
-    elif kind == BOX:
-        value = formulas.box(point, sizes)
-    elif kind == CYLINDER:
-        value = formulas.cylinder(point, sizes)
-    else:
-        value = formulas.torus(point, sizes) if kind == TORUS else formulas.taper(point, sizes)
-    return row[GAIN] * value - radius, row[GAIN] * value + radius
-
-
-@inline
-def _ellipsoid_span(point: Vector, sizes: formulas.Sizes, radius: float) -> Span:
-    """It can be steeper than a distance, so its two terms are bounded apart."""
-    levels, (least, most) = ellipsoid_ranges(point, sizes, radius)
-    low, high = levels[0] - 1.0, levels[1] - 1.0
-    return low * (least if low > 0.0 else most), high * (most if high > 0.0 else least)
-
-
-@inline
-def ellipsoid_ranges(point: Vector, sizes: formulas.Sizes, radius: float) -> tuple[Span, Span]:
-    """Of the level, which is 1 on its surface, and the factor from levels to distances. Its first axis is shortest."""
-    reach = radius * sizes[0], radius * sizes[1], radius * sizes[2]
-    near = max(abs(point[0]) - reach[0], 0.0), max(abs(point[1]) - reach[1], 0.0), max(abs(point[2]) - reach[2], 0.0)
-    far = abs(point[0]) + reach[0], abs(point[1]) + reach[1], abs(point[2]) + reach[2]
-    levels = max(length(near), length(point) - reach[0]), min(length(far), length(point) + reach[0])
-    # The factor falls along the shortest axis, rises along the longest, and does either along the third.
-    least = min(_factor(far[0], near[1], near[2], sizes), _factor(far[0], far[1], near[2], sizes))
-    most = max(_factor(near[0], near[1], far[2], sizes), _factor(near[0], far[1], far[2], sizes))
-    return levels, (least, most)
-
-
-@inline
-def _factor(x: float, y: float, z: float, sizes: formulas.Sizes) -> float:
-    return length((x, y, z)) / length((x * sizes[0], y * sizes[1], z * sizes[2]))
-
-
-@inline
-def _changed_span(kind: int, row: Array, span: Span, center: Vector, radius: float) -> Span:
-    low, high, depth = span[0], span[1], row[DEPTH]
-    if kind == NEGATE:
-        return -high, -low
-    if kind == HOLLOW:
-        return max(max(low, -high - depth), -0.5 * depth), max(high, -low - depth)
-    if depth == 0.0:
-        return span
-    point = to_local(matrix_of(row), center[0], center[1], center[2])
-    least, most = fractal_range(formulas.fractal_of(row), point, radius / row[GAIN])
-    if row[SIZES] == formulas.VEINS_KIND:
-        least, most = formulas.veined(max(most, -least)), formulas.veined(max(max(least, -most), 0.0))
-    return low + min(depth * least, depth * most), high + max(depth * least, depth * most)
-
-
-@inline
-def _joined_span(kind: int, row: Array, left: Span, right: Span) -> Span:
-    blend, depth = row[BLEND], row[DEPTH]
-    if kind == PAINT:
-        return left
-    if kind == EMBOSS:
-        right = formulas.raised(left[0], right[0], blend, depth), formulas.raised(left[1], right[1], blend, depth)
-    span = formulas.smooth_min(left[0], right[0], blend), formulas.smooth_min(left[1], right[1], blend)
-    return _signed(span, row[OUTER_SIGN])
 
 
 @inline
@@ -260,7 +178,7 @@ def _window_before(kind: int, row: Array, window: Span) -> Span:
     depth = abs(row[DEPTH])
     if kind == HOLLOW:
         return -max(window[1], 0.0) - depth, max(window[1], 0.0)
-    return (window[0] - depth, window[1] + depth) if kind == NOISE else _signed(window, -1.0)
+    return (window[0] - depth, window[1] + depth) if kind == NOISE else signed(window, -1.0)
 
 
 @inline
@@ -273,7 +191,7 @@ def _needs(
     blend = max(row[BLEND], demand.color_blur)
     if kind == PAINT:
         return True, paints and right[0] < blend, window, (-np.inf, blend)
-    floor, ceiling = _signed(window, outer)
+    floor, ceiling = signed(window, outer)
     left_ceiling, right_ceiling = min(ceiling, right[1]) + blend, min(ceiling, left[1]) + blend
     if right[0] >= right_ceiling:
         return True, False, window, window
@@ -287,4 +205,4 @@ def _needs(
         left_ceiling = np.inf  # the cut shows the colour of what it cuts, however deep
     needs_left = kind == EMBOSS or left[0] < left_ceiling
     right_floor = -np.inf if paints and kind == EMBOSS else floor  # as with paint, its colour shows from deep inside
-    return needs_left, True, _signed((floor, left_ceiling), outer), _signed((right_floor, right_ceiling), inner)
+    return needs_left, True, signed((floor, left_ceiling), outer), signed((right_floor, right_ceiling), inner)

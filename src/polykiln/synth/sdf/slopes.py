@@ -22,7 +22,7 @@ from polykiln.synth.sdf.program import (
     sizes_of,
     to_local,
 )
-from polykiln.synth.sdf.pruning import ellipsoid_ranges
+from polykiln.synth.sdf.spans import ellipsoid_ranges
 
 
 def steepest(program: Program, tapes: Tapes, centers: F64_2D, radius: float) -> F64_1D:

@@ -5,9 +5,11 @@ import numpy as np
 from polykiln.core.arrays import F32_1D, F32_2D, Array
 from polykiln.core.mesh import INFINITELY_SHARP, PolyMesh, Rules
 from polykiln.core.plans import KIND_BITS, NODE, SPLINE, Plans
+from polykiln.geometry.subdivision.adaptive.fans import Fans, fans_of
 from polykiln.geometry.subdivision.adaptive.kinds import find_kinds
 from polykiln.geometry.subdivision.adaptive.limits import check_weight_count
-from polykiln.geometry.subdivision.adaptive.neighbourhoods import Cells, Fans, describe, fans_of, grids_of, rings_of
+from polykiln.geometry.subdivision.adaptive.neighbourhoods import Cells, describe, rings_of
+from polykiln.geometry.subdivision.adaptive.splines import grids_of
 from polykiln.geometry.subdivision.adaptive.trees import Trees, distinct_rows, grow_trees
 from polykiln.geometry.subdivision.faces import number_faces
 from polykiln.geometry.subdivision.step import Step

@@ -12,8 +12,10 @@ from scipy import sparse
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import INFINITELY_SHARP
 from polykiln.geometry.subdivision.adaptive.caps import fit_cap
+from polykiln.geometry.subdivision.adaptive.fans import fans_of
 from polykiln.geometry.subdivision.adaptive.limits import MOST_DEPTH, MOST_RING, TooCostly, check_weight_count
-from polykiln.geometry.subdivision.adaptive.neighbourhoods import Cells, describe, fans_of, grids_of, rings_of
+from polykiln.geometry.subdivision.adaptive.neighbourhoods import Cells, describe, rings_of
+from polykiln.geometry.subdivision.adaptive.splines import grids_of
 from polykiln.geometry.subdivision.stencils import step_stencils, tangent_stencils
 from polykiln.geometry.subdivision.step import Step
 from polykiln.geometry.subdivision.topology import Topology
