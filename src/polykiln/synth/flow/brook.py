@@ -40,11 +40,8 @@ def film_brook() -> Array:
             + 0.25 * _noise(9, 120 * u, 80 * v)
         )
         foam = smoothstep(0.45, 1.9, froth + 0.9 * np.exp(-np.maximum(depth, 0) / 0.025))[..., None]
-        water = bed * (1 + 0.12 * swell)[..., None] + (caustics * smoothstep(-2, 1.5, swell))[..., None] * (
-            0.3,
-            0.42,
-            0.38,
-        )
+        focused = caustics * smoothstep(-2, 1.5, swell)
+        water = bed * (1 + 0.12 * swell)[..., None] + focused[..., None] * (0.3, 0.42, 0.38)
         water += 0.9 * foam * (0.95 - water)
         levels: Array = np.rint(255 * np.clip(bank + wet * (water - bank), 0, 1)).astype(np.uint8)
         return levels

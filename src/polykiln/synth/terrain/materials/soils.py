@@ -77,9 +77,8 @@ def snow() -> GroundLayer:
     drifts = canvas.noise(4, 4, 0.42)
     crust, crystals = canvas.noise(24, 4, 0.7), canvas.noise(128, 2, 1.0)
     # Wind carves ledges, with loose grains beneath them.
-    ledges = smoothstep(0.3, 0.5, canvas.noise(4, 6, 0.52, stretch=2)) + smoothstep(
-        0.6, 0.85, canvas.noise(7, 5, 0.55, stretch=2)
-    )
+    ledges = smoothstep(0.3, 0.5, canvas.noise(4, 6, 0.52, stretch=2))
+    ledges += smoothstep(0.6, 0.85, canvas.noise(7, 5, 0.55, stretch=2))
     canvas.heights += 0.016 * drifts + 0.009 * ledges + 0.0014 * crust + 0.0006 * crystals
     canvas.paint((0.8, 0.82, 0.85))
     canvas.shade(0.012 * drifts + 0.035 * ledges + 0.035 * crystals)
@@ -88,9 +87,8 @@ def snow() -> GroundLayer:
 
 def ice() -> GroundLayer:
     canvas = Canvas("ice", 5.0)
-    cracks = smoothstep(0.09, 0.0, np.abs(canvas.noise(2, 6, 0.35, stretch=3))) * smoothstep(
-        -0.5, 1.0, canvas.noise(4, 3)
-    )
+    cracks = smoothstep(0.09, 0.0, np.abs(canvas.noise(2, 6, 0.35, stretch=3)))
+    cracks *= smoothstep(-0.5, 1.0, canvas.noise(4, 3))
     frost = smoothstep(-1.0, 1.6, canvas.noise(4, 7, 0.7))
     canvas.heights += 0.012 * canvas.noise(5, 5, 0.42) - 0.012 * cracks + 0.004 * frost
     canvas.heights += 0.0009 * frost * canvas.noise(64, 3, 0.9)
