@@ -21,8 +21,8 @@ from polykiln.formats.reading import read_scene
 from polykiln.geometry.skinning import posed_positions
 from polykiln.geometry.triangulate import as_polymesh, triangulate
 from polykiln.pipeline.flatten import flatten
+from polykiln.pipeline.motion.poses import BENDS, Poser, clip_labels
 from polykiln.pipeline.options.rig import DEFAULT_INFLUENCES
-from polykiln.pipeline.poses import BENDS, Poser, clip_labels
 
 # In diagonals.
 INFLATION = 0.01

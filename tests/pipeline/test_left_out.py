@@ -9,7 +9,7 @@ from polykiln import PolykilnError
 from polykiln.core.mesh import Morph
 from polykiln.core.rig import Channel, Clip, Rig
 from polykiln.core.scene import Node
-from polykiln.pipeline.left_out import Entry, left_out
+from polykiln.pipeline.parts.left_out import Entry, left_out
 
 KNIGHT = [
     Entry("Body", None, True, ()),

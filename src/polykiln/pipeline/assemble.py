@@ -14,7 +14,7 @@ from polykiln.formats.animation import moved_rig
 from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.triangulate import as_polymesh
 from polykiln.pipeline.flatten import Frame, Layout
-from polykiln.pipeline.rigged_meshes import in_own_rig
+from polykiln.pipeline.motion.rigged_meshes import in_own_rig
 from polykiln.pipeline.transforms import bounds_of, similarity, transformed
 
 # This many diagonals from a node's origin, float32 vertices are good to 1/100,000 of the model and no better.

@@ -11,14 +11,14 @@ from polykiln.pipeline.build import Asset
 from polykiln.pipeline.collision import describe_collision
 from polykiln.pipeline.delivery import Delivered, deliver
 from polykiln.pipeline.displacement.wearing import describe_displacement, displacement_warnings
+from polykiln.pipeline.dressing.lightmap import describe_lightmap, lightmap_warnings
+from polykiln.pipeline.dressing.looks import Look
 from polykiln.pipeline.finished import Finished, finish
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.impostor import describe_impostor
-from polykiln.pipeline.lightmap import describe_lightmap, lightmap_warnings
-from polykiln.pipeline.looks import Look
 from polykiln.pipeline.loose_maps.of_scene import LooseMaps
 from polykiln.pipeline.map_stages import id_colors
-from polykiln.pipeline.motion_stages import dropped_influences
+from polykiln.pipeline.motion.stages import dropped_influences
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.report import (
     describe_atlas,

@@ -11,11 +11,7 @@ from polykiln.core.parallel import Background, parallel_map
 from polykiln.core.warning_kinds import warning
 from polykiln.pipeline.atlases import Atlased
 from polykiln.pipeline.displacement.stages import MeasuredDisplacement, as_base, displacement_of, is_displaced
-from polykiln.pipeline.fingerprints import key_of
-from polykiln.pipeline.graph import Graph, Keyed
-from polykiln.pipeline.impostor import BakedImpostor
-from polykiln.pipeline.levels import Level
-from polykiln.pipeline.lightmap import (
+from polykiln.pipeline.dressing.lightmap import (
     Lightmap,
     as_atlas,
     carrying,
@@ -24,9 +20,14 @@ from polykiln.pipeline.lightmap import (
     unloaded,
     with_lightmap,
 )
-from polykiln.pipeline.looks import Look, own_look, shared_look
+from polykiln.pipeline.dressing.looks import Look, own_look, shared_look
+from polykiln.pipeline.fingerprints import key_of
+from polykiln.pipeline.graph import Graph, Keyed
+from polykiln.pipeline.impostor import BakedImpostor
+from polykiln.pipeline.levels import Level
 from polykiln.pipeline.map_stages import impostor_of, painted, shared_atlases
-from polykiln.pipeline.motion_stages import Deformation, deformation_of
+from polykiln.pipeline.motion.stages import Deformation, deformation_of
+from polykiln.pipeline.parts.sides import shows_backs
 from polykiln.pipeline.plan import switch_distances
 from polykiln.pipeline.shape_stages import (
     all_levels,
@@ -35,7 +36,6 @@ from polykiln.pipeline.shape_stages import (
     in_own_pieces,
     on_own_uvs,
 )
-from polykiln.pipeline.sides import shows_backs
 
 if TYPE_CHECKING:
     from polykiln.pipeline.subdiv.chain import Subdivided

@@ -9,15 +9,15 @@ import numpy as np
 from polykiln.compiler.clean import clean
 from polykiln.measure.compare import compare_models
 from polykiln.measure.motion import MotionError, describe_motion, distances_in_motion, points_in_motion, summarize
-from polykiln.pipeline.bones import moves
 from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.flatten import Flattened, Frame, flatten
 from polykiln.pipeline.inputs import ModelFile, blaming
+from polykiln.pipeline.motion.bones import moves
+from polykiln.pipeline.motion.poses import Poser, choose_moments, clip_labels
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.output import publish
 from polykiln.pipeline.pages.named import check_page
-from polykiln.pipeline.poses import Poser, choose_moments, clip_labels
 from polykiln.pipeline.ptex import in_atlases
 from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.viewing.sources import as_built

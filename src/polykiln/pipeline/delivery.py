@@ -9,17 +9,17 @@ from polykiln.core.material import Material
 from polykiln.core.parallel import parallel_map
 from polykiln.core.warning_kinds import warning
 from polykiln.formats.glb_writer import Compression, EncodedGlb, encode_glb
+from polykiln.pipeline.dressing.lightmap import added_uv_set
 from polykiln.pipeline.finished import Finished
 from polykiln.pipeline.handoff.formats import hand_off, with_linked_maps
 from polykiln.pipeline.handoff.handover import Handover
 from polykiln.pipeline.handoff.project_files import is_project_file
-from polykiln.pipeline.lightmap import added_uv_set
 from polykiln.pipeline.loose_maps.of_scene import LooseMaps, loose_maps_of
-from polykiln.pipeline.merging import without_nodes
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.parts.merging import without_nodes
 
 if TYPE_CHECKING:
-    from polykiln.pipeline.recoding import Coding, Recoder
+    from polykiln.pipeline.dressing.recoding import Coding, Recoder
 
 _MIP_CHAIN = 4 / 3
 
@@ -95,7 +95,7 @@ def _recoded(
     materials: tuple[Material, ...], codings: Mapping["Recoder", "Coding"] | None, image_format: str | None
 ) -> tuple[tuple[Material, ...], tuple[Material, ...]]:
     """For loose files, which lose nothing but size, and for the GLB."""
-    from polykiln.pipeline.recoding import recoders_of, with_images
+    from polykiln.pipeline.dressing.recoding import recoders_of, with_images
 
     if not codings:
         recoders = recoders_of(materials, image_format or "png")

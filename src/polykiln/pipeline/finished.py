@@ -6,21 +6,21 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
 from polykiln.formats.glb_writer import Helpers
-from polykiln.pipeline import dress
 from polykiln.pipeline.assemble import Placement, assemble, without_far_origin
 from polykiln.pipeline.chain import Chain, make_chain
 from polykiln.pipeline.collision import with_helpers
 from polykiln.pipeline.displacement.wearing import with_displacement
+from polykiln.pipeline.dressing import dress
+from polykiln.pipeline.dressing.looks import with_one_material_list
 from polykiln.pipeline.exact import with_exact_vertices
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.impostor import with_impostor_extras
-from polykiln.pipeline.looks import with_one_material_list
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
-from polykiln.pipeline.pieces import in_parts
+from polykiln.pipeline.parts.pieces import in_parts
+from polykiln.pipeline.parts.sides import shows_backs, sides_of_pieces
 from polykiln.pipeline.plan import screen_coverages
 from polykiln.pipeline.shape_stages import locked_points
-from polykiln.pipeline.sides import shows_backs, sides_of_pieces
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def finish_chain(graph: Graph, chain: Chain, name: str, asked: Options) -> Finis
         cage = meshes.pop() if cages else None
         materials = dress.finish(materials, graph.options, lambda: shows_backs(graph, chain.shape))
         if asked.shrink_textures and graph.plan.look == "source":
-            from polykiln.pipeline.recoding import shrunk
+            from polykiln.pipeline.dressing.recoding import shrunk
 
             materials = shrunk(materials, asked.texture_size or DEFAULT_TEXTURE_SIZE, among=graph.source.materials)
         meshes, materials = with_displacement(chain.displacement, meshes, materials, graph)

@@ -12,7 +12,7 @@ from polykiln.core.mesh import Attribute, Mesh, Morph, PolyMesh, Skin
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.posing import posed
 from polykiln.geometry.triangulate import triangulate
-from polykiln.pipeline.bones import Binder, Motion, Target, moves
+from polykiln.pipeline.motion.bones import Binder, Motion, Target, moves
 from polykiln.pipeline.transforms import bounds_of, enclosing, similarity, transformed
 
 

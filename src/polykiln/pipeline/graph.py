@@ -15,23 +15,23 @@ from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import build_bvh
 from polykiln.measure.motion import points_in_motion
 from polykiln.pipeline.assemble import Placement, place
+from polykiln.pipeline.dressing.texture_sets import refuse_too_many_sets
 from polykiln.pipeline.fingerprints import key_of, stamps_of
 from polykiln.pipeline.hiding import Seen, without_hidden
 from polykiln.pipeline.high_poly import HighPoly
-from polykiln.pipeline.importance import take_paint
 from polykiln.pipeline.jobs import Job
-from polykiln.pipeline.left_out import Selection
-from polykiln.pipeline.many_parts import why_parts_must_merge
-from polykiln.pipeline.movers import moving_pieces
+from polykiln.pipeline.motion.movers import moving_pieces
+from polykiln.pipeline.motion.poses import Poser, choose_moments
 from polykiln.pipeline.options.levels import DEFAULT_TRIANGLES
 from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
+from polykiln.pipeline.parts.importance import take_paint
+from polykiln.pipeline.parts.left_out import Selection
+from polykiln.pipeline.parts.many_parts import why_parts_must_merge
 from polykiln.pipeline.plan import Goal, goals_of, plan_build
-from polykiln.pipeline.poses import Poser, choose_moments
 from polykiln.pipeline.preview import for_preview
 from polykiln.pipeline.source import Source, prepare_source, source_inputs
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.symmetry import Symmetry, find_symmetry
-from polykiln.pipeline.texture_sets import refuse_too_many_sets
 
 if TYPE_CHECKING:
     from polykiln.pipeline.subdiv.start import Start

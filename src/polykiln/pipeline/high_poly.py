@@ -12,7 +12,7 @@ from polykiln.core.parallel import Background
 from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.rays import RayScene
 from polykiln.measure.distance import SurfaceDistance, sample_surface, surface_distance
-from polykiln.pipeline.movers import movers_of
+from polykiln.pipeline.motion.movers import movers_of
 from polykiln.pipeline.names import id_names
 from polykiln.pipeline.source import Source
 from polykiln.pipeline.stages import Stages

@@ -13,9 +13,9 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
 from polykiln.formats.gltf.vocabulary import IMPOSTOR_KEY
-from polykiln.pipeline.dress import texture_slots
+from polykiln.pipeline.dressing.dress import texture_slots
+from polykiln.pipeline.dressing.map_files import BakedAtlas, encode_maps
 from polykiln.pipeline.levels import Level
-from polykiln.pipeline.map_files import BakedAtlas, encode_maps
 from polykiln.pipeline.plan import screen_coverages, switch_distances
 from polykiln.pipeline.transforms import similarity
 

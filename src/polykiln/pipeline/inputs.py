@@ -111,7 +111,7 @@ class ModelFiles:
             part.check()
 
     def read(self, *, up: str | None = None, unit: str | None = None) -> "Scene":
-        from polykiln.pipeline.combining import combine
+        from polykiln.pipeline.parts.combining import combine
 
         return combine([part.read(up=up, unit=unit) for part in self.parts], [part.path for part in self.parts])
 

@@ -8,9 +8,9 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.warning_kinds import of_kind, warning
 from polykiln.pipeline.graph import Graph
-from polykiln.pipeline.many_parts import TRIANGLES_PER_PART
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.parts.many_parts import TRIANGLES_PER_PART
 from polykiln.pipeline.source import Source
 
 

@@ -12,13 +12,13 @@ from polykiln.compiler.texture.coverage import hold_coverage
 from polykiln.core.mesh import Mesh
 from polykiln.pipeline.atlases import Atlased, lay_out, layout_size
 from polykiln.pipeline.displacement.stages import matcher_for
+from polykiln.pipeline.dressing.map_files import BakedAtlas, encode_maps, split_depths
+from polykiln.pipeline.dressing.paint import paint
+from polykiln.pipeline.dressing.texture_sets import sheets_of
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.impostor import BakedImpostor, make_impostor
-from polykiln.pipeline.map_files import BakedAtlas, encode_maps, split_depths
 from polykiln.pipeline.mirror import without_second_half_in_atlases
 from polykiln.pipeline.options.loose_maps import MAP_FORMATS
-from polykiln.pipeline.paint import paint
-from polykiln.pipeline.texture_sets import sheets_of
 
 
 def painted(graph: Graph, level: int, shape: Keyed[Mesh]) -> Keyed[Mesh]:

@@ -22,7 +22,7 @@ from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.compact import drop_unused_vertices
 from polykiln.geometry.tangents import mikk_tangents
-from polykiln.pipeline.crop import clip_to_box
+from polykiln.pipeline.parts.crop import clip_to_box
 from polykiln.pipeline.symmetry import Symmetry
 
 # In diagonals. A source's own middle row of vertices is this near the plane, and is not to be cut into slivers.

@@ -11,9 +11,9 @@ from polykiln.formats.glb_writer import LevelSize
 from polykiln.measure.motion import describe_motion
 from polykiln.pipeline.assemble import Placement
 from polykiln.pipeline.atlases import Page
+from polykiln.pipeline.dressing.map_files import BakedAtlas
 from polykiln.pipeline.levels import Level
-from polykiln.pipeline.map_files import BakedAtlas
-from polykiln.pipeline.motion_stages import Deformation
+from polykiln.pipeline.motion.stages import Deformation
 from polykiln.pipeline.plan import SCREEN_HEIGHT_PIXELS, VERTICAL_FIELD_OF_VIEW_DEG
 from polykiln.pipeline.symmetry import Symmetry
 

@@ -14,6 +14,7 @@ from polykiln.core.arrays import F64_2D
 from polykiln.core.mesh import Mesh
 from polykiln.core.warning_kinds import warning
 from polykiln.pipeline.bounded_levels import bounded_levels
+from polykiln.pipeline.dressing.lightmap import carried_sets
 from polykiln.pipeline.exact import unrounded
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import (
@@ -26,9 +27,8 @@ from polykiln.pipeline.levels import (
     measured_from_finest,
     with_proxies,
 )
-from polykiln.pipeline.lightmap import carried_sets
 from polykiln.pipeline.mirror import in_partner_parts, partner_parts, simplify_mirrored
-from polykiln.pipeline.motion_stages import worst_in_motion
+from polykiln.pipeline.motion.stages import worst_in_motion
 from polykiln.pipeline.plan import level_count, lower_budgets
 from polykiln.pipeline.preview import clustered
 from polykiln.pipeline.symmetry import Symmetry

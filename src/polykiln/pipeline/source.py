@@ -12,16 +12,16 @@ from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
 from polykiln.core.warning_kinds import warning
 from polykiln.geometry.rotations import rotation_from_degrees
-from polykiln.pipeline.bones import moves
-from polykiln.pipeline.crop import crop
 from polykiln.pipeline.flatten import Flattened, Layout, flatten
-from polykiln.pipeline.importance import with_paint_everywhere
 from polykiln.pipeline.inputs import Model, ModelFile
-from polykiln.pipeline.left_out import Selection
-from polykiln.pipeline.merging import merge_parts, spare_nodes
+from polykiln.pipeline.motion.bones import moves
 from polykiln.pipeline.names import distinct, listed
 from polykiln.pipeline.options import Options
-from polykiln.pipeline.pieces import Piece, split_into_pieces
+from polykiln.pipeline.parts.crop import crop
+from polykiln.pipeline.parts.importance import with_paint_everywhere
+from polykiln.pipeline.parts.left_out import Selection
+from polykiln.pipeline.parts.merging import merge_parts, spare_nodes
+from polykiln.pipeline.parts.pieces import Piece, split_into_pieces
 from polykiln.pipeline.ptex import as_asked, has_ptex, in_atlases, stripped
 from polykiln.pipeline.rig_transfer.fit import Fit
 from polykiln.pipeline.set_aside import SetAside, set_aside
@@ -98,7 +98,7 @@ def _rigged(source: Source, proxy: Model, options: Options) -> Source:
 def _with_clips(scene: Scene, options: Options) -> Scene:
     if not options.clips:
         return scene
-    from polykiln.pipeline.clips import with_clips
+    from polykiln.pipeline.motion.clips import with_clips
 
     return with_clips(scene, options.clips)
 

@@ -10,8 +10,8 @@ from polykiln.core.parallel import parallel_map
 from polykiln.geometry.sampling import face_areas
 from polykiln.pipeline.budget.ladders import Rung, climb, ladder_of
 from polykiln.pipeline.delivery import Delivered, as_stored, deliver, gpu_bytes_per_texel
+from polykiln.pipeline.dressing.recoding import Coding, Recoder, recoders_of
 from polykiln.pipeline.finished import Finished
-from polykiln.pipeline.recoding import Coding, Recoder, recoders_of
 
 # An atlas's gutters keep its charts apart for one halving. For more, it is baked again.
 _MOST_HALVINGS_OF_A_BAKE, _MOST_HALVINGS = 1, 14

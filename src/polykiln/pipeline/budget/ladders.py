@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import U8_3D
 from polykiln.formats.lossy_images import decode_own, enlarged
-from polykiln.pipeline.recoding import Coding, Recoder, Role
+from polykiln.pipeline.dressing.recoding import Coding, Recoder, Role
 
 # These are encoded, and the whole numbers between them interpolated.
 _MEASURED_QUALITIES = (20, 60, 80, 90, 96, 100)

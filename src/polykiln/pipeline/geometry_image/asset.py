@@ -17,12 +17,12 @@ from polykiln.geometry.sampling import face_areas
 from polykiln.pipeline.atlases import Atlased, Page
 from polykiln.pipeline.chain import Chain
 from polykiln.pipeline.delivery import Delivered, deliver
+from polykiln.pipeline.dressing.looks import Look
 from polykiln.pipeline.finished import Finished, finish_chain
 from polykiln.pipeline.geometry_image.baking import BakedGrid, baked_grid, laid_out, patch_of
 from polykiln.pipeline.geometry_image.request import cells_of, graph_of, not_applied
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import Level, bare
-from polykiln.pipeline.looks import Look
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.shape_stages import collision_of
 

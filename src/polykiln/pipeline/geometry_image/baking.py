@@ -19,10 +19,10 @@ from polykiln.geometry.closest import closest_points
 from polykiln.geometry.displacing import DisplacedSurface
 from polykiln.geometry.splitting import split_evenly
 from polykiln.measure.distance import SurfaceDistance, sample_surface
+from polykiln.pipeline.dressing.map_files import BakedAtlas, encode_maps, split_depths
 from polykiln.pipeline.geometry_image.request import cells_of
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.loose_maps.composing import in_eight_bits
-from polykiln.pipeline.map_files import BakedAtlas, encode_maps, split_depths
 from polykiln.pipeline.options.loose_maps import MAP_FORMATS
 from polykiln.pipeline.options.maps import MATERIAL_MAPS
 

@@ -11,8 +11,8 @@ from polykiln.core.material import ALPHA_MODES, Image, Material, Texture
 from polykiln.core.scene import Scene
 from polykiln.core.warning_kinds import warning
 from polykiln.formats.checks import quoted
+from polykiln.pipeline.dressing.looks import Look
 from polykiln.pipeline.file_names import Folder, distinct_file_names
-from polykiln.pipeline.looks import Look
 from polykiln.pipeline.loose_maps.encoding import encode_contents
 from polykiln.pipeline.loose_maps.layers import Alpha, Content, Layer, content_of, layers_of
 from polykiln.pipeline.loose_maps.naming import Owner, stem_of

@@ -24,8 +24,8 @@ from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.flatten import Frame, Layout, flatten
 from polykiln.pipeline.graph import Graph
 from polykiln.pipeline.jobs import Job
+from polykiln.pipeline.motion.poses import Poser
 from polykiln.pipeline.options import Options
-from polykiln.pipeline.poses import Poser
 from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.stages import Stages
 

@@ -14,8 +14,8 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh, PolyMesh
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.glb_writer import LevelSize, encode_glb
+from polykiln.pipeline.dressing.map_files import encode_maps
 from polykiln.pipeline.impostor import BakedImpostor, with_impostor_extras
-from polykiln.pipeline.map_files import encode_maps
 from polykiln.pipeline.plan import SCREEN_HEIGHT_PIXELS
 from polykiln.synth.plant.specimen import Specimen
 

@@ -9,8 +9,8 @@ from polykiln.core.arrays import BOOL_2D, F64_2D
 from polykiln.core.rig import Channel, Clip, Rig, Skeleton
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.animation import moved_rig, sample
-from polykiln.pipeline.bones import Motion, Target, moving_nodes
 from polykiln.pipeline.flatten import Layout, Part
+from polykiln.pipeline.motion.bones import Motion, Target, moving_nodes
 from polykiln.pipeline.rig_transfer.proxy import Proxy, Stance
 from polykiln.pipeline.transforms import similarity
 

@@ -10,8 +10,8 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Node, Scene
 from polykiln.geometry.skinning import blend_rows, strongest
-from polykiln.pipeline.bones import STILL, moves
 from polykiln.pipeline.flatten import Layout, flatten
+from polykiln.pipeline.motion.bones import STILL, moves
 from polykiln.pipeline.set_aside import set_aside
 
 # In diagonals.

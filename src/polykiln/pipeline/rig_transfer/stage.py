@@ -21,11 +21,11 @@ from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
 from polykiln.core.warning_kinds import about, of_kind
 from polykiln.geometry.rays import RayScene
-from polykiln.pipeline.bones import anchors_of
 from polykiln.pipeline.flatten import Layout
 from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.motion.bones import anchors_of
 from polykiln.pipeline.names import listed
-from polykiln.pipeline.pieces import Piece
+from polykiln.pipeline.parts.pieces import Piece
 from polykiln.pipeline.rig_transfer.fit import Fit
 from polykiln.pipeline.rig_transfer.grafting import grafted
 from polykiln.pipeline.rig_transfer.proxy import Proxy, Stance, prepare_proxy

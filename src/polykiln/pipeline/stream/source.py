@@ -8,12 +8,12 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import TEXTURE_SLOTS, Material
 from polykiln.core.warning_kinds import of_kind, warning
 from polykiln.formats.facets import NotTriangles, open_facets
-from polykiln.pipeline import dress
 from polykiln.pipeline.assemble import Placement, place
+from polykiln.pipeline.dressing import dress
 from polykiln.pipeline.inputs import ModelFile
 from polykiln.pipeline.jobs import Job
-from polykiln.pipeline.left_out import Selection
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.parts.left_out import Selection
 from polykiln.pipeline.source import prepare_source
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.stream.chunks import Chunks, chunks_of_mesh

@@ -122,7 +122,7 @@ def _as_cages(scene: Scene, options: Options) -> tuple[Scene, list[PolyMesh]]:
     """With the cage of each node that is drawn. In the scene, a first UV set numbers their corners."""
     scene = with_cage_layers(set_aside(as_asked(scene, options))[0], options, options.unit)
     if options.clips and not options.rig:
-        from polykiln.pipeline.clips import with_clips
+        from polykiln.pipeline.motion.clips import with_clips
 
         scene = with_clips(scene, options.clips)
     drawn = [node.mesh for node in scene.nodes if node.mesh is not None and scene.meshes[node.mesh].face_count]

@@ -8,10 +8,10 @@ from polykiln.compiler.subdiv.surface import as_fans
 from polykiln.core.mesh import Mesh, PolyMesh
 from polykiln.core.parallel import Background
 from polykiln.pipeline.atlases import Atlased
-from polykiln.pipeline.dress import texture_slots
+from polykiln.pipeline.dressing.dress import texture_slots
+from polykiln.pipeline.dressing.looks import Look, shared_look
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import bare
-from polykiln.pipeline.looks import Look, shared_look
 from polykiln.pipeline.map_stages import baked
 from polykiln.pipeline.subdiv.stages import (
     Errors,

@@ -17,11 +17,11 @@ from polykiln.core.material import TEXTURE_SLOTS
 from polykiln.core.mesh import Mesh, PolyMesh
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.hiding import Seen
-from polykiln.pipeline.left_out import Selection
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.levels import DEFAULT_TRIANGLES
 from polykiln.pipeline.options.map_requests import maps_to_bake
 from polykiln.pipeline.options.maps import LOOSE_MAPS, MAX_ATLASES
+from polykiln.pipeline.parts.left_out import Selection
 from polykiln.pipeline.plan import Plan, ceiling_of, plan_build
 from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.subdiv.authored import Authored, Reading, authored_cage, reading_of

@@ -14,7 +14,7 @@ from polykiln.formats.cages import with_scaled_layers
 from polykiln.formats.polygons import rewound, take_polygons, without_unused_rows
 from polykiln.geometry.subdivision.adaptive import TooCostly, analyse, analyse_uvs
 from polykiln.pipeline.assemble import Placement, assemble
-from polykiln.pipeline.pieces import in_parts
+from polykiln.pipeline.parts.pieces import in_parts
 from polykiln.pipeline.source import Source
 from polykiln.pipeline.subdiv.authored import scale_between
 from polykiln.pipeline.subdiv.chain import Subdivided

@@ -9,8 +9,8 @@ from polykiln.core.arrays import F64_1D, Array
 from polykiln.core.mesh import Mesh
 from polykiln.core.rig import Clip, Moment, Pose
 from polykiln.formats.animation import Player, composed, sample, through_parents
-from polykiln.pipeline.bones import Motion
 from polykiln.pipeline.flatten import Layout
+from polykiln.pipeline.motion.bones import Motion
 from polykiln.pipeline.names import distinct
 
 MOST_CLIP_POSES, MOST_MORPH_POSES, BENDS = 24, 24, 8

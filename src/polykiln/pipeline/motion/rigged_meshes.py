@@ -9,8 +9,8 @@ from polykiln.core.mesh import Attribute, Mesh, Morph, Skin
 from polykiln.geometry.compact import take_vertices
 from polykiln.geometry.grouping import first_equal_rows, number_firsts
 from polykiln.geometry.sampling import unit_rows
-from polykiln.pipeline.bones import Motion
 from polykiln.pipeline.flatten import Part
+from polykiln.pipeline.motion.bones import Motion
 from polykiln.pipeline.transforms import transformed
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from polykiln.core.arrays import I32_1D
 from polykiln.core.rig import Rig
 from polykiln.core.scene import Node, Scene
-from polykiln.pipeline.bones import STILL, anchors_of, moving_nodes
 from polykiln.pipeline.flatten import Layout, Part
+from polykiln.pipeline.motion.bones import STILL, anchors_of, moving_nodes
 
 
 def merge_parts(layout: Layout, name: str) -> tuple[Layout, I32_1D]:

@@ -11,9 +11,9 @@ from polykiln.compiler.bake.source import faces_per_material
 from polykiln.core.material import ALPHA_MODES, AlphaMode, Image, Material, Texture
 from polykiln.core.mesh import Mesh
 from polykiln.formats.images import decode_image
-from polykiln.pipeline.map_files import PACKED_IMAGE, BakedAtlas
+from polykiln.pipeline.dressing.map_files import PACKED_IMAGE, BakedAtlas
+from polykiln.pipeline.dressing.paint import without_textures
 from polykiln.pipeline.options import Options
-from polykiln.pipeline.paint import without_textures
 from polykiln.pipeline.source import Source
 
 # Each atlas has a material for each of these, so that a glass part does not make the opaque ones blend.

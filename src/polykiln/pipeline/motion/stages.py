@@ -9,9 +9,9 @@ from polykiln.compiler.rig.budgets import NO_PARENT, bones_in_use, within_budget
 from polykiln.core.arrays import I32_1D
 from polykiln.core.mesh import Mesh, Morph, Skin
 from polykiln.measure.motion import MotionError, distances_in_motion, summarize
-from polykiln.pipeline.bones import anchors_of
 from polykiln.pipeline.flatten import Layout
 from polykiln.pipeline.graph import Graph, Keyed
+from polykiln.pipeline.motion.bones import anchors_of
 from polykiln.pipeline.options.rig import DEFAULT_INFLUENCES
 
 _FELT_WEIGHT = 0.01

@@ -8,15 +8,15 @@ import numpy as np
 
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
-from polykiln.pipeline import dress
 from polykiln.pipeline.atlases import Atlased
+from polykiln.pipeline.dressing import dress
+from polykiln.pipeline.dressing.lightmap import added_uv_set, making_room
+from polykiln.pipeline.dressing.map_files import BakedAtlas
+from polykiln.pipeline.dressing.paint import without_textures
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import Level
-from polykiln.pipeline.lightmap import added_uv_set, making_room
-from polykiln.pipeline.map_files import BakedAtlas
 from polykiln.pipeline.map_stages import baked, own_atlas, painted
-from polykiln.pipeline.paint import without_textures
 from polykiln.pipeline.plan import own_texture_size, plan_build
 
 

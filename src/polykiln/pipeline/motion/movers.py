@@ -4,7 +4,7 @@ import numpy as np
 
 from polykiln.core.arrays import BOOL_1D, I32_1D
 from polykiln.geometry.union_find import lowest_connected
-from polykiln.pipeline.bones import STILL, anchors_of, moving_nodes
+from polykiln.pipeline.motion.bones import STILL, anchors_of, moving_nodes
 from polykiln.pipeline.source import Source
 
 

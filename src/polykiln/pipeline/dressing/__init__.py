@@ -1,0 +1,1 @@
+"""What a level wears: its texture sets, paint, materials and the files of its maps."""

@@ -1,0 +1,1 @@
+"""What a build adds for a source that moves: its bones, clips, poses and skins."""
