@@ -1,17 +1,21 @@
 """Carves a cave on maps of three cell sizes, then flies into it and times each new choice of blocks and its mesh."""
 
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 from harness import Targets, print_row
 
 from polykiln.compiler.terrain.caves.carving import carve_caves
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.geometry.terrain.caves.choosing import choice_of, split_for
 from polykiln.geometry.terrain.caves.meshes import assemble
 from polykiln.geometry.terrain.caves.volume import ROW_WORDS, volume_of
 from polykiln.geometry.terrain.surface import Surface
 from polykiln.pipeline.terrain.cave_tables import CaveTable, hollows_of
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from terrains import terrain_of
 
 SIDE = 750
 TUNNEL = CaveTable(points=((280.0, 300.0), (330.0, 310.0), (370.0, 290.0)), radius=(4.0, 4.0, 9.0))

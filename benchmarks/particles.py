@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.core.material import Image
 from polykiln.core.terrain import GroundLayer
 from polykiln.formats.png import encode_png
@@ -23,6 +22,9 @@ from polykiln.runtime.renderer import Renderer
 from polykiln.runtime.world import Land, Placement, Sun, View, World
 from polykiln.synth.particles.layouts import CONTACTS
 from polykiln.synth.particles.settings import PRESETS
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from terrains import terrain_of
 
 MILLION = 1 << 20
 SIMULATION_MS, SPARKS_MS = 4.0, 0.3

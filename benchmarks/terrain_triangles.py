@@ -7,12 +7,12 @@ import numpy as np
 from harness import print_row
 from scipy import fft
 
-from polykiln.compiler.terrain.in_memory import terrain_of
 from polykiln.runtime.terrain.meshing.mesher import ROOM_BYTES
 from polykiln.runtime.world import Land, Sun, View
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from terrain_meshes import RIPPLES, Meshed
+from terrains import terrain_of
 
 SIDE, CELL, RELIEF, WIDEST_CELLS = 2048, 8.0, 2500.0, 700
 SIZE, FIELD_OF_VIEW, SUN = (1920, 1080), 60, Sun((-0.58, 0.26, 0.77))
