@@ -174,7 +174,8 @@ def test_the_examples_are_valid_scenes(name, count):
 
 
 def test_the_docs_list_every_key():
-    scenes = (Path(__file__).parents[3] / "docs/scenes.md").read_text(encoding="utf-8")
+    docs = Path(__file__).parents[3] / "docs"
+    scenes = "".join((docs / name).read_text(encoding="utf-8") for name in ("scenes.md", "coats.md"))
     tables = [kind for name, kind in vars(copy_tables).items() if name.endswith("Table")]
     assert [key.name for kind in tables for key in fields(kind) if not re.search(rf"[`.]{key.name}[`\]]", scenes)] == []
 
