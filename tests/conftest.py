@@ -33,6 +33,8 @@ def pytest_xdist_auto_num_workers():
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes():
     """Compiles the missing kernels before the workers start, which would each compile them, one at a time."""
+    # As in the command. Its idle threads spin, on cores that the other workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     package = Path(polykiln.__file__).parent
     for path in sorted(package.rglob("*.py")):
         if b"\n@kernel" in path.read_bytes():
