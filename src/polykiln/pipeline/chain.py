@@ -24,18 +24,13 @@ from polykiln.pipeline.dressing.looks import Look, own_look, shared_look
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.impostor import BakedImpostor
+from polykiln.pipeline.level_stages import all_levels
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.map_stages import impostor_of, painted, shared_atlases
 from polykiln.pipeline.motion.stages import Deformation, deformation_of
 from polykiln.pipeline.parts.sides import shows_backs
 from polykiln.pipeline.plan import switch_distances
-from polykiln.pipeline.shape_stages import (
-    all_levels,
-    collision_of,
-    finest_shape,
-    in_own_pieces,
-    on_own_uvs,
-)
+from polykiln.pipeline.shape_stages import collision_of, finest_shape, in_own_pieces, on_own_uvs
 
 if TYPE_CHECKING:
     from polykiln.pipeline.subdiv.chain import Subdivided

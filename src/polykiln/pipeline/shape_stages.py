@@ -1,10 +1,10 @@
-"""The cached stages that make geometry: LOD0, the lower levels and collision shapes."""
+"""The cached stages that make geometry: LOD0, and the collision shapes round it."""
 
 import functools
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from polykiln.compiler.bake import expect_bake
 from polykiln.compiler.collision import Collision, collision_shapes
@@ -12,24 +12,15 @@ from polykiln.compiler.simplify import Guide, simplify, simplify_keeping_uvs
 from polykiln.compiler.simplify.nearness import Nearness
 from polykiln.core.arrays import F64_2D
 from polykiln.core.mesh import Mesh
-from polykiln.core.warning_kinds import warning
-from polykiln.pipeline.bounded_levels import bounded_levels
-from polykiln.pipeline.dressing.lightmap import carried_sets
 from polykiln.pipeline.exact import unrounded
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import (
-    Level,
-    Reducer,
     Shape,
     bare,
     collapsed_or_proxy,
-    lower_levels,
-    measured_from_finest,
-    with_proxies,
 )
 from polykiln.pipeline.mirror import in_partner_parts, partner_parts, simplify_mirrored
 from polykiln.pipeline.motion.stages import worst_in_motion
-from polykiln.pipeline.plan import level_count, lower_budgets
 from polykiln.pipeline.preview import clustered
 from polykiln.pipeline.symmetry import Symmetry
 
@@ -68,11 +59,11 @@ def finest_shape(graph: Graph) -> Keyed[Shape]:
         )
         with graph.stages.running("simplify"):
             start = clustered(mesh) if graph.is_preview else mesh
-            reduce = functools.partial(reduce, start, triangles=ceiling, draft=graph.is_preview, guide=_guide(graph))
+            reduce = functools.partial(reduce, start, triangles=ceiling, draft=graph.is_preview, guide=guide_of(graph))
             reduced = reduce(max_error=graph.max_error)
             if symmetry and graph.max_error:
                 reduced = _mirrored_within_bound(graph, symmetry, reduced, reduce)
-            if not _allows_proxies(graph) or graph.max_error or ceiling is None:
+            if not allows_proxies(graph) or graph.max_error or ceiling is None:
                 return Shape(reduced)
             return collapsed_or_proxy(reduced, ceiling, graph.high_poly().proxies)
 
@@ -91,64 +82,6 @@ def on_own_uvs(graph: Graph) -> Keyed[Mesh]:
             )
 
     return graph.pull("simplify", (graph.source_key, ceiling, graph.max_error, "own UVs"), compute, ("simplify",))
-
-
-@dataclass(frozen=True)
-class Levels:
-    made: list[Level]  # each with its distance from the source
-    shortfall: str | None  # why there are fewer than were asked for
-
-
-def all_levels(graph: Graph, shape: Keyed[Mesh], finest: Keyed[Mesh], kind: str) -> Keyed[Levels]:
-    options, goals = graph.options, graph.goals
-    wanted = level_count(options)
-
-    def compute() -> Levels:
-        measure, proxies = graph.high_poly().distance_to, graph.high_poly().proxies
-        with graph.stages.running("levels"):
-            first = Level(finest.value, measure(finest.value), kind=kind, goal=goals[0] if goals else None)
-            reducer = Reducer(
-                first, measure, graph.symmetry, _guide(graph), options.bake_lods, options.keep_uvs, carried_sets(graph)
-            )
-            levels = [first]
-            if goals[1:]:
-                levels += bounded_levels(replace(reducer, bounds_worst=True), goals[1:], _checks(graph, shape))
-            bounded, triangles = len(levels), len(levels[-1].mesh.faces)
-            budgets = lower_budgets(options, max(len(goals), 1), triangles)
-            listed = len(set(budgets).intersection((options.triangles or ())[1:]))
-            levels += lower_levels(reducer, budgets, listed=listed)
-            if _allows_proxies(graph):
-                levels = with_proxies(levels, budgets[: len(levels) - bounded], proxies)
-            elif graph.symmetry:
-                levels = measured_from_finest(levels)
-        if len(levels) < bounded + len(budgets):
-            cause = "the locks allow no further halving"
-        elif bounded < len(goals):
-            cause = "the others would save no triangles within their error bounds"
-        else:
-            cause = f"LOD{bounded - 1} has only {triangles:,} triangle{'s' * (triangles > 1)}"
-        shortfall = warning("ignored", f"Made {len(levels)} of {wanted} levels: {cause}.")
-        return Levels(levels, shortfall if len(levels) < wanted else None)
-
-    rig_budgets = goals[1:] and (options.bones, options.influences)
-    rules = wanted, (options.triangles or ())[1:], goals, rig_budgets, options.bake_lods, options.keep_uvs
-    return graph.pull("levels", (finest.key, *rules), compute, ("levels",))
-
-
-def _checks(graph: Graph, shape: Keyed[Mesh]) -> Callable[[int], list[Nearness]]:
-    """Of a level: its distance from the source as it will be skinned, then with every bone, and then from LOD0."""
-    source, finest = Nearness.to(graph.source.mesh, graph.high_poly().bvh), Nearness.to(shape.value)
-
-    def in_motion(level: int | None) -> Nearness:
-        def worst(mesh: Mesh) -> float:
-            return worst_in_motion(graph, *in_own_pieces(graph, shape, [mesh]), level=level)
-
-        return replace(source, worst_in_motion=worst)
-
-    def of_level(level: int) -> list[Nearness]:
-        return [in_motion(level), in_motion(None), finest] if graph.poses else [source, finest]
-
-    return of_level
 
 
 def _mirrored_within_bound(graph: Graph, symmetry: Symmetry, reduced: Mesh, reduce: Callable[..., Mesh]) -> Mesh:
@@ -208,11 +141,11 @@ def _in_motion(graph: Graph) -> Callable[[Mesh], float] | None:
     return functools.partial(worst_in_motion, graph) if graph.deforms else None
 
 
-def _guide(graph: Graph) -> Guide:
+def guide_of(graph: Graph) -> Guide:
     return graph.guide.mirrored(graph.symmetry.axis, graph.symmetry.offset) if graph.symmetry else graph.guide
 
 
-def _allows_proxies(graph: Graph) -> bool:
+def allows_proxies(graph: Graph) -> bool:
     """A proxy has none of the source's vertices or UVs, and would fuse a limb to what it rests on."""
     return not (
         graph.is_preview or graph.plan.mirror or graph.options.keep_uvs or graph.guide.has_locks or graph.deforms
