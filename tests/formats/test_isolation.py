@@ -29,6 +29,12 @@ def test_a_fault_in_a_decoder_is_an_error_and_the_next_call_works(fault, capfd):
     assert run("print('noise')") is None and capfd.readouterr() == ("", "")
 
 
+def test_a_broken_library_is_not_blamed_on_the_file():
+    with pytest.raises(PolykilnError, match=r"does not load \(libgdal.so: not found\). Install") as raised:
+        run("raise ImportError('libgdal.so: not found.\\nAnd more advice.')")
+    assert "damaged" not in str(raised.value)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 def test_memory_is_limited_by_the_size_of_the_input():
     with pytest.raises(PolykilnError, match="too much memory"):

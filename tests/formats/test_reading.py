@@ -80,3 +80,9 @@ def test_real_files_have_the_expected_triangles_and_bounds(corpus):
         assert len(triangles) == expected[name]["triangles"], name
         error = np.abs([triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))] - bounds).max()
         assert error < 1e-4 * np.linalg.norm(bounds[1] - bounds[0]), name
+
+
+def test_a_height_map_is_sent_to_the_terrain_command(tmp_path):
+    assert "polykiln terrain" in refusal(tmp_path / "valley.tif", b"II*\0" + bytes(64))
+    assert "polykiln terrain" in refusal(tmp_path / "valley.png", image_file([[0]]))
+    assert "polykiln terrain" not in refusal(tmp_path / "model.dae", b"II*\0" + bytes(64))

@@ -137,6 +137,9 @@ def _answer(function: str, arguments: tuple[Any, ...], size: int) -> tuple[str, 
         return "refused", str(error)
     except MemoryError:
         return "memory", None
+    except ImportError as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        return "refused", f"a library that reading it needs does not load ({cause}). Install that library again."
     except Exception as error:
         return "failed", type(error).__name__
 

@@ -110,6 +110,12 @@ def referenced_files(path: Path) -> list[Path]:
     return list(dict.fromkeys(files.paths))
 
 
+def _advice_for(suffix: str) -> str:
+    from polykiln.formats.elevation import ELEVATION_SUFFIXES
+
+    return "If it holds heights, give it to polykiln terrain." if suffix in ELEVATION_SUFFIXES else _EXPORT_ADVICE
+
+
 def _format_of(path: Path) -> _Format:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -135,10 +141,11 @@ def _format_of(path: Path) -> _Format:
             kind = _FORMATS[real_suffix].description
             raise PolykilnError(f"it seems to be {kind}, despite its name. Rename it to end in {real_suffix}.")
     elif other := other_content(head):
-        raise PolykilnError(f"it seems to be {other[0]}, which polykiln cannot read. {other[1] or _EXPORT_ADVICE}")
+        way_out = other[1] or _advice_for(suffix)
+        raise PolykilnError(f"it seems to be {other[0]}, which polykiln cannot read as a model. {way_out}")
     if named is None:
         kind = f"'{suffix}' files" if suffix else "a file with no suffix"
-        raise PolykilnError(f"polykiln cannot read {kind}. {_EXPORT_ADVICE}")
+        raise PolykilnError(f"polykiln cannot read {kind} as a model. {_advice_for(suffix)}")
     if named is _STREAM:  # whose reader knows one that is cut short from another file
         return named
     # A binary STL has no signature, and an OBJ may open with any number of comments.
