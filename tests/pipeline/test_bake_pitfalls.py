@@ -182,3 +182,9 @@ def test_mirrored_uvs_leave_no_seam_in_the_lighting(tmp_path, command):
     assert degrees_between(seen[-1e-3], seen[1e-3]).max() < 1
     for x, normals in seen.items():
         assert degrees_between(normals, normal(x + 0 * y, y)).max() < 1.5
+
+
+@pytest.mark.parametrize(("high_cells", "low_cells", "is_warned"), [(1, 4, True), (1, 2, False), (4, 1, False)])
+def test_models_in_the_wrong_order_are_warned_of(tmp_path, high_cells, low_cells, is_warned):
+    baked = bake(tmp_path, [plate("a", high_cells)], [plate("a", low_cells)], texture_size=32, maps="normal")
+    assert any("swapped" in warning for warning in baked.report["warnings"]) == is_warned

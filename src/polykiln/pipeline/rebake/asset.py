@@ -42,6 +42,8 @@ from polykiln.pipeline.transforms import transformed
 
 # Holes in a scan, and the hidden ends of parts, cost a few rays. More suggest that the two models differ.
 _ORDINARY_MISSED_SHARE = 0.25
+# A LOW that is somewhat denser than HIGH may be a retopology that takes over its textures.
+_SWAPPED_RATIO = 8
 
 
 def bake_asset(
@@ -96,6 +98,11 @@ class _Bake:
             *pairing_warnings,
             *self._sets.warnings,
         ]
+        if count > _SWAPPED_RATIO * len(source.mesh.faces):
+            self._warnings.append(
+                f"LOW has {count:,} triangles and HIGH only {len(source.mesh.faces):,}. Are they swapped? "
+                "The high poly comes first."
+            )
 
     def _group(self, index: int, pair: Pair) -> Group:
         """Also notes where the pair's faces are in it, and how far from its high poly."""
