@@ -48,6 +48,23 @@ def test_build_prints_a_table_and_its_progress(capsys):
     assert "simplify: " in printed.err
 
 
+def test_build_states_the_size_and_what_to_do_in_the_engine(capsys):
+    trimesh.creation.box((200, 300, 600)).export("crate.stl")
+    assert (
+        run(["build", "crate.stl", "-o", "out", "--maps", "none", "--lods", "1", "--preset", "godot", "--no-cache"])
+        == 0
+    )
+    *_, wrote, step = capsys.readouterr().out.splitlines()
+    assert "700 m from corner to corner" in wrote
+    assert step.startswith("For Godot, ")
+
+
+@pytest.mark.parametrize(("folder", "is_warned"), [("ball.glb", True), ("v1.2", False)])
+def test_an_output_folder_that_is_named_like_a_model_is_warned_of(capsys, folder, is_warned):
+    assert run(["build", "ball.ply", "-o", folder, "--dry-run"]) == 0
+    assert ("-o names a folder" in capsys.readouterr().err) == is_warned
+
+
 def test_json_is_the_report(capsys):
     assert result(capsys, "build", "ball.ply", "-o", "out", *QUICK) == json.loads(
         Path("out/ball.report.json").read_text()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.cli.diagnosis import print_diagnosis
+from polykiln.cli.next_steps import folder_warnings
 from polykiln.cli.printing import (
     print_bake,
     print_comparison,
@@ -42,6 +43,7 @@ def _flags(arguments: Namespace) -> dict[str, Any]:
 def _build(arguments: Namespace) -> int:
     with blaming(arguments.sources[0] if len(arguments.sources) == 1 else "polykiln build"):
         flags = _flags(arguments)
+    print_warnings(folder_warnings(arguments.output))
     return _build_sources(arguments.sources, flags, arguments)
 
 
@@ -116,6 +118,7 @@ def _watch(jobs: Sequence[Job], flags: dict[str, Any], arguments: Namespace) -> 
 
 def _bake(arguments: Namespace) -> int:
     options = parse_bake_options({name: getattr(arguments, name) for name in BAKE_DECLARATIONS}, flag_of)
+    print_warnings(folder_warnings(arguments.output))
     from polykiln.pipeline.rebake.run import run_bake
 
     with showing_progress() as observer:

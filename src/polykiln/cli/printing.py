@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from polykiln.cli.next_steps import how_to_import
+
 
 def printable(text: str) -> str:
     """Names come from files, so control characters are shown rather than obeyed."""
@@ -64,7 +66,7 @@ def print_summary(report: Mapping[str, Any]) -> None:
                 f"{mean:.3%}",
                 f"{worst:.3%}",
                 "-" if level["missed_rays"] is None else f"{level['missed_rays']:.2%}",
-                f"{float(format(level['switch_distance'], '.3g')):g} m",
+                _metres(level["switch_distance"]),
                 level["maps"] + f" ({level['kind']})" * (level["kind"] != "mesh"),
             )
         )
@@ -72,7 +74,8 @@ def print_summary(report: Mapping[str, Any]) -> None:
     kind = "other file" if any(each.endswith((".glb", ".fbx", ".mtl", ".json")) for each in loose) else "loose map"
     print_warnings(report["warnings"])
     if (hidden := report["hidden"])["triangles"]:
-        print_lines(f"Removed {hidden['triangles']:,} hidden triangles, {hidden['area_share']:.1%} of the surface.")
+        removed = f"{hidden['triangles']:,} hidden triangles, {hidden['area_share']:.1%} of the surface"
+        print_lines(f"Removed {removed}. --keep-hidden keeps them.")
     if fit := report["rig"]:
         axes, residual = " ".join(fit["axes"]), fit["residual"] / report["diagonal"]
         print_lines(f"Fitted the rig with axes {axes} and scale {fit['scale']:.4g}, to {residual:.2%} of the diagonal.")
@@ -97,9 +100,11 @@ def print_summary(report: Mapping[str, Any]) -> None:
             for index, level in enumerate(report["levels"])
             if level["motion"]
         ),
-        f"{'Previewed' if report['preview'] else 'Wrote'} {report['output']} ({size_text(report['files'][name])}), "
-        + (f"{len(loose)} {kind}{'s' * (len(loose) > 1)}, " if loose else "")
-        + f"and {Path(name).stem}.report.json {_done(report)}.",
+        f"{'Previewed' if report['preview'] else 'Wrote'} {report['output']} "
+        + f"({size_text(report['files'][name])}, {_metres(report['diagonal'])} from corner to corner)"
+        + (f", {len(loose)} {kind}{'s' * (len(loose) > 1)}," if loose else "")
+        + f" and {Path(name).stem}.report.json {_done(report)}.",
+        *how_to_import(loose),
     )
     print_page(report.get("page"))
 
@@ -184,6 +189,10 @@ def _motion(motion: Mapping[str, Any], diagonal: float) -> str:
 def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+
+
+def _metres(length: float) -> str:
+    return f"{float(format(length, '.3g')):g} m"
 
 
 def size_text(byte_count: int) -> str:
