@@ -30,7 +30,12 @@ class Preferences(bpy.types.AddonPreferences):
 
 class Settings(bpy.types.PropertyGroup):
     triangles: IntProperty(
-        name="Triangles", description="The most triangles in the result", default=10_000, min=4, max=100_000_000
+        name="Triangles",
+        description="The most triangles in the result",
+        default=10_000,
+        min=4,
+        max=100_000_000,
+        options=set(),
     )
     texture_size: EnumProperty(
         name="Texture Size",
@@ -38,6 +43,7 @@ class Settings(bpy.types.PropertyGroup):
         # A .blend file stores the last number, so sizes can be added in any order.
         items=[(str(side), str(side), "", side) for side in (128, 256, 512, 1024, 2048, 4096, 8192)],
         default="2048",
+        options=set(),  # Neither setting can be animated.
     )
 
 
@@ -84,10 +90,9 @@ class Panel(bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         settings = self.layout.column()
-        settings.use_property_split, settings.use_property_decorate = True, False
         settings.enabled = not session.running
         settings.prop(context.scene.polykiln, "triangles")
-        settings.prop(context.scene.polykiln, "texture_size")
+        settings.prop(context.scene.polykiln, "texture_size", text="Texture")
         self.layout.operator((Cancel if session.running else Build).bl_idname)
         pixels = context.region.width / context.preferences.system.ui_scale - _MARGIN_PIXELS
         lines = self.layout.column(align=True)

@@ -6,6 +6,7 @@ them. A job holds none of Blender's data, which undo would free under it.
 
 import json
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -74,8 +75,10 @@ def _report_of(child: Child) -> dict[str, Any]:
 
 
 def _crash(what: str, child: Child) -> BuildError:
-    print(child.log())
-    return BuildError(f"{what} stopped with code {child.exit_code()}. {child.last_line()}".strip())
+    print(log := child.log())
+    # Blender follows an operator's exception with lines that say only where it was called.
+    cause = [child.last_line(), *re.findall(r"^\w+Error: .*", log, re.MULTILINE)][-1]
+    return BuildError(f"{what} stopped with code {child.exit_code()}. {cause}".strip())
 
 
 def _without_file_name(message: str) -> str:

@@ -89,9 +89,9 @@ def check_progress_is_shown_and_cancel_ends_the_program():
 
 
 def check_a_crash_is_shown():
-    artist.choose_script("sys.exit('MemoryError')")
+    artist.choose_script("sys.exit('MemoryError: full\\nLocation: here')")
     bpy.ops.polykiln.build()
-    artist.wait(until="polykiln stopped with code 1. MemoryError")
+    artist.wait(until="polykiln stopped with code 1. MemoryError: full")
 
 
 def check_opening_a_file_cancels():

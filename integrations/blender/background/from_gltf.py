@@ -7,11 +7,15 @@ from pathlib import Path
 import bpy
 from mathutils import Vector
 
+# Of the longest side, so that a wall which faces along X does not land on its original.
+_LEAST_WIDTH_SHARE = 0.25
+
 
 def width_along_x() -> float:
     surfaces = (each for each in bpy.context.evaluated_depsgraph_get().objects if each.type == "MESH")
-    xs = [(each.matrix_world @ Vector(corner)).x for each in surfaces for corner in each.bound_box]
-    return max(xs) - min(xs)
+    corners = [each.matrix_world @ Vector(corner) for each in surfaces for corner in each.bound_box]
+    extents = [max(axis) - min(axis) for axis in zip(*corners, strict=True)]
+    return max(extents[0], _LEAST_WIDTH_SHARE * max(extents))
 
 
 def main() -> None:

@@ -120,7 +120,9 @@ def main() -> None:
     folder = Path.cwd()
     request = json.loads((folder / "request.json").read_text("utf-8"))
     bpy.ops.wm.open_mainfile(filepath=str(folder / "selection.blend"), load_ui=False, use_scripts=False)
-    # A driver may have brought the user's whole scene along.
+    # A driver may have brought the user's whole scene along, in its mode.
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
     scene = bpy.context.window.scene = bpy.data.scenes.new("selection")
     bpy.ops.object.make_local(type="ALL")
     surfaces = set(bpy.data.collections[request["collection"]].objects)
