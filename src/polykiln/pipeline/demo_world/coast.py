@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter
 from polykiln.core.arrays import Array
 from polykiln.core.terrain import Window
 from polykiln.formats.png import encode_png
+from polykiln.geometry.easing import smoothstep
 from polykiln.synth.terrain.generate import generate
 
 # coast.terrain.toml and scene.toml state these too.
@@ -30,10 +31,10 @@ def coast_maps() -> dict[str, bytes]:
     hills, noise = _landform(seed=2, relief=230, erosion=1), _landform(seed=5, relief=12, erosion=0)
     lumps, crags = _finer_than(noise, 24), _finer_than(noise, 5)
     land, rock = _land(x, z, hills, lumps), _headland(x, z, lumps, crags)
-    heights = np.maximum(land, rock + np.minimum(land, 0) * (1 - _ramp(rock, 0, 8)))
+    heights = np.maximum(land, rock + np.minimum(land, 0) * (1 - smoothstep(0, 8, rock)))
     # Trees keep off the shore, the summits and the windy point.
-    forest = _ramp(heights + 0.6 * lumps, 4.8, 6.5) * (1 - _ramp(heights + 14 * lumps, 120, 170))
-    forest *= _ramp(x + 8 * lumps, -25, 5) * _ramp(lumps, -1.3, -0.7)
+    forest = smoothstep(4.8, 6.5, heights + 0.6 * lumps) * (1 - smoothstep(120, 170, heights + 14 * lumps))
+    forest *= smoothstep(-25, 5, x + 8 * lumps) * smoothstep(-1.3, -0.7, lumps)
     return {
         "coast.png": encode_png(np.round((heights - SEA_BED).clip(0) / HEIGHT_STEP).astype(np.uint16)),
         "forest.png": encode_png(np.round(255 * forest).astype(np.uint8)),
@@ -42,12 +43,12 @@ def coast_maps() -> dict[str, bytes]:
 
 def _land(x: Array, z: Array, hills: Array, lumps: Array) -> Array:
     from_bay = np.hypot(x + _BAY_RADIUS, z) - _BAY_RADIUS
-    is_wild = _ramp(np.hypot(x, z), 150, 260)
+    is_wild = smoothstep(150, 260, np.hypot(x, z))
     from_sea = 600 * (1 - np.hypot((x - 400) / 500, z / 560)) + 9 * lumps * is_wild
     inland = np.minimum(from_bay, 10 - 30 * np.logaddexp(-from_bay / 30, -from_sea / 30))
-    inland += 30 * is_wild * _ramp(inland, 0, 20)
-    shore = np.interp(inland, list(_SHORE), list(_SHORE.values())) + 0.12 * lumps * (1 - _ramp(inland, 6, 16))
-    land: Array = shore + _ramp(inland, 30, 330) ** 0.8 * _ramp(inland, 36, 60) * (45 + 0.8 * hills)
+    inland += 30 * is_wild * smoothstep(0, 20, inland)
+    shore = np.interp(inland, list(_SHORE), list(_SHORE.values())) + 0.12 * lumps * (1 - smoothstep(6, 16, inland))
+    land: Array = shore + smoothstep(30, 330, inland) ** 0.8 * smoothstep(36, 60, inland) * (45 + 0.8 * hills)
     return land
 
 
@@ -60,7 +61,7 @@ def _headland(x: Array, z: Array, lumps: Array, crags: Array) -> Array:
     for east, south, radius, height in _STACKS:
         within = radius * (1 + 0.12 * crags) - np.hypot(x - east, z - south)
         rock = np.maximum(rock, _cliff(within, 0.6 * radius) * height * (1 + 0.04 * crags))
-    bedded: Array = rock + 0.7 * np.sin(0.9 * rock + 0.05 * x) * _ramp(rock, 0, 5) * (1 - _ramp(rock, 22, 28))
+    bedded: Array = rock + 0.7 * np.sin(0.9 * rock + 0.05 * x) * smoothstep(0, 5, rock) * (1 - smoothstep(22, 28, rock))
     return bedded
 
 
@@ -79,11 +80,6 @@ def _no_raster(*_: object) -> NoReturn:
     raise AssertionError("a map of this size is made in memory")
 
 
-def _ramp(values: Array, low: float, high: float) -> Array:
-    share: Array = np.clip((values - low) / (high - low), 0, 1)
-    return share * share * (3 - 2 * share)
-
-
 def _cliff(within: Array, width: float) -> Array:
     """A wall over a short apron of fallen rock."""
-    return 0.88 * _ramp(within, 0, width) + 0.12 * _ramp(within, -0.6 * width, 0.2 * width)
+    return 0.88 * smoothstep(0, width, within) + 0.12 * smoothstep(-0.6 * width, 0.2 * width, within)
