@@ -188,3 +188,11 @@ def test_mirrored_uvs_leave_no_seam_in_the_lighting(tmp_path, command):
 def test_models_in_the_wrong_order_are_warned_of(tmp_path, high_cells, low_cells, is_warned):
     baked = bake(tmp_path, [plate("a", high_cells)], [plate("a", low_cells)], texture_size=32, maps="normal")
     assert any("swapped" in warning for warning in baked.report["warnings"]) == is_warned
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_guessed_hard_edges_with_no_uv_cut_are_warned_of(tmp_path, is_cut):
+    roof = plate("a", 2, height=lambda x, y: -abs(x - 0.5))
+    low = replace(plain_box(is_smooth=False), normals=None) if is_cut else roof
+    baked = bake(tmp_path, [low], [low], texture_size=32, maps="normal")
+    assert any("no UV cut" in warning for warning in baked.report["warnings"]) != is_cut

@@ -22,6 +22,12 @@ from polykiln.pipeline.names import listed
 from polykiln.pipeline.rebake.tags import names_of
 
 _COLLISION = re.compile(r"U(CX|BX|SP|CP)_")
+# Normals that part by less than 15 degrees leave a line too faint to see.
+_HARD_COSINE = np.cos(np.radians(15))
+_UNCUT = (
+    "It has no normals, so its sharp edges were made hard. Some have no UV cut, and will show as lines. "
+    "Export it with normals that are hard only along UV cuts."
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class LowPoly:
 def prepare_low(scene: Scene) -> LowPoly:
     drawn = {node.mesh for node in scene.nodes}
     meshes = tuple(_completed(mesh) if index in drawn else mesh for index, mesh in enumerate(scene.meshes))
+    guessed = [made for own, made in zip(scene.meshes, meshes, strict=True) if made.normals and not own.normals]
     scene = replace(scene, meshes=meshes)
     flat = flatten(scene)
     mesh = flat.mesh
@@ -57,6 +64,8 @@ def prepare_low(scene: Scene) -> LowPoly:
         warnings.append(f"These parts have no UVs, and were not baked: {listed(bare)}.")
     if any(node.lods for node in scene.nodes):
         warnings.append("Only the finest level was baked, and the GLB holds it alone.")
+    if any(_is_hard_inside_an_island(triangulate(each)) for each in guessed):
+        warnings.append(_UNCUT)
     kept = np.flatnonzero(is_baked[mesh.part_ids] & is_sound).astype(np.int32)
     return LowPoly(scene, flat, kept, _for_aiming(mesh.take_faces(kept)), names, warnings)
 
@@ -73,6 +82,14 @@ def _completed(polygons: PolyMesh) -> PolyMesh:
             made = mikk_tangents(replace(mesh, positions=finite(mesh.positions)))
             mesh = replace(mesh, tangents=filled(mesh.tangents, made, mesh.faces))
     return replace(as_polymesh(mesh), name=polygons.name, extras=polygons.extras)
+
+
+def _is_hard_inside_an_island(mesh: Mesh) -> bool:
+    """Whether two corners share a vertex and a UV, and so texels, but not a normal."""
+    assert mesh.normals
+    uvs, normals = (each.values[each.rows(mesh.faces).ravel()] for each in (mesh.uv_sets[0], mesh.normals))
+    firsts = first_equal_rows(uvs, mesh.faces.ravel())
+    return bool((np.vecdot(normals, normals[firsts]) < _HARD_COSINE).any())
 
 
 def _for_aiming(mesh: Mesh) -> Mesh:
