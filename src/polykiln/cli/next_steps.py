@@ -1,5 +1,6 @@
 """What is left for the user to do, once a command has written its files."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -17,6 +18,6 @@ def how_to_import(files: Iterable[str]) -> Iterator[str]:
 
 
 def folder_warnings(folder: Path | None) -> list[str]:
-    if folder is None or folder.suffix.lower() not in _MODEL_SUFFIXES or folder.exists():
+    if folder is None or folder.suffix.lower() not in _MODEL_SUFFIXES or os.path.lexists(folder):
         return []
     return [f"-o names a folder, so {folder} will be one. The files in it take their names from the source."]
