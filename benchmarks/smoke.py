@@ -70,25 +70,26 @@ def compare(gpu, side, repeats):
     grid, moved, filled = plume(gpu, side)
     before, cuts, solves = divergence_norm(moved), [], []
     print(f"{side} x {side}, {filled:.1%} filled")
-    for adapts in (True, False):
-        projection = Projection(gpu, grid, adapts=adapts)
+    projections = {name: Projection(gpu, grid, adapts=name == "adaptive") for name in ("adaptive", "uniform")}
+    passes = {}
+    for name, projection in projections.items():
         gpu.write(projection.resources["moved"], moved)
-        solve = projection.dispatches[:-1]
         plain = program_of(gpu, *projection.solver.parts, SHADERS / "outflow.wgsl", DIVERGENCE)
         groups = groups_for(grid.width // 2, 16), groups_for(grid.height // 2, 8)
         diverge = Dispatch(plain, "diverge", plain.bind(**projection.resources), groups)
         # Timing it twice over tells its own time from the timer's, which stays in the solve's.
-        passes = {"divergence": [diverge], "twice": [diverge] * 2, "divergence and solve": solve}
-        times = timed(gpu, passes | {"gradient": projection.dispatches[-1:]}, repeats)
+        passes |= {f"{name} once": [diverge], f"{name} twice": [diverge] * 2}
+        passes |= {f"{name} solve": projection.dispatches[:-1], f"{name} gradient": projection.dispatches[-1:]}
+    # Both in every frame, since a GPU's clock drifts.
+    times = {name: median for name, (median, _) in timed(gpu, passes, repeats).items()}
+    for name, projection in projections.items():
+        divergence = times[f"{name} twice"] - times[f"{name} once"]
         cuts.append(before / divergence_norm(projection.read()))
-        solves.append(times["divergence and solve"][0] - (times.pop("twice")[0] - times["divergence"][0]))
+        solves.append(times[f"{name} solve"] - divergence)
         print(
-            f"  {'adaptive' if adapts else 'uniform':8} {projection.solver.active_share():4.0%} of tiles, "
-            f"cuts {cuts[-1]:4.0f}-fold; solve {solves[-1]:.3f} ms;",
-            ", ".join(f"{name} {median:.3f} ms (p99 {p99:.3f})" for name, (median, p99) in times.items()),
+            f"  {name:8} {projection.solver.active_share():4.0%} of tiles, cuts {cuts[-1]:4.0f}-fold; in ms: "
+            f"solve {solves[-1]:.3f}, divergence {divergence:.3f}, gradient {times[f'{name} gradient']:.3f}"
         )
-        parts = timed(gpu, {f"{number} {each.entry_point}": [each] for number, each in enumerate(solve)}, repeats)
-        print("    each dispatch, in us:", ", ".join(f"{name} {1000 * ms[0]:.0f}" for name, ms in parts.items()))
     # Where the uniform solve leaves less, it is charged only for the digits that both reached.
     speed_up = solves[1] * min(math.log(cuts[0]) / math.log(cuts[1]), 1) / solves[0]
     print(f"  at an equal residual, the adaptive solve is {speed_up:.2f} times as fast")
