@@ -21,12 +21,12 @@ from polykiln.pipeline.viewing.setting import load_setting
 from polykiln.pipeline.viewing.shelf import Shelf
 
 GUIDES = [ROOT / "README.md", *sorted((ROOT / "docs/guides").glob("*.md"))]
-# These only make the work small.
+# These only make the work small. A mask spares compiling the shaders that light a picture.
 SMALL = {
     "build": "--triangles 200 --texture-size 64 --device cpu --no-cache --jobs 1",
     "bake": "--texture-size 64 --device cpu",
     "terrain": "--no-plants",
-    "render": "--size 48x32",
+    "render": "--size 48x32 --mode mask",
 }
 
 
