@@ -73,7 +73,7 @@ def _demo_world(flags: dict[str, Any], arguments: Namespace) -> int:
     with showing_progress() as observer:
         why_not = show_world(Path(result["scene"]), observer)
     if why_not:
-        print_lines(f"No window: {why_not}", f"To fly through it: polykiln view {result['scene']}")
+        print_lines(f"It stops there, since {why_not}", f"To fly through it: polykiln view {result['scene']}")
     return 0
 
 

@@ -16,7 +16,7 @@ _STATUE_HEADER = """\
 # The owl of `polykiln demo`. The last three edits stand it on a plinth and turn it to stone.
 # Each of the three main groups is modelled in centimetres, and scaled to metres.
 version = 1
-resolution = 448
+resolution = 384
 roughness = 0.85
 """
 
