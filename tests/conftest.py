@@ -22,7 +22,7 @@ settings.load_profile("quick")
 # Each holds its own shaders and fixtures, and beyond this many the slowest module alone sets the time.
 MOST_WORKERS = 8
 # The folders whose modules take longest go first, so that no worker is left with one of them at the end.
-SLOW_FOLDERS = "tests/runtime/", "tests/pipeline/viewing/", "tests/docs/", "tests/synth/", "tests/pipeline/"
+SLOW_FOLDERS = "runtime", "pipeline/viewing", "docs", "blender", "synth", "pipeline"
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -45,13 +45,18 @@ def pytest_xdist_setupnodes():
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in SLOW_FOLDERS])
+    items.sort(key=lambda item: [not item.nodeid.startswith(f"tests/{folder}/") for folder in SLOW_FOLDERS])
 
 
 def pytest_collection_finish():
     """What is loaded by now stays to the end, and every full collection would scan it again."""
     gc.collect()
     gc.freeze()
+
+
+def pytest_sessionfinish():
+    """Or native libraries would report what is frozen as leaked."""
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session")

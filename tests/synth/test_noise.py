@@ -7,25 +7,19 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from polykiln.core.arrays import F64_2D
-from polykiln.core.kernels import kernel
-from polykiln.synth.noise.fractal import BORDERS, CELLS, GRADIENT, NOISE_ROW, TABLE_ROWS, Fractal, fill_fractal
+from polykiln.synth.noise.fractal import BORDERS, CELLS, GRADIENT, NOISE_ROW, TABLE_ROWS, Fractal
 from polykiln.synth.noise.gradient import GREATEST_VALUE, STEEPEST
+from polykiln.synth.plant.bark import _fill_noise
 
 K = [math.isqrt(prime << 64) % 2**32 | 1 for prime in (2, 3, 5, 7, 11)]
 BASES = pytest.mark.parametrize("basis", [GRADIENT, CELLS, BORDERS])
 CORNERS = np.array(list(np.ndindex(2, 2, 2)))
 
 
-@kernel
-def _fill(fractal: Fractal, table: F64_2D) -> None:
-    fill_fractal(fractal, table, table.shape[1])
-
-
 def fractal_noise(points, fractal):
     table = np.empty((TABLE_ROWS, len(points)))
     table[:3] = points.T
-    _fill(fractal, table)
+    _fill_noise(fractal, table)  # it only calls `fill_fractal`, which takes seconds to compile
     return table[NOISE_ROW]
 
 
