@@ -70,7 +70,7 @@ fn probe(@builtin(global_invocation_id) at: vec3u) {
 def test_a_program_may_bind_what_webgpu_promises_and_no_more(declaration, most):
     lines = [declaration.format(number) for number in range(most + 1)]
     Program(shared_gpu(), "\n".join(lines[:most]), draws=False)
-    with pytest.raises(wgpu.GPUValidationError, match=f"limit is {most}"):
+    with pytest.raises((wgpu.GPUValidationError, AssertionError), match=f"limit is {most}"):
         Program(shared_gpu(), "\n".join(lines), draws=False)
 
 

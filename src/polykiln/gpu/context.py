@@ -32,6 +32,7 @@ _TEXEL_BYTES = {
     "rgba32uint": 16,
     "rgba32float": 16,
 }
+_STORAGE_BUFFERS = "max-storage-buffers-per-shader-stage"
 _COPIED = wgpu.BufferUsage.COPY_DST | wgpu.BufferUsage.COPY_SRC
 _NO_ADAPTER = (
     "there is no graphics adapter to draw with. Install your GPU's driver, with Vulkan on Linux. "
@@ -48,6 +49,8 @@ class Gpu:
         self.is_software: bool = self.adapter.info["adapter_type"] == "CPU"
         self.features = {name for name in _FEATURES if name in self.adapter.features}
         limits = limits_within(self.adapter.limits)
+        if self.is_software:  # where programs.py binds some uniforms as storage, and counts the rest itself
+            limits[_STORAGE_BUFFERS] = self.adapter.limits[_STORAGE_BUFFERS]
         self.device: Any = self.adapter.request_device_sync(
             required_features=list(self.features), required_limits=limits
         )
@@ -74,6 +77,7 @@ class Gpu:
                 f"{self.largest_buffer / 1e6:,.0f} MB in one buffer. Draw a lighter model, or a smaller picture."
             )
         flags = sum(getattr(wgpu.BufferUsage, name) for name in usage.split("|")) | _COPIED
+        flags |= wgpu.BufferUsage.STORAGE if self.is_software and "UNIFORM" in usage else 0
         # A binding must hold one item of its array, even where there is none.
         buffer = self._made(purpose, size, self.device.create_buffer, size=max(size + -size % 4, 1024), usage=flags)
         if not isinstance(content, int):

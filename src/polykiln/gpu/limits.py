@@ -4,12 +4,13 @@ from collections.abc import Mapping
 
 # These follow the adapter: they decide how much fits, and not whether a program compiles.
 _SIZES = ("max-buffer-size", "max-storage-buffer-binding-size", "max-texture-array-layers", "max-texture-dimension-2d")
+MOST_STORAGE_BUFFERS = 8
 # What WebGPU promises everywhere, of all that we use. wgpu gives the adapter's own for any limit that is not named.
 _PROMISED = {
     "max-bind-groups": 4,
     "max-sampled-textures-per-shader-stage": 16,
     "max-samplers-per-shader-stage": 16,
-    "max-storage-buffers-per-shader-stage": 8,
+    "max-storage-buffers-per-shader-stage": MOST_STORAGE_BUFFERS,
     "max-storage-textures-per-shader-stage": 4,
     "max-uniform-buffers-per-shader-stage": 12,
     "max-uniform-buffer-binding-size": 64 << 10,

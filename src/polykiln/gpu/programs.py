@@ -1,6 +1,7 @@
 """WGSL files joined into one module, whose resources are bound by name."""
 
 import functools
+import itertools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,14 +10,15 @@ from typing import Any
 import wgpu
 
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.limits import MOST_STORAGE_BUFFERS
 from polykiln.gpu.structs import Struct
 
 Part = Path | Struct | Mapping[str, float]
 
 # At the start of a line, and with no attributes: the numbers are given here, so that files combine freely.
 _RESOURCE = re.compile(r"^var(?:<(uniform|storage)(?:, (read|read_write))?>)? (\w+): ([^;]+);", re.MULTILINE)
-# Mesa 22's lavapipe crashes on a large shader that branches on its fourth uniform buffer, so that place is left unread.
-_FAULTY_UNIFORM = 3
+# Mesa 22's lavapipe corrupts its own memory when a large shader branches on any uniform buffer after so many.
+_SOUND_UNIFORMS = 3
 _SAMPLE_TYPES = {"f32": "float", "u32": "uint", "i32": "sint"}
 
 
@@ -24,14 +26,11 @@ class Program:
     """One that `draws` has vertex and fragment entry points."""
 
     def __init__(self, gpu: Gpu, text: str, draws: bool) -> None:
-        self._device, declared = gpu.device, _RESOURCE.findall(text)
-        resources, numbers = list(declared), list(range(len(declared)))
-        uniforms = [at for at, (space, *_) in enumerate(declared) if space == "uniform"]
-        if gpu.is_software and len(uniforms) > _FAULTY_UNIFORM:
-            resources.insert(faulty := uniforms[_FAULTY_UNIFORM], declared[faulty])
-            numbers = [number + (number >= faulty) for number in numbers]
+        self._device, numbers = gpu.device, itertools.count()
+        text = _with_few_uniforms(text) if gpu.is_software else text
+        resources = _RESOURCE.findall(text)
         self._names = [name for _, _, name, _ in resources]
-        code = _RESOURCE.sub(lambda found: f"@group(0) @binding({numbers.pop(0)}) {found[0]}", text)
+        code = _RESOURCE.sub(lambda found: f"@group(0) @binding({next(numbers)}) {found[0]}", text)
         self.module = self._device.create_shader_module(code=code)
         entries = [
             {"binding": number, "visibility": _visibility(access, draws)} | _binding_type(space, access, kind)
@@ -78,6 +77,18 @@ def program_of(gpu: Gpu, *parts: Part, draws: bool = False) -> Program:
 
 def groups_for(count: int, size: int) -> int:
     return -(-count // size)
+
+
+def _with_few_uniforms(text: str) -> str:
+    """Those that are named least often become storage buffers, for which a software device has room to spare."""
+    declared = _RESOURCE.findall(text)
+    assert sum(space == "storage" for space, *_ in declared) <= MOST_STORAGE_BUFFERS, (
+        f"the limit is {MOST_STORAGE_BUFFERS}"
+    )
+    uniforms = [name for space, _, name, _ in declared if space == "uniform"]
+    for name in sorted(uniforms, key=lambda name: -text.count(f"{name}."))[_SOUND_UNIFORMS:]:
+        text = text.replace(f"var<uniform> {name}:", f"var<storage, read> {name}:")
+    return text
 
 
 def _text_of(part: Part) -> str:
