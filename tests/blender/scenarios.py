@@ -47,7 +47,9 @@ def check_a_real_build_comes_back_beside_its_originals():
     bpy.ops.ed.redo()
     bpy.ops.wm.save_as_mainfile(filepath=str(Path("saved.blend").absolute()))
     bpy.ops.wm.open_mainfile(filepath=bpy.data.filepath)
-    assert not [path for path in bpy.utils.blend_paths(packed=True) if "polykiln-" in path]
+    # Blender's own brushes lie in its environment, whatever that is called.
+    paths = [path for path in bpy.utils.blend_paths(packed=True) if "datafiles" not in path]
+    assert not [path for path in paths if "polykiln-" in path], paths
     names = sorted(each.name for each in bpy.data.collections["Tête/头 polykiln 1"].objects)
     assert names == ["-ball.001", "Armature.001", "Sign.001", "Tête/头.001"], names
     assert bpy.data.objects["-ball.001"].data.shape_keys.key_blocks["Wide"].value == 0.5

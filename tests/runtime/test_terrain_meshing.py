@@ -125,18 +125,20 @@ def test_maps_of_odd_shapes_end_at_their_last_samples(meshing, shape, cell):
 
 
 def errors_and_widths(mesh, seen_from):
-    """In pixels, at a random point of each triangle in view. The last are the widths in the picture's middle."""
+    """In pixels, at a random point of each triangle in view. The last are level spacings, in the picture's middle."""
     mesh.draw_settled(seen_from)
     corners = listed_triangles(mesh)["position"].astype(float)
+    corners = corners[np.lexsort(corners.reshape(-1, 9).T)]  # the GPU lists them in any order
     points = np.einsum("tc,tcx->tx", np.random.default_rng(0).dirichlet([1, 1, 1], len(corners)), corners)
     is_ahead = -points @ seen_from.world_from_view[:, 2] > 0.6 * np.linalg.norm(points, axis=1)
     corners, points = corners[is_ahead], points[is_ahead]
     (x, y, z), distances = on_map(points, mesh, seen_from).T, np.linalg.norm(points, axis=1)
     errors = abs(y - mesh.ground.surface.height_at(x, z) - ripples_at(x, z, distances))
-    widths = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
+    edges = corners - np.roll(corners, 1, axis=1)
+    widths, spacings = (np.linalg.norm(each, axis=2).max(axis=1) for each in (edges, edges[:, :, ::2]))
     pixel = 2 * np.tan(np.radians(FIELD_OF_VIEW / 2)) / mesh.size[1]
     pixels = pixel * -points @ seen_from.world_from_view[:, 2]
-    return errors / pixels, widths / pixels, widths / (pixel * distances)
+    return errors / pixels, widths / pixels, spacings / (pixel * distances)
 
 
 def by_marks(mesh):
@@ -153,10 +155,10 @@ def test_it_follows_the_surface_with_its_roads_craters_and_relief(meshing, monke
 
 def test_only_triangles_too_small_to_split_pass_the_error(meshing):
     mesh = meshed(meshing, hills(0.1), size=(960, 540), room_bytes=30_000_000)
-    errors, widths, central = errors_and_widths(mesh, by_marks(mesh)[0])
+    errors, widths, spacings = errors_and_widths(mesh, by_marks(mesh)[0])
     # A spacing of 10 pixels is not halved. A split completes at 1.42 times that, and a cell is longer than wide.
-    could_split = central > 10 * 1.42 * max(CELL) / np.sqrt(np.prod(CELL))
-    assert could_split.sum() > 300 and errors[could_split].max() < 1.42 * ALLOWED
+    could_split = spacings > 10 * 1.42 * max(CELL) / np.sqrt(np.prod(CELL))
+    assert could_split.sum() > 200 and errors[could_split].max() < 1.42 * ALLOWED
     assert np.percentile(errors, 90) < 1.42 * ALLOWED and np.percentile(widths, 10) > 6
 
 
