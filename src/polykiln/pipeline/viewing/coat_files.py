@@ -20,6 +20,7 @@ from polykiln.pipeline.synth.wang.sources import read_source
 from polykiln.pipeline.synth.wang.stored import is_tile_set, packed_finish, read_tile_set
 from polykiln.pipeline.viewing.coat_sheets import with_gutters
 from polykiln.synth.texture.lowering import noise_words
+from polykiln.synth.wang.lookup import arrangement_of, columns_of
 
 # Enough texels for a mean colour, and for the share of a noise that lies above a height.
 _SURVEY_SIDE = 256
@@ -78,7 +79,7 @@ def _tile_set(path: Path, seed: int | None) -> CoatFile:
         occlusion=_image_of(material.occlusion_texture),
         has_roughness=stored.has_roughness,
         has_metal=material.metallic > 0,
-        arrangement=stored.arrangement if seed is None else (seed << 2 | stored.arrangement & 3) & 0xFFFF_FFFF,
+        arrangement=stored.arrangement if seed is None else arrangement_of(columns_of(stored.arrangement), seed),
         tiles=(stored.tiles_across, stored.tiles_across * material.base_color_texture.scale[1]),
     )
     return _of_pixels(maps, stored.files)

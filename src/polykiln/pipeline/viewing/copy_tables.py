@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import LENGTH, ORIGIN, POINT, SHARE, key, list_of, span, tables
+from polykiln.pipeline.keys import LENGTH, ORIGIN, POINT, SEED, SHARE, key, list_of, span, tables
 from polykiln.pipeline.options.sizes import SIZES
 from polykiln.pipeline.toml_files import COLOR
 from polykiln.pipeline.values import Kind, numbers
@@ -57,7 +57,7 @@ class CopiesTable:
     scale: tuple[float, float] = key(span(1e-9, 1e9, "[0.8, 1.2]"), (1.0, 1.0))
     position: Triple = key(POINT, ORIGIN)
     level: int | None = key(DRAWING_KINDS["level"], None)
-    seed: int = key(values.whole_number(0, 2**32 - 1), 0)
+    seed: int = key(SEED, 0)
     places: Path | tuple[tuple[float, ...], ...] | None = key(_PLACES, None)
     count: int | None = key(values.whole_number(1, MOST_INSTANCES), None)
     size: tuple[float, float] | None = key(Kind(_parse_sides, {}), None)

@@ -46,6 +46,7 @@ class Effects:
         self._gpu, self.all = gpu, _effects_of(gpu, world)
         self.moves = any(each.moves for each in self.all)
         self.floor_heights = [each.floor_height for each in self.all if each.floor_height is not None]
+        self._reads_depths = any(not each.lights_the_scene for each in self.all)
         self._running: list[Effect] = []
         self.are_composited = False
 
@@ -54,18 +55,18 @@ class Effects:
 
     def enter(self, surroundings: Surroundings, shading_parts: Sequence[Part]) -> None:
         """`shading_parts` are all of shading's but its entry point."""
-        if self.all:
+        if self._reads_depths:
             self._gather = program_of(self._gpu, *shading_parts, EFFECT_SHADERS / "nearness.wgsl")
         for each in self.all:
             each.enter(surroundings)
 
     def resize(self, size: tuple[int, int]) -> dict[str, Any]:
         """Returns the resources that they offer."""
-        if not self.all:
-            return {}
-        self._groups = [groups_for(side, 8) for side in size]
-        self._nearness = self._gpu.texture("targets", (*size, 1), "rgba32uint", "STORAGE_BINDING")
-        resources = {"nearness": self._nearness.create_view()}
+        resources: dict[str, Any] = {}
+        if self._reads_depths:
+            self._groups = [groups_for(side, 8) for side in size]
+            self._nearness = self._gpu.texture("targets", (*size, 1), "rgba32uint", "STORAGE_BINDING")
+            resources["nearness"] = self._nearness.create_view()
         for each in self.all:
             each.resize(size)
             resources |= each.resources
@@ -74,7 +75,7 @@ class Effects:
     def aim_at(self, targets: Targets, resources: Mapping[str, Any]) -> Any:
         """Returns the view of `shaded` that the last of them writes."""
         chain = {**resources, **targets.resources}
-        if self.all:
+        if self._reads_depths:
             self._gathering = self._gather.bind(**chain, gathered=chain["nearness"])
         for each in self.all:
             chain |= each.bind(chain)
