@@ -12,10 +12,11 @@ from polykiln.cli.commands import COMMANDS
 from polykiln.cli.help import COMMAND_HELP
 from polykiln.cli.main import run
 from polykiln.cli.viewing import _camera_line
-from polykiln.pipeline.option_parsing import flag_of, parse_options
-from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS
+from polykiln.pipeline.options import DECLARATIONS
+from polykiln.pipeline.options.commands import FLAGS
+from polykiln.pipeline.options.declaration import flag_of, parse_declared
+from polykiln.pipeline.options.parsing import parse_options
 from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS, parse_bake_options
-from polykiln.pipeline.terrain.options import parse_terrain_flags
 from polykiln.pipeline.viewing.options import parse_viewing_options
 
 
@@ -53,15 +54,19 @@ def test_help_opens_with_one_line_of_usage_and_explains_every_argument(capsys, n
 def test_the_examples_hold_real_flags_and_values(name, words):
     given = vars(parse_arguments([name, *words.split()]))
     assert given["command"] == name
-    if name in ("build", "demo", "convert"):
-        keys = CONVERT_OPTIONS if name == "convert" else DECLARATIONS
-        parse_options({key: given[key] for key in keys}, flag_of)
+    parse_declared(FLAGS[name], given)
+    if name in ("build", "demo"):
+        parse_options({key: given[key] for key in DECLARATIONS}, flag_of)
     elif name == "bake":
         parse_bake_options({key: given[key] for key in BAKE_DECLARATIONS}, flag_of)
-    elif name == "terrain":
-        parse_terrain_flags(given)
     elif name in ("render", "view"):
         parse_viewing_options(given)
+
+
+def test_every_flag_comes_from_a_declaration():
+    for name, parser in make_parsers()[1].items():
+        flags = {action.option_strings[-1] for action in parser._get_optional_actions()}
+        assert flags == {"--help", "--json", *map(flag_of, FLAGS[name])}
 
 
 def test_demo_takes_the_flags_of_build_without_listing_them_again(capsys):
@@ -70,12 +75,12 @@ def test_demo_takes_the_flags_of_build_without_listing_them_again(capsys):
 
 
 def test_the_presets_that_synth_names_exist():
-    from polykiln.cli.synth import _KINDS
+    from polykiln.pipeline.synth.kinds import INPUTS
     from polykiln.pipeline.synth.noise.presets import PRESETS as NOISES
     from polykiln.pipeline.synth.smoke.presets import PRESETS as SMOKES
 
     for kind, presets in (("noise", NOISES), ("smoke", SMOKES)):
-        assert set(_KINDS[kind].split("such as ")[1].replace(" or", ",").split(", ")) <= set(presets)
+        assert set(INPUTS[kind].split("such as ")[1].replace(" or", ",").split(", ")) <= set(presets)
 
 
 @pytest.mark.parametrize(

@@ -8,18 +8,17 @@ from manual import PAGES, ROOT, anchors_of, blocks_of, commands_in, links_of, na
 
 from polykiln.cli.arguments import parse_arguments
 from polykiln.pipeline.fields.reading import read_field
-from polykiln.pipeline.option_parsing import parse_options
-from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS
+from polykiln.pipeline.options import DECLARATIONS
+from polykiln.pipeline.options.commands import FLAGS
+from polykiln.pipeline.options.declaration import parse_declared
+from polykiln.pipeline.options.parsing import parse_options
 from polykiln.pipeline.plant.parsing import read_grammar
-from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS
 from polykiln.pipeline.recipe import read_folder_recipe, read_preset, read_recipe
 from polykiln.pipeline.synth import job
 from polykiln.pipeline.synth.flow.recipe import FlowRecipe
 from polykiln.pipeline.synth.noise.recipe import read_noise
 from polykiln.pipeline.synth.wang.table import WangRecipe
-from polykiln.pipeline.terrain.options import TERRAIN_DECLARATIONS
 from polykiln.pipeline.terrain.recipe import recipe_of
-from polykiln.pipeline.viewing.options import VIEWING_DECLARATIONS
 from polykiln.pipeline.viewing.scene_file import read_scene_file
 
 
@@ -49,12 +48,6 @@ READERS = {
     "usage": [read_recipe],
     "wang": [lambda path: job.read_recipe(path, WangRecipe), read_terrain_recipe],
     "whole-library": [read_folder_recipe],
-}
-FLAGS = {
-    "bake": BAKE_DECLARATIONS,
-    "convert": {name: DECLARATIONS[name] for name in CONVERT_OPTIONS},
-    "terrain": TERRAIN_DECLARATIONS,
-    **VIEWING_DECLARATIONS,
 }
 
 
@@ -89,9 +82,7 @@ def test_every_command_is_understood(subtests):
             given = vars(parse_arguments(["0,0,5,0,0,0" if word == "$camera" else word for word in words]))
             if given["command"] in ("build", "demo"):
                 parse_options({name: given.get(name) for name in DECLARATIONS})
-            for name, declared in FLAGS.get(given["command"], {}).items():
-                if given[name] is not None:
-                    declared.kind.parse(given[name])
+            parse_declared(FLAGS[given["command"]], given)
 
 
 def test_every_block_of_toml_python_or_json_is_read(tmp_path, subtests):

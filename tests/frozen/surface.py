@@ -14,11 +14,11 @@ from frozen_jobs import FROZEN, JOBS, run_jobs
 import polykiln
 from polykiln.cli.arguments import make_parsers
 from polykiln.pipeline.fields import keys as field_keys
-from polykiln.pipeline.option_parsing import recipe_key
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.options.declaration import recipe_key
 from polykiln.pipeline.plant import parsing as plant_keys
 from polykiln.pipeline.plant.stock import SPECIES
-from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS, BakeOptions
+from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS
 from polykiln.pipeline.synth.flow.recipe import FlowRecipe
 from polykiln.pipeline.synth.noise.presets import PRESETS as NOISES
 from polykiln.pipeline.synth.noise.table import NoiseRecipe
@@ -122,7 +122,8 @@ def key_lines():
     for name, (shape, kinds) in field_keys.SHAPES.items():
         yield f"key field.edits.shape may be {name}"
         yield from _keyed_lines(f"field.edits({name})", shape, kinds)
-    yield from _keyed_lines("bake", BakeOptions, {name: each.kind for name, each in BAKE_DECLARATIONS.items()})
+    for name, each in BAKE_DECLARATIONS.items():
+        yield from _key_lines(f"bake.{name}", each.kind, each.default)
     yield from _keyed_lines("field", edits.Field, field_keys.FIELD)
     yield from _keyed_lines("field.edits", edits.Edit, field_keys.EDIT)
     yield from _keyed_lines("field.edits.noise", edits.Noise, field_keys.NOISE)

@@ -4,7 +4,7 @@ import trimesh
 from built_assets import blob, build, save
 from PIL import Image
 
-from polykiln.cli.printing import print_summary
+from polykiln.cli.build_summary import print_summary
 
 
 def nested(path, wind=1):

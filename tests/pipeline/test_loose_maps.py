@@ -21,7 +21,7 @@ from polykiln.formats.images import decode_image
 from polykiln.formats.reading import read_scene
 from polykiln.pipeline.file_names import Folder
 from polykiln.pipeline.loose_maps.naming import Owner, stem_of
-from polykiln.pipeline.option_parsing import parse_options
+from polykiln.pipeline.options.parsing import parse_options
 
 # Ridges one texel wide, 20 degrees to either side.
 RIDGES = np.tile(np.uint8([[171, 128, 247], [84, 128, 247]]), (8, 4, 1))

@@ -9,8 +9,9 @@ import pytest
 from polykiln import PolykilnError
 from polykiln.pipeline.jobs import plan_source
 from polykiln.pipeline.library.routing import plan_unless_batch
-from polykiln.pipeline.option_parsing import flag_of, parse_options
 from polykiln.pipeline.options import DECLARATIONS, Options
+from polykiln.pipeline.options.declaration import flag_of
+from polykiln.pipeline.options.parsing import parse_options
 from polykiln.pipeline.recipe_schema import recipe_schema
 from polykiln.pipeline.values import Length
 
@@ -81,6 +82,14 @@ def test_every_key(tmp_path):
         cache_size=0.5,
     )
     jsonschema.validate(tomllib.loads(EVERY_KEY), recipe_schema())
+
+
+def test_every_path_starts_from_the_recipe(tmp_path):
+    text = 'source = "a.ply"\noutput = "o"\nas = "subdiv"\nclips = "c"\n'
+    names = "rig", "wrinkles", "displacement_map", "cache_dir"
+    options = planned(tmp_path, text + "".join(f"{name} = 'in\\{name}'\n" for name in names)).options
+    assert [getattr(options, name) for name in names] == [tmp_path / "in" / name for name in names]
+    assert options.clips == (tmp_path / "c",)
 
 
 def test_a_recipe_saved_on_windows_means_the_same(tmp_path):

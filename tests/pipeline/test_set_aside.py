@@ -7,7 +7,7 @@ from shapes import box
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.scene import Node, Scene
 from polykiln.geometry.triangulate import as_polymesh
-from polykiln.pipeline.collision_option import COLLISION
+from polykiln.pipeline.options.collision import COLLISION
 from polykiln.pipeline.records import decode, encode
 from polykiln.pipeline.set_aside import put_back, set_aside
 

@@ -18,7 +18,7 @@ from polykiln.formats.images import encode_image
 from polykiln.formats.reading import read_scene
 from polykiln.geometry.subdivision.uniform import subdivide
 from polykiln.geometry.triangulate import as_polymesh, triangulate
-from polykiln.pipeline.subdividing.cages import cage_of
+from polykiln.pipeline.expanding.cages import cage_of
 
 CUBE = "".join(f"v {x} {y} {z}\n" for x, y, z in CUBE_POINTS)
 CUBE += "".join("f {} {} {} {}\n".format(*np.add(face, 1)) for face in CUBE_FACES)

@@ -6,7 +6,7 @@ import pytest
 
 from polykiln import PolykilnError
 from polykiln.pipeline.jobs import plan_source
-from polykiln.pipeline.option_parsing import parse_options
+from polykiln.pipeline.options.parsing import parse_options
 from polykiln.pipeline.presets import load_presets, preset_names
 from polykiln.pipeline.recipe_schema import recipe_schema
 

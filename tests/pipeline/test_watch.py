@@ -8,7 +8,7 @@ from shapes import joined, sphere
 from polykiln import PolykilnError
 from polykiln.pipeline.jobs import plan_source
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.option_parsing import parse_options
+from polykiln.pipeline.options.parsing import parse_options
 from polykiln.pipeline.preview import clustered
 from polykiln.pipeline.watch import Watcher
 

@@ -19,7 +19,7 @@ from polykiln.formats.reading import read_scene
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.subdivision.uniform import subdivide
-from polykiln.pipeline.subdividing.cages import cage_of
+from polykiln.pipeline.expanding.cages import cage_of
 from polykiln.pipeline.viewing.models import as_cages
 from polykiln.runtime.framing import swept_outline
 from polykiln.runtime.layouts import VERTEX

@@ -2,33 +2,54 @@
 
 import argparse
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from polykiln.cli.help import COMMAND_HELP, EXIT_CODES, OVERVIEW, Formatter, description_of, usage_of
 from polykiln.cli.paths import clip_files, matches, path_argument
 from polykiln.cli.slips import no_such_command, no_such_flag
-from polykiln.cli.synth import add_synth_arguments
-from polykiln.cli.terrain import add_terrain_arguments
-from polykiln.cli.viewing import add_viewing_arguments
 from polykiln.core.errors import PolykilnError
 from polykiln.core.version import __version__
-from polykiln.pipeline.option_parsing import flag_of
-from polykiln.pipeline.options import CONVERT_OPTIONS, DECLARATIONS
-from polykiln.pipeline.options.declaration import Declaration
-from polykiln.pipeline.rebake.options import BAKE_DECLARATIONS
-from polykiln.pipeline.terrain.options import TERRAIN_DECLARATIONS
-from polykiln.pipeline.values import PATHS, SWITCH
-from polykiln.pipeline.viewing.options import VIEWING_DECLARATIONS
+from polykiln.pipeline.options.commands import FLAGS
+from polykiln.pipeline.options.declaration import REQUIRED, Declaration, flag_of
+from polykiln.pipeline.synth.kinds import INPUTS
+from polykiln.pipeline.terrain.options import RECIPE_SUFFIX
+from polykiln.pipeline.values import PATH, PATHS, SWITCH
 
-DEMO_FOLDER = "polykiln-demo"
-_OPTIONS = {
-    "build": DECLARATIONS,
-    "demo": DECLARATIONS,
-    "bake": BAKE_DECLARATIONS,
-    "terrain": TERRAIN_DECLARATIONS,
-    **VIEWING_DECLARATIONS,
+
+class _Argument(NamedTuple):
+    name: str
+    placeholder: str
+    help: str
+    count: str | None = None  # as argparse's nargs
+    parse: Callable[[str], object] = path_argument
+
+
+_SHOWN = _Argument("file", "FILE", "A model, a terrain or a scene.toml.")
+_INPUTS = "".join(f"{kind}: {taken}.\n" for kind, taken in INPUTS.items())
+_ARGUMENTS = {
+    "build": [_Argument("sources", "SOURCE", "A model, a NAME.sdf.toml, a recipe.toml, or a folder.", "+")],
+    "bake": [
+        _Argument("high", "HIGH", "The model whose detail is baked."),
+        _Argument("low", "LOW", "The model with UVs. It may be the same file."),
+    ],
+    "convert": [
+        _Argument("source", "SOURCE", "A model, or a scene.toml for a GLB."),
+        _Argument("target", "OUT", "A .glb, .fbx, .obj or .ply file."),
+    ],
+    "compare": [
+        _Argument("first", "A", "The reference."),
+        _Argument("second", "B", "The model that is measured against it."),
+    ],
+    "doctor": [_Argument("file", "FILE", "The asset.")],
+    "terrain": [_Argument("file", "DEM", f"An elevation file, or a NAME{RECIPE_SUFFIX}.", "?")],
+    "render": [_SHOWN],
+    "view": [_SHOWN],
+    "synth": [
+        _Argument("kind", "KIND", f"One of: {', '.join(INPUTS)}.", parse=str),
+        _Argument("input", "INPUT", f"{_INPUTS}Only wang and flow need one.", "?", str),
+    ],
 }
 
 
@@ -57,52 +78,11 @@ def make_parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.Argum
         )
         for name, command in COMMAND_HELP.items()
     }
-    build, bake, demo, convert, compare = (commands[name] for name in ("build", "bake", "demo", "convert", "compare"))
-    build.add_argument(
-        "sources",
-        nargs="+",
-        type=path_argument,
-        metavar="SOURCE",
-        help="A model, a NAME.sdf.toml, a recipe.toml, or a folder.",
-    )
-    build.add_argument("-o", "--output", type=path_argument, metavar="DIR", help="The output folder.")
-    bake.add_argument("high", type=path_argument, metavar="HIGH", help="The model whose detail is baked.")
-    bake.add_argument("low", type=path_argument, metavar="LOW", help="The model with UVs. It may be the same file.")
-    bake.add_argument("-o", "--output", type=path_argument, metavar="DIR", required=True, help="The output folder.")
-    demo.add_argument(
-        "-o",
-        "--output",
-        type=path_argument,
-        metavar="DIR",
-        default=DEMO_FOLDER,
-        help=f"The output folder. Default: {DEMO_FOLDER}.",
-    )
-    demo.add_argument("--world", action="store_true", help="Build and show a whole coast in place of the sculpt.")
-    convert.add_argument("source", type=path_argument, metavar="SOURCE", help="A model, or a scene.toml for a GLB.")
-    convert.add_argument("target", type=path_argument, metavar="OUT", help="A .glb, .fbx, .obj or .ply file.")
-    for name in CONVERT_OPTIONS:
-        convert.add_argument(flag_of(name), metavar=DECLARATIONS[name].placeholder, help=DECLARATIONS[name].help)
-    convert.add_argument("--limit", action="store_true", help="Move the subdivided vertices onto the limit surface.")
-    convert.add_argument(
-        "--vertex-animation", action="store_true", help="Write a still mesh, and textures that play its clips."
-    )
-    compare.add_argument("first", type=path_argument, metavar="A", help="The reference.")
-    compare.add_argument("second", type=path_argument, metavar="B", help="The model that is measured against it.")
-    compare.add_argument("--report", type=path_argument, metavar="FILE.html", help="Also write a page of pictures.")
-    commands["doctor"].add_argument("file", type=path_argument, metavar="FILE", help="The asset.")
-    commands["doctor"].add_argument(
-        "--source", type=path_argument, metavar="HIGH", help="The high poly that it stands for."
-    )
-    commands["doctor"].add_argument(
-        "--report", type=path_argument, metavar="FILE.html", help="Also write a page of pictures."
-    )
-    add_terrain_arguments(commands["terrain"])
-    add_viewing_arguments(commands)
-    add_synth_arguments(commands["synth"])
-    for command in commands.values():
+    for name, command in commands.items():
+        for each in _ARGUMENTS.get(name, ()):
+            command.add_argument(each.name, metavar=each.placeholder, help=each.help, nargs=each.count, type=each.parse)
+        _add_flags(command, FLAGS[name], lists_groups=name != "demo")
         command.add_argument("--json", action="store_true", help="Print one JSON object on stdout.")
-    for name, declarations in _OPTIONS.items():
-        _add_options(commands[name], declarations, is_listed=name != "demo")
     return parser, commands
 
 
@@ -131,24 +111,28 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     return arguments
 
 
-def _add_options(parser: argparse.ArgumentParser, declarations: Mapping[str, Declaration], *, is_listed: bool) -> None:
-    titles = dict.fromkeys(declared.group for declared in declarations.values())
-    groups = {title: parser.add_argument_group(title.lower()) for title in titles}
-    for name, declared in declarations.items():
-        text = declared.help.replace("%", "%%") if is_listed else argparse.SUPPRESS
+def _add_flags(parser: argparse.ArgumentParser, flags: Mapping[str, Declaration], *, lists_groups: bool) -> None:
+    """One that is not given is None, so that a recipe can set it."""
+    titles = dict.fromkeys(declared.group for declared in flags.values())
+    groups = {title: parser.add_argument_group(title.lower()) if title else parser for title in titles}
+    for name, declared in flags.items():
+        spellings, how = [flag_of(name)], dict[str, Any](metavar=declared.placeholder)
         if declared.kind is SWITCH:
-            groups[declared.group].add_argument(flag_of(name), action="store_true", default=None, help=text)
+            how = {"action": "store_true", "default": None}
         elif declared.kind is PATHS:
-            groups[declared.group].add_argument(
-                flag_of(name), metavar=declared.placeholder, nargs="+", action="extend", help=text
-            )
-        else:
-            groups[declared.group].add_argument(flag_of(name), dest=name, metavar=declared.placeholder, help=text)
+            how |= {"nargs": "+", "action": "extend"}
+        elif declared.kind is PATH:
+            how["type"] = path_argument
+        if name == "output":
+            spellings.insert(0, "-o")
+            how |= {"required": True} if declared.default is REQUIRED else {"default": declared.default}
+        text = declared.help.replace("%", "%%") if lists_groups or not declared.group else argparse.SUPPRESS
+        groups[declared.group].add_argument(*spellings, dest=name, help=text, **how)
 
 
 def _with_negative_values_attached(words: Sequence[str]) -> list[str]:
     """argparse would take the value in `--rotate -90,0,0` for a flag."""
-    valued = {flag_of(name) for each in _OPTIONS.values() for name in each if each[name].kind is not SWITCH}
+    valued = {flag_of(name) for each in FLAGS.values() for name in each if each[name].kind is not SWITCH}
     joined: list[str] = []
     for word in words:
         if joined and joined[-1] in valued and re.match(r"-([\d.]|inf|nan)", word):

@@ -7,13 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from polykiln.cli.printing import print_error, print_json, print_lines
+from polykiln.cli.next_steps import WATCHING
+from polykiln.cli.printing import FINDINGS, print_error, print_failure, print_json, print_lines
 from polykiln.cli.progress import Lines, showing_progress
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.library.batch import Outcome, Result, build_batch
 from polykiln.pipeline.library.watching import watch_batch
-
-_FAILED_ASSET = 1
 
 
 def build_library(sources: Sequence[Path], flags: dict[str, Any], arguments: Namespace) -> int:
@@ -22,16 +21,14 @@ def build_library(sources: Sequence[Path], flags: dict[str, Any], arguments: Nam
         if not flags.get("watch"):
             result = build_batch(*request)
             _print_result(result, as_json=arguments.json)
-            return _FAILED_ASSET if result.failures else 0
+            return FINDINGS if result.failures else 0
         with contextlib.suppress(KeyboardInterrupt):
             for each in watch_batch(*request):
                 if not isinstance(each, PolykilnError):
                     _print_result(each, as_json=arguments.json)
                 else:
-                    print_error(str(each))
-                    if arguments.json:
-                        print_json({"error": str(each)})
-                print_error("Watching for changes. Press Ctrl-C to stop.")
+                    print_failure(str(each), as_json=arguments.json)
+                print_error(WATCHING)
     return 0
 
 

@@ -9,11 +9,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from polykiln.cli.arguments import parse_arguments
-from polykiln.cli.printing import print_error, print_json
+from polykiln.cli.printing import BAD_INPUT, INTERRUPTED, print_failure
 from polykiln.core.errors import PolykilnError
-
-_BAD_INPUT = 2
-_INTERRUPTED = 130
 
 
 def main() -> NoReturn:
@@ -42,10 +39,8 @@ def run(words: Sequence[str]) -> int:
 
         return COMMANDS[arguments.command](arguments)
     except PolykilnError as error:
-        message, status = str(error), _BAD_INPUT
+        message, status = str(error), BAD_INPUT
     except KeyboardInterrupt:
-        message, status = "Interrupted.", _INTERRUPTED
-    print_error(message)
-    if "--json" in words:
-        print_json({"error": message})
+        message, status = "Interrupted.", INTERRUPTED
+    print_failure(message, as_json="--json" in words)
     return status

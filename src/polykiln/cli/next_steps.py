@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+WATCHING = "Watching for changes. Press Ctrl-C to stop."
 # By the ending of the manifest that each engine's script reads.
 _IMPORTING = {
     ".godot.json": "For Godot, build or copy all of these files into the project. A script sets up the levels.",

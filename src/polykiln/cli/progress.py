@@ -17,13 +17,9 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_LINES = 3.0
 
 
-def observer_for_stderr() -> "Lines":
-    return Bars() if sys.stderr.isatty() else Lines()
-
-
 @contextlib.contextmanager
 def showing_progress() -> Iterator["Lines"]:
-    observer = observer_for_stderr()
+    observer = Bars() if sys.stderr.isatty() else Lines()
     try:
         yield observer
     except BaseException:

@@ -1,30 +1,16 @@
-"""`synth KIND`: its arguments, and what each kind prints."""
+"""`synth KIND`, and what each kind prints."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from polykiln.cli.paths import path_argument
 from polykiln.cli.printing import print_json, print_lines, print_warnings, table_lines
 from polykiln.cli.progress import showing_progress
-from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.plant.stock import GRAMMAR_SUFFIX, SPECIES
-from polykiln.pipeline.values import choice, whole_number
-
-_SEED = whole_number(0, 2**32 - 1)
-
-# What each kind takes for INPUT.
-_KINDS = {
-    "plant": f"a NAME{GRAMMAR_SUFFIX}, or one of {', '.join(SPECIES)}",
-    "sky": "a scene or a recipe",
-    "ocean": "a scene or a recipe",
-    "smoke": "a recipe, or a preset such as chimney, incense or steam",
-    "noise": "a recipe, or a preset such as marble, rust, wood or moss",
-    "wang": "a photo, a folder of PBR maps, or a recipe",
-    "flow": "a clip, or a recipe with flow lines",
-}
+from polykiln.pipeline.options.commands import FLAGS
+from polykiln.pipeline.options.declaration import parse_declared, parse_value
+from polykiln.pipeline.synth.kinds import KIND
 
 Report = Mapping[str, Any]
 
@@ -57,23 +43,10 @@ def _made(
     return report, [*findings, wrote]
 
 
-def add_synth_arguments(command: ArgumentParser) -> None:
-    inputs = "\n".join(f"{name}: {taken}." for name, taken in _KINDS.items())
-    command.add_argument("kind", metavar="KIND", help=f"One of: {', '.join(_KINDS)}.")
-    command.add_argument("input", nargs="?", metavar="INPUT", help=f"{inputs}\nOnly wang and flow need one.")
-    command.add_argument("-o", "--output", type=path_argument, metavar="DIR", required=True, help="The output folder.")
-    command.add_argument("--seed", metavar="N", help="The same seed gives the same files. Default: a recipe's, or 0.")
-
-
 def run_synth(arguments: Namespace) -> int:
-    given: dict[str, Any] = {}
-    for name, value, kind in (("KIND", arguments.kind, choice(*_KINDS)), ("--seed", arguments.seed, _SEED)):
-        try:
-            given[name] = None if value is None else kind.parse(value)
-        except ValueError as error:
-            raise PolykilnError(f"{name} {error}") from None
+    kind, flags = parse_value(KIND, "KIND", arguments.kind), parse_declared(FLAGS["synth"], vars(arguments))
     with showing_progress() as observer:
-        report, lines = _made(given["KIND"], arguments.input, arguments.output, given["--seed"], observer)
+        report, lines = _made(kind, arguments.input, arguments.output, flags.get("seed"), observer)
     if arguments.json:
         print_json(report)
     else:

@@ -1,26 +1,19 @@
-"""`terrain`: its arguments, and what it prints."""
+"""`terrain`, and what it prints."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from polykiln.cli.paths import path_argument
 from polykiln.cli.printing import print_json, print_lines, print_warnings, size_text
 from polykiln.cli.progress import showing_progress
-from polykiln.pipeline.terrain.options import RECIPE_SUFFIX, parse_terrain_flags
-
-
-def add_terrain_arguments(command: ArgumentParser) -> None:
-    command.add_argument(
-        "file", nargs="?", type=path_argument, metavar="DEM", help=f"An elevation file, or a NAME{RECIPE_SUFFIX}."
-    )
-    command.add_argument("-o", "--output", type=path_argument, metavar="DIR", help="The output folder.")
+from polykiln.pipeline.options.declaration import parse_declared
+from polykiln.pipeline.terrain.options import TERRAIN_DECLARATIONS
 
 
 def run_terrain(arguments: Namespace) -> int:
-    flags = parse_terrain_flags(vars(arguments))
+    flags = parse_declared(TERRAIN_DECLARATIONS, vars(arguments))
     from polykiln.pipeline.terrain import run
 
     with showing_progress() as observer:

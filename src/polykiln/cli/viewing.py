@@ -1,27 +1,16 @@
-"""`render` and `view`: their arguments, and what they print."""
+"""`render` and `view`, and what they print."""
 
 import math
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from polykiln.cli.paths import path_argument
 from polykiln.cli.printing import print_json, print_lines, print_warnings
 from polykiln.cli.progress import showing_progress
 from polykiln.pipeline.viewing.options import parse_viewing_options
 
 # The camera is rounded to this share of the view's height, or finer: a twentieth of a pixel at 8,192.
 _CAMERA_STEP = 1e-5
-
-
-def add_viewing_arguments(commands: Mapping[str, ArgumentParser]) -> None:
-    for name in VIEWING_RUNNERS:
-        commands[name].add_argument(
-            "file", type=path_argument, metavar="FILE", help="A model, a terrain or a scene.toml."
-        )
-    commands["render"].add_argument(
-        "-o", "--output", type=path_argument, metavar="OUT", required=True, help="A .png, .mp4 or .webm file."
-    )
 
 
 def run_render(arguments: Namespace) -> int:
@@ -63,6 +52,3 @@ def _camera_line(camera: Mapping[str, Any]) -> str:
     places = -math.floor(math.log10(step))
     numbers = [*(round(value, places) for value in (*position, *target)), round(field_of_view, 5)]
     return f"For the same view, give --camera {','.join(repr(value + 0.0).removesuffix('.0') for value in numbers)}"
-
-
-VIEWING_RUNNERS = {"render": run_render, "view": run_view}

@@ -13,7 +13,7 @@ from polykiln.pipeline.jobs import plan_model
 from polykiln.pipeline.library.routing import plan_unless_batch
 from polykiln.pipeline.library.verdict import judged
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.option_parsing import parse_options, parse_path
+from polykiln.pipeline.options.parsing import parse_options, parse_path
 from polykiln.pipeline.watch import watch
 
 

@@ -11,8 +11,9 @@ from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.inputs import MapFile, ModelFile, blaming
 from polykiln.pipeline.model_names import is_scene_file
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.option_parsing import flag_of, parse_options
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.options.declaration import flag_of
+from polykiln.pipeline.options.parsing import parse_options
 from polykiln.pipeline.output import check_output, publish
 from polykiln.pipeline.ptex import as_asked, in_atlases
 
@@ -22,7 +23,7 @@ _WRITABLE_SUFFIXES = (".glb", ".fbx", ".obj", ".ply")
 def convert(
     source: Path, target: Path, observer: Observer, *, limit: bool = False, vertex_animation: bool = False, **flags: Any
 ) -> dict[str, Any]:
-    """`flags` are those of `CONVERT_OPTIONS`."""
+    """`flags` are the rest of `CONVERT_DECLARATIONS`."""
     with blaming(source):
         options = Options(**parse_options(flags, flag_of))
     if target.suffix.lower() not in _WRITABLE_SUFFIXES:
@@ -44,7 +45,7 @@ def convert(
         with observer.task("read"):
             scene = as_asked(model.read(up=options.up, unit=options.unit), options)
         if options.subdivide:
-            from polykiln.pipeline.subdividing.scenes import subdivided_scene
+            from polykiln.pipeline.expanding.scenes import subdivided_scene
 
             with observer.task("subdivide"):
                 scene = subdivided_scene(
@@ -69,7 +70,7 @@ def convert(
 
 
 def _animated(scene: Scene, source: Path, target: Path) -> tuple[Scene, dict[str, bytes]]:
-    from polykiln.pipeline.exporting.stills import AnimationFiles
+    from polykiln.pipeline.scene_conversion.stills import AnimationFiles
     from polykiln.pipeline.viewing.models import clip_names, tidied
 
     animation = AnimationFiles(target.name)
@@ -77,8 +78,8 @@ def _animated(scene: Scene, source: Path, target: Path) -> tuple[Scene, dict[str
 
 
 def _convert_scene(source: Path, target: Path, observer: Observer, animates: bool) -> dict[str, Any]:
-    from polykiln.pipeline.exporting.models import ExportShelf
-    from polykiln.pipeline.exporting.scenes import export_scene
+    from polykiln.pipeline.scene_conversion.models import ExportShelf
+    from polykiln.pipeline.scene_conversion.scenes import export_scene
 
     shelf = ExportShelf()
     shelf.description(source)

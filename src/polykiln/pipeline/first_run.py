@@ -41,7 +41,7 @@ _NOT_SEARCHED = (
     "polykiln.gpu",
     "polykiln.pipeline.library",
     "polykiln.pipeline.viewing",
-    "polykiln.pipeline.exporting",
+    "polykiln.pipeline.scene_conversion",
     "polykiln.runtime.window",
     "polykiln.geometry.subdivision",
     "polykiln.geometry.ptex",
@@ -51,7 +51,7 @@ _NOT_SEARCHED = (
     "polykiln.runtime.ptex_words",
     "polykiln.compiler.subdiv",
     "polykiln.pipeline.subdiv",
-    "polykiln.pipeline.subdividing",
+    "polykiln.pipeline.expanding",
     # Distance fields have kernels, but see to them when one is first meshed.
     "polykiln.pipeline.fields",
     "polykiln.synth",

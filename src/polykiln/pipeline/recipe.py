@@ -11,8 +11,9 @@ from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.fingerprints import stamps_of
 from polykiln.pipeline.model_names import MISNAMED_FIELD, is_field
-from polykiln.pipeline.option_parsing import parse_options, parse_path, recipe_key
 from polykiln.pipeline.options import DECLARATIONS
+from polykiln.pipeline.options.declaration import recipe_key
+from polykiln.pipeline.options.parsing import parse_options, parse_path
 from polykiln.pipeline.toml_files import read_toml, take_version
 
 RECIPE_VERSION = 1
@@ -134,10 +135,9 @@ def _check_target_names(names: list[str]) -> None:
 
 def _options_in(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
     """With their paths made relative to the recipe."""
-    for name in given.keys() & {"rig", "cache_dir", "displacement_map"}:
-        given[name] = _path_in(folder, name, given[name])
-    if "clips" in given:
-        given["clips"] = _paths_in(folder, "clips", given["clips"])
+    for name, declared in DECLARATIONS.items():
+        if name in given and declared.kind in (values.PATH, values.PATHS):
+            given[name] = (_path_in if declared.kind is values.PATH else _paths_in)(folder, name, given[name])
     names = {recipe_key(name): name for name in DECLARATIONS}
     options = parse_options({names[key]: value for key, value in given.items()}, recipe_key)
     if "preset" in options:

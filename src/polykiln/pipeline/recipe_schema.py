@@ -3,8 +3,8 @@
 from typing import Any
 
 from polykiln.pipeline import values
-from polykiln.pipeline.option_parsing import recipe_key
 from polykiln.pipeline.options import DECLARATIONS
+from polykiln.pipeline.options.declaration import recipe_key
 from polykiln.pipeline.recipe import FOLDER_RECIPE, RECIPE_VERSION, TARGET_NAME
 
 _OWN_KEYS: dict[str, dict[str, Any]] = {

@@ -131,7 +131,7 @@ def _as_high_poly(scene: Scene, options: Options) -> Scene:
     if not options.subdivide:
         scene = in_atlases(scene)
         return replace(scene, materials=tuple(replace(each, cage_map=None) for each in scene.materials))
-    from polykiln.pipeline.subdividing.scenes import subdivided_scene
+    from polykiln.pipeline.expanding.scenes import subdivided_scene
 
     finest = replace(scene, nodes=tuple(replace(node, lods=()) for node in scene.nodes))
     return subdivided_scene(finest, options.subdivide, options, unit=options.unit)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
-from polykiln.pipeline.option_parsing import override
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.forms import NotStreamable
+from polykiln.pipeline.options.parsing import override
 from polykiln.pipeline.presets import load_presets, preset_names
 from polykiln.pipeline.recipe import Recipe
 from polykiln.pipeline.values import did_you_mean

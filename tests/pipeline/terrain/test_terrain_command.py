@@ -17,7 +17,7 @@ from polykiln.formats.images import decode_image, encode_png
 from polykiln.formats.reading import read_scene
 from polykiln.formats.terrain import TerrainWriter, read_terrain
 from polykiln.geometry.terrain.surface import Surface
-from polykiln.pipeline.option_parsing import flag_of
+from polykiln.pipeline.options.declaration import flag_of
 from polykiln.pipeline.output import scratch_in
 from polykiln.pipeline.plant.stock import SPECIES
 from polykiln.pipeline.terrain.options import TERRAIN_DECLARATIONS

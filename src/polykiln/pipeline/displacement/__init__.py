@@ -1,1 +1,1 @@
-"""`build --as displaced` and `convert --subdivide`."""
+"""`build --as displaced`."""

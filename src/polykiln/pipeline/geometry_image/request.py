@@ -7,8 +7,8 @@ from dataclasses import replace
 from polykiln.core.errors import PolykilnError
 from polykiln.core.warning_kinds import warning
 from polykiln.pipeline.graph import Graph
-from polykiln.pipeline.option_parsing import flag_of
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.options.declaration import flag_of
 from polykiln.pipeline.options.levels import DEFAULT_TRIANGLES
 from polykiln.pipeline.options.map_requests import plain_request
 from polykiln.pipeline.options.maps import MATERIAL_MAPS

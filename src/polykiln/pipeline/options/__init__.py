@@ -1,9 +1,9 @@
 """Every option of a build, declared once: the flag, the recipe key, the Python keyword, the schema and the help."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from polykiln.core.errors import PolykilnError
-from polykiln.pipeline.options.declaration import Declaration
+from polykiln.pipeline.options.declaration import declarations_of
 from polykiln.pipeline.options.forms import (
     FormOptions,
     refuse_what_cannot_be_a_cage,
@@ -65,5 +65,4 @@ class Options(
             refuse_what_cannot_be_displaced(keep_uvs=self.keep_uvs, mirror=self.mirror, maps=self.maps)
 
 
-DECLARATIONS: dict[str, Declaration] = {option.name: option.metadata["declaration"] for option in fields(Options)}
-CONVERT_OPTIONS = ("up", "unit", "subdivide", "displacement_map", "displacement_scale", "displacement_midpoint")
+DECLARATIONS = declarations_of(Options)

@@ -1,12 +1,12 @@
 """The options that decide what kind of asset is built."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
-from polykiln.pipeline.options.declaration import option
+from polykiln.pipeline.options.declaration import declarations_of, flag_of, option
 
 SUBDIVIDE = values.whole_number(1, 8)
 DEFAULT_WRINKLE_DEPTH = values.Length(0.005, True)
@@ -52,12 +52,11 @@ class NotStreamable(PolykilnError):
 
 
 def refuse_what_cannot_be_streamed(options: Any) -> None:
-    for each in fields(options):
-        is_taken = each.name in _STREAM_OPTIONS or each.metadata["declaration"].group in _STREAM_GROUPS
-        if not is_taken and getattr(options, each.name) != each.default:
-            flag = f"--{each.name.replace('_', '-')}"
-            error = NotStreamable(f"--as stream cannot take {flag}: {_WHY_NOT_STREAMED}. Drop one.")
-            error.option = each.name
+    for name, declared in declarations_of(type(options)).items():
+        is_taken = name in _STREAM_OPTIONS or declared.group in _STREAM_GROUPS
+        if not is_taken and getattr(options, name) != declared.default:
+            error = NotStreamable(f"--as stream cannot take {flag_of(name)}: {_WHY_NOT_STREAMED}. Drop one.")
+            error.option = name
             raise error
 
 
@@ -71,7 +70,7 @@ def refuse_what_cannot_be_a_cage(**given: object) -> None:
         "tileable": "a tile is a geometry image",
     }
     for name in filter(given.get, reasons):
-        raise PolykilnError(f"--as subdiv cannot take --{name.replace('_', '-')}: {reasons[name]}. Drop one.")
+        raise PolykilnError(f"--as subdiv cannot take {flag_of(name)}: {reasons[name]}. Drop one.")
 
 
 def refuse_what_cannot_be_displaced(*, keep_uvs: bool, mirror: str | None, maps: tuple[str, ...] | None) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from polykiln.pipeline import values
-from polykiln.pipeline.collision_option import COLLISION
+from polykiln.pipeline.options.collision import COLLISION
 from polykiln.pipeline.options.declaration import option
 from polykiln.pipeline.options.error_bounds import error_bounds
 from polykiln.pipeline.values import Length

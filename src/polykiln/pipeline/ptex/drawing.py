@@ -9,8 +9,8 @@ from polykiln.core.mesh import Cage, PolyMesh
 from polykiln.core.scene import Scene
 from polykiln.core.warning_kinds import warning
 from polykiln.geometry.ptex.refining import on_polygons, refined, with_face_uvs
+from polykiln.pipeline.expanding.cages import cage_of
 from polykiln.pipeline.ptex.expanding import ptex_meshes
-from polykiln.pipeline.subdividing.cages import cage_of
 
 # Two triangles shear a texture on a quad that is no parallelogram, so a cage with fewer corners than this is cut finer.
 _FEW_CORNERS = 1 << 16

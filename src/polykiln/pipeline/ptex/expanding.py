@@ -16,9 +16,9 @@ from polykiln.geometry.ptex.atlas import pack
 from polykiln.geometry.ptex.filtering import Filter
 from polykiln.geometry.ptex.grids import resized
 from polykiln.geometry.ptex.refining import Refined, by_corner, on_polygons, quad_places, refined, smooth_level
+from polykiln.pipeline.expanding.cages import cage_of
 from polykiln.pipeline.options.subdivision import SubdivisionOptions
 from polykiln.pipeline.ptex import stripped
-from polykiln.pipeline.subdividing.cages import cage_of
 
 _MOST_QUADS = 1 << 22
 _MOST_ATLAS_SIDE = 16_384

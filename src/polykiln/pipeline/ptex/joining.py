@@ -8,8 +8,8 @@ from polykiln.core.arrays import F64_2D, Array
 from polykiln.core.mesh import Creases, PolyMesh, Rules
 from polykiln.core.scene import Scene
 from polykiln.formats.polygons import face_sizes, face_starts_of, rewound
+from polykiln.pipeline.expanding.cages import cage_of
 from polykiln.pipeline.set_aside import set_aside
-from polykiln.pipeline.subdividing.cages import cage_of
 from polykiln.pipeline.transforms import similarity
 
 _APART = (

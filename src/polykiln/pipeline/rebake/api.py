@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.option_parsing import parse_path
+from polykiln.pipeline.options.parsing import parse_path
 from polykiln.pipeline.rebake.options import parse_bake_options
 from polykiln.pipeline.rebake.run import run_bake
 

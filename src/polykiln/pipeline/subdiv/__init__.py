@@ -1,1 +1,1 @@
-"""`--as subdiv`. A build of any other form imports none of this."""
+"""`build --as subdiv`. A build of any other form imports none of this."""

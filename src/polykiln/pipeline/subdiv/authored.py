@@ -14,13 +14,13 @@ from polykiln.formats.cages import scaled_layers
 from polykiln.formats.polygons import face_sizes, starts_of
 from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.geometry.subdivision.topology import creases_of, topology_of
+from polykiln.pipeline.expanding.cages import cage_of
+from polykiln.pipeline.expanding.maps import with_cage_layers
 from polykiln.pipeline.flatten import flatten
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.ptex import as_asked, has_ptex
 from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.source import Source
-from polykiln.pipeline.subdividing.cages import cage_of
-from polykiln.pipeline.subdividing.maps import with_cage_layers
 
 # The most triangles in a high poly that is only smooth, and in one that is displaced.
 SMOOTH_TRIANGLES, _DISPLACED_TRIANGLES = 250_000, 3_200_000

@@ -29,13 +29,13 @@ from polykiln.measure.distance import SurfaceDistance
 from polykiln.pipeline.atlases import Atlased, Page, lay_out, layout_size
 from polykiln.pipeline.displacement.stages import height_size
 from polykiln.pipeline.dressing.texture_sets import sheets_of
+from polykiln.pipeline.expanding.displaced_cages import corner_tangents, displaced_positions, image_sampler
 from polykiln.pipeline.file_names import distinct_file_names
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.motion.stages import skin_within_budgets
 from polykiln.pipeline.names import material_names
 from polykiln.pipeline.subdiv.authored import SMOOTH_TRIANGLES, Layers
 from polykiln.pipeline.subdiv.start import Start, budget_of
-from polykiln.pipeline.subdividing.displacing import corner_tangents, displaced_positions, image_sampler
 
 _MOST_MEASURED_TRIANGLES = 1_000_000
 # The stand-in is reduced from a tessellation with this many times its triangles, or up to four times as many again.

@@ -2,16 +2,13 @@
 
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
-from polykiln.pipeline.option_parsing import flag_of
 from polykiln.pipeline.options import DECLARATIONS
-from polykiln.pipeline.options.declaration import Declaration, option
+from polykiln.pipeline.options.declaration import Declaration, declarations_of, option, same_as
 from polykiln.pipeline.values import Kind
 
 RECIPE_SUFFIX = ".terrain.toml"
@@ -134,21 +131,9 @@ class TerrainOptions:
     bake: int | None = option(
         None, "Outputs", Kind(_parse_bake, {}), "SIDE", "Bake the world's ground texture, at so many texels a side."
     )
-    threads: int | None = option(None, *DECLARATIONS["threads"])
+    threads: int | None = same_as(DECLARATIONS["threads"])
 
 
 # As a recipe's key it stands for a table.
 _ROADS = Declaration("Contents", values.PATH, "FILE.geojson", "Lines that become roads.")
-TERRAIN_DECLARATIONS = {each.name: each.metadata["declaration"] for each in fields(TerrainOptions)} | {"roads": _ROADS}
-
-
-def parse_terrain_flags(given: Mapping[str, object]) -> dict[str, Any]:
-    """Those that are not None."""
-    parsed: dict[str, Any] = {}
-    for name, declared in TERRAIN_DECLARATIONS.items():
-        try:
-            if given.get(name) is not None:
-                parsed[name] = declared.kind.parse(given[name])
-        except ValueError as error:
-            raise PolykilnError(f"{flag_of(name)} {error}") from None
-    return parsed
+TERRAIN_DECLARATIONS = declarations_of(TerrainOptions) | {"roads": _ROADS}

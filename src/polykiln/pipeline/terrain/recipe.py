@@ -7,7 +7,7 @@ from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.option_parsing import flag_of
+from polykiln.pipeline.options.declaration import flag_of
 from polykiln.pipeline.tables import parse_tables
 from polykiln.pipeline.terrain.options import GENERATING, READING, RECIPE_SUFFIX
 from polykiln.pipeline.terrain.tables import RoadTable, TerrainRecipe

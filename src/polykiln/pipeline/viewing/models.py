@@ -97,8 +97,8 @@ def _with_named_levels(scene: Scene) -> Scene:
 
 def as_cages(scene: Scene) -> Scene:
     """As `--subdivide` takes them: joined at their seams, and displaced by the maps that their file names."""
-    from polykiln.pipeline.subdividing.cages import cage_of
-    from polykiln.pipeline.subdividing.maps import with_cage_layers
+    from polykiln.pipeline.expanding.cages import cage_of
+    from polykiln.pipeline.expanding.maps import with_cage_layers
 
     if any(mesh.cage for mesh in scene.meshes):
         return scene

@@ -5,12 +5,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
-from polykiln.pipeline.option_parsing import flag_of
-from polykiln.pipeline.options.declaration import Declaration, option
+from polykiln.pipeline.options.declaration import declarations_of, option, parse_declared
 from polykiln.pipeline.values import Kind, numbers
 
 Triple = tuple[float, float, float]
@@ -139,7 +138,7 @@ class ViewingOptions(Drawing):
     )
 
 
-_ALL: dict[str, Declaration] = {each.name: each.metadata["declaration"] for each in fields(ViewingOptions)}
+_ALL = declarations_of(ViewingOptions)
 DRAWING_KINDS = {each.name: _ALL[each.name].kind for each in fields(Drawing)}
 VIEWING_DECLARATIONS = {
     "render": {name: declared for name, declared in _ALL.items() if name != "source"},
@@ -149,13 +148,7 @@ VIEWING_DECLARATIONS = {
 
 def parse_viewing_options(given: Mapping[str, object]) -> ViewingOptions:
     """Takes what is its own from the command line's words. None counts as not given."""
-    parsed: dict[str, Any] = {}
-    for name, declared in _ALL.items():
-        if (value := given.get(name)) is not None:
-            try:
-                parsed[name] = declared.kind.parse(value)
-            except ValueError as error:
-                raise PolykilnError(f"{flag_of(name)} {error}") from None
+    parsed = parse_declared(_ALL, given)
     if "orbit" in parsed and "camera" in parsed:
         raise PolykilnError("--orbit and --camera both place the camera. Drop one.")
     if "above_ground" in parsed and "camera" not in parsed:

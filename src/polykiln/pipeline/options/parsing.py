@@ -7,39 +7,23 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.options import DECLARATIONS
+from polykiln.pipeline.options.declaration import parse_declared, parse_value
 
 _LEVEL_LISTS = ("triangles", "max_error", "pixels", "max_bytes", "max_gpu_bytes")
 
 
-def recipe_key(name: str) -> str:
-    """A name that Python reserves ends in an underscore there alone."""
-    return name.removesuffix("_")
-
-
-def flag_of(name: str) -> str:
-    return "--" + recipe_key(name).replace("_", "-")
-
-
 def parse_options(given: Mapping[str, object], spell: Callable[[str], str] = str) -> dict[str, Any]:
     """Check the options from one place. Messages name them as `spell` does. None counts as not given."""
-    parsed: dict[str, Any] = {}
-    for name, value in given.items():
+    for name in given:
         if name not in DECLARATIONS:
             raise PolykilnError(f"there is no option {name}.{values.did_you_mean(name, DECLARATIONS)}")
-        if value is not None:
-            try:
-                parsed[name] = DECLARATIONS[name].kind.parse(value)
-            except ValueError as error:
-                raise PolykilnError(f"{spell(name)} {error}") from None
+    parsed = parse_declared(DECLARATIONS, given, spell)
     _refuse_conflicts(parsed, spell)
     return parsed
 
 
 def parse_path(name: str, value: object) -> Path:
-    try:
-        path: Path = values.PATH.parse(value)
-    except ValueError as error:
-        raise PolykilnError(f"{name} {error}") from None
+    path: Path = parse_value(values.PATH, name, value)
     return path
 
 

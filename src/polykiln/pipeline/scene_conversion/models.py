@@ -9,9 +9,9 @@ from polykiln.core.clusters import ClusteredModel
 from polykiln.core.scene import Scene
 from polykiln.formats.stream import open_stream
 from polykiln.formats.stream.scenes import scene_of
-from polykiln.pipeline.exporting.stills import without_unused
 from polykiln.pipeline.inputs import ModelFile
 from polykiln.pipeline.ptex import in_atlases
+from polykiln.pipeline.scene_conversion.stills import without_unused
 from polykiln.pipeline.viewing.models import is_stream, tidied
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.clusters.herds import error_at_depth

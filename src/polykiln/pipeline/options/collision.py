@@ -1,4 +1,4 @@
-"""The values of `--collision`. Apart from the stage, since options are parsed before NumPy is loaded."""
+"""The values of `--collision`."""
 
 import re
 

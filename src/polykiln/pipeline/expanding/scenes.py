@@ -12,12 +12,9 @@ from polykiln.core.mesh import PolyMesh
 from polykiln.core.scene import Scene
 from polykiln.formats.images import decode_image
 from polykiln.geometry.subdivision.uniform import subdivide
-from polykiln.pipeline.displacement.expanding import MAX_TRIANGLES, expanded
-from polykiln.pipeline.options.subdivision import SubdivisionOptions
-from polykiln.pipeline.ptex import has_ptex
-from polykiln.pipeline.set_aside import set_aside
-from polykiln.pipeline.subdividing.cages import cage_of
-from polykiln.pipeline.subdividing.displacing import (
+from polykiln.pipeline.expanding.cages import cage_of
+from polykiln.pipeline.expanding.displaced_assets import MAX_TRIANGLES, expanded
+from polykiln.pipeline.expanding.displaced_cages import (
     Sampler,
     corner_tangents,
     displaced_positions,
@@ -25,7 +22,10 @@ from polykiln.pipeline.subdividing.displacing import (
     resting_layers,
     with_own_normals,
 )
-from polykiln.pipeline.subdividing.maps import with_cage_layers
+from polykiln.pipeline.expanding.maps import with_cage_layers
+from polykiln.pipeline.options.subdivision import SubdivisionOptions
+from polykiln.pipeline.ptex import has_ptex
+from polykiln.pipeline.set_aside import set_aside
 
 
 def subdivided_scene(

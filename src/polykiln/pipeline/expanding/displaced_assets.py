@@ -1,4 +1,4 @@
-"""`--subdivide`: displaced meshes as plain triangles."""
+"""Displaced meshes as plain triangles."""
 
 import functools
 from collections.abc import Callable, Sequence

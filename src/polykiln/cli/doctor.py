@@ -1,12 +1,27 @@
-"""The doctor's findings as text."""
+"""`doctor`, and its findings as text."""
 
+from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from polykiln.cli.printing import print_lines, print_warnings
+from polykiln.cli.printing import FINDINGS, print_json, print_lines, print_page, print_warnings
+from polykiln.cli.progress import showing_progress
 
 
-def print_diagnosis(report: Mapping[str, Any]) -> None:
+def run_doctor(arguments: Namespace) -> int:
+    from polykiln.pipeline.pages.doctor import doctor_with_page
+
+    with showing_progress() as observer:
+        diagnosis = doctor_with_page(arguments.file, arguments.source, arguments.report, observer)
+    if arguments.json:
+        print_json(diagnosis.report)
+    else:
+        _print_diagnosis(diagnosis.report)
+        print_page(arguments.report)
+    return FINDINGS if diagnosis.findings else 0
+
+
+def _print_diagnosis(report: Mapping[str, Any]) -> None:
     print_warnings(report["warnings"])
     for finding in report["findings"]:
         print_lines(

@@ -13,12 +13,12 @@ from polykiln.core.scene import Node, Scene
 from polykiln.formats.glb_writer import encode_glb
 from polykiln.formats.gltf.write_instances import transform_attributes
 from polykiln.formats.side_files import Names, SideFiles
-from polykiln.pipeline.exporting.figures import duration_of
-from polykiln.pipeline.exporting.models import ExportShelf, at_level
-from polykiln.pipeline.exporting.stills import AnimationFiles, still, without_unused
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.model_names import model_name
 from polykiln.pipeline.parts.combining import combine
+from polykiln.pipeline.scene_conversion.figures import duration_of
+from polykiln.pipeline.scene_conversion.models import ExportShelf, at_level
+from polykiln.pipeline.scene_conversion.stills import AnimationFiles, still, without_unused
 from polykiln.pipeline.transforms import similarity
 from polykiln.pipeline.viewing.arranging import arranged
 from polykiln.pipeline.viewing.copies import check_streamed, crowd_of

@@ -131,7 +131,7 @@ def test_assets_keep_their_places_and_clips_and_share_their_meshes(capsys):
 
 
 def test_a_stream_is_cut_to_what_engines_can_instance(capsys, monkeypatch):
-    monkeypatch.setattr("polykiln.pipeline.exporting.models.STREAM_TRIANGLES", 6000)
+    monkeypatch.setattr("polykiln.pipeline.scene_conversion.models.STREAM_TRIANGLES", 6000)
     polykiln.build(save("blob.ply", *blob(5)), ".", as_="stream", maps="none")
     table = '[[instances]]\nfile = "blob.pkstream"\nplaces = [[0, 0, 0]]\n'
     assert 3000 < convert_scene(capsys, table)[0]["triangles"] < 7000

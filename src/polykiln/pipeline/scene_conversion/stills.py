@@ -11,8 +11,8 @@ from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.scene import Node, Scene
 from polykiln.formats import vertex_animation
 from polykiln.formats.side_files import Names, SideFiles
-from polykiln.pipeline.exporting.figures import Figure, duration_of
 from polykiln.pipeline.parts.combining import with_materials_renumbered
+from polykiln.pipeline.scene_conversion.figures import Figure, duration_of
 from polykiln.pipeline.viewing.models import clip_names
 
 

@@ -1,0 +1,1 @@
+"""`--subdivide`: a scene's cages and displaced assets, expanded into plain meshes."""

@@ -1,1 +1,0 @@
-"""`--subdivide`: a scene's cages as smooth meshes, displaced by their maps."""
