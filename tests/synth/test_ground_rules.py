@@ -9,8 +9,9 @@ from polykiln.core.terrain import Grid, GroundLayer, Rule
 from polykiln.synth.noise.gradient import gradient_noise
 from polykiln.synth.noise.plane import ENDLESS, PLANE_SPREAD, plane_noise
 from polykiln.synth.terrain.biome import default_layers, plant_rules
+from polykiln.synth.terrain.colors import mean_color
 from polykiln.synth.terrain.materials import MATERIALS, built_in_layer
-from polykiln.synth.terrain.rules import Lattice, layer_weights, mean_color, rule_share
+from polykiln.synth.terrain.rules import Lattice, layer_weights, rule_share
 
 GRID = Grid(2049, 2049, (30.0, 21.0))
 X, Z = np.random.default_rng(0).uniform(0, 40_000, (2, 20_000))

@@ -5,7 +5,7 @@ import pytest
 from noise_recipes import HEIGHT, RISING, grid, texture_of, values_of
 from scipy.spatial import KDTree
 
-from polykiln.synth.noise.lattice import bits_at, stirred
+from polykiln.synth.noise.lattice import bits_at, noise_key
 from polykiln.synth.texture import code
 from polykiln.synth.texture.evaluating import evaluate
 from polykiln.synth.texture.layers import PATTERNS, Layer, Paint, Warp
@@ -17,7 +17,7 @@ UV = np.random.default_rng(0).uniform(0, 1, (2, 20_000))
 def first_key(**keys):
     seed = noise_words(texture_of(Layer(height=RISING, **keys)))[code.HEADER_WORDS + 1]
     with np.errstate(over="ignore"):
-        return stirred(stirred(seed) + np.uint32(1))
+        return noise_key(seed, 0)
 
 
 def shift_of(key):

@@ -5,7 +5,7 @@ import pytest
 from noise_probes import probe
 
 from polykiln.synth.noise.gradient import gradient_noise
-from polykiln.synth.noise.lattice import stirred
+from polykiln.synth.noise.lattice import noise_key
 from polykiln.synth.noise.shaders import NOISE_SHADERS
 from polykiln.synth.noise.worley import worley_squares
 
@@ -25,7 +25,7 @@ def on_the_gpu(points, period=(0, 0, 0)):
 
 def test_they_are_the_cpus():
     with np.errstate(over="ignore"):
-        key = stirred(stirred(np.uint32(7)) + np.uint32(1))
+        key = noise_key(7, 0)
         expected = [(gradient_noise(key, point), *np.sqrt(worley_squares(key, point))) for point in POINTS.tolist()]
     assert on_the_gpu(POINTS) == pytest.approx(np.array(expected), abs=2e-6)
 

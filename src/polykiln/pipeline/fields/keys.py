@@ -3,6 +3,7 @@
 from typing import Any
 
 from polykiln.pipeline import values
+from polykiln.pipeline.keys import SEED, SHARE
 from polykiln.pipeline.toml_files import COLOR, factors
 from polykiln.pipeline.values import SWITCH, Kind, choice, number, numbers, whole_number
 from polykiln.synth.sdf import edits
@@ -10,7 +11,7 @@ from polykiln.synth.sdf import edits
 MOST_RESOLUTION = 4096
 _MOST_POINTS = 1000
 
-_COORDINATE, _SIZE, _SIZE_OR_ZERO, _SHARE = number(-1e9, 1e9), number(1e-9, 1e9), number(0, 1e9), number(0, 1)
+_COORDINATE, _SIZE, _SIZE_OR_ZERO = number(-1e9, 1e9), number(1e-9, 1e9), number(0, 1e9)
 _POINT = numbers("three numbers, such as [0, 1.5, 0]", *[_COORDINATE] * 3)
 _SIZES = numbers("three numbers above 0, such as [1, 2, 1]", *[_SIZE] * 3)
 _AXIS = choice(*edits.AXES)
@@ -71,7 +72,7 @@ NOISE = {
     "size": _SIZE,
     "depth": _COORDINATE,
     "octaves": whole_number(1, 8),
-    "seed": whole_number(0, 2**32 - 1),
+    "seed": SEED,
     "color": COLOR,
     "cover": number(0.001, 1),
 }
@@ -83,4 +84,4 @@ REPEAT = {
     "scale": number(1e-3, 1e3),
     "center": _POINT,
 }
-FIELD = {"resolution": whole_number(8, MOST_RESOLUTION), "color": COLOR, "roughness": _SHARE, "metallic": _SHARE}
+FIELD = {"resolution": whole_number(8, MOST_RESOLUTION), "color": COLOR, "roughness": SHARE, "metallic": SHARE}

@@ -7,6 +7,7 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.keys import SHARE
 from polykiln.pipeline.toml_files import COLOR, read_toml, take_version
 from polykiln.pipeline.values import Kind, choice, did_you_mean, number, numbers, whole_number
 from polykiln.synth.plant.grammar import BARKS, Grammar, Leaf, Rule, Shoot, Spray, Stem
@@ -14,7 +15,7 @@ from polykiln.synth.plant.growth import MOST_METRES, MOST_PARTS
 
 GRAMMAR_VERSION = 1
 _MOST_RULES, _MOST_SHOOTS, _MOST_STEPS, _MOST_PICTURES = 64, 16, 64, 4
-_SHARE, _METRES, _ROLL = number(0, 1), number(1e-4, MOST_METRES), number(0, 180)
+_METRES, _ROLL = number(1e-4, MOST_METRES), number(0, 180)
 
 
 def _profile(item: Kind) -> Kind:
@@ -56,13 +57,13 @@ SHOOT_KEYS = {
     "count": whole_number(1, MOST_PARTS),
     "spacing": _METRES,
     "whorl": whole_number(1, 64),
-    "along": numbers("two shares from 0 to 1, such as [0.3, 1]", _SHARE, _SHARE),
+    "along": numbers("two shares from 0 to 1, such as [0.3, 1]", SHARE, SHARE),
     "angles": _profile(number(0, 180)),
     "lengths": _profile(number(0, 100)),
     "turn": number(-360, 360),
     "spread": number(0, MOST_METRES),
-    "jitter": _SHARE,
-    "chance": _SHARE,
+    "jitter": SHARE,
+    "chance": SHARE,
 }
 _RULE_KEYS = {
     "length": _METRES,
@@ -71,8 +72,8 @@ _RULE_KEYS = {
     "gnarl": number(0, 5),
     "grows": Kind(_parse_shoots, {}),
 }
-_STEM_KEYS = {"radius": _SHARE, "taper": _profile(number(0.01, 10)), "flare": number(0, 5), "colors": _COLORS}
-_LEAF_KEYS = {"width": number(1e-3, 4), "outline": _profile(_SHARE), "lobes": whole_number(0, 8), "roll": _ROLL}
+_STEM_KEYS = {"radius": SHARE, "taper": _profile(number(0.01, 10)), "flare": number(0, 5), "colors": _COLORS}
+_LEAF_KEYS = {"width": number(1e-3, 4), "outline": _profile(SHARE), "lobes": whole_number(0, 8), "roll": _ROLL}
 RULE_TABLES: dict[str, tuple[type[Rule], dict[str, Kind]]] = {
     "stems": (Stem, _RULE_KEYS | _STEM_KEYS),
     "leaves": (Leaf, _RULE_KEYS | _LEAF_KEYS | {"colors": _COLORS}),

@@ -4,7 +4,7 @@ import importlib
 import json
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,7 +35,7 @@ class Baked:
     figures: Mapping[str, Any]  # what was measured, for the report
     findings: Sequence[str]  # the chief of those, in sentences
     inputs: Sequence[Path] = ()  # which are never overwritten
-    warnings: Sequence[str] = field(default=())
+    warnings: Sequence[str] = ()
 
 
 def read_recipe(path: Path, root: type[Table]) -> Table:

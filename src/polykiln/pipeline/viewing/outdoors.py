@@ -39,7 +39,7 @@ def sun_of(table: SunTable, *, is_above_air: bool) -> Sun:
 
 def with_effects(world: World, described: Description, shelf: Shelf, sky: SkyTable | None) -> World:
     site = Site(shelf, ground_height_of(described.terrain, shelf) if described.terrain else None)
-    ocean = described.ocean.settings(site) if described.ocean else None
+    ocean = described.ocean.settings() if described.ocean else None
     clouds = described.clouds.settings(site) if described.clouds and sky else None
     shade = _CLOUD_OPACITY * clouds.coverage if clouds else 0.0
     suited = replace(_suited_sky(world.land, ocean, described.ground), cloud_shade=shade)

@@ -10,10 +10,10 @@ from polykiln.gpu.structs import Struct
 from polykiln.runtime.smoke.gallery import Gallery
 from polykiln.runtime.smoke.wisps import SHADERS
 from polykiln.runtime.world import View
+from polykiln.synth.ocean.spectrum import GRAVITY
 
 _SHEET = Struct("EddySheet", middle="vec2f", size="vec2f", head="f32", foam="f32", layer="u32", count="u32")
 EDDY_PARTS = _SHEET, SHADERS / "eddies.wgsl"
-_GRAVITY = 9.81
 
 
 class Eddies:
@@ -25,7 +25,7 @@ class Eddies:
             simulation = gallery.simulations[layer]
             cell_speed = smoke.length / simulation.fluids[0].grid.longest / simulation.step_seconds
             # Water stands as high as its pressure will hold it.
-            row["head"], row["size"] = cell_speed**2 / _GRAVITY, np.multiply(smoke.flow.size, smoke.length)
+            row["head"], row["size"] = cell_speed**2 / GRAVITY, np.multiply(smoke.flow.size, smoke.length)
             row["foam"], row["layer"], row["count"] = smoke.density, layer, len(smokes)
         self.resources: dict[str, Any] = {
             "eddy_sheets": gpu.buffer("smoke", rows),

@@ -7,9 +7,8 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.terrain import Grid, Rule
 from polykiln.gpu.programs import Part
-from polykiln.synth import noise
-from polykiln.synth.noise.lattice import LATTICE_CONSTANTS
 from polykiln.synth.noise.plane import PLANE_SPREAD
+from polykiln.synth.noise.shaders import PLANE_SHADERS
 from polykiln.synth.terrain import rules
 
 _CONSTANTS = {
@@ -22,11 +21,7 @@ _CONSTANTS = {
     "NORMAL_REACH": rules.NORMAL_REACH,
 }
 # They follow COMMON and GROUND_SHADERS.
-RULE_SHADERS: tuple[Part, ...] = (
-    LATTICE_CONSTANTS | _CONSTANTS,
-    Path(noise.__file__).parent / "plane.wgsl",
-    Path(__file__).parent / "shaders" / "rules.wgsl",
-)
+RULE_SHADERS: tuple[Part, ...] = (*PLANE_SHADERS, _CONSTANTS, Path(__file__).parent / "shaders" / "rules.wgsl")
 
 
 def lattice_word(cell_size: float, grid: Grid) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from polykiln.core.arrays import F32_3D, Array
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import program_of
+from polykiln.gpu.timers import Commands
 from polykiln.synth.noise.shaders import NOISE_SHADERS
 
 SHAPE_SIDE, DETAIL_SIDE, WEATHER_SIDE = 128, 64, 512
@@ -30,15 +31,13 @@ def noises_of(gpu: Gpu, seed: int) -> Noises:
     program = program_of(gpu, constants, *NOISE_SHADERS, Path(__file__).parent / "volumes.wgsl")
     plan = gpu.buffer("clouds", 8 * WEATHER_SIDE**2)
     resources = {"seed": gpu.buffer("clouds", np.full(4, seed, np.uint32), "UNIFORM"), "plan": plan}
-    encoder, volumes = gpu.device.create_command_encoder(), []
-    work = encoder.begin_compute_pass()
-    for side in (SHAPE_SIDE, DETAIL_SIDE):
-        volumes.append(gpu.volume("clouds", (side, side, side), "rgba8unorm", "STORAGE_BINDING|COPY_SRC"))
-        bound = program.bind(**resources, volume=volumes[-1].create_view())
-        program.dispatch(work, "fill_volume", bound, side // 8, side // 4, side // 2)
-    program.dispatch(work, "fill_plan", bound, WEATHER_SIDE // 8, WEATHER_SIDE // 8)
-    work.end()
-    gpu.device.queue.submit([encoder.finish()])
+    commands, volumes = Commands(gpu), []
+    with commands.frame(), commands.computing("clouds: noise") as work:
+        for side in (SHAPE_SIDE, DETAIL_SIDE):
+            volumes.append(gpu.volume("clouds", (side, side, side), "rgba8unorm", "STORAGE_BINDING|COPY_SRC"))
+            bound = program.bind(**resources, volume=volumes[-1].create_view())
+            program.dispatch(work, "fill_volume", bound, side // 8, side // 4, side // 2)
+        program.dispatch(work, "fill_plan", bound, WEATHER_SIDE // 8, WEATHER_SIDE // 8)
     rows = gpu.read(plan, np.float32, 2 * WEATHER_SIDE**2)
     return Noises(volumes[0], volumes[1], rows.reshape(WEATHER_SIDE, WEATHER_SIDE, 2))
 

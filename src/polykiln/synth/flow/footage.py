@@ -24,9 +24,7 @@ _LEVEL_ENTRIES = 8192
 @dataclass(frozen=True, eq=False)
 class Footage:
     frames: Array  # (count, height, width, channels) of bytes
-    still: (
-        Array  # (height, width, channels) of bytes: banks, rocks, a bed seen through water, and the flow's mean colour
-    )
+    still: Array  # like one frame: banks, rocks, a bed seen through water, and the flow's mean colour
     flowing: Array  # (height, width), from 0 to 1
     amplitude: Array  # (height, width): the standard deviation of what changes, in scores
     scores: Array  # (channels, 257): each level's place in a normal distribution. The last is repeated

@@ -1,1 +1,1 @@
-"""The project's one noise. docs/distance-fields.md defines it closely enough to write it again in WGSL."""
+"""The project's one noise. docs/distance-fields.md defines it, and each `.wgsl` here is the twin of a module."""

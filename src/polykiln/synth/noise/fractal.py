@@ -9,7 +9,7 @@ from polykiln.core.arrays import Array
 from polykiln.core.kernels import inline
 from polykiln.geometry.vectors import Vector, scale
 from polykiln.synth.noise.gradient import GREATEST_VALUE, STEEPEST, fill_gradient_noise, gradient_noise
-from polykiln.synth.noise.lattice import Batch, stirred
+from polykiln.synth.noise.lattice import Batch, noise_key
 from polykiln.synth.noise.worley import fill_worley_squares, worley_squares
 
 # Gradient noise; the distance to Worley's nearest site; and 1 on the borders between his sites' cells.
@@ -83,8 +83,7 @@ def fractal_slope(fractal: Fractal) -> float:
 def _octave(fractal: Fractal, octave: int) -> tuple[float, float, np.uint32]:
     """Its frequency, its weight and its key."""
     times, total = float(1 << octave), 2.0 - 2.0 / (1 << fractal.octaves)
-    key = stirred(np.uint32(stirred(np.uint32(fractal.seed)) + np.uint32(octave + 1)))
-    return times, 1.0 / (times * total), key
+    return times, 1.0 / (times * total), noise_key(fractal.seed, octave)
 
 
 @inline

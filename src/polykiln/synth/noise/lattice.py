@@ -64,6 +64,12 @@ def stirred(bits: np.uint32) -> np.uint32:
 
 
 @inline
+def noise_key(seed: int, number: int) -> np.uint32:
+    """The key of one of several unrelated noises from a seed, such as the octaves of a sum."""
+    return stirred(np.uint32(stirred(np.uint32(seed)) + np.uint32(number + 1)))
+
+
+@inline
 def ten_bits(bits: np.uint32, place: int) -> np.int32:
     """One of three numbers from 0 to 1023."""
     return np.int32((bits >> np.uint32(10 * place)) & np.uint32(1023))

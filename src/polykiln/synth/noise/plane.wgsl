@@ -11,6 +11,11 @@ fn stirred(bits: u32) -> u32 {
     return twice ^ (twice >> 16u);
 }
 
+// The key of one of several unrelated noises from a seed, such as the octaves of a sum.
+fn noise_key(seed: u32, number: u32) -> u32 {
+    return stirred(stirred(seed) + number + 1u);
+}
+
 fn lattice_bits(key: u32, cell: vec2i) -> u32 {
     return stirred((u32(cell.x) * u32(LATTICE_X) + u32(cell.y) * u32(LATTICE_Y)) ^ key);
 }

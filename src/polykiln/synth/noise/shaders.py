@@ -6,5 +6,6 @@ from polykiln.synth.noise.lattice import LATTICE_CONSTANTS
 
 _FOLDER = Path(__file__).parent
 
-# `gradient_noise`, `worley_noise` and `noise_key` of space.wgsl; `plane_noise` and the hash `stirred` of plane.wgsl.
-NOISE_SHADERS = (LATTICE_CONSTANTS, _FOLDER / "plane.wgsl", _FOLDER / "space.wgsl")
+# The hash `stirred`, `noise_key` and `plane_noise`; and with those, `gradient_noise` and `worley_noise`.
+PLANE_SHADERS = LATTICE_CONSTANTS, _FOLDER / "plane.wgsl"
+NOISE_SHADERS = *PLANE_SHADERS, _FOLDER / "space.wgsl"

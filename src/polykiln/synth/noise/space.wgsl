@@ -2,11 +2,6 @@
 // A point is in cells. `period` is how many cells pass before it repeats along each axis, or 0 for never.
 // Those named `_at` take a whole cell and a share of it, and so lose no digits far from the origin.
 
-// The key of one of several unrelated noises from a seed, such as the octaves of a sum.
-fn noise_key(seed: u32, number: u32) -> u32 {
-    return stirred(stirred(seed) + number + 1u);
-}
-
 // From -1.04 to 1.04, with a standard deviation of about 0.27.
 fn gradient_noise(key: u32, point: vec3f, period: vec3i) -> f32 {
     return gradient_noise_at(key, vec3i(floor(point)), point - floor(point), period);

@@ -1,10 +1,9 @@
 """Prefix sums and a stable radix sort on the GPU. No workgroup waits for another, and none uses subgroups."""
 
-from typing import Any
-
 import numpy as np
 
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import ComputePass
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.synth.particles.layouts import GROUP_SIZE, SHADERS
 
@@ -22,7 +21,7 @@ class Sums:
         totals = gpu.buffer("particles", 4 * self._groups)
         self._bound = self._program.bind(tallies=self.tallies, starts=self.starts, totals=totals)
 
-    def run(self, work: Any) -> None:
+    def run(self, work: ComputePass) -> None:
         if self._groups > 1:
             self._program.dispatch(work, "total_blocks", self._bound, self._groups - 1)
         self._program.dispatch(work, "sum_blocks", self._bound, self._groups)
@@ -45,7 +44,7 @@ class Sorter:
             self._passes.append(self._program.bind(**shared, digit_shift=digit, given=self.ordered, placed=spare))
             self.ordered, spare = spare, self.ordered
 
-    def run(self, work: Any) -> None:
+    def run(self, work: ComputePass) -> None:
         for bound in self._passes:
             self._program.dispatch(work, "count_digits", bound, self._groups)
             self._sums.run(work)

@@ -1,46 +1,16 @@
-"""Runs tapes at points. Each instruction loops over a batch of them, which the compiler turns into vector code."""
+"""A field's distances and colours at points of a grid, each region by its own tape."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import F32_2D, F64_1D, F64_2D, F64_3D, I64_1D, Array
-from polykiln.core.kernels import inline, kernel
-from polykiln.synth.noise.fractal import NOISE_ROW, TABLE_ROWS, fill_fractal
-from polykiln.synth.sdf import formulas
-from polykiln.synth.sdf.program import (
-    BLEND,
-    BOX,
-    CLOSE,
-    COLOR,
-    CYLINDER,
-    DEPTH,
-    EDGE,
-    ELLIPSOID,
-    EMBOSS,
-    EXTRUSION,
-    GAIN,
-    HOLLOW,
-    INNER_SIGN,
-    LATHE,
-    NEGATE,
-    NOISE,
-    OUTER_SIGN,
-    PAINT,
-    SIZES,
-    SPHERE,
-    TAKES_COLOR,
-    TORUS,
-    UNION,
-    Program,
-    Tapes,
-    matrix_of,
-    sizes_of,
-    to_local,
-)
+from polykiln.core.arrays import F32_2D, F64_1D, F64_2D, I64_1D
+from polykiln.core.kernels import kernel
+from polykiln.synth.sdf.machine import BATCH, Scratch, run_tape, scratch_for
+from polykiln.synth.sdf.program import Program, Tapes
 
-# Small enough that the stack stays in the first cache. Batches are padded to whole vectors.
-_BATCH, _LANES = 384, 16
+# Batches are padded to whole vectors.
+_LANES = 16
 _NO_SHIFTS, _NO_COLORS = np.empty((0, 3)), np.empty((0, 3), np.float32)
 
 
@@ -59,17 +29,10 @@ class _Points(NamedTuple):
     shifts: F64_2D
 
 
-class _Scratch(NamedTuple):
-    points: F64_2D
-    local: F64_2D  # three coordinates in an outline's or a noise's space, and values there
-    stack: F64_2D
-    colors: F64_3D
-
-
 def distances(program: Program, tapes: Tapes, grid: Grid, starts: I64_1D, points: F64_2D) -> F64_1D:
     """In cells. `points` is three rows of grid coordinates, and tape `n` serves its columns from `starts[n]` on."""
     values = np.empty(starts[-1])
-    _evaluate(program, tapes, grid, _Points(starts, points, _NO_SHIFTS), _scratch(program), values, _NO_COLORS)
+    _evaluate(program, tapes, grid, _Points(starts, points, _NO_SHIFTS), scratch_for(program), values, _NO_COLORS)
     return values
 
 
@@ -77,20 +40,17 @@ def pattern_distances(program: Program, tapes: Tapes, grid: Grid, pattern: F64_2
     """The same, where every tape serves one pattern of points, moved by its own row of `shifts`."""
     starts = np.arange(len(shifts) + 1) * pattern.shape[1]
     values = np.empty(starts[-1])
-    _evaluate(program, tapes, grid, _Points(starts, pattern, shifts), _scratch(program), values, _NO_COLORS)
+    _evaluate(program, tapes, grid, _Points(starts, pattern, shifts), scratch_for(program), values, _NO_COLORS)
     return values
 
 
 def colors(program: Program, tapes: Tapes, grid: Grid, starts: I64_1D, points: F64_2D) -> F32_2D:
     """Linear RGB, blurred over at least a cell, since vertices can carry nothing sharper."""
     found = np.empty((points.shape[1], 3), np.float32)
-    _evaluate(program, tapes, grid, _Points(starts, points, _NO_SHIFTS), _scratch(program), np.empty(len(found)), found)
+    _evaluate(
+        program, tapes, grid, _Points(starts, points, _NO_SHIFTS), scratch_for(program), np.empty(len(found)), found
+    )
     return found
-
-
-def _scratch(program: Program) -> _Scratch:
-    shapes = (3,), (TABLE_ROWS,), (program.stack_depth,), (program.stack_depth, 3)
-    return _Scratch(*(np.empty((*shape, _BATCH)) for shape in shapes))
 
 
 @kernel
@@ -99,15 +59,15 @@ def _evaluate(
     tapes: Tapes,
     grid: Grid,
     points: _Points,
-    scratch: _Scratch,
+    scratch: Scratch,
     values: F64_1D,
     found: F32_2D,
 ) -> None:
     origin, paints, starts = (grid.x, grid.y, grid.z), len(found) > 0, points.starts
     for region in range(len(starts) - 1):
         tape = tapes.steps[tapes.starts[region] : tapes.starts[region + 1]]
-        for first in range(starts[region], starts[region + 1], _BATCH):
-            count = min(_BATCH, starts[region + 1] - first)
+        for first in range(starts[region], starts[region + 1], BATCH):
+            count = min(BATCH, starts[region + 1] - first)
             padded = (count + _LANES - 1) // _LANES * _LANES
             for axis in range(3):
                 column, shift = (
@@ -118,131 +78,10 @@ def _evaluate(
                     placed[at] = start + (given[at] + shift) * grid.cell
                 for at in range(count, padded):
                     placed[at] = placed[0]
-            _run(program, tape, scratch, padded, grid.cell, paints)
+            run_tape(program, tape, scratch, padded, grid.cell, paints)
             result, per_cell = values[first:], 1.0 / grid.cell
             for at in range(count):
                 result[at] = scratch.stack[0, at] * per_cell
             for at in range(count if paints else 0):
                 for channel in range(3):
                     found[first + at, channel] = scratch.colors[0, channel, at]
-
-
-@inline
-def _run(program: Program, tape: Array, scratch: _Scratch, count: int, cell: float, paints: bool) -> None:
-    top = -1
-    for place in range(len(tape)):
-        kind, row = program.kinds[tape[place]], program.rows[tape[place]]
-        if kind == NOISE and place + 1 < len(tape) and program.kinds[tape[place + 1]] == UNION:
-            margin = abs(row[DEPTH]) + (cell if paints else 1e-6 * cell)
-            if _is_outweighed(program.rows[tape[place + 1]], margin, scratch, top, count):
-                continue
-        if kind < LATHE or kind == CLOSE:
-            top += 1
-            _shape(kind, row, scratch, count, scratch.stack[top])
-            for channel in range(3 if paints else 0):
-                colors, color = scratch.colors[top, channel], row[COLOR + channel]
-                for at in range(count):
-                    colors[at] = color
-        elif kind == EDGE:
-            _edge(row, scratch.local, count)
-        elif kind <= NOISE:
-            _localize(kind, row, scratch, count)
-            if kind == NOISE:
-                _roughen(row, scratch, top, count, paints)
-        elif kind <= NEGATE:
-            values, wall = scratch.stack[top], row[DEPTH]
-            for at in range(count):
-                values[at] = formulas.hollowed(values[at], wall) if kind == HOLLOW else -values[at]
-        else:
-            top -= 1
-            _join(kind, row, scratch, top, count, cell, paints)
-
-
-@inline
-def _is_outweighed(union: Array, margin: float, scratch: _Scratch, top: int, count: int) -> bool:
-    """Whether the union would take its left side at every point, even if the right moved by `margin`."""
-    lefts, rights, outer, inner = scratch.stack[top - 1], scratch.stack[top], union[OUTER_SIGN], union[INNER_SIGN]
-    near, reach = 0, union[BLEND] + margin
-    for at in range(count):
-        near += inner * rights[at] - outer * lefts[at] < reach
-    return near == 0
-
-
-@inline
-def _shape(kind: int, row: Array, scratch: _Scratch, count: int, values: Array) -> None:
-    matrix, sizes, gain = matrix_of(row), sizes_of(row), row[GAIN]
-    xs, ys, zs = scratch.points[0], scratch.points[1], scratch.points[2]
-    if kind == SPHERE:
-        for at in range(count):
-            values[at] = gain * formulas.sphere(to_local(matrix, xs[at], ys[at], zs[at]), sizes)
-    elif kind == ELLIPSOID:
-        for at in range(count):
-            values[at] = formulas.ellipsoid(to_local(matrix, xs[at], ys[at], zs[at]), sizes)
-    elif kind == BOX:
-        for at in range(count):
-            values[at] = gain * formulas.box(to_local(matrix, xs[at], ys[at], zs[at]), sizes)
-    elif kind == CYLINDER:
-        for at in range(count):
-            values[at] = gain * formulas.cylinder(to_local(matrix, xs[at], ys[at], zs[at]), sizes)
-    elif kind == TORUS:
-        for at in range(count):
-            values[at] = gain * formulas.torus(to_local(matrix, xs[at], ys[at], zs[at]), sizes)
-    elif kind == CLOSE:
-        across, squares = scratch.local[2], scratch.local[3]
-        for at in range(count):
-            values[at] = gain * formulas.closed(squares[at], across[at], sizes)
-    else:
-        for at in range(count):
-            values[at] = gain * formulas.taper(to_local(matrix, xs[at], ys[at], zs[at]), sizes)
-
-
-@inline
-def _localize(kind: int, row: Array, scratch: _Scratch, count: int) -> None:
-    matrix, points = matrix_of(row), scratch.points
-    xs, ys, zs, squares = scratch.local[0], scratch.local[1], scratch.local[2], scratch.local[3]
-    for at in range(count):
-        xs[at], ys[at], zs[at] = to_local(matrix, points[0, at], points[1, at], points[2, at])
-    for at in range(count if kind == LATHE else 0):
-        xs[at] = formulas.from_axis((xs[at], 0.0, zs[at]))
-    for at in range(count if kind in (LATHE, EXTRUSION) else 0):
-        squares[at] = np.inf
-
-
-@inline
-def _edge(row: Array, local: Array, count: int) -> None:
-    edge, xs, ys, squares = formulas.edge_of(row), local[0], local[1], local[3]
-    for at in range(count):
-        square = formulas.signed_square(edge, xs[at], ys[at])
-        squares[at] = square if abs(square) < abs(squares[at]) else squares[at]
-
-
-@inline
-def _roughen(row: Array, scratch: _Scratch, top: int, count: int, paints: bool) -> None:
-    local, values, depth, cover = scratch.local, scratch.stack[top], row[DEPTH], row[SIZES + 3]
-    noise, is_veined = local[NOISE_ROW], row[SIZES] == formulas.VEINS_KIND
-    fill_fractal(formulas.fractal_of(row), local, count)
-    for at in range(count):
-        noise[at] = formulas.veined(noise[at]) if is_veined else noise[at]
-        values[at] += depth * noise[at]
-    for channel in range(3 if paints and row[COLOR] >= 0.0 else 0):
-        colors, color = scratch.colors[top, channel], row[COLOR + channel]
-        for at in range(count):
-            colors[at] += (color - colors[at]) * formulas.ease(2.0 + (noise[at] - 1.0) / cover)
-
-
-@inline
-def _join(kind: int, row: Array, scratch: _Scratch, top: int, count: int, cell: float, paints: bool) -> None:
-    lefts, rights, shares = scratch.stack[top], scratch.stack[top + 1], scratch.local[3]
-    outer, inner, blend, depth = row[OUTER_SIGN], row[INNER_SIGN], row[BLEND], row[DEPTH]
-    for at in range(count if kind == EMBOSS else 0):
-        rights[at] = formulas.raised(outer * lefts[at], rights[at], blend, depth)
-    if paints and row[TAKES_COLOR]:
-        slope, against = 0.5 / max(blend, cell), 0.0 if kind == PAINT else outer
-        for at in range(count):
-            shares[at] = formulas.ease(0.5 + slope * (against * lefts[at] - inner * rights[at]))
-        for channel in range(3):
-            under, over = scratch.colors[top, channel], scratch.colors[top + 1, channel]
-            for at in range(count):
-                under[at] += (over[at] - under[at]) * shares[at]
-    for at in range(0 if kind == PAINT else count):
-        lefts[at] = outer * formulas.smooth_min(outer * lefts[at], inner * rights[at], blend)

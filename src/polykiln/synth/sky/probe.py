@@ -8,6 +8,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for, program_of
+from polykiln.gpu.timers import Commands
 from polykiln.synth.sky.atmosphere import Atmosphere, Triple
 from polykiln.synth.sky.medium import SHADERS
 
@@ -21,7 +22,7 @@ class Seen(NamedTuple):
 
 class Probe:
     def __init__(self, gpu: Gpu, atmosphere: Atmosphere, position: Triple) -> None:
-        self._gpu = gpu
+        self._gpu, self._commands = gpu, Commands(gpu)
         self._program = program_of(gpu, {"PI": math.pi}, *atmosphere.parts, SHADERS / "probe.wgsl")
         self._questions, self._answers = gpu.buffer("sky", 16 * _BATCH), gpu.buffer("sky", 32 * _BATCH)
         sampler = gpu.device.create_sampler(mag_filter="linear", min_filter="linear")
@@ -29,11 +30,8 @@ class Probe:
             **atmosphere.resources, panorama_sampler=sampler, questions=self._questions, answers=self._answers
         )
         if atmosphere.place_eye(position) and atmosphere.tables:
-            encoder = gpu.device.create_command_encoder()
-            work = encoder.begin_compute_pass()
-            atmosphere.tables.march(work)
-            work.end()
-            gpu.device.queue.submit([encoder.finish()])
+            with self._commands.frame(), self._commands.computing("sky: tables") as work:
+                atmosphere.tables.march(work)
 
     def sky(self, directions: Array) -> Seen:
         """The air and the planet, and the share that is seen of what lies in space."""
@@ -57,9 +55,6 @@ class Probe:
 
     def _answered(self, entry_point: str, questions: Array) -> Array:
         self._gpu.write(self._questions, questions)
-        encoder = self._gpu.device.create_command_encoder()
-        work = encoder.begin_compute_pass()
-        self._program.dispatch(work, entry_point, self._bound, groups_for(len(questions), 64))
-        work.end()
-        self._gpu.device.queue.submit([encoder.finish()])
+        with self._commands.frame(), self._commands.computing("sky: probe") as work:
+            self._program.dispatch(work, entry_point, self._bound, groups_for(len(questions), 64))
         return self._gpu.read(self._answers, np.float32, 8 * len(questions))

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import ComputePass
 from polykiln.gpu.programs import Part, Program, program_of
+from polykiln.gpu.timers import Commands
 from polykiln.synth.noise.shaders import NOISE_SHADERS
 from polykiln.synth.sky.medium import AIR, MEDIUM_SHADERS, SHADERS, medium_of
 from polykiln.synth.sky.settings import Sky
@@ -26,6 +28,7 @@ _EXTINCTION_LEFT = _SKY_LEFT + SKY_COLUMNS
 _TILE_SIDE, _TILE_ROOM = 256, 264
 _ATLAS_SIZE = _EXTINCTION_LEFT + AERIAL_SLICES, 2 * VIEW_ROWS + _TILE_ROOM
 _ORDERS = 6
+_LOG_OF_NO_LIGHT = -60
 
 _LAYOUT = {
     "AIR_DEPTH_COLUMNS": DEPTH_COLUMNS,
@@ -63,23 +66,19 @@ class LastingTables:
         self.depths = gpu.texture("sky", (DEPTH_COLUMNS, DEPTH_ROWS, 1), "rgba16float", "STORAGE_BINDING|COPY_SRC")
         size, usage = (BOUNCE_COLUMNS, BOUNCE_ROWS, BOUNCE_LAYERS), "STORAGE_BINDING|COPY_SRC|COPY_DST"
         pair = [gpu.texture("sky", size, "rgba16float", usage) for _ in range(2)]
-        gpu.write_layer(
-            pair[0], np.full((BOUNCE_ROWS, BOUNCE_COLUMNS, 4), -60, np.float16)
-        )  # the logarithm of no light
+        gpu.write_layer(pair[0], np.full((BOUNCE_ROWS, BOUNCE_COLUMNS, 4), _LOG_OF_NO_LIGHT, np.float16))
         views = [each.create_view(dimension="2d-array") for each in pair]
         sampler = gpu.device.create_sampler(mag_filter="linear", min_filter="linear")
         self.resources = {"depths": self.depths.create_view(), "table_sampler": sampler}
 
         depths, bounces = _program(gpu, "depths"), _program(gpu, "march", "bounces")
-        encoder = gpu.device.create_command_encoder()
-        work = encoder.begin_compute_pass()
-        bound = depths.bind(air=air, written=self.resources["depths"])
-        depths.dispatch(work, "integrate_depths", bound, DEPTH_COLUMNS // 8, DEPTH_ROWS // 8)
-        for order in range(_ORDERS):
-            bound = bounces.bind(**self.resources, air=air, bounces=views[order % 2], written=views[1 - order % 2])
-            bounces.dispatch(work, "add_bounce", bound, BOUNCE_COLUMNS, BOUNCE_ROWS)
-        work.end()
-        gpu.device.queue.submit([encoder.finish()])
+        commands = Commands(gpu)
+        with commands.frame(), commands.computing("sky: lasting tables") as work:
+            bound = depths.bind(air=air, written=self.resources["depths"])
+            depths.dispatch(work, "integrate_depths", bound, DEPTH_COLUMNS // 8, DEPTH_ROWS // 8)
+            for order in range(_ORDERS):
+                bound = bounces.bind(**self.resources, air=air, bounces=views[order % 2], written=views[1 - order % 2])
+                bounces.dispatch(work, "add_bounce", bound, BOUNCE_COLUMNS, BOUNCE_ROWS)
         self.bounces, self.resources["bounces"] = pair[_ORDERS % 2], views[_ORDERS % 2]
 
 
@@ -100,7 +99,7 @@ class Tables:
         self._painting = self._painter.bind(air=air, written=self.view)
         self._is_new = True
 
-    def march(self, work: Any) -> None:
+    def march(self, work: ComputePass) -> None:
         """For the uniform's sun and its `table_height`, into that compute pass."""
         if self._is_new:
             self._program.dispatch(work, "copy_lasting", self._bound, DEPTH_COLUMNS // 8, DEPTH_ROWS // 8)

@@ -1,18 +1,18 @@
 """Incompressible flow on a staggered grid, and the smoke and the heat that it carries on a finer one."""
 
 import math
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import ComputePass
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
-from polykiln.synth.noise.lattice import LATTICE_CONSTANTS
+from polykiln.synth.noise.shaders import PLANE_SHADERS
 from polykiln.synth.smoke.grid import SHADERS, Grid
 from polykiln.synth.smoke.pressure import Dispatch, run
 from polykiln.synth.smoke.projection import Projection
@@ -49,7 +49,6 @@ STIRRING = Struct(
     spreading="f32",
     diffusion="f32",
 )
-_NOISE = LATTICE_CONSTANTS, Path(__file__).parents[1] / "noise" / "plane.wgsl"
 # Longer steps blur less and cost less, until eddies turn too far in one.
 _CELLS_PER_STEP, _MOST_STEPS_PER_CROSSING = 8 / 3, 192
 # Past this, smoke on a finer grid than the flow's would add only memory.
@@ -101,7 +100,7 @@ class Fluid:
         }
         shared = *projection.solver.parts, STIRRING, SHADERS / "staggered.wgsl"
         trace = program_of(gpu, *shared, SHADERS / "composite.wgsl", SHADERS / "trace.wgsl")
-        stir = program_of(gpu, *shared, *_NOISE, *(SHADERS / f"{name}.wgsl" for name in ("forces", "advect")))
+        stir = program_of(gpu, *shared, *PLANE_SHADERS, *(SHADERS / f"{name}.wgsl" for name in ("forces", "advect")))
         tracing, stirring = trace.bind(**resources), stir.bind(**resources)
         faces = groups_for(grid.width + 1, 16), groups_for(grid.height + 1, 8)
         fine = groups_for(self.dye_size[0], 16), groups_for(self.dye_size[1], 8)
@@ -112,7 +111,7 @@ class Fluid:
             Dispatch(stir, "advect_velocity", stirring, faces),
         ]
 
-    def start(self, work: Any, life: Life) -> None:
+    def start(self, work: ComputePass, life: Life) -> None:
         """Once at most in a submission."""
         for name, value in life._replace(first_phase=life.first_phase % life.period)._asdict().items():
             self._stirring[name] = value
@@ -120,7 +119,7 @@ class Fluid:
         run(work, self._clearing)
         self.age = 0
 
-    def step(self, work: Any) -> None:
+    def step(self, work: ComputePass) -> None:
         run(work, self.advection)
         run(work, self.projection.dispatches)
         self.age += 1

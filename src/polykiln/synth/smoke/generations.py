@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import ComputePass
 from polykiln.gpu.timers import Commands
 from polykiln.synth.smoke.fluid import Fluid, Life, steps_per_crossing
 from polykiln.synth.smoke.portraits import Sitting
@@ -57,7 +58,7 @@ class Generations:
         self.step_seconds, self.spans, self._apart = crossing_seconds / steps, Spans.of(flow, steps), apart
         self._numbers: list[int | None] = [None, None]
 
-    def reach(self, work: object, seconds: float) -> list[Sitting]:
+    def reach(self, work: ComputePass, seconds: float) -> list[Sitting]:
         """One for each fluid. Time 0 is when a generation is first alone."""
         spans, now = self.spans, seconds / self.step_seconds
         eldest, sittings = math.floor(now / spans.reign), [Sitting(), Sitting()]
@@ -68,7 +69,7 @@ class Generations:
                 sittings[number % 2] = Sitting(fluid.age, age % 1, spans.smoke_share(age), spans.height_share(age))
         return sittings
 
-    def _aged(self, work: object, number: int, birth: int, age: int) -> Fluid:
+    def _aged(self, work: ComputePass, number: int, birth: int, age: int) -> Fluid:
         fluid, life = self.fluids[number % 2], None
         if self._numbers[number % 2] != number or fluid.age > age:
             life = Life(birth, self.spans.spin_up, self.spans.spin_up + self.spans.reign)

@@ -1,9 +1,10 @@
 """Flows as layers of a texture, with mips: smoke or foam in red, and pressure in green."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import ComputePass
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.synth.smoke.fluid import Fluid
@@ -56,11 +57,11 @@ class Portraits:
             for finer, coarser, each in zip(mips, mips[1:], groups[1:], strict=False)
         ]
 
-    def portray(self, work: Any, layer: int, sittings: Sequence[Sitting]) -> None:
+    def portray(self, work: ComputePass, layer: int, sittings: Sequence[Sitting]) -> None:
         row, buffer, dispatch = self._sitters[layer]
         row["sittings"] = sittings
         self._gpu.write(buffer, row)
         run(work, [dispatch])
 
-    def blur(self, work: Any) -> None:
+    def blur(self, work: ComputePass) -> None:
         run(work, self._blurring)

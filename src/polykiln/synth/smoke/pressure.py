@@ -11,6 +11,7 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import ComputePass
 from polykiln.gpu.programs import Part, Program, groups_for, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.synth.smoke.grid import SHADERS, SPARSE_LEVELS, TILE_CELLS, Grid, openings_of, walled_tiles
@@ -36,7 +37,7 @@ class Dispatch(NamedTuple):
     groups: tuple[int, ...]
 
 
-def run(work: Any, dispatches: list[Dispatch]) -> None:
+def run(work: ComputePass, dispatches: list[Dispatch]) -> None:
     for program, entry_point, bound, groups in dispatches:
         program.dispatch(work, entry_point, bound, *groups)
 

@@ -1,6 +1,5 @@
-"""Where layers and plants belong. runtime/terrain/shaders/rules.wgsl gives the same shares."""
+"""Where layers and plants belong. runtime/terrain/shaders/rules.wgsl gives the same shares at a point."""
 
-import functools
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
@@ -12,9 +11,7 @@ from polykiln.core.arrays import F32_1D, F64_1D, F64_2D, I32_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.core.terrain import ROOT_BITS, Grid, GroundLayer, Rule
-from polykiln.formats.images import decode_image
-from polykiln.geometry.color import srgb_to_linear
-from polykiln.synth.noise.lattice import stirred
+from polykiln.synth.noise.lattice import noise_key
 from polykiln.synth.noise.plane import ENDLESS, PLANE_SPREAD, plane_noise
 
 # Each octave is this much of the last. The first is such that their sum has a standard deviation of 1.
@@ -140,17 +137,6 @@ def layer_weights(
     return weights
 
 
-@functools.lru_cache(64)
-def mean_color(layer: GroundLayer) -> tuple[float, float, float]:
-    """Linear RGB."""
-    pixels = decode_image(layer.color)
-    levels = np.linspace(0, 1, np.iinfo(pixels.dtype).max + 1, dtype=np.float32)
-    linear = srgb_to_linear(levels)
-    channels = range(3) if pixels.shape[2] > 2 else (0, 0, 0)
-    red, green, blue = (float(linear[pixels[:, :, channel]].mean(dtype=np.float64)) for channel in channels)
-    return red, green, blue
-
-
 @inline
 def _rising(share: float) -> float:
     """From 0 at -0.5 to 1 at 0.5."""
@@ -166,7 +152,7 @@ def _add_patch_noise(seed: int, xs: F64_1D, zs: F64_1D, count: int, blur: float,
         kept = weight * min(2.0 - 3.0 * blur * (1 << octave), 1.0)
         if kept <= 0:
             break
-        key = stirred(np.uint32(stirred(np.uint32(seed)) + np.uint32(octave + 1)))
+        key = noise_key(seed, octave)
         times, shift = float(1 << octave), OCTAVE_SHIFT * (octave + 1)
         # With no branch in it, this loop is vectorised.
         for at in range(count):

@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, Array
 from polykiln.core.kernels import inline, kernel
-from polykiln.synth.noise.lattice import stirred
+from polykiln.synth.noise.lattice import noise_key
 from polykiln.synth.noise.plane import ENDLESS, plane_noise
 from polykiln.synth.noise.plane_cells import CELL_ROWS, EDGE, NEAREST, OTHER, OWN, X, Y, fill_plane_cells, sure_edge
 from polykiln.synth.texture.code import (
@@ -66,7 +66,7 @@ def _sum_octaves(
                 break
             cells = words.cells_u * times, words.cells_v * times
             period = cells if octaves.wraps else (ENDLESS, ENDLESS)
-            key = stirred(np.uint32(stirred(np.uint32(words.seed)) + np.uint32(octave + 1)))
+            key = noise_key(words.seed, octave)
             shift = _shift(key, 1.0 if pattern <= BILLOWY else words.jitter if pattern <= CELLS else 0.0)
             _fill_places(places[0, first:], cells[0], shift[0], scratch[X], count)
             _fill_places(places[1, first:], cells[1], shift[1], scratch[Y], count)

@@ -9,13 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.synth import noise
 from polykiln.synth.noise.lattice import LATTICE_CONSTANTS, stirred
+from polykiln.synth.noise.shaders import PLANE_SHADERS
 from polykiln.synth.wang.packing import COLUMNS, TABLES, color_count, corner_colors
 
-# For a program that has the hash of plane.wgsl already, and for one that has not.
-LOOKUP_SHADERS = TABLES, Path(__file__).parent / "lookup.wgsl"
-WANG_SHADERS = LATTICE_CONSTANTS, Path(noise.__file__).parent / "plane.wgsl", *LOOKUP_SHADERS
+WANG_SHADERS = *PLANE_SHADERS, TABLES, Path(__file__).parent / "lookup.wgsl"
 
 
 def arrangement_of(columns: int, seed: int) -> int:

@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 from polykiln.pipeline import values
 from polykiln.pipeline.keys import SEED, key, list_of, tables
-from polykiln.pipeline.synth.site import Site
 from polykiln.pipeline.toml_files import COLOR
 from polykiln.pipeline.viewing.options import COORDINATE, Triple
 from polykiln.synth.ocean.settings import MOST_WAKES, Ocean, SpectrumName, Wake
@@ -57,7 +56,7 @@ class OceanTable:
         if len(self.wakes) > MOST_WAKES:
             raise ValueError(f"it has {len(self.wakes):,} wakes, past the limit of {MOST_WAKES}.")
 
-    def settings(self, site: Site | None = None) -> Ocean:
+    def settings(self) -> Ocean:
         return Ocean(
             seed=self.seed,
             level=self.level,

@@ -55,7 +55,7 @@ def bake(job: Job) -> Baked:
         width, height = (_BLOCK * max(round(recipe.frame_size * side / _BLOCK), 1) for side in smoke.flow.size)
         sheet_shape(recipe.frames, width, height)
         fps = recipe.fps or float(f"{recipe.frames / smoke.crossing_seconds:.2g}")
-        with job.observer.task("Simulating") as progress:
+        with job.observer.task("simulating") as progress:
             loop = looped(shared_gpu(), smoke, (width, height), recipe.frames, fps, progress)
     steps = _steps_of(loop.frames)
     # Any frame may come first, so the calmest step is made the seam, for players that stall there.

@@ -1,4 +1,4 @@
-"""Its keys, in a scene or a recipe."""
+"""The keys of `[[smoke]]`, and of a smoke's recipe."""
 
 import math
 from dataclasses import dataclass, replace

@@ -11,7 +11,7 @@ from polykiln.core.terrain import Cave, Grid, GroundLayer
 from polykiln.geometry.color import srgb_to_linear
 from polykiln.geometry.terrain.caves.meshes import cave_mesh
 from polykiln.pipeline.terrain.exports.dressing import Maps, Part
-from polykiln.synth.terrain.rules import mean_color
+from polykiln.synth.terrain.colors import mean_color
 
 # Of the colour that is left where no sky shows: the user may bring a light.
 _DARKEST = 0.25

@@ -17,7 +17,8 @@ from polykiln.core.terrain import Grid, GroundLayer, Raster, Terrain
 from polykiln.geometry.color import linear_to_srgb, srgb_to_linear
 from polykiln.pipeline.terrain.exports.lattice import Lattice, heights_and_slopes, sampled
 from polykiln.pipeline.terrain.exports.paving import paved, segments_of
-from polykiln.synth.terrain.rules import layer_weights, mean_color, rule_share
+from polykiln.synth.terrain.colors import mean_color
+from polykiln.synth.terrain.rules import layer_weights, rule_share
 from polykiln.synth.terrain.stands import hidden_share, stands_of
 
 LEAST_TEXELS, _USUAL_TEXELS, _MOST_TEXELS = 512, 2048, 4096

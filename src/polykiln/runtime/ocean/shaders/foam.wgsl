@@ -4,7 +4,7 @@
 const FULLY_BROKEN = 1.0;
 
 // Each low band gives its squeeze, and the most that lingers of it.
-fn whitecaps(swell: vec2f, chop: vec2f, fine: f32, gust: f32, covered: Patch) -> f32 {
+fn whitecaps(swell: vec2f, chop: vec2f, fine: f32, gust: f32) -> f32 {
     let squeezes = sea.bands[0].foam_weight * swell + sea.bands[1].foam_weight * chop;
     // Everywhere has had some squeeze lately, so the mark for what lingers falls more slowly as the wind rises.
     let marks = vec2f(sea.breaking_squeeze, max(sea.breaking_squeeze - 0.3, 0.75 * sea.breaking_squeeze + 0.3));

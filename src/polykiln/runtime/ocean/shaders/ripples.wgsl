@@ -78,7 +78,7 @@ fn ripples_at(position: vec3f, depth: f32) -> Ripples {
     let slope = swell.xy + chop.xy + fine.xy + stirring.slope;
     let sheltered = mix(0.3, 1.0, shoaling_gain(1u, bed.x));
     let variance = mix(lost_slopes(covered.width), lost_slopes(length(on_wave.long)), 0.6) * mix(1.0, fineness, 0.6) * sheltered;
-    let caps = whitecaps(swell.zw, chop.zw, fine.z, gust, covered);
+    let caps = whitecaps(swell.zw, chop.zw, fine.z, gust);
     let crest = select(0.0, (position.y - still_level(position.xz)) / max(sea.significant_height, 0.1), mesh_share(rest) > 0.0);
     let normal = normalize(up - vec3f(slope.x, 0.0, slope.y));
     let amount = max(max(caps, stirring.foam), foam_against_solids(position));

@@ -14,7 +14,6 @@ fn lattice_place(lattice: u32, point: vec2i) -> Celled {
 
 // A sum of octaves with a spread of 1, less those too fine for a footprint of `blur` cells. With it, the variance lost.
 fn patch_noise(seed: u32, place: Celled, blur: f32, octaves: u32) -> vec2f {
-    let stream = stirred(seed);
     var weight = FIRST_OCTAVE;
     var sum = 0.0;
     var lost = 1.0;
@@ -25,7 +24,7 @@ fn patch_noise(seed: u32, place: Celled, blur: f32, octaves: u32) -> vec2f {
             break;
         }
         let finer = celled(place.cell * times, place.within * f32(times) + OCTAVE_SHIFT * f32(octave + 1u));
-        sum += kept * plane_noise(stirred(stream + octave + 1u), finer);
+        sum += kept * plane_noise(noise_key(seed, octave), finer);
         lost -= kept * kept;
         weight *= OCTAVE_GAIN;
     }

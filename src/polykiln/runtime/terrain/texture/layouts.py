@@ -11,7 +11,7 @@ from polykiln.core.terrain import MOST_LAYERS, ROOT_BITS, Grid
 from polykiln.gpu.programs import Part
 from polykiln.gpu.structs import Struct
 from polykiln.runtime.terrain.rules import RULE_SHADERS
-from polykiln.synth.wang.lookup import LOOKUP_SHADERS
+from polykiln.synth.wang.lookup import WANG_SHADERS
 
 SHADERS = Path(__file__).parent / "shaders"
 PAGE_BITS, PAGE_BORDER = TILE_SIDE.bit_length() - 1, TILE_BORDER
@@ -72,7 +72,7 @@ SLOT_SHADERS: tuple[Part, ...] = (_CONSTANTS, PAGING, SHADERS / "slots.wgsl")
 RELIEF_SHADERS: tuple[Part, ...] = (*SLOT_SHADERS, SHADERS / "pages.wgsl", SHADERS / "relief.wgsl")
 LAYER_SHADERS: tuple[Part, ...] = (
     *RULE_SHADERS,
-    *LOOKUP_SHADERS,
+    *WANG_SHADERS,
     GROUND_LAYER,
     CANOPY,
     PALETTE,

@@ -14,7 +14,8 @@ from polykiln.runtime.pieces import Pools
 from polykiln.runtime.terrain.rules import lattice_word, rule_words
 from polykiln.runtime.terrain.texture.layer_maps import SIDES, maps_of
 from polykiln.runtime.terrain.texture.layouts import LAYER_SHADERS, MACRO_OCTAVES, MOST_CANOPIES, NO_LAYER, PALETTE
-from polykiln.synth.terrain.rules import mean_color, terms_of
+from polykiln.synth.terrain.colors import mean_color
+from polykiln.synth.terrain.rules import terms_of
 from polykiln.synth.terrain.stands import stands_of
 from polykiln.synth.wang.lookup import columns_of
 

@@ -15,7 +15,7 @@ from polykiln.core.parallel import parallel_map
 from polykiln.core.terrain import Grid, GroundLayer, Span
 from polykiln.geometry.color import linear_to_srgb
 from polykiln.pipeline.terrain.exports.lattice import Lattice, blocks_of, holes_of_cells, sampled
-from polykiln.synth.terrain.rules import mean_color
+from polykiln.synth.terrain.colors import mean_color
 
 VERSION = 1
 _BLOCK_SIDE = 1024
