@@ -1,11 +1,9 @@
 """GPU time of the clouds, with a moving camera and clock, from below, within and above them."""
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from harness import Targets, print_row
+from harness import Targets, flight_arguments, print_row
 
 from polykiln.formats.png import encode_png
 from polykiln.gpu.context import shared_gpu
@@ -50,12 +48,8 @@ def flight(renderer, height, pitch, frames):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", default="1920x1080")
-    parser.add_argument("--frames", type=int, default=120)
-    parser.add_argument("--pictures", type=Path, help="a folder for the last frames of the first three flights")
-    arguments = parser.parse_args()
-    gpu, targets, size = shared_gpu(), Targets(), tuple(map(int, arguments.size.split("x")))
+    arguments = flight_arguments(__doc__)
+    gpu, targets, size = shared_gpu(), Targets(), tuple(arguments.size)
     print(gpu.name)
     for number, (case, (clouds, sun, height, pitch)) in enumerate(CASES.items()):
         world = World((), Sun(tuple(direction_of(*sun)), WHITE_SUN), exposure=1.6, sky=Sky(), clouds=clouds)

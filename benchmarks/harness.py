@@ -1,5 +1,6 @@
 """What the benchmarks share: the outside checks, timed processes, and targets."""
 
+import argparse
 import compileall
 import functools
 import json
@@ -88,6 +89,14 @@ def peer(source, result, *flags):
 
 def judge(source, result, *flags):
     return run(checks() / "judge" / "bin" / "python", "-B", SHARED / "judge" / "judge.py", source, result, *flags).json
+
+
+def flight_arguments(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--size", type=int, nargs=2, default=(1920, 1080))
+    parser.add_argument("--frames", type=int, default=120)
+    parser.add_argument("--pictures", type=Path, help="a folder for the last frames of the first three flights")
+    return parser.parse_args()
 
 
 def print_row(*cells):

@@ -1,11 +1,9 @@
 """GPU time of the sky, with a camera that climbs so fast that every frame remakes a physical sky's tables."""
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from harness import Targets, print_row
+from harness import Targets, flight_arguments, print_row
 
 from polykiln.formats.png import encode_png
 from polykiln.gpu.context import shared_gpu
@@ -43,12 +41,8 @@ def flights(renderers, height, pitch, frames):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", default="1920x1080")
-    parser.add_argument("--frames", type=int, default=120)
-    parser.add_argument("--pictures", type=Path, help="a folder for the last frames of the first three flights")
-    arguments = parser.parse_args()
-    gpu, targets, size = shared_gpu(), Targets(), tuple(map(int, arguments.size.split("x")))
+    arguments = flight_arguments(__doc__)
+    gpu, targets, size = shared_gpu(), Targets(), tuple(arguments.size)
     print(gpu.name)
     for number, (case, (model, elevation, height, pitch, has_ground)) in enumerate(CASES.items()):
         # Where none is wanted, one too small to see gives the frame without a sky something to draw.

@@ -27,7 +27,7 @@ def main():
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--size", type=int, nargs=2, default=(1920, 1080))
     parser.add_argument("--frames", type=int, help="default: 30 for each second of the path")
-    parser.add_argument("--pictures", type=Path, help="a folder for a JPEG of each stop")
+    parser.add_argument("--pictures", type=Path, help="a folder for a JPEG of each stop. The CPU's times suffer")
     given, targets, shelf = parser.parse_args(), Targets(), Shelf()
     scene = given.folder / "scene.toml"
     setting = load_setting(scene, ViewingOptions(), shelf)
@@ -35,15 +35,25 @@ def main():
     times = path.start + np.linspace(0, path.duration, given.frames or round(30 * path.duration) + 1)
     print(scene, "on", shared_gpu().name, "at {}x{}".format(*given.size), f"for {len(times)} frames")
 
-    flown = list(fly(setting.world, path, tuple(given.size), len(times), "shaded"))
-    renderer, frames = flown[0][0], [statistics for _, _, statistics, _ in flown]
+    stop_frames = {int(np.abs(times - seconds).argmin()): seconds for seconds in stops}
+    frames, walls = [], []
+    for renderer, _, statistics, wall in fly(setting.world, path, tuple(given.size), len(times), "shaded"):
+        if given.pictures and len(frames) in stop_frames:
+            given.pictures.mkdir(parents=True, exist_ok=True)
+            name = f"world_{stop_frames[len(frames)]:02.0f}.jpg"
+            PIL.Image.fromarray(renderer.pixels()).save(given.pictures / name, quality=92)
+        frames.append(statistics)
+        walls.append(wall)
     print_row("stop, s", "triangles", "CPU ms", "GPU ms", "passes")
-    for seconds in stops:
-        print_stop(seconds, frames[np.abs(times - seconds).argmin()])
+    for at, seconds in stop_frames.items():
+        print_stop(seconds, frames[at])
     print_row("slowest, s", "triangles", "CPU ms", "GPU ms", "passes")
     for at in np.argsort([-each.gpu_ms["total"] for each in frames])[:5]:
         print_stop(float(times[at]), frames[at])
-    rows = [each.gpu_ms | {"CPU": each.cpu_ms, "one after the other": wall} for _, _, each, wall in flown]
+    rows = [
+        each.gpu_ms | {"CPU": each.cpu_ms, "one after the other": wall}
+        for each, wall in zip(frames, walls, strict=True)
+    ]
     names = dict.fromkeys(name for row in rows for name in row)
     figures = {name: np.percentile([row.get(name, 0) for row in rows], [50, 99, 100]) for name in names}
     print_row("ms", "median", "99th percentile", "worst")
@@ -51,12 +61,8 @@ def main():
         print_row(name, *each.tolist())
     print(f"{sum(shared_gpu().memory().values()) / 1e6:,.0f} MB on the GPU")
     targets.at_most("99th-percentile GPU ms", figures["total"][1], 16.7)
+    targets.at_most("worst GPU ms", figures["total"][2], 16.7)
     targets.at_most("99th-percentile CPU ms", figures["CPU"][1], 16.7)
-
-    for seconds in stops if given.pictures else ():  # afterwards, since reading a picture slows the next frame
-        given.pictures.mkdir(parents=True, exist_ok=True)
-        renderer.draw_settled(path.view_at(seconds), seconds)
-        PIL.Image.fromarray(renderer.pixels()).save(given.pictures / f"world_{seconds:02.0f}.jpg", quality=92)
     targets.finish()
 
 
