@@ -43,7 +43,7 @@ def ripples_at(x, z, distance):
 
 def _plain_texture(*_):
     shaders = {"relief_parts": (_NO_RELIEF,), "shading_parts": (_PLAIN_LOOK,)}
-    return Mock(**shaders, resources={}, images={}, warnings=[], is_busy=False, settle=lambda: False)
+    return Mock(**shaders, resources={}, images={}, pantry=None, is_busy=False, settle=lambda: False)
 
 
 def land_renderer(land, size=SIZE, room_bytes=SMALL_ROOM, **world):

@@ -29,9 +29,9 @@ def _small_room(monkeypatch):
     monkeypatch.setattr(mesher, "ROOM_BYTES", 12_000_000)
 
 
-def renderer_with(land, pages=100, size=SIZE):
+def renderer_with(land, pages=100, size=SIZE, **budgets):
     sun = Sun(casts_shadows=False)
-    return renderer_of(land=land, size=size, sun=sun, budgets=Budgets(ground_bytes=pages * PAGE_BYTES))
+    return renderer_of(land=land, size=size, sun=sun, budgets=Budgets(ground_bytes=pages * PAGE_BYTES, **budgets))
 
 
 def settled(renderer, seen_from, seconds=0.0, mode="shaded"):
@@ -87,6 +87,13 @@ def test_baked_pages_agree_with_live_ones_and_give_way_to_damage_and_craters(tmp
         assert np.array_equal(settled(streamed, ABOVE, seconds), settled(composed, ABOVE, seconds))
     assert sorted(reads) == [(0, 0, 0), (1, 0, 0), (1, 0, 1), (1, 1, 0), (1, 1, 1)]
     assert streamed.warnings == ["a page of its bake is damaged. That part is composed from its layers."]
+    assert streamed.landscape.texture.statistics()["damaged"] == 1
+    # Live, the loader's thread reads them, through RAM that holds one.
+    reads.clear()
+    flown = renderer_with(Land(terrain), size=(192, 144), ram_bytes=1)
+    assert np.abs(live(flown, ABOVE) - settled(composed, ABOVE)).mean() < 0.5
+    assert len(set(reads)) == 5 and flown.warnings == streamed.warnings
+    assert flown.streamer.statistics()["peak_ram_bytes"] == PAGE_BYTES
 
 
 def test_a_track_and_a_crater_show_once_they_are_added():

@@ -15,8 +15,9 @@ from polykiln.runtime.streaming.arrivals import Arrivals
 from polykiln.runtime.streaming.cache import Demand, PageCache
 from polykiln.runtime.streaming.frame_times import FrameTimes
 from polykiln.runtime.streaming.governor import MOST_FOR_WORK, Band, at_rest, eased
-from polykiln.runtime.streaming.ranks import Rank, ranks_of, spread
-from polykiln.runtime.streaming.stock import ABSENT, Stock
+from polykiln.runtime.streaming.ranks import ACTIVE, ranking_of
+from polykiln.runtime.streaming.residency import Residency
+from polykiln.runtime.streaming.stock import ABSENT, Source, Stock
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -33,7 +34,7 @@ def stock_of(sizes, room, relatives=None, damaged=(), reads=None):
             raise PolykilnError(f"page {page} is damaged.")
         return np.full(sizes[page], page, np.uint32)
 
-    return Stock(np.array(sizes, np.int64), starts, parents, np.diff(starts) == 0, room, read, "It is coarser.")
+    return Stock(np.array(sizes, np.int64), starts, parents, np.diff(starts) == 0, room, Source(read, "It is coarser."))
 
 
 def asking(count, urgencies):
@@ -70,13 +71,15 @@ def assert_apart(addresses, sizes, room):
 def test_urgency_rises_to_parents_and_stops_at_damage():
     stock = stock_of([1] * 7, 7, family(7))  # the parents of 1 to 6: 0; 0, 1; 1; 1, 2; 2; 2, 3
     asked, is_damaged = np.float32([0, 0, 0.5, 0, 3, np.nan, 2]), np.zeros(7, bool)
-    assert spread(stock, asked, is_damaged).tolist() == [3, 3, 3, 2, 3, 0, 2]
+    assert ranking_of(stock, asked, 1.0, is_damaged).urgency.tolist() == [3, 3, 3, 2, 3, 0, 2]
     is_damaged[3] = True
-    assert spread(stock, asked, is_damaged).tolist() == [3, 3, 3, 0, 3, 0, 0]
+    assert ranking_of(stock, asked, 1.0, is_damaged).urgency.tolist() == [3, 3, 3, 0, 3, 0, 0]
 
 
 def test_ranks_follow_the_coarsening():
-    assert ranks_of(np.float32([0, 0.4, 0.6, 0.8, 2, 9]), 2.0).tolist() == [0, 0, 1, 2, 3, 3]
+    ranking = ranking_of(stock_of([1] * 7, 7), np.float32([0, 0, 0.4, 0.6, 0.8, 2, 9]), 2.0, np.zeros(7, bool))
+    assert ranking.ranks.tolist() == [3, 0, 0, 1, 2, 3, 3]
+    assert ranking.order.tolist() == [0, 6, 5, 4, 3, 2]
 
 
 def test_each_rank_has_its_place():
@@ -133,7 +136,7 @@ def test_closure_and_budgets_hold_at_every_step(seed, room, ram_bytes):
             assert is_closed(change.after != ABSENT, stock.parent_starts, stock.parents)
             assert_apart(change.after, stock.sizes, room)
             assert cache.peak_ram_bytes <= max(ram_bytes, 4 * stock.sizes.max())
-        assert (residency.addresses[residency.ranks == Rank.ACTIVE] != ABSENT).all()
+        assert (residency.addresses[residency.ranks == ACTIVE] != ABSENT).all()
         for page in np.flatnonzero(residency.addresses != ABSENT):
             assert (pool[residency.addresses[page] :][: stock.sizes[page]] == page).all()
 
@@ -163,6 +166,19 @@ def test_a_file_that_is_all_damaged_gives_few_warnings():
 def test_a_damaged_root_is_an_error():
     with pytest.raises(PolykilnError, match="page 0 is damaged"):
         resident_after(PageCache([stock_of([1, 1], 2, damaged=[0])], 1000), {})
+
+
+def test_what_the_gpu_makes_enters_only_once_active_and_a_stock_may_grow():
+    def stock(count):
+        return Stock.without_parents(np.arange(count) == 0, 10, 30, None)
+
+    residency = Residency(stock(3))
+    residency.rank(np.float32([0, 0.9, 2]), 1.0, 1)
+    assert residency.admit(residency.entering).after.tolist() == [0, ABSENT, 10]
+    residency.restock(stock(5))
+    residency.rank(np.float32([0, 0.9, 0.5, 2, 3]), 1.0, 2)
+    assert residency.admit(residency.entering).after.tolist() == [0, ABSENT, ABSENT, 20, 10]
+    assert (residency.loaded, residency.evicted, residency.peak_words) == (4, 1, 30)
 
 
 def test_the_tightest_gap_is_taken_and_the_fewest_words_are_moved():

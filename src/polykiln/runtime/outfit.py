@@ -110,7 +110,8 @@ class Outfit:
             landscape.upload(resources, self._textures.numbers)
         if self.streamer:
             stores: list[Store | None] = [self._textures.tiles, landscape.ground.store if landscape else None]
-            self.streamer.upload(resources["indices"], *filter(None, stores))
+            pantry = landscape.texture.pantry if landscape else None
+            self.streamer.upload(resources["indices"], *filter(None, stores), pantry=pantry)
         if populace:
             populace.upload(resources, self._textures, self.cast, self.tessellator, first_instance)
         clusters = populace.shading_parts if populace else ()

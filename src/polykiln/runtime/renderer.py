@@ -66,7 +66,7 @@ class Renderer(Outfit):
     @property
     def warnings(self) -> list[str]:
         """So far: a damaged page is found only when it is needed."""
-        return [*self.cast.warnings, *(warning for each in self._pagers for warning in each.warnings)]
+        return [*self.cast.warnings, *(self.streamer.warnings if self.streamer else ())]
 
     @property
     def is_busy(self) -> bool:

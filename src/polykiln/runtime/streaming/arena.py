@@ -1,4 +1,4 @@
-"""Places pages of any sizes in one run of memory. Where no gap is wide enough, it slides neighbours together."""
+"""Places pages in one run of memory. Where no gap is wide enough, it slides neighbours together."""
 
 import numpy as np
 
@@ -15,6 +15,15 @@ def place(addresses: I32_1D, sizes: I64_1D, room: int, newcomers: Array, most_mo
     present = np.flatnonzero(addresses != ABSENT)
     order = np.concatenate([present[np.argsort(addresses[present])], newcomers])
     return _place(addresses, sizes, room, order, len(present), most_moved)
+
+
+def place_in_slots(addresses: I32_1D, size: int, room: int, newcomers: Array) -> int:
+    """Likewise where all are of one size, so that none need move."""
+    is_free = np.ones(room // size + 1, np.bool_)
+    is_free[addresses // size] = False  # the absent take the spare one at the end
+    slots = is_free[:-1].nonzero()[0][: len(newcomers)]
+    addresses[newcomers[: len(slots)]] = size * slots
+    return len(slots)
 
 
 @inline

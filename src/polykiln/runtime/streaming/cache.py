@@ -31,24 +31,27 @@ class PageCache:
         self.residencies = [Residency(stock) for stock in stocks]
         self.warnings: list[str] = []
         self.ram_bytes = self.peak_ram_bytes = 0
-        self._firsts = np.cumsum([0, *(len(stock.sizes) for stock in stocks)])
+        self.first_pages = np.cumsum([0, *(len(stock.sizes) for stock in stocks)])
         self._bytes = 4 * np.concatenate([stock.sizes for stock in stocks])
         # Every page passes through RAM.
         self._ram_room = max(ram_bytes, int(self._bytes.max(initial=0)))
         self._words: dict[int, U32_1D] = {}
         self._is_in_ram = np.zeros(len(self._bytes), np.bool_)
         self._is_claimed = self._is_in_ram.copy()
+        self._demands: Sequence[Demand | None] = [None] * len(stocks)
         self._now = 0
 
     def rank(self, demands: Sequence[Demand]) -> None:
         self._now += 1
-        for residency, demand in zip(self.residencies, demands, strict=True):
-            residency.rank(*demand, self._now)
+        for residency, demand, last in zip(self.residencies, demands, self._demands, strict=True):
+            if demand is not last:
+                residency.rank(*demand, self._now)
+        self._demands = demands
 
     def to_read(self, *, reads_ahead: bool = True) -> Array:
         """The most urgent first, and no more than RAM holds."""
         pages, keys = [], []
-        for first, residency in zip(self._firsts, self.residencies, strict=False):
+        for first, residency in zip(self.first_pages, self.residencies, strict=False):
             for is_waiting, own in enumerate((residency.entering, residency.waiting)[: 1 + reads_ahead]):
                 pages.append(first + own)
                 urgency = np.where(residency.stock.is_pinned[own], np.inf, residency.urgency[own])
@@ -63,10 +66,15 @@ class PageCache:
     def read(self, page: int) -> U32_1D | PolykilnError:
         """It changes nothing, so any thread may call it at any time."""
         residency, number = self._owner(page)
+        assert residency.stock.source
         try:
-            return residency.stock.read(number)
+            return residency.stock.source.read(number)
         except PolykilnError as error:
             return error
+
+    def words_of(self, page: int) -> U32_1D | None:
+        """If it is in RAM. From any thread."""
+        return self._words.get(page)
 
     def keep(self, page: int, words: U32_1D | PolykilnError) -> None:
         """What was read. It is dropped if it has ceased to be wanted since."""
@@ -80,7 +88,7 @@ class PageCache:
 
     def admit(self, kind: int) -> tuple[Change, list[U32_1D]] | None:
         """One batch from RAM into GPU memory, with the words of the pages that arrive."""
-        residency, first = self.residencies[kind], self._firsts[kind]
+        residency, first = self.residencies[kind], self.first_pages[kind]
         ready = residency.entering[np.logical_and.accumulate(self._is_in_ram[first + residency.entering])]
         if not len(ready):
             return None
@@ -91,8 +99,8 @@ class PageCache:
         return change, words
 
     def _owner(self, page: int) -> tuple[Residency, int]:
-        kind = int(self._firsts.searchsorted(page, side="right")) - 1
-        return self.residencies[kind], page - int(self._firsts[kind])
+        kind = int(self.first_pages.searchsorted(page, side="right")) - 1
+        return self.residencies[kind], page - int(self.first_pages[kind])
 
     def _give_up(self, page: int, error: PolykilnError) -> None:
         residency, number = self._owner(page)
@@ -101,8 +109,11 @@ class PageCache:
         if residency.is_damaged[number]:
             return
         residency.give_up(number)
+        assert residency.stock.source
+        if (warning := f"{error} {residency.stock.source.consequence}") in self.warnings:
+            return
         if len(self.warnings) < _MOST_WARNINGS:
-            self.warnings.append(f"{error} {residency.stock.consequence}")
+            self.warnings.append(warning)
         elif len(self.warnings) == _MOST_WARNINGS:
             self.warnings.append("More pages are damaged than these.")
 

@@ -6,6 +6,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from polykiln.core.arrays import Array
+from polykiln.gpu.context import Gpu
+from polykiln.gpu.timers import total_milliseconds
 from polykiln.runtime.streaming.governor import Band, band_for_work
 
 # Of the budget, so that the frames' scatter stays under it too.
@@ -25,14 +28,25 @@ class FrameTimes:
         return statistics.median_low(self._bands)
 
 
-class Watcher:
-    """With no timestamps, a frame is timed until it is seen to be done, so this looks often while `poll` is true."""
+class Pace:
+    """Times frames by the GPU's ticks. With none, a thread looks often, while `poll` is true, to see each one done."""
 
-    def __init__(self, poll: Callable[[], bool]) -> None:
+    def __init__(self, gpu: Gpu, budget_ms: float, poll: Callable[[], bool], *, may_read_ticks: bool) -> None:
+        self._gpu, self._times, self._band = gpu, FrameTimes(budget_ms), Band()
         self._poll, self._has_work, self._is_closed = poll, threading.Event(), False
-        threading.Thread(target=self._run, name="polykiln-watcher", daemon=True).start()
+        self.reads_ticks = may_read_ticks and "timestamp-query" in gpu.features
+        if not self.reads_ticks:
+            threading.Thread(target=self._run, name="polykiln-watcher", daemon=True).start()
 
-    def wake(self) -> None:
+    def note(self, seconds: float, coarsening: float, earlier_ticks: Array, earlier_coarsening: float) -> Band:
+        """Of a frame that was seen to take so long, and brought the ticks of the one before."""
+        if not self.reads_ticks:
+            self._band = self._times.note(1000 * seconds, coarsening)
+        elif len(earlier_ticks):
+            self._band = self._times.note(total_milliseconds(self._gpu, earlier_ticks), earlier_coarsening)
+        return self._band
+
+    def submitted(self) -> None:
         self._has_work.set()
 
     def close(self) -> None:

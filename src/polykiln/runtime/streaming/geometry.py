@@ -14,8 +14,8 @@ from polykiln.runtime.clusters.packing import Shelved, page_words, word_counts
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.streaming.arrivals import Arrivals
 from polykiln.runtime.streaming.residency import Residency
-from polykiln.runtime.streaming.staging import FOLDER, Staging
-from polykiln.runtime.streaming.stock import ABSENT, Stock
+from polykiln.runtime.streaming.staging import Staging
+from polykiln.runtime.streaming.stock import ABSENT, Source, Stock
 
 STATUS_WORDS = 24
 _ALIGNMENT = 4
@@ -59,7 +59,7 @@ class GeometryStore:
         room = self.unbudgeted_words + self.budgeted_words
         self._first_word = pools.reserve_indices(room)
         starts = np.concatenate([[0], np.cumsum(parent_counts)]).astype(np.int32)
-        self.stock = Stock(sizes, starts, parents, is_pinned, room, self._read, "That part is drawn coarser.")
+        self.stock = Stock(sizes, starts, parents, is_pinned, room, Source(self._read, "That part is drawn coarser."))
         self.wanted = gpu.buffer("frame", 4 * (len(sizes) + STATUS_WORDS))
         self._states = np.zeros((len(sizes), 2), np.uint32)
         streamed = sum(each.model.is_on_disk for each in models)
@@ -72,8 +72,7 @@ class GeometryStore:
         self._gpu.set_aside(indices, self.name, 4 * self.budgeted_words)
 
     def staging(self, residency: Residency) -> Staging:
-        first_word = self._gpu.buffer("frame", np.array([self._first_word], np.uint32), "UNIFORM")
-        return Staging(self._gpu, residency, [FOLDER / "geometry.wgsl"], indices=self._indices, first_word=first_word)
+        return Staging.into_pool(self._gpu, residency, self._indices, self._first_word)
 
     def show(self, arrivals: Arrivals, coarsening: float) -> None:
         self._states[:, 0] = (arrivals.usable + self._first_word) * (arrivals.usable != ABSENT)

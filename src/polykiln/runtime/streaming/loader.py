@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from polykiln.core.arrays import U32_1D
+from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import parallel_map
 from polykiln.runtime.streaming.cache import Demand, PageCache
 from polykiln.runtime.streaming.staging import Batch, Staging
@@ -72,6 +74,12 @@ class Loader:
             self.demands = demands
             self._rank()
 
+    def read_now(self, pages: Sequence[int]) -> list[U32_1D | None]:
+        """From RAM, or else on the pool. None for each that is damaged."""
+        self._is_between_frames.set()
+        with self._lock:
+            return self._read(pages)
+
     def load_now(self, deliver: Callable[[int, Batch], None]) -> None:
         """All that is to enter GPU memory, on the caller's thread and the pool."""
         cache = self._cache
@@ -79,8 +87,7 @@ class Loader:
         with self._lock:
             while True:
                 pages = cache.to_read(reads_ahead=False)[:_PAGES_AT_ONCE].tolist()
-                for page, words in zip(pages, parallel_map(cache.read, pages), strict=True):
-                    cache.keep(page, words)
+                self._read(pages)
                 for staging in self._stagings:
                     staging.wait()
                 self._stage()
@@ -91,6 +98,14 @@ class Loader:
                         deliver(kind, batch)
                         self.release(kind, batch)
             self._served = self._ranked
+
+    def _read(self, pages: Sequence[int]) -> list[U32_1D | None]:
+        found = {page: self._cache.words_of(page) for page in pages}
+        unread = [page for page, words in found.items() if words is None]
+        for page, words in zip(unread, parallel_map(self._cache.read, unread), strict=True):
+            self._cache.keep(page, words)
+            found[page] = None if isinstance(words, PolykilnError) else words
+        return list(found.values())
 
     def _run(self) -> None:
         try:
@@ -148,4 +163,4 @@ class Loader:
 
 
 def _is_same(one: Demand, other: Demand) -> bool:
-    return one.coarsening == other.coarsening and np.array_equal(one.urgency, other.urgency)
+    return one is other or (one.coarsening == other.coarsening and np.array_equal(one.urgency, other.urgency))

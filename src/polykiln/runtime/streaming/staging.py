@@ -43,7 +43,14 @@ class Staging:
         for tray in self._trays:
             tray.map()
         self._program = program_of(gpu, *parts, {"ROW_WORDS": _ROW_WORDS}, FOLDER / "staging.wgsl")
+        self._program.prepare("lay", *["lift"] * bool(moved_words))
         self._bound = self._program.bind(staged=self._buffer, **resources)
+
+    @staticmethod
+    def into_pool(gpu: Gpu, residency: Residency, indices: Any, first_word: int) -> "Staging":
+        """For pages that lie in a run of the index pool."""
+        first = gpu.buffer("frame", np.array([first_word], np.uint32), "UNIFORM")
+        return Staging(gpu, residency, [FOLDER / "pool_words.wgsl"], indices=indices, first_word=first)
 
     @property
     def is_ready(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from polykiln.core.arrays import I32_1D, U8_3D, U32_1D
 from polykiln.core.material import TILE_BORDER, TILE_SIDE, TiledTexels
 from polykiln.geometry.color import linear_to_srgb, srgb_to_linear
-from polykiln.runtime.streaming.stock import Stock
+from polykiln.runtime.streaming.stock import Source, Stock
 
 SLOT_SIDE = TILE_SIDE + 2 * TILE_BORDER
 SLOT_WORDS = SLOT_SIDE**2
@@ -31,7 +31,7 @@ class TilePages:
         is_pinned[np.add.outer(self.firsts[:-1], np.arange(PINNED_PAGES))] = True
         starts = np.concatenate([[0], np.cumsum(~is_pinned)]).astype(np.int32)
         sizes, room = np.full(self.count, SLOT_WORDS, np.int64), slot_count * SLOT_WORDS
-        return Stock(sizes, starts, parents, is_pinned, room, self._read, "That part is drawn more blurred.")
+        return Stock(sizes, starts, parents, is_pinned, room, Source(self._read, "That part is drawn more blurred."))
 
     def _read(self, page: int) -> U32_1D:
         number = bisect.bisect_right(self.firsts, page) - 1

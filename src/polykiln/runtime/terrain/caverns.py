@@ -72,6 +72,7 @@ class Caverns:
         }
         parts = *COMMON, *GROUND_SHADERS, _CAVERNS, _CONSTANTS, SHADERS / "caverns.wgsl"
         self._program = program_of(gpu, *parts)
+        self._program.prepare("place_cave_vertices")
         self._bound = self._program.bind(**{**resources, **self._buffers})
 
     def choose(self, view: View, pixel_slope: float) -> None:

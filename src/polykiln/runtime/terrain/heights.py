@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,11 @@ from polykiln.core.terrain import ROOT_BITS, TILE_BLOCKS, TILE_SAMPLES, Terrain
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, groups_for, program_of
 from polykiln.gpu.timers import Commands
-from polykiln.runtime.layouts import SHADERS
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.streaming.arrivals import Arrivals
 from polykiln.runtime.streaming.residency import Residency
-from polykiln.runtime.streaming.staging import FOLDER, Staging
-from polykiln.runtime.streaming.stock import ABSENT, Stock
+from polykiln.runtime.streaming.staging import Staging
+from polykiln.runtime.streaming.stock import ABSENT, Source, Stock
 
 # A page has its blocks, then a plane each of heights, of slopes, and of every four masks.
 BLOCK_WORDS, PLANE_WORDS = 3 * TILE_BLOCKS**2, TILE_SAMPLES**2
@@ -57,8 +57,7 @@ class HeightStore:
             parents.astype(np.int32),
             np.arange(count) == 0,
             room,
-            self._read,
-            "That part is drawn coarser.",
+            Source(self._read, "That part is drawn coarser."),
         )
         bounds = np.concatenate([terrain.tile_heights[level].reshape(-1, 2) for level in levels]).astype(np.float32)
         self.first_bound = pools.add_table(bounds.view(np.uint32))
@@ -72,13 +71,12 @@ class HeightStore:
         """`parts` are the ground's shaders."""
         self._indices = resources["indices"]
         self._gpu.set_aside(self._indices, self.name, 4 * self.stock.room)
-        asking = SHADERS.parent / "terrain" / "shaders" / "asking.wgsl"
+        asking = Path(__file__).parent / "shaders" / "asking.wgsl"
         self._program = program_of(self._gpu, *parts, {"GROUP_SIZE": _GROUP_SIZE}, asking)
         self._bound = self._program.bind(**resources, wanted_heights=self.wanted)
 
     def staging(self, residency: Residency) -> Staging:
-        first_word = self._gpu.buffer("frame", np.array([self._first_word], np.uint32), "UNIFORM")
-        return Staging(self._gpu, residency, [FOLDER / "geometry.wgsl"], indices=self._indices, first_word=first_word)
+        return Staging.into_pool(self._gpu, residency, self._indices, self._first_word)
 
     def show(self, arrivals: Arrivals, coarsening: float) -> None:
         states = ((arrivals.usable + self._first_word) * (arrivals.usable != ABSENT)).astype(np.uint32)

@@ -48,10 +48,6 @@ class Landscape:
         return *GROUND_SHADERS, *OUTDOOR_SHADERS
 
     @property
-    def warnings(self) -> list[str]:
-        return self.texture.warnings
-
-    @property
     def is_busy(self) -> bool:
         return self.mesher.is_busy or self.texture.is_busy
 

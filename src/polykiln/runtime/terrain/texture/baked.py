@@ -1,19 +1,20 @@
-"""A baked page's bytes, and the thread that reads them."""
+"""A baked page's bytes, and which pages a bake can give."""
 
+import bisect
+import functools
 import zlib
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import numpy as np
 
-from polykiln.core.arrays import Array
+from polykiln.core.arrays import U32_1D, Array
 from polykiln.core.errors import PolykilnError
-from polykiln.core.terrain import BakedPages
-from polykiln.runtime.terrain.texture.layouts import KEY_BITS, PAGE_BYTES, SLOT_SIDE, boxes_of, places_of
+from polykiln.core.terrain import BakedPages, Grid
+from polykiln.formats.terrain.layout import Pyramid
+from polykiln.runtime.streaming.pantry import Pantry
+from polykiln.runtime.streaming.stock import ABSENT, Source
+from polykiln.runtime.terrain.texture.layouts import PAGE_BYTES, PAGE_WORDS, SLOT_SIDE, boxes_of, places_of
 
 _VERSION = b"\x01"
-# A file that has gone would otherwise give one for each of its pages.
-_MOST_WARNINGS = 20
-_READ_AHEAD = 32
 
 
 def encode_page(page: Array) -> bytes:
@@ -34,52 +35,30 @@ def decode_page(encoded: bytes) -> Array:
     return np.ascontiguousarray(channels.transpose(0, 2, 3, 1))
 
 
-class BakeReader:
-    def __init__(self, baked: BakedPages) -> None:
-        self._baked, self._thread = baked, ThreadPoolExecutor(1, "polykiln-bake")
-        self._reading: dict[int, Future[Array]] = {}
-        self._damaged: list[int] = []
-        self.warnings: list[str] = []
+class Bake:
+    """The page cache reads its pages into the `pantry`."""
 
-    @property
-    def damaged_count(self) -> int:
-        return len(self._damaged)
+    def __init__(self, grid: Grid, baked: BakedPages) -> None:
+        pyramid = Pyramid.of_pages(grid, baked.depth)
+        self._firsts, self._widths = np.array(pyramid.starts), np.array(pyramid.shapes)[:, 1]
+        source = Source(functools.partial(_read, baked, pyramid), "That part is composed from its layers.")
+        self.pantry = Pantry(len(pyramid), PAGE_WORDS, source)
 
-    def holds(self, keys: Array, changed: Array) -> Array:
-        """Whether each may be read: it is baked, sound, and clear of those boxes of steps."""
-        is_held: Array = keys >> 2 * KEY_BITS <= self._baked.depth
-        if self._damaged:
-            is_held &= ~np.isin(keys, self._damaged)
-        if len(changed) and is_held.any():
-            left, top, right, bottom = (each[:, None] for each in boxes_of(keys[is_held]))
+    def numbers(self, keys: Array, changed: Array) -> Array:
+        """In the pantry, of each that is baked, sound, and clear of those boxes of steps. The rest are `ABSENT`."""
+        depths, rows, columns = places_of(keys)
+        numbers, baked = np.full(len(keys), ABSENT), np.flatnonzero(depths < len(self._widths))
+        if len(changed) and len(baked):
+            left, top, right, bottom = (each[:, None] for each in boxes_of(keys[baked]))
             x, z, end_x, end_z = changed.T
-            is_held[is_held] = ~((x <= right) & (end_x >= left) & (z <= bottom) & (end_z >= top)).any(axis=1)
-        return is_held
+            baked = baked[~((x <= right) & (end_x >= left) & (z <= bottom) & (end_z >= top)).any(axis=1)]
+        if len(baked):
+            own = self._firsts[depths[baked]] + rows[baked] * self._widths[depths[baked]] + columns[baked]
+            numbers[baked] = np.where(self.pantry.is_damaged[own], ABSENT, own)
+        return numbers
 
-    def take(self, keys: Array, most: int, *, waits: bool) -> dict[int, Array]:
-        """Starts to read the first of them, and gives some that are ready, by their places in `keys`."""
-        firsts = keys[:_READ_AHEAD].tolist()
-        for key in self._reading.keys() - firsts:
-            self._reading.pop(key).cancel()
-        for key in firsts:
-            if key not in self._reading:
-                self._reading[key] = self._thread.submit(self._read, key)
-        if waits:
-            wait(self._reading.values())
-        pages: dict[int, Array] = {}
-        for at, key in enumerate(firsts):
-            if len(pages) < most and self._reading[key].done():
-                try:
-                    pages[at] = self._reading.pop(key).result()
-                except PolykilnError as error:
-                    self._give_up(key, error)
-        return pages
 
-    def _read(self, key: int) -> Array:
-        return decode_page(self._baked.read(*map(int, places_of(np.array(key)))))
-
-    def _give_up(self, key: int, error: PolykilnError) -> None:
-        self._damaged.append(key)
-        warning = f"{error} That part is composed from its layers."
-        if len(self.warnings) < _MOST_WARNINGS and warning not in self.warnings:
-            self.warnings.append(warning)
+def _read(baked: BakedPages, pyramid: Pyramid, number: int) -> U32_1D:
+    depth = bisect.bisect_right(pyramid.starts, number) - 1
+    row, column = divmod(number - pyramid.starts[depth], pyramid.shapes[depth][1])
+    return decode_page(baked.read(depth, row, column)).reshape(-1).view(np.uint32)

@@ -12,7 +12,7 @@ from polykiln.runtime.pieces import Pools
 from polykiln.runtime.streaming.cache import Demand, PageCache
 from polykiln.runtime.streaming.loader import Loader
 from polykiln.runtime.streaming.staging import Batch
-from polykiln.runtime.streaming.supply import Supply
+from polykiln.runtime.streaming.supply import LoadedSupply
 from polykiln.runtime.terrain.ground import Ground
 from polykiln.runtime.terrain.texture.composer import Composer
 from polykiln.runtime.terrain.texture.layouts import boxes_of, height_levels, places_of
@@ -38,7 +38,7 @@ class Baker:
         self.ground.upload(self.resources)
         self._composer.upload(self.resources, self._textures.numbers)
         cache = PageCache([self.ground.store.stock], _RAM_BYTES)
-        self._supply = Supply(self.ground.store, cache.residencies[0], 0)
+        self._supply = LoadedSupply(self.ground.store, cache.residencies[0], 0)
         self._loader, self._commands = Loader(cache, [self._supply.staging]), Commands(gpu)
 
     def pages(self, keys: Array, seconds: float = 0.0) -> Iterator[Array]:

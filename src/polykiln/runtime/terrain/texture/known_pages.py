@@ -8,7 +8,7 @@ from polykiln.core.arrays import BOOL_1D, F32_1D, I32_1D, I64_1D, I64_2D, U32_2D
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.terrain import ROOT_BITS
 from polykiln.runtime.streaming.stock import ABSENT
-from polykiln.runtime.terrain.texture.layouts import DEPTH_PARTS, KEY_BITS, KEY_MASK, PAGE_BITS, PAGE_BORDER
+from polykiln.runtime.terrain.texture.layouts import DEPTH_PARTS, KEY_BITS, KEY_MASK, PAGE_BITS, PAGE_BORDER, PAGE_WORDS
 
 FRESH = -1
 # Feedback is sparse, so a page is wanted for some frames after it was last seen, and its urgency falls slowly.
@@ -19,21 +19,18 @@ _ALONG_ROW, _ALONG_COLUMN = 0x2545F491, 0x1B873593  # as in pages.wgsl
 
 
 class KnownPages(NamedTuple):
-    """The root is the first, and every wanted page has its parent among them."""
+    """A page keeps its row while it is wanted or resident. The root has the first."""
 
-    keys: I64_1D
+    keys: I64_1D  # `ABSENT` in a free row
     urgency: F32_1D  # the coarsening that would close it
     heard: I32_1D  # the number of the last feedback that asked for it
-    last_used: I32_1D
-    slots: I32_1D
-    holds: F32_1D  # how far it is still held to its parent's texels
     stale_since: I32_1D
     is_baked: BOOL_1D
 
     @staticmethod
-    def with_room(count: int) -> "KnownPages":
-        kinds = np.int64, np.float32, np.int32, np.int32, np.int32, np.float32, np.int32, np.bool_
-        return KnownPages(*(np.zeros(count, kind) for kind in kinds))
+    def blank(count: int) -> "KnownPages":
+        blanks = np.int64(ABSENT), np.float32(0), np.int32(0), np.int32(FRESH), np.False_
+        return KnownPages(*(np.full(count, each) for each in blanks))
 
 
 @inline
@@ -57,25 +54,23 @@ def _bucket(keys: I64_1D, buckets: I32_1D, key: int) -> int:
 
 
 @inline
-def _forget(pages: KnownPages, count: int, buckets: I32_1D, oldest: int) -> int:
+def _forget(pages: KnownPages, addresses: I32_1D, buckets: I32_1D, oldest: int) -> None:
     buckets[:] = ABSENT
-    kept = 0
-    for page in range(count):
-        urgency = pages.urgency[page] * _FORGETTING if pages.heard[page] >= oldest else 0.0
-        if urgency > 0 or pages.slots[page] != ABSENT or page == 0:
-            pages.keys[kept], pages.urgency[kept], pages.heard[kept] = pages.keys[page], urgency, pages.heard[page]
-            pages.last_used[kept], pages.slots[kept] = pages.last_used[page], pages.slots[page]
-            pages.holds[kept], pages.stale_since[kept] = pages.holds[page], pages.stale_since[page]
-            pages.is_baked[kept] = pages.is_baked[page]
-            buckets[_bucket(pages.keys, buckets, pages.keys[kept])] = kept
-            kept += 1
-    return kept
+    for page in range(1, len(pages.keys)):
+        pages.urgency[page] = pages.urgency[page] * _FORGETTING if pages.heard[page] >= oldest else 0.0
+        if pages.urgency[page] > 0 or addresses[page] != ABSENT:
+            buckets[_bucket(pages.keys, buckets, pages.keys[page])] = page
+        else:
+            pages.keys[page] = ABSENT
 
 
 @kernel
-def hear(pages: KnownPages, count: int, buckets: I32_1D, asks: U32_2D, finest: int, now: int, oldest: int) -> int:
-    """Returns the new count, which is all that there is room for if some were left out."""
-    count = _forget(pages, count, buckets, oldest)
+def hear(
+    pages: KnownPages, addresses: I32_1D, buckets: I32_1D, asks: U32_2D, finest: int, now: int, oldest: int
+) -> int:
+    """Each ask wants a page, and all above it twice as much. Returns 0 if it ran out of rows."""
+    _forget(pages, addresses, buckets, oldest)
+    free = 0
     last_key, last_parts = -1, 0
     for ask in range(len(asks)):
         first, second = int(np.int64(asks[ask, 0])), int(np.int64(asks[ask, 1]))
@@ -92,25 +87,24 @@ def hear(pages: KnownPages, count: int, buckets: I32_1D, asks: U32_2D, finest: i
             bucket = _bucket(pages.keys, buckets, key)
             page = buckets[bucket]
             if page == ABSENT:
-                if count == len(pages.keys):
-                    return count
-                page, buckets[bucket], count = count, count, count + 1
-                pages.keys[page], pages.urgency[page], pages.slots[page] = key, 0.0, ABSENT
-                pages.holds[page], pages.stale_since[page], pages.last_used[page] = 0.0, FRESH, 0
+                while free < len(pages.keys) and pages.keys[free] != ABSENT:
+                    free += 1
+                if free == len(pages.keys):
+                    return 0
+                page, buckets[bucket], pages.keys[free] = free, free, key
             elif pages.heard[page] == now and pages.urgency[page] >= urgency:
                 break  # whoever asked for more has seen to its parents
             pages.urgency[page], pages.heard[page] = max(pages.urgency[page], urgency), now
             depth, row, column, urgency = depth - 1, row >> 1, column >> 1, np.float32(2) * urgency
             key = (depth << KEY_BITS | row) << KEY_BITS | column
-    pages.urgency[0] = np.inf
-    return count
+    return 1
 
 
 @kernel
-def mark_stale(pages: KnownPages, count: int, levels: I64_1D, changes: I64_2D, now: int) -> None:
+def mark_stale(pages: KnownPages, addresses: I32_1D, levels: I64_1D, changes: I64_2D, now: int) -> None:
     """`changes` are the ground's, and `levels` the level of heights for each depth. A bake had all its heights."""
-    for page in range(count):
-        if pages.slots[page] == ABSENT or pages.stale_since[page] != FRESH:
+    for page in range(len(addresses)):
+        if addresses[page] == ABSENT or pages.stale_since[page] != FRESH:
             continue
         depth = pages.keys[page] >> 2 * KEY_BITS
         side = 1 << (ROOT_BITS - depth)
@@ -126,11 +120,13 @@ def mark_stale(pages: KnownPages, count: int, levels: I64_1D, changes: I64_2D, n
 
 
 @kernel
-def fill_table(keys: I64_1D, slots: I32_1D, holds: F32_1D, shown: I64_1D, entries: U32_2D) -> None:
+def fill_table(keys: I64_1D, addresses: I32_1D, holds: F32_1D, entries: U32_2D) -> None:
     entries[:] = 0
-    for page in shown:
+    for page in range(len(keys)):
+        if addresses[page] == ABSENT:
+            continue
         at = _hashed(keys[page]) & (len(entries) - 1)
         while entries[at, 0] != 0:
             at = (at + 1) & (len(entries) - 1)
         entries[at, 0], entries[at, 1] = _first_word(keys[page]), keys[page] >> KEY_BITS & KEY_MASK
-        entries[at, 2] = slots[page] << 8 | int(255 * holds[page])
+        entries[at, 2] = addresses[page] // PAGE_WORDS << 8 | int(255 * holds[page])

@@ -19,6 +19,7 @@ SLOT_SIDE = TILE_SIDE + 2 * PAGE_BORDER
 # Colour and roughness; then the normal, occlusion and relief.
 PAGE_SHAPE = 2, SLOT_SIDE, SLOT_SIDE, 4
 PAGE_BYTES = math.prod(PAGE_SHAPE)
+PAGE_WORDS = PAGE_BYTES // 4
 # A page's key holds its depth, its row and its column. The last two have this many bits, so it is the greatest depth.
 KEY_BITS = 21
 KEY_MASK = (1 << KEY_BITS) - 1
