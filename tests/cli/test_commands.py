@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -46,6 +47,14 @@ def test_build_prints_a_table_and_its_progress(capsys):
     assert (first.split()[:2], second.split()[:2]) == (["LOD0", "200"], ["LOD1", "100"])
     assert last.startswith(f"Wrote {Path('out/ball.glb')}")
     assert "simplify: " in printed.err
+
+
+def test_a_byte_budget_says_which_try_it_is_on(capsys):
+    assert run(["build", "ball.ply", "-o", "out", *QUICK, "--max-bytes", "12KB"]) == 0
+    tries = re.findall(r"^measure \(try (\d+), up to (\d+) triangles\): ", capsys.readouterr().err, re.MULTILINE)
+    trials = json.loads(Path("out/ball.report.json").read_text())["budget"]["trials"]
+    assert tries == sorted(dict(tries).items()) and len(tries) == len(trials) > 1
+    assert [int(most) for _, most in tries] == pytest.approx([each["triangles"] for each in trials], abs=1)
 
 
 def test_build_states_the_size_and_what_to_do_in_the_engine(capsys):

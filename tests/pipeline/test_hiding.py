@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 import trimesh
 from built_assets import blob, build, save
+from built_scenes import at, ball, write
 from PIL import Image
 
 from polykiln.cli.build_summary import print_summary
+from polykiln.core.material import Material
+from polykiln.core.scene import Node
 
 
 def nested(path, wind=1):
@@ -39,6 +42,26 @@ def test_parts_hide_each_other_only_when_merged(tmp_path, merge):
     positions, faces = blob()
     trimesh.Scene([trimesh.Trimesh(positions * size, faces) for size in (1, 0.6)]).export(tmp_path / "two.glb")
     assert (inner_share(build(tmp_path / "two.glb", tmp_path / "out", merge=merge)) == 0) == merge
+
+
+def balls(folder, name, **placed):
+    nodes = [Node(part, parent_from_node=at(x, scale=(size,) * 3), mesh=0) for part, (x, size) in placed.items()]
+    return write(folder, nodes, [ball()], [Material()], name)
+
+
+def test_a_merge_names_the_parts_of_which_nothing_is_left(tmp_path):
+    source = balls(tmp_path, "robot", hull=(0, 1), engine=(0, 0.5), knob=(1, 0.5))
+    report = build(source, tmp_path / "out", merge=True).report
+    (warning,) = report["warnings"]
+    assert warning.endswith("removed them: engine. --keep-hidden keeps them.")
+    assert report["warning_kinds"] == ["dropped"]
+    assert build(source, tmp_path / "out", merge=True, keep_hidden=True).report["warnings"] == []
+
+
+def test_a_merge_names_their_files_too(tmp_path):
+    files = [balls(tmp_path, "body", a=(0, 1), b=(0.3, 0.2)), balls(tmp_path, "core", a=(-0.4, 0.2), c=(0, 0.1))]
+    (warning,) = build(files, tmp_path / "out", combine=True, merge=True).report["warnings"]
+    assert "removed them: b of body.glb, all of core.glb. " in warning
 
 
 def test_what_was_removed_does_not_spoil_a_mirror(tmp_path):

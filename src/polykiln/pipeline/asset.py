@@ -28,10 +28,13 @@ from polykiln.pipeline.report import (
     describe_view,
 )
 from polykiln.pipeline.rig_transfer.fit import describe_fit
+from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.viewing.sources import describe_placement
 
 
-def compile_asset(graph_for: Callable[[Options], Graph], options: Options, name: str, *, preview: bool) -> Asset:
+def compile_asset(
+    graph_for: Callable[[Options], Graph], stages: Stages, options: Options, name: str, *, preview: bool
+) -> Asset:
     if (options.as_ == "geometry-image" or options.tileable) and not preview:
         from polykiln.pipeline.geometry_image.asset import build_geometry_image
 
@@ -41,7 +44,7 @@ def compile_asset(graph_for: Callable[[Options], Graph], options: Options, name:
     if (options.max_bytes or options.max_gpu_bytes) and not preview:
         from polykiln.pipeline.budget.search import best_within_budget
 
-        return _asset(*best_within_budget(lambda tried: finish(graph_for(tried), name, options), options))
+        return _asset(*best_within_budget(lambda tried: finish(graph_for(tried), name, options), stages, options))
     finished = finish(graph_for(options), name, options)
     return _asset(finished, deliver(finished), None)
 
@@ -63,6 +66,7 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         *of_kind("rig", dropped_influences(graph)),
         *of_kind("ignored", () if graph.is_preview else loose.warnings),
         *delivered.warnings,
+        *losses.buried_parts(graph),
         *losses.vanished_parts(source, chain.meshes[0]),
     ]
     subdivision = None

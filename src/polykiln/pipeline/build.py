@@ -111,7 +111,7 @@ class Build:
                 return compile_stream(job, stages, self.content_key, self._stamps, self._observer)
             from polykiln.pipeline.asset import compile_asset
 
-            return compile_asset(graph_for, job.options, job.name, preview=preview)
+            return compile_asset(graph_for, stages, job.options, job.name, preview=preview)
 
         with using_threads(job.options.threads), blaming(job.model.label), _blaming_target(job.target):
             if preview:

@@ -120,7 +120,7 @@ def baked(graph: Graph, level: int, target: Keyed[Atlased], atlas: int, maps: tu
 def _matcher_for(graph: Graph, level: int, target: Keyed[Atlased]) -> Callable[[Tracing], Matcher] | None:
     if level or graph.subdiv is None:
         return matcher_for(graph, level, target)
-    from polykiln.pipeline.subdiv.stages import reach_of
+    from polykiln.pipeline.subdiv.surface_stages import reach_of
 
     source, reach = graph.high_poly().for_baking, reach_of(graph, target)
     return lambda tracing: Matcher(source, target.value.mesh, tracing, farthest=reach)

@@ -17,6 +17,7 @@ from polykiln.pipeline.inputs import Model, ModelFile
 from polykiln.pipeline.motion.bones import moves
 from polykiln.pipeline.names import distinct, listed
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.parts.combining import Combined
 from polykiln.pipeline.parts.crop import crop
 from polykiln.pipeline.parts.importance import with_paint_everywhere
 from polykiln.pipeline.parts.left_out import Selection
@@ -36,6 +37,7 @@ class Source:
     layout: Layout
     pieces: tuple[Piece, ...]
     part_names: tuple[str, ...]  # before any merge
+    part_files: tuple[str, ...]  # likewise, or none for a source of one file
     spare_nodes: tuple[int, ...]  # which a merge may have left without a purpose
     aside: SetAside
     warnings: tuple[str, ...]
@@ -44,6 +46,7 @@ class Source:
 
 class _Read(NamedTuple):
     flat: Flattened
+    part_files: tuple[str, ...]
     spare_nodes: tuple[int, ...]
     aside: SetAside
     warnings: tuple[str, ...]
@@ -61,7 +64,7 @@ def source_inputs(options: Options, name: str) -> tuple[object, ...]:
 
 def prepare_source(model: Model | Selection, name: str, options: Options, stages: Stages) -> Source:
     with stages.running("read"):
-        flat, spare, aside, warnings, crease_angle = _read(model, options)
+        flat, files, spare, aside, warnings, crease_angle = _read(model, options)
         if options.crop:
             flat = crop(flat, options.crop)
         layout, materials = flat.layout, flat.materials
@@ -79,7 +82,8 @@ def prepare_source(model: Model | Selection, name: str, options: Options, stages
         )
     with stages.running("clean"):
         cleaned = clean(mesh, materials, crease_angle_deg=crease_angle)
-    source = Source(cleaned.mesh, materials, layout, pieces, tuple(names), spare, aside, (*warnings, *cleaned.warnings))
+    warnings = (*warnings, *cleaned.warnings)
+    source = Source(cleaned.mesh, materials, layout, pieces, tuple(names), files, spare, aside, warnings)
     if options.rig:
         with stages.running("transfer"):
             return _rigged(source, ModelFile(options.rig), options)
@@ -111,6 +115,7 @@ def _may_bake(options: Options) -> bool:
 def _read(model: Model | Selection, options: Options) -> _Read:
     """The scene's own arrays are released on return."""
     scene, aside = set_aside(as_asked(model.read(up=options.up, unit=options.unit), options))
+    node_files = scene.node_files if isinstance(scene, Combined) else ()
     dropped = tuple(_what_is_dropped(scene, options))
     scene = _as_high_poly(scene, options)
     if is_replaced := bool(options.rig) and moves(scene):
@@ -124,7 +129,8 @@ def _read(model: Model | Selection, options: Options) -> _Read:
     spare = spare_nodes(scene, keeps_motion=keeps_motion) - {*aside.nodes} if options.merge or is_replaced else set()
     flat = flatten(scene, rotation=rotation, keeps_motion=keeps_motion)
     crease_angle = scene.crease_angle_deg if options.crease_angle is None else options.crease_angle
-    return _Read(flat, tuple(sorted(spare)), aside, (*scene.warnings, *dropped), crease_angle)
+    files = tuple(node_files[part.node] for part in flat.layout.parts) if node_files else ()
+    return _Read(flat, files, tuple(sorted(spare)), aside, (*scene.warnings, *dropped), crease_angle)
 
 
 def _as_high_poly(scene: Scene, options: Options) -> Scene:

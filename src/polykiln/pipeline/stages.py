@@ -50,6 +50,7 @@ class Stages:
         self._reused: dict[str, None] = {}
         self.seconds: dict[str, float] = {}
         self.cache_fault: OSError | None = None
+        self.attempt = ""  # shown after each stage, where a build runs them more than once
 
     @property
     def reused(self) -> list[str]:
@@ -91,7 +92,8 @@ class Stages:
     def running(self, name: str, detail: str = "") -> Iterator[Progress]:
         """Show and time a stage. Stages overlap, so their seconds may sum to more than the build's."""
         start = time.perf_counter()
-        with self._observer.task(f"{name} {detail}".strip()) as progress:
+        label = " ".join(filter(None, (name, detail, self.attempt and f"({self.attempt})")))
+        with self._observer.task(label) as progress:
             yield progress
         with self._lock:
             self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start

@@ -1,25 +1,24 @@
 """Builds the asset with several shares of the bytes for geometry, and keeps the one that measures best."""
 
-import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from polykiln.compiler.simplify import LocksForbidError
-from polykiln.core.errors import PolykilnError
 from polykiln.measure.appearance import Appearance, AppearanceError
+from polykiln.pipeline.atlases import Page
 from polykiln.pipeline.budget.fitting import Fitted, fit_images
-from polykiln.pipeline.delivery import Delivered, as_stored, gpu_bytes_per_texel
+from polykiln.pipeline.budget.guesses import most_triangles, texture_size_within, triangles_within
+from polykiln.pipeline.budget.refusal import beyond_reduction, too_small
+from polykiln.pipeline.delivery import Delivered, as_stored
 from polykiln.pipeline.finished import Finished
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.levels import MIN_TRIANGLES
 from polykiln.pipeline.options.maps import MIN_TEXTURE_SIZE
+from polykiln.pipeline.stages import Stages
 
-# Unless the user allows more. Past these, a build takes minutes to gain what nobody sees.
-MOST_TRIANGLES, MOST_TEXTURE_SIZE = 100_000, 4096
-# First guesses only: what is made is weighed.
-_BYTES_PER_TRIANGLE = {"none": 37.0, "quantize": 19.0, "meshopt": 10.0}
-_GEOMETRY_SHARE, _TEXELS_PER_BYTE = 0.25, 6
+# The first try gives this share of the bytes to all the levels' geometry.
+_GEOMETRY_SHARE = 0.25
 # The error is flat near its least, so long steps lose little, and a gain below this ends the search.
 _STEP, _LEAST_GAIN, _MOST_STEPS = 1.7, 0.02, 4
 
@@ -42,11 +41,12 @@ class _Trial:
 
 
 def best_within_budget(
-    finish: Callable[[Options], Finished], options: Options
+    finish: Callable[[Options], Finished], stages: Stages, options: Options
 ) -> tuple[Finished, Delivered, dict[str, Any]]:
     """Also what the report says of the search."""
-    search = _Search(finish, as_stored(options))
+    search = _Search(finish, stages, as_stored(options))
     best = search.within_error_bound() or _least_error(search)
+    stages.attempt = ""
     used = {key: best.describe()[key] for key in ("bytes", "gpu_bytes")}
     return (
         best.finished,
@@ -71,54 +71,36 @@ def _least_error(search: "_Search") -> _Trial:
 
 
 class _Search:
-    def __init__(self, finish: Callable[[Options], Finished], options: Options) -> None:
-        self._finish, self._options = finish, options
-        self._fewest, self._most = MIN_TRIANGLES, options.triangles[0] if options.triangles else MOST_TRIANGLES
+    def __init__(self, finish: Callable[[Options], Finished], stages: Stages, options: Options) -> None:
+        self._finish, self._stages, self._options = finish, stages, options
+        self._fewest, self._most = MIN_TRIANGLES, most_triangles(options)
+        self._first_size, self._tries = texture_size_within(options), 0
         self._appearance: Appearance | None = None
         self._lower = {level: self._triangles_in(level, 1.0) for level in range(1, _levels_listed(options))}
         self.trials: list[dict[str, Any]] = []
 
     def _triangles_in(self, level: int, share: float) -> int:
-        options, counts = self._options, [self._most]
-        if len(options.max_bytes or ()) > level and options.max_bytes:
-            counts.append(int(share * options.max_bytes[level] / _BYTES_PER_TRIANGLE[options.compress]))
-        if len(options.max_gpu_bytes or ()) > level and options.max_gpu_bytes:
-            decoded = _BYTES_PER_TRIANGLE["none" if options.compress == "none" else "quantize"]
-            counts.append(int(share * options.max_gpu_bytes[level] / decoded))
-        return max(min(counts), self._fewest)
-
-    def _first_size(self) -> int:
-        options, texels = self._options, [float(self._options.texture_size or MOST_TEXTURE_SIZE) ** 2]
-        if options.max_bytes:
-            texels.append(options.max_bytes[0] * _TEXELS_PER_BYTE)
-        if options.max_gpu_bytes:
-            texels.append(options.max_gpu_bytes[0] / gpu_bytes_per_texel(options))
-        side = 2 ** math.floor(math.log2(min(texels)) / 2)
-        return (
-            options.texture_size if options.texture_size and min(texels) == texels[0] else max(side, MIN_TEXTURE_SIZE)
-        )
+        return max(triangles_within(self._options, level, share), self._fewest)
 
     def within_error_bound(self) -> _Trial | None:
         """Such a bound settles the triangles, unless the bytes cannot pay for them."""
         if not (self._options.max_error or self._options.pixels):
             return None
         ceiling = self._triangles_in(0, 1.0)
-        finished, fitted, size = self._fitted(ceiling, self._first_size())
+        finished, fitted, size = self._fitted(ceiling, self._first_size)
         finest = finished.chain.levels[0]
         is_met = fitted.fits and finest.goal and finest.distance.max <= finest.goal.error
         return self._measured(ceiling, size, finished, fitted.delivered) if is_met else None
 
     def first_that_fits(self) -> _Trial:
-        ceiling, size = (
-            self._triangles_in(0, _GEOMETRY_SHARE / (1 if self._options.lods == 1 else 2)),
-            self._first_size(),
-        )
+        ceiling = self._triangles_in(0, _GEOMETRY_SHARE / (1 if self._options.lods == 1 else 2))
+        size = self._first_size
         while True:
             finished, fitted, size = self._fitted(ceiling, size)
             if fitted.fits:
                 return self._measured(max(ceiling, self._fewest), size, finished, fitted.delivered)
             if ceiling <= self._fewest and (size <= MIN_TEXTURE_SIZE or not _has_atlases(finished)):
-                raise _too_small(self._options, fitted.delivered, 0, _beyond_reduction(finished))
+                raise too_small(self._options, fitted.delivered, 0, beyond_reduction(finished))
             ceiling = min(ceiling, fitted.delivered.glb.levels[0].triangles) // 3
             size = max(size // 2, MIN_TEXTURE_SIZE)
 
@@ -147,8 +129,10 @@ class _Search:
     def _fitted(self, ceiling: int, size: int) -> tuple[Finished, Fitted, int]:
         """With the size of the bake, which may be smaller than was asked for."""
         while True:
+            most, self._tries = max(ceiling, self._fewest), self._tries + 1
+            self._stages.attempt = f"try {self._tries}, up to {most:,} triangles"
             try:
-                finished = self._finish(self._options_for(max(ceiling, self._fewest), size))
+                finished = self._finish(self._options_for(most, size))
             except LocksForbidError as error:
                 if error.least > self._most or error.least <= self._fewest:
                     raise
@@ -170,7 +154,7 @@ class _Search:
             if (count := max(min(scaled, self._lower.get(level, scaled)), self._fewest)) < counts[-1]:
                 counts.append(count)
         # A density is a ceiling too: it sizes the first bake, and gives way if that does not fit.
-        if options.texel_density and size == self._first_size():
+        if options.texel_density and size == self._first_size:
             return replace(options, triangles=tuple(counts))
         return replace(options, triangles=tuple(counts), texture_size=size, texel_density=None)
 
@@ -182,7 +166,7 @@ class _Search:
             for level, (limit, amount) in enumerate(zip(limits or (), amounts, strict=False)):
                 if level and amount > limit:
                     if self._lower[level] <= self._fewest:
-                        raise _too_small(options, delivered, level)
+                        raise too_small(options, delivered, level)
                     triangles = min(self._lower[level], delivered.glb.levels[level].triangles)
                     self._lower[level], shrank = max(int(0.96 * triangles * limit / amount), self._fewest), True
         return shrank
@@ -201,34 +185,10 @@ def _levels_listed(options: Options) -> int:
     return max(len(options.max_bytes or ()), len(options.max_gpu_bytes or ()))
 
 
-def _pages(finished: Finished) -> tuple[Any, ...]:
+def _pages(finished: Finished) -> tuple[Page, ...]:
     layout = finished.chain.looks[0].layout
     return layout.pages if layout else ()
 
 
 def _has_atlases(finished: Finished) -> bool:
     return any(look.layout or look.kind == "impostor" for look in finished.chain.looks)
-
-
-def _beyond_reduction(finished: Finished) -> str:
-    """What else takes bytes, however few the triangles and texels."""
-    rig = finished.scene.rig
-    if rig and rig.clips and finished.asked.max_bytes and finished.asked.formats != ("obj",):
-        return " That includes its clips, which --static drops."
-    return ""
-
-
-def _too_small(options: Options, least: Delivered, level: int, hint: str = "") -> PolykilnError:
-    needs = {
-        "--max-bytes": (options.max_bytes, least.glb.levels[level].bytes if level else least.byte_count),
-        "--max-gpu-bytes": (options.max_gpu_bytes, least.gpu_bytes[level] if level else sum(least.gpu_bytes)),
-    }
-    short = [
-        f"{flag} {','.join(map(str, [*limits[:level], need, *limits[level + 1 :]]))}"
-        for flag, (limits, need) in needs.items()
-        if limits and level < len(limits) and need > limits[level]
-    ]
-    return PolykilnError(
-        f"{f'LOD{level}' if level else 'it'} cannot fit that budget, even with {least.glb.levels[level].triangles:,} "
-        f"triangles and the smallest maps. The least that would do is {' with '.join(short)}.{hint}"
-    )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,12 @@ from polykiln.formats.checks import check_size
 from polykiln.pipeline.transforms import similarity
 
 
-def combine(scenes: Sequence[Scene], paths: Sequence[Path]) -> Scene:
+@dataclass(frozen=True)
+class Combined(Scene):
+    node_files: tuple[str, ...] = ()  # the name of the file that each node came from
+
+
+def combine(scenes: Sequence[Scene], paths: Sequence[Path]) -> Combined:
     """A mesh's node that has no name takes its file's. Clips of one name in different files play together."""
     check_size(triangles=sum(mesh.triangle_count for scene in scenes for mesh in scene.meshes))
     origin = scenes[0].origin
@@ -53,8 +58,9 @@ def combine(scenes: Sequence[Scene], paths: Sequence[Path]) -> Scene:
             seen[clip.name] += 1
             clips.setdefault((clip.name, seen[clip.name]), []).extend(clip.channels)
     played = tuple(Clip(name, tuple(channels)) for (name, _), channels in clips.items())
-    return Scene(
+    return Combined(
         nodes=tuple(nodes),
+        node_files=tuple(path.name for scene, path in zip(scenes, paths, strict=True) for _ in scene.nodes),
         meshes=tuple(meshes),
         materials=tuple(library.materials),
         origin=origin,

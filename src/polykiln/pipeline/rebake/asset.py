@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 
 from polykiln.compiler.bake import Baked, source_maps
-from polykiln.compiler.bake.groups import Group, GroupMatcher
 from polykiln.compiler.bake.source import triangle_areas
 from polykiln.compiler.bake.stage import Baker
 from polykiln.compiler.bake.texels import lay_out
 from polykiln.core.arrays import Array
 from polykiln.core.material import ALPHA_MODES, Material
-from polykiln.core.parallel import parallel_map
 from polykiln.formats.glb_writer import encode_glb
 from polykiln.formats.polygons import faces_by_id
-from polykiln.geometry.closest import closest_points
 from polykiln.pipeline.flatten import Frame
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.inputs import blaming
@@ -30,10 +27,9 @@ from polykiln.pipeline.rebake.accuracy import normal_error
 from polykiln.pipeline.rebake.alignment import check_alignment
 from polykiln.pipeline.rebake.loose_maps import LooseFiles
 from polykiln.pipeline.rebake.low_poly import LowPoly, prepare_low
+from polykiln.pipeline.rebake.matching import Matched
 from polykiln.pipeline.rebake.options import BakeOptions
-from polykiln.pipeline.rebake.pairing import Pair, Parts, pair_parts
 from polykiln.pipeline.rebake.reading import BakeModel
-from polykiln.pipeline.rebake.tags import names_of
 from polykiln.pipeline.rebake.texture_sets import plan_texture_sets
 from polykiln.pipeline.rebake.wearing import with_maps, worn_scene
 from polykiln.pipeline.source import prepare_source
@@ -72,20 +68,10 @@ def bake_asset(
 class _Bake:
     def __init__(self, high: HighPoly, low: LowPoly, options: BakeOptions, name: str) -> None:
         self._high, self._low, self._options, self._name = high, low, options, name
-        source, layout = high.for_baking, high.source.layout
-        self._frame = layout.frame
+        source, self._frame = high.for_baking, high.source.layout.frame
         self._target = transformed(low.mesh, self._frame.working_from_scene @ low.flat.layout.frame.scene_from_working)
-        parts = [layout.parts[piece.part] for piece in high.source.pieces]
-        high_names = [names_of(layout.nodes, part.node, part.mesh_name) for part in parts]
-        self._high_parts = Parts(source.mesh, dict(faces_by_id(source.mesh.part_ids)), high_names)
-        self._low_parts = Parts(self._target, dict(faces_by_id(self._target.part_ids)), low.names)
-        self._pairs, pairing_warnings = pair_parts(self._high_parts, source.bvh, self._low_parts)
-
-        count = len(self._target.faces)
-        self._group_ids, self._places = np.empty((2, count), np.int32)
-        self._gaps = np.empty(count, np.float32)
-        self._groups = parallel_map(lambda each: self._group(*each), enumerate(self._pairs))
-        self._sets = plan_texture_sets(self._target, low.flat.materials, self._gaps, options.udim)
+        self._matched, count = Matched(high, self._target, low.names), len(self._target.faces)
+        self._sets = plan_texture_sets(self._target, low.flat.materials, self._matched.gaps, options.udim)
         varying = source_maps(source.mesh, source.materials)
         maps = plan_build(options.shared, triangles=0, wears_own=False, source_maps=varying).maps
         self._size = options.shared.texture_size or DEFAULT_TEXTURE_SIZE
@@ -95,7 +81,7 @@ class _Bake:
         self._warnings = [
             *(f"HIGH: {warning}" for warning in high.source.warnings),
             *(f"LOW: {warning}" for warning in low.warnings),
-            *pairing_warnings,
+            *self._matched.warnings,
             *self._sets.warnings,
         ]
         if count > _SWAPPED_RATIO * len(source.mesh.faces):
@@ -103,16 +89,6 @@ class _Bake:
                 f"LOW has {count:,} triangles and HIGH only {len(source.mesh.faces):,}. Are they swapped? "
                 "The high poly comes first."
             )
-
-    def _group(self, index: int, pair: Pair) -> Group:
-        """Also notes where the pair's faces are in it, and how far from its high poly."""
-        faces = np.concatenate([self._low_parts.faces[part] for part in pair.lows])
-        source_faces = np.concatenate([self._high_parts.faces[part] for part in pair.highs], dtype=np.int32)
-        group = Group.of(self._high.for_baking, source_faces, self._target.take_faces(faces))
-        self._group_ids[faces], self._places[faces] = index, np.arange(len(faces))
-        centers = group.target.positions[group.target.faces].mean(axis=1)
-        self._gaps[faces] = closest_points(group.source.bvh, centers).distances
-        return group
 
     def run(self, stages: Stages) -> tuple[dict[str, bytes], dict[str, Any]]:
         with stages.running("match", "rays"):
@@ -149,11 +125,7 @@ class _Bake:
             "low_triangles": len(self._low.flat.mesh.faces),
             "diagonal": self._frame.diagonal,
             "surface_distance": {name: value * self._frame.diagonal for name, value in asdict(distance).items()},
-            "pairs": [
-                {"low": self._low_parts.labels(pair.lows), "high": self._high_parts.labels(pair.highs)}
-                | {"by_name": pair.by_name}
-                for pair in self._pairs
-            ],
+            "pairs": self._matched.describe(),
             "atlases": described,
             "ranges": {name: _in_metres(name, ends, self._frame) for name, ends in ranges.items()},
             "id_colors": source.id_palette.legend if "id" in self._maps else None,
@@ -163,7 +135,6 @@ class _Bake:
     def _baker(self) -> Baker:
         source, sets, shared = self._high.for_baking, self._sets, self._options.shared
         dtype = MAP_FORMATS[self._options.loose.map_format].dtype
-        group_ids, places = self._group_ids[sets.placed_faces], self._places[sets.placed_faces]
         return Baker(
             source,
             sets.placed,
@@ -173,7 +144,7 @@ class _Bake:
             occlusion_rays=shared.occlusion_rays,
             atlases=len(sets.atlases),
             dtype=np.dtype(dtype).type if dtype else None,
-            make_matcher=lambda tracing: GroupMatcher(source, tracing, self._groups, group_ids, places),
+            make_matcher=lambda tracing: self._matched.matcher(sets.placed_faces, tracing),
         )
 
     def _material(self, index: int, placed_faces: Array) -> Material:

@@ -13,17 +13,8 @@ from polykiln.pipeline.dressing.looks import Look, shared_look
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.levels import bare
 from polykiln.pipeline.map_stages import baked
-from polykiln.pipeline.subdiv.stages import (
-    Errors,
-    Relief,
-    bake_target,
-    cage_with_uvs,
-    errors_of,
-    relief_of,
-    stand_in_of,
-    start_in,
-    weighted_cage,
-)
+from polykiln.pipeline.subdiv.cage_stages import cage_with_uvs, start_in, weighted_cage
+from polykiln.pipeline.subdiv.surface_stages import Errors, Relief, bake_target, errors_of, relief_of, stand_in_of
 from polykiln.pipeline.subdiv.wrinkles import with_wrinkles
 
 

@@ -13,7 +13,7 @@ from polykiln.formats.polygons import face_sizes
 from polykiln.measure.lighting import Lighting
 from polykiln.pipeline.finished import Finished
 from polykiln.pipeline.subdiv.authored import SMOOTH_TRIANGLES
-from polykiln.pipeline.subdiv.stages import start_in
+from polykiln.pipeline.subdiv.cage_stages import start_in
 from polykiln.pipeline.subdiv.start import budget_of
 from polykiln.pipeline.subdiv.tables import MOST_STORED_BYTES, stores_tables, table_bytes
 from polykiln.pipeline.subdiv.wearing import polygon_materials

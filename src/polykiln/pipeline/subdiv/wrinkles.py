@@ -12,7 +12,8 @@ from polykiln.formats.images import decode_image
 from polykiln.pipeline.displacement.stages import height_size
 from polykiln.pipeline.graph import Graph, Keyed
 from polykiln.pipeline.options.forms import DEFAULT_WRINKLE_DEPTH
-from polykiln.pipeline.subdiv.stages import Made, Relief, sounder_of
+from polykiln.pipeline.subdiv.cage_stages import Made
+from polykiln.pipeline.subdiv.surface_stages import Relief, sounder_of
 
 
 def with_wrinkles(graph: Graph, made: Keyed[Made], relief: Relief) -> Relief:
