@@ -28,7 +28,7 @@ from polykiln.formats.images import decode_image, encode_image
 from polykiln.formats.reading import read_scene
 from polykiln.geometry.subdivision.adaptive import evaluate
 from polykiln.geometry.subdivision.uniform import subdivide
-from polykiln.pipeline.subdiv import authored, stages, tables
+from polykiln.pipeline.subdiv import authored, surface_stages, tables
 
 EXTENSION = "POLYKILN_subdivision"
 POINTS = "".join(f"v {x} {y} {z}\n" for x, y, z in CUBE_POINTS)
@@ -42,8 +42,8 @@ SQUARE += "t interpolateboundary 1/0/0 1\n"
 def coarse_high_polys(monkeypatch):
     monkeypatch.setattr(authored, "SMOOTH_TRIANGLES", 8_000)
     monkeypatch.setattr(authored, "_DISPLACED_TRIANGLES", 8_000)
-    monkeypatch.setattr(stages, "SMOOTH_TRIANGLES", 16_000)
-    monkeypatch.setattr(stages, "_MOST_MEASURED_TRIANGLES", 30_000)
+    monkeypatch.setattr(surface_stages, "SMOOTH_TRIANGLES", 16_000)
+    monkeypatch.setattr(surface_stages, "_MOST_MEASURED_TRIANGLES", 30_000)
 
 
 def built(source, folder, **options):
