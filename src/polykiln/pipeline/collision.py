@@ -1,8 +1,7 @@
 """Where collision shapes go in the asset, and what the report says of them."""
 
 import itertools
-import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +11,10 @@ from polykiln.core.arrays import F64_2D
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.glb_writer import Helpers
 from polykiln.geometry.triangulate import as_polymesh
+from polykiln.pipeline.collision_names import PREFIX, SUFFIX
+from polykiln.pipeline.lengths import in_units
 from polykiln.pipeline.set_aside import SetAside, put_back
 from polykiln.pipeline.transforms import transformed
-
-# Unreal's prefixes, after any Maya namespace, and Godot's suffixes.
-_PREFIX = re.compile(r"(?:^|:)(UCX|UBX|USP|UCP)_", re.IGNORECASE)
-_SUFFIX = re.compile(r"[-_$](conv)?colonly[\d._ ]*$", re.IGNORECASE)
 
 
 class Collider(NamedTuple):
@@ -40,9 +37,9 @@ def colliders_of(scene: Scene, helpers: Helpers) -> list[Collider]:
     undrawn, prefixes, colliders = {*helpers.in_scene, *helpers.collision}, dict[int | None, str | None](), []
     for index, node in enumerate(scene.nodes):
         name = node.name or ("" if node.mesh is None else scene.meshes[node.mesh].name)
-        if suffix := _SUFFIX.search(name):
+        if suffix := SUFFIX.search(name):
             prefixes[index] = "UCX" if suffix[1] else None
-        elif prefix := _PREFIX.search(name):
+        elif prefix := PREFIX.search(name):
             prefixes[index] = prefix[1].upper()
         elif node.parent in prefixes:
             prefixes[index] = prefixes[node.parent]
@@ -61,7 +58,7 @@ def describe_collision(
         {"name": scene.meshes[mesh].name, "triangles": len(shape.faces), "vertices": len(shape.positions)}
         for mesh, shape in zip(helpers.collision, collision.shapes, strict=True)
     ]
-    gap = {name: value * diagonal for name, value in asdict(collision.gap).items()}
+    gap = in_units(collision.gap, diagonal)
     return {"kind": collision.kind, "shapes": shapes, "gap": gap}
 
 

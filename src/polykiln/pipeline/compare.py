@@ -1,6 +1,6 @@
 """`polykiln compare`: two models, where their files or a build placed them, measured against each other."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from polykiln.measure.motion import MotionError, describe_motion, distances_in_m
 from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.flatten import Flattened, Frame, flatten
 from polykiln.pipeline.inputs import ModelFile, blaming
+from polykiln.pipeline.lengths import in_units
 from polykiln.pipeline.motion.bones import moves
 from polykiln.pipeline.motion.poses import Poser, choose_moments, clip_labels
 from polykiln.pipeline.names import listed
@@ -59,7 +60,7 @@ def compare(first: Path, second: Path, observer: Observer, page: Path | None = N
     result = {
         "triangles": [len(a.mesh.faces), len(b.mesh.faces)],
         "diagonal": diagonal,
-        "surface_distance": {name: value * diagonal for name, value in asdict(measured.distance).items()},
+        "surface_distance": in_units(measured.distance, diagonal),
         "normal_angle_deg": measured.normal_angle_deg,
         "silhouette_share": measured.silhouette_share,
         "color_error": measured.color_error,

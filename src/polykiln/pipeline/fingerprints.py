@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from polykiln.core.errors import PolykilnError
+
 _PACKAGE = Path(__file__).parent.parent
 
 
@@ -39,6 +41,12 @@ def content_of(path: Path) -> str | None:
 
 def stamps_of(paths: Iterable[Path]) -> dict[Path, object]:
     return {path: _stamp_of(path) for path in paths}
+
+
+def refuse_if_changed(stamps: dict[Path, object]) -> None:
+    """After reading, or else the new content would be stored under the old content's key."""
+    if stamps_of(stamps) != stamps:
+        raise PolykilnError("it changed while it was being read. Build it again.")
 
 
 def _stamp_of(path: Path) -> object:

@@ -10,13 +10,12 @@ from polykiln.compiler.bake import source_maps
 from polykiln.compiler.bake.source import used_materials
 from polykiln.compiler.simplify import Guide
 from polykiln.core.arrays import F32_2D
-from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import build_bvh
 from polykiln.measure.motion import points_in_motion
 from polykiln.pipeline.assemble import Placement, place
 from polykiln.pipeline.dressing.texture_sets import refuse_too_many_sets
-from polykiln.pipeline.fingerprints import key_of, stamps_of
+from polykiln.pipeline.fingerprints import key_of, refuse_if_changed
 from polykiln.pipeline.hiding import Seen, without_hidden
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.jobs import Job
@@ -112,9 +111,7 @@ class Graph:
     def _whole_source(self, job: Job, content_key: str, stamps: dict[Path, object]) -> Seen:
         def prepare() -> Source:
             source = prepare_source(self.model, job.name, job.options, self.stages)
-            # Otherwise the new content would be stored under the old content's key.
-            if stamps_of(stamps) != stamps:
-                raise PolykilnError("it changed while it was being read. Build it again.")
+            refuse_if_changed(stamps)
             return source
 
         key = key_of("source", content_key, self.model.nodes, *source_inputs(job.options, job.name))

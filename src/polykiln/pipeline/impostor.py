@@ -1,7 +1,7 @@
 """The impostor as an asset's last level: its size, its material, its extras and its part of the report."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from polykiln.core.scene import Scene
 from polykiln.formats.gltf.vocabulary import IMPOSTOR_KEY
 from polykiln.pipeline.dressing.dress import texture_slots
 from polykiln.pipeline.dressing.map_files import BakedAtlas, encode_maps
+from polykiln.pipeline.lengths import in_units
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.plan import screen_coverages, switch_distances
 from polykiln.pipeline.transforms import similarity
@@ -88,7 +89,7 @@ def describe_impostor(impostor: BakedImpostor, diagonal: float) -> dict[str, Any
     """With lengths in the output's units."""
 
     def describe(fidelity: Fidelity) -> dict[str, Any]:
-        distances = {name: value * diagonal for name, value in asdict(fidelity.outline_distance).items()}
+        distances = in_units(fidelity.outline_distance, diagonal)
         return {"silhouette_share": fidelity.silhouette_share, "outline_distance": distances}
 
     switch = {"switch_distance": impostor.octahedral_switch_distance * diagonal}

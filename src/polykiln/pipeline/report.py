@@ -1,7 +1,6 @@
 """The parts of `NAME.report.json`, with lengths in the output's units."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
@@ -12,6 +11,7 @@ from polykiln.measure.motion import describe_motion
 from polykiln.pipeline.assemble import Placement
 from polykiln.pipeline.atlases import Page
 from polykiln.pipeline.dressing.map_files import BakedAtlas
+from polykiln.pipeline.lengths import in_units
 from polykiln.pipeline.levels import Level
 from polykiln.pipeline.motion.stages import Deformation
 from polykiln.pipeline.plan import SCREEN_HEIGHT_PIXELS, VERTICAL_FIELD_OF_VIEW_DEG
@@ -47,7 +47,7 @@ def describe_level(
         "vertices": size.vertices,
         "bytes": size.bytes,
         "gpu_bytes": gpu_bytes,
-        "surface_distance": {name: value * placement.diagonal for name, value in asdict(level.distance).items()},
+        "surface_distance": in_units(level.distance, placement.diagonal),
         "missed_rays": fmean(atlas.missed_share for atlas in atlases) if atlases else None,
         "switch_distance": switch_distance * placement.diagonal,
         "screen_coverage": screen_coverage,

@@ -11,10 +11,9 @@ from polykiln.core.mesh import PolyMesh
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.posing import posed
 from polykiln.geometry.triangulate import as_polymesh, triangulate
+from polykiln.pipeline.collision_names import is_collision
 from polykiln.pipeline.transforms import transformed
 
-# Unreal's prefixes, after any Maya namespace, and Godot's suffixes, before any number that an exporter has added.
-_COLLISION = re.compile(r"(^|:)(UCX|UBX|USP|UCP)_|[-_$](conv)?colonly[\d._ ]*$", re.IGNORECASE)
 # In capitals only: a socket is also a thing that artists model.
 _SOCKET = re.compile(r"(^|:)SOCKET_")
 # Of a mesh's size: a move that float32 would hardly show.
@@ -88,10 +87,10 @@ def _undrawn_nodes(scene: Scene) -> set[int]:
     undrawn, groups = set(), set()
     for index, node in enumerate(scene.nodes):
         name = node.name or ("" if node.mesh is None else scene.meshes[node.mesh].name)
-        is_collision = bool(_COLLISION.search(name)) or node.parent in groups
-        if node.mesh is None and is_collision:
+        collides = is_collision(name) or node.parent in groups
+        if node.mesh is None and collides:
             groups.add(index)
-        elif node.mesh is not None and (is_collision or _SOCKET.search(name)):
+        elif node.mesh is not None and (collides or _SOCKET.search(name)):
             undrawn.add(index)
     return undrawn
 

@@ -1,16 +1,10 @@
-"""What recipes, scene files and distance fields share: how they are read, and some kinds of value."""
+"""How every TOML file is read, and its version taken."""
 
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from polykiln.core.errors import PolykilnError
-from polykiln.geometry.color import srgb_to_linear
-from polykiln.pipeline import values
-from polykiln.pipeline.values import Kind, numbers
 
 
 def read_toml(path: Path, noun: str, max_mib: int = 8) -> dict[str, Any]:
@@ -37,28 +31,3 @@ def take_version(table: dict[str, Any], noun: str, known: int) -> None:
     version = table.pop("version", known)
     if str(version) != str(known):
         raise PolykilnError(f"this polykiln reads {noun}s of version {known}, not {version!r}.")
-
-
-def factors(count: int, example: str) -> Kind:
-    """One number stands for all of them. A negative one mirrors."""
-    wanted = f"a number other than 0, or {count} of them, such as {example}"
-
-    def parse(value: object) -> tuple[float, ...]:
-        given = numbers(wanted, *[values.number(-1e9, 1e9)] * count, least=1).parse(value)
-        if len(given) not in (1, count) or min(map(abs, given)) < 1e-9:
-            raise values.refuse(wanted, value)
-        return tuple(given) * (count // len(given))
-
-    return Kind(parse, {})
-
-
-def _parse_color(value: object) -> tuple[float, ...]:
-    if isinstance(value, str) and re.fullmatch(r"#[0-9a-fA-F]{6}", value):
-        value = srgb_to_linear(np.array(list(bytes.fromhex(value[1:]))) / 255).tolist()
-    color: tuple[float, ...] = numbers(
-        '"#rrggbb", or three linear numbers from 0 to 1', *[values.number(0, 1)] * 3
-    ).parse(value)
-    return color
-
-
-COLOR = Kind(_parse_color, {})

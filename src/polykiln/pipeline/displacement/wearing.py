@@ -1,7 +1,7 @@
 """Gives LOD0 its displacement, and says what that costs and achieves."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from polykiln.core.warning_kinds import warning
 from polykiln.formats.glb_writer import LevelSize
 from polykiln.pipeline.displacement.stages import MeasuredDisplacement
 from polykiln.pipeline.graph import Graph
+from polykiln.pipeline.lengths import in_units
 
 # As the renderer holds them: its vertices and indices, with what the tessellator keeps for each.
 _VERTEX_BYTES, _TRIANGLE_BYTES, _PATTERN_BYTES, _VECTOR_BYTES = 48 + 20, 12 + 80, 180, 6
@@ -80,5 +81,5 @@ def describe_displacement(made: MeasuredDisplacement, size: LevelSize, diagonal:
         "base_gpu_bytes": base,
         "map_gpu_bytes": sum(2 * side**2 for side in heights) + _VECTOR_BYTES * (vectors or 0) ** 2,
         "subdivide": made.level,
-        "surface_distance": {name: value * diagonal for name, value in asdict(made.distance).items()},
+        "surface_distance": in_units(made.distance, diagonal),
     }

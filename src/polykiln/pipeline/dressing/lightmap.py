@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from polykiln.geometry.tangents import mikk_tangents
 from polykiln.pipeline.atlases import Atlased, Page
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.graph import Graph, Keyed
+from polykiln.pipeline.lengths import in_units
 from polykiln.pipeline.levels import Level
 
 LIGHTMAP_SET = 1
@@ -142,7 +143,7 @@ def describe_lightmap(lightmap: Lightmap, diagonal: float) -> dict[str, Any]:
         "levels": [
             {
                 "projected": level.is_projected,
-                "drift": {name: value * diagonal for name, value in asdict(level.drift).items()},
+                "drift": in_units(level.drift, diagonal),
             }
             for level in lightmap.levels
         ],

@@ -3,8 +3,7 @@
 from typing import Any
 
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import SEED, SHARE
-from polykiln.pipeline.toml_files import COLOR, factors
+from polykiln.pipeline.keys import COLOR, SEED, SHARE, factors
 from polykiln.pipeline.values import SWITCH, Kind, choice, number, numbers, whole_number
 from polykiln.synth.sdf import edits
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from polykiln.pipeline.finished import Finished, finish_chain
 from polykiln.pipeline.geometry_image.baking import BakedGrid, baked_grid, laid_out, patch_of
 from polykiln.pipeline.geometry_image.request import cells_of, graph_of, not_applied
 from polykiln.pipeline.graph import Graph, Keyed
+from polykiln.pipeline.lengths import in_units
 from polykiln.pipeline.levels import Level, bare
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.shape_stages import collision_of
@@ -68,7 +69,7 @@ def build_geometry_image(graph_for: Callable[[Options], Graph], asked: Options, 
             "file": file,
         },
         "subdivide": grid.subdivide,
-        "surface_distance": {key: value * diagonal for key, value in asdict(grid.distance).items()},
+        "surface_distance": in_units(grid.distance, diagonal),
         "square": _describe_square(flat.value) if isinstance(flat.value, Laid) else None,
         "tile": _describe_tile(flat.value, grid, diagonal) if isinstance(flat.value, Patch) else None,
     }

@@ -1,12 +1,12 @@
 """The parts that a build leaves out: those that `--without` names, and those that are tagged for other targets."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.scene import Scene
+from polykiln.pipeline.collision_names import owners_of
 from polykiln.pipeline.fingerprints import key_of
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.names import listed
@@ -14,8 +14,6 @@ from polykiln.pipeline.stages import Stages
 from polykiln.pipeline.values import did_you_mean
 
 TARGETS_KEY = "polykiln_targets"
-# Unreal's name for a collision mesh holds that of the part it belongs to, and perhaps a number.
-_COLLISION_OF = re.compile(r"(?:^|:)(?:UCX|UBX|USP|UCP)_(?P<whole>(?P<stem>.*?)(?:_\d+)?)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def left_out(entries: Sequence[Entry], patterns: Sequence[str], tags: Sequence[s
     _add_descendants(entries, gone)
     orphaned = {entries[index].name for index in gone} - {e.name for at, e in enumerate(entries) if at not in gone}
     for index, entry in enumerate(entries):
-        if (owner := _COLLISION_OF.search(entry.name)) and orphaned.intersection(owner.groups()):
+        if orphaned & owners_of(entry.name):
             gone.add(index)
     _add_descendants(entries, gone)
     drawn = {index for index, entry in enumerate(entries) if entry.has_mesh}

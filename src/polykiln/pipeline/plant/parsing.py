@@ -7,8 +7,8 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.keys import SHARE
-from polykiln.pipeline.toml_files import COLOR, read_toml, take_version
+from polykiln.pipeline.keys import COLOR, SHARE
+from polykiln.pipeline.toml_files import read_toml, take_version
 from polykiln.pipeline.values import Kind, choice, did_you_mean, number, numbers, whole_number
 from polykiln.synth.plant.grammar import BARKS, Grammar, Leaf, Rule, Shoot, Spray, Stem
 from polykiln.synth.plant.growth import MOST_METRES, MOST_PARTS

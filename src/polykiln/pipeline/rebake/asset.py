@@ -1,7 +1,7 @@
 """The order of a bake: read both models, pair their parts, bake each atlas, and dress the low poly."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from polykiln.formats.polygons import faces_by_id
 from polykiln.pipeline.flatten import Frame
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.lengths import in_units
 from polykiln.pipeline.loose_maps.composing import in_eight_bits
 from polykiln.pipeline.loose_maps.layers import Alpha
 from polykiln.pipeline.options.loose_maps import MAP_FORMATS
@@ -124,7 +125,7 @@ class _Bake:
             "high_triangles": len(source.mesh.faces),
             "low_triangles": len(self._low.flat.mesh.faces),
             "diagonal": self._frame.diagonal,
-            "surface_distance": {name: value * self._frame.diagonal for name, value in asdict(distance).items()},
+            "surface_distance": in_units(distance, self._frame.diagonal),
             "pairs": self._matched.describe(),
             "atlases": described,
             "ranges": {name: _in_metres(name, ends, self._frame) for name, ends in ranges.items()},

@@ -1,7 +1,7 @@
 """`bake --ptex`: onto the limit surface of a cage, which needs no UVs."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from polykiln.geometry.bvh import bounds_of
 from polykiln.pipeline.flatten import Frame
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.lengths import in_units
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.ptex.baking import FaceBaker, ptex_maps
 from polykiln.pipeline.ptex.joining import joined_cage
@@ -54,7 +55,7 @@ def bake_ptex(
     return {names[name]: data for name, data in baked.files.items()}, {
         "high_triangles": len(source.mesh.faces),
         "diagonal": frame.diagonal,
-        "surface_distance": {name: value * frame.diagonal for name, value in asdict(distance).items()},
+        "surface_distance": in_units(distance, frame.diagonal),
         "ptex": baked.description | {"maps": names},
         "id_colors": high.for_baking.id_palette.legend if "id" in names else None,
         "warnings": [

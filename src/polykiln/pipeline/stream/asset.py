@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from polykiln.compiler.cluster.numbering import numbered
-from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.warning_kinds import kind_of
 from polykiln.formats.stream import SUFFIX, StreamWriter, open_stream
 from polykiln.measure.backfaces import shows_back_faces
 from polykiln.pipeline.build import Asset
-from polykiln.pipeline.fingerprints import stamps_of
+from polykiln.pipeline.fingerprints import refuse_if_changed
 from polykiln.pipeline.flatten import Frame
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.observer import Observer
@@ -30,9 +29,7 @@ from polykiln.pipeline.viewing.sources import describe_placement
 def compile_stream(job: Job, stages: Stages, content_key: str, stamps: dict[Path, object], observer: Observer) -> Asset:
     with crew_at(job.options.scheduler, observer) as crew, spilling() as spill:
         source = prepared(job, stages, content_key, spill)
-        # Otherwise the new content would be stored under the old content's key.
-        if stamps_of(stamps) != stamps:
-            raise PolykilnError("it changed while it was being read. Build it again.")
+        refuse_if_changed(stamps)
         grid, path = source.chunks.grid, spill.folder / f"stream{SUFFIX}"
         with path.open("wb") as file:
             writer = StreamWriter(file)

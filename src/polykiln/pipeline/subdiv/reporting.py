@@ -12,6 +12,7 @@ from polykiln.core.warning_kinds import warning
 from polykiln.formats.polygons import face_sizes
 from polykiln.measure.lighting import Lighting
 from polykiln.pipeline.finished import Finished
+from polykiln.pipeline.lengths import in_units
 from polykiln.pipeline.subdiv.authored import SMOOTH_TRIANGLES
 from polykiln.pipeline.subdiv.cage_stages import start_in
 from polykiln.pipeline.subdiv.start import budget_of
@@ -39,8 +40,8 @@ def describe_subdivision(finished: Finished) -> dict[str, Any]:
         "stores_tables": stores_tables(finished.scene, finished.graph.options),
         "height_sizes": list(made.relief.height_sizes),
         "subdivide": made.errors.level,
-        "limit_distance": {name: value * diagonal for name, value in asdict(made.errors.limit).items()},
-        "surface_distance": {name: value * diagonal for name, value in asdict(made.errors.displaced).items()},
+        "limit_distance": in_units(made.errors.limit, diagonal),
+        "surface_distance": in_units(made.errors.displaced, diagonal),
         "lighting_deg": [asdict(lighting.angles_to(mesh)) for mesh, level in levels if level.kind != "impostor"],
     }
 

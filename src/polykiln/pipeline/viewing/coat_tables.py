@@ -6,9 +6,8 @@ from typing import Any
 
 from polykiln.core.coats import BLENDS
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import SEED, SHARE, key
+from polykiln.pipeline.keys import SEED, SHARE, factors, key
 from polykiln.pipeline.synth.noise.presets import NOISE_RECIPE, NOISE_SUFFIX
-from polykiln.pipeline.toml_files import factors
 
 _SIZE = values.number(1e-4, 1e6)
 

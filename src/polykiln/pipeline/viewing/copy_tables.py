@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import LENGTH, ORIGIN, POINT, SEED, SHARE, key, list_of, span, tables
+from polykiln.pipeline.keys import COLOR, COORDINATE, LENGTH, ORIGIN, POINT, SEED, SHARE, key, list_of, span, tables
 from polykiln.pipeline.options.sizes import SIZES
-from polykiln.pipeline.toml_files import COLOR
 from polykiln.pipeline.values import Kind, numbers
 from polykiln.pipeline.viewing.coat_tables import CoatTable
-from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, Triple
+from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple
 from polykiln.runtime.instancing.lanes import distinct_points
 from polykiln.runtime.world import Budgets, Crowd
 

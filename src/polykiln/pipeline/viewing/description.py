@@ -9,17 +9,16 @@ import numpy as np
 from polykiln.core.arrays import F64_2D
 from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import LENGTH, ORIGIN, POINT, SHARE, key, table, tables
+from polykiln.pipeline.keys import COLOR, COORDINATE, LENGTH, ORIGIN, POINT, SHARE, factors, key, table, tables
 from polykiln.pipeline.synth.clouds.table import CloudsTable
 from polykiln.pipeline.synth.ocean.table import OceanTable
 from polykiln.pipeline.synth.particles.table import EmitterTable
 from polykiln.pipeline.synth.sky.table import SkyTable
 from polykiln.pipeline.synth.smoke.table import SmokeTable
-from polykiln.pipeline.toml_files import COLOR, factors
 from polykiln.pipeline.viewing import options
 from polykiln.pipeline.viewing.coat_tables import CoatTable
 from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable, StreamingTable
-from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, FIELD_OF_VIEW, Triple
+from polykiln.pipeline.viewing.options import DRAWING_KINDS, FIELD_OF_VIEW, Triple
 from polykiln.pipeline.viewing.terrain_tables import TerrainTable
 
 _WHITE = 1.0, 1.0, 1.0

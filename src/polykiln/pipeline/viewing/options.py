@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
+from polykiln.pipeline.keys import COORDINATE
 from polykiln.pipeline.options.declaration import declarations_of, option, parse_declared
 from polykiln.pipeline.values import Kind, numbers
 
@@ -19,7 +20,6 @@ MODES = ("shaded", "wireframe", "normals", "normal-edges", "tangents", "uv-check
 MAX_SIDE = 8192
 MOST_FRAMES = 100_000
 
-COORDINATE = values.number(-1e12, 1e12)
 SECONDS = values.number(0, 1e6)
 FIELD_OF_VIEW = values.number(1, 170)
 AZIMUTH, ELEVATION = values.number(-360, 360), values.number(-90, 90)

@@ -8,9 +8,9 @@ from typing import Any
 
 from polykiln.core.terrain import MOST_CRATERS, WIDEST_CRATER
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import LENGTH, ORIGIN, POINT, key, list_of, tables
+from polykiln.pipeline.keys import COORDINATE, LENGTH, ORIGIN, POINT, key, list_of, tables
 from polykiln.pipeline.values import numbers
-from polykiln.pipeline.viewing.options import COORDINATE, DRAWING_KINDS, SECONDS, Triple
+from polykiln.pipeline.viewing.options import DRAWING_KINDS, SECONDS, Triple
 from polykiln.runtime.world import Land
 
 _MOST_TRACK_METRES = 200_000

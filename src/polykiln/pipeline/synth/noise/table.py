@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import SEED, SHARE, key, tables
-from polykiln.pipeline.toml_files import COLOR
+from polykiln.pipeline.keys import COLOR, SEED, SHARE, key, tables
 from polykiln.pipeline.values import Kind
 from polykiln.synth.texture.layers import BLENDS, PATTERNS, Ramp
 

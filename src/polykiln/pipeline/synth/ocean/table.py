@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import SEED, key, list_of, tables
-from polykiln.pipeline.toml_files import COLOR
-from polykiln.pipeline.viewing.options import COORDINATE, Triple
+from polykiln.pipeline.keys import COLOR, COORDINATE, SEED, key, list_of, tables
+from polykiln.pipeline.viewing.options import Triple
 from polykiln.synth.ocean.settings import MOST_WAKES, Ocean, SpectrumName, Wake
 
 # Past a hurricane's, the spectra describe nothing that has been measured.

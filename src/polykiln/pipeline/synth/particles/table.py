@@ -5,9 +5,8 @@ from numbers import Real
 from typing import Any
 
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import ORIGIN, POINT, SEED, SHARE, key, list_of, span, tables
+from polykiln.pipeline.keys import COLOR, ORIGIN, POINT, SEED, SHARE, key, list_of, span, tables
 from polykiln.pipeline.synth.site import Site
-from polykiln.pipeline.toml_files import COLOR
 from polykiln.pipeline.values import Kind, number, numbers
 from polykiln.synth.particles.schedule import births_of
 from polykiln.synth.particles.settings import (

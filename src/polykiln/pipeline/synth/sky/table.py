@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import SEED, key
-from polykiln.pipeline.toml_files import COLOR
+from polykiln.pipeline.keys import COLOR, SEED, key
 from polykiln.pipeline.viewing.options import Triple
 from polykiln.synth.sky.settings import Sky
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import ORIGIN, POINT, SEED, key, tables
+from polykiln.pipeline.keys import COLOR, COORDINATE, ORIGIN, POINT, SEED, key, tables
 from polykiln.pipeline.synth.site import Site
 from polykiln.pipeline.synth.smoke.presets import PRESETS
-from polykiln.pipeline.toml_files import COLOR
-from polykiln.pipeline.viewing.options import COORDINATE, Triple
+from polykiln.pipeline.viewing.options import Triple
 from polykiln.synth.smoke.scenery import solid_pixels
 from polykiln.synth.smoke.settings import Flow, Pair, Shape, Smoke
 
