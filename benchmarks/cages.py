@@ -87,6 +87,15 @@ def placements(scene, count, size, method):
     )
 
 
+def draw_whole(renderer, seconds):
+    """With the far sides too."""
+    if renderer.tessellator:
+        renderer.tessellator.set_culling(False)
+    renderer.draw(VIEW, seconds, "mask")
+    if renderer.tessellator:
+        renderer.tessellator.set_culling(True)
+
+
 def drawn_triangles(renderer):
     """By actor: the corners of the last frame's triangles, in its mesh's space."""
     gpu, roles = renderer.gpu, renderer.cast.roles
@@ -99,8 +108,8 @@ def drawn_triangles(renderer):
             own = indices[batch.first_index : batch.first_index + batch.index_count]
             yield roles[batch.first_record - 1].actor, vertices["position"][batch.base_vertex + own]
         return
-    draws = renderer.tessellator.choice()["draws"]["counts"].tolist()
-    stream = vertices[np.concatenate([indices[first : first + count] for count, _, first, _ in draws])]
+    draws = renderer.tessellator.draws()[["index_count", "first_index"]][:, 0].tolist()
+    stream = vertices[np.concatenate([indices[first : first + count] for count, first in draws])]
     for record in np.unique(stream["record"]).tolist():
         yield roles[record - 1].actor, stream["position"][stream["record"] == record]
 
@@ -109,7 +118,7 @@ def worst_error(renderer, refinements, size):
     """In pixels: from the CPU's limit points, a dozen or more to a triangle, to the nearest triangle drawn."""
     worst, cast = 0.0, renderer.cast
     for seconds in CHECKED_SECONDS:
-        renderer.draw(VIEW, seconds, "mask")
+        draw_whole(renderer, seconds)
         staging = cast.stage(VIEW, seconds)
         controls = {
             role.base_vertex: (at, role.actor) for at, role in enumerate(cast.roles) if role.drawing == "control"

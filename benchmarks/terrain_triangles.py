@@ -43,7 +43,7 @@ def main():
             [height] = mesh.ground.surface.height_at(np.array([x], float), np.array([z], float))
             position = np.array([x, height + above, z])
             mesh.draw_settled(View(position, position + toward, FIELD_OF_VIEW), mode="shaded")
-            in_view, *in_cascades = (mesh.mesher.draws()[:, 0] // 3).tolist()
+            in_view, *in_cascades = (mesh.tessellator.draws()["index_count"][0] // 3).tolist()
             print_row(meshing, above, in_view, sum(in_cascades))
 
 

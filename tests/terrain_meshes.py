@@ -1,5 +1,6 @@
 """A terrain's triangles, read back from the GPU, and what shows whether they make one surface."""
 
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -7,6 +8,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 from drawn import SIZE, renderer_of
+from tessellated import listed_triangles
 
 from polykiln.gpu.context import shared_gpu
 from polykiln.gpu.timers import Commands
@@ -18,6 +20,8 @@ from polykiln.runtime.terrain import landscape
 from polykiln.runtime.terrain.ground import Ground
 from polykiln.runtime.terrain.meshing import mesher
 from polykiln.runtime.terrain.texture import texture
+from polykiln.runtime.tessellation.room import Room
+from polykiln.runtime.tessellation.tessellator import Tessellator
 from polykiln.runtime.world import World
 
 RIPPLES = Path(__file__).parent / "ripples.wgsl"
@@ -56,7 +60,7 @@ def land_renderer(land, size=SIZE, room_bytes=SMALL_ROOM, **world):
 
 
 class Meshed:
-    """A ground, its streamer and its mesher, with no picture. The functions below take it for a renderer."""
+    """A ground, streamed and tessellated, with no picture. The functions below take it for a renderer."""
 
     def __init__(self, land, size, relief, room_bytes=SMALL_ROOM, **world):
         self.world, self.size, self.gpu, pools = World((), land=land, **world), size, shared_gpu(), Pools()
@@ -66,18 +70,23 @@ class Meshed:
             Commands(gpu),
             Frames(self.world, 0.05),
         )
+        room = Room(gpu, pools)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(mesher, "ROOM_BYTES", room_bytes)
-            self.mesher = mesher.Mesher(gpu, self.ground, pools, 1, budgets.error_pixels)
+            self.mesher = mesher.Mesher(gpu, self.ground, pools, room, 1, budgets.error_pixels)
+        self.tessellator = Tessellator(gpu, room, [self.mesher])
         self._streamer = Streamer(gpu, pools, [], budgets)
+        records = RECORD.zeros(2)
+        records["world_from_mesh"] = np.eye(4)[:3]
         self.buffers = self.ground.resources | {
             "vertices": gpu.buffer("meshes", pools.vertex_count * VERTEX.dtype.itemsize),
             "indices": gpu.buffer("meshes", 4 * pools.index_count),
-            "records": gpu.buffer("frame", RECORD.zeros(2)),
+            "records": gpu.buffer("frame", records),
             "frame": gpu.buffer("frame", FRAME.dtype.itemsize, "UNIFORM"),
         }
         for address, words in pools.tables.items():
             gpu.write(self.buffers["indices"], words, 4 * address)
+        self.buffers |= self.tessellator.upload(self.buffers)
         self.ground.upload(self.buffers)
         self.mesher.upload(self.buffers, [relief])
         self._streamer.upload(self.buffers["indices"], self.ground.store)
@@ -89,7 +98,7 @@ class Meshed:
         with self._commands.frame():
             self._streamer.before_frame(self._commands)
             self.ground.prepare(seen_from.position, seconds)
-            self.mesher.run(self._commands, frame)
+            self.tessellator.run(self._commands, frame)
             self._streamer.after_passes(self._commands)
         self._streamer.after_submit()
 
@@ -99,23 +108,20 @@ class Meshed:
             self.draw(seen_from, seconds, mode)
 
 
-def mesher_of(renderer):
-    return renderer.mesher if isinstance(renderer, Meshed) else renderer.landscape.mesher
-
-
-def listed_triangles(renderer, eye=0):
-    """The three `VERTEX` rows of each triangle in an eye's list of the last frame. They are relative to the camera."""
-    count, _, first = mesher_of(renderer).draws()[eye, :3].tolist()
-    indices = renderer.gpu.read(renderer.buffers["indices"], np.uint32, count, 4 * first)
-    vertices = renderer.gpu.read(renderer.buffers["vertices"], VERTEX.dtype, int(indices.max(initial=0)) + 1)
-    return vertices[indices.reshape(-1, 3)]
+@contextmanager
+def without_culling(renderer):
+    own = renderer.mesher if isinstance(renderer, Meshed) else renderer.landscape.mesher
+    own.culls = False
+    renderer.tessellator.set_culling(False)
+    yield
+    own.culls = True
+    renderer.tessellator.set_culling(True)
 
 
 def ground_triangles(renderer, seen_from, seconds=0.0, *, settles=True):
     """All of a frame's, with those out of view and those that face away. `tessellated.open_edges` takes them."""
-    mesher_of(renderer).culls = False
-    (renderer.draw_settled if settles else renderer.draw)(seen_from, seconds, "mask")
-    mesher_of(renderer).culls = True
+    with without_culling(renderer):
+        (renderer.draw_settled if settles else renderer.draw)(seen_from, seconds, "mask")
     return listed_triangles(renderer)
 
 

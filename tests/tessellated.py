@@ -20,12 +20,18 @@ def tessellating(*shown, triangle_budget=150_000, **world):
 
 
 def stream_of(renderer, seen_from, seconds=0.0, mode="mask"):
-    """The three vertices of each triangle of a frame."""
+    """The three vertices of each triangle that a frame lays, culled or not."""
+    renderer.tessellator.set_culling(False)
     renderer.draw(seen_from, seconds, mode)
-    draws = renderer.tessellator.choice()["draws"]["counts"].tolist()
-    indices = np.concatenate(
-        [renderer.gpu.read(renderer.buffers["indices"], np.uint32, count, 4 * first) for count, _, first, _ in draws]
-    )
+    renderer.tessellator.set_culling(True)
+    return listed_triangles(renderer)
+
+
+def listed_triangles(renderer, eye=0):
+    """The three `VERTEX` rows of each triangle in an eye's lists of the last frame."""
+    spans = renderer.tessellator.draws()[["index_count", "first_index"]][:, eye].tolist()
+    lists = [renderer.gpu.read(renderer.buffers["indices"], np.uint32, count, 4 * first) for count, first in spans]
+    indices = np.concatenate([np.zeros(0, np.uint32), *lists])
     vertices = renderer.gpu.read(renderer.buffers["vertices"], VERTEX.dtype, int(indices.max(initial=0)) + 1)
     return vertices[indices.reshape(-1, 3)]
 

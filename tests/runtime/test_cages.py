@@ -24,7 +24,7 @@ from polykiln.pipeline.viewing.models import as_cages
 from polykiln.runtime.framing import swept_outline
 from polykiln.runtime.layouts import VERTEX
 from polykiln.runtime.subdivision import cages
-from polykiln.runtime.tessellation import posed_cages
+from polykiln.runtime.tessellation.models import posed_cages
 from polykiln.runtime.world import Placement
 
 AFAR = view([3, 4, 40])

@@ -11,7 +11,6 @@ from tessellated import tessellating
 
 from polykiln.core.material import Material
 from polykiln.geometry.triangulate import as_polymesh
-from polykiln.runtime.tessellation import sieve
 from polykiln.runtime.world import Placement
 
 
@@ -22,8 +21,7 @@ def ball(double_sided=False):
 
 def kept_counts(renderer):
     """By pass."""
-    words = renderer.gpu.read(renderer.batches[-1].indirect[0], np.uint32, 5 * sieve.MOST_STREAMS * 2)
-    return words.reshape(2, -1, 5)[:, :, 0].sum(axis=1) // 3
+    return renderer.tessellator.draws()["index_count"].sum(axis=0)[:2] // 3
 
 
 def world():
@@ -35,14 +33,12 @@ def world():
     return tessellating(*shown, alone(floor(4)), size=(192, 144))
 
 
-def test_pictures_are_as_with_every_triangle(monkeypatch, tmp_path):
+def test_pictures_are_as_with_every_triangle():
     seen_from = view([0, 0.5, 2], [0, 0.2, 0], 60)
     culled = world()
     sifted = picture(culled, seen_from)
-    text = (sieve.SHADERS / "sieve.wgsl").read_text()
-    (tmp_path / "sieve.wgsl").write_text(text.replace("kept |= u32(may_show(", "kept |= u32(true || may_show("))
-    monkeypatch.setattr(sieve, "SHADERS", tmp_path)
     whole = world()
+    whole.tessellator.set_culling(False)
     assert np.array_equal(picture(whole, seen_from), sifted)
     assert (kept_counts(whole) == whole.statistics().triangles - 2).all()
     assert (kept_counts(culled) < 0.8 * kept_counts(whole)).all()

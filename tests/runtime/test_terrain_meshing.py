@@ -14,12 +14,12 @@ from terrain_meshes import (
     are_on_outline,
     ground_triangles,
     land_renderer,
-    listed_triangles,
     on_map,
     ripples_at,
+    without_culling,
 )
 from terrains import lay_road, terrain_of
-from tessellated import area_vectors, open_edges
+from tessellated import area_vectors, listed_triangles, open_edges, stream_of
 
 from polykiln.core.terrain import Cave, Crater, Window
 from polykiln.geometry.rays import RayScene
@@ -187,8 +187,8 @@ def test_nothing_pops_where_the_triangles_change(meshing, size, room_bytes):
         return view(position, position + np.array([1, -0.3, 0.6 + 0.1 * share]), FIELD_OF_VIEW)
 
     def patches_at(share):
-        mesh.mesher.culls = False
-        mesh.draw_settled(view_at(share))
+        with without_culling(mesh):
+            mesh.draw_settled(view_at(share))
         return {(*each["origin"], *each["across"]) for each in patches_of(mesh)}
 
     for first in range(2):
@@ -202,20 +202,20 @@ def test_nothing_pops_where_the_triangles_change(meshing, size, room_bytes):
 
 def test_a_small_room_holds_and_is_used(meshing):
     mesh = meshed(meshing, size=(3840, 2160), room_bytes=3_000_000)
-    room = mesh.mesher.room
+    size = mesh.mesher.share.size
     for seen_from in random_views(mesh, 3, seed=3):
         assert_one_sheet(mesh, seen_from, ground_triangles(mesh, seen_from))
-        assert 0.6 * room.patch_room < len(patches_of(mesh)) <= room.patch_room
-    assert 48 * room.vertex_room + 4 * room.index_room <= 3_000_000
+        assert 0.6 * size.tiles < len(patches_of(mesh)) <= size.tiles
+    assert 48 * size.vertices + 4 * mesh.tessellator.room.index_count + 16 * size.runs <= 3_000_000
 
 
 def test_cascades_whose_lists_would_not_fit_share_one(meshing):
     mesh = meshed(meshing, size=(1920, 1080), room_bytes=3_000_000)
-    seen_from, room = looking(mesh, 300, 300, 2, (1, 0, 1)), mesh.mesher.room
-    mesh.mesher.culls = False
-    mesh.draw_settled(seen_from, mode="shaded")
-    counts, _, firsts = mesh.mesher.draws()[:, :3].T
-    assert counts.sum() > room.index_room >= (firsts + counts).max() - room.first_index
+    seen_from, tessellator = looking(mesh, 300, 300, 2, (1, 0, 1)), mesh.tessellator
+    with without_culling(mesh):
+        mesh.draw_settled(seen_from, mode="shaded")
+    counts, firsts = tessellator.draws()["index_count"], tessellator.draws()["first_index"]
+    assert counts.sum() > tessellator.room.index_count >= (firsts + counts).max() - tessellator.first_index
     assert len({as_set(listed_triangles(mesh, eye)) for eye in range(5)}) == 1
     assert_one_sheet(mesh, seen_from, listed_triangles(mesh, 4))
 
@@ -321,7 +321,7 @@ def test_a_picture_has_the_surface_s_outline_and_its_levels(meshing):
     mask, rays = renderer.pixels()[:, :, 0].ravel(), rays_of(seen_from, (96, 54)).reshape(-1, 3)
     is_hit = np.isfinite(Surface(hills()).raycast(np.broadcast_to(seen_from.position, rays.shape), rays))
     assert 0.2 < is_hit.mean() < 0.8 and (mask[is_hit] > 0).mean() > 0.995 and (mask[~is_hit] < 255).mean() > 0.995
-    assert renderer.statistics().triangles == len(listed_triangles(renderer))
+    assert renderer.statistics().triangles == len(stream_of(renderer, seen_from))
     renderer.draw_settled(seen_from, mode="lod")
     rows = np.flatnonzero(mask.reshape(54, 96)[:, 48] == 255)
     far, near = renderer.pixels()[rows[[0, -1]], 48].astype(int)

@@ -107,7 +107,7 @@ def test_a_slow_dolly_shows_no_switch(error_pixels, triangle_budget):
     pictures, choices = [], []
     for distance in np.geomspace(8, 4, 70):
         pictures.append(picture(renderer, view((0.02, distance, 0.01), (0.02, 0, 0), 10), "normals"))
-        choices.append((renderer.statistics().triangles, int(renderer.tessellator.choice()["rate"])))
+        choices.append((renderer.statistics().triangles, renderer.models.rate()))
     assert np.ptp(choices, axis=0)[int(triangle_budget < 100_000)] > 0
     changes = np.abs(np.diff(pictures, axis=0)).max(axis=(1, 2, 3))
     # Each of two pictures is rounded to bytes.

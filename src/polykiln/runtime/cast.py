@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.formats.posing import MIRROR, are_mirrors
 from polykiln.runtime.actors import Actor
 from polykiln.runtime.assets import Asset, Part
+from polykiln.runtime.batches import Batch
 from polykiln.runtime.deforming import Deformation
 from polykiln.runtime.drawings import drawing_of, state_of
 from polykiln.runtime.layouts import DRAWINGS, RECORD, Drawing
@@ -23,18 +24,6 @@ _MOST_DEFORMED_PARTS = 65_535
 # Of a clip, for the curvature that it gives a cage.
 _SAMPLED_POSES = 12
 _BATCHED = [DRAWINGS.index(name) for name in ("plain", "parallax", "impostor")]
-
-
-class Batch(NamedTuple):
-    """One draw: of a run of records, or with the five arguments of an indexed draw in `indirect`."""
-
-    state: RasterState
-    index_count: int = 0
-    first_index: int = 0
-    base_vertex: int = 0
-    first_record: int = 0
-    record_count: int = 0
-    indirect: tuple[Any, int] | None = None  # a buffer and an offset
 
 
 class Role(NamedTuple):

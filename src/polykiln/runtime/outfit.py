@@ -19,8 +19,9 @@ from polykiln.runtime.pieces import Pools, vertex_rows
 from polykiln.runtime.props import Props
 from polykiln.runtime.raster import Rasterizer
 from polykiln.runtime.shading import Shader
-from polykiln.runtime.tessellation.tessellator import Tessellator
-from polykiln.runtime.tessellation.troupe import Troupe
+from polykiln.runtime.tessellation.models.dicer import ModelDicer
+from polykiln.runtime.tessellation.room import Room
+from polykiln.runtime.tessellation.tessellator import Source, Tessellator
 from polykiln.runtime.textures import Textures
 from polykiln.runtime.world import World
 
@@ -39,12 +40,12 @@ def _populace_of(gpu: Gpu, world: World, pools: Pools) -> "Populace | None":
     return Populace(gpu, world, pools)
 
 
-def _landscape_of(gpu: Gpu, world: World, pools: Pools, first_record: int) -> "Landscape | None":
+def _landscape_of(gpu: Gpu, world: World, pools: Pools, room: Room, first_record: int) -> "Landscape | None":
     if not world.land:
         return None
     from polykiln.runtime.terrain.landscape import Landscape
 
-    return Landscape(gpu, world, world.land, pools, first_record)
+    return Landscape(gpu, world, world.land, pools, room, first_record)
 
 
 def _streamer_of(gpu: Gpu, world: World, pools: Pools, populace: "Populace | None") -> "Streamer | None":
@@ -66,13 +67,16 @@ class Outfit:
         self.effects = Effects(gpu, world)
         if not (self.cast.actors or populace or world.land or self.effects.all):
             raise PolykilnError("it has no faces to draw.")
-        self.landscape = landscape = _landscape_of(gpu, world, pools, 1 + len(self.cast.roles))
+        room = Room(gpu, pools)
+        self.landscape = landscape = _landscape_of(gpu, world, pools, room, 1 + len(self.cast.roles))
         self.streamer = _streamer_of(gpu, world, pools, populace)
         # Those that ask for pages, and bring them in later frames.
         pagers: list[Landscape | Streamer | None] = [landscape, self.streamer]
         self._pagers = list(filter(None, pagers))
         drawings = {role.drawing for role in self.cast.roles}
-        troupe = Troupe(gpu, world, self.cast, pools) if "tessellated" in drawings else None
+        self.models = models = ModelDicer(gpu, world, self.cast, pools, room) if "tessellated" in drawings else None
+        sources: list[Source | None] = [landscape.mesher if landscape else None, models]
+        self.tessellator = Tessellator(gpu, room, list(filter(None, sources))) if room.shares else None
         self.refiner = None
         if "refined" in drawings:
             from polykiln.runtime.subdivision.refiner import Refiner
@@ -97,12 +101,14 @@ class Outfit:
             "props": gpu.buffer("frame", self._props.rows, "UNIFORM"),
         }
         self._upload(pools)
+        self.buffers |= self.tessellator.upload(self.buffers) if self.tessellator else {}
         resources = self.buffers | self._textures.resources | (self._environment.resources if self._environment else {})
         resources |= landscape.resources if landscape else {}
-        self.tessellator = Tessellator(gpu, troupe, self.cast, self.buffers, world.error_pixels) if troupe else None
+        if models:
+            models.upload(self.buffers)
         if self.refiner:
             self.refiner.upload(self.buffers)
-        shells = self.tessellator.shells if self.tessellator else None
+        shells = models.shells if models else None
         self._deformer = Deformer(gpu, self.buffers["vertices"], self.cast.all_deformations(), shells)
         self._rasterizer = Rasterizer(gpu, resources)
         self._resources = resources | self._rasterizer.resources
@@ -113,7 +119,7 @@ class Outfit:
             pantry = landscape.texture.pantry if landscape else None
             self.streamer.upload(resources["indices"], *filter(None, stores), pantry=pantry)
         if populace:
-            populace.upload(resources, self._textures, self.cast, self.tessellator, first_instance)
+            populace.upload(resources, self._textures, self.cast, models, first_instance)
         clusters = populace.shading_parts if populace else ()
         terrain = landscape.shading_parts if landscape else ()
         lights = Lights(

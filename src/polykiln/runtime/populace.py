@@ -24,7 +24,7 @@ from polykiln.runtime.instancing.placing import CHANCE_SHADER
 from polykiln.runtime.layouts import SHADERS
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.streaming.streamer import Streamer
-from polykiln.runtime.tessellation.tessellator import Tessellator
+from polykiln.runtime.tessellation.models.dicer import ModelDicer
 from polykiln.runtime.textures import Textures
 from polykiln.runtime.world import World
 
@@ -59,7 +59,7 @@ class Populace:
         resources: Mapping[str, Any],
         textures: Textures,
         cast: Cast,
-        tessellator: Tessellator | None,
+        models: ModelDicer | None,
         first_record: int,
     ) -> None:
         gpu, first_pages = self._gpu, {each.model: each.first_page for each in self.herds.shelved}
@@ -69,7 +69,7 @@ class Populace:
             words = troop_words(troop.crowd, troop.figure, troop.address, impostor_page, textures.numbers)
             gpu.write(resources["indices"], words, 4 * troop.address)
         resources = {**resources, **self.instancer.resources}
-        self._musters = [Muster(gpu, each, at, cast, tessellator, resources) for at, each in enumerate(self._troops)]
+        self._musters = [Muster(gpu, each, at, cast, models, resources) for at, each in enumerate(self._troops)]
 
     @property
     def shading_parts(self) -> tuple[Part, ...]:

@@ -12,8 +12,8 @@ from polykiln.gpu.passes import Attachments, RenderPass
 from polykiln.gpu.programs import Program, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
+from polykiln.runtime.batches import Batch
 from polykiln.runtime.cascades import SHADOW_SIDE
-from polykiln.runtime.cast import Batch
 from polykiln.runtime.layouts import COMMON, MOST_CASCADES, SAMPLES, SHADERS
 from polykiln.runtime.materials import material_shaders
 from polykiln.runtime.pieces import RasterState

@@ -12,8 +12,9 @@ from polykiln.core.arrays import F64_2D, U8_3D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.timers import Commands
+from polykiln.runtime.batches import Batch
 from polykiln.runtime.cascades import shadow_corners
-from polykiln.runtime.cast import Batch, Staging
+from polykiln.runtime.cast import Staging
 from polykiln.runtime.effects.effect import Moment
 from polykiln.runtime.frames import Frames
 from polykiln.runtime.framing import swept_outline
@@ -101,8 +102,10 @@ class Renderer(Outfit):
             if self.landscape:
                 self.landscape.before_passes(self._commands, view, frame, seconds)
             moved = self._deformer.run(self._commands, staging.deformations)
+            if self.models:
+                self.models.follow(self._commands, staging, moved)
             if self.tessellator:
-                self.tessellator.run(self._commands, staging, frame, moved)
+                self.tessellator.run(self._commands, frame)
             if self.refiner:
                 self.refiner.run(self._commands, staging, frame, moved)
             self.gpu.write(self.buffers["records"], staging.records)
@@ -135,7 +138,6 @@ class Renderer(Outfit):
         batches = [batch for batch in self.batches if batch.state.is_seen]
         triangles = sum(batch.index_count // 3 * batch.record_count for batch in batches)
         triangles += self.tessellator.triangle_count() if self.tessellator else 0
-        triangles += self.landscape.triangle_count() if self.landscape else 0
         census = self.populace.census() if self.populace else {}
         triangles += census.pop("triangles", 0)
         return Statistics(
@@ -166,10 +168,10 @@ class Renderer(Outfit):
         rasterizer.draw_layers(commands, self.batches)
 
     def _batches_for(self, pass_number: int, clip_from_world: Array, staging: Staging) -> list[Batch]:
-        tessellated = self.tessellator.batches_for(self._commands, pass_number) if self.tessellator else []
+        tessellated = self.tessellator.batches_for(pass_number) if self.tessellator else []
         refined = self.refiner.batches_within(clip_from_world) if self.refiner else []
-        ground = self.landscape.batches_for(self._commands, pass_number) if self.landscape else []
-        return staging.batches + tessellated + refined + ground
+        caves = self.landscape.batches() if self.landscape else []
+        return staging.batches + tessellated + refined + caves
 
     def _shadow_corners(self) -> F64_2D:
         """In the world."""

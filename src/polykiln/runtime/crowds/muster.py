@@ -14,8 +14,8 @@ from polykiln.runtime.crowds.troop import Troop
 from polykiln.runtime.deforming import Deformer, stretches_of
 from polykiln.runtime.instancing.placing import PLACING_SHADERS
 from polykiln.runtime.layouts import COMMON
-from polykiln.runtime.tessellation.layouts import INSTANCE
-from polykiln.runtime.tessellation.tessellator import Tessellator
+from polykiln.runtime.tessellation.models.dicer import ModelDicer
+from polykiln.runtime.tessellation.models.layouts import INSTANCE
 
 _MOST_GROUPS = 4096
 
@@ -27,7 +27,7 @@ class Muster:
         troop: Troop,
         herd_number: int,
         cast: Cast,
-        tessellator: Tessellator | None,
+        models: ModelDicer | None,
         resources: Mapping[str, Any],
     ) -> None:
         self._gpu, self.roll = gpu, gpu.buffer("frame", 4 * (2 + DISTANCE_BINS))
@@ -40,13 +40,13 @@ class Muster:
         parts += [*shaders("words", "eyes"), SHADERS / "muster.wgsl"]
         own = {"roll": self.roll}
         self._deformer: Deformer | None = None
-        if troop.understudies and tessellator:
+        if troop.understudies and models:
             parts += [UNDERSTUDY, INSTANCE, SHADERS / "enlist.wgsl"]
-            own |= self._cast_understudies(troop, cast, tessellator, row)
+            own |= self._cast_understudies(troop, cast, models, row)
         self._program = program_of(gpu, *parts)
         self._bound = self._program.bind(**{**resources, **own}, troop=gpu.buffer("frame", row, "UNIFORM"))
 
-    def _cast_understudies(self, troop: Troop, cast: Cast, tessellator: Tessellator, row: Any) -> dict[str, Any]:
+    def _cast_understudies(self, troop: Troop, cast: Cast, models: ModelDicer, row: Any) -> dict[str, Any]:
         own = set(troop.understudies)
         numbers = [at for at, role in enumerate(cast.roles) if cast.actors[role.actor].placement in own]
         numbers.sort(key=lambda at: cast.roles[at].actor)
@@ -55,7 +55,7 @@ class Muster:
         for part, number in zip(rows, numbers, strict=True):
             role, is_mirrored = cast.roles[number], cast.is_mirrored(number)
             part["record"], part["first_joint"] = number + 1, troop.figure.first_joint(role.part)
-            part["instance"], part["stream"] = tessellator.keep_stream_for(number, is_mirrored=is_mirrored)
+            part["instance"], part["stream"] = models.keep_stream_for(number, is_mirrored=is_mirrored)
             part["mirror"], part["scale"], part["skin_scale"] = -1 if is_mirrored else 1, 1, 1
             if role.part.deforms:
                 deformations.append(deformation := cast.deformation(number))
@@ -63,11 +63,11 @@ class Muster:
                 part["scale"] = stretches_of(deformation.joints[:, :3, :3]).max()
                 part["skin_scale"] = deformation.scale
                 floats += 12 * len(deformation.joints)
-        self._deformer = Deformer(self._gpu, tessellator.buffers["vertices"], deformations, tessellator.shells)
+        self._deformer = Deformer(self._gpu, models.buffers["vertices"], deformations, models.shells)
         self._deformer.load(deformations)
         return {
             "understudies": self._gpu.buffer("frame", rows),
-            "instances": tessellator.buffers["instances"],
+            "instances": models.buffers["instances"],
             "poses": self._deformer.poses,
         }
 

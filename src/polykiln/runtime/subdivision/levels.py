@@ -22,7 +22,7 @@ from polykiln.geometry.vertex_cache import cache_order
 from polykiln.runtime.pieces import pack_colors
 from polykiln.runtime.subdivision.cages import DrawnCage
 from polykiln.runtime.subdivision.tables import Words
-from polykiln.runtime.tessellation.layouts import NOWHERE
+from polykiln.runtime.tessellation.models.layouts import NOWHERE
 
 MOST_QUADS = 400_000
 # Past this, a level's error is taken to fall as the last one's did.

@@ -13,14 +13,15 @@ from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
+from polykiln.runtime.batches import Batch
 from polykiln.runtime.cascades import box_corners
-from polykiln.runtime.cast import Batch, Cast, Staging
+from polykiln.runtime.cast import Cast, Staging
 from polykiln.runtime.deforming import Deformation, stretches_of
 from polykiln.runtime.layouts import COMMON, VERTEX
 from polykiln.runtime.pieces import Piece, Pools
 from polykiln.runtime.subdivision.levels import MOST_QUADS, add_step, errors_of, levels_of
 from polykiln.runtime.subdivision.tables import Words
-from polykiln.runtime.tessellation.layouts import NOWHERE
+from polykiln.runtime.tessellation.models.layouts import NOWHERE
 from polykiln.runtime.world import World
 
 _JOB = Struct(

@@ -13,7 +13,7 @@ from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.layouts import COMMON
 from polykiln.runtime.subdivision.tables import PlanTable
-from polykiln.runtime.tessellation.layouts import NOWHERE, SHADERS
+from polykiln.runtime.tessellation.models.layouts import NOWHERE, SHADERS
 
 _JOB = Struct(
     "Job",

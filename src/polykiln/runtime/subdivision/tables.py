@@ -5,7 +5,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.plans import KIND_BITS, NODE, SPLINE, Plans
-from polykiln.runtime.tessellation.layouts import TURNS_SHIFT
+from polykiln.runtime.tessellation.models.layouts import TURNS_SHIFT
 
 
 class Words:

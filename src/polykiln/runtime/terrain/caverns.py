@@ -15,7 +15,7 @@ from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
-from polykiln.runtime.cast import Batch
+from polykiln.runtime.batches import Batch
 from polykiln.runtime.layouts import COMMON, RECORD, VERTEX
 from polykiln.runtime.pieces import Pools, RasterState
 from polykiln.runtime.terrain.ground import GROUND_SHADERS, SHADERS, Ground

@@ -10,7 +10,7 @@ from polykiln.core.material import Image
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part
 from polykiln.gpu.timers import Commands
-from polykiln.runtime.cast import Batch
+from polykiln.runtime.batches import Batch
 from polykiln.runtime.layouts import DRAWINGS, RECORD
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.targets import Targets
@@ -19,6 +19,7 @@ from polykiln.runtime.terrain.ground import GROUND_SHADERS, Ground
 from polykiln.runtime.terrain.meshing.mesher import Mesher
 from polykiln.runtime.terrain.outdoors import OUTDOOR_SHADERS, Outdoors
 from polykiln.runtime.terrain.texture.texture import GroundTexture
+from polykiln.runtime.tessellation.room import Room
 from polykiln.runtime.world import Land, View, World
 
 
@@ -27,11 +28,11 @@ class Landscape:
 
     record_count = 2
 
-    def __init__(self, gpu: Gpu, world: World, land: Land, pools: Pools, first_record: int) -> None:
+    def __init__(self, gpu: Gpu, world: World, land: Land, pools: Pools, room: Room, first_record: int) -> None:
         self._gpu, self._first_record, error_pixels = gpu, first_record, world.budgets.error_pixels
         self.ground = ground = Ground(gpu, land, pools, world.budgets)
         self.outdoors = Outdoors(gpu, land, world.sun, pools)
-        self.mesher = Mesher(gpu, ground, pools, first_record, error_pixels)
+        self.mesher = Mesher(gpu, ground, pools, room, first_record, error_pixels)
         self.texture = GroundTexture(gpu, ground, pools, world.budgets)
         self.caverns = Caverns(gpu, ground, pools, first_record + 1, error_pixels) if land.terrain.caves else None
         self._records = RECORD.zeros(self.record_count)
@@ -69,12 +70,12 @@ class Landscape:
             self.caverns.choose(view, float(np.linalg.norm(frame["ray_down"])))
         self.ground.prepare(view.position, seconds)
         self.texture.before_passes(commands, view, frame)
-        self.mesher.run(commands, frame)
         if self.caverns:
             self.caverns.run(commands)
 
-    def batches_for(self, commands: Commands, eye: int) -> list[Batch]:
-        return self.mesher.batches_for(commands, eye) + (self.caverns.batches() if self.caverns else [])
+    def batches(self) -> list[Batch]:
+        """Of its caves. The tessellator has the ground's."""
+        return self.caverns.batches() if self.caverns else []
 
     def after_passes(self, commands: Commands) -> None:
         self.texture.after_passes(commands)
@@ -85,6 +86,3 @@ class Landscape:
     def settle(self) -> bool:
         """Waits for the frame, whose heights have all come. Returns whether it has to be drawn again."""
         return self.mesher.settle() | self.texture.settle()
-
-    def triangle_count(self) -> int:
-        return self.mesher.triangle_count()

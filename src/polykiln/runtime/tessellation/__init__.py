@@ -1,1 +1,1 @@
-"""The compute tessellator. docs/tessellation.md explains its design."""
+"""The one tessellator: what becomes of a tile once a source, `models/` or terrain/meshing/, has chosen it."""

@@ -1,60 +1,79 @@
-"""The part of the pools that the tessellator fills in each frame."""
+"""The part of the pools that is tessellated into in each frame."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
 from polykiln.runtime.layouts import VERTEX
-from polykiln.runtime.pieces import Pools
-from polykiln.runtime.tessellation.layouts import PATTERN_LEVEL, SPLIT_LEVEL
+from polykiln.runtime.pieces import Pools, RasterState
+from polykiln.runtime.tessellation.layouts import RUN, RUN_LENGTH
+from polykiln.runtime.tessellation.palette import palette_words
 
-# Beyond the patches themselves. It is more than a 1920 by 1080 picture has use for.
-_ADAPTIVE_TRIANGLES = 1_200_000
-_MOST_PINNED_TRIANGLES = 8_000_000
-# Adaptive levels begin to shrink before the room is full.
-_SPARE = 1.2
-_TRIANGLES_PER_TILE = 8
+# A triangle has room in two lists: the view's, and one that the cascades share if theirs would not fit side by side.
+INDICES_PER_TRIANGLE = 2 * 3
 
 
-class Room(NamedTuple):
+class Size(NamedTuple):
+    """The most that a source makes in a frame."""
+
+    vertices: int
+    triangles: int
+    tiles: int
+
+    @property
+    def runs(self) -> int:
+        """Each tile's last may hold a single triangle."""
+        return self.tiles - (self.tiles - self.triangles) // RUN_LENGTH
+
+    @property
+    def bytes_by_buffer(self) -> dict[str, int]:
+        return {
+            "vertices": self.vertices * VERTEX.dtype.itemsize,
+            "indices": 4 * INDICES_PER_TRIANGLE * self.triangles,
+            "laid": self.runs * RUN.dtype.itemsize,
+        }
+
+
+class Share(NamedTuple):
+    """A source has vertices and streams of its own. The runs and the lists are common."""
+
+    purpose: str  # that its memory counts under
+    size: Size
     first_vertex: int
-    vertex_room: int
-    first_index: int
-    first_kept_index: int  # of as many again, for what a pass's culling keeps
-    triangle_room: int
-    tile_room: int
+    first_stream: int
+
+
+class Room:
+    """Sources take their shares while the pools are laid out."""
+
+    def __init__(self, gpu: Gpu, pools: Pools) -> None:
+        self._largest_buffer, self._pools = gpu.largest_buffer, pools
+        self.shares: list[Share] = []
+        self.streams: list[RasterState] = []
+        self.tables: list[Array] = []  # words of the sources' own, which follow the palette in `patterns`
 
     @property
-    def vertex_bytes(self) -> int:
-        return self.vertex_room * VERTEX.dtype.itemsize
+    def index_count(self) -> int:
+        return INDICES_PER_TRIANGLE * sum(share.size.triangles for share in self.shares)
 
     @property
-    def index_bytes(self) -> int:
-        return 24 * self.triangle_room
+    def next_word(self) -> int:
+        return len(palette_words()) + sum(map(len, self.tables))
 
+    @property
+    def vertices_left(self) -> int:
+        return self._largest_buffer // VERTEX.dtype.itemsize - self._pools.vertex_count
 
-def reserve_room(gpu: Gpu, pools: Pools, counts: Sequence[int], pins: Sequence[int], budget: int | None) -> Room:
-    """For instances with so many patches, and these pins or 0. Every patch always has room to be drawn whole."""
-    vertices = triangles = 0
-    for count, pin in zip(counts, pins, strict=True):
-        side = 1
-        while pin > side << PATTERN_LEVEL:
-            side <<= SPLIT_LEVEL
-        segments = max(-(-pin // side), 1)
-        vertices += count * side**2 * (segments + 1) * (segments + 2) // 2
-        triangles += count * (side * segments) ** 2
-    patches, adaptive = sum(counts), 0 if all(pins) else _ADAPTIVE_TRIANGLES
-    most = max(_MOST_PINNED_TRIANGLES, 3 * patches)
-    vertices, triangles = (round(_SPARE * min(each, most)) + adaptive for each in (vertices, triangles))
-    if budget is not None:
-        vertices, triangles = min(vertices, budget + 2 * patches), max(min(triangles, budget), patches)
-    vertices = max(min(vertices, gpu.largest_buffer // VERTEX.dtype.itemsize - pools.vertex_count), 3 * patches)
-    triangles = max(min(triangles, 2 * vertices, (gpu.largest_buffer - 4 * pools.index_count) // 24), patches)
-    return Room(
-        pools.reserve_vertices(vertices),
-        vertices,
-        pools.reserve_indices(3 * triangles),
-        pools.reserve_indices(3 * triangles),
-        triangles,
-        patches + (triangles - patches) // _TRIANGLES_PER_TILE,
-    )
+    @property
+    def triangles_left(self) -> int:
+        return (self._largest_buffer // 4 - self._pools.index_count - self.index_count) // INDICES_PER_TRIANGLE
+
+    def take(self, purpose: str, size: Size, streams: Sequence[RasterState]) -> Share:
+        self.shares.append(Share(purpose, size, self._pools.reserve_vertices(size.vertices), len(self.streams)))
+        self.streams += streams
+        return self.shares[-1]
+
+    def reserve_lists(self) -> int:
+        """Once every share is taken. Returns their first index."""
+        return self._pools.reserve_indices(self.index_count)

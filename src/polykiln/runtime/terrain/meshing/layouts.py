@@ -4,17 +4,15 @@ from pathlib import Path
 
 from polykiln.core.terrain import BLOCK_CELLS
 from polykiln.gpu.structs import Struct
-from polykiln.runtime.layouts import MOST_CASCADES
 
 SHADERS = Path(__file__).parent / "shaders"
-EYES = 1 + MOST_CASCADES
 GROUP_SIZE = 64
 SLOT_BITS = 16
 SLOTS = 1 << SLOT_BITS
 # As shaders/table.wgsl declares it.
 TABLE_BYTES = 16 + 8 * SLOTS
 # Words of `counts`, which begins with the arguments of a dispatch that has a group for each patch.
-PATCHES, FIRST_EYE, SPLITS, BIAS = 0, 3, 3 + EYES, 4 + EYES
+PATCHES, SPLITS, BIAS = 0, 3, 4
 # An urgency is the logarithm of an error over the one allowed. It has so many units to a doubling.
 OCTAVE = 1 << 16
 # It counts from so far before its split is made, which gives those that it forces the time to morph.
@@ -42,18 +40,15 @@ MESHING = Struct(
     culls="u32",
     first_listed="u32",
     first_kept="u32",  # of the last frame's list
-    **dict.fromkeys(("deepest", "first_rim", "rim_count", "first_point", "first_triangle", "record"), "u32"),
-    **dict.fromkeys(("first_vertex", "first_index", "index_room", "split_room"), "u32"),
+    **dict.fromkeys(("deepest", "first_rim", "rim_count", "record", "first_vertex", "stream", "split_room"), "u32"),
 )
 CONSTANTS = {
     "SEGMENTS": BLOCK_CELLS,
-    "EYES": EYES,
     "GROUP_SIZE": GROUP_SIZE,
     "SLOT_BITS": SLOT_BITS,
     "OCTAVE": OCTAVE,
     "HEAD_START": HEAD_START,
     "PATCHES": PATCHES,
-    "FIRST_EYE": FIRST_EYE,
     "SPLITS": SPLITS,
     "BIAS": BIAS,
 }

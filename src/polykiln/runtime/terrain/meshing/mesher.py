@@ -1,83 +1,74 @@
-"""Makes a terrain's triangles in one compute pass, with a list of them for the view and for each cascade."""
+"""The tessellator's source for a terrain: it chooses the ground's patches, and makes their vertices."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, groups_for, program_of
 from polykiln.gpu.timers import Commands
-from polykiln.runtime.cast import Batch
-from polykiln.runtime.layouts import COMMON, VERTEX
+from polykiln.runtime.layouts import COMMON
 from polykiln.runtime.pieces import Pools, RasterState
 from polykiln.runtime.terrain.ground import GROUND_SHADERS, Ground
 from polykiln.runtime.terrain.meshing import layouts
-from polykiln.runtime.terrain.meshing.layouts import EYES, GROUP_SIZE, LISTED, MESHING, PATCH, SHADERS, SLOTS, SPLIT
+from polykiln.runtime.terrain.meshing.layouts import GROUP_SIZE, LISTED, MESHING, PATCH, SHADERS, SLOTS, SPLIT
 from polykiln.runtime.terrain.meshing.rims import rim_words
-from polykiln.runtime.terrain.meshing.room import reserve_room
 from polykiln.runtime.terrain.meshing.sight import Sight, deepest_for, sight_of
 from polykiln.runtime.terrain.meshing.ways import WAYS
-from polykiln.runtime.tessellation.sieve import DRAW_WORDS, SHOWING_SHADERS
+from polykiln.runtime.tessellation.layouts import LAYING_SHADERS
+from polykiln.runtime.tessellation.room import Room
 
 ROOM_BYTES = 80_000_000
 _GROUPS = 512
-# Back faces are culled as they are diced, but for the few that a rim turns over.
+# Back faces are culled by the tessellator, but for the few that a rim turns over.
 _STATE = RasterState(is_two_sided=True)
 
 
 class Mesher:
-    """It takes its room in the pools when it is made. `record` has the identity matrix."""
+    """It takes its share of the room when it is made. `record` has the identity matrix."""
 
-    def __init__(self, gpu: Gpu, ground: Ground, pools: Pools, record: int, error_pixels: float) -> None:
+    def __init__(self, gpu: Gpu, ground: Ground, pools: Pools, room: Room, record: int, error_pixels: float) -> None:
         self._gpu, self._ground, self._error_pixels = gpu, ground, error_pixels
         self._way = way = WAYS[ground.land.meshing]
-        self.room = room = reserve_room(pools, way, ROOM_BYTES)
+        split_room = way.splits_within(ROOM_BYTES)
+        self.share = room.take("terrain", way.size_of(split_room), [_STATE])
         rims = rim_words(ground.terrain, way)
         self._rim_groups, self._deepest = groups_for(1 + len(rims), GROUP_SIZE), deepest_for(ground.terrain.grid)
         self._row = MESHING.one(
             deepest=self._deepest,
             first_rim=pools.add_table(rims),
             rim_count=len(rims),
-            first_point=pools.add_table(way.point_words()),
-            first_triangle=pools.add_table(way.triangle_words()),
             record=record,
-            first_vertex=room.first_vertex,
-            first_index=room.first_index,
-            index_room=room.index_room,
-            split_room=room.split_room,
+            first_vertex=self.share.first_vertex,
+            stream=self.share.first_stream,
+            split_room=split_room,
         )
         self._last_sight: Sight | None = None
         self._first_listed = 0
         self.is_busy = False
-        self.culls = True  # without it, every eye's list has the whole mesh
+        self.culls = True  # without it, the whole mesh is laid for every eye
 
     def upload(self, resources: Mapping[str, Any], relief_parts: Sequence[Part]) -> None:
-        gpu, way, room = self._gpu, self._way, self.room
-        gpu.set_aside(resources["vertices"], "terrain", room.vertex_room * VERTEX.dtype.itemsize)
-        gpu.set_aside(resources["indices"], "terrain", 4 * room.index_room)
+        gpu, way = self._gpu, self._way
         self.buffers = {
             "meshing": gpu.buffer("frame", self._row, "UNIFORM"),
             "table": gpu.buffer("terrain", layouts.TABLE_BYTES),
             "listed": gpu.buffer("terrain", 2 * SLOTS * LISTED.dtype.itemsize),
-            "patches": gpu.buffer("terrain", room.patch_room * PATCH.dtype.itemsize),
+            "patches": gpu.buffer("terrain", self.share.size.tiles * PATCH.dtype.itemsize),
             "counts": gpu.buffer("frame", 4 * (1 + layouts.BIAS), "STORAGE|INDIRECT"),
-            "draws": gpu.buffer("frame", 4 * DRAW_WORDS * EYES, "STORAGE|INDIRECT"),
         }
-        sizes = {"STRIDE": way.stride, "POINTS": len(way.pattern.points), "TRIANGLES": len(way.pattern.triangles)}
-        shared = (*COMMON, *GROUND_SHADERS, *relief_parts, *SHOWING_SHADERS, layouts.CONSTANTS, sizes, MESHING, PATCH)
+        shared = (*COMMON, *GROUND_SHADERS, *relief_parts, layouts.CONSTANTS, {"STRIDE": way.stride}, MESHING, PATCH)
+        pattern = {"PATTERN": way.pattern_number, "TRIANGLES": len(way.pattern.triangles)}
         steps = ("splits", "table", "urgency", "search", "force", "choose", "eyes", way.name, "leaves")
         self._choosing = program_of(gpu, *shared, SPLIT, LISTED, *(SHADERS / f"{name}.wgsl" for name in steps))
         self._choosing.prepare(*["follow"] * way.is_kept)
-        self._dicing = program_of(gpu, *shared, SHADERS / "dice.wgsl")
+        self._dicing = program_of(gpu, *shared, *LAYING_SHADERS, pattern, SHADERS / "dice.wgsl")
         self._choosing_bound, self._dicing_bound = (
             program.bind(**{**resources, **self.buffers}) for program in (self._choosing, self._dicing)
         )
-        self._batches = [Batch(_STATE, indirect=(self.buffers["draws"], 4 * DRAW_WORDS * eye)) for eye in range(EYES)]
 
-    def run(self, commands: Commands, frame: Array) -> None:
-        """With the frame's and the ground's uniforms written."""
+    def dice(self, commands: Commands, frame: Array) -> list[int]:
+        """With the ground's uniforms written."""
         self._aim(sight := sight_of(frame[0], self._ground.camera, self._ground.terrain.grid, self._error_pixels))
         choosing, bound = self._choosing, self._choosing_bound
         commands.encoder.clear_buffer(self.buffers["table"])
@@ -93,21 +84,11 @@ class Mesher:
             choosing.dispatch(work, "gather", bound, _GROUPS)
             self._dicing.select(work, "dice", self._dicing_bound)
             work.dispatch_workgroups_indirect(self.buffers["counts"], 0)
-
-    def batches_for(self, commands: Commands, eye: int) -> list[Batch]:
-        """The view is eye 0, and the cascades follow. Their lists are all made at once, so any order will do."""
-        return [self._batches[eye]]
+        return [self.share.first_stream]
 
     def settle(self) -> bool:
         """Whether drawing the frame again may change the mesh. A camera that stands still gets a whole search."""
         return self.is_busy
-
-    def draws(self) -> Array:
-        """The arguments of each eye's draw in the last frame, which it waits for."""
-        return self._gpu.read(self.buffers["draws"], np.uint32, DRAW_WORDS * EYES).reshape(EYES, -1)
-
-    def triangle_count(self) -> int:
-        return int(self.draws()[0, 0]) // 3
 
     def _aim(self, sight: Sight) -> None:
         row = self._row

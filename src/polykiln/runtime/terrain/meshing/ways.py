@@ -1,13 +1,10 @@
-"""The two ways to cut the ground into patches, and how each dices a patch."""
+"""The two ways to cut the ground into patches."""
 
-import functools
 from typing import NamedTuple
 
-import numpy as np
-
-from polykiln.core.arrays import Array
-from polykiln.core.terrain import BLOCK_CELLS
-from polykiln.geometry.patterns import Pattern, bisected_pattern
+from polykiln.geometry.patterns import Pattern
+from polykiln.runtime.tessellation.palette import BISECTED_SQUARE, BISECTED_TRIANGLE, palette
+from polykiln.runtime.tessellation.room import Size
 
 
 class Way(NamedTuple):
@@ -15,34 +12,21 @@ class Way(NamedTuple):
     stride: int  # in generations, from a split to its children
     growth: int  # the patches that a split adds, at most
     is_kept: bool  # whether a frame starts from the last one's splits
+    pattern_number: int  # in the palette. It has a segment for each cell of a block
 
     @property
     def pattern(self) -> Pattern:
-        return _pattern_of(self.stride)
+        return palette()[self.pattern_number]
 
-    def point_words(self) -> Array:
-        """Two for each: its place and its seam, and the ends of the edge that it is new on, or else itself twice."""
-        segments, points, _ = self.pattern
-        (i, j), offsets, numbers = points.T, points % 2, np.zeros((segments + 1, segments + 1), np.int64)
-        numbers[i, j] = np.arange(len(points))
-        # The middle of a cell lies on one of its diagonals, and is a generation older than the middles of its sides.
-        is_middle = offsets.all(axis=1)
-        offsets[is_middle & ((i + j) % 4 == 0), 1] = -1
-        offsets[is_middle] *= self.stride - 1
-        starts, ends = (numbers[tuple((points + sign * offsets).T)] for sign in (-1, 1))
-        seams = np.select([i == 0, i == segments, j == 0, j == segments], [1, 2, 3, 4])
-        return np.column_stack([i | j << 8 | seams << 16, starts | ends << 16]).astype(np.uint32)
+    def size_of(self, split_count: int) -> Size:
+        patches = self.growth * (1 + split_count)
+        return Size(patches * len(self.pattern.points), patches * len(self.pattern.triangles), patches)
 
-    def triangle_words(self) -> Array:
-        """Two for each: its points, and the sum of their places."""
-        _, points, triangles = self.pattern
-        words = triangles @ [1, 1 << 10, 1 << 20], points[triangles].sum(axis=1) @ [1, 1 << 8]
-        return np.column_stack(words).astype(np.uint32)
+    def splits_within(self, byte_count: int) -> int:
+        return max(byte_count // sum(self.size_of(0).bytes_by_buffer.values()), 2) - 1
 
 
-WAYS = {way.name: way for way in (Way("quadtree", 2, 3, is_kept=False), Way("bisection", 1, 2, is_kept=True))}
-
-
-@functools.cache
-def _pattern_of(stride: int) -> Pattern:
-    return bisected_pattern(BLOCK_CELLS, is_square=stride == 2)
+WAYS = {
+    way.name: way
+    for way in (Way("quadtree", 2, 3, False, BISECTED_SQUARE), Way("bisection", 1, 2, True, BISECTED_TRIANGLE))
+}

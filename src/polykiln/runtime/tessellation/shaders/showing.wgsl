@@ -1,4 +1,4 @@
-// Whether a triangle can cover a sample of a pass. The includer declares `frame`.
+// Whether a triangle can cover a sample of a pass.
 
 // In pixels: more than any rasteriser moves a corner by, in snapping it to its grid.
 const SNAP = 0.035;

@@ -1,8 +1,6 @@
 // Chooses the urgency that a split must pass in this frame. Any choice leaves a whole mesh, since parents lead.
 
 var<storage, read_write> counts: array<atomic<u32>>;
-var<storage, read_write> draws: array<u32>;
-var<storage, read_write> records: array<Record>;
 
 const BINS = 256u;
 const BIN_WIDTH = u32(OCTAVE) / 8u;
@@ -37,18 +35,11 @@ fn choose(@builtin(local_invocation_index) thread: u32) {
         atomicAdd(&histogram[urgency / BIN_WIDTH + 1u], urgency % BIN_WIDTH);
     }
     workgroupBarrier();
-    if thread < EYES {
-        atomicStore(&counts[FIRST_EYE + thread], 0u);
-        draws[DRAW_WORDS * thread] = 0u;
-        draws[DRAW_WORDS * thread + 1u] = 1u;
-    }
     if thread == 0u {
         atomicStore(&counts[PATCHES], 0u);
         atomicStore(&counts[PATCHES + 1], 1u);
         atomicStore(&counts[PATCHES + 2], 1u);
         atomicStore(&counts[SPLITS], count);
         atomicStore(&counts[BIAS], bias_for(count));
-        records[meshing.record].first_index = meshing.first_index;
-        records[meshing.record].base_vertex = 0u;
     }
 }

@@ -1,19 +1,16 @@
-// A group makes one patch's vertices, and adds its triangles to the list of each eye that they may show in.
+// A group makes one patch's vertices, and lays it for the tessellator.
 
 var<uniform> frame: Frame;
 var<uniform> meshing: Meshing;
-var<storage, read> counts: array<u32>;
 var<storage, read> patches: array<Patch>;
+var<storage, read> indices: array<u32>;
 var<storage, read_write> vertices: array<Vertex>;
-var<storage, read_write> indices: array<u32>;
-var<storage, read_write> draws: array<atomic<u32>>;
 
 const DICERS = 128u;
+const SIDE = SEGMENTS + 1u;
 // A ray to the sun enters the ground through a face that is turned away from it, so those alone cast every shadow.
 // Those up to this cosine are kept too, to darken what lies just behind a crest.
 const GRAZING = 0.2;
-// A thread takes a run of triangles, and keeps its order, in which vertices are soon used again.
-const RUN = u32(TRIANGLES) / DICERS;
 
 // Where a vertex is going. Its slope is the surface's, without the relief.
 struct Goal {
@@ -22,20 +19,19 @@ struct Goal {
     slope: vec2f,
 }
 
-// Where it is, and which vertex stands for it.
-struct Corner {
-    position: vec3f,
-    number: u32,
+// These two are by `cell_of` a point.
+var<workgroup> goals: array<Goal, SIDE * SIDE>;
+var<workgroup> positions: array<vec3f, SIDE * SIDE>;
+var<workgroup> triangle_marks: array<u32, TRIANGLES>;
+var<workgroup> first_run: u32;
+
+fn cell_of(point: vec2u) -> u32 {
+    return SIDE * point.x + point.y;
 }
 
-var<workgroup> goals: array<Goal, POINTS>;
-var<workgroup> corners: array<Corner, POINTS>;
-var<workgroup> kept_counts: array<atomic<u32>, EYES>;
-var<workgroup> first_indices: array<u32, EYES>;
-
-// In steps, to the place in a word's first two bytes.
-fn offset_in(tile: Patch, word: u32) -> vec2i {
-    return i32(word & 255u) * tile.across + i32((word >> 8u) & 255u) * vec2i(-tile.across.y, tile.across.x);
+// In steps.
+fn offset_in(tile: Patch, point: vec2u) -> vec2i {
+    return i32(point.x) * tile.across + i32(point.y) * vec2i(-tile.across.y, tile.across.x);
 }
 
 // It depends on the point alone, so patches that share a vertex agree to the bit.
@@ -50,34 +46,43 @@ fn goal_at(unclamped: vec2i) -> Goal {
     return Goal(position, 0u, slope);
 }
 
+// From a point to either end of the edge that it is new on, or nothing. The middle of a cell lies on one of its
+// diagonals, and is a generation older than the middles of its sides.
+fn half_edge_at(point: vec2u) -> vec2i {
+    let odd = vec2i(point % 2u);
+    let diagonal = vec2i(1, select(1, -1, (point.x + point.y) % 4u == 0u)) * (STRIDE - 1);
+    return select(odd, diagonal, odd.x + odd.y == 2);
+}
+
+fn progress_in(tile: Patch, point: vec2u) -> f32 {
+    let on_seams = select(vec4f(), tile.seams, point.xxyy == vec4u(0u, SEGMENTS, 0u, SEGMENTS));
+    return select(tile.progress, dot(on_seams, vec4f(1.0)), any(point % SEGMENTS == vec2u()));
+}
+
 // A new vertex starts in the middle of the edge that it cuts. On a seam that has none, one of that edge's ends stands in.
-fn morph(tile: Patch, number: u32, first_vertex: u32) {
-    let seam = indices[meshing.first_point + 2u * number] >> 16u;
-    let ends = (vec2u(indices[meshing.first_point + 2u * number + 1u]) >> vec2u(0u, 16u)) & vec2u(0xFFFFu);
-    let progress = select(tile.seams[(seam + 3u) % 4u], tile.progress, seam == 0u);
-    let one = goals[ends.x];
-    let other = goals[ends.y];
-    var own = goals[number];
-    let is_new = ends.x != ends.y;
-    if is_new && progress == 0.0 {
-        corners[number] = Corner(one.position, ends.x);
-        return;
+fn morphed(tile: Patch, point: vec2u) -> Goal {
+    let half_edge = half_edge_at(point);
+    let progress = select(progress_in(tile, point), 1.0, all(half_edge == vec2i()));
+    let one = goals[cell_of(vec2u(vec2i(point) - half_edge))];
+    let other = goals[cell_of(vec2u(vec2i(point) + half_edge))];
+    var own = goals[cell_of(point)];
+    if progress == 0.0 {
+        return one;
     }
-    if is_new && progress < 1.0 && own.is_on_rim == 0u {
+    if progress < 1.0 && own.is_on_rim == 0u {
         // Neighbours may run along an edge in opposite ways, and a compiler may fuse a sum unevenly.
         let middle = (min(one.position, other.position) + max(one.position, other.position)) / 2.0;
         own.position += (middle - own.position) * (1.0 - progress);
         own.slope = mix((one.slope + other.slope) / 2.0, own.slope, progress);
     }
-    corners[number] = Corner(own.position, number);
+    return own;
+}
+
+fn vertex_of(tile: Patch, own: Goal) -> Vertex {
     let normal = pack_direction(vec3f(-own.slope.x, 1.0, -own.slope.y));
     let tangent = pack_tangent(vec4f(1.0, own.slope.x, 0.0, 1.0));
     let rate = f32(1u << ground.cell_bits) / length(vec2f(tile.across)) * exp2((tile.progress - 1.0) * STRIDE / 2.0);
-    vertices[first_vertex + number] = Vertex(own.position, normal, tangent, 0xFFFFFFFFu, meshing.record, rate, vec4f());
-}
-
-fn points_of(triangle: u32) -> vec3u {
-    return (vec3u(indices[meshing.first_triangle + 2u * triangle]) >> vec3u(0u, 10u, 20u)) & vec3u(1023u);
+    return Vertex(own.position, normal, tangent, 0xFFFFFFFFu, meshing.record, rate, vec4f());
 }
 
 // Seams and rims join two of a triangle's corners, and the end of the map flattens all that lie beyond it.
@@ -87,100 +92,58 @@ fn has_area(points: mat3x3f) -> bool {
     return !(is_level.x || is_level.z || is_joined);
 }
 
-fn is_left_out(tile: Patch, triangle: u32) -> bool {
-    let centroid = min(tile.origin + offset_in(tile, indices[meshing.first_triangle + 2u * triangle + 1u]) / 3, ground.end - 1);
+fn is_left_out(tile: Patch, corner_sum: vec2u) -> bool {
+    let centroid = min(tile.origin + offset_in(tile, corner_sum) / 3, ground.end - 1);
     let bits = firstLeadingBit(u32(max(abs(tile.across.x), abs(tile.across.y))));
     return is_in_opening(centroid) || is_ground_hole(centroid, max(bits, ground.cell_bits) - ground.cell_bits);
 }
 
-// A bit for each eye.
-fn eyes_showing(tile: Patch, triangle: u32) -> u32 {
-    let numbers = points_of(triangle);
-    let points = mat3x3f(corners[numbers.x].position, corners[numbers.y].position, corners[numbers.z].position);
-    if !has_area(points) {
+fn marks_for(tile: Patch, pattern: Pattern, triangle: u32) -> u32 {
+    let numbers = triangle_at(triangle_address(pattern, triangle));
+    let a = pattern_point(pattern, numbers.x);
+    let b = pattern_point(pattern, numbers.y);
+    let c = pattern_point(pattern, numbers.z);
+    let points = mat3x3f(positions[cell_of(a)], positions[cell_of(b)], positions[cell_of(c)]);
+    let normal = cross(points[1] - points[0], points[2] - points[0]);
+    let is_sunlit = meshing.culls == 1u && dot(unit(normal), frame.toward_sun) > GRAZING;
+    let eyes = select(tile.eyes, tile.eyes & 1u, is_sunlit);
+    if eyes == 0u || !has_area(points) || is_left_out(tile, a + b + c) {
         return 0u;
     }
     // A corner that slides along a rim can turn a triangle over.
-    let front = f32((goals[numbers.x].is_on_rim | goals[numbers.y].is_on_rim | goals[numbers.z].is_on_rim) == 0u);
-    let normal = cross(points[1] - points[0], points[2] - points[0]);
-    let is_sunlit = meshing.culls == 1u && dot(unit(normal), frame.toward_sun) > GRAZING;
-    var showing = 0u;
-    for (var eyes = select(tile.eyes, tile.eyes & 1u, is_sunlit); eyes != 0u; eyes &= eyes - 1u) {
-        showing |= u32(meshing.culls == 0u || may_show(points, firstTrailingBit(eyes), front)) << firstTrailingBit(eyes);
-    }
-    if showing == 0u || is_left_out(tile, triangle) {
-        return 0u;
-    }
-    return showing;
-}
-
-// Where the eyes before this one may have filled the room to.
-fn indices_before(eye: u32) -> u32 {
-    var count = 0u;
-    for (var earlier = 0u; earlier < eye; earlier++) {
-        count += 3u * TRIANGLES * counts[FIRST_EYE + earlier];
-    }
-    return count;
-}
-
-// Makes room in an eye's list. If they would not all fit, the cascades share the first one's, which always does.
-fn allot(eye: u32, is_shared: bool, is_first_patch: bool) {
-    let list = select(eye, min(eye, 1u), is_shared);
-    let count = atomicLoad(&kept_counts[list]);
-    let first = meshing.first_index + indices_before(list);
-    if count > 0u {
-        first_indices[eye] = first + atomicAdd(&draws[DRAW_WORDS * eye], count);
-    }
-    if is_first_patch {
-        atomicStore(&draws[DRAW_WORDS * eye + 2u], first);
-    }
+    let is_on_rim = goals[cell_of(a)].is_on_rim | goals[cell_of(b)].is_on_rim | goals[cell_of(c)].is_on_rim;
+    return eyes | is_on_rim << IS_TWO_SIDED;
 }
 
 @compute @workgroup_size(DICERS)
 fn dice(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let tile = patches[group.x];
-    let first_vertex = meshing.first_vertex + POINTS * group.x;
-    let is_shared = indices_before(EYES) > meshing.index_room;
-    if thread < EYES {
-        atomicStore(&kept_counts[thread], 0u);
+    let pattern = pattern_of(PATTERN);
+    let first_vertex = meshing.first_vertex + pattern.point_count * group.x;
+    if thread == 0u {
+        first_run = take_runs(pattern);
     }
-    for (var number = thread; number < POINTS; number += DICERS) {
-        goals[number] = goal_at(tile.origin + offset_in(tile, indices[meshing.first_point + 2u * number]));
-    }
-    workgroupBarrier();
-    for (var number = thread; number < POINTS; number += DICERS) {
-        morph(tile, number, first_vertex);
+    for (var number = thread; number < pattern.point_count; number += DICERS) {
+        let point = pattern_point(pattern, number);
+        goals[cell_of(point)] = goal_at(tile.origin + offset_in(tile, point));
     }
     workgroupBarrier();
-    // A byte for each cascade, with a bit for each triangle of the run.
-    var in_cascades = 0u;
-    var in_view = 0u;
-    for (var number = 0u; number < RUN; number++) {
-        let eyes = eyes_showing(tile, RUN * thread + number);
-        in_view |= (eyes & 1u) << number;
-        in_cascades |= select(((eyes >> 1u) * 0x204081u) & 0x1010101u, u32(eyes > 1u), is_shared) << number;
+    for (var number = thread; number < pattern.point_count; number += DICERS) {
+        let point = pattern_point(pattern, number);
+        let own = morphed(tile, point);
+        positions[cell_of(point)] = own.position;
+        vertices[first_vertex + number] = vertex_of(tile, own);
     }
-    var kept: array<vec2u, EYES>;
-    for (var eye = 0u; eye < EYES; eye++) {
-        let bits = select((in_cascades >> (8u * ((eye + 3u) % 4u))) & 255u, in_view, eye == 0u);
-        kept[eye] = vec2u(bits, 0u);
-        if bits != 0u {
-            kept[eye].y = atomicAdd(&kept_counts[eye], 3u * countOneBits(bits));
+    workgroupBarrier();
+    for (var triangle = thread; triangle < TRIANGLES; triangle += DICERS) {
+        triangle_marks[triangle] = marks_for(tile, pattern, triangle);
+    }
+    workgroupBarrier();
+    if thread < run_count_of(pattern) {
+        var marks = vec2u();
+        for (var triangle = 0u; triangle < RUN_LENGTH; triangle++) {
+            marks |= run_marks(triangle, triangle_marks[RUN_LENGTH * thread + triangle]);
         }
-    }
-    workgroupBarrier();
-    if thread < EYES {
-        allot(thread, is_shared, group.x == 0u);
-    }
-    workgroupBarrier();
-    for (var eye = 0u; eye < EYES; eye++) {
-        var next = first_indices[eye] + kept[eye].y;
-        for (var bits = kept[eye].x; bits != 0u; bits &= bits - 1u) {
-            let numbers = points_of(RUN * thread + firstTrailingBit(bits));
-            for (var corner = 0u; corner < 3u; corner++) {
-                indices[next + corner] = first_vertex + corners[numbers[corner]].number;
-            }
-            next += 3u;
-        }
+        lay_run(LaidTile(pattern, first_vertex, meshing.stream, false), first_run, thread, marks);
     }
 }

@@ -44,8 +44,5 @@ fn gather(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) gro
         if leaf.tile.eyes != 0u {
             patches[atomicAdd(&counts[PATCHES], 1u)] = leaf.tile;
         }
-        for (var eyes = leaf.tile.eyes; eyes != 0u; eyes &= eyes - 1u) {
-            atomicAdd(&counts[FIRST_EYE + firstTrailingBit(eyes)], 1u);
-        }
     }
 }

@@ -28,7 +28,7 @@ fn count_costs(tile: Tile) {
         let cost = select(vec2u(), vec2u(pattern.point_count, pattern.triangle_count), rate < rate_limit(tile));
         if any(cost != before) {
             atomicAdd(&tally.vertices[rate], cost.x - before.x);
-            atomicAdd(&tally.triangles[(*instance).stream][rate], cost.y - before.y);
+            atomicAdd(&tally.triangles[rate], cost.y - before.y);
         }
         before = cost;
     }
@@ -73,7 +73,7 @@ fn admit(unrated: Tile, limit: u32) {
     }
     let pin = instances[tile.instance].pin;
     if pin > 0u {
-        for (whole_from = 0u; pinned_segments(pin, whole_from) > PATTERN_SEGMENTS << tile.depth; whole_from++) {}
+        for (whole_from = 0u; pinned_segments(pin, whole_from) > 1u << (PATTERN_LEVEL + tile.depth); whole_from++) {}
     }
     tile.rates = min(whole_from, limit) | limit << 16u;
     if first_rate(tile) > 0u {

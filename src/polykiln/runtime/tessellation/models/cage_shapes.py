@@ -9,11 +9,11 @@ from polykiln.core.material import Displacement
 from polykiln.runtime.pieces import Piece
 from polykiln.runtime.subdivision.stencils import Stencils, job_of
 from polykiln.runtime.subdivision.tables import PlanTable, Words, add_neighbours
-from polykiln.runtime.tessellation.gauges import covering
-from polykiln.runtime.tessellation.layers import Layers
-from polykiln.runtime.tessellation.layouts import NOWHERE
-from polykiln.runtime.tessellation.measuring import Bench
-from polykiln.runtime.tessellation.shapes import Shape
+from polykiln.runtime.tessellation.models.gauges import covering
+from polykiln.runtime.tessellation.models.layers import Layers
+from polykiln.runtime.tessellation.models.layouts import NOWHERE
+from polykiln.runtime.tessellation.models.measuring import Bench
+from polykiln.runtime.tessellation.models.shapes import Shape
 
 # Of a level's error, what the next keeps: on a curve, and at most, beside a vertex of high valence.
 _DECAYS = 0.25, 0.6

@@ -11,7 +11,7 @@ from polykiln.formats.images import decode_image
 from polykiln.geometry.subdivision.faces import split_face_uvs
 from polykiln.runtime.materials import slot_row
 from polykiln.runtime.pieces import Piece
-from polykiln.runtime.tessellation.layouts import DISPLACEMENT, MOST_LAYERS, TENSIONS, WRAPS
+from polykiln.runtime.tessellation.models.layouts import DISPLACEMENT, MOST_LAYERS, TENSIONS, WRAPS
 
 
 class Layers:

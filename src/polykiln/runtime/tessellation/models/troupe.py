@@ -5,25 +5,24 @@ from collections import defaultdict
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.gpu.context import Gpu
 from polykiln.runtime.cast import Cast, Role, Staging
 from polykiln.runtime.deforming import stretches_of
 from polykiln.runtime.pieces import Piece, Pools
-from polykiln.runtime.tessellation.cage_shapes import CageShape
-from polykiln.runtime.tessellation.layers import Layers
-from polykiln.runtime.tessellation.layouts import INSTANCE, MOST_DEPTH, NOWHERE, SURFACES
-from polykiln.runtime.tessellation.palette import palette_words
-from polykiln.runtime.tessellation.posed_cages import PosedCages
-from polykiln.runtime.tessellation.room import reserve_room
-from polykiln.runtime.tessellation.shapes import Shape, shell_rows
+from polykiln.runtime.tessellation.models.budget import size_for
+from polykiln.runtime.tessellation.models.cage_shapes import CageShape
+from polykiln.runtime.tessellation.models.layers import Layers
+from polykiln.runtime.tessellation.models.layouts import INSTANCE, MOST_DEPTH, NOWHERE, SURFACES
+from polykiln.runtime.tessellation.models.posed_cages import PosedCages
+from polykiln.runtime.tessellation.models.shapes import Shape, shell_rows
+from polykiln.runtime.tessellation.room import Room
 from polykiln.runtime.world import Placement, World
 
 
 class Troupe:
-    def __init__(self, gpu: Gpu, world: World, cast: Cast, pools: Pools) -> None:
-        self._materials = pools.materials
+    def __init__(self, world: World, cast: Cast, pools: Pools, room: Room) -> None:
+        self._materials, self._room = pools.materials, room
         self._shapes: dict[tuple[Piece, str, bool], Shape] = {}
-        self._patch_count, self._word_count = 0, len(palette_words())
+        self._patch_count = 0
         # By instance.
         self.roles: list[Role] = []
         self.shape_of: list[Shape] = []
@@ -58,7 +57,7 @@ class Troupe:
         counts = [role.part.piece.index_count // 3 for role in self.roles]
         self.root_count = sum(counts)
         self.at_rest["record"], self.at_rest["first_root"] = self._numbers + 1, np.cumsum([0, *counts[:-1]])
-        self.room = reserve_room(gpu, pools, counts, self.at_rest["pin"].tolist(), world.triangle_budget)
+        size = size_for(room, counts, self.at_rest["pin"].tolist(), world.triangle_budget)
 
         self.posed = self.at_rest.copy()
         self.posed["base_vertex"] = [role.base_vertex for role in self.roles]
@@ -75,10 +74,11 @@ class Troupe:
                     self.posed["first_shell"][at] = copy = self._new_shell(role.part.piece)
                     self.skinned_shells[role.base_vertex] = resting, copy
         self.cages.take_room()
-        # A stream is one draw. Each state has one for what is mirrored, after one for what is not.
+        # Each state has a stream for what is mirrored, after one for what is not.
         states = list(dict.fromkeys(role.state for role in self.roles))
-        self.streams = [state._replace(is_mirrored=each) for state in states for each in (False, True)]
-        self._first_streams = np.array([2 * states.index(role.state) for role in self.roles], np.uint32)
+        streams = [state._replace(is_mirrored=each) for state in states for each in (False, True)]
+        self.share = room.take("tessellated", size, streams)
+        self._first_streams = np.array([self.share.first_stream + 2 * states.index(role.state) for role in self.roles])
 
     def instance_of(self, role_number: int) -> tuple[int, int]:
         """With the first of its two streams."""
@@ -110,9 +110,9 @@ class Troupe:
         if (key := (first, surface, is_displaced)) not in self._shapes:
             layers = [self._materials[piece.material].displacements * is_displaced for piece in pieces]
             kind = CageShape if first.cage else Shape
-            self._shapes[key] = shape = kind(pieces, surface, layers, self._patch_count, self._word_count)
+            self._shapes[key] = shape = kind(pieces, surface, layers, self._patch_count, self._room.next_word)
             self._patch_count += len(shape.table.rows)
-            self._word_count += len(shape.words)
+            self._room.tables.append(shape.words)
         return self._shapes[key]
 
     def _new_vectors(self, count: int) -> int:
@@ -141,6 +141,7 @@ class Troupe:
             layer_count=len(layers),
             has_own_normals=any(not has_normal_map or (is_cage and layer.tension) for layer in layers),
             has_normal_map=has_normal_map,
+            is_two_sided=role.state.is_two_sided,
             is_fitted=not is_cage and (first_shell != NOWHERE or any(layer.is_vector for layer in layers)),
             face_rows=shape.face_rows if isinstance(shape, CageShape) else 0,
             first_points=shape.first_points if isinstance(shape, CageShape) else NOWHERE,

@@ -12,7 +12,14 @@ from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.displacing import owners_of
 from polykiln.geometry.patterns import EDGES, even_pattern
 from polykiln.runtime.pieces import POINT, Piece
-from polykiln.runtime.tessellation.layouts import IS_FLIPPED, IS_HIDDEN, NOWHERE, OWNS_FIRST_EDGE, PATCH, PIECE_SHIFT
+from polykiln.runtime.tessellation.models.layouts import (
+    IS_FLIPPED,
+    IS_HIDDEN,
+    NOWHERE,
+    OWNS_FIRST_EDGE,
+    PATCH,
+    PIECE_SHIFT,
+)
 
 _ORDERS = list(itertools.permutations(range(3)))
 

@@ -9,8 +9,8 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.runtime.cast import Cast, Role, Staging
 from polykiln.runtime.deforming import Deformation
-from polykiln.runtime.tessellation.cage_shapes import CageShape
-from polykiln.runtime.tessellation.layouts import NOWHERE
+from polykiln.runtime.tessellation.models.cage_shapes import CageShape
+from polykiln.runtime.tessellation.models.layouts import NOWHERE
 
 # Shared by a world's cages, at 16 bytes each. A far cage is read so seldom that keeping them would save it little.
 MOST_KEPT_SUPPORTS = 2_000_000

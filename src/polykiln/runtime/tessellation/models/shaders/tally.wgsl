@@ -9,10 +9,9 @@ struct Tally {
     least_rate: atomic<u32>,
     // These two hold the change from the rate before, modulo 2 ** 32.
     vertices: array<atomic<u32>, RATES>,
-    triangles: array<array<atomic<u32>, RATES>, MOST_STREAMS>,
+    triangles: array<atomic<u32>, RATES>,
     // Handed out so far.
     next_vertex: atomic<u32>,
-    next_triangles: array<atomic<u32>, MOST_STREAMS>,
 }
 
 var<storage, read_write> tally: Tally;

@@ -2,24 +2,10 @@
 
 var<storage, read> patches: array<Patch>;
 var<storage, read> instances: array<Instance>;
-// The palette, then the patches' own patterns.
-var<storage, read> patterns: array<u32>;
 
 const ONE = 1u << ONE_BITS;
 // After the three edges.
 const INSIDE = 3u;
-const PATTERN_SEGMENTS = 1u << PATTERN_LEVEL;
-
-struct Pattern {
-    start: u32,
-    segments: u32,
-    point_count: u32,
-    triangle_count: u32,
-}
-
-fn pattern_of(number: u32) -> Pattern {
-    return Pattern(patterns[4u * number], patterns[4u * number + 1u], patterns[4u * number + 2u], patterns[4u * number + 3u]);
-}
 
 struct Place {
     instance: u32,

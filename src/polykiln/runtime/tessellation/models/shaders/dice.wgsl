@@ -1,10 +1,8 @@
-// Writes each tile's vertices and triangles.
+// Writes the tiles' vertices.
 
 var<uniform> choice: Choice;
-var<storage, read_write> indices: array<u32>;
 
 const GROUP_SIZE = 64u;
-const TILE_THREADS = 8u;
 
 struct Sample {
     position: vec3f,
@@ -135,8 +133,9 @@ fn morphed(tile: Tile, start: vec2u) -> Sample {
     return sum;
 }
 
-fn vertex_of(tile: Tile, pattern: Pattern, word: u32) -> Vertex {
-    let steps = vec2u(word & 0xffffu, word >> 16u) * (ONE >> tile.depth) / pattern.segments;
+fn vertex_of(tile: Tile, number: u32) -> Vertex {
+    let pattern = pattern_of(pattern_number(tile, instances[tile.instance].pin, choice.rate));
+    let steps = pattern_point(pattern, number) * (ONE >> tile.depth) / pattern.segments;
     let sample = morphed(tile, point_in(tile.origin, tile.is_inverted, steps));
     let corners = corners_of(Place(tile.instance, tile.patch_number, vec2u()));
     let colors = mat3x4f(unpack_color(corners[0].color), unpack_color(corners[1].color), unpack_color(corners[2].color));
@@ -151,38 +150,12 @@ fn vertex_of(tile: Tile, pattern: Pattern, word: u32) -> Vertex {
     );
 }
 
-// Writes the triangles, and leaves in each vertex its tile's number. Tiles have from 3 points to 153, so a
-// group for each would leave most threads idle through the costly part.
-@compute @workgroup_size(GROUP_SIZE)
-fn connect(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let thread = at.x % TILE_THREADS;
-    for (var tile_number = at.x / TILE_THREADS; tile_number < choice.tile_count; tile_number += GROUP_SIZE / TILE_THREADS * groups.x) {
-        let tile = tiles[tile_number];
-        if tile.pattern == NOWHERE {
-            continue;
-        }
-        let pattern = pattern_of(tile.pattern);
-        for (var number = thread; number < pattern.point_count; number += TILE_THREADS) {
-            vertices[tile.first_vertex + number].record = tile_number;
-        }
-        let is_flipped = (patches[tile.patch_number].flags & IS_FLIPPED) != tile.is_inverted;
-        for (var number = thread; number < pattern.triangle_count; number += TILE_THREADS) {
-            let word = patterns[pattern.start + pattern.point_count + number];
-            let corners = tile.first_vertex + ((vec3u(word) >> vec3u(0u, 8u, 16u)) & vec3u(255u));
-            let first = tile.first_index + 3u * number;
-            indices[first] = select(corners.x, corners.z, is_flipped);
-            indices[first + 1u] = corners.y;
-            indices[first + 2u] = select(corners.z, corners.x, is_flipped);
-        }
-    }
-}
-
+// Tiles have from 3 points to 153, so a group for each would leave most threads idle.
 @compute @workgroup_size(GROUP_SIZE)
 fn dice(@builtin(global_invocation_id) at: vec3u, @builtin(num_workgroups) groups: vec3u) {
     for (var number = at.x; number < choice.vertex_count; number += GROUP_SIZE * groups.x) {
         let own = sight.first_vertex + number;
-        let tile = tiles[vertices[own].record];
-        let pattern = pattern_of(tile.pattern);
-        vertices[own] = vertex_of(tile, pattern, patterns[pattern.start + own - tile.first_vertex]);
+        let name = vertices[own].record;
+        vertices[own] = vertex_of(tiles[name >> POINT_BITS], name & ((1u << POINT_BITS) - 1u));
     }
 }

@@ -9,7 +9,7 @@ from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, program_of
 from polykiln.gpu.structs import Struct
-from polykiln.runtime.tessellation.layouts import MOST_DEPTH, ONE_BITS, SHADERS, WINDOW_LEVEL
+from polykiln.runtime.tessellation.models.layouts import MOST_DEPTH, ONE_BITS, SHADERS, WINDOW_LEVEL
 
 # A triangle of a patch's lattice, sampled at 2 ** level segments a side.
 _WINDOW = Struct(

@@ -4,6 +4,8 @@ var<uniform> sight: Sight;
 var<storage, read_write> tiles: array<Tile>;
 
 const LAST_RATE = RATES - 1u;
+// Until it is diced, a vertex's `record` holds its tile's number, and in so many lower bits its own in the pattern.
+const POINT_BITS = 8u;
 
 fn first_rate(tile: Tile) -> u32 {
     return tile.rates & 0xffffu;
@@ -18,17 +20,14 @@ fn pinned_segments(pin: u32, rate: u32) -> u32 {
     return select(max((pin * select(256u, 181u, (rate & 1u) == 1u)) >> (8u + rate / 2u), 1u), 1u, rate == LAST_RATE);
 }
 
-// As palette.py orders them.
 fn pattern_number(tile: Tile, pin: u32, rate: u32) -> u32 {
     if pin > 0u {
-        return (pinned_segments(pin, rate) - 1u) >> tile.depth;
+        return even_number(((pinned_segments(pin, rate) - 1u) >> tile.depth) + 1u);
     }
     var levels = vec4u();
     for (var level = 0u; level < PATTERN_LEVEL; level++) {
         levels += vec4u(((tile.needs >> vec4u(8u * level)) & vec4u(255u)) > vec4u(rate));
     }
     let level = max(max(levels.x, levels.y), max(levels.z, levels.w));
-    let coarser = min(level - levels.xyz, vec3u(EDGE_SPREAD));
-    const CHOICES = EDGE_SPREAD + 1u;
-    return PATTERN_SEGMENTS + ((level * CHOICES + coarser.x) * CHOICES + coarser.y) * CHOICES + coarser.z;
+    return stitched_number(level, min(level - levels.xyz, vec3u(EDGE_SPREAD)));
 }

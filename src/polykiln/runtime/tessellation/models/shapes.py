@@ -8,11 +8,11 @@ from polykiln.core.arrays import Array
 from polykiln.core.material import Displacement
 from polykiln.formats.gltf.displacement import BOUNDS, DIRECTION
 from polykiln.runtime.pieces import Piece
-from polykiln.runtime.tessellation.gauges import pack_gauges
-from polykiln.runtime.tessellation.layers import Layers
-from polykiln.runtime.tessellation.layouts import MOST_DEPTH, NOWHERE
-from polykiln.runtime.tessellation.measuring import Bench, measure
-from polykiln.runtime.tessellation.patches import PatchTable
+from polykiln.runtime.tessellation.models.gauges import pack_gauges
+from polykiln.runtime.tessellation.models.layers import Layers
+from polykiln.runtime.tessellation.models.layouts import MOST_DEPTH, NOWHERE
+from polykiln.runtime.tessellation.models.measuring import Bench, measure
+from polykiln.runtime.tessellation.models.patches import PatchTable
 
 # Samples that were exactly a texel apart could all fall between texels.
 _SAMPLES_PER_TEXEL = 1.2

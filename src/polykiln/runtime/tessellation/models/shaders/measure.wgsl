@@ -70,16 +70,17 @@ fn may_slide_at(window: Window, edge: u32) -> bool {
 // The pattern one level finer than this depth, but for the `coarse` edges. Its long triangles lie across the lattice, so
 // on a saddle they stray further than the even ones of either level. Each thread takes some of its triangles.
 fn compare_stitched(window: Window, depth: u32, coarse: u32, thread: u32) {
-    let pattern = pattern_of(PATTERN_SEGMENTS + 8u * (depth + 1u) + coarse);
+    let pattern = pattern_of(stitched_number(depth + 1u, (vec3u(coarse) >> vec3u(2u, 1u, 0u)) & vec3u(1u)));
     let size = 1u << (window.level - depth - 1u);
     let parts = min(size, 4u);
     var most = 0.0;
     for (var triangle = thread; triangle < pattern.triangle_count; triangle += 32u) {
-        let word = patterns[pattern.start + pattern.point_count + triangle];
-        let points = pattern.start + ((vec3u(word) >> vec3u(0u, 8u, 16u)) & vec3u(255u));
-        let words = vec3u(patterns[points.x], patterns[points.y], patterns[points.z]);
-        let i = (words & vec3u(0xffffu)) * size;
-        let j = (words >> vec3u(16u)) * size;
+        let numbers = triangle_at(triangle_address(pattern, triangle));
+        let a = pattern_point(pattern, numbers.x);
+        let b = pattern_point(pattern, numbers.y);
+        let c = pattern_point(pattern, numbers.z);
+        let i = vec3u(a.x, b.x, c.x) * size;
+        let j = vec3u(a.y, b.y, c.y) * size;
         let corners = i * (i + 1u) / 2u + j;
         let has_area = i.x * j.y + i.y * j.z + i.z * j.x != j.x * i.y + j.y * i.z + j.z * i.x;
         for (var number = 0u; has_area && number < (parts + 1u) * (parts + 2u) / 2u; number++) {

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.runtime.tessellation.layouts import CODE_OF_ONE, CODES_PER_OCTAVE, MORPH_CODES, MOST_DEPTH
+from polykiln.runtime.tessellation.models.layouts import CODE_OF_ONE, CODES_PER_OCTAVE, MORPH_CODES, MOST_DEPTH
 
 _MOST_DROP = MORPH_CODES + 15
 

@@ -1,0 +1,1 @@
+"""The tiles and vertices of displaced meshes, smoothed ones and cages."""
