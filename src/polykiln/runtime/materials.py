@@ -55,7 +55,8 @@ def material_shaders(resources: Mapping[str, Any]) -> tuple[Part, ...]:
         for name in ("textures", *(("ptex", "ptex_textures") if has_ptex else ("no_ptex_textures",)))
     )
     tiles = TILE_SHADERS if "tile_atlas" in resources else NO_TILE_SHADERS
-    return SLOT, _HEIGHTS, MATERIAL, _CONSTANTS, {"HAS_PTEX": has_ptex}, *files, *tiles
+    uses = {"HAS_PTEX": has_ptex, "EMPTY_BINDINGS": resources["empty_bindings"]}
+    return SLOT, _HEIGHTS, MATERIAL, _CONSTANTS, uses, *files, *tiles
 
 
 def images_of(cast: Cast, materials: Sequence[Material]) -> dict[Image, tuple[bool, bool]]:

@@ -56,6 +56,10 @@ class Textures:
             self.numbers |= {image: first | layer for layer, image in enumerate(members)}
             view = self._array(side, [squares[image] for image in members], [images[image][0] for image in members])
             self.resources[f"images_{binding}"] = view
+        # A bit for each that shaders may leave out, which halves the time that lavapipe takes to compile them.
+        # A GPU keeps them all, so that one program serves every model.
+        empty = [at for at in range(_BINDINGS) if gpu.is_software and self.resources[f"images_{at}"] is blank]
+        self.resources["empty_bindings"] = sum(1 << at for at in empty)
         if by_faces:
             self._add_ptex(by_faces)
         self.tiles = TileStore(gpu, tiled, tile_bytes, self._anisotropy) if tiled else None

@@ -29,26 +29,33 @@ fn side_of(image: i32) -> f32 {
     return select(f32(128u << side_number), 64.0, side_number == 0u);
 }
 
+// A constant, so that the routine that would sample an empty binding is compiled out.
+fn is_filled(binding: u32) -> bool {
+    return (EMPTY_BINDINGS & (1u << binding)) == 0u;
+}
+
 fn sample_image(image: i32, uv: vec2f, across: vec2f, down: vec2f) -> vec4f {
     let layer = image & 0xffff;
     switch image >> 20u {
-        case 0: { return textureSampleGrad(images_0, texture_sampler, uv, layer, across, down); }
-        case 1: { return textureSampleGrad(images_1, texture_sampler, uv, layer, across, down); }
-        case 2: { return textureSampleGrad(images_2, texture_sampler, uv, layer, across, down); }
-        case 3: { return textureSampleGrad(images_3, texture_sampler, uv, layer, across, down); }
-        default: { return textureSampleGrad(images_4, texture_sampler, uv, layer, across, down); }
+        case 0: { if is_filled(0u) { return textureSampleGrad(images_0, texture_sampler, uv, layer, across, down); } }
+        case 1: { if is_filled(1u) { return textureSampleGrad(images_1, texture_sampler, uv, layer, across, down); } }
+        case 2: { if is_filled(2u) { return textureSampleGrad(images_2, texture_sampler, uv, layer, across, down); } }
+        case 3: { if is_filled(3u) { return textureSampleGrad(images_3, texture_sampler, uv, layer, across, down); } }
+        default: { if is_filled(4u) { return textureSampleGrad(images_4, texture_sampler, uv, layer, across, down); } }
     }
+    return vec4f();
 }
 
 fn sample_mip(image: i32, uv: vec2f, mip: f32) -> vec4f {
     let layer = image & 0xffff;
     switch image >> 20u {
-        case 0: { return textureSampleLevel(images_0, texture_sampler, uv, layer, mip); }
-        case 1: { return textureSampleLevel(images_1, texture_sampler, uv, layer, mip); }
-        case 2: { return textureSampleLevel(images_2, texture_sampler, uv, layer, mip); }
-        case 3: { return textureSampleLevel(images_3, texture_sampler, uv, layer, mip); }
-        default: { return textureSampleLevel(images_4, texture_sampler, uv, layer, mip); }
+        case 0: { if is_filled(0u) { return textureSampleLevel(images_0, texture_sampler, uv, layer, mip); } }
+        case 1: { if is_filled(1u) { return textureSampleLevel(images_1, texture_sampler, uv, layer, mip); } }
+        case 2: { if is_filled(2u) { return textureSampleLevel(images_2, texture_sampler, uv, layer, mip); } }
+        case 3: { if is_filled(3u) { return textureSampleLevel(images_3, texture_sampler, uv, layer, mip); } }
+        default: { if is_filled(4u) { return textureSampleLevel(images_4, texture_sampler, uv, layer, mip); } }
     }
+    return vec4f();
 }
 
 fn in_slot(slot: Slot, uvs: vec4f, offset: f32) -> vec2f {
