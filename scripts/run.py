@@ -34,8 +34,6 @@ def install(requirement):
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     if subprocess.call([*pip, "--editable", requirement], cwd=ROOT):
         sys.exit("The installation failed, for the reason above.")
-    # An editable install compiles nothing, and where Python may not write bytecode every start would pay for that.
-    compileall.compile_dir(ROOT / "src", quiet=1)
     stamps[requirement].write_text(wanted)
 
 
@@ -46,6 +44,8 @@ def main():
         sys.exit(__doc__)
     requirement, module = TASKS[sys.argv[1]]
     install(requirement)
+    # An editable install compiles nothing, and where Python may not write bytecode every start would pay for that.
+    compileall.compile_dir(ROOT / "src", quiet=1)
     arguments, folder = sys.argv[2:], None
     if module == ["pytest"]:
         names_a_file = any(each.partition("::")[0].endswith(".py") for each in arguments)

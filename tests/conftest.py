@@ -31,6 +31,19 @@ def pytest_xdist_auto_num_workers():
 
 
 @pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """Of two workers, one takes all the renderer's tests. Side by side, they would both compile the same shaders."""
+    from xdist.scheduler import LoadFileScheduling
+
+    class KeepingTheRendererTogether(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            is_kept = self.numnodes == 2 and nodeid.startswith("tests/runtime/")
+            return "tests/runtime" if is_kept else super()._split_scope(nodeid)
+
+    return KeepingTheRendererTogether(config, log) if config.getvalue("dist") == "loadfile" else None
+
+
+@pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes():
     """Compiles the missing kernels before the workers start, which would each compile them, one at a time."""
     # As in the command. Its idle threads spin, on cores that the other workers need.
