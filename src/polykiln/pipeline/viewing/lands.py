@@ -1,5 +1,6 @@
 """A scene's terrain as the renderer takes it, and what stands on it."""
 
+import functools
 import math
 from dataclasses import replace
 
@@ -54,11 +55,12 @@ def _track(track: TrackTable, terrain: TerrainTable) -> Track:
 
 def ground_height_of(table: TerrainTable, shelf: Shelf) -> GroundHeight:
     """In the world, before craters. Off the map, it is that of the nearest point on it."""
-    surface, (left, lift, top) = Surface(shelf.terrain(table.file)), table.position
+    terrain, (left, lift, top) = shelf.terrain(table.file), table.position
+    surface = functools.cache(lambda: Surface(terrain))  # only if something stands on it
 
     def height(x: float, z: float) -> float:
         with blaming(table.file):
-            return lift + float(surface.filled_height_at(np.array(x - left), np.array(z - top)))
+            return lift + float(surface().filled_height_at(np.array(x - left), np.array(z - top)))
 
     return height
 
