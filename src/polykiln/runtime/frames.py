@@ -38,7 +38,7 @@ class Frames:
         (width, height), sun, axes = size, self._world.sun, view.world_from_view.tolist()
         slope = math.tan(math.radians(view.field_of_view_deg) / 2)
         pixel = 2 * slope / height
-        is_shadowed = sun.casts_shadows and any(sun.color) and mode == "shaded"
+        is_shadowed = sun.needs_shadow_maps and mode == "shaded"
         cascades = fit_cascades(view, width / height, self._sun_axes, shadowed, ends) if is_shadowed else []
         values = self._lasting | {
             "clip_from_world": [

@@ -110,7 +110,7 @@ class Outfit:
             self.refiner.upload(self.buffers)
         shells = models.shells if models else None
         self._deformer = Deformer(gpu, self.buffers["vertices"], self.cast.all_deformations(), shells)
-        self._rasterizer = Rasterizer(gpu, resources)
+        self._rasterizer = Rasterizer(gpu, resources, has_shadows=world.sun.needs_shadow_maps)
         self._resources = resources | self._rasterizer.resources
         if landscape:
             landscape.upload(resources, self._textures.numbers)

@@ -28,7 +28,7 @@ _UNIFORM_ALIGNMENT = 256
 
 
 class Rasterizer:
-    def __init__(self, gpu: Gpu, resources: Mapping[str, Any]) -> None:
+    def __init__(self, gpu: Gpu, resources: Mapping[str, Any], *, has_shadows: bool) -> None:
         self._gpu, self._resources = gpu, resources
         # Without that feature, only a draw with no index buffer can tell a fragment its triangle.
         self._is_indexed = "primitive-index" in gpu.features
@@ -50,8 +50,8 @@ class Rasterizer:
             for at in range(len(self._matrices))
         ]
         self._bound = [self._solid.bind(projection=each, **resources) for each in self._projections]
-        size = SHADOW_SIDE, SHADOW_SIDE, MOST_CASCADES
-        self._shadows = gpu.texture("shadows", size, "depth32float", "RENDER_ATTACHMENT")
+        side = SHADOW_SIDE if has_shadows else 1
+        self._shadows = gpu.texture("shadows", (side, side, MOST_CASCADES), "depth32float", "RENDER_ATTACHMENT")
         self._shadow_layers = [
             self._shadows.create_view(dimension="2d", base_array_layer=at, array_layer_count=1)
             for at in range(MOST_CASCADES)

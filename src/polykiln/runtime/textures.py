@@ -24,6 +24,7 @@ _BINDINGS = 5
 # A terrain's shaders look for its layers in these, with no branch.
 _FIXED_BINDINGS = {512: 0, 1024: 1, 2048: 2}
 _SIDE_SHIFT, _BINDING_SHIFT = 16, 20
+_LARGEST_WITH_SPARE = 1024
 _HALVING = Struct("Halving", is_color="u32")
 
 
@@ -68,7 +69,9 @@ class Textures:
             self.resources |= self.tiles.resources
 
     def _array(self, side: int, layers: Sequence[U8_3D], are_colors: list[bool]) -> Any:
-        size = side, side, len(are_colors)
+        # lavapipe would compile every shader again for an array of one layer.
+        has_spare = self._gpu.is_software and len(layers) == 1 and side <= _LARGEST_WITH_SPARE
+        size = side, side, len(are_colors) + has_spare
         array = self._gpu.texture("textures", size, "rgba8unorm", "COPY_DST|STORAGE_BINDING", mips=True)
         for layer, pixels in enumerate(layers):
             self._gpu.write_layer(array, pixels, layer)

@@ -104,6 +104,10 @@ class Sun:
     color: Triple = (2.9, 2.72, 2.45)  # the irradiance square on to it
     casts_shadows: bool = True
 
+    @property
+    def needs_shadow_maps(self) -> bool:
+        return self.casts_shadows and any(self.color)
+
 
 @dataclass(frozen=True)
 class Lamp:

@@ -11,7 +11,6 @@ from wang_sources import wang_place
 
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.flipbook import Flipbook, encode_flipbook
-from polykiln.formats.images import encode_image
 from polykiln.geometry.color import srgb_to_linear
 from polykiln.gpu.context import shared_gpu
 from polykiln.pipeline.synth.noise.maps import noise_maps
@@ -30,9 +29,9 @@ SIZE = 128, 128
 ABOVE = view((0, 100, 0.001), field_of_view_deg=2.2)
 X, _, Z = np.moveaxis(on_floor(ABOVE, size=SIZE), 2, 0)
 GREY = 0.3
-FLOOR = f'[sun]\nstrength = 0\n[environment]\nfile = "white.exr"\n[ground]\nsize = 4\ncolor = {[GREY] * 3}\n'
+FLOOR = f'[sun]\nstrength = 0\n[environment]\nfile = "white.png"\n[ground]\nsize = 4\ncolor = {[GREY] * 3}\n'
 BLOTCHES = '[[layers]]\npattern = "perlin"\ncells = 4\nheight = [0, 1]\ncolor = ["#404040", "#c0c0c0"]\n'
-# So that every test has live noise and several images, and lavapipe compiles the shading once.
+# So that every test has live noise and images of both sizes, and lavapipe compiles the shading once.
 IDLE = "".join(
     f"[[ground.coats]]\n{each}\nstrength = 0\n" for each in ('noise = "blotches.noise.toml"', 'file = "idle"')
 )
@@ -40,11 +39,11 @@ IDLE = "".join(
 
 @pytest.fixture
 def folder(tmp_path):
-    (tmp_path / "white.exr").write_bytes(encode_image(np.ones((4, 8, 3), np.float32), ".exr"))
+    save(tmp_path / "white.png", np.full((4, 8, 3), 255))
     (tmp_path / "blotches.noise.toml").write_text(BLOTCHES)
     (tmp_path / "idle").mkdir()
-    for role in ("color", "roughness"):
-        save(tmp_path / "idle" / f"idle_{role}.png", np.zeros((256, 256, 3)))
+    for role, side in (("color", 256), ("normal", 8)):
+        save(tmp_path / "idle" / f"idle_{role}.png", np.zeros((side, side, 3)))
     return tmp_path
 
 

@@ -32,7 +32,7 @@ def _beside_a_model(tmp_path, monkeypatch):
 
 
 def render(capsys, file, *words, output="out.png"):
-    assert run(["render", str(file), "-o", output, "--size", "64x48", *words, "--json"]) == 0
+    assert run(["render", str(file), "-o", output, "--size", "66x48", *words, "--json"]) == 0
     return json.loads(capsys.readouterr().out)
 
 
@@ -50,8 +50,8 @@ def assert_framed(masks):
 def test_an_unpainted_model_is_clay_and_its_cost_is_stated(capsys):
     result = render(capsys, "ball.ply")
     (picture,) = pictures(result)
-    red, green, blue = picture[20, 30]
-    assert picture.shape == (48, 64, 3) and 235 > red > green > blue > 120
+    red, green, blue = picture[20, 31]
+    assert picture.shape == (48, 66, 3) and 235 > red > green > blue > 120
     assert (result["triangles"], result["draw_calls"], result["frames"]) == (320, 1, 1)
     assert result["cpu_ms"] > 0 and result["gpu_ms"]["total"] > result["gpu_ms"]["shade"] > 0
     assert result["gpu_bytes"]["total"] > result["gpu_bytes"]["meshes"] > 320 * 12
@@ -70,7 +70,7 @@ def test_the_stated_camera_gives_the_same_picture(capsys):
 def test_a_square_covers_the_pixels_that_the_camera_says(capsys):
     Path("square.obj").write_text("v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\nf 1 2 3 4\n")
     (mask,) = pictures(render(capsys, "square.obj", *MASK, "--camera", "0,0,2,0,0,0,90"))
-    assert (mask[12:36, 20:44] == 255).all() and (mask[..., 0] > 0).sum() == 24 * 24
+    assert (mask[12:36, 21:45] == 255).all() and (mask[..., 0] > 0).sum() == 24 * 24
 
 
 def test_a_clip_stays_in_frame(capsys, tmp_path):
@@ -155,7 +155,7 @@ def test_an_interrupted_sequence_leaves_nothing(monkeypatch):
         return pixels(renderer)
 
     monkeypatch.setattr(Renderer, "pixels", interrupted)
-    assert run(["render", "ball.ply", "-o", "new/a.png", "--size", "8x8", "--frames", "4"]) == 130
+    assert run(["render", "ball.ply", "-o", "new/a.png", "--size", "6x6", "--frames", "4"]) == 130
     assert list(Path().iterdir()) == [Path("ball.ply")]
 
 

@@ -18,6 +18,7 @@ file = "island.pkterrain"
 [[lamps]]
 position = [64, 16, 64]
 [[smoke]]
+resolution = 64
 position = [64, 0, 64]
 above_ground = true
 [[particles]]
@@ -32,7 +33,7 @@ def test_a_moving_camera_sees_land_sea_and_sky(tmp_path, monkeypatch):
     monkeypatch.setattr(Shelf, "terrain", lambda *_: island)
     (tmp_path / "scene.toml").write_text(SCENE)
     world = load_setting(tmp_path / "scene.toml", ViewingOptions(), Shelf()).world
-    renderer = Renderer(shared_gpu(), world, (64, 48))
+    renderer = Renderer(shared_gpu(), world, (60, 48))
     for step in range(2):
         renderer.draw(view((64 + 0.01 * step, 14, 160), (64, 10, 64), 50), step / 60)
     assert renderer.landscape.mesher.is_busy

@@ -41,7 +41,7 @@ def _beside_a_ramp(tmp_path, monkeypatch):
 
 
 def render(capsys, file, *words):
-    assert run(["render", file, "-o", "out.png", "--size", "64x48", *words, "--json"]) == 0
+    assert run(["render", file, "-o", "out.png", "--size", "66x48", *words, "--json"]) == 0
     return json.loads(capsys.readouterr().out), np.array(Image.open("out.png"), int)
 
 
@@ -52,13 +52,13 @@ def setting_of(text):
 
 def test_a_folder_is_framed_whole_and_a_camera_may_stand_on_the_ground(capsys):
     result, mask = render(capsys, "out", "--mode", "mask")
-    assert mask[24, 32, 0] == 255 and not (mask[[0, -1]].any() or mask[:, [0, -1]].any())
+    assert mask[24, 33, 0] == 255 and not (mask[[0, -1]].any() or mask[:, [0, -1]].any())
     assert result["streaming"]["heights"]["missing"] == 0 and result["warnings"] == []
     result, mask = render(capsys, "out", "--mode", "mask", "--camera", "20,2,50,120,2,50", "--above-ground")
     assert result["camera"]["position"] + result["camera"]["target"] == pytest.approx(
         [20, 54, 50, 120, 64, 50], abs=2e-3
     )
-    assert not mask[:24].any() and mask[26:, 32].all()
+    assert not mask[:24].any() and mask[26:, 33].all()
 
 
 def test_a_crater_shows_at_its_time_and_alike_a_thousand_kilometres_out(capsys):
@@ -76,7 +76,7 @@ def test_a_crater_shows_at_its_time_and_alike_a_thousand_kilometres_out(capsys):
         np.abs(before.mean(axis=(0, 1)) - np.rint(127.5 + 127.5 * np.array([-0.1, 1, 0]) / np.hypot(0.1, 1))).max() <= 3
     )
     # The bowl's left wall faces +X, and its right wall -X.
-    assert after[24, 26, 0] > 170 and after[24, 38, 0] < 70
+    assert after[24, 27, 0] > 170 and after[24, 39, 0] < 70
     assert np.abs(normals(1_000_000, 3) - after).max() <= 1
 
 

@@ -81,7 +81,8 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
         colors[sample] = vec4f(behind, 0.0);
         nearness[sample] = nearness_at(pixel, sample);
     }
-    for (var number = 0u; number < fragment_count; number++) {
+    // It is left at its foot, since lavapipe runs the whole body of a loop once more after a test at its head.
+    for (var number = 0u; fragment_count > 0u; number++) {
         let fragment = fragments[number];
         let record = record_of(fragment.record, fragment.triangle);
         var material = materials[record.material];
@@ -129,6 +130,9 @@ fn shade(@builtin(global_invocation_id) at: vec3u) {
                 colors[sample] = mix(colors[sample], color, alpha);
                 nearness[sample] = select(nearness[sample], frame.near / surface.depth, !is_solid && alpha == 1.0);
             }
+        }
+        if number + 1u == fragment_count {
+            break;
         }
     }
     // Tone mapping comes first, or one bright sample would fill its pixel.
