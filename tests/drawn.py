@@ -16,7 +16,7 @@ from polykiln.runtime.world import Decal, Placement, Sun, View, World
 SIZE = 96, 72
 NIGHT = {"sun": Sun(color=(0, 0, 0)), "environment": np.zeros((2, 4, 3), np.float32)}
 WHITE = Material()
-# lavapipe compiles the shading anew for no image, one and several, and for a side that is a power of two.
+# lavapipe compiles the shading anew for each set of image sizes, none included, and for a side that is a power of two.
 _CLEAR = np.zeros((1, 1, 4), np.uint8)
 CLEAR_DECALS = tuple(Decal(Image("clear", pixels=_CLEAR), np.eye(4)) for _ in range(2))
 

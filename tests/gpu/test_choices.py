@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from polykiln.gpu.device import best_adapter
+from polykiln.gpu.adapters import best_adapter
 from polykiln.gpu.pacing import Pace
 
 

@@ -1,9 +1,11 @@
 """A device in this process, for drawing: its buffers and textures, and how much memory they take."""
 
+import contextlib
 import functools
 import math
 import weakref
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from wgpu.backends.wgpu_native._api import ffi, libf
 
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
-from polykiln.gpu.device import all_adapters, best_adapter
+from polykiln.gpu.adapters import all_adapters, best_adapter
 from polykiln.gpu.limits import limits_within
 
 # Each has a fallback.
@@ -120,6 +122,15 @@ class Gpu:
         layout = {"bytes_per_row": width * _TEXEL_BYTES[texture.format]}
         data = self.device.queue.read_texture({"texture": texture, "origin": (0, 0, layer)}, layout, (width, height, 1))
         return np.frombuffer(data, dtype).reshape(height, width, -1)
+
+    @contextlib.contextmanager
+    def computing(self) -> Iterator[Any]:
+        """A compute pass outside any frame, which is submitted as it ends."""
+        encoder = self.device.create_command_encoder()
+        work = encoder.begin_compute_pass()
+        yield work
+        work.end()
+        self.device.queue.submit([encoder.finish()])
 
     def _made(self, purpose: str, byte_count: int, create: Any, **settings: object) -> Any:
         try:

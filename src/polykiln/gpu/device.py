@@ -1,16 +1,15 @@
-"""The wgpu device of a bake's worker process, and the choice of an adapter."""
+"""The wgpu device of a bake's worker process."""
 
-import functools
 import math
-import sys
 import threading
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import wgpu
 
+from polykiln.gpu.adapters import all_adapters, best_adapter
 from polykiln.gpu.limits import limits_within
 from polykiln.gpu.protocol import (
     INVOCATIONS_PER_ROW,
@@ -24,8 +23,6 @@ from polykiln.gpu.protocol import (
     GpuError,
 )
 
-# Best first.
-_HARDWARE, _MAYBE_SOFTWARE = ("DiscreteGPU", "IntegratedGPU"), ("Unknown", "CPU")
 _USAGE = wgpu.BufferUsage
 
 
@@ -36,22 +33,6 @@ class _Lane(NamedTuple):
     outputs: wgpu.GPUBuffer
     readback: wgpu.GPUBuffer
     group: wgpu.GPUBindGroup
-
-
-@functools.cache
-def all_adapters() -> Sequence[Any]:
-    from wgpu.backends.wgpu_native.extras import set_instance_extras
-
-    # OpenGL is slow to start, and does not always say whether it is software.
-    # By default each pass with an indirect call gets one more to check it. Only Direct3D needs that, for its built-ins.
-    set_instance_extras(backends=["Primary"], flags=["Default"] if sys.platform == "win32" else [])
-    return list(wgpu.gpu.enumerate_adapters_sync())
-
-
-def best_adapter(adapters: Sequence[Any], *, allow_software: bool) -> Any:
-    kinds = _HARDWARE + _MAYBE_SOFTWARE if allow_software else _HARDWARE
-    usable = [adapter for adapter in adapters if adapter.info["adapter_type"] in kinds]
-    return min(usable, key=lambda adapter: kinds.index(adapter.info["adapter_type"]), default=None)
 
 
 class Device:

@@ -71,7 +71,8 @@ def convert(
 
 def _animated(scene: Scene, source: Path, target: Path) -> tuple[Scene, dict[str, bytes]]:
     from polykiln.pipeline.scene_conversion.stills import AnimationFiles
-    from polykiln.pipeline.viewing.models import clip_names, tidied
+    from polykiln.pipeline.viewing.clips import clip_names
+    from polykiln.pipeline.viewing.models import tidied
 
     animation = AnimationFiles(target.name)
     return animation.animated(tidied(scene), source.stem, range(len(clip_names(scene)))), animation.files

@@ -1,7 +1,6 @@
 """Image-based light: a panorama, blurred for each roughness, and the table that goes with it."""
 
 import itertools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,22 +41,12 @@ class _Blurred:
         counts = {"BLUR_SAMPLES": sample_count * 4**overlap, "BLUR_OVERLAP": float(overlap)}
         self._program = program_of(gpu, *COMMON, *ENVIRONMENT_SHADERS, counts, SHADERS / "prefilter.wgsl")
         self._bound = self._program.bind(**self.resources)
-        _run(gpu, self._integrate)
+        with gpu.computing() as work:
+            self._program.dispatch(work, "integrate", self._bound, _TABLE_SIDE // 8, _TABLE_SIDE // 8)
 
     def blur(self, work: Any) -> None:
         groups = _BLURRED_SIZE[0] // 8, _BLURRED_SIZE[1] // 8, _GLOSSY_LAYERS + 1
         self._program.dispatch(work, "blur", self._bound, *groups)
-
-    def _integrate(self, work: Any) -> None:
-        self._program.dispatch(work, "integrate", self._bound, _TABLE_SIDE // 8, _TABLE_SIDE // 8)
-
-
-def _run(gpu: Gpu, dispatch: Callable[[Any], None]) -> None:
-    encoder = gpu.device.create_command_encoder()
-    work = encoder.begin_compute_pass()
-    dispatch(work)
-    work.end()
-    gpu.device.queue.submit([encoder.finish()])
 
 
 class Environment:
@@ -70,7 +59,8 @@ class Environment:
         has_sun = float(mips[0].max()) > _SUN_CONTRAST * float(mips[-1].max())
         self._blurred = _Blurred(gpu, self._panorama, _SAMPLE_COUNT, overlap=int(has_sun))
         self.resources = self._blurred.resources
-        _run(gpu, self._blurred.blur)
+        with gpu.computing() as work:
+            self._blurred.blur(work)
 
 
 class LiveEnvironment:

@@ -15,7 +15,7 @@ from polykiln.runtime.environment import Environment
 from polykiln.runtime.layouts import FRAME, RECORD, VERTEX
 from polykiln.runtime.lights import Lights
 from polykiln.runtime.materials import images_of, material_rows
-from polykiln.runtime.pieces import Pools, vertex_rows
+from polykiln.runtime.pieces import Pools
 from polykiln.runtime.props import Props
 from polykiln.runtime.raster import Rasterizer
 from polykiln.runtime.shading import Shader
@@ -23,6 +23,7 @@ from polykiln.runtime.tessellation.models.dicer import ModelDicer
 from polykiln.runtime.tessellation.room import Room
 from polykiln.runtime.tessellation.tessellator import Source, Tessellator
 from polykiln.runtime.textures import Textures
+from polykiln.runtime.vertices import vertex_rows
 from polykiln.runtime.world import World
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """Every image in one of a few texture arrays, by size, so that one dispatch shades all materials."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -95,18 +96,17 @@ class Textures:
     def _fill_mips(self, array: Any, are_colors: list[bool]) -> None:
         halve = program_of(self._gpu, *COMMON, _HALVING, SHADERS / "mips.wgsl")
         layers = self._gpu.buffer("textures", np.array(are_colors, np.uint32))
-        encoder = self._gpu.device.create_command_encoder()
-        work = encoder.begin_compute_pass()
-        for mip in range(1, array.mip_level_count):
-            finer, coarser = (
-                array.create_view(dimension="2d-array", base_mip_level=at, mip_level_count=1) for at in (mip - 1, mip)
-            )
-            across = groups_for(array.width >> mip, 8)
-            halve.dispatch(
-                work, "halve", halve.bind(finer=finer, coarser=coarser, layers=layers), across, across, len(are_colors)
-            )
-        work.end()
-        self._gpu.device.queue.submit([encoder.finish()])
+        views = [
+            array.create_view(dimension="2d-array", base_mip_level=mip, mip_level_count=1)
+            for mip in range(array.mip_level_count)
+        ]
+        with self._gpu.computing() as work:
+            for mip, (finer, coarser) in enumerate(itertools.pairwise(views), 1):
+                bound, across = (
+                    halve.bind(finer=finer, coarser=coarser, layers=layers),
+                    groups_for(array.width >> mip, 8),
+                )
+                halve.dispatch(work, "halve", bound, across, across, len(are_colors))
 
 
 def _bindings_of(sides: set[int]) -> dict[int, int]:

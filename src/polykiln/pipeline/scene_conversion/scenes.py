@@ -21,13 +21,14 @@ from polykiln.pipeline.scene_conversion.models import ExportShelf, at_level
 from polykiln.pipeline.scene_conversion.stills import AnimationFiles, still, without_unused
 from polykiln.pipeline.transforms import similarity
 from polykiln.pipeline.viewing.arranging import arranged
+from polykiln.pipeline.viewing.clips import clip_names
 from polykiln.pipeline.viewing.copies import check_streamed, crowd_of
 from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable
 from polykiln.pipeline.viewing.description import AssetTable, Description, matrix_of
 from polykiln.pipeline.viewing.lands import with_assets_grounded
-from polykiln.pipeline.viewing.models import clip_names, is_stream
+from polykiln.pipeline.viewing.models import is_stream
 from polykiln.pipeline.viewing.options import ViewingOptions
-from polykiln.pipeline.viewing.setting import placements_of
+from polykiln.pipeline.viewing.placements import placements_of
 from polykiln.runtime.instancing.chance import random_share, random_word
 from polykiln.runtime.instancing.placing import Placed, Placer
 from polykiln.runtime.instancing.plans import LOOK_DRAWS

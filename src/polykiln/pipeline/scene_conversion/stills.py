@@ -13,7 +13,7 @@ from polykiln.formats import vertex_animation
 from polykiln.formats.side_files import Names, SideFiles
 from polykiln.pipeline.parts.combining import with_materials_renumbered
 from polykiln.pipeline.scene_conversion.figures import Figure, duration_of
-from polykiln.pipeline.viewing.models import clip_names
+from polykiln.pipeline.viewing.clips import clip_names
 
 
 class AnimationFiles:

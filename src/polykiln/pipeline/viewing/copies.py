@@ -9,11 +9,12 @@ import numpy as np
 from polykiln.core.clusters import ClusteredModel
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.inputs import blaming
+from polykiln.pipeline.viewing.clips import clip_names, find_clip, has_clip
 from polykiln.pipeline.viewing.coat_tables import CoatTable
 from polykiln.pipeline.viewing.coating import coated_levels, coated_scene
 from polykiln.pipeline.viewing.copy_tables import CopiesTable, CrowdTable, StreamingTable
 from polykiln.pipeline.viewing.description import AssetTable, matrix_of
-from polykiln.pipeline.viewing.models import clip_names, find_clip, has_clip, is_stream
+from polykiln.pipeline.viewing.models import is_stream
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.assets import coverages_of

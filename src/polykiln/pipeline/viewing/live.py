@@ -13,7 +13,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.scene import Scene
 from polykiln.pipeline.fingerprints import stamps_of
 from polykiln.pipeline.observer import Observer
-from polykiln.pipeline.viewing.models import clip_names
+from polykiln.pipeline.viewing.clips import clip_names
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import Setting, load_setting
 from polykiln.pipeline.viewing.shelf import Shelf, Stamps

@@ -12,8 +12,6 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Displacement, Material
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.scene import Node, Scene
-from polykiln.pipeline import values
-from polykiln.pipeline.names import listed
 from polykiln.pipeline.options.subdivision import SubdivisionOptions
 from polykiln.pipeline.ptex import has_ptex
 from polykiln.pipeline.set_aside import set_aside
@@ -112,31 +110,6 @@ def with_layers(scene: Scene, layers: Sequence[Displacement]) -> Scene:
         raise PolykilnError("it has no UVs for displacement layers to tile over. Build it first, which makes some.")
     materials = (replace(each, displacements=(*each.displacements, *layers)) for each in scene.materials)
     return replace(scene, materials=tuple(materials))
-
-
-def clip_names(scene: Scene) -> list[str]:
-    return [clip.name or str(number) for number, clip in enumerate(scene.rig.clips if scene.rig else ())]
-
-
-def find_clip(scene: Scene, wanted: str | None) -> int | None:
-    """A name comes before a number, and before `none`."""
-    names = clip_names(scene)
-    if wanted in names:
-        return names.index(wanted)
-    if wanted is None or wanted == "none":
-        return None
-    if wanted in (numbers := list(map(str, range(len(names))))):
-        return numbers.index(wanted)
-    hint = values.did_you_mean(wanted, names) or f" It has {listed(names) or 'none'}."
-    raise PolykilnError(f"it has no clip {wanted}.{hint}")
-
-
-def has_clip(scene: Scene, wanted: str | None) -> bool:
-    try:
-        find_clip(scene, wanted)
-    except PolykilnError:
-        return False
-    return True
 
 
 def ground_scene(ground: GroundTable) -> Scene:

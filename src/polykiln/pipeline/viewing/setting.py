@@ -1,6 +1,5 @@
 """From a model or a scene file, and the flags, to what the renderer draws."""
 
-import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,32 +8,23 @@ import numpy as np
 
 from polykiln.core.arrays import F64_2D
 from polykiln.core.errors import PolykilnError
-from polykiln.core.material import Displacement, Texture
-from polykiln.core.scene import Scene
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.model_names import is_scene_file, terrain_file
 from polykiln.pipeline.viewing.arranging import arranged
-from polykiln.pipeline.viewing.coat_tables import CoatTable
+from polykiln.pipeline.viewing.clips import clip_names
 from polykiln.pipeline.viewing.coating import coated_scene
 from polykiln.pipeline.viewing.copies import blends, budgets_of, crowd_of, instances_of, streamed_assets
-from polykiln.pipeline.viewing.description import AssetTable, Description, LampTable, LayerTable, SunTable, matrix_of
+from polykiln.pipeline.viewing.description import AssetTable, Description, GroundTable, LampTable, SunTable, matrix_of
 from polykiln.pipeline.viewing.lands import ground_height_of, land_of, with_assets_grounded
-from polykiln.pipeline.viewing.models import (
-    as_cages,
-    clip_names,
-    find_clip,
-    ground_scene,
-    has_clip,
-    is_stream,
-    with_layers,
-)
-from polykiln.pipeline.viewing.options import DRAWING_KINDS, Triple, ViewingOptions
+from polykiln.pipeline.viewing.models import ground_scene, is_stream
+from polykiln.pipeline.viewing.options import Triple, ViewingOptions
 from polykiln.pipeline.viewing.outdoors import OUTDOOR_EXPOSURE, open_view, sky_table_of, sun_of, with_effects
+from polykiln.pipeline.viewing.placements import placements_of
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.pipeline.viewing.terrain_tables import TerrainTable
 from polykiln.runtime.camera_paths import CameraPath
 from polykiln.runtime.framing import Framing
-from polykiln.runtime.world import UV_MODES, Crowd, Decal, Instances, Lamp, Placement, View, World
+from polykiln.runtime.world import Decal, Instances, Lamp, Placement, View, World
 
 _SPOT_CONE_DEG = 45.0
 _TERRAIN_ORBIT = 25.0, 30.0
@@ -85,12 +75,7 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
             instances += planted(land)
     sky = None if panorama else sky_table_of(described)
     world = World(
-        subjects
-        + (
-            (Placement(coated_scene(ground_scene(ground), ground.coats, shelf), is_floor=True),)
-            if (ground := described.ground)
-            else ()
-        ),
+        subjects + _floors(described.ground, shelf),
         sun_of(sun, is_above_air=bool(sky)),
         tuple(map(_lamp, described.lamps)),
         tuple(Decal(shelf.image(each.file, is_color=True), matrix_of(each), each.opacity) for each in described.decals),
@@ -120,6 +105,10 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
     return Setting(world, subjects, files, streams, path, framing, warnings)
 
 
+def _floors(ground: GroundTable | None, shelf: Shelf) -> tuple[Placement, ...]:
+    return (Placement(coated_scene(ground_scene(ground), ground.coats, shelf), is_floor=True),) if ground else ()
+
+
 def _path_of(described: Description, options: ViewingOptions, shelf: Shelf) -> CameraPath | None:
     cameras = {0.0: options.camera} if options.camera else {} if options.orbit else described.camera.cameras()
     views = {time: View(np.array(place), np.array(target), angle) for time, (place, target, angle) in cameras.items()}
@@ -128,53 +117,6 @@ def _path_of(described: Description, options: ViewingOptions, shelf: Shelf) -> C
     if not described.terrain:
         raise PolykilnError("--above-ground needs a terrain.")
     return CameraPath(views, ground_height_of(described.terrain, shelf))
-
-
-def placements_of(
-    assets: tuple[AssetTable, ...], options: ViewingOptions, shelf: Shelf, crowds: tuple[Crowd, ...] = ()
-) -> tuple[Placement, ...]:
-    @functools.cache
-    def scene_of(file: Path, layers: tuple[LayerTable, ...], coats: tuple[CoatTable, ...], is_cage: bool) -> Scene:
-        scene, displacements = shelf.model(file, options.up), [_displacement(each, shelf) for each in layers]
-        with blaming(file):
-            scene = coated_scene(as_cages(scene) if is_cage else scene, coats, shelf)
-            return with_layers(scene, displacements) if layers else scene
-
-    flags = {name: value for name in DRAWING_KINDS if (value := getattr(options, name)) is not None}
-    flagged = [replace(each, **flags) for each in assets]
-    scenes = [
-        scene_of(each.file, each.layers, each.coats, each.smoothing == "catmull-clark" and each.subdivision != "off")
-        for each in flagged
-    ]
-    # The flag is for those that have the clip. If none has, it is an error.
-    have_clip = [has_clip(scene, options.clip) for scene in scenes]
-    is_found = any(have_clip) or any(has_clip(crowd.scene, options.clip) for crowd in crowds)
-    if options.clip not in (None, "none") and not (is_found or scenes):
-        raise PolykilnError(f"--clip names {options.clip}, which nothing that is drawn has.")
-    placements = []
-    for own, asset, scene, has_it in zip(assets, flagged, scenes, have_clip, strict=True):
-        with blaming(asset.file):
-            clip = find_clip(scene, asset.clip if has_it or not is_found else own.clip)
-        placements.append(
-            Placement(
-                scene,
-                matrix_of(asset),
-                clip=clip,
-                clip_offset_seconds=asset.clip_offset,
-                level=asset.level,
-                displacement=asset.displacement,
-                smoothing=None if asset.smoothing == "off" else asset.smoothing,
-                subdivision=asset.subdivision,
-                shows_uvs=options.mode in UV_MODES,
-                tessellation=asset.tessellation,
-            )
-        )
-    return tuple(placements)
-
-
-def _displacement(layer: LayerTable, shelf: Shelf) -> Displacement:
-    texture = Texture(shelf.image(layer.file, is_color=False), scale=layer.tiling)
-    return Displacement(texture, layer.scale, layer.bias, layer.vector, layer.tension)
 
 
 def _lamp(lamp: LampTable) -> Lamp:

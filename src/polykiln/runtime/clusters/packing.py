@@ -11,7 +11,7 @@ import numpy as np
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, U16_1D, U16_2D, U32_1D, U32_2D, Array
 from polykiln.core.clusters import NO_PAGE, ClusteredModel, Page
 from polykiln.core.kernels import kernel
-from polykiln.runtime.pieces import pack_directions
+from polykiln.runtime.vertices import pack_directions
 
 HEADER_WORDS, CLUSTER_WORDS, TRIANGLE_WORDS, VERTEX_WORDS = 12, 8, 2, 4
 # In the order that a vertex has them, after its normal.

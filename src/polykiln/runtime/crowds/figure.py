@@ -14,7 +14,8 @@ from polykiln.formats.posing import are_mirrors
 from polykiln.runtime.assets import Asset, Part
 from polykiln.runtime.crowds.layouts import MOST_CLIPS
 from polykiln.runtime.deforming import influences_of
-from polykiln.runtime.pieces import Pools, pack_colors
+from polykiln.runtime.pieces import Pools
+from polykiln.runtime.vertices import pack_colors
 from polykiln.runtime.world import Crowd, Placement
 
 # Matrices are blended between steps, which shortens a limb that turns far in one.

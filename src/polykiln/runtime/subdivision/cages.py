@@ -17,9 +17,9 @@ from polykiln.geometry.subdivision.adaptive import TooCostly, analyse, analyse_u
 from polykiln.geometry.subdivision.faces import face_uvs
 from polykiln.geometry.subdivision.limit import Limit
 from polykiln.geometry.subdivision.topology import Topology, topology_of
-from polykiln.runtime.pieces import CARRIER, PLACE, POINT, SHARPNESS
 from polykiln.runtime.subdivision.base import Faces, base_of
 from polykiln.runtime.subdivision.rounding import sharpness_of
+from polykiln.runtime.vertices import CARRIER, PLACE, POINT, SHARPNESS
 from polykiln.runtime.world import Placement
 
 

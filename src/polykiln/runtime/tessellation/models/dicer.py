@@ -13,7 +13,7 @@ from polykiln.gpu.timers import Commands
 from polykiln.runtime.cast import Cast, Staging
 from polykiln.runtime.deforming import Deformation, Shells
 from polykiln.runtime.layouts import planes_of
-from polykiln.runtime.pieces import CARRIER, Pools
+from polykiln.runtime.pieces import Pools
 from polykiln.runtime.subdivision.stencils import Stencils
 from polykiln.runtime.tessellation.layouts import LAYING_SHADERS
 from polykiln.runtime.tessellation.models.cage_shapes import CageShape
@@ -36,6 +36,7 @@ from polykiln.runtime.tessellation.models.measuring import Bench
 from polykiln.runtime.tessellation.models.troupe import Troupe
 from polykiln.runtime.tessellation.palette import PATTERN_LEVEL
 from polykiln.runtime.tessellation.room import Room
+from polykiln.runtime.vertices import CARRIER
 from polykiln.runtime.world import World
 
 _GROUP_SIZE, _MOST_GROUPS = 64, 4096

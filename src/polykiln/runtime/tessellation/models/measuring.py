@@ -93,9 +93,6 @@ def _find(bench: Bench, windows: Array) -> Array:
     program = program_of(gpu, *surface_shaders, constants, _WINDOW, _FINDING, SHADERS / "measure.wgsl")
     findings = gpu.buffer("measuring", len(windows) * _FINDING.dtype.itemsize)
     bound = program.bind(windows=gpu.buffer("measuring", windows), findings=findings, **resources)
-    encoder = gpu.device.create_command_encoder()
-    work = encoder.begin_compute_pass()
-    program.dispatch(work, "measure", bound, len(windows))
-    work.end()
-    gpu.device.queue.submit([encoder.finish()])
+    with gpu.computing() as work:
+        program.dispatch(work, "measure", bound, len(windows))
     return gpu.read(findings, _FINDING.dtype, len(windows))

@@ -11,7 +11,7 @@ from polykiln.formats.gltf.displacement import DIRECTION
 from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.displacing import owners_of
 from polykiln.geometry.patterns import EDGES, even_pattern
-from polykiln.runtime.pieces import POINT, Piece
+from polykiln.runtime.pieces import Piece
 from polykiln.runtime.tessellation.models.layouts import (
     IS_FLIPPED,
     IS_HIDDEN,
@@ -20,6 +20,7 @@ from polykiln.runtime.tessellation.models.layouts import (
     PATCH,
     PIECE_SHIFT,
 )
+from polykiln.runtime.vertices import POINT
 
 _ORDERS = list(itertools.permutations(range(3)))
 
