@@ -10,7 +10,7 @@ from drawn import alone, degrees_between, normals_in, picture, unit, view
 from plan_cages import CUBE, cage, grid, line, refined_limit, star
 from rigged_scenes import arm, chain_skin
 from scipy.spatial import KDTree
-from tessellated import area_vectors, open_edges, stream_of, tessellating
+from tessellated import area_vectors, hills, open_edges, stream_of, tessellating
 from trimesh import Trimesh
 
 from polykiln.core.material import Material
@@ -21,10 +21,11 @@ from polykiln.geometry.closest import closest_points
 from polykiln.geometry.subdivision.uniform import subdivide
 from polykiln.pipeline.expanding.cages import cage_of
 from polykiln.pipeline.viewing.models import as_cages
+from polykiln.runtime import cast
 from polykiln.runtime.framing import swept_outline
 from polykiln.runtime.layouts import VERTEX
 from polykiln.runtime.subdivision import cages
-from polykiln.runtime.tessellation.models import posed_cages
+from polykiln.runtime.tessellation.models import cage_shapes, measuring, posed_cages
 from polykiln.runtime.world import Placement
 
 AFAR = view([3, 4, 40])
@@ -208,6 +209,27 @@ def test_wrinkles_rise_where_a_pose_strains_the_cage(tension, side):
     at_elbow = (np.abs(resting[:, 1] - 1) < 0.01) & (side * resting[:, 0] > 0.2)
     assert 0.02 < lifts[at_elbow].min() <= lifts.max() < 0.0501
     assert lifts[resting[:, 1].argmin()] < 0.002
+
+
+@pytest.mark.parametrize("height", [0.002, 0.05])
+def test_a_pose_s_fine_errors_are_as_if_they_were_measured(monkeypatch, height):
+    """Whether its curvature or the map makes most of them."""
+    pairs = []
+
+    def both_ways(bench, sampling, at_rest):
+        quick = measuring.measure_pose(bench, sampling, at_rest)
+        is_fine = (np.arange(12) >= 5) & (np.arange(12) < sampling.depths[:, None])
+        whole = measuring.measure(bench, sampling).errors[:, 3]
+        pairs.append([np.maximum(each, at_rest.errors[:, 3])[is_fine] for each in (quick.errors[:, 3], whole)])
+        return quick
+
+    monkeypatch.setattr(cage_shapes, "measure_pose", both_ways)
+    monkeypatch.setattr(measuring, "_MOST_PATCH_WINDOWS", 4)
+    monkeypatch.setattr(cast, "_SAMPLED_POSES", 2)
+    scene = bending_box(uv_sets=(Attribute(np.float32(np.random.default_rng(0).random((28, 2)))),))
+    tessellating(smooth(replace(scene, materials=(Material(displacements=(layer(hills(), scale=height),)),)), clip=0))
+    ratios = np.divide(*pairs[-1])
+    assert len(ratios) > 30 and ratios.min() > 0.98 and np.median(ratios) < 1.05
 
 
 def test_a_cage_too_costly_to_analyse_is_drawn_by_global_tables(monkeypatch):

@@ -1,9 +1,7 @@
 """Which pieces are drawn in a frame, at what level and where: the records, and the draws that show them."""
 
-import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +9,13 @@ from polykiln.core.arrays import F64_2D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.posing import MIRROR, are_mirrors
 from polykiln.runtime.actors import Actor
-from polykiln.runtime.assets import Asset, Part
+from polykiln.runtime.assets import Asset
 from polykiln.runtime.batches import Batch
 from polykiln.runtime.deforming import Deformation
-from polykiln.runtime.drawings import drawing_of, state_of
-from polykiln.runtime.layouts import DRAWINGS, RECORD, Drawing
-from polykiln.runtime.pieces import Piece, Pools, RasterState
+from polykiln.runtime.layouts import DRAWINGS, RECORD
+from polykiln.runtime.level_choice import LevelChoice
+from polykiln.runtime.pieces import Piece, Pools
+from polykiln.runtime.roles import Role, roles_of
 from polykiln.runtime.world import Placement, View
 
 # A dispatch has no more rows.
@@ -24,17 +23,6 @@ _MOST_DEFORMED_PARTS = 65_535
 # Of a clip, for the curvature that it gives a cage.
 _SAMPLED_POSES = 12
 _BATCHED = [DRAWINGS.index(name) for name in ("plain", "parallax", "impostor")]
-
-
-class Role(NamedTuple):
-    actor: int
-    part: Part
-    base_vertex: int  # the piece's, or its deformed copy's
-    drawing: Drawing
-
-    @property
-    def state(self) -> RasterState:
-        return state_of(self.part.piece, self.drawing)
 
 
 @dataclass(frozen=True)
@@ -59,18 +47,7 @@ class Cast:
         ]
         self.leads = [actor for actor in self.actors if not actor.placement.is_understudy]
         self.warnings = [warning for asset in assets.values() for warning in asset.warnings]
-        roles = [
-            Role(
-                number,
-                part,
-                pools.reserve_vertices(part.piece.vertex_count) if part.deforms else part.piece.base_vertex,
-                drawing_of(actor.placement, part.piece, pools.materials[part.piece.material]),
-            )
-            for number, actor in enumerate(self.actors)
-            for part in actor.asset.parts
-        ]
-        # Neighbours that share their vertices are drawn together, as instances.
-        self.roles = sorted(roles, key=lambda role: (role.state, role.drawing, role.base_vertex))
+        self.roles = roles_of(self.actors, pools)
         self._actor_of = np.array([role.actor for role in self.roles], int)
         self._controls = {(r.actor, r.part.node): at for at, r in enumerate(self.roles) if r.drawing == "control"}
         self._levels = np.array([(r.part.levels.start, r.part.levels.stop) for r in self.roles], int).reshape(-1, 2)
@@ -91,14 +68,8 @@ class Cast:
         self._casters = np.flatnonzero([not (actor.placement.is_floor and is_sun_up) for actor in self.leads])
         floors = (float(actor.outline[:, 1].min()) for actor in self.leads if actor.placement.is_floor)
         self.floor_height = min(floors, default=None)
-        self._diagonals = np.array([actor.diagonal for actor in self.leads])
-        self.most_levels = most = max((actor.asset.level_count for actor in self.leads), default=1)
-        coverages = [np.pad(a.asset.coverages, (0, most - len(a.asset.coverages))) for a in self.leads]
-        self._coverages = np.array(coverages).reshape(-1, most)
-        pins = (
-            -1 if a.placement.level is None else min(a.placement.level, a.asset.level_count - 1) for a in self.leads
-        )
-        self._pins = np.array(list(pins), int)
+        self._level_choice = LevelChoice(self.leads)
+        self.most_levels = self._level_choice.most_levels
         self._records = RECORD.zeros(1 + len(self.roles))
         records = self._records[1:]
         records["material"] = [role.part.piece.material for role in self.roles]
@@ -161,7 +132,7 @@ class Cast:
         matrices = self._world_from_meshes[:, :3].copy()
         matrices[:, :, 3] -= view.position
         records["world_from_mesh"][1:] = matrices
-        levels = self._levels_from(view, bounds)
+        levels = self._level_choice.levels_from(view, bounds)
         # A clip may mirror a part, which moves it to another draw.
         if self._moving or levels.tobytes() != self._last_levels:
             self._last_levels = levels.tobytes()
@@ -175,13 +146,6 @@ class Cast:
     def _all_bounds(self) -> Array:
         return np.array([actor.bounds() for actor in self.leads]).reshape(-1, 2, 3)
 
-    def _levels_from(self, view: View, bounds: Array) -> Array:
-        if self.most_levels == 1:
-            return np.zeros(len(bounds), int)
-        heights = 2 * math.tan(math.radians(view.field_of_view_deg) / 2) * np.linalg.norm(bounds.mean(axis=1), axis=1)
-        by_size = (self._diagonals[:, None] < self._coverages * heights[:, None]).sum(axis=1)
-        return np.where(self._pins >= 0, self._pins, by_size)
-
     def _batches(self, records: Array, shown: Array) -> list[Batch]:
         is_mirrored = np.linalg.det(self._world_from_meshes[shown, :3, :3]) < 0
         keys = np.column_stack(
@@ -190,9 +154,9 @@ class Cast:
         starts = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1)).tolist()
         batches = []
         for start, stop in zip(starts, [*starts[1:], len(shown)], strict=False):
-            _, part, base_vertex, drawing = self.roles[first := int(shown[start])]
-            state = state_of(part.piece, drawing)._replace(is_mirrored=bool(is_mirrored[start]))
-            if self.actors[self.roles[first].actor].placement.is_floor and self._is_sun_up:
+            actor, part, base_vertex, _ = role = self.roles[first := int(shown[start])]
+            state = role.state._replace(is_mirrored=bool(is_mirrored[start]))
+            if self.actors[actor].placement.is_floor and self._is_sun_up:
                 state = state._replace(casts_shadow=False)
             batches.append(
                 Batch(state, part.piece.index_count, part.piece.first_index, base_vertex, first + 1, stop - start)

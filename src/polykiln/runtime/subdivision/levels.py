@@ -20,9 +20,8 @@ from polykiln.geometry.subdivision.uniform import Refinement, subdivide
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.vertex_cache import cache_order
 from polykiln.runtime.subdivision.cages import DrawnCage
-from polykiln.runtime.subdivision.tables import Words
-from polykiln.runtime.tessellation.models.layouts import NOWHERE
 from polykiln.runtime.vertices import pack_colors
+from polykiln.runtime.words import NOWHERE, Words
 
 MOST_QUADS = 400_000
 # Past this, a level's error is taken to fall as the last one's did.

@@ -20,8 +20,7 @@ from polykiln.runtime.deforming import Deformation, stretches_of
 from polykiln.runtime.layouts import COMMON, VERTEX
 from polykiln.runtime.pieces import Piece, Pools
 from polykiln.runtime.subdivision.levels import MOST_QUADS, add_step, errors_of, levels_of
-from polykiln.runtime.subdivision.tables import Words
-from polykiln.runtime.tessellation.models.layouts import NOWHERE
+from polykiln.runtime.words import NOWHERE, Words
 from polykiln.runtime.world import World
 
 _JOB = Struct(
@@ -56,7 +55,7 @@ class Tables:
 
 class Refiner:
     def __init__(self, gpu: Gpu, world: World, cast: Cast, pools: Pools) -> None:
-        self._gpu, self._cast, self._error_pixels, self._words = gpu, cast, world.error_pixels, Words(0)
+        self._gpu, self._cast, self._error_pixels, self._words = gpu, cast, world.error_pixels, Words()
         self._faces: dict[int, list[int]] = defaultdict(list)  # the roles that show each control role's cage
         for number, role in enumerate(cast.roles):
             if role.drawing == "refined":

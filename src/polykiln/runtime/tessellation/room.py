@@ -1,14 +1,15 @@
 """The part of the pools that is tessellated into in each frame."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from polykiln.core.arrays import Array
 from polykiln.gpu.context import Gpu
 from polykiln.runtime.layouts import VERTEX
 from polykiln.runtime.pieces import Pools, RasterState
 from polykiln.runtime.tessellation.layouts import RUN, RUN_LENGTH
 from polykiln.runtime.tessellation.palette import palette_words
+from polykiln.runtime.words import Words
 
 # A triangle has room in two lists: the view's, and one that the cascades share if theirs would not fit side by side.
 INDICES_PER_TRIANGLE = 2 * 3
@@ -51,15 +52,17 @@ class Room:
         self._largest_buffer, self._pools = gpu.largest_buffer, pools
         self.shares: list[Share] = []
         self.streams: list[RasterState] = []
-        self.tables: list[Array] = []  # words of the sources' own, which follow the palette in `patterns`
+
+    @cached_property
+    def patterns(self) -> Words:
+        """The palette, after which a source may add tables of its own."""
+        words = Words()
+        words.add(palette_words())
+        return words
 
     @property
     def index_count(self) -> int:
         return INDICES_PER_TRIANGLE * sum(share.size.triangles for share in self.shares)
-
-    @property
-    def next_word(self) -> int:
-        return len(palette_words()) + sum(map(len, self.tables))
 
     @property
     def vertices_left(self) -> int:

@@ -61,7 +61,7 @@ class Tessellator:
     def upload(self, buffers: Mapping[str, Any]) -> dict[str, Any]:
         gpu, room = self._gpu, self.room
         laid_bytes = LAID_HEADER_BYTES + sum(share.size.bytes_by_buffer["laid"] for share in room.shares)
-        patterns = gpu.buffer("patch tables", np.concatenate([palette_words(), *room.tables]))
+        patterns = gpu.buffer("patch tables", np.concatenate(room.patterns.parts))
         gpu.set_aside(patterns, room.shares[0].purpose, palette_words().nbytes)
         shared = {"patterns": patterns, "laid": gpu.buffer("frame", laid_bytes)}
         self._buffers = {
@@ -77,6 +77,11 @@ class Tessellator:
         files = (SHADERS / f"{name}.wgsl" for name in ("showing", "sift", "list"))
         self._program = program_of(gpu, *COMMON, *LAYING_SHADERS, constants, _LISTING, _DRAW, *files)
         self._bound = self._program.bind(**self._buffers)
+        draws, stride = self._buffers["draws"], _DRAW.dtype.itemsize
+        self._batches = [
+            [Batch(state, indirect=(draws, stride * (EYES * at + eye))) for at, state in enumerate(room.streams)]
+            for eye in range(EYES)
+        ]
         return shared
 
     def run(self, commands: Commands, frame: Array) -> None:
@@ -90,8 +95,7 @@ class Tessellator:
                 self._program.dispatch(work, "list", self._bound, groups)
 
     def batches_for(self, eye: int) -> list[Batch]:
-        draws, stride = self._buffers["draws"], _DRAW.dtype.itemsize
-        return [Batch(self.room.streams[at], indirect=(draws, stride * (EYES * at + eye))) for at in self._shown]
+        return [self._batches[eye][stream] for stream in self._shown]
 
     def set_culling(self, culls: bool) -> None:
         """Without it, an eye's list has all that was laid for it. That is for whoever inspects the mesh."""

@@ -7,16 +7,14 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.material import Displacement
 from polykiln.runtime.pieces import Piece
-from polykiln.runtime.subdivision.stencils import Stencils, job_of
-from polykiln.runtime.subdivision.tables import PlanTable, Words, add_neighbours
 from polykiln.runtime.tessellation.models.gauges import covering
 from polykiln.runtime.tessellation.models.layers import Layers
-from polykiln.runtime.tessellation.models.layouts import NOWHERE
-from polykiln.runtime.tessellation.models.measuring import Bench
+from polykiln.runtime.tessellation.models.measuring import DECAYS, Bench, measure, measure_pose
+from polykiln.runtime.tessellation.models.plan_tables import PlanTable, add_neighbours
 from polykiln.runtime.tessellation.models.shapes import Shape
+from polykiln.runtime.tessellation.models.stencils import Stencils, job_of
+from polykiln.runtime.words import NOWHERE, Words
 
-# Of a level's error, what the next keeps: on a curve, and at most, beside a vertex of high valence.
-_DECAYS = 0.25, 0.6
 # Of a patch's length: how far it may bow along the surface, which its errors leave out.
 _SLIDE = 1 / 4
 
@@ -32,16 +30,15 @@ class CageShape(Shape):
         surface: str,
         layers: Sequence[Sequence[Displacement]],
         first_patch: int,
-        first_word: int,
+        words: Words,
     ) -> None:
-        super().__init__(pieces, surface, layers, first_patch, first_word)
-        cage, words = pieces[0].cage, Words(first_word)
+        super().__init__(pieces, surface, layers, first_patch, words)
+        cage = pieces[0].cage
         assert cage and cage.plans
         sheets = [(cage.plans, cage.mesh.positions), *([cage.uvs] if cage.uvs else [])]
         self._sheets = [(PlanTable(plans, len(points), words), points) for plans, points in sheets]
         has_wrinkles = any(layer.tension for stack in layers for layer in stack)
         self._neighbours = add_neighbours(cage.mesh, words) if has_wrinkles else NOWHERE
-        self.words = np.concatenate(words.parts)
         self.face_rows = [*(table.face_rows for table, _ in self._sheets), 0][:2]
         self.first_points, self.first_supports = [NOWHERE, NOWHERE], [NOWHERE, NOWHERE]  # at rest
         self.plan_table = self._sheets[0][0]
@@ -62,17 +59,20 @@ class CageShape(Shape):
         for uv_table, uvs in self._sheets[1:]:
             stencils.settle(uv_table, self.first_points[1], uvs)
 
-        def errors_with(points: Array) -> tuple[Array, Array, Array, Array]:
+        sampling = self._sampling(layers, first_instance)
+        stencils.settle(table, first_point, resting, tension=1)
+        at_rest = measure(bench, sampling)
+        worst, self.amplitude = list(self._errors(sampling, at_rest)), at_rest.amplitude
+        # A loop ends as it began, and a clip may hold still.
+        for points in {each.astype(np.float32).tobytes(): each for each in poses}.values():
             stencils.settle(table, first_point, points, tension=1)
-            return self._errors(bench, layers, first_instance)
-
-        *worst, extremes = errors_with(resting)
-        for points in poses:
-            worst = list(map(np.fmax, worst, errors_with(points)))
+            posed = measure_pose(bench, sampling, at_rest)
+            worst = list(map(np.fmax, worst, self._errors(sampling, posed)))
+            self.amplitude = max(self.amplitude, posed.amplitude)
         errors, lengths, margins = worst
         self._pack(errors, lengths, margins + _SLIDE * lengths)
         stencils.settle(table, first_point, resting)
-        return extremes
+        return at_rest.extremes
 
     def _with_stitches(self, errors: Array, stitches: Array) -> Array:
         """Past the depths that were measured, they fall as the even patterns' errors do."""
@@ -84,4 +84,4 @@ class CageShape(Shape):
     def _decay(self, errors: Array, depths: Array, beyond: Array) -> Array:
         """As over the last level that was sampled."""
         before, last = (np.take_along_axis(errors, depths[:, None, None] - back, axis=2) for back in (2, 1))
-        return np.asarray((last / np.maximum(before, 1e-37)).clip(*_DECAYS) ** beyond)
+        return np.asarray((last / np.maximum(before, 1e-37)).clip(*DECAYS) ** beyond)

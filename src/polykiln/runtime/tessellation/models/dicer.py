@@ -14,14 +14,12 @@ from polykiln.runtime.cast import Cast, Staging
 from polykiln.runtime.deforming import Deformation, Shells
 from polykiln.runtime.layouts import planes_of
 from polykiln.runtime.pieces import Pools
-from polykiln.runtime.subdivision.stencils import Stencils
 from polykiln.runtime.tessellation.layouts import LAYING_SHADERS
 from polykiln.runtime.tessellation.models.cage_shapes import CageShape
 from polykiln.runtime.tessellation.models.gauges import depths_of
 from polykiln.runtime.tessellation.models.layouts import (
     CHOICE,
     MOST_SPLITS,
-    NOWHERE,
     PATCH,
     PATCH_SHADERS,
     RATES,
@@ -33,10 +31,12 @@ from polykiln.runtime.tessellation.models.layouts import (
     surface_shaders,
 )
 from polykiln.runtime.tessellation.models.measuring import Bench
+from polykiln.runtime.tessellation.models.stencils import Stencils
 from polykiln.runtime.tessellation.models.troupe import Troupe
 from polykiln.runtime.tessellation.palette import PATTERN_LEVEL
 from polykiln.runtime.tessellation.room import Room
 from polykiln.runtime.vertices import CARRIER
+from polykiln.runtime.words import NOWHERE
 from polykiln.runtime.world import World
 
 _GROUP_SIZE, _MOST_GROUPS = 64, 4096

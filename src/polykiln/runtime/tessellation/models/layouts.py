@@ -12,6 +12,7 @@ from polykiln.runtime.layouts import COMMON
 from polykiln.runtime.layouts import SHADERS as SHARED_SHADERS
 from polykiln.runtime.tessellation.layouts import PALETTE_SHADERS
 from polykiln.runtime.tessellation.palette import PATTERN_LEVEL
+from polykiln.runtime.words import NOWHERE
 
 SHADERS = Path(__file__).parent / "shaders"
 
@@ -33,7 +34,6 @@ SURFACES = ("displaced", "phong", "pn", "limit")
 TENSIONS = (None, "compression", "stretch")
 TURNS_SHIFT = 30  # in a face's row, above the place of its ring or its stencils
 WRAPS = get_args(Wrap)
-NOWHERE = 0xFFFFFFFF
 IS_FLIPPED, IS_HIDDEN, OWNS_FIRST_EDGE, PIECE_SHIFT = 1, 2, 4, 5
 
 # A triangle of a base mesh. Its corners are in the order of their welded points.

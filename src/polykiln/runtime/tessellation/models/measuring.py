@@ -29,10 +29,22 @@ _WINDOWS_AT_ONCE = 16_384
 _STRIDE = WINDOW_LEVEL - 2
 # Of a mesh, and of a patch, for each stride. Past these, windows are picked at random.
 _MOST_WINDOWS, _MOST_PATCH_WINDOWS = 8192, 256
+# Of a level's error, what the next keeps on a limit surface: on a curve, and at most, beside a vertex of high valence.
+DECAYS = 0.25, 0.6
+
+
+class Sampling(NamedTuple):
+    """Of a run of patches. All but the first are by patch."""
+
+    first_patch: int
+    instances: Array  # that show it at rest
+    depths: Array  # that resolve all of its detail
+    texels: Array  # the most that any of its edges crosses
 
 
 class Measures(NamedTuple):
     errors: Array  # by patch, then edge or whole, then depth; zero from the depth that it was sampled at
+    coarse_errors: Array  # by patch, then depth: as its whole window alone found them
     # Of a cage: by patch, then the edges that stay at a depth while the rest is finer, as bits, then the first depths.
     stitches: Array
     jumps: Array  # by patch: the most that owners move its border
@@ -46,8 +58,8 @@ class Bench(NamedTuple):
     resources: Mapping[str, Any]
 
 
-def measure(bench: Bench, first_patch: int, instances: Array, depths: Array) -> Measures:
-    """Of a run of patches, each with an instance at rest, and the depth that resolves all of its detail."""
+def measure(bench: Bench, sampling: Sampling) -> Measures:
+    first_patch, instances, depths, _ = sampling
     windows = _windows(depths)
     patches = windows["patch_number"].copy()
     windows["instance"], windows["patch_number"] = instances[patches], patches + first_patch
@@ -64,7 +76,25 @@ def measure(bench: Bench, first_patch: int, instances: Array, depths: Array) -> 
     errors[:, :3, WINDOW_LEVEL:] = errors[:, 3:, WINDOW_LEVEL:]
     amplitude = float(np.nan_to_num(findings["amplitude"], posinf=0).max())
     stitches = np.nan_to_num(whole["stitches"], posinf=0).reshape(-1, _STITCHED_DEPTHS, 8).transpose(0, 2, 1)
-    return Measures(errors[:, :, :MOST_DEPTH], stitches, whole["jump"], amplitude, whole["extremes"][:, :, :3])
+    coarse, extremes = found[: len(depths), :, 3], whole["extremes"][:, :, :3]
+    return Measures(errors[:, :, :MOST_DEPTH], coarse, stitches, whole["jump"], amplitude, extremes)
+
+
+def measure_pose(bench: Bench, sampling: Sampling, at_rest: Measures) -> Measures:
+    """Of a cage, from whole windows alone. A pose adds only curvature to what finer ones found at rest."""
+    posed = measure(bench, sampling._replace(depths=sampling.depths.clip(max=WINDOW_LEVEL)))
+    added = np.zeros((len(sampling.depths), MOST_DEPTH), np.float32)
+    added[:, :WINDOW_LEVEL] = (posed.coarse_errors - at_rest.coarse_errors).clip(min=0)
+    # Displacement can hide it from one depth, but not from the one before.
+    for depth in range(1, WINDOW_LEVEL):
+        added[:, depth] = np.maximum(added[:, depth], DECAYS[0] * added[:, depth - 1])
+    before, last = added[:, WINDOW_LEVEL - 2, None], added[:, WINDOW_LEVEL - 1, None]
+    decays = (last / np.maximum(before, 1e-37)).clip(*DECAYS)
+    added[:, WINDOW_LEVEL:] = last * decays ** np.arange(1, 1 + MOST_DEPTH - WINDOW_LEVEL)
+    errors, is_deep = posed.errors.copy(), sampling.depths > WINDOW_LEVEL
+    errors[is_deep, 3] = (at_rest.errors[:, 3] + added)[is_deep]
+    errors[:, :3, WINDOW_LEVEL:] = errors[:, 3:, WINDOW_LEVEL:]
+    return posed._replace(errors=errors)
 
 
 def _windows(depths: Array) -> Array:

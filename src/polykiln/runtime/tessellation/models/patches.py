@@ -12,25 +12,17 @@ from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.displacing import owners_of
 from polykiln.geometry.patterns import EDGES, even_pattern
 from polykiln.runtime.pieces import Piece
-from polykiln.runtime.tessellation.models.layouts import (
-    IS_FLIPPED,
-    IS_HIDDEN,
-    NOWHERE,
-    OWNS_FIRST_EDGE,
-    PATCH,
-    PIECE_SHIFT,
-)
+from polykiln.runtime.tessellation.models.layouts import IS_FLIPPED, IS_HIDDEN, OWNS_FIRST_EDGE, PATCH, PIECE_SHIFT
 from polykiln.runtime.vertices import POINT
+from polykiln.runtime.words import NOWHERE, Words
 
 _ORDERS = list(itertools.permutations(range(3)))
 
 
 class PatchTable:
-    """Of the pieces of one mesh. `first_patch` and `first_word` place it among all patches and all patterns."""
+    """Of the pieces of one mesh. `first_patch` places it among all patches, and it adds its patterns to `words`."""
 
-    def __init__(
-        self, pieces: Sequence[Piece], is_displaced: Sequence[bool], first_patch: int, first_word: int
-    ) -> None:
+    def __init__(self, pieces: Sequence[Piece], is_displaced: Sequence[bool], first_patch: int, words: Words) -> None:
         self.pieces, self.first_patch = pieces, first_patch
         counts = [piece.index_count // 3 for piece in pieces]
         self.starts = np.cumsum([0, *counts])
@@ -56,7 +48,7 @@ class PatchTable:
             | OWNS_FIRST_EDGE * (is_owner.reshape(-1, 3) @ [1, 2, 4])
             | piece_of << PIECE_SHIFT
         )
-        self.pattern_words = self._place_patterns(order, first_word)
+        self._place_patterns(order, words)
 
     def span_of(self, piece: int) -> slice:
         return slice(*self.starts[piece : piece + 2])
@@ -70,9 +62,8 @@ class PatchTable:
         steps: Array = values[self._joined[:, ends]] - values[self._joined[:, starts]]
         return steps
 
-    def _place_patterns(self, order: Array, first_word: int) -> Array:
+    def _place_patterns(self, order: Array, words: Words) -> None:
         """Each pattern, once for each order of corners that it is used with."""
-        words = [np.zeros(0, np.uint32)]
         self.rows["pattern"] = NOWHERE
         for number, piece in enumerate(self.pieces):
             if (patches := piece.primitive.patches) is None:
@@ -81,9 +72,8 @@ class PatchTable:
             for corners in _ORDERS:
                 faces = np.flatnonzero((patches.pattern_ids >= 0) & (order[span] == corners).all(axis=1))
                 used, places = np.unique(patches.pattern_ids[faces], return_inverse=True)
-                self.rows["pattern"][span.start + faces] = first_word + sum(map(len, words)) + PATTERN_POINTS * places
-                words.append(_pattern_words(patches.patterns[used], corners))
-        return np.concatenate(words)
+                first = words.add(_pattern_words(patches.patterns[used], corners))
+                self.rows["pattern"][span.start + faces] = first + PATTERN_POINTS * places
 
 
 def _weld_keys(piece: Piece) -> Array:

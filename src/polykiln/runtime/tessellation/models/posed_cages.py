@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.runtime.cast import Cast, Role, Staging
+from polykiln.runtime.cast import Cast, Staging
 from polykiln.runtime.deforming import Deformation
+from polykiln.runtime.roles import Role
 from polykiln.runtime.tessellation.models.cage_shapes import CageShape
-from polykiln.runtime.tessellation.models.layouts import NOWHERE
+from polykiln.runtime.words import NOWHERE
 
 # Shared by a world's cages, at 16 bytes each. A far cage is read so seldom that keeping them would save it little.
 MOST_KEPT_SUPPORTS = 2_000_000

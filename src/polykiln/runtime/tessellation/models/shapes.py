@@ -10,9 +10,10 @@ from polykiln.formats.gltf.displacement import BOUNDS, DIRECTION
 from polykiln.runtime.pieces import Piece
 from polykiln.runtime.tessellation.models.gauges import pack_gauges
 from polykiln.runtime.tessellation.models.layers import Layers
-from polykiln.runtime.tessellation.models.layouts import MOST_DEPTH, NOWHERE
-from polykiln.runtime.tessellation.models.measuring import Bench, measure
+from polykiln.runtime.tessellation.models.layouts import MOST_DEPTH
+from polykiln.runtime.tessellation.models.measuring import Bench, Measures, Sampling, measure
 from polykiln.runtime.tessellation.models.patches import PatchTable
+from polykiln.runtime.words import NOWHERE, Words
 
 # Samples that were exactly a texel apart could all fall between texels.
 _SAMPLES_PER_TEXEL = 1.2
@@ -31,7 +32,7 @@ _SEGMENTS = 2.0 ** np.arange(MOST_DEPTH, dtype=np.float32)
 
 
 class Shape:
-    """`layers` are each piece's. `first_patch` and `first_word` place it among all patches and all patterns."""
+    """`layers` are each piece's. `first_patch` places it among all patches, and it adds its tables to `words`."""
 
     least_sampled_depth = 3
 
@@ -41,36 +42,40 @@ class Shape:
         surface: str,
         layers: Sequence[Sequence[Displacement]],
         first_patch: int,
-        first_word: int,
+        words: Words,
     ) -> None:
         self.surface, self.layers = surface, layers
-        self.table = PatchTable(pieces, list(map(bool, self.layers)), first_patch, first_word)
-        self.words, self.amplitude = self.table.pattern_words, 0.0
+        self.table = PatchTable(pieces, list(map(bool, self.layers)), first_patch, words)
+        self.amplitude = 0.0
 
     def gauge(self, bench: Bench, layers: Layers, first_instance: int) -> Array:
         """Fills in its patches' gauges, and returns their outermost points. Its instances there are at rest."""
-        errors, lengths, margins, extremes = self._errors(bench, layers, first_instance)
+        sampling = self._sampling(layers, first_instance)
+        measures = measure(bench, sampling)
+        (errors, lengths, margins), self.amplitude = self._errors(sampling, measures), measures.amplitude
         if self.table.pieces[0].mesh.skin or self.table.pieces[0].mesh.morphs:
             is_displaced = self.surface == "displaced"
             margins += self.amplitude / 2 if is_displaced else 2 * _POSED_BULGE * lengths
             if not is_displaced:
                 errors = np.maximum(errors, _POSED_BULGE * lengths[:, None, None] / _SEGMENTS**2)
         self._pack(errors, lengths, margins)
-        return extremes
+        return measures.extremes
 
     def _pack(self, errors: Array, lengths: Array, margins: Array) -> None:
         rows = self.table.rows
         rows["gauges"], rows["margins"] = pack_gauges(errors, lengths, margins, self.table.edge_owners)
 
-    def _errors(self, bench: Bench, layers: Layers, first_instance: int) -> tuple[Array, Array, Array, Array]:
-        """With each patch's length, its margin and its outermost points."""
-        table, counts, texels = self.table, np.diff(self.table.starts), self._texels_along(layers)
-        lengths = np.linalg.norm(table.edge_steps("POSITION", 3), axis=2).max(axis=1)
-        depths = (
-            np.ceil(np.log2(1 + _SAMPLES_PER_TEXEL * texels)).clip(self.least_sampled_depth, MOST_DEPTH).astype(int)
-        )
+    def _sampling(self, layers: Layers, first_instance: int) -> Sampling:
+        counts, texels = np.diff(self.table.starts), self._texels_along(layers)
+        depths = np.ceil(np.log2(1 + _SAMPLES_PER_TEXEL * texels)).clip(self.least_sampled_depth, MOST_DEPTH)
         instances = np.repeat(first_instance + np.arange(len(counts)), counts)
-        errors, stitches, jumps, self.amplitude, extremes = measure(bench, table.first_patch, instances, depths)
+        return Sampling(self.table.first_patch, instances, depths.astype(int), texels)
+
+    def _errors(self, sampling: Sampling, measures: Measures) -> tuple[Array, Array, Array]:
+        """With each patch's length and its margin."""
+        table, depths, texels = self.table, sampling.depths, sampling.texels
+        errors, stitches, jumps, extremes = measures.errors, measures.stitches, measures.jumps, measures.extremes
+        lengths = np.linalg.norm(table.edge_steps("POSITION", 3), axis=2).max(axis=1)
         lengths = np.fmax(lengths, np.ptp(extremes, axis=1).max(axis=1))
         # A pattern may slide a patch's surface from one of its parts into another.
         margins = errors[:, 3, 0] + 2 * jumps + _PATTERN_SLIDE * lengths * (table.rows["pattern"] != NOWHERE)
@@ -82,7 +87,7 @@ class Shape:
         # A bare cage has no noise.
         steepest[(self.surface == "limit") & (texels == 0)] = 1
         errors[:, :, 1:] = np.minimum(errors, (steepest * lengths[:, None] / _SEGMENTS)[:, None])[:, :, 1:]
-        return errors, lengths, margins, extremes
+        return errors, lengths, margins
 
     def _with_stitches(self, errors: Array, stitches: Array) -> Array:
         return errors

@@ -5,22 +5,24 @@ from collections import defaultdict
 import numpy as np
 
 from polykiln.core.arrays import Array
-from polykiln.runtime.cast import Cast, Role, Staging
+from polykiln.runtime.cast import Cast, Staging
 from polykiln.runtime.deforming import stretches_of
 from polykiln.runtime.pieces import Piece, Pools
+from polykiln.runtime.roles import Role
 from polykiln.runtime.tessellation.models.budget import size_for
 from polykiln.runtime.tessellation.models.cage_shapes import CageShape
 from polykiln.runtime.tessellation.models.layers import Layers
-from polykiln.runtime.tessellation.models.layouts import INSTANCE, MOST_DEPTH, NOWHERE, SURFACES
+from polykiln.runtime.tessellation.models.layouts import INSTANCE, MOST_DEPTH, SURFACES
 from polykiln.runtime.tessellation.models.posed_cages import PosedCages
 from polykiln.runtime.tessellation.models.shapes import Shape, shell_rows
 from polykiln.runtime.tessellation.room import Room
+from polykiln.runtime.words import NOWHERE
 from polykiln.runtime.world import Placement, World
 
 
 class Troupe:
     def __init__(self, world: World, cast: Cast, pools: Pools, room: Room) -> None:
-        self._materials, self._room = pools.materials, room
+        self._materials, self._words = pools.materials, room.patterns
         self._shapes: dict[tuple[Piece, str, bool], Shape] = {}
         self._patch_count = 0
         # By instance.
@@ -110,9 +112,8 @@ class Troupe:
         if (key := (first, surface, is_displaced)) not in self._shapes:
             layers = [self._materials[piece.material].displacements * is_displaced for piece in pieces]
             kind = CageShape if first.cage else Shape
-            self._shapes[key] = shape = kind(pieces, surface, layers, self._patch_count, self._room.next_word)
+            self._shapes[key] = shape = kind(pieces, surface, layers, self._patch_count, self._words)
             self._patch_count += len(shape.table.rows)
-            self._room.tables.append(shape.words)
         return self._shapes[key]
 
     def _new_vectors(self, count: int) -> int:

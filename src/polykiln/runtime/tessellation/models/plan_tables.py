@@ -6,18 +6,7 @@ from polykiln.core.arrays import Array
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.plans import KIND_BITS, NODE, SPLINE, Plans
 from polykiln.runtime.tessellation.models.layouts import TURNS_SHIFT
-
-
-class Words:
-    def __init__(self, first: int) -> None:
-        self.end = first
-        self.parts: list[Array] = []
-
-    def add(self, rows: Array) -> int:
-        """Returns where they begin."""
-        self.parts.append((rows.view(np.uint32) if rows.dtype == np.float32 else rows.astype(np.uint32)).reshape(-1))
-        self.end += rows.size
-        return self.end - rows.size
+from polykiln.runtime.words import Words
 
 
 class PlanTable:

@@ -1,7 +1,6 @@
 """Applies stencils to posed cages, in compute."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,9 @@ from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.layouts import COMMON
-from polykiln.runtime.subdivision.tables import PlanTable
-from polykiln.runtime.tessellation.models.layouts import NOWHERE, SHADERS
+from polykiln.runtime.tessellation.models.layouts import SHADERS
+from polykiln.runtime.tessellation.models.plan_tables import PlanTable
+from polykiln.runtime.words import NOWHERE
 
 _JOB = Struct(
     "Job",
@@ -44,9 +44,7 @@ class Stencils:
         self._gpu, self._vectors = gpu, buffers["vectors"]
         self._jobs = gpu.buffer("frame", most_jobs * _JOB.dtype.itemsize)
         constants = {"GROUP_SIZE": _GROUP_SIZE, "NOWHERE": NOWHERE}
-        self._program = program_of(
-            gpu, *COMMON, _JOB, constants, SHADERS / "support.wgsl", Path(__file__).with_suffix(".wgsl")
-        )
+        self._program = program_of(gpu, *COMMON, _JOB, constants, SHADERS / "support.wgsl", SHADERS / "stencils.wgsl")
         self._bound = self._program.bind(jobs=self._jobs, **buffers)
 
     def settle(self, table: PlanTable, first_point: int, points: Array, tension: float = 0.0) -> None:
