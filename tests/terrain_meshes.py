@@ -50,13 +50,13 @@ def _plain_texture(*_):
     return Mock(**shaders, resources={}, images={}, pantry=None, is_busy=False, settle=lambda: False)
 
 
-def land_renderer(land, size=SIZE, room_bytes=SMALL_ROOM, **world):
+def land_renderer(land, *shown, size=SIZE, room_bytes=SMALL_ROOM, **world):
     """With a small room, and plain ground with no relief."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(mesher, "ROOM_BYTES", room_bytes)
         for module in (texture, landscape):
             patch.setattr(module, "GroundTexture", _plain_texture, raising=False)
-        return renderer_of(size=size, land=land, **world)
+        return renderer_of(*shown, size=size, land=land, **world)
 
 
 class Meshed:

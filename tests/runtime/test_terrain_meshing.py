@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drawn import rays_of, view
+from built_scenes import at
+from drawn import picture, rays_of, view
 from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 from terrain_meshes import (
@@ -19,14 +20,15 @@ from terrain_meshes import (
     without_culling,
 )
 from terrains import lay_road, terrain_of
-from tessellated import area_vectors, listed_triangles, open_edges, stream_of
+from tessellated import area_vectors, hilly_floor, listed_triangles, open_edges, stream_of, tessellating
 
 from polykiln.core.terrain import Cave, Crater, Window
 from polykiln.geometry.rays import RayScene
 from polykiln.geometry.terrain.surface import Surface
+from polykiln.gpu.passes import ComputePass
 from polykiln.runtime.cascades import SHADOW_SIDE
 from polykiln.runtime.terrain.meshing import layouts, sight
-from polykiln.runtime.world import Budgets, Land, Sun
+from polykiln.runtime.world import Budgets, Land, Placement, Sun
 
 SIZE, FIELD_OF_VIEW, ALLOWED = (400, 225), 60.0, 0.5
 CELL = 2.0, 3.0
@@ -187,7 +189,8 @@ def test_nothing_pops_where_the_triangles_change(meshing, size, room_bytes):
         return view(position, position + np.array([1, -0.3, 0.6 + 0.1 * share]), FIELD_OF_VIEW)
 
     def patches_at(share):
-        with without_culling(mesh):
+        with without_culling(mesh), pytest.MonkeyPatch.context() as patch:
+            patch.setattr(ComputePass, "dispatch_workgroups_indirect", lambda *_: None)  # nothing need be diced
             mesh.draw_settled(view_at(share))
         return {(*each["origin"], *each["across"]) for each in patches_of(mesh)}
 
@@ -281,7 +284,7 @@ def test_an_open_cave_has_the_edges_of_its_rim_and_no_others(meshing):
         edges = inner_edges(mesh, seen_from, ground_triangles(mesh, seen_from))
         distances, numbers = KDTree(rim).query(edges)
         assert distances.max() < 1e-3
-        assert sorted(np.sort(numbers).tolist()) == sorted(sorted([at, (at + 1) % 80]) for at in range(80))
+        assert sorted(np.sort(numbers).tolist()) == sorted(sorted([n, (n + 1) % 80]) for n in range(80))
     mesh.ground.open_caves = 0
     assert_one_sheet(mesh, seen_from, ground_triangles(mesh, seen_from))
 
@@ -326,3 +329,21 @@ def test_a_picture_has_the_surface_s_outline_and_its_levels(meshing):
     rows = np.flatnonzero(mask.reshape(54, 96)[:, 48] == 255)
     far, near = renderer.pixels()[rows[[0, -1]], 48].astype(int)
     assert near[2] - near[0] > far[2] - far[0] + 20
+
+
+def test_ground_and_models_share_the_tessellator_and_are_each_as_alone():
+    land, seen_from = Land(hills()), view((40, 903, 36), (40, 901, 40), FIELD_OF_VIEW)
+    mirrored = Placement(hilly_floor(double_sided=False), at(40, 901, 40, scale=(-1, 1, 1)))
+    settings = {"size": (96, 54), "triangle_budget": 20_000}
+    renderers = (
+        land_renderer(land, mirrored, **settings),
+        land_renderer(land, **settings),
+        tessellating(mirrored, **settings),
+    )
+    for renderer in renderers:
+        renderer.draw_settled(seen_from, mode="mask")
+    both, ground, model = (each.tessellator.draws()["index_count"][:, 0].tolist() for each in renderers)
+    assert both == ground + model and min(both) > 0
+    is_model = renderers[2].pixels()[:, :, 0] == 255
+    together, _, apart = (picture(each, seen_from, "normals")[is_model] for each in renderers)
+    assert is_model.sum() > 100 and np.abs(together - apart).max() <= 1

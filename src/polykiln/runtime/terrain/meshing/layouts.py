@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from polykiln.core.terrain import BLOCK_CELLS
 from polykiln.gpu.structs import Struct
 
 SHADERS = Path(__file__).parent / "shaders"
@@ -40,10 +39,11 @@ MESHING = Struct(
     culls="u32",
     first_listed="u32",
     first_kept="u32",  # of the last frame's list
-    **dict.fromkeys(("deepest", "first_rim", "rim_count", "record", "first_vertex", "stream", "split_room"), "u32"),
+    **dict.fromkeys(("deepest", "first_rim", "rim_count", "split_room"), "u32"),
+    **dict.fromkeys(("stride", "pattern", "record", "first_vertex", "stream"), "u32"),
 )
+# Of the shaders that choose patches.
 CONSTANTS = {
-    "SEGMENTS": BLOCK_CELLS,
     "GROUP_SIZE": GROUP_SIZE,
     "SLOT_BITS": SLOT_BITS,
     "OCTAVE": OCTAVE,

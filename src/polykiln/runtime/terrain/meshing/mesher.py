@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from polykiln.core.arrays import Array
+from polykiln.core.terrain import BLOCK_CELLS
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import Part, groups_for, program_of
 from polykiln.gpu.timers import Commands
@@ -38,6 +39,8 @@ class Mesher:
             deepest=self._deepest,
             first_rim=pools.add_table(rims),
             rim_count=len(rims),
+            stride=way.stride,
+            pattern=way.pattern_number,
             record=record,
             first_vertex=self.share.first_vertex,
             stream=self.share.first_stream,
@@ -57,12 +60,12 @@ class Mesher:
             "patches": gpu.buffer("terrain", self.share.size.tiles * PATCH.dtype.itemsize),
             "counts": gpu.buffer("frame", 4 * (1 + layouts.BIAS), "STORAGE|INDIRECT"),
         }
-        shared = (*COMMON, *GROUND_SHADERS, *relief_parts, layouts.CONSTANTS, {"STRIDE": way.stride}, MESHING, PATCH)
-        pattern = {"PATTERN": way.pattern_number, "TRIANGLES": len(way.pattern.triangles)}
+        shared = (*COMMON, *GROUND_SHADERS, *relief_parts, {"SEGMENTS": BLOCK_CELLS}, MESHING, PATCH)
         steps = ("splits", "table", "urgency", "search", "force", "choose", "eyes", way.name, "leaves")
-        self._choosing = program_of(gpu, *shared, SPLIT, LISTED, *(SHADERS / f"{name}.wgsl" for name in steps))
+        files = (SHADERS / f"{name}.wgsl" for name in steps)
+        self._choosing = program_of(gpu, *shared, layouts.CONSTANTS, {"STRIDE": way.stride}, SPLIT, LISTED, *files)
         self._choosing.prepare(*["follow"] * way.is_kept)
-        self._dicing = program_of(gpu, *shared, *LAYING_SHADERS, pattern, SHADERS / "dice.wgsl")
+        self._dicing = program_of(gpu, *shared, *LAYING_SHADERS, SHADERS / "dice.wgsl")
         self._choosing_bound, self._dicing_bound = (
             program.bind(**{**resources, **self.buffers}) for program in (self._choosing, self._dicing)
         )

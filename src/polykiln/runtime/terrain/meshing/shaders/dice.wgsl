@@ -22,7 +22,7 @@ struct Goal {
 // These two are by `cell_of` a point.
 var<workgroup> goals: array<Goal, SIDE * SIDE>;
 var<workgroup> positions: array<vec3f, SIDE * SIDE>;
-var<workgroup> triangle_marks: array<u32, TRIANGLES>;
+var<workgroup> triangle_marks: array<u32, 2 * SEGMENTS * SEGMENTS>;
 var<workgroup> first_run: u32;
 
 fn cell_of(point: vec2u) -> u32 {
@@ -50,7 +50,7 @@ fn goal_at(unclamped: vec2i) -> Goal {
 // diagonals, and is a generation older than the middles of its sides.
 fn half_edge_at(point: vec2u) -> vec2i {
     let odd = vec2i(point % 2u);
-    let diagonal = vec2i(1, select(1, -1, (point.x + point.y) % 4u == 0u)) * (STRIDE - 1);
+    let diagonal = vec2i(1, select(1, -1, (point.x + point.y) % 4u == 0u)) * i32(meshing.stride - 1u);
     return select(odd, diagonal, odd.x + odd.y == 2);
 }
 
@@ -81,7 +81,7 @@ fn morphed(tile: Patch, point: vec2u) -> Goal {
 fn vertex_of(tile: Patch, own: Goal) -> Vertex {
     let normal = pack_direction(vec3f(-own.slope.x, 1.0, -own.slope.y));
     let tangent = pack_tangent(vec4f(1.0, own.slope.x, 0.0, 1.0));
-    let rate = f32(1u << ground.cell_bits) / length(vec2f(tile.across)) * exp2((tile.progress - 1.0) * STRIDE / 2.0);
+    let rate = f32(1u << ground.cell_bits) / length(vec2f(tile.across)) * exp2((tile.progress - 1.0) * f32(meshing.stride) / 2.0);
     return Vertex(own.position, normal, tangent, 0xFFFFFFFFu, meshing.record, rate, vec4f());
 }
 
@@ -118,7 +118,7 @@ fn marks_for(tile: Patch, pattern: Pattern, triangle: u32) -> u32 {
 @compute @workgroup_size(DICERS)
 fn dice(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let tile = patches[group.x];
-    let pattern = pattern_of(PATTERN);
+    let pattern = pattern_of(meshing.pattern);
     let first_vertex = meshing.first_vertex + pattern.point_count * group.x;
     if thread == 0u {
         first_run = take_runs(pattern);
@@ -135,7 +135,7 @@ fn dice(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         vertices[first_vertex + number] = vertex_of(tile, own);
     }
     workgroupBarrier();
-    for (var triangle = thread; triangle < TRIANGLES; triangle += DICERS) {
+    for (var triangle = thread; triangle < pattern.triangle_count; triangle += DICERS) {
         triangle_marks[triangle] = marks_for(tile, pattern, triangle);
     }
     workgroupBarrier();
