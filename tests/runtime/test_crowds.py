@@ -15,7 +15,8 @@ from polykiln.core.mesh import Attribute
 from polykiln.core.rig import Channel, Clip
 from polykiln.core.scene import Node
 from polykiln.runtime.instancing.arrangements import Listed, Route, Walking
-from polykiln.runtime.instancing.placing import Placer, random_share, random_word
+from polykiln.runtime.instancing.chance import random_share, random_word
+from polykiln.runtime.instancing.placing import Placer
 from polykiln.runtime.instancing.plans import LOOK_DRAWS
 from polykiln.runtime.world import Crowd, Placement, Sun
 

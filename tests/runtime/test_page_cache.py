@@ -15,7 +15,7 @@ from polykiln.runtime.streaming.arrivals import Arrivals
 from polykiln.runtime.streaming.cache import Demand, PageCache
 from polykiln.runtime.streaming.frame_times import FrameTimes
 from polykiln.runtime.streaming.governor import MOST_FOR_WORK, Band, at_rest, eased
-from polykiln.runtime.streaming.ranks import ACTIVE, ranking_of
+from polykiln.runtime.streaming.ranks import ACTIVE, Ledger, ranking_of
 from polykiln.runtime.streaming.residency import Residency
 from polykiln.runtime.streaming.stock import ABSENT, Source, Stock
 
@@ -68,18 +68,23 @@ def assert_apart(addresses, sizes, room):
     assert (addresses[order] + sizes[order] <= [*addresses[order[1:]], room]).all()
 
 
+def ranked(stock, asked, coarsening, is_damaged):
+    ledger = Ledger(np.full(len(asked), ABSENT, np.int32), is_damaged, np.zeros(len(asked), np.int64))
+    return ranking_of(stock, ledger, asked, coarsening, 1)
+
+
 def test_urgency_rises_to_parents_and_stops_at_damage():
     stock = stock_of([1] * 7, 7, family(7))  # the parents of 1 to 6: 0; 0, 1; 1; 1, 2; 2; 2, 3
     asked, is_damaged = np.float32([0, 0, 0.5, 0, 3, np.nan, 2]), np.zeros(7, bool)
-    assert ranking_of(stock, asked, 1.0, is_damaged).urgency.tolist() == [3, 3, 3, 2, 3, 0, 2]
+    assert ranked(stock, asked, 1.0, is_damaged).urgency.tolist() == [3, 3, 3, 2, 3, 0, 2]
     is_damaged[3] = True
-    assert ranking_of(stock, asked, 1.0, is_damaged).urgency.tolist() == [3, 3, 3, 0, 3, 0, 0]
+    assert ranked(stock, asked, 1.0, is_damaged).urgency.tolist() == [3, 3, 3, 0, 3, 0, 0]
 
 
 def test_ranks_follow_the_coarsening():
-    ranking = ranking_of(stock_of([1] * 7, 7), np.float32([0, 0, 0.4, 0.6, 0.8, 2, 9]), 2.0, np.zeros(7, bool))
+    ranking = ranked(stock_of([1] * 7, 7), np.float32([0, 0, 0.4, 0.6, 0.8, 2, 9]), 2.0, np.zeros(7, bool))
     assert ranking.ranks.tolist() == [3, 0, 0, 1, 2, 3, 3]
-    assert ranking.order.tolist() == [0, 6, 5, 4, 3, 2]
+    assert ranking.absentees.tolist() == [0, 6, 5, 4, 3]
 
 
 def test_each_rank_has_its_place():

@@ -11,7 +11,8 @@ from polykiln.gpu.programs import groups_for, program_of
 from polykiln.gpu.structs import Struct
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.instancing.arrangements import Listed, Route, Scattered, Walking
-from polykiln.runtime.instancing.placing import PLACING_SHADERS, Placer, random_share, random_word
+from polykiln.runtime.instancing.chance import random_share, random_word
+from polykiln.runtime.instancing.placing import PLACING_SHADERS, Placer
 from polykiln.runtime.layouts import COMMON
 
 FOUND = Struct("Found", matrix="mat3x4f", exists="u32", seed="u32", pace="f32", share="f32")

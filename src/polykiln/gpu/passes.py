@@ -97,3 +97,13 @@ class RenderPass:
 
     def draw_indexed_indirect(self, buffer: Any, offset: int) -> None:
         lib.wgpuRenderPassEncoderDrawIndexedIndirect(self._pass, buffer._internal, offset)
+
+
+def clear(encoder: Any, buffer: Any, size: int | None = None) -> None:
+    """All of it, or its first bytes."""
+    lib.wgpuCommandEncoderClearBuffer(encoder._internal, buffer._internal, 0, buffer.size if size is None else size)
+
+
+def copy(encoder: Any, source: Any, size: int, target: Any, offset: int = 0) -> None:
+    """The source's first bytes."""
+    lib.wgpuCommandEncoderCopyBufferToBuffer(encoder._internal, source._internal, 0, target._internal, offset, size)

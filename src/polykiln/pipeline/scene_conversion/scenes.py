@@ -30,8 +30,8 @@ from polykiln.pipeline.viewing.models import is_stream
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.placements import placements_of
 from polykiln.runtime.instancing.chance import random_share, random_word
-from polykiln.runtime.instancing.placing import Placed, Placer
-from polykiln.runtime.instancing.plans import LOOK_DRAWS
+from polykiln.runtime.instancing.placing import Placer
+from polykiln.runtime.instancing.plans import LOOK_DRAWS, Placed
 from polykiln.runtime.world import Crowd
 
 CROWD_KEY, CROWD_VERSION = "polykiln_crowd", 1

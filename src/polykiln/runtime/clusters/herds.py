@@ -14,7 +14,8 @@ from polykiln.runtime.clusters.layouts import HERD, MOST_LEVELS, PAGE_ROW
 from polykiln.runtime.clusters.packing import Shelved
 from polykiln.runtime.instancing.arrangements import Sown
 from polykiln.runtime.instancing.mouths import mouth_words
-from polykiln.runtime.instancing.placing import PLAN, Placer
+from polykiln.runtime.instancing.placing import Placer
+from polykiln.runtime.instancing.plans import PLAN
 from polykiln.runtime.pieces import Pools
 from polykiln.runtime.world import Instances, Land
 
@@ -148,31 +149,29 @@ class Herds:
             for at, each in enumerate(model.materials)
             if each.alpha_mode != "opaque"
         }
-        self.has_cut_outs, self.has_leaves, self.has_stencils = (
-            bool(are_leaves),
-            True in are_leaves,
-            False in are_leaves,
-        )
+        self.has_leaves, self.has_stencils = True in are_leaves, False in are_leaves
+        self.has_cut_outs = bool(are_leaves)
         self.page_rows = PAGE_ROW.zeros(page_count)
         for column, name in (("sphere", "spheres"), ("bounds", "bounds"), ("error", "errors")):
             self.page_rows[column] = np.concatenate([getattr(model.hierarchy, name) for model in shelf])
         self.page_rows["error"] = np.minimum(self.page_rows["error"], np.finfo(np.float32).max)
         self.billboards = Billboards([model.impostor for model in shelf if model.impostor])
-        self._rows = np.concatenate([herd.row(shelf, self.billboards) for herd in herds], dtype=HERD.dtype)
+        self.rows = np.concatenate([herd.row(shelf, self.billboards) for herd in herds], dtype=HERD.dtype)
         for number, herd in enumerate(sown):
             bed = sown[number - herd.sown.number :][: len(herd.sown.bed)]
             assert [each.sown.planting for each in bed] == list(herd.sown.bed), "a bed's instances go together"
-            self._rows["sowing"]["largest"][len(placed) + number] = max(each.reach for each in bed)
+            self.rows["sowing"]["largest"][len(placed) + number] = max(each.reach for each in bed)
         ends = np.cumsum([herd.candidate_count for herd in herds])
         self.candidate_count, self.sown_count = (sum(herd.candidate_count for herd in each) for each in (placed, sown))
         self.instance_count, self.plant_room = (sum(herd.most_count for herd in each) for each in (herds, sown))
         if ends[-1] >= 2**31:
             raise PolykilnError("it has too many places where an instance might stand. Scatter fewer.")
-        self._rows["first_candidate"] = [0, *ends[:-1]]
-        self._plans = self._rows.view(np.uint32).reshape(len(herds), -1)[:, : PLAN.dtype.itemsize // 4]
+        self.rows["first_candidate"] = [0, *ends[:-1]]
+        self._plans = self.rows.view(np.uint32).reshape(len(herds), -1)[:, : PLAN.dtype.itemsize // 4]
         self.boxes = np.array([herd.box for herd in placed]).reshape(-1, 2, 3)
 
-    def rows_for(self, camera: F64_1D, seconds: float) -> Array:
+    def placed_rows(self, camera: F64_1D, seconds: float) -> Array:
+        """The first of `rows`, which alone change from frame to frame."""
         for plan, herd in zip(self._plans, self.placed, strict=False):
             plan[:] = herd.placer.plan(herd.first_word, camera, seconds).view(np.uint32)
-        return self._rows
+        return self.rows[: len(self.placed)]

@@ -8,13 +8,14 @@ import numpy as np
 
 from polykiln.core.arrays import F64_1D, Array
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import clear, copy
 from polykiln.gpu.programs import Part, groups_for, program_of
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.cascades import SHADOW_SIDE
 from polykiln.runtime.clusters import layouts
 from polykiln.runtime.clusters.herds import Herds
 from polykiln.runtime.clusters.larges import EMPTY_COUNTS, Larges
-from polykiln.runtime.clusters.layouts import CUT, HERD, HERD_STRUCTS, LARGE, PAGE_ROW, TALLIES, TURN, shaders
+from polykiln.runtime.clusters.layouts import CUT, HERD_STRUCTS, LARGE, PAGE_ROW, TALLIES, TURN, shaders
 from polykiln.runtime.clusters.rooms import ENTRY_BYTES, Rooms
 from polykiln.runtime.clusters.scanner import Scanner
 from polykiln.runtime.instancing.placing import PLACING_SHADERS
@@ -35,7 +36,7 @@ class Instancer:
         entries = self.rooms.entries
         self.resources = {
             "cut": gpu.buffer("frame", CUT.dtype.itemsize, "UNIFORM"),
-            "herds": gpu.buffer("frame", len(herds.herds) * HERD.dtype.itemsize),
+            "herds": gpu.buffer("frame", herds.rows),
             "pages": gpu.buffer("page tables", herds.page_rows),
             "lists": gpu.buffer("work lists", ENTRY_BYTES * int(entries.sum())),
             "counts": gpu.buffer("work lists", EMPTY_COUNTS, "STORAGE|INDIRECT"),
@@ -117,10 +118,10 @@ class Instancer:
         cut["error_slope"] = math.hypot(*frame["ray_down"][0].tolist()) * self._world.budgets.error_pixels
         cut["coarsening"], cut["lowest"] = self._streamer.coarsening, lowest
         self._gpu.write(self.resources["cut"], cut)
-        self._gpu.write(self.resources["herds"], self._herds.rows_for(camera, seconds))
+        self._gpu.write(self.resources["herds"], self._herds.placed_rows(camera, seconds))
         self._gpu.write(self.resources["counts"], EMPTY_COUNTS)
         shadow_bytes = 4 * int(frame["cascade_count"][0]) * SHADOW_SIDE**2
-        commands.encoder.clear_buffer(self.resources["canvas"], 0, self._view_bytes + shadow_bytes)
+        clear(commands.encoder, self.resources["canvas"], self._view_bytes + shadow_bytes)
 
     def place(self, commands: Commands) -> None:
         with commands.computing("place") as work:
@@ -135,7 +136,7 @@ class Instancer:
         self.place(commands)
         with commands.computing("scan") as work:
             self.scanner.run(work, 0)
-        commands.encoder.clear_buffer(self.resources["pyramid"])
+        clear(commands.encoder, self.resources["pyramid"])
 
     def run_second_phase(self, commands: Commands) -> None:
         """After the view's first pass, whose depths decide what is still hidden."""
@@ -147,9 +148,7 @@ class Instancer:
             self.scanner.run(work, 1)
             self.scanner.run(work, 2)
         first_status = 4 * self._streamer.first_status
-        commands.encoder.copy_buffer_to_buffer(
-            self.resources["counts"], 0, self._streamer.wanted, first_status, 4 * layouts.FIRST_DRAW
-        )
+        copy(commands.encoder, self.resources["counts"], 4 * layouts.FIRST_DRAW, self._streamer.wanted, first_status)
 
     def tallies(self) -> dict[str, int]:
         """Of the last frame, which it waits for."""

@@ -7,8 +7,7 @@ from polykiln.gpu.structs import Struct
 from polykiln.runtime.cascades import SHADOW_SIDE
 from polykiln.runtime.clusters import packing
 from polykiln.runtime.crowds.layouts import CHARACTER_CONSTANTS
-from polykiln.runtime.instancing.placing import PLAN
-from polykiln.runtime.instancing.plans import SOWING
+from polykiln.runtime.instancing.plans import PLAN, SOWING
 from polykiln.runtime.layouts import MOST_CASCADES
 
 SHADERS = Path(__file__).parent / "shaders"

@@ -9,7 +9,8 @@ from polykiln.runtime.clusters.herds import Herds
 from polykiln.runtime.clusters.layouts import BAND_ROWS, HERD_STRUCTS, LARGE, PATCH_LANES, RUN_TRIANGLES, shaders
 from polykiln.runtime.clusters.rooms import Rooms
 from polykiln.runtime.crowds.layouts import SHADERS as CROWD_SHADERS
-from polykiln.runtime.instancing.placing import CHANCE_SHADER, PLAN
+from polykiln.runtime.instancing.placing import CHANCE_SHADER
+from polykiln.runtime.instancing.plans import PLAN
 from polykiln.runtime.layouts import SHADERS
 from polykiln.runtime.materials import material_shaders
 

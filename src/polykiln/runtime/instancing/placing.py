@@ -8,13 +8,11 @@ import numpy as np
 from polykiln.core.arrays import F64_1D, F64_2D, Array
 from polykiln.gpu.programs import Part
 from polykiln.runtime.instancing.arrangements import Arrangement, Listed, Scattered, Walking
-from polykiln.runtime.instancing.chance import random_share, random_word, stream_of
+from polykiln.runtime.instancing.chance import stream_of
 from polykiln.runtime.instancing.listing import Listing
 from polykiln.runtime.instancing.plans import DRAWS, KINDS, PLAN, Placed, Upright
 from polykiln.runtime.instancing.scattering import LAYER_STEPS, Scattering
 from polykiln.runtime.instancing.walking import LANE, STRAY_ALONG, Walkers
-
-__all__ = ["CHANCE_SHADER", "PLACING_SHADERS", "PLAN", "Placed", "Placer", "random_share", "random_word"]
 
 _CONSTANTS = {"LAYER_STEPS": LAYER_STEPS, "STRAY_ALONG": STRAY_ALONG, "LANE_WORDS": LANE.dtype.itemsize // 4}
 CHANCE_SHADER = Path(__file__).with_name("chance.wgsl")

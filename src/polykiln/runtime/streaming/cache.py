@@ -53,12 +53,16 @@ class PageCache:
         pages, keys = [], []
         for first, residency in zip(self.first_pages, self.residencies, strict=False):
             for is_waiting, own in enumerate((residency.entering, residency.waiting)[: 1 + reads_ahead]):
+                if not len(own):
+                    continue
                 pages.append(first + own)
                 urgency = np.where(residency.stock.is_pinned[own], np.inf, residency.urgency[own])
                 keys.append((residency.coarsening / urgency, np.full(len(own), is_waiting)))
+        self._is_claimed[:] = False
+        if not pages:
+            return np.zeros(0, np.int64)
         claimed = np.concatenate(pages)[np.lexsort(np.concatenate(keys, axis=1))]
         claimed = claimed[np.cumsum(self._bytes[claimed]) <= self._ram_room]
-        self._is_claimed[:] = False
         self._is_claimed[claimed] = True
         unread: Array = claimed[~self._is_in_ram[claimed]]
         return unread
@@ -89,6 +93,8 @@ class PageCache:
     def admit(self, kind: int) -> tuple[Change, list[U32_1D]] | None:
         """One batch from RAM into GPU memory, with the words of the pages that arrive."""
         residency, first = self.residencies[kind], self.first_pages[kind]
+        if not len(residency.entering):
+            return None
         ready = residency.entering[np.logical_and.accumulate(self._is_in_ram[first + residency.entering])]
         if not len(ready):
             return None

@@ -61,7 +61,7 @@ class GeometryStore:
         starts = np.concatenate([[0], np.cumsum(parent_counts)]).astype(np.int32)
         self.stock = Stock(sizes, starts, parents, is_pinned, room, Source(self._read, "That part is drawn coarser."))
         self.wanted = gpu.buffer("frame", 4 * (len(sizes) + STATUS_WORDS))
-        self._states = np.zeros((len(sizes), 2), np.uint32)
+        self._states, self._shown_end = np.zeros((len(sizes), 2), np.uint32), 0
         streamed = sum(each.model.is_on_disk for each in models)
         likeness = min(_LIKENESS_WORDS, _LIKENESS_SHARE * (self.budgeted_words - root_words) / max(streamed, 1))
         running = _joined([np.cumsum(own) for own in np.split(sizes * ~is_pinned, self._first_pages[1:])], np.int64)
@@ -75,9 +75,13 @@ class GeometryStore:
         return Staging.into_pool(self._gpu, residency, self._indices, self._first_word)
 
     def show(self, arrivals: Arrivals, coarsening: float) -> None:
-        self._states[:, 0] = (arrivals.usable + self._first_word) * (arrivals.usable != ABSENT)
-        self._states[:, 1] = arrivals.holds.view(np.uint32)
-        self._gpu.write(self._indices, self._states, 4 * self.first_state)
+        # Coarse pages come first, so under a budget most of the table stays empty.
+        is_usable = arrivals.usable != ABSENT
+        end = len(is_usable) - int(is_usable[::-1].argmax()) if len(is_usable) else 0
+        states, self._shown_end = self._states[: max(end, self._shown_end)], end
+        states[:, 0] = (arrivals.usable[: len(states)] + self._first_word) * is_usable[: len(states)]
+        states[:, 1] = arrivals.holds[: len(states)].view(np.uint32)
+        self._gpu.write(self._indices, states, 4 * self.first_state)
 
     def ask(self, commands: Commands, frame: int | None) -> None:
         """Culling has."""

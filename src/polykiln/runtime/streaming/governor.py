@@ -15,7 +15,7 @@ _EASING, _LEAST_STEP, _MOST_STEP = 0.2, 0.01, 0.08
 _RELIEF = 0.8
 _RESTS_PER_DOUBLING = 8
 # Of the room, the active pages may fill the first share. Detail returns once they fill less than the second.
-_FULLEST, _EMPTIEST = 0.94, 0.85
+_FULLEST, ROOMY = 0.94, 0.85
 
 
 class Band(NamedTuple):
@@ -36,7 +36,7 @@ def band_for_room(urgency: Array, filled: Array, room: int) -> Band:
 
     Urgency does not depend on the coarsening, so this is no loop of feedback.
     """
-    firsts_out = filled.searchsorted([_FULLEST * room, _EMPTIEST * room], side="right")
+    firsts_out = filled.searchsorted([_FULLEST * room, ROOMY * room], side="right")
     # Just above the first page that is left out.
     return Band(*(1.001 * float(urgency[at]) if at < len(urgency) else 0.0 for at in firsts_out))
 
@@ -45,8 +45,7 @@ def eased(coarsening: float, bands: Iterable[Band]) -> float:
     """One frame later."""
     least, most = _joined(bands)
     goal = min(max(coarsening, least), most)
-    gap = math.log(goal / coarsening)
-    if abs(gap) <= _LEAST_STEP:
+    if abs(gap := math.log(goal / coarsening)) <= _LEAST_STEP:
         return goal
     return coarsening * math.exp(math.copysign(min(max(_EASING * abs(gap), _LEAST_STEP), _MOST_STEP), gap))
 
@@ -57,4 +56,7 @@ def at_rest(bands: Iterable[Band]) -> float:
 
 
 def _joined(bands: Iterable[Band]) -> Band:
-    return Band(*(min(max(ends), _MOST) for ends in zip(Band(), *bands, strict=True)))
+    least = most = 1.0
+    for band in bands:
+        least, most = max(least, band.least), max(most, band.most)
+    return Band(min(least, _MOST), min(most, _MOST))

@@ -12,6 +12,7 @@ import numpy as np
 from polykiln.core.arrays import I32_1D, U32_1D
 from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import ComputePass, Descriptor, copy
 from polykiln.gpu.programs import Part, program_of
 from polykiln.runtime.streaming.mapping import Mappable, poll
 from polykiln.runtime.streaming.residency import Change, Residency
@@ -20,6 +21,8 @@ FOLDER = Path(__file__).parent
 _ROW_WORDS = 4
 # One is filled while the GPU has yet to read the others.
 _TRAYS = 3
+# Timestamps would cost more than all the rest of the pass.
+_UNTIMED = Descriptor(None, None, 0)
 
 
 class Batch(NamedTuple):
@@ -79,10 +82,8 @@ class Staging:
     def deliver(self, encoder: Any, batch: Batch) -> None:
         """Its tray is to be mapped again once that is submitted."""
         batch.tray.unmap()
-        encoder.copy_buffer_to_buffer(batch.tray.buffer, 0, self._buffer, 0, 4 * batch.word_count)
-        # Timestamps would cost more than all the rest of it.
-        work = encoder.begin_compute_pass()
-        if batch.moved_count:
-            self._program.dispatch(work, "lift", self._bound, batch.moved_count)
-        self._program.dispatch(work, "lay", self._bound, batch.page_count)
-        work.end()
+        copy(encoder, batch.tray.buffer, 4 * batch.word_count, self._buffer)
+        with ComputePass(encoder, _UNTIMED) as work:
+            if batch.moved_count:
+                self._program.dispatch(work, "lift", self._bound, batch.moved_count)
+            self._program.dispatch(work, "lay", self._bound, batch.page_count)

@@ -9,6 +9,7 @@ import numpy as np
 
 from polykiln.core.arrays import U32_1D
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import clear, copy
 from polykiln.gpu.timers import TICK_BYTES, Commands
 from polykiln.runtime.clusters.packing import Shelved
 from polykiln.runtime.pieces import Pools
@@ -111,7 +112,7 @@ class Streamer:
         if has_changed:
             self._readback.await_frames(self._frames_to_ask)
         for supply in self._supplies:
-            commands.encoder.clear_buffer(supply.store.wanted)
+            clear(commands.encoder, supply.store.wanted)
 
     def after_passes(self, commands: Commands) -> None:
         if (buffer := self._readback.next_buffer) is None:
@@ -119,7 +120,7 @@ class Streamer:
         for supply in self._supplies:
             wanted = supply.store.wanted
             supply.store.ask(commands, self._readback.frame)
-            commands.encoder.copy_buffer_to_buffer(wanted, 0, buffer, 4 * supply.first_word, wanted.size)
+            copy(commands.encoder, wanted, wanted.size, buffer, 4 * supply.first_word)
         if self._pace and self._pace.reads_ticks:
             self._tick_count = commands.copy_last_ticks(buffer, 4 * self._first_tick)
 

@@ -74,6 +74,9 @@ class Caverns:
         self._program = program_of(gpu, *parts)
         self._program.prepare("place_cave_vertices")
         self._bound = self._program.bind(**{**resources, **self._buffers})
+        # Meshing one loads the kernels, for which the frame that first opens a cave would wait.
+        if (coarsest := self._choice(0, (0.0, 0.0, 0.0), math.inf)).triangle_count <= self.room:
+            self._show([coarsest])
 
     def choose(self, view: View, pixel_slope: float) -> None:
         """Before the ground's uniform is written. The result depends on these alone, and on no earlier frame."""

@@ -1,7 +1,7 @@
 """A terrain's surface as shaders read it: its pages of heights, its roads, craters and tracks, and its openings."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -82,11 +82,14 @@ class Ground:
         self._gpu, self.land, self.terrain, grid = gpu, land, land.terrain, land.terrain.grid
         self.surface = Surface(land.terrain)
         self.store = HeightStore(gpu, land.terrain, pools, budgets.height_bytes)
+        # Of this frame: boxes of steps, each with the level of the heights that came there, or -1 for a mark.
         self.changes, self.open_caves = _NO_CHANGES, 0
         self._craters, self._seconds = list(land.craters), -math.inf
         self._crater_times = np.array([each.seconds for each in land.craters])
         self._is_dug = np.zeros(len(land.craters), np.bool_)
         self._tracks = strokes.track_strokes(grid, land.tracks)
+        times = self._tracks.rows[:, [strokes.VALUE, strokes.END_VALUE]]
+        self._track_times = float(times.min(initial=math.inf)), float(times.max(initial=-math.inf))
         self._row = row = GROUND.one(
             step_size=grid.step_size,
             end=((grid.columns - 1) << grid.cell_bits, (grid.rows - 1) << grid.cell_bits),
@@ -112,7 +115,7 @@ class Ground:
     @property
     def duration(self) -> float:
         """Until a second after the last of its craters and tracks is made, or 0 if all are there from the start."""
-        last = float(max([0.0, *self._crater_times, *self._tracks.rows[:, strokes.END_VALUE]]))
+        last = float(max([0.0, *self._crater_times, self._track_times[1]]))
         return last and last + 1
 
     def upload(self, resources: Mapping[str, Any]) -> None:
@@ -135,7 +138,8 @@ class Ground:
 
     def prepare(self, camera: F64_1D, seconds: float) -> None:
         """Once the streamer has delivered, and before any pass reads the ground."""
-        self.changes = np.concatenate([self.store.take_arrivals(), self._dig(seconds), self._press(seconds)])
+        changes = [*self.store.take_arrivals(), *self._dig(seconds), *self._press(seconds)]
+        self.changes = np.concatenate(changes) if changes else _NO_CHANGES
         x, y, z = (each - origin for each, origin in zip(camera.tolist(), self.land.position, strict=True))
         self.camera = [x, y, z]
         row, steps = self._row, self.terrain.grid.step_size
@@ -145,25 +149,23 @@ class Ground:
         row["open_caves"], row["seconds"] = self.open_caves, seconds
         self._gpu.write(self.resources["ground"], row)
 
-    def _dig(self, seconds: float) -> Array:
+    def _dig(self, seconds: float) -> Iterator[Array]:
         is_dug = self._crater_times <= seconds
-        if not len(changed := np.flatnonzero(is_dug != self._is_dug)):
-            return _NO_CHANGES
+        if not len(changed := (is_dug != self._is_dug).nonzero()[0]):
+            return
         self._is_dug, grid = is_dug, self.terrain.grid
         self.surface.set_craters([self._craters[number] for number in np.flatnonzero(is_dug)])
         words, self._row["craters"] = stroke_words(grid, self.surface.marks.craters, "craters", self._first_crater)
         assert len(words) <= _CRATER_WORDS
         self._gpu.write(self._indices, words, 4 * self._first_crater)
-        return _changes_in(strokes.crater_strokes(grid, [self._craters[number] for number in changed]).boxes)
+        yield _changes_in(strokes.crater_strokes(grid, [self._craters[number] for number in changed]).boxes)
 
-    def _press(self, seconds: float) -> Array:
+    def _press(self, seconds: float) -> Iterator[Array]:
         (earlier, later), self._seconds = sorted((self._seconds, seconds)), seconds
-        rows = self._tracks.rows
-        if earlier == later or not len(rows):
-            return _NO_CHANGES
-        return _changes_in(
-            self._tracks.boxes[(rows[:, strokes.END_VALUE] >= earlier) & (rows[:, strokes.VALUE] <= later)]
-        )
+        if earlier < later and earlier <= self._track_times[1] and later >= self._track_times[0]:
+            rows = self._tracks.rows
+            is_pressed = (rows[:, strokes.END_VALUE] >= earlier) & (rows[:, strokes.VALUE] <= later)
+            yield _changes_in(self._tracks.boxes[is_pressed])
 
 
 def _changes_in(boxes: Array) -> Array:

@@ -65,7 +65,7 @@ class HeightStore:
         self.first_state, self._first_word = pools.reserve_indices(count), pools.reserve_indices(room)
         self.wanted = gpu.buffer("frame", 4 * count)
         self._states = np.zeros(count, np.uint32)
-        self._is_fresh = np.zeros(count, np.bool_)
+        self._arrivals: list[Array] = []
 
     def upload(self, resources: Mapping[str, Any], parts: Sequence[Part]) -> None:
         """`parts` are the ground's shaders."""
@@ -81,22 +81,21 @@ class HeightStore:
     def show(self, arrivals: Arrivals, coarsening: float) -> None:
         states = ((arrivals.usable + self._first_word) * (arrivals.usable != ABSENT)).astype(np.uint32)
         if not np.array_equal(states, self._states):
-            self._is_fresh |= (states != 0) & (self._states == 0)
+            self._arrivals.append(self.extents[np.flatnonzero((states != 0) & (self._states == 0))])
             self._states = states
             self._gpu.write(self._indices, states, 4 * self.first_state)
 
-    def take_arrivals(self) -> Array:
-        """The extents of the pages that have come since the last call."""
-        pages = np.flatnonzero(self._is_fresh)
-        self._is_fresh[pages] = False
-        return np.asarray(self.extents[pages])
+    def take_arrivals(self) -> list[Array]:
+        """The extents of the pages that have come since the last call, in batches."""
+        taken, self._arrivals = self._arrivals, []
+        return taken
 
     def ask(self, commands: Commands, frame: int | None) -> None:
         with commands.computing("paging") as work:
             self._program.dispatch(work, "ask", self._bound, groups_for(len(self._states), _GROUP_SIZE))
 
     def urgency(self, asked: F32_1D, frame: int | None) -> F32_1D:
-        return asked.copy()
+        return asked
 
     def _read(self, page: int) -> U32_1D:
         depth, grid = bisect.bisect_right(self._firsts, page) - 1, self._terrain.grid

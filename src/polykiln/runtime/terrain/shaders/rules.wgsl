@@ -1,9 +1,5 @@
 // The twin of synth/terrain/rules.py. runtime/terrain/rules.py lays out a rule's words.
 
-fn rule_float(address: u32) -> f32 {
-    return bitcast<f32>(indices[address]);
-}
-
 // Where a point lies in a lattice that has some cells in every power of two of steps.
 fn lattice_place(lattice: u32, point: vec2i) -> Celled {
     let bits = vec2u(lattice, lattice >> 8u) & vec2u(255u);
@@ -34,8 +30,8 @@ fn patch_noise(seed: u32, place: Celled, blur: f32, octaves: u32) -> vec2f {
 // Its mean over a footprint of so many metres.
 fn rule_share_over(address: u32, point: vec2i, sample: GroundSample, footprint: f32) -> f32 {
     let slope = degrees(atan(length(sample.slope)));
-    let ends = vec4f(rule_float(address), rule_float(address + 1u), rule_float(address + 3u), rule_float(address + 4u));
-    let blends = vec2f(rule_float(address + 2u), rule_float(address + 5u));
+    let ends = vec4f(ground_float(address), ground_float(address + 1u), ground_float(address + 3u), ground_float(address + 4u));
+    let blends = vec2f(ground_float(address + 2u), ground_float(address + 5u));
     let inward = vec4f(1.0, -1.0, 1.0, -1.0);
     let within = (vec2f(sample.height, slope).xxyy - ends) * inward / blends.xxyy;
     let nearest = min(min(within.x, within.y), min(within.z, within.w));
@@ -47,12 +43,12 @@ fn rule_share_over(address: u32, point: vec2i, sample: GroundSample, footprint: 
     if mask != 0u {
         share = abs(f32(mask & 1u) - ground_mask(point, sample.level, mask / 2u - 1u));
     }
-    let threshold = rule_float(address + 6u);
+    let threshold = ground_float(address + 6u);
     if share == 0.0 || (nearest >= 1.0 && threshold < -100.0) {
         return share;
     }
     let place = lattice_place(indices[address + 9u], point);
-    let noise = patch_noise(indices[address + 8u], place, footprint / rule_float(address + 7u), u32(OCTAVES));
+    let noise = patch_noise(indices[address + 8u], place, footprint / ground_float(address + 7u), u32(OCTAVES));
     let shift = 0.75 * clamp(noise.x / NORMAL_REACH, -1.0, 1.0);
     let spans = smoothstep(vec4f(-1.0), vec4f(1.0), (within - shift * vec4f(1.0, -1.0, -1.0, 1.0)) / (0.25 + 0.75 * noise.y));
     let patched = smoothstep(-NORMAL_REACH, NORMAL_REACH, (noise.x - threshold) / sqrt(PATCH_EDGE * PATCH_EDGE + noise.y));

@@ -1,5 +1,7 @@
 """Names the pages in use as rows of a stock, whose `supply` decides which are resident. It needs no GPU."""
 
+import itertools
+
 import numpy as np
 
 from polykiln.core.arrays import U32_2D, Array
@@ -8,7 +10,15 @@ from polykiln.runtime.streaming.ranks import ACTIVE
 from polykiln.runtime.streaming.residency import Residency
 from polykiln.runtime.streaming.stock import ABSENT, Stock
 from polykiln.runtime.streaming.supply import Supply
-from polykiln.runtime.terrain.texture.known_pages import FRESH, MEMORY_FRAMES, KnownPages, fill_table, hear, mark_stale
+from polykiln.runtime.terrain.texture.known_pages import (
+    FRESH,
+    MEMORY_FRAMES,
+    KnownPages,
+    fill_table,
+    hear,
+    mark_stale,
+    sweep,
+)
 from polykiln.runtime.terrain.texture.layouts import ENTRY_WORDS, KEY_BITS, PAGE_WORDS, finest_depth, height_levels
 
 # They double whenever they run out.
@@ -27,20 +37,22 @@ class Directory:
         self.pages.keys[0], self.pages.urgency[0] = 0, np.inf
         self._residency = Residency(self._stock())
         self.supply = Supply(self._residency)
-        mark_stale.prepare()
+        self.hear(np.zeros((0, 2), np.uint32))
+        mark_stale.prepare()  # or some frame would wait for it
 
     def hear(self, asks: U32_2D, *, is_whole: bool = False) -> None:
         """One frame's feedback. If it `is_whole`, nothing that came before has a say."""
-        while True:
+        if self._now % MEMORY_FRAMES == 0:
+            self._sweep()
+        for attempt in itertools.count():
             self._now += 1
             oldest = self._now if is_whole else self._now - MEMORY_FRAMES
-            buckets = np.empty(2 * len(self.pages.keys), np.int32)
-            if hear(self.pages, self._residency.addresses, buckets, asks, self._finest, self._now, oldest):
+            if hear(self.pages, self._buckets, asks, self._finest, self._now, oldest):
                 break
-            more = KnownPages.blank(len(self.pages.keys))
-            self.pages = KnownPages(*map(np.concatenate, zip(self.pages, more, strict=True)))
-            self._residency.restock(stock := self._stock())
-            self.supply.arrivals.restock(stock)
+            # Rows that would run out again within a few frames are too few.
+            if attempt or np.count_nonzero(self.pages.urgency) > len(self.pages.keys) / 2:
+                self._double_rows()
+            self._sweep()
         self._rank()
 
     def note(self, changes: Array) -> None:
@@ -82,6 +94,16 @@ class Directory:
         """Those of `table`, in an order that does not depend on what came before."""
         used = self.table[self.table[:, 0] != 0]
         return np.asarray(used[np.lexsort(used.T)])
+
+    def _sweep(self) -> None:
+        self._buckets = np.empty(2 * len(self.pages.keys), np.int32)
+        sweep(self.pages, self._residency.addresses, self._buckets)
+
+    def _double_rows(self) -> None:
+        more = KnownPages.blank(len(self.pages.keys))
+        self.pages = KnownPages(*map(np.concatenate, zip(self.pages, more, strict=True)))
+        self._residency.restock(stock := self._stock())
+        self.supply.arrivals.restock(stock)
 
     def _rank(self) -> None:
         self._residency.rank(self.pages.urgency, self.supply.coarsening, self._now)

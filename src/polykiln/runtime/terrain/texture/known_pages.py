@@ -53,11 +53,11 @@ def _bucket(keys: I64_1D, buckets: I32_1D, key: int) -> int:
     return at
 
 
-@inline
-def _forget(pages: KnownPages, addresses: I32_1D, buckets: I32_1D, oldest: int) -> None:
+@kernel
+def sweep(pages: KnownPages, addresses: I32_1D, buckets: I32_1D) -> None:
+    """Frees the rows of those that are neither wanted nor resident, and hashes the rest."""
     buckets[:] = ABSENT
     for page in range(1, len(pages.keys)):
-        pages.urgency[page] = pages.urgency[page] * _FORGETTING if pages.heard[page] >= oldest else 0.0
         if pages.urgency[page] > 0 or addresses[page] != ABSENT:
             buckets[_bucket(pages.keys, buckets, pages.keys[page])] = page
         else:
@@ -65,11 +65,10 @@ def _forget(pages: KnownPages, addresses: I32_1D, buckets: I32_1D, oldest: int) 
 
 
 @kernel
-def hear(
-    pages: KnownPages, addresses: I32_1D, buckets: I32_1D, asks: U32_2D, finest: int, now: int, oldest: int
-) -> int:
-    """Each ask wants a page, and all above it twice as much. Returns 0 if it ran out of rows."""
-    _forget(pages, addresses, buckets, oldest)
+def hear(pages: KnownPages, buckets: I32_1D, asks: U32_2D, finest: int, now: int, oldest: int) -> int:
+    """Each ask wants a page, and its parent twice as much, up to the root. Returns 0 if it ran out of rows."""
+    for page in range(1, len(pages.keys)):
+        pages.urgency[page] *= _FORGETTING * (pages.heard[page] >= oldest)
     free = 0
     last_key, last_parts = -1, 0
     for ask in range(len(asks)):

@@ -11,6 +11,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import TILE_SIDE, Image
 from polykiln.geometry.terrain.strokes import track_strokes
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.passes import copy
 from polykiln.gpu.programs import Part
 from polykiln.gpu.timers import Commands
 from polykiln.runtime.pieces import Pools
@@ -96,7 +97,7 @@ class GroundTexture:
     def after_passes(self, commands: Commands) -> None:
         if (buffer := self._readback.next_buffer) is not None:
             self._survey.run(commands, self._readback.frame)
-            commands.encoder.copy_buffer_to_buffer(self._survey.asks, 0, buffer, 0, self._survey.live_bytes)
+            copy(commands.encoder, self._survey.asks, self._survey.live_bytes, buffer)
 
     def after_submit(self) -> None:
         self._readback.submitted(None)
