@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drawn import SIZE, alone, floor, on_floor, picture, rays_of, renderer_of, srgb, unit, view
+from caverns import carved
+from drawn import NIGHT, SIZE, alone, floor, on_floor, picture, rays_of, renderer_of, srgb, unit, view
 from painted_ground import plain
 from terrains import terrain_of
 
 from polykiln.core.material import Material
-from polykiln.runtime.world import Land, Placement, Sun
+from polykiln.pipeline.terrain.cave_tables import CaveTable, hollows_of
+from polykiln.runtime.world import Lamp, Land, Placement, Sun
 from polykiln.synth.ocean.settings import Ocean, Wake
 from polykiln.synth.ocean.twin import Twin
 
@@ -18,6 +20,7 @@ G, RADIUS = 9.81, 6_371_000
 GREY_SKY = {"sun": Sun(color=(0, 0, 0)), "environment": np.full((2, 4, 3), 0.5, np.float32)}
 OCEAN = Ocean(seed=2, level=3)
 CALM = Ocean(wind=(0, 0), color=(0, 0, 0))
+WAKE_Z = 1024
 SAMPLE_OFFSETS = np.array([[3, 1], [7, 3], [1, 5], [5, 7]]) / 8 - 0.5
 
 
@@ -98,12 +101,13 @@ def lit_card(color, half, y, x=0.0):
 
 @pytest.fixture(scope="module")
 def pool():
-    """Beds at two depths, with glass over the water and under it, a raft, and a green wall."""
+    """Beds at two depths, with glass over the water and under it, a raft, and a green wall. Far off is a wake."""
     beds = lit_card((0.6, 0.6, 0.6, 1), 4, -1, -4), lit_card((0.6, 0.6, 0.6, 1), 4, -3, 4)
     glass = lit_card((0.6, 0, 0, 0.5), 0.5, 1, 2), lit_card((0.6, 0, 0, 0.5), 0.5, -2.5, 5)
     upright = np.array([[1, 0, 0, 50], [0, 0, -1, 2], [0, 1, 0, -10], [0, 0, 0, 1.0]])
     wall = replace(lit_card((0, 0.6, 0, 1), 2, 0), world_from_asset=upright)
-    return renderer_of(*beds, *glass, wall, lit_card((0, 0, 0, 1), 1, 0.5, 20), ocean=CALM, **GREY_SKY)
+    ocean = replace(CALM, wakes=(Wake(((0, WAKE_Z), (10, WAKE_Z)), speed=4, width=4),))
+    return renderer_of(*beds, *glass, wall, lit_card((0, 0, 0, 1), 1, 0.5, 20), ocean=ocean, **GREY_SKY)
 
 
 def linear_at(renderer, position, target):
@@ -157,11 +161,11 @@ def test_an_edge_against_water_is_smooth_and_has_no_halo(pool):
     assert np.count_nonzero((pixels > 2) & (pixels < 0.9 * water)) > 40
 
 
-def test_a_wake_has_kelvins_wavelength_and_wedge():
-    wake = Wake(((0, 0), (10, 0)), speed=4, width=4)
-    renderer = renderer_of(ocean=replace(CALM, wakes=(wake,)), size=(256, 256), **GREY_SKY)
-    seen_from = view((-30, 70, 0), (-30, 0, -0.01), 60)
-    x, y, z = points_drawn(renderer, seen_from).reshape(-1, 3).T
+def test_a_wake_has_kelvins_wavelength_and_wedge(pool, request):
+    pool.resize((250, 250))
+    request.addfinalizer(lambda: pool.resize(SIZE))
+    seen_from = view((-30, 70, WAKE_Z), (-30, 0, WAKE_Z - 0.01), 60)
+    x, y, z = (points_drawn(pool, seen_from).reshape(-1, 3) - (0, 0, WAKE_Z)).T
     is_astern = (np.abs(z) < 0.3) & (x < -10)
     lengths = np.linspace(4, 20, 400)
     powers = np.abs(np.exp(2j * np.pi * x[is_astern] / lengths[:, None]) @ y[is_astern])
@@ -169,17 +173,37 @@ def test_a_wake_has_kelvins_wavelength_and_wedge():
     angles, is_behind = np.degrees(np.arctan2(np.abs(z), -x)), x < -30
     assert angles[is_behind][np.abs(y[is_behind]).argmax()] == pytest.approx(19.47, abs=2)
     assert np.abs(y[(angles > 30) & (np.hypot(x, z) > 30)]).max() < 0.002 < 0.1 < np.abs(y).max()
-    pixels, places = renderer.pixels()[..., 1], on_floor(seen_from, size=(256, 256))
+    pixels, places = pool.pixels()[..., 1], on_floor(seen_from, size=(250, 250)) - (0, 0, WAKE_Z)
     is_trail = (np.abs(places[..., 2]) < 1) & (places[..., 0] < -5)
     assert pixels[is_trail].mean() > 2 * pixels[places[..., 0] > 5].mean()
 
 
-def test_waves_die_in_shallows_and_leave_low_land_dry():
-    profile = np.interp(np.arange(101) * 2.0, [0, 100, 120, 130, 200], [-8, 0, 1, 0.05, 0.05])
-    terrain = terrain_of(np.tile(np.float32(profile), (101, 1)), 2.0, layers=(plain((120, 120, 120)),))
-    renderer = renderer_of(ocean=Ocean(), land=Land(terrain), **GREY_SKY)
-    x, y, z = points_drawn(renderer, view((100, 80, 100), (100, 0, 99.9), 80)).reshape(-1, 3).T
-    words = renderer.gpu.read(renderer.effects.all[-1].resources["water_words"], np.uint32, 1 + len(x) // 2)
+@pytest.fixture(scope="module")
+def coast():
+    """At night: a beach, low land, and a knoll. A flooded cave in that has a red lamp, and over it is a green one."""
+    z, x = np.indices((101, 101)) * 2.0
+    heights = np.interp(x, [0, 100, 120, 130, 200], [-8, 0, 1, 0.05, 0.05])
+    heights += np.interp(np.hypot(x - 170, z - 20), [8, 14], [9, 0])
+    terrain = terrain_of(np.float32(heights), 2.0, layers=(plain((120, 120, 120)),))
+    cave = CaveTable(points=((170.0, 20.0),), radius=6.0, depth=8.0, voxel=1.5, roughness=0)
+    lamps = Lamp((170, 4, 20), (2e3, 0, 0)), Lamp((170, 10, 20), (0, 2e3, 0))
+    return renderer_of(ocean=Ocean(), land=Land(carved(terrain, hollows_of([cave]))), lamps=lamps, **NIGHT)
+
+
+def test_a_lamp_in_a_cave_glints_on_the_water_there_and_not_on_the_open_sea(coast):
+    def glints(position, target):
+        coast.draw_settled(view(position, target, 10))
+        return coast.gpu.read_layer(coast.effects.all[-1].textures["with_water"], np.float16).mean((0, 1), float)
+
+    red, green, *_ = glints((-100, 6, 20), (-70, 0, 20))
+    assert green > 1e-3 and red == 0
+    glint, beside = (glints((167, 3, 20), (168.3, 0, z))[0] for z in (20, 22))
+    assert glint > 0.5 > beside
+
+
+def test_waves_die_in_shallows_and_leave_low_land_dry(coast):
+    x, y, z = points_drawn(coast, view((100, 80, 100), (100, 0, 99.9), 80)).reshape(-1, 3).T
+    words = coast.gpu.read(coast.effects.all[-1].resources["water_words"], np.uint32, 1 + len(x) // 2)
     is_wet = (words[-len(x) // 4 :, None] >> np.arange(4) & 1).ravel() == 1
     is_inland = (x > 136) & (x < 195) & (np.abs(z - 100) < 90)
     assert is_inland.any() and not is_wet[is_inland].any() and is_wet[x < 92].all()

@@ -28,7 +28,7 @@ class OceanEffect(Effect):
     def __init__(self, gpu: Gpu, world: World, ocean: Ocean) -> None:
         self._gpu, self._world, self.floor_height, bands = gpu, world, ocean.level, live_bands(ocean)
         self._simulation = Simulation(gpu, bands, ocean.choppiness, ocean.seed)
-        self._state = SeaState(ocean, bands, world.land)
+        self._state = SeaState(ocean, bands, world.land, world.lamps)
         self._trails = Trails(gpu, ocean.wakes, self._state.row["wakes"][0])
         self._sea = gpu.buffer("ocean", self._state.row)
         self._has_wakes = bool(ocean.wakes)

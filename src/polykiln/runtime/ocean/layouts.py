@@ -44,6 +44,7 @@ SEA = Struct(
     significant_height="f32",
     camera_cell="vec2i",  # of the finest size
     camera_rest="vec2f",
+    buried_lamps="vec2u",  # a bit for each lamp that is in a cave
     reach="f32",  # of each ring of the mesh, in its own cells
     first_ring="u32",
     last_ring="u32",

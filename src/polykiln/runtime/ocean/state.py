@@ -7,7 +7,8 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.runtime.ocean.layouts import FINEST_CELL, FINEST_WIDTH, SEA, TILE_CELLS, WIDTH_COUNT
-from polykiln.runtime.world import Land, View
+from polykiln.runtime.props import MOST_LAMPS
+from polykiln.runtime.world import Lamp, Land, View
 from polykiln.synth.ocean import foam
 from polykiln.synth.ocean.bands import SHOALING_HEIGHTS, SIDE, Band
 from polykiln.synth.ocean.settings import Ocean
@@ -38,8 +39,19 @@ def _lost_slopes(ocean: Ocean, bands: Sequence[Band]) -> Array:
     return np.asarray(ripples - np.expm1(-(spans**2) / 4) @ slopes)
 
 
+def _buried_lamps(lamps: Sequence[Lamp], land: Land | None) -> Array:
+    """Lamps cast no shadows. But a glint shows from far away, so the open sea must know those that are under rock."""
+    is_buried = np.zeros(MOST_LAMPS, bool)
+    if lamps and land and land.terrain.caves:
+        from polykiln.geometry.terrain.surface import Surface
+
+        x, y, z = np.subtract([lamp.position for lamp in lamps[:MOST_LAMPS]], land.position).T
+        is_buried[: len(y)] = y < Surface(land.terrain).height_at(x, z)
+    return np.packbits(is_buried, bitorder="little").view("<u4")
+
+
 class SeaState:
-    def __init__(self, ocean: Ocean, bands: Sequence[Band], land: Land | None) -> None:
+    def __init__(self, ocean: Ocean, bands: Sequence[Band], land: Land | None, lamps: Sequence[Lamp]) -> None:
         self._ocean, self._land, spectrum = ocean, land, Spectrum(ocean)
         self._axes = np.array(
             [*(band.axes for band in bands), bands[1].axes * bands[1].size / bands[0].size / _GUST_TILE]
@@ -51,6 +63,7 @@ class SeaState:
             color=ocean.color,
             extinction=_ABSORPTION + _MURK / ocean.clarity,
             significant_height=self._height,
+            buried_lamps=_buried_lamps(lamps, land),
             last_ring=self._last_ring,
             wake_count=len(ocean.wakes),
             surf_frequency=self._surf_frequency,

@@ -23,7 +23,7 @@ fn greatest(values: vec4f) -> f32 {
 }
 
 // The mean of the wet samples, tone-mapped.
-fn water_color(pixel: vec2u, wet: vec4<bool>, nearnesses: vec4f, is_submerged: bool) -> vec3f {
+fn water_color(pixel: vec2u, wet: vec4<bool>, nearnesses: vec4f, is_submerged: bool, overhead: vec3f) -> vec3f {
     let nearest = greatest(select(vec4f(), nearnesses, wet));
     // Flat water that is seen edge on recedes within a pixel too.
     let recession = frame.near * length(frame.ray_down) / max(abs(sea.level), 1e-3);
@@ -37,7 +37,7 @@ fn water_color(pixel: vec2u, wet: vec4<bool>, nearnesses: vec4f, is_submerged: b
         let ripples = ripples_at(ray_through(vec2f(pixel) + offsets * members / count) * depth, depth);
         var color: vec3f;
         if is_submerged {
-            color = through_murk(water_from_below(pixel, ripples), ripples.position, false);
+            color = through_murk(water_from_below(pixel, ripples, overhead), ripples.position, false, overhead);
         } else {
             color = water_from_above(pixel, ripples, depth);
         }
@@ -54,13 +54,17 @@ fn composite(@builtin(global_invocation_id) at: vec3u) {
         return;
     }
     let is_submerged = dot(sea_at_camera, vec4f(ray_through(vec2f(pixel) + 0.5) * frame.near, 1.0)) <= 0.0;
+    var overhead = vec3f();
+    if is_submerged {
+        overhead = sunlight_overhead();
+    }
     let wet = (vec4u(wet_samples(pixel)) & vec4u(1u, 2u, 4u, 8u)) != vec4u();
     let own = textureLoad(shaded, pixel, 0);
     var before = vec4f(own.rgb, 1.0);
     var water = vec3f();
     if any(wet) {
         before = textureLoad(before_water, pixel, 0);
-        water = water_color(pixel, wet, bitcast<vec4f>(textureLoad(sea_nearness, pixel, 0)), is_submerged);
+        water = water_color(pixel, wet, bitcast<vec4f>(textureLoad(sea_nearness, pixel, 0)), is_submerged, overhead);
     }
     if !all(wet) {
         before = vec4f(dampened(before.rgb / before.a, pixel), 1.0) * before.a;
@@ -68,8 +72,8 @@ fn composite(@builtin(global_invocation_id) at: vec3u) {
     if is_submerged && !all(wet) {
         let nearest = max(greatest(select(nearness_of(pixel), vec4f(), wet)), 1e-9 * frame.near);
         let position = ray_through(vec2f(pixel) + 0.5) * frame.near / nearest;
-        let solid = through_murk(before_tone_mapping(before.rgb / before.a), position, true);
-        let murk = murk_toward(unit(position));
+        let solid = through_murk(before_tone_mapping(before.rgb / before.a), position, true, overhead);
+        let murk = murk_toward(unit(position), overhead);
         before = vec4f(mix(tone_mapped(murk), tone_mapped(solid), select(own.a, 1.0, any(wet))), 1.0) * before.a;
     }
     let covered = select(max(own.a, dot(vec4f(wet), vec4f(1.0 / SAMPLES))), 1.0, is_submerged);

@@ -17,7 +17,7 @@ struct Patch {
 
 struct Ripples {
     position: vec3f,
-    rest: vec2f,
+    depth: f32, // of still water over the terrain's heights, so negative in a cave
     up: vec3f,
     normal: vec3f,
     fine_tilt: vec3f, // what the finest band adds to it
@@ -84,5 +84,5 @@ fn ripples_at(position: vec3f, depth: f32) -> Ripples {
     let amount = max(max(caps, stirring.foam), foam_against_solids(position));
     let distant = unresolved_whitecaps(covered) * gust * gust * shoaling_gain(1u, bed.x);
     let foam = saturate(foam_cover(amount, rest, on_wave) + distant);
-    return Ripples(position, rest, up, normal, -vec3f(fine.x, 0.0, fine.y), variance, crest, foam, amount, covered.width);
+    return Ripples(position, bed.x, up, normal, -vec3f(fine.x, 0.0, fine.y), variance, crest, foam, amount, covered.width);
 }
