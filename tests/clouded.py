@@ -14,12 +14,12 @@ from polykiln.synth.sky.settings import Sky
 SIZE = 96, 54
 
 
-def cloudy(clouds, *shown, size=SIZE, sun=(100, 40), sky=None):
+def cloudy(clouds, *shown, size=SIZE, sun=(100, 40), sky=None, **world):
     """With a small dome, which would otherwise be most of the work."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(effect, "_DOME_SIZE", (32, 16))
         sunlight = Sun(tuple(direction_of(*sun)), (2.9, 2.9, 2.9), casts_shadows=False)
-        return renderer_of(*shown, size=size, sun=sunlight, sky=sky or Sky(), clouds=clouds)
+        return renderer_of(*shown, size=size, sun=sunlight, sky=sky or Sky(), clouds=clouds, **world)
 
 
 def slab(thickness, density, altitude=1000.0):

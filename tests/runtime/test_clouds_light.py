@@ -65,7 +65,7 @@ def test_the_ground_gets_the_share_of_the_sun_that_beers_law_leaves(elevation):
         renderer.draw(looking(0, -89, (0, 10, 0)))
         return lit - linear(renderer)[4, 4, 1]
 
-    settings = {"size": (8, 8), "sun": (0, elevation), "sky": CLEAR_AIR}
+    settings = {"size": (6, 6), "sun": (0, elevation), "sky": CLEAR_AIR}
     expected = np.exp(-0.001 * chords(0, direction_of(0, elevation), 1000, 1400))
     assert sunlight(0.001) / sunlight(1e-9) == pytest.approx(expected, rel=0.01)
 
@@ -84,7 +84,7 @@ def test_a_shadow_lies_where_the_line_to_the_sun_meets_its_cloud():
 @pytest.mark.parametrize("elevation", [30, 60, 90])
 def test_a_thick_layer_sends_back_most_of_the_light_that_falls_on_it_and_no_more(elevation):
     renderer = cloudy(slab(1000, 0.06), sun=(0, elevation), sky=CLEAR_AIR)
-    radiance = baked_clouds(renderer.gpu, renderer.world, (0, 2010, 0), (64, 32), "deck").added[16:, :, 1].mean(axis=1)
+    radiance = baked_clouds(renderer.gpu, renderer.world, (0, 2010, 0), (64, 32)).added[16:, :, 1].mean(axis=1)
     dips = (np.arange(16) + 0.5) / 32 * np.pi
     albedo = np.pi * np.average(radiance, weights=np.sin(2 * dips)) / (2.9 * np.sin(np.radians(elevation)))
     assert 0.4 < albedo < 1
@@ -102,7 +102,7 @@ def test_edges_are_silver_towards_the_sun_and_red_at_dusk():
 
 def test_a_deck_lets_through_about_what_diffusion_would():
     """By the two-stream law, for droplets with an asymmetry of 0.85."""
-    renderer = cloudy(slab(500, 0.06), size=(8, 8), sun=(0, 50), sky=CLEAR_AIR)
+    renderer = cloudy(slab(500, 0.06), size=(6, 6), sun=(0, 50), sky=CLEAR_AIR)
     renderer.draw_settled(looking(180, 50))
     passed = np.pi * linear(renderer)[:, :, 1].mean() / (2.9 * np.sin(np.radians(50)))
     assert passed == pytest.approx(1 / (1 + 0.75 * 0.15 * 30), rel=0.3)
@@ -111,11 +111,33 @@ def test_a_deck_lets_through_about_what_diffusion_would():
 def test_under_an_overcast_the_planet_is_lit_like_a_ground_of_its_colour():
     ground = alone(floor(5), Material(base_color=(0.2, 0.2, 0.2, 1), roughness=1.0, metallic=0.0))
     sky = Sky(ground_color=(0.2, 0.2, 0.2), is_plain=True, cloud_shade=0.75)
-    renderer, seen = cloudy(slab(500, 0.06), ground, size=(8, 8), sky=sky), []
+    renderer, seen = cloudy(slab(500, 0.06), ground, size=(6, 6), sky=sky), []
     for x in (0, 50):
         renderer.draw_settled(looking(0, -89, (x, 9, 0), 5.0))
         seen.append(linear(renderer).mean(axis=(0, 1)))
     assert seen[1] == pytest.approx(seen[0], rel=0.15)
+
+
+def test_an_overcast_leaves_no_bright_line_at_the_horizon():
+    renderer = cloudy(slab(900, 0.06), sky=Sky(cloud_shade=0.75))
+    for pitch in (-0.1, 0.0, 0.1):
+        renderer.draw_settled(looking(100, pitch, (0, 6, 0)))
+        rows = linear(renderer)[:, 40:56, 1].mean(axis=1)
+        assert rows[27] < rows[20:27].max() and rows[29] < 0.3 * rows[25]
+
+
+def test_the_environments_strength_scales_the_skys_light_on_them_once_and_leaves_the_suns():
+    def light(strength):
+        renderer = cloudy(slab(300, 0.005), sky=CLEAR_AIR, environment_strength=strength)
+        seen = still(renderer, looking(280, 60))[:, :, :3].mean(axis=(0, 1))
+        dome = renderer.effects.all[0].environment.panorama
+        return seen, renderer.gpu.read_layer(dome, np.float16)
+
+    (sunlit, _), (usual, panorama), (doubled, doubled_panorama) = map(light, (0, 1, 2))
+    assert (sunlit > 0.7 * usual).all() and usual[2] > 1.1 * sunlit[2]
+    assert doubled - usual == pytest.approx(usual - sunlit, rel=0.02)
+    # The scene's light is this times the strength.
+    assert np.array_equal(panorama, doubled_panorama)
 
 
 def test_from_orbit_the_weather_is_systems_and_not_speckle():

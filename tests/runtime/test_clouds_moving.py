@@ -1,5 +1,7 @@
 """Frames that follow each other, against stills of the same moments."""
 
+import functools
+
 import numpy as np
 import pytest
 from clouded import cloudy, looking, still
@@ -40,22 +42,23 @@ def is_crisp(error, sharpness):
     return error < 3 and sharpness > 0.9
 
 
-def settled(renderer, seen_from, seconds):
-    renderer.draw(seen_from, -99.0)
-    renderer.draw_settled(seen_from, seconds)
+@functools.cache
+def last_as_a_still(renderer, shot):
+    renderer.effects.all[1]._history.forget()
+    renderer.draw_settled(shot(FRAMES), FRAMES / FPS)
     return renderer.pixels().astype(float)
 
 
 @pytest.mark.parametrize("name", SHOTS)
 def test_a_moving_camera_leaves_no_smear(renderer, name):
-    found = smear(filmed(renderer, SHOTS[name]), settled(renderer, SHOTS[name](FRAMES), FRAMES / FPS))
+    found = smear(filmed(renderer, SHOTS[name]), last_as_a_still(renderer, SHOTS[name]))
     assert is_crisp(*found)
 
 
 @pytest.mark.parametrize("fault", ["history stays where it was", "history is lost"])
 def test_that_measure_fails_when_reprojection_is_defeated(renderer, monkeypatch, fault):
     shot, advance = SHOTS["a slow turn"], History.advance
-    goal = settled(renderer, shot(FRAMES), FRAMES / FPS)
+    goal = last_as_a_still(renderer, shot)
 
     def faulty(history, moment, **keywords):
         change, sight = advance(history, moment, **keywords)
@@ -70,7 +73,7 @@ def test_that_measure_fails_when_reprojection_is_defeated(renderer, monkeypatch,
 
 
 def test_a_still_is_the_same_whatever_came_before_and_however_often_it_is_drawn():
-    seen_from, first, second = looking(0, 10), cloudy(Clouds(), size=(65, 37)), cloudy(Clouds(), size=(32, 32))
+    seen_from, first, second = looking(0, 10), cloudy(Clouds(), size=(65, 37)), cloudy(Clouds(), size=(30, 30))
     first.draw_settled(seen_from, 7.0)
     goal = first.pixels()
     second.resize((65, 37))
@@ -103,7 +106,7 @@ def test_a_mirror_shows_them_and_a_film_relights_the_scene_only_now_and_then():
     mirror = alone(floor(50), Material(metallic=1.0, roughness=0.0))
 
     def blueness(coverage):
-        renderer = cloudy(Clouds(coverage=coverage), mirror, size=(8, 8))
+        renderer = cloudy(Clouds(coverage=coverage), mirror, size=(6, 6))
         renderer.draw_settled(looking(-80, -50))
         red, _, blue = renderer.pixels().mean(axis=(0, 1))
         return renderer, blue / red

@@ -32,7 +32,9 @@ class CloudEffect(Effect):
         self._gpu, self.layer, sky = gpu, Layer(gpu, clouds), world.sky
         assert sky, "clouds need a sky"
         self._shadows = Shadows(gpu, sky.visibility)
-        self._dome, self._dome_part, self._is_dome_whole = Dome(gpu, _DOME_SIZE), 0, False
+        self._strength = world.environment_strength
+        # It joins the sky's panorama, which is scaled by the strength where it is read.
+        self._dome, self._dome_part, self._is_dome_whole = Dome(gpu, _DOME_SIZE, 1.0), 0, False
         self._history = History(self.layer.wind)
         self._origin = np.array([0.0, sky.floor, 0.0])
         self.offers = {
@@ -90,6 +92,6 @@ class CloudEffect(Effect):
 
     def panorama(self, size: tuple[int, int]) -> Dome:
         """A dome of any size, yet to be drawn, from where the last frame was."""
-        dome = Dome(self._gpu, size)
+        dome = Dome(self._gpu, size, self._strength)
         dome.bind(self._tracing, self._bindings)
         return dome

@@ -83,14 +83,15 @@ class LastingTables:
 
 
 # A scene that is saved again seldom has another air.
-_lasting_tables = functools.lru_cache(4)(LastingTables)
+_lasting_tables = functools.lru_cache(8)(LastingTables)
 
 
 class Tables:
     """All four, in one atlas. `air` is a uniform of `AIR`."""
 
     def __init__(self, gpu: Gpu, sky: Sky, air: Any) -> None:
-        self.lasting = _lasting_tables(gpu, sky)
+        air_alone = Sky(visibility=sky.visibility, ground_color=sky.ground_color, floor=sky.floor)
+        self.lasting = _lasting_tables(gpu, air_alone)
         self.atlas = gpu.texture("sky", (*_ATLAS_SIZE, 1), "rgba16float", "STORAGE_BINDING|COPY_SRC")
         self.view = self.atlas.create_view()
         self._program = _program(gpu, "march", "views")

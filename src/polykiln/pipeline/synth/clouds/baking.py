@@ -1,7 +1,6 @@
 """The clouds' share of `polykiln synth sky`."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,24 +21,26 @@ from polykiln.synth.clouds.volumes import texels_of
 MANIFEST_VERSION = 1
 # So that no submission runs long enough for a slow GPU's watchdog.
 _RAYS_AT_ONCE = 1 << 19
+# Of the one frame that places the layer. lavapipe would compile its shading again for sides that are powers of two.
+_UNSEEN_SIZE = 12, 12
 
 
 @dataclass(frozen=True)
 class BakedClouds:
     added: F32_3D  # (height, width, 3): their own light, less what their shadows take from the haze
     transmittance: F32_3D  # (height, width, 1)
-    files: Mapping[str, bytes]  # the noise volumes, the weather map and their manifest, by name
+    layer: Layer
 
     def over(self, clear_sky: F32_3D) -> F32_3D:
         return np.asarray(clear_sky * self.transmittance + self.added).clip(0)
 
 
-def baked_clouds(gpu: Gpu, world: World, position: Triple, size: tuple[int, int], name: str) -> BakedClouds:
+def baked_clouds(gpu: Gpu, world: World, position: Triple, size: tuple[int, int]) -> BakedClouds:
     """The clouds of a world that has a sun, a sky and clouds, and needs nothing else, from that position at time 0.
 
-    `size` is the width and height of a panorama whose middle looks down -Z. The files' names start with `name`.
+    `size` is the width and height of a panorama whose middle looks down -Z.
     """
-    renderer = Renderer(gpu, world, (8, 8))
+    renderer = Renderer(gpu, world, _UNSEEN_SIZE)
     renderer.draw(View(np.array(position), np.add(position, (0, 0, -1))))
     clouds = next(each for each in renderer.effects.all if isinstance(each, CloudEffect))
     dome, commands = clouds.panorama(size), Commands(gpu)
@@ -48,10 +49,11 @@ def baked_clouds(gpu: Gpu, world: World, position: Triple, size: tuple[int, int]
         with commands.frame():
             dome.draw(commands, part, parts)
     texels = gpu.read_layer(dome.texture, np.float16).astype(np.float32)
-    return BakedClouds(texels[:, :, :3], 1 - texels[:, :, 3:], _files(gpu, clouds.layer, name))
+    return BakedClouds(texels[:, :, :3], 1 - texels[:, :, 3:], clouds.layer)
 
 
-def _files(gpu: Gpu, layer: Layer, name: str) -> dict[str, bytes]:
+def cloud_files(gpu: Gpu, layer: Layer, name: str) -> dict[str, bytes]:
+    """The noise volumes, the weather map and their manifest."""
     files = {f"{name}_weather.png": encode_png(np.rint(layer.weather * 65535).astype(np.uint16))}
     clouds = layer.clouds
     manifest: dict[str, object] = {

@@ -14,7 +14,7 @@ from polykiln.gpu.context import shared_gpu
 from polykiln.pipeline import values
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.keys import key
-from polykiln.pipeline.synth.clouds.baking import baked_clouds
+from polykiln.pipeline.synth.clouds.baking import baked_clouds, cloud_files
 from polykiln.pipeline.synth.clouds.table import CloudsTable
 from polykiln.pipeline.synth.job import Baked, Job, name_of, read_recipe
 from polykiln.pipeline.synth.sky.table import SkyTable
@@ -59,7 +59,7 @@ def bake(job: Job) -> Baked:
     sunless = probe.sky(maps.directions_of(size)).added * world.environment_strength
     disc = maps.sun_disc(atmosphere, probe, size)
     open_sunlight = (disc * maps.solid_angles(size)).sum(axis=(0, 1))
-    clouds = baked_clouds(gpu, world, position, size, name) if world.clouds else None
+    clouds = baked_clouds(gpu, world, position, size) if world.clouds else None
     if clouds:
         sunless, disc = clouds.over(sunless), disc * clouds.transmittance
 
@@ -79,9 +79,8 @@ def bake(job: Job) -> Baked:
     finding = (
         f"The sun gives an irradiance of {sunlight.mean():.3g}, with all light raised {atmosphere.gain:.3g} times."
     )
-    return Baked(
-        name, sky.seed, files | dict(clouds.files if clouds else {}), figures, [finding], [path] if path else []
-    )
+    files |= cloud_files(gpu, clouds.layer, name) if clouds else {}
+    return Baked(name, sky.seed, files, figures, [finding], [path] if path else [])
 
 
 def _seeded(recipe: SkyRecipe, seed: int | None) -> SkyRecipe:

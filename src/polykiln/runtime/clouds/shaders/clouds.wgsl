@@ -42,6 +42,12 @@ fn sun_through_shade(shade: CloudShade, position: vec3f) -> f32 {
     return shares.x + dot(saturate(quarters - vec4f(0.0, 1.0, 2.0, 3.0)), vec4f(shares.yzw, 1.0) - shares);
 }
 
+fn shafts_at(pixel: vec2u) -> CloudShafts {
+    let size = vec2f((frame.size + CLOUD_SHAFT_PIXELS - 1) / CLOUD_SHAFT_PIXELS);
+    let texel = clamp((vec2f(pixel) + 0.5) / CLOUD_SHAFT_PIXELS, vec2f(0.5), size - 0.5);
+    return CloudShafts(cloud_texel(texel, 3), cloud_texel(texel + vec2f(size.x, 0.0), 3), cloud_texel(texel + vec2f(2.0 * size.x, 0.0), 3));
+}
+
 fn lost_in_shafts(shafts: CloudShafts, distance: f32) -> vec3f {
     let ends = cloud_shade().shaft_ends;
     let starts = vec4f(0.0, ends.xyz);
@@ -63,10 +69,19 @@ fn behind_clouds(radiance: vec3f, pixel: vec2u, distance: f32) -> vec3f {
     let distances = textureLoad(cloud_picture, pixel, 1, 0).xyz * CLOUD_UNIT;
     let halves = saturate((distance - distances.xy) / max(distances.yz - distances.xy, vec2f(1e-3)));
     let before = 0.5 * (halves.x + halves.y);
-    let size = vec2f((frame.size + CLOUD_SHAFT_PIXELS - 1) / CLOUD_SHAFT_PIXELS);
-    let texel = clamp((vec2f(pixel) + 0.5) / CLOUD_SHAFT_PIXELS, vec2f(0.5), size - 0.5);
-    let shafts = CloudShafts(cloud_texel(texel, 3), cloud_texel(texel + vec2f(size.x, 0.0), 3), cloud_texel(texel + vec2f(2.0 * size.x, 0.0), 3));
+    let shafts = shafts_at(pixel);
     let own = color.rgb - (1.0 - color.a) * lost_in_shafts(shafts, min(distances.y, distance));
     let hazy = select(distance, distance_to_backdrop(normalize(ray_through(vec2f(pixel) + 0.5))), distance > FARTHEST_CLOUD);
     return (radiance - lost_in_shafts(shafts, hazy)) * mix(1.0, color.a, before) + own * before;
+}
+
+// The pixel's own ray ends on the planet, so it takes the clouds of the pixel above.
+// What its shafts are yet to take out is put in.
+fn over_horizon(radiance: vec3f, direction: vec3f) -> vec3f {
+    if frame.mode != MODE_SHADED {
+        return radiance;
+    }
+    let clip = vec4f(direction + vec3f(0.0, length(frame.ray_down), 0.0), 0.0) * frame.clip_from_world;
+    let pixel = vec2u(clamp((clip.xy / clip.w * vec2f(0.5, -0.5) + 0.5) * vec2f(frame.size), vec2f(), vec2f(frame.size - 1u)));
+    return behind_clouds(radiance, pixel, FARTHEST_CLOUD) + lost_in_shafts(shafts_at(pixel), distance_to_backdrop(direction));
 }

@@ -7,7 +7,7 @@ const SUNLIT_SHARE = 0.65;
 const GLARE_SHARE = 0.95;
 
 // Each of its four parts holds what is lost from the last end to its own.
-fn shafts_along(direction: vec3f) -> CloudShafts {
+fn shafts_along(direction: vec3f, strength: f32) -> CloudShafts {
     // The glow of dusk comes from air far above any cloud.
     let share = mix(SUNLIT_SHARE, GLARE_SHARE, smoothstep(0.7, 1.0, dot(direction, frame.toward_sun))) * smoothstep(-0.03, 0.03, frame.toward_sun.y);
     let shade = cloud_shade();
@@ -22,7 +22,7 @@ fn shafts_along(direction: vec3f) -> CloudShafts {
         for (var step = 0; step < SHAFT_STEPS; step++) {
             lit += sun_through_shade(shade, direction * mix(start, ends[part], (f32(step) + 0.5) / SHAFT_STEPS)) / SHAFT_STEPS;
         }
-        let thicker = hazed(vec3f(), direction * ends[part]);
+        let thicker = air_hazed(vec3f(), direction * ends[part], strength);
         lost[part] = share * (1.0 - lit) * max(thicker - veil, vec3f());
         start = ends[part];
         veil = thicker;

@@ -11,23 +11,24 @@ const DECK_DIMMING = 0.07;
 const DECK_GLOW = 1.2;
 
 // From the clear sky's own tables, so that no cloud is lit by a picture of clouds, nor by where the camera is.
-fn illumination(direction: vec3f) -> Illumination {
+fn illumination(direction: vec3f, strength: f32) -> Illumination {
     let up = vec3f(0.0, 1.0, 0.0);
     // Much of what comes from below is haze, which has none of the ground's hue.
     let albedo = mix(air.ground_color, vec3f(dot(air.ground_color, vec3f(1.0 / 3.0))), 0.6);
     let ground = albedo * air_planet_light(up, 1.0 - 0.75 * layer.coverage);
     let sky = air_planet_light(up, 0.0);
     let diffused = layer.coverage * layer.coverage * min(DECK_GLOW / (1.0 + DECK_DIMMING * layer.density * layer.thickness), 0.6);
-    return Illumination(octave_phases(dot(direction, frame.toward_sun)), sky, ground + air_planet_light(up, diffused) - sky);
+    return Illumination(octave_phases(dot(direction, frame.toward_sun)), strength * sky, strength * ground + air_planet_light(up, diffused) - sky);
 }
 
-fn trace(direction: vec3f, span: vec2f, reach: f32, pixel_angle: f32, jitter: f32) -> Traced {
+// `strength` scales the light of the sky, the ground and the haze.
+fn trace(direction: vec3f, span: vec2f, reach: f32, pixel_angle: f32, jitter: f32, strength: f32) -> Traced {
     if span.y <= span.x {
         return Traced(vec4f(0.0, 0.0, 0.0, 1.0), vec3f(FARTHEST_CLOUD));
     }
-    let marched = march(direction, span, reach, pixel_angle, jitter, illumination(direction));
+    let marched = march(direction, span, reach, pixel_angle, jitter, illumination(direction, strength));
     let opacity = 1.0 - marched.transmittance;
-    let seen = hazed(marched.radiance / max(opacity, 1e-4), direction * marched.distances.y);
+    let seen = air_hazed(marched.radiance / max(opacity, 1e-4), direction * marched.distances.y, strength);
     return Traced(vec4f(min(seen * opacity, vec3f(6e4)), marched.transmittance), marched.distances);
 }
 

@@ -12,7 +12,7 @@ fn march_view(@builtin(global_invocation_id) at: vec3u) {
     let direction = direction_through(pixel);
     let span = span_in_shell(direction);
     let reach = reach_of(pixel, span);
-    let traced = trace(direction, span, reach, length(frame.ray_across), jitter_at(pixel));
+    let traced = trace(direction, span, reach, length(frame.ray_across), jitter_at(pixel), frame.environment_strength);
     textureStore(fresh, at.xy, 2u * at.z, traced.color);
     textureStore(fresh, at.xy, 2u * at.z + 1u, vec4f(min(traced.distances, vec3f(FARTHEST_CLOUD)), reach) / CLOUD_UNIT);
 }

@@ -8,3 +8,8 @@ fn sun_through_clouds(position: vec3f) -> f32 {
 fn behind_clouds(radiance: vec3f, pixel: vec2u, distance: f32) -> vec3f {
     return radiance;
 }
+
+// What the clear sky's light becomes just above the planet's last pixel, which fades into it.
+fn over_horizon(radiance: vec3f, direction: vec3f) -> vec3f {
+    return radiance;
+}

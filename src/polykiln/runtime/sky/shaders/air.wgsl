@@ -10,8 +10,12 @@ fn sun_through_air(position: vec3f) -> vec3f {
 }
 
 fn hazed(radiance: vec3f, position: vec3f) -> vec3f {
+    return air_hazed(radiance, position, frame.environment_strength);
+}
+
+fn air_hazed(radiance: vec3f, position: vec3f, strength: f32) -> vec3f {
     let haze = air_haze(air_sight(air.height, unit(position)), length(position) / 1000.0);
-    return radiance * haze.transmittance + haze.added * frame.environment_strength;
+    return radiance * haze.transmittance + haze.added * strength;
 }
 
 // The disc's radiance goes as a power of the cosine at the sun's surface, so that its rim is dimmer and redder.
@@ -80,5 +84,5 @@ fn sky_toward(direction: vec3f, skylight: vec3f) -> vec3f {
     }
     let grazing = air_ray(air.height, vec2f(sin(sight.limits.x), -cos(sight.limits.x)), false);
     let above = air_backdrop(AirSight(direction, air.height, sight.limits.x, sight.limits, grazing));
-    return mix(above.added * frame.environment_strength, radiance, covered);
+    return mix(over_horizon(above.added * frame.environment_strength, direction), radiance, covered);
 }
