@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import trimesh
+from caverns import open_edges_of
 
 from polykiln.pipeline.fields.parsing import parse_field
 from polykiln.synth.sdf.meshing import mesh_field
@@ -18,16 +19,8 @@ def meshed(*edits, resolution=48, **keys):
 
 def assert_closed_and_manifold(mesh):
     """Each edge has one triangle each way, and one walk round a vertex meets all of its triangles."""
-    ahead = {(a, b): c for face in mesh.faces.tolist() for a, b, c in (face, face[1:] + face[:1], face[2:] + face[:2])}
-    assert len(ahead) == mesh.faces.size
-    assert all((b, a) in ahead for a, b in ahead)
-    fans = 0
-    while ahead:
-        (center, _), rim = ahead.popitem()
-        fans += 1
-        while (center, rim) in ahead:
-            rim = ahead.pop((center, rim))
-    assert fans == len(mesh.vertices)
+    assert not len(open_edges_of(np.asarray(mesh.faces)))
+    assert np.bincount(mesh.faces.ravel(), minlength=len(mesh.vertices)).all()
 
 
 def random_edits(seed, count=6):

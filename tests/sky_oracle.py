@@ -36,17 +36,17 @@ def transmittance(height, direction, visibility=90.0):
     return np.array([_clearness(eye, way, coefficients(c, visibility), 4000) for c in range(3)])
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _dot(a, b):
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _moved(point, way, t):
     return point[0] + t * way[0], point[1] + t * way[1], point[2] + t * way[2]
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _parts(point, medium):
     h = math.sqrt(_dot(point, point)) - GROUND
     return (
@@ -56,7 +56,7 @@ def _parts(point, medium):
     )
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _span(point, way):
     """Where the ray enters the air and where it ends, and whether that is on the ground."""
     along = _dot(point, way)
@@ -67,7 +67,7 @@ def _span(point, way):
     return max(-along - half, 0.0), max(half - along, 0.0), False
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _clearness(point, way, medium, steps):
     start, end, is_grounded = _span(point, way)
     if is_grounded:
@@ -80,7 +80,7 @@ def _clearness(point, way, medium, steps):
     return math.exp(-depth)
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _flight(point, way, medium):
     """By Woodcock's tracking: how far it gets, and whether it meets the air (0), the ground (1) or nothing (2)."""
     t, end, is_grounded = _span(point, way)
@@ -96,19 +96,19 @@ def _flight(point, way, medium):
     return end, 1 if is_grounded else 2
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _lobe(g, cosine):
     return (1 - g * g) / (1 + g * g - 2 * g * cosine) ** 1.5
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _turned(axis, cosine):
     loose = np.random.normal(), np.random.normal(), np.random.normal()
     side = _moved(loose, axis, -_dot(loose, axis))
     return _moved(_moved((0.0, 0.0, 0.0), axis, cosine), side, math.sqrt(max(1 - cosine**2, 0) / _dot(side, side)))
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _radiance(eye, first_way, sun, medium, albedo, paths, orders):
     np.random.seed(1)
     total = 0.0

@@ -26,6 +26,7 @@ ROOT = Path(__file__).parents[2]
 def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("polykiln.runtime.clouds.effect._DOME_SIZE", (32, 16))
+    monkeypatch.setattr("polykiln.pipeline.viewing.render._REPEATS", 1)
 
 
 def clouds_of(keys):

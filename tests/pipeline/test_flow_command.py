@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -21,10 +22,20 @@ from polykiln.formats.clips import read_clip
 FALLING = translation(0, 3, shape=(96, 96))
 
 
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clips")
+    save_clip(folder / "fall.webp", FALLING)
+    save_clip(folder / "photo.png", FALLING[:1])
+    save_clip(folder / "frozen.png", [FALLING[0] + np.uint8(index % 2) for index in range(6)])
+    save_clip(folder / "large.png", [np.full((512, 512, 3), index, np.uint8) for index in range(4)])
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(clips, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save_clip(tmp_path / "fall.webp", FALLING)
+    shutil.copytree(clips, tmp_path, dirs_exist_ok=True)
     return tmp_path
 
 
@@ -122,9 +133,6 @@ def test_a_slow_flow_keeps_its_pace_or_warns_that_the_loop_is_too_short(folder, 
     ],
 )
 def test_bad_input_names_its_cause_and_writes_nothing(folder, capsys, text, clip, message):
-    save_clip(folder / "photo.png", FALLING[:1])
-    save_clip(folder / "frozen.png", [FALLING[0] + np.uint8(index % 2) for index in range(6)])
-    save_clip(folder / "large.png", [np.full((512, 512, 3), index, np.uint8) for index in range(4)])
     assert synth(folder, text, clip) == 2
     assert message in capsys.readouterr().err and not (folder / "out").exists()
 

@@ -29,6 +29,8 @@ EVENING = "[sky]\n[sun]\nazimuth = 60\nelevation = 12\n"
 def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("polykiln.pipeline.viewing.render._REPEATS", 1)
+    # The one that lights a scene is no part of a baked map.
+    monkeypatch.setattr("polykiln.runtime.clouds.effect._DOME_SIZE", (32, 16))
 
 
 def baked(text, *words, folder="out"):

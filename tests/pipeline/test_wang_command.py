@@ -23,6 +23,8 @@ SMALL = "version = 1\ntiles = 16\ntile_size = 64\n"
 @pytest.fixture(autouse=True)
 def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # The files and the report need no good cuts, on which most of the time would go.
+    monkeypatch.setattr("polykiln.synth.wang.cutting._MOST_TRIES", 8)
 
 
 def save(folder="set", **pixels):

@@ -133,7 +133,6 @@ def test_water_piles_up_before_a_post_by_bernoulli_s_head_and_foams_behind_it(tm
             program.dispatch(work, "probe", program.bind(**water.resources, line=line), 1)
     height, _, slope, foam = gpu.read(line, np.float32, 800).reshape(200, 4).T
     z = 0.25 * np.arange(200) - 25
-    print(height.max(), z[height.argmax()])
     assert height.max() == pytest.approx(2**2 / (2 * 9.81), rel=0.35) and -11.5 < z[height.argmax()] < -10
     assert np.corrcoef(slope, np.gradient(height, z))[0, 1] > 0.8
     assert foam[z > -5].max() > 0.3 and not foam[z < -15].any() and not height[abs(z) >= 20].any()

@@ -129,11 +129,13 @@ def test_a_prop_at_map_coordinates_is_the_same_solid(seed):
 
 
 @pytest.mark.parametrize("seed", range(10, 34))
-def test_sparse_evaluation_gives_what_the_whole_field_does_on_the_whole_grid(seed):
+def test_sparse_evaluation_gives_what_the_whole_field_does_on_the_whole_grid(seed, monkeypatch):
     edits = random_edits(seed, 7)
     field = parse_field({"edits": edits})
     program, reach = lowered(field.edits, field.color)
-    grid = grid_over(bounds_of(program, reach), 36)
+    bounds = bounds_of(program, reach)
+    grid = grid_over(bounds, 36)
+    monkeypatch.setattr("polykiln.synth.sdf.meshing.bounds_of", lambda *_: bounds)
 
     def whole(evaluate, points):
         return evaluate(program, whole_tape(program), grid, np.array([0, len(points)]), np.ascontiguousarray(points.T))

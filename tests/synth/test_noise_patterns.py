@@ -36,7 +36,8 @@ def test_worley_against_a_search_of_every_site(cells, jitter):
     shares = (bits[:, None] >> [0, 10, 20] & 1023) / 1024
     sites = squares + 0.5 + jitter * (shares[:, :2] - 0.5 - shift_of(key))
     sites = np.concatenate([sites + (np.array(copy) - 2) * cells for copy in np.ndindex(5, 5)])
-    distances, found = KDTree(sites).query(UV[:, :3000].T * cells, k=len(sites))
+    # A site that matters is within two cells, so it is one of the 36 nearest.
+    distances, found = KDTree(sites).query(UV[:, :3000].T * cells, k=36)
     apart = np.linalg.norm(sites[found[:, 1:]] - sites[found[:, :1]], axis=2)
     nearest, edge = distances[:, 0], ((distances[:, 1:] ** 2 - distances[:, :1] ** 2) / (2 * apart)).min(axis=1)
 

@@ -33,10 +33,11 @@ def on_the_gpu(words, uv, width, repeats=0):
 def check_wrapping(texture):
     """A jump in a value or in a slope would show at every point of the border, however small the step."""
     words, step = noise_words(texture), 1e-9
-    assert evaluate(words, UV + np.array([[2], [-1]])) == pytest.approx(evaluate(words, UV), abs=1e-6)
+    assert np.abs(evaluate(words, UV + np.array([[2], [-1]])) - evaluate(words, UV)).max() <= 1e-6
     for axis in np.eye(2)[:, :, None]:
         border = UV[:, :256] % 1 * (1 - axis)
-        far, near, first, second = (evaluate(words, border + axis * u) for u in (1 - 2 * step, 1 - step, 0, step))
+        places = np.hstack([border + axis * u for u in (1 - 2 * step, 1 - step, 0, step)])
+        far, near, first, second = np.hsplit(evaluate(words, places), 4)
         slopes = np.abs(np.stack([near - far, second - first]))
         assert (np.abs(first - near) <= 1.5 * slopes.max(axis=0) + 1e-8).mean() > 0.99
         # Stripes and grids have creases of their own there.
@@ -47,8 +48,8 @@ def check_wrapping(texture):
 def check_agreement(texture, width, wraps):
     """They may differ by what moving the point a few of a float32's steps would change."""
     words = noise_words(texture, wraps=wraps)
-    expected = evaluate(words, UV, width)
-    moved = [evaluate(words, UV + shift[:, None], width) for shift in 4e-7 * np.vstack([np.eye(2), -np.eye(2)])]
+    places = np.hstack([UV + shift[:, None] for shift in 4e-7 * np.vstack([(0, 0), np.eye(2), -np.eye(2)])])
+    expected, *moved = np.hsplit(evaluate(words, places, width), 5)
     allowed = 1e-3 + 2 * np.abs(moved - expected).max(axis=0)
     differences = np.abs(on_the_gpu(words, UV, width) - expected)
     assert (differences <= allowed).all()
@@ -77,8 +78,9 @@ def test_a_seam_is_noticed():
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_the_gpu_agrees_on_a_preset(name):
+    texture = read_noise(name)
     for width, wraps in (0, True), (1 / 2048, False), (1 / 60, True):
-        check_agreement(read_noise(name), width, wraps)
+        check_agreement(texture, width, wraps)
 
 
 @quickly

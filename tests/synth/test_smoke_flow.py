@@ -50,7 +50,6 @@ def test_a_taylor_green_vortex_keeps_its_shape_and_has_its_pressure(monkeypatch)
     error = np.linalg.norm((fluid.projection.read() - exact)[inner]) / np.linalg.norm(exact[inner])
     pressure = dye_of(fluid)[..., 1].reshape(SIDE, 2, SIDE, 2).mean(axis=(1, 3))[inner]
     theory = (0.5**2 / 4 * (np.cos(2 * x + wave) + np.cos(2 * y + wave)))[:SIDE, :SIDE][inner]
-    print(f"error {error}, pressure {np.std(pressure - theory) / np.std(theory)}")
     assert error < 0.05 and np.std(pressure - theory) < 0.15 * np.std(theory)
 
 
@@ -87,7 +86,6 @@ def test_a_current_sheds_vortices_from_a_post_at_the_strouhal_frequency():
         advance(2)
         sways.append(fluid.projection.read()[24, 45, 1])
     cycles_per_step = np.abs(np.fft.rfft(sways - np.mean(sways), 1024)).argmax() / 2048
-    print(f"Strouhal {cycles_per_step * 8 / 2}, {np.std(sways)}")
     assert np.std(sways) > 0.2 and 0.15 < cycles_per_step * 8 / 2 < 0.25
 
 

@@ -86,7 +86,6 @@ def test_projection_cuts_divergence_a_hundredfold(kind, obstacle):
     moved = stirred(kind) * open_faces(obstacle)
     velocity = projected(projection_round(obstacle), moved)
     cut = np.linalg.norm(divergence(moved)) / np.linalg.norm(divergence(velocity))
-    print(f"cut {cut:.0f}")
     assert cut > 100
     assert not velocity[~open_faces(obstacle)].any()
 
@@ -108,7 +107,6 @@ def test_so_it_does_round_thin_walls_and_through_narrow_gaps(layout):
     for kind in ("eddies", "jet"):
         moved = stirred(kind)[:129, :129] * faces_clear_of(solid)
         cut = np.linalg.norm(divergence(moved)) / np.linalg.norm(divergence(projected(projection, moved)))
-        print(f"cut {cut:.0f} in {len(projection.dispatches)} dispatches")
         assert cut > 100
     assert not projected(projection, 0 * moved).any()
 
@@ -120,7 +118,6 @@ def test_it_agrees_with_a_direct_solve_even_where_tiles_are_idle(obstacle):
     assert projection.solver.active_share() < 0.4
     far = flat(np.repeat((X > 190)[..., None], 2, axis=2))
     errors = [np.linalg.norm((found - exact)[part]) / np.linalg.norm(exact[part]) for part in (..., far)]
-    print(f"errors {errors}")
     assert errors[0] < 0.01 and errors[1] < 0.03
 
 
@@ -146,7 +143,6 @@ def test_the_largest_grids_way_through_the_coarse_levels_does_as_well(monkeypatc
     cut = np.linalg.norm(divergence(moved)) / np.linalg.norm(
         divergence(projected(Projection(shared_gpu(), grid), moved))
     )
-    print(f"cut {cut:.0f}")
     assert cut > 100
 
 

@@ -25,6 +25,12 @@ def cut(maps, seed=0, **keys):
     return plan, cut_tiles(maps, plan, seed)
 
 
+@pytest.fixture
+def hasty(monkeypatch):
+    """Most of the time goes on trying cuts, which only their quality needs."""
+    monkeypatch.setattr("polykiln.synth.wang.cutting._MOST_TRIES", 4)
+
+
 @functools.cache
 def pebble_tiles():
     return cut(PEBBLES, tiles=256, tile_size=64)[1]
@@ -139,7 +145,7 @@ def test_real_sets(corpus, name):
         assert field[::8, ::8].ravel()[1:].max() < 0.06
 
 
-def test_bricks_stay_in_their_courses_and_their_bond():
+def test_bricks_stay_in_their_courses_and_their_bond(request):
     def jumble(plan):
         tiles = cut_tiles(maps, plan)
         is_mortar = field_of(tiles.atlases["color"], tiles.arrangement, 8, 8)[:, :, 2] > 120
@@ -152,10 +158,11 @@ def test_bricks_stay_in_their_courses_and_their_bond():
     periods = np.divide(plan.spans, (2 * COURSE, BRICK))
     assert periods == pytest.approx(periods.round(), abs=0.02)
     assert jumble(plan) < 0.01
+    request.getfixturevalue("hasty")
     assert jumble(plan._replace(is_regular=False, spans=(128, 128), shape=maps["color"].shape[:2])) > 0.2
 
 
-def test_broad_light_is_taken_out():
+def test_broad_light_is_taken_out(hasty):
     even = as_bytes(0.5 + 0.05 * grain(np.random.default_rng(0), (230, 300), 1)[2:, 2:])[:-9, :-9]
 
     def blotches(pixels):
@@ -178,7 +185,7 @@ def test_cuts_fade_along_a_grain(monkeypatch):
     assert faded < 1.5 < roughest_row()
 
 
-def test_the_seed_alone_decides():
+def test_the_seed_alone_decides(hasty):
     def atlas(seed, threads):
         with using_threads(threads):
             return cut({"color": PEBBLES["color"]}, seed, tiles=16, tile_size=64)[1].atlases["color"]
@@ -188,7 +195,7 @@ def test_the_seed_alone_decides():
 
 
 @pytest.mark.parametrize("level", [0, 77, 255])
-def test_a_flat_source_gives_flat_tiles(level):
+def test_a_flat_source_gives_flat_tiles(level, hasty):
     _, tiles = cut({"color": np.full((40, 50, 1), level, np.uint8)}, tiles=16)
     assert (tiles.atlases["color"] == level).all()
     assert measured(tiles, "color") == pytest.approx((1, 1, 0))
