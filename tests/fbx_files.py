@@ -55,11 +55,12 @@ def layer(kind, array, values, mapping="ByPolygonVertex", name="", number=0):
 
 
 class Fbx:
-    def __init__(self, centimetres=100.0, up="y", creator=""):
+    def __init__(self, centimetres=100.0, up="y", creator="", **signs):
         self.objects, self.links, self.creator = [], [], creator
         axes = {"UpAxis": 1, "FrontAxis": 2, "FrontAxisSign": 1}
         axes = axes if up == "y" else {"UpAxis": 2, "FrontAxis": 1, "FrontAxisSign": -1}
-        self.settings = properties(UnitScaleFactor=centimetres, UpAxisSign=1, CoordAxis=0, CoordAxisSign=1, **axes)
+        axes |= {"UpAxisSign": 1, "CoordAxis": 0, "CoordAxisSign": 1} | signs
+        self.settings = properties(UnitScaleFactor=centimetres, **axes)
 
     def add(self, kind, name, subtype, *children, to=None, feeding=None):
         number = 1000 + len(self.objects)

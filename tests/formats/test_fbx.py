@@ -20,6 +20,8 @@ from numpy.testing import assert_allclose
 from polykiln.formats.placing import mapping_of, placed_meshes
 from polykiln.formats.reading import read_scene, referenced_files
 
+BLENDER = "Blender (stable FBX IO) - 4.2.0 - 5.12.3"
+
 
 def dressed():
     file = Fbx()
@@ -73,6 +75,20 @@ def test_units_axes_pivots_and_geometric_transforms(tmp_path):
     assert_allclose(second, [[1, 0, 1], [1, 0, -1], [-1, 0, -1], [-1, 0, 1]], atol=1e-5)
 
 
+@pytest.mark.parametrize("creator", ["", BLENDER])
+@pytest.mark.parametrize(("axis", "mirror"), [("FrontAxisSign", [1, 1, -1]), ("CoordAxisSign", [-1, 1, 1])])
+def test_a_left_handed_file_stays_upright_with_its_fronts_in_front(tmp_path, creator, axis, mirror):
+    file, corners = Fbx(creator=creator, **{axis: -1}), np.array([[0, 0, 1], [2, 0, 1], [0, 3, 1]])
+    normals = layer("Normal", "Normals", reals([[0, 0, 1]] * 3))
+    file.mesh(file.node(Lcl_Translation=(1, 2, 3)), normals, vertices=corners, faces=[(0, 1, 2)])
+    (mesh,) = placed_meshes(read(tmp_path / "a.fbx", file.binary()))
+    assert_allclose(mesh.positions, np.add(corners, [1, 2, 3]) * mirror, atol=1e-6)
+    first, second, third = mesh.positions[mesh.corners]
+    assert_allclose(
+        [np.cross(second - first, third - first) / 6, mesh.normals.values[0]], [[0, 0, mirror[2]]] * 2, 0, 1e-6
+    )
+
+
 def test_instances_keep_their_own_materials_and_far_vertices_their_digits(tmp_path):
     file, vertices = Fbx(), SQUARE.astype(float) * 0.01 + 500_000
     nodes = [file.node(name) for name in "ab"]
@@ -102,7 +118,7 @@ def test_tiles_are_found_beside_the_model_and_a_missing_texture_is_named(tmp_pat
     ("creator", "turn", "scale"),
     [
         ("FBX SDK/FBX Plugins version 2020.1", 90, (2, 4, 1)),
-        ("Blender (stable FBX IO) - 4.2.0 - 5.12.3", -np.pi / 2, (0.5, 0.25, 1)),
+        (BLENDER, -np.pi / 2, (0.5, 0.25, 1)),
     ],
 )
 def test_a_tiling_texture_means_what_its_exporter_meant(tmp_path, creator, turn, scale):
@@ -144,6 +160,29 @@ def test_a_blend_shape_follows_its_take(tmp_path):
     scene = read(tmp_path / "a.fbx", file.text())
     assert [(morph.name, morph.default_weight) for morph in scene.meshes[0].morphs] == [("smile", 0.25)]
     assert_allclose(animated_positions(scene, 1)[:, 2], [0, 1, 0, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("creator", "full_weights", "heights"),
+    [("", [50], [0, 8, 8, 0]), (BLENDER, [100, 25], [0, 4, 1, 0])],
+    ids=["whole at half way", "masked by a vertex group"],
+)
+def test_a_blend_shapes_full_weights_count(tmp_path, creator, full_weights, heights):
+    file = Fbx(creator=creator)
+    deformer = file.add("Deformer", "", "BlendShape", to=file.mesh(file.node()))
+    channel = file.add("Deformer", "a", "BlendShapeChannel", record("FullWeights", reals(full_weights)), to=deformer)
+    offsets = record("Indexes", whole([1, 2])), record("Vertices", reals([0, 0, 4] * 2))
+    file.add("Geometry", "a", "Shape", *offsets, to=channel)
+    assert read(tmp_path / "a.fbx", file.binary()).meshes[0].morphs[0].positions[:, 2].tolist() == heights
+
+
+def test_what_ufbx_had_to_guess_is_told(tmp_path):
+    file = Fbx()
+    file.mesh(file.node(), layer("Normal", "Normals", reals([[0, 0, 1]] * 4)))
+    file.objects.append(file.objects[0])
+    assert read(tmp_path / "a.fbx", file.binary()).warnings == (
+        "Some objects share an ID, so parts of the model may look wrong.",
+    )
 
 
 def test_stored_tangents_take_their_sign_from_the_binormals(tmp_path):

@@ -17,16 +17,23 @@ MAX_NODES = 1_000_000
 
 @contextlib.contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Every failure within becomes one line that names the file."""
-    try:
+    """`faults_named`, for a file that must hold something."""
+    with faults_named(path):
         if path.is_dir():
             raise PolykilnError("it is a folder. Name one file in it.")
         if path.stat().st_size == 0:
             raise PolykilnError("it is empty. Export it again.")
+        yield
+
+
+@contextlib.contextmanager
+def faults_named(path: Path) -> Iterator[None]:
+    """Every failure within becomes one line that names the file, once."""
+    try:
         with np.errstate(all="ignore"):
             yield
     except PolykilnError as error:
-        raise PolykilnError(f"{path}: {error}") from None
+        raise PolykilnError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
     except (FileNotFoundError, NotADirectoryError):
         raise PolykilnError(f"{path}: there is no such file. Check the path.") from None
     except OSError as error:

@@ -23,6 +23,7 @@ MAX_DECODED_BYTES = 3 << 29
 # A flat image compresses far better than this, yet takes as long to decode as any other.
 _USUAL_BEST_RATIO = 50
 _PNG_CHANNELS = {0: 1, 2: 3, 4: 2}  # by colour type
+_PNG_DEPTH_AT = 24
 _FLOAT_NAMES = {"float16": "half", "float32": "float"}  # OpenImageIO's
 _JPEG_FRAME = re.compile(rb"[\xc0-\xc3\xc5-\xc7\xc9-\xcb\xcd-\xcf]")  # the markers that state a size
 _SIGNATURES = {
@@ -108,11 +109,16 @@ def _with_blue(pixels: Array) -> Array:
     return np.dstack([pixels[:, :, :2], blue[pixels[:, :, 0], pixels[:, :, 1]]])
 
 
-def portable_image(image: Image, *, webp: bool = False) -> tuple[bytes, str]:
+def portable_image(image: Image, *, webp: bool = False, may_be_deep: bool = True) -> tuple[bytes, str]:
     """A PNG or JPEG that any engine reads, and its suffix. One that is so already is not encoded again."""
     encoded, suffix = _checked(image)
     is_portable = suffix in (".png", ".jpg") or (webp and suffix == ".webp")
-    return (encoded, suffix) if is_portable else (encode_png(decode_image(image)), ".png")
+    if is_portable and (may_be_deep or suffix != ".png" or encoded[_PNG_DEPTH_AT] <= 8):
+        return encoded, suffix
+    pixels = decode_image(image)
+    if pixels.itemsize > 1 and not may_be_deep:
+        pixels = np.rint(np.arange(65_536) / 257).astype(np.uint8)[pixels]
+    return encode_png(pixels), ".png"
 
 
 def image_size(portable: bytes) -> tuple[int, int]:

@@ -7,11 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from polykiln.core.errors import PolykilnError
 from polykiln.core.scene import Scene
-from polykiln.formats.checks import check_size, no_faces
+from polykiln.formats.checks import check_size, faults_named, no_faces
 from polykiln.formats.level_tree import folded
 from polykiln.formats.linked_files import LinkedFiles
 from polykiln.formats.ptex_names import NAMED_MAPS, ptex_beside
@@ -59,33 +57,31 @@ def read_scene(path: Path, *, needs_surface: bool = True, every_level: bool = Fa
     plain nodes, and its rig lists no skeleton. With `every_level`, the lower levels of an FBX LOD group show too,
     under names that end in `_LODn`.
     """
-    try:
+    with faults_named(path):
         kind = _format_of(path)
         read = (every_level and kind.read_every_level) or kind.read
-        with np.errstate(all="ignore"):
+        try:
             scene: Scene = pkgutil.resolve_name(f"{__package__}.{read}")(path)
-        if kind.splits_seams:
-            scene = replace(scene, meshes=tuple(replace(mesh, is_split=True) for mesh in scene.meshes))
-        scene = folded(_with_ptex(scene, path, kind))
-        placed = [scene.meshes[node.mesh] for node in scene.nodes if node.mesh is not None]
-        triangles = sum(mesh.triangle_count for mesh in placed)
-        is_animated = bool(scene.rig and scene.rig.clips)
-        if triangles == 0 and not is_animated and not needs_surface:
-            raise PolykilnError("it holds neither faces nor animation. Export it again with its animation.")
-        if triangles == 0 and needs_surface:
-            if is_animated and not placed:
-                raise PolykilnError("it holds animation but no mesh. Export it again with the mesh, or its skin.")
-            raise no_faces(sum(len(mesh.positions) for mesh in placed))
-        check_size(triangles=triangles)
-    except PolykilnError as error:
-        raise PolykilnError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
-    except (FileNotFoundError, NotADirectoryError):
-        raise PolykilnError(f"{path}: there is no such file. Check the path.") from None
-    except OSError as error:
-        raise PolykilnError(f"{path}: it cannot be read: {error.strerror}. Check its path and permissions.") from None
-    except MemoryError:
-        raise PolykilnError(f"{path}: there is not enough memory to read it. Split the model.") from None
+            if kind.splits_seams:
+                scene = replace(scene, meshes=tuple(replace(mesh, is_split=True) for mesh in scene.meshes))
+            scene = folded(_with_ptex(scene, path, kind))
+        except MemoryError:
+            raise PolykilnError("there is not enough memory to read it. Split the model.") from None
+        _check_content(scene, needs_surface=needs_surface)
     return replace(scene, states_units=kind.states_units, warnings=tuple(dict.fromkeys(scene.warnings)))
+
+
+def _check_content(scene: Scene, *, needs_surface: bool) -> None:
+    placed = [scene.meshes[node.mesh] for node in scene.nodes if node.mesh is not None]
+    triangles = sum(mesh.triangle_count for mesh in placed)
+    is_animated = bool(scene.rig and scene.rig.clips)
+    if triangles == 0 and not is_animated and not needs_surface:
+        raise PolykilnError("it holds neither faces nor animation. Export it again with its animation.")
+    if triangles == 0 and needs_surface:
+        if is_animated and not placed:
+            raise PolykilnError("it holds animation but no mesh. Export it again with the mesh, or its skin.")
+        raise no_faces(sum(len(mesh.positions) for mesh in placed))
+    check_size(triangles=triangles)
 
 
 def _with_ptex(scene: Scene, path: Path, kind: _Format) -> Scene:
@@ -95,8 +91,7 @@ def _with_ptex(scene: Scene, path: Path, kind: _Format) -> Scene:
         return scene
     from polykiln.formats.ptex.wearing import with_ptex
 
-    with np.errstate(all="ignore"):
-        return with_ptex(scene, beside)
+    return with_ptex(scene, beside)
 
 
 def referenced_files(path: Path) -> list[Path]:

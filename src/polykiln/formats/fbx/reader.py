@@ -24,6 +24,13 @@ from polykiln.formats.native import Draft, Links
 _HEADER_BYTES = 2048
 # 3ds Max and Maya mark these as the user's own, on every node.
 _EXPORTERS_PROPERTIES = ("MaxHandle", "currentUVSet", "lockInfluenceWeights", "filmboxTypeID", "mr displacement")
+# What ufbx reads past by guessing.
+_REPAIRED = {
+    ufbx.WarningType.INDEX_CLAMPED: "Some indices were out of range",
+    ufbx.WarningType.TRUNCATED_ARRAY: "Some arrays were too short",
+    ufbx.WarningType.DUPLICATE_OBJECT_ID: "Some objects share an ID",
+    ufbx.WarningType.UNSUPPORTED_VERSION: "Its version of FBX is unknown",
+}
 
 
 def draft_fbx(path: Path, *, every_level: bool = False) -> Draft:
@@ -35,6 +42,8 @@ def draft_fbx(path: Path, *, every_level: bool = False) -> Draft:
         path,
         target_axes=ufbx.axes_right_handed_y_up,
         target_unit_meters=1.0,
+        # With no axis to mirror, ufbx turns a left-handed file upside down.
+        handedness_conversion_axis=ufbx.MirrorAxis.Z,
         space_conversion=conversions.ADJUST_TRANSFORMS if is_from_blender else conversions.MODIFY_GEOMETRY,
         geometry_transform_handling=ufbx.GeometryTransformHandling.MODIFY_GEOMETRY,
         inherit_mode_handling=ufbx.InheritModeHandling.COMPENSATE,
@@ -86,10 +95,9 @@ class _SceneReader:
             "Geometry caches": scene.cache_deformers,
         }
         self._warnings += [f"{kind} were left out." for kind, found in left_out.items() if found]
-        if any(each.type == ufbx.WarningType.INDEX_CLAMPED for each in scene.metadata.warnings):
-            self._warnings.append(
-                warning("damaged", "Some indices were out of range, so parts of the model may look wrong.")
-            )
+        for each in scene.metadata.warnings:
+            if fault := _REPAIRED.get(each.type):
+                self._warnings.append(warning("damaged", f"{fault}, so parts of the model may look wrong."))
         clips = tuple(read_clips(scene, self._node_numbers, self._morphed))
         rig = Rig(tuple(self._skeletons), clips) if self._skeletons or clips else None
         read = Scene(tuple(self._nodes), tuple(self._meshes), rig=rig, warnings=tuple(self._warnings))

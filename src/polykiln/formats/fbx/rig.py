@@ -56,8 +56,12 @@ def read_morphs(mesh: Held, warnings: list[str]) -> Iterator[Morph]:
     for channel in morph_channels(mesh):
         if len(channel.keyframes) > 1:
             warnings.append("In-between blend shapes were left out.")
-        shape = channel.keyframes[len(channel.keyframes) - 1].shape
-        offsets = scattered(numbers(shape.position_offsets), integers(shape.offset_vertices), mesh.num_vertices)
+        last = channel.keyframes[len(channel.keyframes) - 1]
+        shape = last.shape
+        # A shape may be whole at another weight than 1, and Blender stores the vertex group that masks it apart.
+        shares = numbers(shape.offset_weights)[:, None] if shape.offset_weights else 1.0
+        moves = numbers(shape.position_offsets) * shares / (last.target_weight or 1.0)
+        offsets = scattered(moves, integers(shape.offset_vertices), mesh.num_vertices)
         # Maya puts the deformer's name and a dot first.
         name = channel.name if channel.name == shape.name else channel.name.split(".", 1)[-1]
         yield Morph(name, offsets, default_weight=float(np.nan_to_num(channel.weight)))

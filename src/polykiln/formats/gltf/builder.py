@@ -3,6 +3,7 @@
 import json
 import math
 import struct
+from typing import Literal
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from polykiln.formats.gltf.vocabulary import COMPONENT_TYPES, INDEX_BUFFER, VERT
 COMPONENT_CODES = {dtype: code for code, dtype in COMPONENT_TYPES.items()}
 _TYPE_NAMES = {width: name for name, width in WIDTHS.items()}
 _MESHOPT = "EXT_meshopt_compression"
+_Mode = Literal["ATTRIBUTES", "TRIANGLES", "INDICES"]
 
 
 class Builder:
@@ -49,21 +51,22 @@ class Builder:
         self.byte_count += len(data) + len(padding)
         return view
 
-    def add_rows(self, rows: Array, target: int | None = None) -> int:
+    def add_rows(self, rows: Array, target: int | None = None, *, may_turn: bool = True) -> int:
+        """`may_turn` lets compression start a triangle at another of its corners, which packs indices tighter."""
         settings: Json = {"target": target} if target else {}
         if target == VERTEX_BUFFER and (odd_bytes := -rows[0].nbytes % 4):
             rows = np.pad(rows, ((0, 0), (0, odd_bytes // rows.itemsize)))
             settings["byteStride"] = rows[0].nbytes
-        view = self._compressed(rows, target) if self._meshopt else self._store(rows.data.cast("B"))
+        mode: _Mode = "ATTRIBUTES" if target != INDEX_BUFFER else "TRIANGLES" if may_turn else "INDICES"
+        view = self._compressed(rows, mode) if self._meshopt else self._store(rows.data.cast("B"))
         self.decoded_count += rows.nbytes + -rows.nbytes % 4
         return self.add("bufferViews", view | settings)
 
-    def _compressed(self, rows: Array, target: int | None) -> Json:
+    def _compressed(self, rows: Array, mode: _Mode) -> Json:
         """A view of the second buffer, which only a decoder fills."""
         import meshopt
 
-        mode = "TRIANGLES" if target == INDEX_BUFFER else "ATTRIBUTES"
-        data = meshopt.encode_gltf_buffer(rows.reshape(-1) if target == INDEX_BUFFER else rows, mode)
+        data = meshopt.encode_gltf_buffer(rows if mode == "ATTRIBUTES" else rows.reshape(-1), mode)
         view = {"buffer": 1, "byteOffset": self.decoded_count, "byteLength": rows.nbytes}
         layout = {"byteStride": rows[0].nbytes, "mode": mode, "count": len(rows)}
         self.extend(view, _MESHOPT, self._store(data) | layout)
@@ -71,11 +74,17 @@ class Builder:
         return view
 
     def add_accessor(
-        self, values: Array, target: int | None = None, *, bounds: bool = False, normalized: bool = False
+        self,
+        values: Array,
+        target: int | None = None,
+        *,
+        bounds: bool = False,
+        normalized: bool = False,
+        may_turn: bool = True,
     ) -> int:
         rows = np.ascontiguousarray(values).reshape(len(values), -1)
         accessor = {
-            "bufferView": self.add_rows(rows, target),
+            "bufferView": self.add_rows(rows, target, may_turn=may_turn),
             "componentType": COMPONENT_CODES[rows.dtype],
             "count": len(rows),
             "type": _TYPE_NAMES[rows.shape[1]],

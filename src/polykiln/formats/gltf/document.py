@@ -7,7 +7,7 @@ import math
 import struct
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Document:
             raise damaged(f"its JSON is cut short or damaged at {place}") from None
         if "asset" not in self.json:
             raise PolykilnError("it is JSON, but not glTF. Export the model as glTF 2.0.")
-        if not (version := str(self.json["asset"].get("version", "2"))).startswith("2"):
+        if (version := str(self.json["asset"].get("version", "2"))).partition(".")[0] != "2":
             raise _other_version(version)
         if (needed := str(self.json["asset"].get("minVersion", "2.0"))) != "2.0":
             raise _other_version(needed)
@@ -129,7 +129,11 @@ def json_faults() -> Iterator[None]:
 
 
 def embedded(uri: str) -> bytes | None:
-    return base64.b64decode(unquote(uri.partition(",")[2]) + "==") if uri.startswith("data:") else None
+    if not uri.startswith("data:"):
+        return None
+    kind, _, text = uri.partition(",")
+    data = unquote_to_bytes(text)
+    return base64.b64decode(data + b"==") if kind.lower().endswith("base64") else data
 
 
 def extension(item: Json, name: str) -> Json | None:

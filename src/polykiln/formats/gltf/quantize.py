@@ -1,13 +1,15 @@
 """Vertices in fewer bits, as KHR_mesh_quantization allows."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, Array
+from polykiln.core.material import Material
 from polykiln.core.scene import Scene
 from polykiln.formats.gltf.displacement import DIRECTION
+from polykiln.formats.gltf.material_extensions import has_thickness
 from polykiln.formats.gltf.vocabulary import IMPOSTOR_KEY
 from polykiln.formats.gltf.write_meshes import Primitive
 
@@ -30,7 +32,11 @@ class Grid:
 
 def grids_of(scene: Scene, exact: Collection[int]) -> dict[int, Grid]:
     """By mesh, but for the `exact` ones. A node's levels share one, and so do all the meshes of a skeleton."""
-    exact = {*exact, *_displaced_along_normals(scene), *_impostors(scene)}
+    exact = {*exact, *_impostors(scene), *_wearers(scene, has_thickness)}
+    # With no directions to carry it, a grid's scale would stretch a displacement's heights, as it would a thickness.
+    exact |= {
+        index for index in _wearers(scene, lambda each: bool(each.displacements)) if not scene.meshes[index].shell
+    }
     # A cage is in its mesh's space, and its heights are in that mesh's units.
     exact |= {number for number, mesh in enumerate(scene.meshes) if mesh.cage}
     groups: dict[tuple[int | None, int | None], list[int]] = {}
@@ -55,13 +61,12 @@ def _impostors(scene: Scene) -> list[int]:
     return [number for number, each in enumerate(extras) if isinstance(each, dict) and IMPOSTOR_KEY in each]
 
 
-def _displaced_along_normals(scene: Scene) -> list[int]:
-    """With no directions to carry it, a grid's scale would stretch their heights."""
-    displaced = [index for index, material in enumerate(scene.materials) if material.displacements]
+def _wearers(scene: Scene, is_wanted: Callable[[Material], bool]) -> list[int]:
+    wanted = [index for index, material in enumerate(scene.materials) if is_wanted(material)]
     return [
         index
-        for index, mesh in enumerate(scene.meshes if displaced else ())
-        if mesh.shell is None and mesh.material_ids is not None and np.isin(mesh.material_ids, displaced).any()
+        for index, mesh in enumerate(scene.meshes if wanted else ())
+        if mesh.material_ids is not None and np.isin(mesh.material_ids, wanted).any()
     ]
 
 

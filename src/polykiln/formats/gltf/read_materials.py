@@ -17,6 +17,7 @@ from polykiln.formats.gltf.document import (
     numbers,
     whole,
 )
+from polykiln.formats.gltf.material_extensions import SCALE_SUFFIX, is_material_extension
 from polykiln.formats.gltf.vocabulary import NEAREST, WRAPS, Json
 
 MAX_UV_SETS = 16
@@ -25,11 +26,6 @@ _UNLIT, _STRENGTH, _GLOSSY = (
     f"KHR_materials_{name}" for name in ("unlit", "emissive_strength", "pbrSpecularGlossiness")
 )
 _ALPHA_MODES: dict[str, Literal["opaque", "mask", "blend"]] = {"OPAQUE": "opaque", "MASK": "mask", "BLEND": "blend"}
-
-
-def is_material_extension(name: str) -> bool:
-    """Whether it can be carried along unread. These point at nothing but textures."""
-    return name.startswith("KHR_materials_") and name != "KHR_materials_variants"
 
 
 def read_materials(document: Document) -> tuple[Material, ...]:
@@ -90,6 +86,8 @@ class _MaterialReader:
 
     def _with_textures(self, content: Json) -> dict[str, Any]:
         read = {key: self._texture(value) if key.endswith("Texture") else value for key, value in content.items()}
+        scaled = [key for key, value in read.items() if isinstance(value, Texture) and "scale" in content[key]]
+        read |= {key + SCALE_SUFFIX: number(content[key], "scale", 1) for key in scaled}
         return {key: value for key, value in read.items() if value is not None}
 
     def _texture(self, reference: Json | None) -> Texture | None:
@@ -100,7 +98,7 @@ class _MaterialReader:
         source = next((holder["source"] for holder in holders if "source" in holder), None)
         if source is None:
             self._warnings.append("Textures that come only as KTX2 or AVIF, or have no image, were left out.")
-        if source is None or (image := self._image(source)) is None:
+        if source is None or (image := self._image(whole(source))) is None:
             return None
         sampler = self._document.item("samplers", texture["sampler"]) if "sampler" in texture else {}
         transform = extension(reference, "KHR_texture_transform") or {}

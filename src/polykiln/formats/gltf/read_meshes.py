@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polykiln.core.arrays import Array
+from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, Morph, PolyMesh, Skin
 from polykiln.core.patches import Patches
 from polykiln.formats.checks import check_indices, damaged, quoted
@@ -17,6 +18,7 @@ from polykiln.formats.gltf.accessors import as_floats, count_of, is_normalized, 
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, decode_draco
 from polykiln.formats.gltf.displacement import BOUNDS, DIRECTION, read_patches, shell_of
 from polykiln.formats.gltf.document import Document, extension, extras_of, name_of, numbers, whole
+from polykiln.formats.gltf.material_extensions import tangent_uv_sets
 from polykiln.formats.gltf.subdivision import read_cage
 from polykiln.formats.gltf.vocabulary import TRIANGLE_FAN, TRIANGLE_STRIP, TRIANGLES, Json
 from polykiln.formats.polygons import strip_triangles, used_rows
@@ -48,7 +50,7 @@ def claimed_counts(document: Document, index: int) -> tuple[int, int]:
     return triangles, points
 
 
-def read_mesh(document: Document, index: int) -> PolyMesh:
+def read_mesh(document: Document, materials: Sequence[Material], index: int) -> PolyMesh:
     described = document.item("meshes", index)
     primitives = [each for each in described["primitives"] if "POSITION" in each["attributes"]]
     surfaces = [each for each in primitives if each.get("mode", TRIANGLES) >= TRIANGLES]
@@ -84,13 +86,13 @@ def read_mesh(document: Document, index: int) -> PolyMesh:
         offsets = np.zeros(positions.shape, np.float32) if offsets is None else finite(offsets)
         morphs.append(Morph(_target_name(described, target), offsets, joined(f"NORMAL {target}"), weight))
     patches = [piece.patches for piece in pieces if piece.patches]
-    materials = np.array([piece.material for piece in pieces], np.int32)
+    material_ids = np.array([piece.material for piece in pieces], np.int32)
     mesh = PolyMesh(
         positions=positions,
         corners=np.concatenate([piece.corners + first for piece, first in zip(pieces, firsts, strict=False)]),
-        material_ids=np.repeat(materials, [len(piece.corners) // 3 for piece in pieces]),
+        material_ids=np.repeat(material_ids, [len(piece.corners) // 3 for piece in pieces]),
         normals=None if normals is None else Attribute(normals),
-        tangents=None if normals is None or tangents is None else Attribute(tangents),
+        tangents=None if tangents is None else Attribute(tangents),
         colors=None if colors is None else Attribute(colors),
         uv_sets=tuple(map(Attribute, numbered("TEXCOORD"))),
         skin=_skin(numbered("JOINTS"), numbered("WEIGHTS")),
@@ -100,7 +102,22 @@ def read_mesh(document: Document, index: int) -> PolyMesh:
         name=name_of(described),
         extras=extras_of(described, without="targetNames"),
     )
+    # A mesh with no normals at all is shaded as a scan is, unless a map was made for the flat faces that glTF gives it.
+    is_bare = ["NORMAL" not in piece.attributes for piece in pieces]
+    is_mapped = any(tangent_uv_sets(materials[piece.material]) for piece in pieces if piece.material >= 0)
+    if any(is_bare) and (is_mapped or mesh.normals):
+        mesh = _with_flat_normals(mesh, np.repeat(is_bare, [len(piece.corners) // 3 for piece in pieces]))
     return replace(mesh, cage=read_cage(document, described, mesh))
+
+
+def _with_flat_normals(mesh: PolyMesh, is_bare: Array) -> PolyMesh:
+    faces, given = mesh.corners.reshape(-1, 3), mesh.normals.values if mesh.normals else np.zeros((0, 3), np.float32)
+    first, second, third = (mesh.positions[corner].astype(np.float64) for corner in faces[is_bare].T)
+    flat = np.cross(second - first, third - first)
+    flat = finite(flat / np.linalg.norm(flat, axis=1, keepdims=True)).astype(np.float32)
+    rows = faces.copy()
+    rows[is_bare] = len(given) + np.arange(len(flat))[:, None]
+    return replace(mesh, normals=Attribute(np.concatenate([given, flat]), rows.reshape(-1)))
 
 
 def morph_weights(item: Json, count: int) -> Sequence[float]:
@@ -122,6 +139,8 @@ def _read_primitive(document: Document, primitive: Json) -> _Piece:
         accessors |= {f"{name} {number}": target[name] for name in _MORPHED if name in target}
         if any(name.startswith(("TEXCOORD", "COLOR")) for name in target):
             document.files.warnings.append("What morph targets do to UVs and colours was left out.")
+    if "NORMAL" not in accessors:  # glTF then voids the tangents
+        accessors = {name: index for name, index in accessors.items() if not name.startswith(("NORMAL", "TANGENT"))}
     stored: dict[str, Array] = {}
     if draco := extension(primitive, DRACO_EXTENSION):
         corners, stored = decode_draco(document.view(draco["bufferView"]), draco["attributes"])

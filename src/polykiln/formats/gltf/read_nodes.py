@@ -3,7 +3,7 @@
 import numpy as np
 
 from polykiln.core.arrays import F64_2D
-from polykiln.formats.checks import damaged
+from polykiln.formats.checks import damaged, quoted
 from polykiln.formats.gltf.accessors import count_of, float_rows
 from polykiln.formats.gltf.document import Document, extension, numbers, whole
 from polykiln.formats.gltf.transforms import compose
@@ -56,6 +56,9 @@ def instance_count(document: Document, node: Json) -> int:
 
 def instance_matrices(document: Document, node: Json) -> list[F64_2D]:
     attributes, count = node["extensions"][INSTANCING_EXTENSION]["attributes"], instance_count(document, node)
+    for name in attributes:
+        if name not in map(str.upper, _RESTING):
+            document.files.warnings.append(f"The instance attribute {quoted(name)} was left out.")
     columns = [
         float_rows(document, attributes[name.upper()], len(resting), count)
         if name.upper() in attributes

@@ -7,7 +7,7 @@ import numpy as np
 from polykiln.core.rig import Channel, Clip, Skeleton
 from polykiln.formats.checks import damaged
 from polykiln.formats.gltf.accessors import float_rows
-from polykiln.formats.gltf.document import Document, name_of
+from polykiln.formats.gltf.document import Document, name_of, whole
 from polykiln.formats.gltf.vocabulary import INTERPOLATIONS, Json
 
 _VALUE_WIDTHS = {"translation": 3, "rotation": 4, "scale": 3, "weights": 1}
@@ -33,7 +33,7 @@ def read_clips(document: Document, node_numbers: Mapping[int, int]) -> tuple[Cli
     for animation in document.items("animations"):
         channels = []
         for described in animation["channels"]:
-            target, sampler = described["target"], animation["samplers"][described["sampler"]]
+            target, sampler = described["target"], animation["samplers"][whole(described["sampler"])]
             if target.get("node") in node_numbers and target["path"] in _VALUE_WIDTHS:
                 channels.append(_channel(document, sampler, node_numbers[target["node"]], target))
         if None in channels:

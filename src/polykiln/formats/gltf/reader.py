@@ -17,7 +17,8 @@ from polykiln.formats.gltf.bind_space import with_fronts_kept
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, MESHOPT_EXTENSIONS
 from polykiln.formats.gltf.displacement import EXTENSION as DISPLACEMENT_EXTENSION
 from polykiln.formats.gltf.document import Document, extras_of, json_faults, name_of, numbers, whole
-from polykiln.formats.gltf.read_materials import IMAGE_EXTENSIONS, is_material_extension, read_materials
+from polykiln.formats.gltf.material_extensions import is_material_extension
+from polykiln.formats.gltf.read_materials import IMAGE_EXTENSIONS, read_materials
 from polykiln.formats.gltf.read_meshes import claimed_counts, morph_weights, read_mesh
 from polykiln.formats.gltf.read_nodes import (
     INSTANCING_EXTENSION,
@@ -88,7 +89,8 @@ class _SceneReader:
         wanted = sorted(
             {whole(level["mesh"]) for levels in self._levels.values() for level in levels if "mesh" in level}
         )
-        self._meshes = parallel_map(functools.partial(read_mesh, document), wanted)
+        materials = read_materials(document)
+        self._meshes = parallel_map(functools.partial(read_mesh, document, materials), wanted)
         self._mesh_numbers = {index: number for number, index in enumerate(wanted)}
         nodes = [self._node(index) for index in self._tree]
         for index in self._levels:
@@ -96,7 +98,6 @@ class _SceneReader:
                 self._add_instances(nodes, index)
         skeletons = tuple(read_skeleton(document, skin, self._numbers) for skin in self._skin_numbers)
         clips = read_clips(document, self._numbers)
-        materials = read_materials(document)
         if len(document.items("scenes")) > 1:
             self._warnings.append("Only the file's default scene was read.")
         if any("camera" in self._described[index] for index in self._tree):

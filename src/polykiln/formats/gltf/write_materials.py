@@ -8,6 +8,7 @@ from polykiln.core.material import Image, Material, Texture
 from polykiln.core.parallel import parallel_map
 from polykiln.formats.gltf.builder import Builder, labelled, plain
 from polykiln.formats.gltf.displacement import write_layers
+from polykiln.formats.gltf.material_extensions import SCALE_SUFFIX
 from polykiln.formats.gltf.vocabulary import LINEAR, LINEAR_MIPMAP_LINEAR, NEAREST, NEAREST_MIPMAP_LINEAR, WRAPS, Json
 from polykiln.formats.images import image_size, portable_image
 
@@ -35,10 +36,11 @@ def every_texture_of(material: Material) -> list[Texture]:
 def write_materials(builder: Builder, materials: Sequence[Material], *, webp: bool) -> dict[Image, tuple[int, int]]:
     """Add them in order, and return each image's bytes and texels. With `webp`, an image that is one stays one."""
     images = list(dict.fromkeys(texture.image for material in materials for texture in every_texture_of(material)))
+    # glTF allows these no more than 8 bits.
+    colors = {each.image for own in materials for each in (own.base_color_texture, own.emissive_texture) if each}
+    encoded = parallel_map(lambda each: portable_image(each, webp=webp, may_be_deep=each not in colors), images)
     sizes = {}
-    for image, (data, suffix) in zip(
-        images, parallel_map(lambda each: portable_image(each, webp=webp), images), strict=True
-    ):
+    for image, (data, suffix) in zip(images, encoded, strict=True):
         stored = {"mimeType": _MIME_TYPES[suffix], "bufferView": builder.add_view(data)}
         builder.add("images", labelled(image.name) | stored)
         sizes[image] = len(data), math.prod(image_size(data))
@@ -85,10 +87,14 @@ class _MaterialWriter:
             self._builder.extend(described, name, self._with_references(content))
         return described
 
-    def _with_references(self, value: object) -> object:
-        if isinstance(value, dict):
-            return {key: self._with_references(member) for key, member in value.items()}
-        return self._reference(value) if isinstance(value, Texture) else plain(value)
+    def _with_references(self, content: Json) -> Json:
+        return {
+            key: self._reference(value, _stated(scale=(content.get(key + SCALE_SUFFIX, 1), 1)))
+            if isinstance(value, Texture)
+            else plain(value)
+            for key, value in content.items()
+            if not key.endswith(SCALE_SUFFIX)
+        }
 
     def _reference(self, texture: Texture | None, more: Json | None = None) -> Json | None:
         if texture is None:

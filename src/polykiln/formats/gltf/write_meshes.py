@@ -11,9 +11,10 @@ from polykiln.core.mesh import Attribute, Mesh, PolyMesh, Skin
 from polykiln.core.patches import Patches
 from polykiln.formats.gltf.builder import Builder, labelled
 from polykiln.formats.gltf.displacement import BOUNDS, DIRECTION, write_patches
+from polykiln.formats.gltf.material_extensions import tangent_uv_sets
 from polykiln.formats.gltf.subdivision import write_cage
 from polykiln.formats.gltf.vocabulary import INDEX_BUFFER, VERTEX_BUFFER, Json
-from polykiln.formats.gltf.write_materials import every_texture_of, textures_of
+from polykiln.formats.gltf.write_materials import every_texture_of
 from polykiln.formats.polygons import faces_by_id, used_rows
 from polykiln.formats.unique_rows import unique_rows
 from polykiln.formats.unit_vectors import filled, finite, has_direction, unit_rows, with_every_normal
@@ -33,6 +34,11 @@ class Primitive:
     attributes: dict[str, Array]
     targets: list[dict[str, Array]]
     patches: Patches | None = None
+
+    @property
+    def has_patterns(self) -> bool:
+        """Which go by the order of a triangle's corners."""
+        return bool(self.patches and len(self.patches.patterns))
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ def write_mesh(builder: Builder, mesh: PolyMesh, primitives: list[Primitive]) ->
     described["primitives"] = [
         {
             "attributes": accessors(primitive.attributes),
-            "indices": builder.add_accessor(primitive.indices, INDEX_BUFFER),
+            "indices": builder.add_accessor(primitive.indices, INDEX_BUFFER, may_turn=not primitive.has_patterns),
         }
         | ({} if primitive.material is None else {"material": primitive.material})
         | ({"targets": [accessors(target) for target in primitive.targets]} if primitive.targets else {})
@@ -110,16 +116,15 @@ def completed(mesh: Mesh, materials: list[Material]) -> Mesh:
     uv_sets = [replace(uvs, values=finite(uvs.values)) for uvs in mesh.uv_sets]
     uv_sets += [Attribute(np.zeros((len(mesh.positions), 2), np.float32))] * (uv_count - len(uv_sets))
     mesh = replace(mesh, uv_sets=tuple(uv_sets), tangents=mesh.normals and mesh.tangents)
-    bumped = [texture for material in materials for texture in (material.normal_texture,) if texture]
-    bumped += [texture for material in materials if material.extensions for texture in textures_of(material)]
+    bumped = [uv_set for material in materials for uv_set in tangent_uv_sets(material) if uv_set < len(uv_sets)]
     layers = [layer for material in materials for layer in material.displacements]
-    bumped += [layer.texture for layer in layers if layer.is_vector]
+    bumped += [layer.texture.uv_set for layer in layers if layer.is_vector]
     if mesh.normals or bumped or layers:
         mesh = with_every_normal(mesh)
     if bumped and (mesh.tangents is None or not has_direction(mesh.tangents.values[:, :3]).all()):
         from polykiln.geometry.tangents import mikk_tangents
 
-        made = mikk_tangents(mesh, bumped[0].uv_set)
+        made = mikk_tangents(mesh, bumped[0])
         mesh = replace(mesh, tangents=filled(mesh.tangents, made, mesh.faces))
     return mesh
 

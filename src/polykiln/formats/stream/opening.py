@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from polykiln.core.errors import PolykilnError
+from polykiln.formats.checks import faults_named
 from polykiln.formats.stream.access import Access
 from polykiln.formats.stream.layout import CHECKSUM, HEADER, HEADER_BYTES, spoilt
 
@@ -33,17 +34,11 @@ class Header(NamedTuple):
 
 def open_as(kind: FileKind, path: Path, read: Callable[[Path, Access, Header], Opened]) -> Opened:
     """Every error names the file."""
-    try:
+    with faults_named(path):
         if not stat.S_ISREG(path.stat().st_mode):
             raise PolykilnError(f"it is not a file. Name a {kind.suffix} file.")
         file = Access(path)
         return read(path, file, _read_header(kind, file))
-    except PolykilnError as error:
-        raise PolykilnError(f"{path}: {error}") from None
-    except (FileNotFoundError, NotADirectoryError):
-        raise PolykilnError(f"{path}: there is no such file. Check the path.") from None
-    except OSError as error:
-        raise PolykilnError(f"{path}: it cannot be read: {error.strerror}. Check its path and permissions.") from None
 
 
 def _read_header(kind: FileKind, file: Access) -> Header:
