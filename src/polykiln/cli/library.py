@@ -11,7 +11,8 @@ from polykiln.cli.next_steps import WATCHING
 from polykiln.cli.printing import FINDINGS, print_error, print_failure, print_json, print_lines
 from polykiln.cli.progress import Lines, showing_progress
 from polykiln.core.errors import PolykilnError
-from polykiln.pipeline.library.batch import Outcome, Result, build_batch
+from polykiln.pipeline.library.batch import build_batch
+from polykiln.pipeline.library.outcomes import Outcome, Result
 from polykiln.pipeline.library.watching import watch_batch
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
+from polykiln.core.scene import Scene
 
 # Instances count. At three corners a triangle, every index still fits an int32.
 MAX_TRIANGLES = 250_000_000
@@ -82,3 +83,8 @@ def quoted(text: str) -> str:
     """Text from a file, made fit for a one-line message."""
     shown = text if len(text) <= 120 else f"{text[:40]}...{text[-77:]}"
     return "'" + "".join(letter if letter.isprintable() else " " for letter in shown) + "'"
+
+
+def check_transforms(scene: Scene) -> None:
+    if not (np.abs(scene.scene_from_nodes()) <= np.finfo(np.float32).max).all():
+        raise damaged("a node's transform is too large to be real")

@@ -13,7 +13,8 @@ import PIL.Image
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
-from polykiln.formats.images import color_image, decode_image, suffix_of
+from polykiln.formats.image_headers import suffix_of
+from polykiln.formats.images import color_image, decode_image
 from polykiln.formats.video import decode_video
 
 # Fewer frames show no motion to follow. More add little variety, and at 1080p these take 750 MB.

@@ -12,7 +12,7 @@ from polykiln.core.scene import Node, Scene
 from polykiln.formats.animation import composed, rest_transform
 from polykiln.formats.gltf.bind_space import in_scene_space
 from polykiln.formats.gltf.transforms import decompose
-from polykiln.formats.posing import MIRROR, is_mirroring
+from polykiln.formats.posing import MIRROR, has_scattered_joints, is_mirroring
 from polykiln.formats.side_files import Names
 
 
@@ -98,11 +98,7 @@ class _Unfolding:
 
     def _common_root(self) -> int | None:
         """It carries a far origin, and gives a skeleton the one root that engines demand."""
-        tops: list[int] = []
-        for index, node in enumerate(self._scene.nodes):
-            tops.append(index if node.parent is None else tops[node.parent])
-        is_scattered = any(len({tops[joint] for joint in each.joints}) > 1 for each in self._rig.skeletons)
-        if not is_scattered and not self._scene.origin.any():
+        if not has_scattered_joints(self._scene) and not self._scene.origin.any():
             return None
         matrix = np.eye(4)
         matrix[:3, 3] = self._scene.origin

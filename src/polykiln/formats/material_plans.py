@@ -12,6 +12,8 @@ from polykiln.formats.ptex_names import is_ptex_name
 # A "bump" may hold heights or normals. Only its pixels tell.
 Slot = Literal["color", "opacity", "roughness", "metallic", "occlusion", "emissive", "normal", "bump", "displacement"]
 ALPHA = 3
+# The most that a 16-bit float holds.
+BRIGHTEST = 65_504.0
 UNPLACED = Texture(Image(""))
 
 

@@ -5,11 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from polykiln.core.errors import PolykilnError
 from polykiln.core.scene import Scene
-from polykiln.formats.checks import damaged
+from polykiln.formats.checks import check_transforms
 from polykiln.formats.isolation import isolated
 from polykiln.formats.linked_files import LinkedFiles
 from polykiln.formats.material_plans import MaterialPlan
@@ -65,8 +63,7 @@ def _finished(path: Path, draft: Draft) -> Scene:
     from polykiln.formats.material_maps import with_materials
     from polykiln.formats.vertex_paint import yield_to_textures
 
-    if not (np.abs(draft.scene.scene_from_nodes()) <= np.finfo(np.float32).max).all():
-        raise damaged("a node's transform is too large to be real")
+    check_transforms(draft.scene)
     files = LinkedFiles(path, draft.packed)
     meshes, materials = with_materials(draft.scene.meshes, draft.plans, files)
     meshes = tuple(yield_to_textures(mesh, materials, files.warnings) for mesh in meshes)

@@ -26,6 +26,14 @@ def is_mirroring(skeleton: Skeleton, roots_from_nodes: F64_3D) -> bool:
     return are_mirrors(roots_from_nodes[list(skeleton.joints)] @ skeleton.joint_from_bind)
 
 
+def has_scattered_joints(scene: Scene) -> bool:
+    """Whether some skeleton lacks the common root that glTF and engines demand."""
+    tops: list[int] = []
+    for index, node in enumerate(scene.nodes):
+        tops.append(index if node.parent is None else tops[node.parent])
+    return any(len({tops[joint] for joint in each.joints}) > 1 for each in (scene.rig.skeletons if scene.rig else ()))
+
+
 def posed(mesh: AnyMesh, scene: Scene, node: int, roots_from_nodes: F64_3D) -> tuple[AnyMesh, F64_2D]:
     """The frozen mesh, and the matrix that places it. A skin ignores its own node's, as in glTF."""
     positions, normals = mesh.positions, mesh.normals

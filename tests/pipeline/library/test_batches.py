@@ -16,6 +16,8 @@ from polykiln.pipeline.library.watching import watch_batch
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.options.parsing import parse_options
 
+pytestmark = pytest.mark.usefixtures("kept_workers")
+
 OPTIONS = {"triangles": 60, "lods": 1, "texture_size": 32, "maps": "normal", "no_cache": True}
 TILE = "mtllib tile.mtl\nusemtl a\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3\n"
 TEXTURED = {"assets/tile.obj": TILE, "assets/tile.mtl": "newmtl a\nmap_Kd wood.png\n"}

@@ -22,7 +22,7 @@ from libraries import (
     write,
 )
 
-from polykiln.pipeline.library import tasks
+from polykiln.pipeline.library import processes
 from polykiln.pipeline.output import clear_partials
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these use POSIX signals and limits")
@@ -48,9 +48,9 @@ worker.serve()
 def test_a_batch_outlives_its_workers(capsys, monkeypatch, tmp_path):
     balls("assets/crash.ply", "assets/hungry.ply", "assets/sound.ply")
     write({"fragile.py": FRAGILE_WORKER})
-    start = tasks.start_worker
+    start = processes.start_worker
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(tasks, "start_worker", lambda _: start("fragile"))
+    monkeypatch.setattr(processes, "start_worker", lambda _: start("fragile"))
     crashed, *_ = batch(capsys, status=1)["assets"]
     assert crashed["error"].startswith("assets/crash.ply: its worker crashed with SIGSEGV")
     assert (files_in(pattern="*.glb"), Path("killed").exists()) == (["hungry.glb", "sound.glb"], True)

@@ -15,7 +15,7 @@ from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.elevation.source import Piece, Source, Stated, check_shape
 from polykiln.formats.georeference import GEO_ADVICE
-from polykiln.formats.images import suffix_of
+from polykiln.formats.image_headers import suffix_of
 from polykiln.formats.isolation import allow, isolated
 from polykiln.formats.scratch_raster import ScratchRaster
 

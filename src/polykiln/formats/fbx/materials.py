@@ -8,11 +8,10 @@ import ufbx
 from polykiln.core.material import CageMap, Material, Wrap
 from polykiln.formats.checks import quoted
 from polykiln.formats.fbx.binding import Held
-from polykiln.formats.material_plans import UNPLACED, MapPlan, MaterialPlan, Slot, share, upward_placement
+from polykiln.formats.material_plans import BRIGHTEST, UNPLACED, MapPlan, MaterialPlan, Slot, share, upward_placement
 from polykiln.formats.text import decode
 
 _CLASSIC = (ufbx.ShaderType.UNKNOWN, ufbx.ShaderType.FBX_LAMBERT, ufbx.ShaderType.FBX_PHONG)
-_BRIGHTEST = 65_504.0
 
 
 def file_name_of(texture: Held) -> str:
@@ -55,7 +54,7 @@ def plan_material(
         if each.texture.element_id not in used:
             warnings.append(f"Maps of the kind {quoted(each.material_prop)} were left out.")
 
-    strength = min(max(0.0, _value(pbr.emission_factor, 1.0)), _BRIGHTEST)
+    strength = min(max(0.0, _value(pbr.emission_factor, 1.0)), BRIGHTEST)
     if "emissive" in maps:
         maps["emissive"] = replace(maps["emissive"], gain=(strength or 1.0,) * 3)
     opacity = 1.0 if "opacity" in maps else _opacity(material)

@@ -12,7 +12,14 @@ from polykiln.core.parallel import parallel_map
 from polykiln.core.rig import Rig
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.cages import with_cage
-from polykiln.formats.checks import check_indices, check_node_count, check_size, damaged, no_faces, quoted
+from polykiln.formats.checks import (
+    check_indices,
+    check_node_count,
+    check_size,
+    check_transforms,
+    no_faces,
+    quoted,
+)
 from polykiln.formats.gltf.bind_space import with_fronts_kept
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, MESHOPT_EXTENSIONS
 from polykiln.formats.gltf.displacement import EXTENSION as DISPLACEMENT_EXTENSION
@@ -112,8 +119,7 @@ class _SceneReader:
             extras=extras_of(scene),
             warnings=tuple(sorted(self._warnings)),  # meshes add theirs in any order
         )
-        if not (np.abs(read.scene_from_nodes()) <= np.finfo(np.float32).max).all():
-            raise damaged("a node's transform is too large to be real")
+        check_transforms(read)
         return with_fronts_kept(read)
 
     def _check_size(self) -> None:

@@ -10,7 +10,8 @@ from polykiln.formats.gltf.builder import Builder, labelled, plain
 from polykiln.formats.gltf.displacement import write_layers
 from polykiln.formats.gltf.material_extensions import SCALE_SUFFIX
 from polykiln.formats.gltf.vocabulary import LINEAR, LINEAR_MIPMAP_LINEAR, NEAREST, NEAREST_MIPMAP_LINEAR, WRAPS, Json
-from polykiln.formats.images import image_size, portable_image
+from polykiln.formats.image_headers import image_size
+from polykiln.formats.images import portable_image
 
 _WRAP_CODES = {wrap: code for code, wrap in WRAPS.items()}
 _MIME_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".webp": "image/webp"}

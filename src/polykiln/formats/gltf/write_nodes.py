@@ -12,7 +12,7 @@ from polykiln.formats.gltf.builder import Builder, labelled, plain
 from polykiln.formats.gltf.quantize import Grid
 from polykiln.formats.gltf.transforms import decompose
 from polykiln.formats.gltf.vocabulary import COVERAGE_KEY, INTERPOLATIONS, Json
-from polykiln.formats.posing import is_mirroring
+from polykiln.formats.posing import has_scattered_joints, is_mirroring
 from polykiln.formats.unit_vectors import finite, unit_rows
 
 _INTERPOLATION_NAMES = {ours: theirs for theirs, ours in INTERPOLATIONS.items()}
@@ -70,7 +70,7 @@ class _NodeWriter:
             self._write_node(index, node)
             if index in collision:
                 aside.append(self._roots.pop())
-        if self._roots and ((scene.origin.any() and not root_takes_origin) or self._has_scattered_joints()):
+        if self._roots and ((scene.origin.any() and not root_takes_origin) or has_scattered_joints(scene)):
             root = labelled(scene.name or "root") | {"translation": scene.origin.tolist(), "children": self._roots}
             self._roots = [self._append(root)]
         self._write_rig()
@@ -135,13 +135,6 @@ class _NodeWriter:
                 # A node with fewer levels than the scene keeps its last one for as long as the scene's last.
                 own = [*coverages[: len(levels)], coverages[-1]]
                 self._nodes[holder].setdefault("extras", {})[COVERAGE_KEY] = plain(own)
-
-    def _has_scattered_joints(self) -> bool:
-        """Whether some skeleton lacks the common root that glTF demands."""
-        tops: list[int] = []
-        for index, node in enumerate(self._scene.nodes):
-            tops.append(index if node.parent is None else tops[node.parent])
-        return any(len({tops[joint] for joint in skeleton.joints}) > 1 for skeleton in self._rig.skeletons)
 
     def _write_rig(self) -> None:
         skinned = {node.mesh: node.skeleton for node in self._scene.nodes if self._is_skinned(node, node.mesh)}

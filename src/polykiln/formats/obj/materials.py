@@ -10,6 +10,7 @@ from polykiln.core.material import CageMap, Material, Wrap
 from polykiln.formats.checks import quoted
 from polykiln.formats.material_plans import (
     ALPHA,
+    BRIGHTEST,
     UNPLACED,
     MapPlan,
     MaterialPlan,
@@ -74,7 +75,7 @@ def _plain(name: str, definition: Definition) -> Material:
         base_color=(*color("kd", 1, 1), opacity),
         metallic=number("pm", 0),
         roughness=number("pr", roughness),
-        emissive=color("ke", 0, float(np.finfo(np.float16).max)),
+        emissive=color("ke", 0, BRIGHTEST),
         alpha_mode="blend" if opacity < 1 else "opaque",
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.checks import damaged
-from polykiln.formats.images import MAX_DECODED_BYTES, MAX_PIXELS
+from polykiln.formats.image_headers import MAX_DECODED_BYTES, MAX_PIXELS
 from polykiln.formats.ptex import layout
 from polykiln.formats.ptex.layout import CODING_SHIFT, FACE, Metadata, Ptex
 from polykiln.geometry.ptex.grids import batches, starts_of

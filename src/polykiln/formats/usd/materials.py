@@ -9,7 +9,16 @@ from pxr import Usd, UsdShade
 
 from polykiln.core.material import CageMap, Material, Wrap
 from polykiln.formats.checks import quoted
-from polykiln.formats.material_plans import ALPHA, UNPLACED, MapPlan, MaterialPlan, Slot, share, upward_placement
+from polykiln.formats.material_plans import (
+    ALPHA,
+    BRIGHTEST,
+    UNPLACED,
+    MapPlan,
+    MaterialPlan,
+    Slot,
+    share,
+    upward_placement,
+)
 from polykiln.formats.usd.layers import Layers
 from polykiln.formats.usd.ptex_maps import plan_face_maps
 
@@ -26,7 +35,6 @@ _INPUTS: dict[Slot, str] = {
 _CHANNELS = {"r": 0, "g": 1, "b": 2, "a": ALPHA}
 _WRAPS: dict[str, Wrap] = {"clamp": "clamp", "black": "clamp", "mirror": "mirror"}
 _TIME = Usd.TimeCode.EarliestTime()
-_BRIGHTEST = 65_504.0
 
 
 def plan_material(material: Any, layers: Layers, packed: dict[str, bytes]) -> tuple[MaterialPlan, str | None]:
@@ -57,7 +65,7 @@ def plan_material(material: Any, layers: Layers, packed: dict[str, bytes]) -> tu
     # The specification's defaults, except that a missing texture leaves white.
     grey = 1.0 if painted_by or "color" in maps else 0.18
     red, green, blue = map(share, _numbers(surface, "diffuseColor", grey, 3))
-    glow_red, glow_green, glow_blue = np.clip(_numbers(surface, "emissiveColor", 0, 3), 0, _BRIGHTEST).tolist()
+    glow_red, glow_green, glow_blue = np.clip(_numbers(surface, "emissiveColor", 0, 3), 0, BRIGHTEST).tolist()
     opacity, cutoff = share(_numbers(surface, "opacity", 1)[0]), share(_numbers(surface, "opacityThreshold", 0)[0])
     plain = Material(
         name=name,

@@ -11,18 +11,14 @@ from pxr import Usd, UsdGeom, UsdLux, UsdShade, UsdSkel
 
 from polykiln.core.arrays import F64_2D, Array
 from polykiln.core.errors import PolykilnError
-from polykiln.core.material import Material
-from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.rig import Channel, Clip, Rig, Skeleton
 from polykiln.core.scene import Node, Scene
 from polykiln.formats.checks import check_indices, check_node_count, damaged, quoted
-from polykiln.formats.material_plans import MaterialPlan, Palette
 from polykiln.formats.native import Draft
-from polykiln.formats.polygons import face_sizes, rewound, without_holes, without_lines
 from polykiln.formats.units import our_space_from
+from polykiln.formats.usd.dressing import Dresser
 from polykiln.formats.usd.layers import Layers, usd_faults
-from polykiln.formats.usd.materials import plan_material
-from polykiln.formats.usd.meshes import array_of, primvar, read_mesh
+from polykiln.formats.usd.meshes import array_of
 from polykiln.formats.usd.rig import matrices_of, morph_weights, read_morphs, read_skin, transform_channels
 
 _CHILDREN = Usd.TraverseInstanceProxies()
@@ -52,11 +48,8 @@ class _StageReader:
             raise damaged(f"its metersPerUnit is {unit}")
         self._scene_from_stage = our_space_from("z" if UsdGeom.GetStageUpAxis(stage) == "Z" else "y", unit)
         self._nodes: list[Node] = []
-        self._meshes: list[PolyMesh] = []
-        self._mesh_numbers: dict[object, int] = {}
-        self._palette = Palette(self._warnings)
-        self._plans: dict[object, tuple[MaterialPlan, str | None]] = {}
-        self._packed: dict[str, bytes] = {}
+        self._dresser = Dresser(layers, self._time)
+        self._meshes = self._dresser.meshes
         self._skel_cache = UsdSkel.Cache()
         self._joints: dict[object, list[int]] = {}
         self._bound: list[tuple[int, Any, Any]] = []  # a node, its prim and its skeleton
@@ -73,7 +66,7 @@ class _StageReader:
         if not self._meshes and not clips and self._warnings:
             raise PolykilnError(f"it holds no meshes. {self._warnings[0]}")
         scene = Scene(tuple(self._nodes), tuple(self._meshes), rig=rig, warnings=tuple(dict.fromkeys(self._warnings)))
-        return Draft(scene, self._palette.plans, self._packed)
+        return Draft(scene, self._dresser.palette.plans, self._dresser.packed)
 
     def _walk(self, visits: list[_Visit]) -> None:
         pending = visits[::-1]
@@ -87,7 +80,7 @@ class _StageReader:
                 continue
             number = self._add_prim(prim, parent, may_move=not instancers)
             if prim.IsA(UsdGeom.Mesh):
-                self._nodes[number] = replace(self._nodes[number], mesh=self._mesh_of(prim))
+                self._nodes[number] = replace(self._nodes[number], mesh=self._dresser.number_of(prim))
                 if not instancers and (skeleton := UsdSkel.BindingAPI(prim).GetInheritedSkeleton()):
                     self._bound.append((number, prim, skeleton))
             elif prim.IsA(UsdGeom.PointInstancer):
@@ -166,48 +159,6 @@ class _StageReader:
                 self._nodes.append(replace(root, name=f"{root.name}_{place}", parent_from_node=matrix))
                 self._nodes += [replace(node, parent=(node.parent or 0) + shift) for node in nodes[1:]]
 
-    def _mesh_of(self, prim: Any) -> int:
-        binding = UsdShade.MaterialBindingAPI(prim)
-        subsets = binding.GetMaterialBindSubsets()
-        materials = [UsdShade.MaterialBindingAPI(each).ComputeBoundMaterial("preview")[0] for each in (prim, *subsets)]
-        key = (_shared_path(prim), *(_shared_path(each.GetPrim()) if each else None for each in materials))
-        if key not in self._mesh_numbers:
-            self._mesh_numbers[key] = len(self._meshes)
-            self._meshes.append(self._read_mesh(prim, subsets, materials))
-        return self._mesh_numbers[key]
-
-    def _read_mesh(self, prim: Any, subsets: list[Any], materials: list[Any]) -> PolyMesh:
-        """`materials` holds the mesh's own, and then each subset's."""
-        source, time = UsdGeom.Mesh(prim), self._time
-        mesh, uv_names = read_mesh(prim, time, self._warnings)
-        slots = np.zeros(mesh.face_count, np.int32)
-        for slot, subset in enumerate(subsets, 1):
-            check_indices(faces := array_of(subset.GetIndicesAttr(), time), mesh.face_count, "face")
-            slots[faces] = slot
-        numbers, painters = np.full(len(materials), -1, np.int32), dict[int, str]()
-        is_double_sided = bool(source.GetDoubleSidedAttr().Get())
-        for slot in np.flatnonzero(np.bincount(slots)).tolist():
-            path, (plan, painter) = self._plan_of(materials[slot])
-            if painter:
-                painters[slot] = painter
-            if path or is_double_sided:
-                plan = replace(plan, plain=replace(plan.plain, double_sided=is_double_sided or None))
-                numbers[slot] = self._palette.number((path, is_double_sided), plan, uv_names)
-        colors = primvar(prim, min(painters.values()), mesh, time, self._warnings, width=3) if painters else None
-        if colors and not (is_painted := np.isin(slots, list(painters))).all():
-            rows = np.where(np.repeat(is_painted, face_sizes(mesh)), colors.rows(mesh.corners), len(colors.values))
-            colors = Attribute(np.concatenate([colors.values, np.ones((1, 3), np.float32)]), rows.astype(np.int32))
-        mesh = replace(mesh, material_ids=numbers[slots], colors=colors)
-        mesh = without_lines(mesh, self._warnings)
-        return without_holes(rewound(mesh) if source.GetOrientationAttr().Get() == "leftHanded" else mesh)
-
-    def _plan_of(self, material: Any) -> tuple[object, tuple[MaterialPlan, str | None]]:
-        if not material:
-            return None, (MaterialPlan(Material()), "displayColor")
-        if (path := _shared_path(material.GetPrim())) not in self._plans:
-            self._plans[path] = plan_material(material, self._layers, self._packed)
-        return path, self._plans[path]
-
     def _add_joints(self, prim: Any, number: int) -> None:
         query = self._skel_cache.GetSkelQuery(UsdSkel.Skeleton(prim))
         animation = query.GetAnimQuery() if query else None
@@ -252,11 +203,6 @@ class _StageReader:
 def _is_look(prim: Any) -> bool:
     """Whether it describes other prims, and has no place of its own."""
     return any(map(prim.IsA, (UsdShade.NodeGraph, UsdShade.Shader, UsdGeom.Subset, UsdSkel.BlendShape)))
-
-
-def _shared_path(prim: Any) -> str:
-    """The same for all instances of a prim."""
-    return str((prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim).GetPath())
 
 
 def _extras(prim: Any, time: Any) -> dict[str, object] | None:

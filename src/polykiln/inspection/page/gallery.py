@@ -12,10 +12,11 @@ from polykiln.core.material import Image, Texture
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map
 from polykiln.formats.images import decode_image
+from polykiln.formats.placing import mapping_of
 from polykiln.inspection.page import figures
 from polykiln.inspection.page.model import ROLES, Model, textures_of
 from polykiln.inspection.page.pictures import BACKGROUND, encode_webp, shrunk
-from polykiln.inspection.page.uv_layout import as_sampled, draw_uv_layout
+from polykiln.inspection.page.uv_layout import draw_uv_layout
 
 _MOST_PREVIEWS = 48
 # The side of a preview, by the most previews that may have it.
@@ -101,8 +102,9 @@ def _texture_sets(levels: Sequence[Model]) -> list[_TextureSet]:
 
 def _layout(mesh: Mesh, faces: Array | slice, uv_set: int, texture: Texture | None, side: int) -> tuple[U8_3D, str]:
     uvs = mesh.uv_sets[uv_set]
-    corners = as_sampled(uvs.values[uvs.rows(mesh.faces)[faces].reshape(-1)], texture)
-    pixels, (low, high) = draw_uv_layout(corners, side)
+    corners = uvs.values[uvs.rows(mesh.faces)[faces].reshape(-1)]
+    # The texture's transform also undoes a file's quantisation.
+    pixels, (low, high) = draw_uv_layout(mapping_of(texture).apply(corners) if texture else corners, side)
     return pixels, figures.counted(len(corners) // 3, "triangle") + f", UVs from {low} to {high}" * (high - low > 1)
 
 

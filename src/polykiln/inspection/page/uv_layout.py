@@ -6,7 +6,6 @@ import math
 import numpy as np
 
 from polykiln.core.arrays import F32_2D, I32_2D, U8_3D
-from polykiln.core.material import Texture
 from polykiln.geometry.grouping import first_equal_rows
 from polykiln.geometry.rays import RayScene
 from polykiln.geometry.topology import face_components, twin_edges
@@ -14,14 +13,6 @@ from polykiln.inspection.page.pictures import line_cover, on_stage, pixels_from_
 
 _CHART_COLORS = 255 * np.array([colorsys.hls_to_rgb(step * 0.382 % 1, 0.64, 0.42) for step in range(21)], np.float32)
 _BORDER_COLOR = 245
-
-
-def as_sampled(uvs: F32_2D, texture: Texture | None) -> F32_2D:
-    """Through the texture's transform, which also undoes a file's quantisation."""
-    if texture is None:
-        return uvs
-    cosine, sine = math.cos(texture.rotation), math.sin(texture.rotation)
-    return np.asarray(uvs * texture.scale @ np.array([[cosine, -sine], [sine, cosine]]) + texture.offset, np.float32)
 
 
 def draw_uv_layout(corner_uvs: F32_2D, side: int) -> tuple[U8_3D, tuple[float, float]]:

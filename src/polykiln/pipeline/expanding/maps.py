@@ -15,7 +15,8 @@ from polykiln.core.warning_kinds import warning
 from polykiln.formats.checks import quoted
 from polykiln.formats.images import decode_image
 from polykiln.formats.linked_files import LinkedFiles
-from polykiln.formats.material_maps import CAGE_MAPS_LEFT_OUT, with_materials
+from polykiln.formats.material_maps import with_materials
+from polykiln.formats.material_packing import CAGE_MAPS_LEFT_OUT
 from polykiln.formats.material_plans import MapPlan, MaterialPlan
 from polykiln.formats.ptex_names import is_ptex_name
 from polykiln.formats.units import METRES

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.core.errors import PolykilnError
-from polykiln.pipeline.library.batch import Result, build_batch
+from polykiln.pipeline.library.batch import build_batch
+from polykiln.pipeline.library.outcomes import Result
 from polykiln.pipeline.library.watching import watch_batch
 from polykiln.pipeline.observer import Observer
 

@@ -3,26 +3,24 @@
 import contextlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import parallel_map
 from polykiln.pipeline.build import Report, models_of
-from polykiln.pipeline.fingerprints import code_version
 from polykiln.pipeline.jobs import Job
 from polykiln.pipeline.library.discovery import real
 from polykiln.pipeline.library.freshness import Freshness
 from polykiln.pipeline.library.ledger import LEDGER_FOLDER, locking, read_records, slot_of, write_record
 from polykiln.pipeline.library.naming import Names
+from polykiln.pipeline.library.outcomes import Listener, Outcome, Result
 from polykiln.pipeline.library.planning import Item, Plan, Unplanned, batch_options, named_files, plan_library
 from polykiln.pipeline.library.pruning import prune
-from polykiln.pipeline.library.resources import estimated_peak
 from polykiln.pipeline.library.scheduling import Crew, LocalCrew, run_tasks
 from polykiln.pipeline.library.shelving import NameTaken, Shelves
-from polykiln.pipeline.library.tasks import Built, Task
+from polykiln.pipeline.library.tasks import Built, task_of
 from polykiln.pipeline.library.verdict import judged
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.options.library import LibraryOptions
@@ -30,44 +28,6 @@ from polykiln.pipeline.output import check_output, clear_partials
 
 # More than this would push each other, and the user's own work, out of the stage cache before any could use it.
 _MOST_SOURCES_CACHED = 100
-
-
-@dataclass(frozen=True)
-class Outcome:
-    source: Path
-    state: Literal["built", "up to date", "to build", "failed"]
-    # Its report, which has an `error` if a warning fails it. Otherwise its `source`, and an `error` or a `because`.
-    described: Report
-
-
-@dataclass
-class Result:
-    is_dry_run: bool
-    outcomes: list[Outcome] = field(default_factory=list)
-    pruned: list[Path] = field(default_factory=list)
-    not_pruned: list[Path] = field(default_factory=list)
-    index: Path | None = None
-
-    @property
-    def failures(self) -> list[Outcome]:
-        return [outcome for outcome in self.outcomes if "error" in outcome.described]
-
-    def count(self, state: str) -> int:
-        return sum(outcome.state == state for outcome in self.outcomes)
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "assets": [outcome.described for outcome in self.outcomes],
-            "built": self.count("built"),
-            "up_to_date": self.count("up to date"),
-            "failed": len(self.failures),
-            "pruned": list(map(str, self.pruned)),
-            "index": self.index and str(self.index),
-        }
-
-
-# Takes each outcome of the work, how many there have been, and how many there will be.
-Listener = Callable[[Outcome, int, int], None]
 
 
 def build_batch(
@@ -152,10 +112,7 @@ class _Batch:
             self._names.records[item] = fresh
             with contextlib.suppress(PolykilnError):  # which costs only the hashing, next time
                 write_record(fresh)
-        # That batch may have run in another folder.
-        report["source"] = item.job.model.label
-        report |= {key: str(item.job.folder / Path(report[key]).name) for key in ("output", "page") if report.get(key)}
-        self._outcomes[item] = Outcome(item.source, "up to date", judged(report, item.job.options))
+        self._outcomes[item] = Outcome(item.source, "up to date", _as_told_here(report, item.job))
         return None
 
     def _can_start(self, item: Item) -> bool:
@@ -195,7 +152,7 @@ class _Batch:
             by_source[item.source].append(item)
         groups, renamed = list(by_source.values()), []
         may_cache = len(groups) <= _MOST_SOURCES_CACHED
-        tasks = parallel_map(lambda group: _task_of(group, device=self._device, may_cache=may_cache), groups)
+        tasks = parallel_map(lambda group: task_of(group, device=self._device, may_cache=may_cache), groups)
         for index, answer in run_tasks(tasks, crew, self._options.jobs):
             for at, item in enumerate(groups[index]):
                 built = answer if isinstance(answer, str) else answer[at]
@@ -214,7 +171,7 @@ class _Batch:
                 return False
             self._fail(item, str(error))
         else:
-            self._tell(item, Outcome(item.source, "built", judged(built.report, item.job.options)))
+            self._tell(item, Outcome(item.source, "built", _as_told_here(built.report, item.job)))
         return True
 
     def _fail(self, each: Item | Unplanned, error: str) -> None:
@@ -239,18 +196,13 @@ class _Batch:
         return prune(living, orphans, self._shelves.is_in_use, dry_run=self._options.dry_run)
 
 
+def _as_told_here(report: Report, job: Job) -> Report:
+    """Its build may have run in another folder, or on another system. Windows' paths take either kind of slash."""
+    files = {key: str(job.folder / PureWindowsPath(report[key]).name) for key in ("output", "page") if report.get(key)}
+    return judged(report | {"source": job.model.label} | files, job.options)
+
+
 def _heading(each: Item | Unplanned) -> Report:
     if isinstance(each, Unplanned):
         return {"source": str(each.source)}
     return {"source": each.job.model.label} | ({"target": each.job.target} if each.job.target else {})
-
-
-def _task_of(items: list[Item], *, device: str, may_cache: bool) -> Task:
-    def as_run(job: Job) -> Job:
-        options = job.options
-        no_cache = options.no_cache or not (may_cache or options.cache_dir)
-        chosen = device if options.device == "auto" else options.device
-        return replace(job, options=replace(options, no_cache=no_cache, device=chosen, scheduler=None))
-
-    jobs = tuple(as_run(item.job) for item in items)
-    return Task(items[0].source, jobs, Path.cwd(), code_version(), estimated_peak(jobs))

@@ -12,9 +12,11 @@ from typing import Any, Generic, TypeVar, cast
 from polykiln.core.errors import PolykilnError
 from polykiln.core.files import user_cache_dir
 from polykiln.pipeline.fingerprints import code_version
+from polykiln.pipeline.library.parcels import Parcel, opened, packed
+from polykiln.pipeline.library.processes import Processes, WorkerLost
 from polykiln.pipeline.library.resources import USABLE_SHARE, free_memory
 from polykiln.pipeline.library.scheduling import Machine
-from polykiln.pipeline.library.tasks import Answer, Processes, Task, WorkerLost
+from polykiln.pipeline.library.tasks import Answer, Task
 from polykiln.pipeline.observer import Observer
 
 Result = TypeVar("Result")
@@ -73,7 +75,7 @@ class ClusterCrew:
         try:
             # If the machine dies, Dask moves the task to another.
             remote = self._client.submit(
-                build_asset, task, workers=[machine.name], allow_other_workers=True, pure=False
+                build_asset, packed(task), workers=[machine.name], allow_other_workers=True, pure=False
             )
         except Exception as error:  # Dask's own, for a client that has lost its scheduler
             result.set_exception(WorkerLost(f"failed with {error!r}"))
@@ -127,10 +129,12 @@ _memory_freed = threading.Condition()
 _peaks: list[float] = []
 
 
-def build_asset(task: Task) -> Answer:
+def build_asset(parcel: Parcel) -> Answer:
     """On a Dask worker, and in a child process, so that a crash costs the cluster nothing."""
     from distributed import get_worker
 
+    if isinstance(task := opened(parcel), str):
+        return task
     _ensure_kernels()
     with _reserving(task.peak, USABLE_SHARE * (get_worker().memory_manager.memory_limit or free_memory())):
         return _processes.run(task)

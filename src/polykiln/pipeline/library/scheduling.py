@@ -9,8 +9,9 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from polykiln.core.errors import PolykilnError
+from polykiln.pipeline.library.processes import Processes, WorkerLost
 from polykiln.pipeline.library.resources import USABLE_SHARE, free_memory, usable_cores
-from polykiln.pipeline.library.tasks import Answer, Processes, Task, WorkerLost
+from polykiln.pipeline.library.tasks import Answer, Task
 
 # How soon a machine that joins gets work.
 _POLL_SECONDS = 1.0

@@ -8,9 +8,10 @@ from typing import Any
 
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline.fingerprints import stamps_of
-from polykiln.pipeline.library.batch import Listener, Result, build_batch
+from polykiln.pipeline.library.batch import build_batch
 from polykiln.pipeline.library.discovery import walk
 from polykiln.pipeline.library.ledger import read_records
+from polykiln.pipeline.library.outcomes import Listener, Result
 from polykiln.pipeline.library.planning import plan_library
 from polykiln.pipeline.observer import Observer
 

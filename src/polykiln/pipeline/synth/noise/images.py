@@ -9,7 +9,8 @@ import PIL.Image
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
-from polykiln.formats.images import decode_image, suffix_of
+from polykiln.formats.image_headers import suffix_of
+from polykiln.formats.images import decode_image
 from polykiln.geometry.color import srgb_to_linear
 from polykiln.pipeline.inputs import blaming
 from polykiln.synth.texture.lowering import Plane
