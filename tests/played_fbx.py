@@ -1,20 +1,15 @@
 """What ufbx itself finds in an FBX, and how it poses it. It runs in a process of its own, as its binding can crash."""
 
-import os
-import pickle
 import re
-import subprocess
-import sys
 
 import numpy as np
+
+from polykiln.formats.isolation import isolated
 
 
 def played(path, moments=((None, 0.0),)):
     """`nodes` by name, `clips` with their lengths, `warnings`, and in `poses` each node's triangles at each moment."""
-    given = pickle.dumps((str(path), list(moments)))
-    done = subprocess.run([sys.executable, __file__], input=given, capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    return pickle.loads(done.stdout)
+    return isolated(f"{__name__}:_describe", str(path), list(moments), subject=str(path), size=10**7, reuse=True)
 
 
 def at_level(pose, level):
@@ -86,9 +81,3 @@ def _describe(path, moments):
         "warnings": [each.description for each in scene.metadata.warnings],
         "poses": poses,
     }
-
-
-if __name__ == "__main__":
-    sys.stdout.buffer.write(pickle.dumps(_describe(*pickle.load(sys.stdin.buffer))))
-    sys.stdout.flush()
-    os._exit(0)  # the binding does not survive being torn down

@@ -1,5 +1,6 @@
 """Damaged FBX and USD files give a sound scene or a refusal that names a cause, and never an exception of ours."""
 
+import itertools
 import re
 
 import numpy as np
@@ -66,6 +67,11 @@ def folder(tmp_path_factory):
     return saved(tmp_path_factory.mktemp("mutations") / "a.1001.png", PIXEL).parent
 
 
+def unused(folder, name):
+    """USD could take a file for one that it has open under the same name."""
+    return next(path for count in itertools.count() if not (path := folder / f"{count}{name}").exists())
+
+
 def check(path):
     try:
         scene = read_scene(path)
@@ -77,18 +83,18 @@ def check(path):
 
 @pytest.mark.parametrize("name", TEXTS)
 def test_the_samples_are_sound(folder, name):
-    scene = read_scene(saved(folder / name, TEXTS[name]))
+    scene = read_scene(saved(unused(folder, name), TEXTS[name]))
     assert scene.rig.skeletons and scene.materials[0].base_color_texture and not scene.warnings
 
 
 @pytest.mark.parametrize("name", TEXTS)
-@settings(max_examples=12)  # each costs a process
+@settings(max_examples=12)
 @given(st.dictionaries(st.integers(0, 9999), st.sampled_from(ODD_NUMBERS), min_size=1, max_size=3))
 def test_odd_numbers(folder, name, edits):
     between, numbers = NUMBER.split(TEXTS[name]), NUMBER.findall(TEXTS[name])
     for place, number in edits.items():
         numbers[-1 - place % len(numbers)] = number
-    check(saved(folder / name, "".join(map("".join, zip(between, [*numbers, ""], strict=True)))))
+    check(saved(unused(folder, name), "".join(map("".join, zip(between, [*numbers, ""], strict=True)))))
 
 
 @pytest.mark.parametrize("name", BINARIES)
@@ -98,7 +104,7 @@ def test_damaged_bytes(folder, name, edits):
     data = bytearray(BINARIES[name])
     for place, byte in edits.items():
         data[-1 - place % len(data)] = byte
-    check(saved(folder / name, bytes(data)))
+    check(saved(unused(folder, name), bytes(data)))
 
 
 FAULTS = {
@@ -113,4 +119,4 @@ FAULTS = {
 @pytest.mark.parametrize("words", FAULTS)
 def test_faults_are_named(folder, words):
     name, content = FAULTS[words]
-    assert words in refusal(folder / name, content)
+    assert words in refusal(unused(folder, name), content)

@@ -275,20 +275,6 @@ def test_godots_geometry_is_never_compressed(rock, tmp_path):
     assert any("--compress had no effect" in each for each in report["warnings"])
 
 
-@pytest.mark.parametrize("engine", SCRIPTS)
-def test_a_librarys_assets_share_their_folders_script(tmp_path, engine):
-    (tmp_path / "in" / "sub").mkdir(parents=True)
-    for name in ("a.ply", "b.ply", "sub/c.ply"):
-        save(tmp_path / "in" / name, *blob(1))
-    flags = ["--engine", engine, "--maps", "none", "--jobs", "1", "--prune", "--no-cache"]
-    assert run(["build", str(tmp_path / "in"), "-o", str(tmp_path / "out"), *flags]) == 0
-    (tmp_path / "in" / "a.ply").unlink()
-    assert run(["build", str(tmp_path / "in"), "-o", str(tmp_path / "out"), *flags]) == 0
-    assert not list((tmp_path / "out").glob("a.*"))
-    top, below = ((tmp_path / "out" / folder / SCRIPTS[engine]).read_bytes() for folder in ("", "sub"))
-    assert (top != below) == (engine == "unity")
-
-
 @pytest.mark.parametrize("engine", ["godot", "unity"])
 def test_the_page_is_drawn_whatever_the_files_are(rock, tmp_path, engine):
     report = build(rock, tmp_path, engine=engine, lods=2, report=True)

@@ -43,7 +43,7 @@ def isolated(function: str, *arguments: Any, subject: str, size: int, reuse: boo
             worker.stdin.flush()
             outcome, value = pickle.load(worker.stdout)
     finally:
-        if reuse and outcome == "done":
+        if reuse and outcome in ("done", "refused"):
             _idle[os.getpid()].put(worker)
         else:
             _stop(worker, grace_seconds=1 if outcome == "crashed" else 0)

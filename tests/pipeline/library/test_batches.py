@@ -10,6 +10,7 @@ from model_files import image_file
 
 import polykiln
 from polykiln.cli.main import run
+from polykiln.pipeline.handoff.project_files import GODOT_SCRIPT, UNITY_SCRIPT, UNREAL_SCRIPT
 from polykiln.pipeline.library import freshness
 from polykiln.pipeline.library.ledger import locking
 from polykiln.pipeline.library.watching import watch_batch
@@ -220,6 +221,19 @@ def test_an_engines_script_is_shared_and_its_settings_are_its_own(capsys):
     assert batch(capsys, "--preset", "godot", "--prune")["built"] == 1
     assert files_in() == ["b.glb", "b.glb.import", "b.godot.json", "b.report.json", "polykiln_godot.gd"]
     assert Path("out/b.glb.import").read_text() == imported
+
+
+@pytest.mark.parametrize(
+    ("engine", "script"), [("godot", GODOT_SCRIPT), ("unity", UNITY_SCRIPT), ("unreal", UNREAL_SCRIPT)]
+)
+def test_a_librarys_assets_share_their_folders_script(capsys, engine, script):
+    balls("assets/a.ply", "assets/b.ply", "assets/sub/c.ply")
+    batch(capsys, "--engine", engine, "--prune")
+    Path("assets/a.ply").unlink()
+    batch(capsys, "--engine", engine, "--prune")
+    assert files_in(pattern="a.*") == []
+    top, below = (Path("out", folder, script).read_bytes() for folder in ("", "sub"))
+    assert (top != below) == (engine == "unity")
 
 
 def test_a_record_cannot_lead_pruning_out_of_its_folder(capsys):

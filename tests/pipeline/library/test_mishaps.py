@@ -57,7 +57,7 @@ def test_a_batch_outlives_its_workers(capsys, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("sent", ["SIGKILL", "SIGINT"])
-def test_a_killed_batch_leaves_no_worker_and_its_rerun_completes(capsys, sent):
+def test_a_killed_batch_leaves_no_worker_and_its_rerun_completes(capsys, kept_workers, sent):
     balls(*NAMES)
     with started(*BUILD, "assets", "-o", "out", "--jobs", 2, *QUICK, stderr=subprocess.DEVNULL) as process:
         wait_for(lambda: len(files_in(pattern="*.glb")) >= 2)
@@ -87,7 +87,7 @@ def test_a_file_that_is_being_written_is_not_cleared():
     assert not partial.exists()
 
 
-def test_a_full_disk_keeps_the_last_outputs_whole(capsys):
+def test_a_full_disk_keeps_the_last_outputs_whole(capsys, kept_workers):
     import resource
 
     balls(*NAMES[:2])
