@@ -276,6 +276,7 @@ def test_godots_geometry_is_never_compressed(rock, tmp_path):
 
 
 @pytest.mark.parametrize("engine", ["godot", "unity"])
-def test_the_page_is_drawn_whatever_the_files_are(rock, tmp_path, engine):
+def test_the_page_is_drawn_whatever_the_files_are(rock, tmp_path, engine, monkeypatch):
+    monkeypatch.setattr("polykiln.inspection.page.viewer.SIZE", (160, 120))
     report = build(rock, tmp_path, engine=engine, lods=2, report=True)
     assert "data:image/" in Path(report["page"]).read_text(encoding="utf-8")

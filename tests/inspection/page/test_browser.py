@@ -30,8 +30,10 @@ def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     source = ball_named(folder / f"{STEM}.glb", MARKUP)
     kept = {"triangles": 1000, "lods": 2, "maps": None, "texture_size": None, "report": True}
-    report = polykiln.build(source, folder / "out", **QUICK | kept)
-    assert run(["compare", report["output"], str(source), "--report", str(folder / "compare.html")]) == 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("polykiln.inspection.page.viewer.SIZE", (400, 300))
+        report = polykiln.build(source, folder / "out", **QUICK | kept)
+        assert run(["compare", report["output"], str(source), "--report", str(folder / "compare.html")]) == 0
     # A normal map without tangents is a fault.
     faulty = source.with_name(f"{STEM}.faulty.glb")
     faulty.write_bytes(source.read_bytes().replace(b'"TANGENT"', b'"_TANGEN"'))

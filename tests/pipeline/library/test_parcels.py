@@ -6,13 +6,13 @@ from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
 from libraries import balls, batch, write
-from polykiln.pipeline.option_parsing import parse_options
 
 from polykiln.pipeline.inputs import ModelFile
 from polykiln.pipeline.library import scheduling
 from polykiln.pipeline.library.parcels import opened, packed
 from polykiln.pipeline.library.planning import plan_library
 from polykiln.pipeline.library.tasks import task_of
+from polykiln.pipeline.options.parsing import parse_options
 
 
 def from_windows(source, cache=None):
