@@ -51,7 +51,7 @@ class Gpu:
         self.is_software: bool = self.adapter.info["adapter_type"] == "CPU"
         self.features = {name for name in _FEATURES if name in self.adapter.features}
         limits = limits_within(self.adapter.limits)
-        if self.is_software:  # where programs.py binds some uniforms as storage, and counts the rest itself
+        if self.is_software:  # where uniforms are bound as storage, and programs.py counts the rest itself
             limits[_STORAGE_BUFFERS] = self.adapter.limits[_STORAGE_BUFFERS]
         self.device: Any = self.adapter.request_device_sync(
             required_features=list(self.features), required_limits=limits

@@ -10,6 +10,7 @@ from typing import Any
 import wgpu
 
 from polykiln.gpu.context import Gpu
+from polykiln.gpu.lavapipe import STORED, for_lavapipe
 from polykiln.gpu.limits import MOST_STORAGE_BUFFERS
 from polykiln.gpu.structs import Struct
 
@@ -17,8 +18,6 @@ Part = Path | Struct | Mapping[str, float]
 
 # At the start of a line, and with no attributes: the numbers are given here, so that files combine freely.
 _RESOURCE = re.compile(r"^var(?:<(uniform|storage)(?:, (read|read_write))?>)? (\w+): ([^;]+);", re.MULTILINE)
-# Mesa 22's lavapipe corrupts its own memory when a large shader branches on any uniform buffer after so many.
-_SOUND_UNIFORMS = 3
 _SAMPLE_TYPES = {"f32": "float", "u32": "uint", "i32": "sint"}
 
 
@@ -27,9 +26,12 @@ class Program:
 
     def __init__(self, gpu: Gpu, text: str, draws: bool) -> None:
         self._device, numbers = gpu.device, itertools.count()
-        text = _with_few_uniforms(text) if gpu.is_software else text
+        if gpu.is_software:  # whose own limit is raised, for the uniforms that it binds as storage
+            storage_count = sum(space == "storage" for space, *_ in _RESOURCE.findall(text))
+            assert storage_count <= MOST_STORAGE_BUFFERS, f"the limit is {MOST_STORAGE_BUFFERS}"
+            text = for_lavapipe(text, draws=draws)
         resources = _RESOURCE.findall(text)
-        self._names = [name for _, _, name, _ in resources]
+        self._names = [name.removeprefix(STORED) for _, _, name, _ in resources]
         code = _RESOURCE.sub(lambda found: f"@group(0) @binding({next(numbers)}) {found[0]}", text)
         self.module = self._device.create_shader_module(code=code)
         entries = [
@@ -77,18 +79,6 @@ def program_of(gpu: Gpu, *parts: Part, draws: bool = False) -> Program:
 
 def groups_for(count: int, size: int) -> int:
     return -(-count // size)
-
-
-def _with_few_uniforms(text: str) -> str:
-    """Those that are named least often become storage buffers, for which a software device has room to spare."""
-    declared = _RESOURCE.findall(text)
-    assert sum(space == "storage" for space, *_ in declared) <= MOST_STORAGE_BUFFERS, (
-        f"the limit is {MOST_STORAGE_BUFFERS}"
-    )
-    uniforms = [name for space, _, name, _ in declared if space == "uniform"]
-    for name in sorted(uniforms, key=lambda name: -text.count(f"{name}."))[_SOUND_UNIFORMS:]:
-        text = text.replace(f"var<uniform> {name}:", f"var<storage, read> {name}:")
-    return text
 
 
 def _text_of(part: Part) -> str:
