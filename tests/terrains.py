@@ -1,6 +1,7 @@
 """Terrains whose tiles are all held in memory, and single roads on them."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -10,6 +11,8 @@ from polykiln.compiler.terrain.roads import Course, lay_roads
 from polykiln.compiler.terrain.tiles import build_tiles
 from polykiln.core.arrays import Array
 from polykiln.core.terrain import Grid, Raster, Terrain
+from polykiln.formats.terrain import TerrainWriter
+from polykiln.formats.terrain.layout import Pyramid
 
 
 def terrain_of(
@@ -35,3 +38,11 @@ def lay_road(surface, points, *, width, layer, is_spline=True):
     (roads,) = lay_roads(surface, [Course(points, width, layer, is_spline)])
     (road,) = roads
     return road
+
+
+def write_terrain(path: Path, terrain: Terrain) -> None:
+    with path.open("w+b") as file:
+        writer = TerrainWriter(file, terrain.grid)
+        for key in Pyramid.of_tiles(terrain.grid):
+            writer.add(writer.pack(key, terrain.read_tile(*key)))
+        writer.finish(terrain)

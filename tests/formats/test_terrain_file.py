@@ -7,13 +7,13 @@ from dataclasses import fields, is_dataclass, replace
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
-from terrains import terrain_of
+from terrains import terrain_of, write_terrain
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
 from polykiln.core.terrain import BakedPages, Cave, GroundLayer, Planting, Road, Rule, Window
 from polykiln.formats.stream.layout import CHECKSUM, HEADER, HEADER_BYTES, deflated, inflated
-from polykiln.formats.terrain import read_terrain, write_terrain
+from polykiln.formats.terrain import read_terrain
 from polykiln.formats.terrain.layout import Pyramid
 from polykiln.formats.terrain.tiles import SLOPE_STEP, decode_tile, encode_tile
 

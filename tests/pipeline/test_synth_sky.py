@@ -11,10 +11,9 @@ import OpenImageIO as oiio
 import pytest
 import sky_oracle
 from PIL import Image
-from terrains import terrain_of
+from terrains import terrain_of, write_terrain
 
 from polykiln.cli.main import run
-from polykiln.formats.terrain import write_terrain
 from polykiln.pipeline.synth.sky.table import SkyTable
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import load_setting

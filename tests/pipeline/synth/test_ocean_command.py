@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 from painted_ground import plain
 from PIL import Image
-from terrains import terrain_of
+from terrains import terrain_of, write_terrain
 
 import polykiln
 from polykiln.cli.main import run
 from polykiln.core.material import Image as Picture
 from polykiln.formats.images import decode_image
-from polykiln.formats.terrain import write_terrain
 from polykiln.pipeline.synth.ocean.table import OceanTable, WakeTable
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.scene_file import read_scene_file

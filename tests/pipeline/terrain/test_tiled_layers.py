@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
-from terrains import terrain_of
+from terrains import terrain_of, write_terrain
 from wang_sources import likeness_by_lag, pebbles
 
 from polykiln.core.errors import PolykilnError
 from polykiln.formats.images import decode_image, encode_png
-from polykiln.formats.terrain import read_terrain, write_terrain
+from polykiln.formats.terrain import read_terrain
 from polykiln.gpu.context import shared_gpu
 from polykiln.pipeline.synth.wang.stored import encode_tile_set
 from polykiln.pipeline.tables import parse_tables

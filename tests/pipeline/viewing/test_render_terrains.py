@@ -11,14 +11,13 @@ import pytest
 from built_assets import blob, save
 from desktop import Viewer, virtual_display
 from PIL import Image
-from terrains import terrain_of
+from terrains import terrain_of, write_terrain
 
 import polykiln
 from polykiln.cli.main import run
 from polykiln.core.material import Image as Picture
 from polykiln.core.terrain import GroundLayer
 from polykiln.formats.reading import read_scene
-from polykiln.formats.terrain import write_terrain
 from polykiln.pipeline.terrain.recipe import recipe_of
 from polykiln.pipeline.viewing import terrain_tables
 from polykiln.pipeline.viewing.options import ViewingOptions

@@ -2,6 +2,6 @@
 
 from polykiln.formats.terrain.layout import SUFFIX
 from polykiln.formats.terrain.reader import read_terrain
-from polykiln.formats.terrain.writer import TerrainWriter, write_terrain
+from polykiln.formats.terrain.writer import TerrainWriter
 
-__all__ = ["SUFFIX", "TerrainWriter", "read_terrain", "write_terrain"]
+__all__ = ["SUFFIX", "TerrainWriter", "read_terrain"]

@@ -2,12 +2,10 @@
 
 import json
 import zlib
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from polykiln.core.parallel import parallel_map, ranges
 from polykiln.core.terrain import BakedPages, Grid, HeightTile, Span, Terrain
 from polykiln.formats.stream.layout import CHECKSUM, HEADER, deflated
 from polykiln.formats.stream.looks import Json
@@ -16,8 +14,6 @@ from polykiln.formats.terrain.layout import MAGIC, VERSION, Pyramid
 from polykiln.formats.terrain.pieces import Appender
 from polykiln.formats.terrain.reader import bare_terrain
 from polykiln.formats.terrain.tiles import encode_tile
-
-_TILES_AT_ONCE = 256
 
 
 class PackedTile(NamedTuple):
@@ -71,12 +67,3 @@ class TerrainWriter:
     def _add_pages(self, baked: BakedPages) -> Json:
         extents = [self._pieces.add(baked.read(*key)) for key in Pyramid.of_pages(self._grid, baked.depth)]
         return {"depth": baked.depth, "pages": self._pieces.add_array(np.array(extents, np.uint64))}
-
-
-def write_terrain(path: Path, terrain: Terrain) -> None:
-    with path.open("w+b") as file:
-        writer, keys = TerrainWriter(file, terrain.grid), list(Pyramid.of_tiles(terrain.grid))
-        for start, stop in ranges(len(keys), _TILES_AT_ONCE):
-            for packed in parallel_map(lambda key: writer.pack(key, terrain.read_tile(*key)), keys[start:stop]):
-                writer.add(packed)
-        writer.finish(terrain)
