@@ -17,7 +17,6 @@ from polykiln.runtime.world import World
 from polykiln.synth.ocean.bands import live_bands
 from polykiln.synth.ocean.settings import Ocean
 from polykiln.synth.ocean.simulation import Simulation
-from polykiln.synth.ocean.spectrum import GRAVITY
 
 _SHADING = ("ripples", "foam", "mirror", "beneath", "water", "submerged", "composite")
 
@@ -38,7 +37,6 @@ class OceanEffect(Effect):
         uses = {
             "HAS_SOLIDS": bool(world.placements or world.instances or world.crowds or world.land),
             "HAS_WAKES": self._has_wakes,
-            "GRAVITY": GRAVITY,
         }
         files = "bed" if world.land else "no_bed", "surf", "wakes", "surface"
         shared = *lights.for_effects(), *SEA_STRUCTS, uses, *(SHADERS / f"{name}.wgsl" for name in files)

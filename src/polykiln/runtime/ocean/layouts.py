@@ -6,6 +6,8 @@ from polykiln.gpu.structs import Struct
 from polykiln.synth.ocean.bands import BAND_COUNT, SHELF_SLOPE
 from polykiln.synth.ocean.settings import MOST_WAKES
 from polykiln.synth.ocean.simulation import LAYOUT
+from polykiln.synth.ocean.spectrum import GRAVITY
+from polykiln.synth.sky.medium import PLANET_RADIUS
 
 SHADERS = Path(__file__).parent / "shaders"
 FINEST_CELL, TILE_CELLS = 0.125, 16
@@ -64,6 +66,8 @@ _CONSTANTS = {
     "SEA_MOST_LARGES": MOST_LARGES,
     "SEA_FINEST_WIDTH": FINEST_WIDTH,
     "SEA_WIDTH_COUNT": WIDTH_COUNT,
+    "PLANET_RADIUS": 1000 * PLANET_RADIUS,
+    "GRAVITY": GRAVITY,
     "SHELF_SLOPE": SHELF_SLOPE,
     "TRAIL_NODES": TRAIL_NODES,
     "NODE_SECONDS": NODE_SECONDS,

@@ -4,8 +4,6 @@ var<storage, read> sea: Sea;
 var waves: texture_2d_array<f32>;
 var wave_sampler: sampler;
 
-const PLANET_RADIUS = 6371000.0;
-
 fn band_vector(band: u32, vector: vec2f) -> vec2f {
     let axis = sea.bands[band].axis;
     return vec2f(dot(axis, vector), axis.x * vector.y - axis.y * vector.x);
