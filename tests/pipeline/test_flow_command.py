@@ -35,6 +35,8 @@ def clips(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def folder(clips, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # The picture of the lines would have far more pixels than these loops.
+    monkeypatch.setattr("polykiln.pipeline.synth.flow.pictures._PANEL", 64)
     shutil.copytree(clips, tmp_path, dirs_exist_ok=True)
     return tmp_path
 

@@ -50,6 +50,12 @@ SOLIDS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _bounded_only_as_finely_as_these_grids_need(monkeypatch):
+    """Or that would be half of the work."""
+    monkeypatch.setattr(octree, "_BOUNDING_DETAIL", 256)
+
+
 @pytest.mark.parametrize("name", SOLIDS)
 def test_volume_and_topology(name):
     edits, volume, euler = SOLIDS[name]

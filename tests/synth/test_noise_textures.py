@@ -65,12 +65,6 @@ def test_a_preset_wraps(name):
     assert maps.color.std(axis=(0, 1)).min() > 2
 
 
-@quickly
-@given(textures())
-def test_any_recipe_wraps(texture):
-    check_wrapping(texture)
-
-
 def test_a_seam_is_noticed():
     words = noise_words(read_noise("rust"), wraps=False)
     assert seam_ratio(255 * evaluate(words, grid(128), 1 / 128)[0].reshape(128, 128)) > 1.5
@@ -85,7 +79,8 @@ def test_the_gpu_agrees_on_a_preset(name):
 
 @quickly
 @given(textures())
-def test_the_gpu_agrees_on_any_recipe(texture):
+def test_any_recipe_wraps_and_the_gpu_agrees_on_it(texture):
+    check_wrapping(texture)
     check_agreement(texture, 1 / 2048, wraps=True)
     check_agreement(texture, 1 / 50, wraps=False)
 
