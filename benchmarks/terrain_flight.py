@@ -91,7 +91,8 @@ def time_flight(world, path, given, targets):
         print_row(name, *figures.tolist())
     if world.land.meshing == Land.meshing:
         targets.at_most("99th-percentile GPU ms", times["total"][1], 16.7)
-        targets.at_most("99th-percentile ms to update the terrain's geometry", times["terrain"][1], 0.5)
+        geometry = np.percentile([each["terrain"] + each["cull"] for each in flown], 99)
+        targets.at_most("99th-percentile ms to update the terrain's geometry", geometry, 0.5)
         targets.at_most("GB on the GPU", most_bytes / 1e9, 1)
     if given.pictures:  # of a second flight, since reading a picture slows the next frame
         for number, seconds in enumerate(np.linspace(0, path.duration, frames)):

@@ -229,7 +229,7 @@ def test_a_pose_s_fine_errors_are_as_if_they_were_measured(monkeypatch, height):
     scene = bending_box(uv_sets=(Attribute(np.float32(np.random.default_rng(0).random((28, 2)))),))
     tessellating(smooth(replace(scene, materials=(Material(displacements=(layer(hills(), scale=height),)),)), clip=0))
     ratios = np.divide(*pairs[-1])
-    assert len(ratios) > 30 and ratios.min() > 0.98 and np.median(ratios) < 1.05
+    assert len(ratios) > 30 and ratios.min() >= 1 and np.median(ratios) < 1.1
 
 
 def test_a_cage_too_costly_to_analyse_is_drawn_by_global_tables(monkeypatch):

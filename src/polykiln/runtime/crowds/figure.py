@@ -20,7 +20,8 @@ from polykiln.runtime.world import Crowd, Placement
 
 # Matrices are blended between steps, which shortens a limb that turns far in one.
 _STEPS_PER_SECOND, _MOST_STEPS = 60, 2048
-_BOUNDED_POSES = 32
+# Bounds come from so many poses of each clip, of the first level this light, or else from a sample of the last.
+_BOUNDED_POSES, _LIGHT_VERTICES, _SAMPLED_VERTICES = 32, 5000, 20_000
 
 
 class Body(NamedTuple):
@@ -139,8 +140,9 @@ class Figure:
         """Through all its clips, with a margin for the poses between those tried, and for displacement."""
         steps = (np.unique(np.linspace(0, len(reel.poses) - 1, _BOUNDED_POSES).astype(int)) for reel in self.reels)
         poses = [pose for reel, chosen in zip(self.reels, steps, strict=True) for pose in reel.poses[chosen]]
-        body = next((each for each in self.bodies if len(each.positions) <= 5000), self.bodies[-1])
-        points = np.concatenate([body.posed(pose)[:: max(len(body.positions) // 20_000, 1)] for pose in poses])
+        body = next((each for each in self.bodies if len(each.positions) <= _LIGHT_VERTICES), self.bodies[-1])
+        stride = max(len(body.positions) // _SAMPLED_VERTICES, 1)
+        points = np.concatenate([body.posed(pose)[::stride] for pose in poses])
         box = np.array([points.min(axis=0), points.max(axis=0)], np.float64)
         radius = max(float(np.linalg.norm(points - box.mean(axis=0), axis=1).max()), 1e-20)
         return box + np.array([[-0.03], [0.03]]) * radius, np.append(box.mean(axis=0), 1.06 * radius)

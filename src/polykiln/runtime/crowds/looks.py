@@ -9,6 +9,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
 from polykiln.runtime.crowds.figure import Figure
 from polykiln.runtime.crowds.layouts import SPOT_WORDS, TROOP_WORDS
+from polykiln.runtime.words import NOWHERE
 from polykiln.runtime.world import Crowd, axes_toward
 
 _SPOTS = 256
@@ -42,7 +43,7 @@ def troop_words(
     header = np.zeros(TROOP_WORDS["end"], np.uint32)
     header[:4] = figure.sphere.astype(np.float32).view(np.uint32)
     header[TROOP_WORDS["impostor_page"]] = impostor_page
-    header[TROOP_WORDS["own_skin"]] = image_numbers[own_skin.image] if own_skin else 0xFFFFFFFF
+    header[TROOP_WORDS["own_skin"]] = image_numbers[own_skin.image] if own_skin else NOWHERE
     header[TROOP_WORDS["decals_each"]] = crowd.decal_count * bool(crowd.decals)
     address += len(header)
     for name, items in lists.items():

@@ -13,7 +13,8 @@ from polykiln.geometry.subdivision.faces import number_faces
 # A face's corners, the middles of its edges, and its own middle.
 _PLACES = np.array([[0, 0], [2, 0], [2, 2], [0, 2], [1, 0], [2, 1], [1, 2], [0, 1], [1, 1]], np.float32) / 2
 _MIDDLE = 8
-_HALVES = np.array([[[0, 1, 2], [0, 2, 3]], [[1, 2, 3], [1, 3, 0]]])
+# A quad's two triangles, by the corner that their diagonal begins at.
+HALVES = np.array([[[0, 1, 2], [0, 2, 3]], [[1, 2, 3], [1, 3, 0]]])
 # No corner is joined to the middle: two corners that are one vertex would get one edge for two curves.
 _DIAMOND = np.array(
     [each for k in range(4) for each in ([k, 4 + k, 4 + (k - 1) % 4], [4 + (k - 1) % 4, 4 + k, _MIDDLE])]
@@ -69,7 +70,7 @@ def base_of(mesh: PolyMesh, faces: Faces, plans: Plans) -> Base:
     halved, middles = is_halved[face, edge], np.full_like(edge, _MIDDLE)
     slots = np.concatenate(
         [
-            (9 * plain[:, None, None] + _HALVES[diagonals[plain]]).reshape(-1, 3),
+            (9 * plain[:, None, None] + HALVES[diagonals[plain]]).reshape(-1, 3),
             9 * face[:, None] + np.c_[edge, np.where(halved, 4 + edge, (edge + 1) % 4), middles],
             (9 * face[:, None] + np.c_[4 + edge, (edge + 1) % 4, middles])[halved],
             (9 * numbers[is_drawn & is_pinched, None, None] + _DIAMOND).reshape(-1, 3),

@@ -19,6 +19,7 @@ from polykiln.geometry.subdivision.topology import topology_of
 from polykiln.geometry.subdivision.uniform import Refinement, subdivide
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.vertex_cache import cache_order
+from polykiln.runtime.subdivision.base import HALVES
 from polykiln.runtime.subdivision.cages import DrawnCage
 from polykiln.runtime.vertices import pack_colors
 from polykiln.runtime.words import NOWHERE, Words
@@ -26,7 +27,6 @@ from polykiln.runtime.words import NOWHERE, Words
 MOST_QUADS = 400_000
 # Past this, a level's error is taken to fall as the last one's did.
 _MOST_MEASURED_POINTS = 100_000
-_HALVES = np.array([[0, 1, 2, 0, 2, 3], [1, 2, 3, 1, 3, 0]])
 
 
 class Level:
@@ -46,7 +46,7 @@ class Level:
         normals = fine.normals.values[fine.normals.rows(fine.corners)].reshape(-1, 4, 3)
         # Each quad is cut along the diagonal that its surface curves less along.
         sags = np.abs(np.vecdot(points[:, :2] - points[:, 2:], normals[:, :2] - normals[:, 2:]))
-        corners = (4 * np.arange(len(points))[:, None] + _HALVES[sags.argmin(axis=1)]).reshape(-1, 3)
+        corners = (4 * np.arange(len(points))[:, None, None] + HALVES[sags.argmin(axis=1)]).reshape(-1, 3)
         numbers = unique_rows(keys)[1]
         groups = [corners[faces] for _, faces in faces_by_id(fine.material_ids.repeat(2))]
         corners = np.concatenate([each[cache_order(numbers[each], len(numbers))] for each in groups]).reshape(-1)

@@ -31,6 +31,8 @@ _STRIDE = WINDOW_LEVEL - 2
 _MOST_WINDOWS, _MOST_PATCH_WINDOWS = 8192, 256
 # Of a level's error, what the next keeps on a limit surface: on a curve, and at most, beside a vertex of high valence.
 DECAYS = 0.25, 0.6
+# A pose also tilts a map's offsets against each other, which has added up to 3% to their errors.
+_TILT_MARGIN = 1.04
 
 
 class Sampling(NamedTuple):
@@ -81,7 +83,7 @@ def measure(bench: Bench, sampling: Sampling) -> Measures:
 
 
 def measure_pose(bench: Bench, sampling: Sampling, at_rest: Measures) -> Measures:
-    """Of a cage, from whole windows alone. A pose adds only curvature to what finer ones found at rest."""
+    """Of a cage, from whole windows alone. It adds the pose's curvature to what finer ones found at rest."""
     posed = measure(bench, sampling._replace(depths=sampling.depths.clip(max=WINDOW_LEVEL)))
     added = np.zeros((len(sampling.depths), MOST_DEPTH), np.float32)
     added[:, :WINDOW_LEVEL] = (posed.coarse_errors - at_rest.coarse_errors).clip(min=0)
@@ -92,7 +94,7 @@ def measure_pose(bench: Bench, sampling: Sampling, at_rest: Measures) -> Measure
     decays = (last / np.maximum(before, 1e-37)).clip(*DECAYS)
     added[:, WINDOW_LEVEL:] = last * decays ** np.arange(1, 1 + MOST_DEPTH - WINDOW_LEVEL)
     errors, is_deep = posed.errors.copy(), sampling.depths > WINDOW_LEVEL
-    errors[is_deep, 3] = (at_rest.errors[:, 3] + added)[is_deep]
+    errors[is_deep, 3] = (_TILT_MARGIN * at_rest.errors[:, 3] + added)[is_deep]
     errors[:, :3, WINDOW_LEVEL:] = errors[:, 3:, WINDOW_LEVEL:]
     return posed._replace(errors=errors)
 
