@@ -14,6 +14,15 @@ COORDINATE = values.number(-1e12, 1e12)
 POINT = numbers("three numbers, such as [0, 1.5, 0]", *[COORDINATE] * 3)
 
 
+def _parse_name(value: object) -> str:
+    if not isinstance(value, str) or not value:
+        raise values.refuse("a name in quotes", value)
+    return value
+
+
+NAME = Kind(_parse_name, {})
+
+
 def key(kind: Kind, default: object = MISSING) -> Any:
     return field(default=default, metadata={"kind": kind})
 

@@ -7,7 +7,7 @@ from typing import Any
 from polykiln.core.errors import PolykilnError
 from polykiln.pipeline import values
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.keys import COLOR, SHARE
+from polykiln.pipeline.keys import COLOR, NAME, SHARE
 from polykiln.pipeline.toml_files import read_toml, take_version
 from polykiln.pipeline.values import Kind, choice, did_you_mean, number, numbers, whole_number
 from polykiln.synth.plant.grammar import BARKS, Grammar, Leaf, Rule, Shoot, Spray, Stem
@@ -28,12 +28,6 @@ def _profile(item: Kind) -> Kind:
     return Kind(parse, {})
 
 
-def _parse_name(value: object) -> str:
-    if not isinstance(value, str) or not value:
-        raise values.refuse("a rule's name in quotes", value)
-    return value
-
-
 def _parse_colors(value: object) -> tuple[Any, ...]:
     is_one = isinstance(value, list) and bool(value) and isinstance(value[0], int | float)
     return tuple(_profile(COLOR).parse([value] if is_one else value))
@@ -51,9 +45,9 @@ def _parse_shoots(value: object) -> tuple[Shoot, ...]:
     return tuple(shoots)
 
 
-_NAME, _COLORS = Kind(_parse_name, {}), Kind(_parse_colors, {})
+_COLORS = Kind(_parse_colors, {})
 SHOOT_KEYS = {
-    "rule": _NAME,
+    "rule": NAME,
     "count": whole_number(1, MOST_PARTS),
     "spacing": _METRES,
     "whorl": whole_number(1, 64),
@@ -77,9 +71,9 @@ _LEAF_KEYS = {"width": number(1e-3, 4), "outline": _profile(SHARE), "lobes": who
 RULE_TABLES: dict[str, tuple[type[Rule], dict[str, Kind]]] = {
     "stems": (Stem, _RULE_KEYS | _STEM_KEYS),
     "leaves": (Leaf, _RULE_KEYS | _LEAF_KEYS | {"colors": _COLORS}),
-    "sprays": (Spray, _RULE_KEYS | {"shows": _NAME, "droop": number(-1, 1), "roll": _ROLL}),
+    "sprays": (Spray, _RULE_KEYS | {"shows": NAME, "droop": number(-1, 1), "roll": _ROLL}),
 }
-PLANT_KEYS = {"start": _NAME, "bark": choice(*BARKS), "triangles": whole_number(16, 200_000)}
+PLANT_KEYS = {"start": NAME, "bark": choice(*BARKS), "triangles": whole_number(16, 200_000)}
 
 
 def read_grammar(path: Path) -> Grammar:

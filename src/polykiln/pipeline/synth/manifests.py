@@ -1,6 +1,7 @@
 """The small JSON file that describes a baked set of images."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,10 @@ from polykiln.pipeline.toml_files import take_version
 from polykiln.pipeline.values import Kind
 
 _MOST_BYTES = 1 << 16
+
+
+def encode_manifest(table: Mapping[str, object]) -> bytes:
+    return (json.dumps(table, indent=2) + "\n").encode()
 
 
 class Manifest:

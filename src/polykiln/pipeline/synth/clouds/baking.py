@@ -1,6 +1,5 @@
 """The clouds' share of `polykiln synth sky`."""
 
-import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ from polykiln.formats.png import encode_png
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.programs import groups_for
 from polykiln.gpu.timers import Commands
+from polykiln.pipeline.synth.manifests import encode_manifest
 from polykiln.runtime.clouds.effect import CloudEffect
 from polykiln.runtime.renderer import Renderer
 from polykiln.runtime.world import Triple, View, World
@@ -72,4 +72,4 @@ def cloud_files(gpu: Gpu, layer: Layer, name: str) -> dict[str, bytes]:
         columns, rows = sheet_shape(side, side, side)
         layout = {"texels": side, "columns": columns, "rows": rows, "size": metres}
         manifest[role] = {"volume": f"{stem}.dds", "sheet": f"{stem}.png", **layout}
-    return files | {f"{name}.clouds.json": (json.dumps(manifest, indent=2) + "\n").encode()}
+    return files | {f"{name}.clouds.json": encode_manifest(manifest)}

@@ -1,9 +1,8 @@
 """`polykiln synth noise`."""
 
-import json
-
 from polykiln.formats.png import encode_png
 from polykiln.pipeline.synth.job import Baked, Job
+from polykiln.pipeline.synth.manifests import encode_manifest
 from polykiln.pipeline.synth.noise.maps import noise_maps
 from polykiln.pipeline.synth.noise.presets import PRESETS
 from polykiln.pipeline.synth.noise.recipe import read_noise
@@ -24,7 +23,7 @@ def bake(job: Job) -> Baked:
     files = {name: encode_png(maps.pop(role)) for role, name in names.items()}
     scale = {"size": texture.size, "relief": texture.relief, "resolution": texture.resolution}
     manifest = {"version": MANIFEST_VERSION, **scale, "maps": names}
-    files[f"{texture.name}.noise.json"] = (json.dumps(manifest, indent=2) + "\n").encode()
+    files[f"{texture.name}.noise.json"] = encode_manifest(manifest)
     worst = max(seams, key=seams.__getitem__)
     warning = (
         f"the {worst} map has a seam: its step across the border is {seams[worst]:.1f} times the largest within. "

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import COLOR, SEED, SHARE, key, tables
+from polykiln.pipeline.keys import COLOR, NAME, SEED, SHARE, key, tables
 from polykiln.pipeline.values import Kind
 from polykiln.synth.texture.layers import BLENDS, PATTERNS, Ramp
 
@@ -63,18 +63,11 @@ def _parse_blend(value: object) -> dict[str, str]:
     return {channel: values.choice(*BLENDS).parse(blend) for channel, blend in given.items()}
 
 
-def _parse_name(value: object) -> str:
-    if not isinstance(value, str) or not value:
-        raise values.refuse("a name in quotes", value)
-    return value
-
-
 def _counts(least: int) -> Kind:
     wanted = f"a whole number from 1 to {MOST_CELLS:,}, or one across and one down, such as [32, 4]"
     return _pair(values.whole_number(least, MOST_CELLS), wanted)
 
 
-_NAME = Kind(_parse_name, {})
 _WARP = _pair(SHARE, "a share of the repeat from 0 to 1, or one across and one down, such as [0.1, 0]")
 
 
@@ -82,7 +75,7 @@ _WARP = _pair(SHARE, "a share of the repeat from 0 to 1, or one across and one d
 class LayerTable:
     pattern: str | None = key(values.choice(*PATTERNS), None)
     image: Path | None = key(values.PATH, None)
-    source: str | None = key(_NAME, None)
+    source: str | None = key(NAME, None)
     cells: tuple[int, int] | None = key(_counts(-MOST_CELLS), None)
     octaves: int | None = key(_OCTAVES, None)
     gain: float | None = key(SHARE, None)
@@ -92,8 +85,8 @@ class LayerTable:
     warp_cells: tuple[int, int] | None = key(_counts(1), None)
     warp_octaves: int | None = key(_OCTAVES, None)
     levels: tuple[float, float] = key(values.numbers("two numbers from 0 to 1", SHARE, SHARE), (0.0, 1.0))
-    name: str | None = key(_NAME, None)
-    mask: str | None = key(_NAME, None)
+    name: str | None = key(NAME, None)
+    mask: str | None = key(NAME, None)
     invert_mask: bool | None = key(values.SWITCH, None)
     opacity: Ramp | None = key(_number_ramp(0), None)
     blend: dict[str, str] | None = key(Kind(_parse_blend, {}), None)

@@ -1,6 +1,5 @@
 """`polykiln synth ocean`."""
 
-import json
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from polykiln.formats.flipbook import sheet_of, sheet_shape
 from polykiln.formats.images import encode_image
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.synth.job import Baked, Job, name_of
+from polykiln.pipeline.synth.manifests import encode_manifest
 from polykiln.pipeline.synth.ocean.recipe import OceanRecipe, read_ocean
 from polykiln.synth.ocean.loop import Loop, loop_of, looping_band
 from polykiln.synth.ocean.settings import Ocean
@@ -49,7 +49,7 @@ def bake(job: Job) -> Baked:
     spans = {"tile": tile, "duration": seconds, "fps": asked.frames / seconds}
     bounds = [[float(extreme(loop.shifts[..., axis])) for axis in range(3)] for extreme in (np.min, np.max)]
     manifest = {"version": MANIFEST_VERSION, **layout, **spans, "bounds": bounds, **names}
-    files = {f"{name}.ocean.json": (json.dumps(manifest, indent=2) + "\n").encode()}
+    files = {f"{name}.ocean.json": encode_manifest(manifest)}
     height, wanted = 4 * float(loop.shifts[..., 1].std()), spectrum.significant_height()
     figures = {
         **layout,

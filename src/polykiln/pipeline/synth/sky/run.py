@@ -1,6 +1,5 @@
 """`polykiln synth sky`: the sky of a scene or a recipe, as an environment map and tables."""
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from polykiln.pipeline.keys import key
 from polykiln.pipeline.synth.clouds.baking import baked_clouds, cloud_files
 from polykiln.pipeline.synth.clouds.table import CloudsTable
 from polykiln.pipeline.synth.job import Baked, Job, name_of, read_recipe
+from polykiln.pipeline.synth.manifests import encode_manifest
 from polykiln.pipeline.synth.sky.table import SkyTable
 from polykiln.pipeline.viewing.description import Description, SunTable
 from polykiln.pipeline.viewing.lands import ground_height_of, land_of
@@ -75,7 +75,7 @@ def bake(job: Job) -> Baked:
     }
     manifest = {"version": MANIFEST_VERSION, "files": names, **figures, **_layout_figures(atmosphere)}
     files = {names[role]: _exr(pixels) for role, pixels in pictures.items()}
-    files[f"{name}.sky.json"] = (json.dumps(manifest, indent=2) + "\n").encode()
+    files[f"{name}.sky.json"] = encode_manifest(manifest)
     finding = (
         f"The sun gives an irradiance of {sunlight.mean():.3g}, with all light raised {atmosphere.gain:.3g} times."
     )

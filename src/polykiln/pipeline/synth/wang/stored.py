@@ -1,6 +1,5 @@
 """A tile set's files: an atlas for each map, and `NAME.wang.json`. See docs/wang.md."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from polykiln.core.parallel import parallel_map
 from polykiln.formats.checks import naming
 from polykiln.formats.images import color_image, decode_image, encode_png
 from polykiln.pipeline import values
-from polykiln.pipeline.synth.manifests import Manifest
+from polykiln.pipeline.synth.manifests import Manifest, encode_manifest
 from polykiln.pipeline.synth.planes import as_bytes, resized
 from polykiln.pipeline.synth.wang.map_files import ROLES, read_map
 from polykiln.synth.wang.lookup import columns_of
@@ -50,8 +49,8 @@ def encode_tile_set(name: str, atlases: Mapping[str, Array], arrangement: int, *
     names, columns = {role: f"{name}_{role}.png" for role in atlases}, columns_of(arrangement)
     manifest = {"version": VERSION, "arrangement": arrangement, "columns": columns}
     manifest["tile_size"] = len(atlases["color"]) // columns
-    text = json.dumps({**manifest, **more, "maps": names}, indent=2) + "\n"
-    return {name + SUFFIX: text.encode()} | {names[role]: encode_png(atlas) for role, atlas in atlases.items()}
+    files = {name + SUFFIX: encode_manifest({**manifest, **more, "maps": names})}
+    return files | {names[role]: encode_png(atlas) for role, atlas in atlases.items()}
 
 
 def read_tile_set(path: Path) -> StoredSet:
