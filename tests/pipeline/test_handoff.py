@@ -263,7 +263,8 @@ def test_the_unity_script_parses(tmp_path):
     subprocess.run(["mcs", "--parse", "-define:UNITY_EDITOR", tmp_path / UNITY_SCRIPT], check=True)
 
 
-def test_compare_finds_godots_file_the_same_as_the_plain_one(rock, tmp_path, capsys):
+def test_compare_finds_godots_file_the_same_as_the_plain_one(rock, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("polykiln.measure.compare._RAYS_PER_VIEW", 1000)  # the distance takes none
     paths = [build(rock, tmp_path / str(each), engine=each, collision="box")["output"] for each in (None, "godot")]
     assert run(["compare", *paths, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["surface_distance"]["max"] < 1e-5

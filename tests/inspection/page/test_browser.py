@@ -32,6 +32,7 @@ def pages(tmp_path_factory):
     kept = {"triangles": 1000, "lods": 2, "maps": None, "texture_size": None, "report": True}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("polykiln.inspection.page.viewer.SIZE", (400, 300))
+        patch.setattr("polykiln.measure.compare._RAYS_PER_VIEW", 1000)
         report = polykiln.build(source, folder / "out", **QUICK | kept)
         assert run(["compare", report["output"], str(source), "--report", str(folder / "compare.html")]) == 0
     # A normal map without tangents is a fault.
