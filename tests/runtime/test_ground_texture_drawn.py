@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drawn import SIZE, renderer_of, view
+from drawn import renderer_of, view
 from painted_ground import MIXED, hills, lumpy, plain
 from terrains import terrain_of
 
@@ -18,7 +18,7 @@ from polykiln.runtime.world import Budgets, Land, Sun
 
 TERRAIN = terrain_of(hills(257), 2.0, layers=MIXED)
 ABOVE, LOW, ELSEWHERE = (
-    view((250, 900, 260), (250, 500, 250), 50),
+    view((250, 700, 255), (250, 500, 250), 50),
     view((60, 545, 60), (90, 500, 80), 50),
     view((420, 540, 400), (380, 500, 390), 50),
 )
@@ -29,9 +29,9 @@ def _small_room(monkeypatch):
     monkeypatch.setattr(mesher, "ROOM_BYTES", 12_000_000)
 
 
-def renderer_with(land, pages=100, size=SIZE, **budgets):
+def renderer_with(land, pages=100, **budgets):
     sun = Sun(casts_shadows=False)
-    return renderer_of(land=land, size=size, sun=sun, budgets=Budgets(ground_bytes=pages * PAGE_BYTES, **budgets))
+    return renderer_of(land=land, sun=sun, budgets=Budgets(ground_bytes=pages * PAGE_BYTES, **budgets))
 
 
 def settled(renderer, seen_from, seconds=0.0, mode="shaded"):
@@ -79,10 +79,10 @@ def test_baked_pages_agree_with_live_ones_and_give_way_to_damage_and_craters(tmp
         reads.append(place)
         return baked.read(*place)[: 99 if place == (1, 0, 1) else None]
 
-    craters = (Crater(150, 350, 40, 9, seconds=1.0),)
-    composed = renderer_with(Land(TERRAIN, craters=craters), size=(192, 144))
+    craters = (Crater(195, 305, 22, 9, seconds=1.0),)
+    composed = renderer_with(Land(TERRAIN, craters=craters))
     terrain = replace(TERRAIN, baked=BakedPages(baked.depth, read))
-    streamed = renderer_with(Land(terrain, craters=craters), size=(192, 144))
+    streamed = renderer_with(Land(terrain, craters=craters))
     for seconds in (0.0, 2.0):
         assert np.array_equal(settled(streamed, ABOVE, seconds), settled(composed, ABOVE, seconds))
     assert sorted(reads) == [(0, 0, 0), (1, 0, 0), (1, 0, 1), (1, 1, 0), (1, 1, 1)]
@@ -90,7 +90,7 @@ def test_baked_pages_agree_with_live_ones_and_give_way_to_damage_and_craters(tmp
     assert streamed.landscape.texture.statistics()["damaged"] == 1
     # Live, the loader's thread reads them, through RAM that holds one.
     reads.clear()
-    flown = renderer_with(Land(terrain), size=(192, 144), ram_bytes=1)
+    flown = renderer_with(Land(terrain), ram_bytes=1)
     assert np.abs(live(flown, ABOVE) - settled(composed, ABOVE)).mean() < 0.5
     assert len(set(reads)) == 5 and flown.warnings == streamed.warnings
     assert flown.streamer.statistics()["peak_ram_bytes"] == PAGE_BYTES

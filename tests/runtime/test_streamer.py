@@ -138,17 +138,13 @@ def test_a_fault_in_the_loader_reaches_the_frame():
         list(bench.frames(np.full(3, 9)))
 
 
-@pytest.mark.parametrize("is_closed_by_hand", [True, False])
-def test_its_threads_end(is_closed_by_hand):
+def test_its_threads_end_with_it():
     before = set(threading.enumerate())
     bench = Bench([numbered_model(3)], Budgets(frame_ms=10), clock=time.perf_counter)
     threads = [each for each in set(threading.enumerate()) - before if each.name.startswith("polykiln-")]
     bench.draw(np.full(3, 9))
-    if is_closed_by_hand:
-        bench.streamer.close()
-    else:
-        del bench
-        gc.collect()
+    del bench
+    gc.collect()
     for thread in threads:
         thread.join(30)
     assert len(threads) == 2

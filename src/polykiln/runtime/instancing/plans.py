@@ -8,7 +8,7 @@ from polykiln.core.arrays import F64_1D, F64_2D, F64_3D, Array
 from polykiln.gpu.structs import Struct
 from polykiln.runtime.instancing.chance import random_share
 
-# As many threads as one row of workgroups holds.
+# Each takes a thread's time in every frame.
 MOST_CANDIDATES = 16_000_000
 KINDS = {"PLAN_LISTED": 0, "PLAN_SCATTERED": 1, "PLAN_WALKING": 2}
 # What each of a copy's random numbers decides. A crowd's decals take those after the last.

@@ -75,7 +75,8 @@ class Streamer:
         self._pace = None
         if budget_ms := self._budgets.frame_ms:
             self._pace = Pace(self._gpu, budget_ms, self._readback.poll, may_read_ticks=not self._clock)
-        self._closers = [weakref.finalize(self, each.close) for each in (self._loader, self._pace) if each]
+            weakref.finalize(self, self._pace.close)
+        weakref.finalize(self, self._loader.close)
         self._loader.thread.start()
 
     @property
@@ -163,10 +164,6 @@ class Streamer:
         figures: dict[str, Any] = self._supplies[0].statistics(self._geometry.unbudgeted_words)
         figures |= {"ram_bytes": self._cache.ram_bytes, "peak_ram_bytes": self._cache.peak_ram_bytes}
         return figures | {supply.store.name: supply.statistics() for supply in self._supplies[1:]}
-
-    def close(self) -> None:
-        for close in self._closers:
-            close()
 
     def _demands(self) -> list[Demand]:
         return [supply.demand for supply in self._supplies] + [each.demand for each in self._pantries]
