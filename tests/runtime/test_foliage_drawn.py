@@ -81,13 +81,13 @@ def test_an_impostor_has_depth_and_casts_its_meshes_shadow(drawing, built):
 
 
 def test_a_field_of_impostors_neither_thins_out_nor_flickers_far_below_a_pixel(drawing, built):
-    mesh, impostor = both_ways(drawing, built, Scattered(count=2500, size=(160, 160)))
+    impostor = drawing(Instances(built[0], Scattered(count=2500, size=(160, 160)), level=1))
+    # Meshes are measured on the middle quarter of such a field, with 16 times the pixels.
+    mesh = drawing(Instances(built[0], Scattered(count=625, size=(80, 80)), level=0), size=(384, 288))
     for distance in (400, 1000):  # at which each is about a pixel across, and a third of one
         views = [view((shift, distance * 0.6, distance * 0.8), (shift, 0, 0)) for shift in np.linspace(0, 8, 5)]
         areas = [covered(impostor, each).sum() for each in views]
-        # The mesh is measured in a finer picture, in which its coarsest cut is still true.
-        mesh.resize((384, 288))
-        assert np.mean(areas) == pytest.approx(covered(mesh, views[0]).sum() / 16, rel=0.12)
+        assert np.mean(areas) == pytest.approx(covered(mesh, views[0]).sum() / 4, rel=0.12)
         assert np.ptp(areas) < 0.08 * np.mean(areas)
 
 

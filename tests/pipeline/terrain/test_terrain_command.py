@@ -211,7 +211,9 @@ def test_any_model_can_be_planted_and_a_cave_carved(folder, world):
     [("depth = [20]", True), ("depth = [-20]", True), ('depth = [20]\nop = "add"', True), ("depth = [1]", False)],
 )
 def test_a_cave_that_nobody_would_find_earns_a_warning(world, keys, is_hidden):
-    report, _ = world(f"[[caves]]\npoints = [[100, 100]]\nvoxel = 1.5\n{keys}")
+    report, made = world(f'[[layers]]\nmaterial = "sand"\n[[caves]]\npoints = [[100, 100]]\nvoxel = 1.5\n{keys}')
+    walls = made.layers[made.caves[0].layer]
+    assert (report["layers"], walls.name, walls.rule) == (["sand", "rock"], "rock", None)
     assert ["number 1 never meets" in each for each in report["warnings"]] == [True] * is_hidden
 
 
