@@ -135,7 +135,7 @@ def test_detail_falls_until_the_frame_time_is_held(ball, monkeypatch):
     assert all(4 < milliseconds() <= 10 for _ in range(8))
 
 
-def tiled(pixels, *, is_color=True, before_reading=lambda *place: None, **flags):
+def tiled(pixels, *, is_color=True, **flags):
     mips = [pixels / 255]
     if is_color:
         mips[0][..., :3] = srgb_to_linear(mips[0][..., :3])
@@ -144,7 +144,6 @@ def tiled(pixels, *, is_color=True, before_reading=lambda *place: None, **flags)
     mips = [np.dstack([srgb(mip[..., :3]), 255 * mip[..., 3]]) if is_color else 255 * mip for mip in mips]
 
     def read_tile(mip, column, row):
-        before_reading(mip, column, row)
         span = np.arange(-TILE_BORDER, TILE_SIDE + TILE_BORDER)
         rows = mips[mip].take(row * TILE_SIDE + span, axis=0, mode="wrap")
         return np.rint(rows.take(column * TILE_SIDE + span, axis=1, mode="wrap")).astype(np.uint8)
@@ -162,6 +161,11 @@ def paint():
     return np.dstack([np.clip(127 + 110 * (sum(octaves) - 2.5), 0, 255), np.full((1024, 1024), 255)]).astype(np.uint8)
 
 
+@pytest.fixture(scope="module")
+def painted(paint):
+    return tiled(paint)
+
+
 def floor_of(image, tiles=1, **settings):
     return clustered(alone(floor(tiles=tiles), Material(base_color_texture=Texture(image, **settings), unlit=True)))
 
@@ -170,9 +174,9 @@ ABOVE = [view((0.3, height, 0.2 + height / 1000), (0.3, 0, 0.2)) for height in (
 
 
 @pytest.mark.parametrize(("tiles", "wrap"), [(2, "clamp"), (3, "mirror"), (40, "repeat")])
-def test_a_paged_texture_matches_the_whole_one_within_its_budget(paint, tiles, wrap):
+def test_a_paged_texture_matches_the_whole_one_within_its_budget(paint, painted, tiles, wrap):
     budget = 24 * TILE_BYTES
-    paged = drawing(floor_of(tiled(paint), tiles, wrap=(wrap, wrap)), texture_bytes=budget)
+    paged = drawing(floor_of(painted, tiles, wrap=(wrap, wrap)), texture_bytes=budget)
     whole = drawing(floor_of(Image("whole", pixels=paint), tiles, wrap=(wrap, wrap)))
     for seen_from in ABOVE:
         difference = np.abs(settled(paged, seen_from) - settled(whole, seen_from))
@@ -181,22 +185,23 @@ def test_a_paged_texture_matches_the_whole_one_within_its_budget(paint, tiles, w
     assert figures_of(paged)["tiles"]["peak_bytes"] <= budget < paint.nbytes
 
 
-def test_tiles_fade_in_from_sparse_feedback_to_the_settled_picture(paint):
-    renderer, sharp = drawing(floor_of(tiled(paint))), settled(drawing(floor_of(tiled(paint))), ABOVE[1])
+def test_tiles_fade_in_from_sparse_feedback_to_the_settled_picture(painted):
+    renderer, sharp = drawing(floor_of(painted)), settled(drawing(floor_of(painted)), ABOVE[1])
     errors = [np.abs(each - sharp).mean() for each in frames(renderer, ABOVE[1], "shaded")]
     assert errors[0] > 10
     assert errors[-1] == 0
     assert np.abs(np.diff(errors)).max() < errors[0] / 2
 
 
-def test_a_tight_budget_or_a_damaged_tile_blurs(paint):
+def test_a_tight_budget_or_a_damaged_tile_blurs(painted):
     def spoil(*place):
         if place == (1, 2, 2):
             raise PolykilnError("a tile is damaged.")
+        return painted.tiles.read_tile(*place)
 
-    sharp = settled(drawing(floor_of(tiled(paint))), ABOVE[1])
-    tight = drawing(floor_of(tiled(paint)), texture_bytes=4 * TILE_BYTES)
-    damaged = drawing(floor_of(tiled(paint, before_reading=spoil)))
+    sharp = settled(drawing(floor_of(painted)), ABOVE[1])
+    tight = drawing(floor_of(painted), texture_bytes=4 * TILE_BYTES)
+    damaged = drawing(floor_of(replace(painted, tiles=replace(painted.tiles, read_tile=spoil))))
     for renderer in (tight, damaged):
         blurred = settled(renderer, ABOVE[1])
         assert np.abs(np.diff(blurred, axis=0)).mean() < 0.8 * np.abs(np.diff(sharp, axis=0)).mean()
@@ -204,7 +209,7 @@ def test_a_tight_budget_or_a_damaged_tile_blurs(paint):
     assert figures_of(tight)["tiles"]["coarsening"] > 1
     assert damaged.warnings == ["a tile is damaged. That part is drawn more blurred."]
     with pytest.raises(PolykilnError, match="coarsest tiles take 147,968 bytes"):
-        drawing(floor_of(tiled(paint)), texture_bytes=TILE_BYTES)
+        drawing(floor_of(painted), texture_bytes=TILE_BYTES)
 
 
 @pytest.mark.parametrize(("holds_object_normals", "shown"), [(True, (204, 127, 229)), (False, (204, 229, 127))])

@@ -93,7 +93,7 @@ def _rank(
         ranks[page], last_used[page] = rank, now if rank == ACTIVE else last_used[page]
         totals[rank] += sizes[page] * is_present
         key = page if is_pinned[page] else _LOW_BITS - int(own.view(np.int32)) << 32 | page
-        keys[0, absent_count], keys[1, asked_count], is_asked = key, key, (own > 0) & (not is_pinned[page])
-        absent_count += (rank > UNNEEDED) & (not is_present)
+        keys[0, absent_count], keys[1, asked_count], is_asked = key, key, int((own > 0) & (not is_pinned[page]))
+        absent_count += int((rank > UNNEEDED) & (not is_present))
         asked_words, asked_count = asked_words + sizes[page] * is_asked, asked_count + is_asked
     totals[-3], totals[-2], totals[-1] = asked_words, asked_count, absent_count

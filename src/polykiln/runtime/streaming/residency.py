@@ -43,6 +43,9 @@ class Change(NamedTuple):
 class Residency:
     """Its arrays but `last_used` are replaced and never changed, so another thread may read them."""
 
+    entering: Array  # the absent pages that there is room for, the most urgent first
+    waiting: Array  # likewise the other needed ones, which belong in RAM
+
     def __init__(self, stock: Stock) -> None:
         self.addresses, self.is_damaged = np.zeros(0, np.int32), np.zeros(0, np.bool_)
         self.last_used = np.zeros(0, np.int64)
@@ -113,11 +116,10 @@ class Residency:
         return count > unneeded
 
     def _part_absentees(self, ranking: Ranking) -> None:
-        """Into those that are `entering` GPU memory, and those `waiting` in RAM. The most urgent lead."""
         pages, count = ranking.absentees, 0
         if len(pages):
             # A page displaces only those of lower ranks.
             held = ranking.held_words
             left = [(self._usable_room - sum(held[rank:])) * (rank >= self._least_rank) for rank in range(len(held))]
-            count = np.count_nonzero(self.stock.sizes[pages].cumsum() <= np.array(left)[self.ranks[pages]])
+            count = int(np.count_nonzero(self.stock.sizes[pages].cumsum() <= np.array(left)[self.ranks[pages]]))
         self.entering, self.waiting = pages[:count], pages[count:]
