@@ -15,7 +15,8 @@ from polykiln.formats.reading import read_scene
 from polykiln.geometry.triangulate import triangulate
 from polykiln.gpu.context import shared_gpu
 from polykiln.measure.sight import Subject
-from polykiln.runtime.world import MODES, Placement
+from polykiln.runtime.pictures import MODES
+from polykiln.runtime.world import Placement
 
 AROUND = view((2.5, 2, 4))
 

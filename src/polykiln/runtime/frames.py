@@ -8,7 +8,8 @@ import numpy as np
 from polykiln.core.arrays import F64_2D, Array
 from polykiln.runtime.cascades import fit_cascades
 from polykiln.runtime.layouts import FRAME, MOST_CASCADES
-from polykiln.runtime.world import MODES, View, World, axes_toward
+from polykiln.runtime.pictures import MODES
+from polykiln.runtime.world import View, World, axes_toward
 
 _STUDIO_BACKGROUND = 0.035, 0.038, 0.045
 _NO_CASCADE = (((0.0,) * 4,) * 4, 0.0, 0.0)

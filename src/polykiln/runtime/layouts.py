@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from polykiln.core.arrays import Array
 from polykiln.gpu.structs import Struct
-from polykiln.runtime.world import MODES
+from polykiln.runtime.pictures import MODES
 
 SHADERS = Path(__file__).parent / "shaders"
 SAMPLES = 4

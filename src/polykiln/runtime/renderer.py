@@ -19,10 +19,10 @@ from polykiln.runtime.effects.effect import Moment
 from polykiln.runtime.frames import Frames
 from polykiln.runtime.framing import swept_outline
 from polykiln.runtime.outfit import Outfit
+from polykiln.runtime.pictures import MAX_SIDE
 from polykiln.runtime.targets import Targets
 from polykiln.runtime.world import Placement, View, World
 
-MAX_SIDE = 8192
 # Reversed depth in floats loses nothing to a near plane this close: a share of the smallest asset.
 _NEAR_SHARE, _FARTHEST_NEAR = 1e-4, 0.05
 

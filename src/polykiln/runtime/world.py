@@ -20,9 +20,6 @@ from polykiln.synth.smoke.settings import Smoke
 
 Triple = tuple[float, float, float]
 
-MODES = ("shaded", "wireframe", "normals", "normal-edges", "tangents", "uv-checker", "lod", "tessellation", "mask")
-UV_MODES = ("tangents", "uv-checker")
-
 
 @dataclass(frozen=True, eq=False)
 class Placement:

@@ -17,7 +17,7 @@ from polykiln.pipeline.viewing.models import CLAY
 from polykiln.pipeline.viewing.options import parse_viewing_options
 from polykiln.pipeline.viewing.setting import load_setting
 from polykiln.pipeline.viewing.shelf import Shelf
-from polykiln.runtime import renderer, world
+from polykiln.runtime import world
 
 DOCS = Path(__file__).parents[3] / "docs"
 CARD = '[[assets]]\nfile = "card.glb"\n'
@@ -135,10 +135,6 @@ def test_a_scene_saved_on_windows_reads_the_same():
 def test_a_faulty_scene_is_refused_by_name(text, message):
     with pytest.raises(PolykilnError, match=re.escape(message)):
         setting_of(text)
-
-
-def test_the_options_agree_with_the_renderer():
-    assert (options.MODES, options.MAX_SIDE) == (world.MODES, renderer.MAX_SIDE)
 
 
 def keys_missing_from(page, table):

@@ -12,12 +12,10 @@ from polykiln.pipeline import values
 from polykiln.pipeline.keys import COORDINATE
 from polykiln.pipeline.options.declaration import declarations_of, option, parse_declared
 from polykiln.pipeline.values import Kind, numbers
+from polykiln.runtime.pictures import MAX_SIDE, MODES
 
 Triple = tuple[float, float, float]
 
-# The renderer's, which `--help` cannot wait to import.
-MODES = ("shaded", "wireframe", "normals", "normal-edges", "tangents", "uv-checker", "lod", "tessellation", "mask")
-MAX_SIDE = 8192
 MOST_FRAMES = 100_000
 
 SECONDS = values.number(0, 1e6)

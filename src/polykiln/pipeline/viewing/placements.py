@@ -15,7 +15,8 @@ from polykiln.pipeline.viewing.description import AssetTable, LayerTable, matrix
 from polykiln.pipeline.viewing.models import as_cages, with_layers
 from polykiln.pipeline.viewing.options import DRAWING_KINDS, ViewingOptions
 from polykiln.pipeline.viewing.shelf import Shelf
-from polykiln.runtime.world import UV_MODES, Crowd, Placement
+from polykiln.runtime.pictures import UV_MODES
+from polykiln.runtime.world import Crowd, Placement
 
 
 def placements_of(

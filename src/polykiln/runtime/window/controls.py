@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from polykiln.runtime.world import MODES, View
+from polykiln.runtime.pictures import MODES
+from polykiln.runtime.world import View
 
 # Each steps through a menu, and with Shift backwards.
 MENU_KEYS = {

@@ -9,7 +9,7 @@ from rendercanvas.glfw import loop
 
 from polykiln.core.errors import PolykilnError
 from polykiln.gpu.context import Gpu
-from polykiln.runtime.renderer import MAX_SIDE
+from polykiln.runtime.pictures import MAX_SIDE
 from polykiln.runtime.window import navigation
 from polykiln.runtime.window.controls import Controls, press
 from polykiln.runtime.window.panel import Panel
