@@ -33,6 +33,7 @@ class Scene:
     screen_coverages: tuple[float, ...] = ()
     name: str = ""
     extras: object = None
+    copyrights: tuple[str, ...] = ()  # notices, which a licence may require of whatever is made from it
     states_units: bool = False  # whether the file said which way is up, and how long its unit is
     warnings: tuple[str, ...] = ()  # what the reader had to drop or guess
 

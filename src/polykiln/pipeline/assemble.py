@@ -106,6 +106,7 @@ def assemble(
         screen_coverages=tuple(screen_coverages),
         name=layout.name,
         extras=layout.extras,
+        copyrights=layout.copyrights,
     )
 
 

@@ -73,6 +73,7 @@ class Layout:
     frame: Frame
     name: str
     extras: object
+    copyrights: tuple[str, ...]
     motion: Motion | None = None
 
     @property
@@ -122,7 +123,8 @@ def flatten(
     joined = join(meshes)
     if motion:
         joined = replace(joined, skin=_joined_skin(meshes), morphs=_in_slots(meshes, parts, motion.slot_names))
-    layout = Layout(scene.nodes, tuple(parts), tuple(groups), scene_from_roots, frame, scene.name, scene.extras, motion)
+    labels = scene.name, scene.extras, scene.copyrights
+    layout = Layout(scene.nodes, tuple(parts), tuple(groups), scene_from_roots, frame, *labels, motion)
     return Flattened(*_with_default_material(joined, scene.materials), layout)
 
 

@@ -163,7 +163,11 @@ def number(item: Json, name: str, default: float) -> float:
 
 
 def name_of(item: Json) -> str:
-    return str(item.get("name") or "").encode(errors="replace").decode()  # JSON allows half a surrogate pair
+    return text_of(item, "name")
+
+
+def text_of(item: Json, key: str) -> str:
+    return str(item.get(key) or "").encode(errors="replace").decode()  # JSON allows half a surrogate pair
 
 
 def extras_of(item: Json, without: str | None = None) -> object:

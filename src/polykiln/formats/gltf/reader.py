@@ -23,7 +23,7 @@ from polykiln.formats.checks import (
 from polykiln.formats.gltf.bind_space import with_fronts_kept
 from polykiln.formats.gltf.compression import DRACO_EXTENSION, MESHOPT_EXTENSIONS
 from polykiln.formats.gltf.displacement import EXTENSION as DISPLACEMENT_EXTENSION
-from polykiln.formats.gltf.document import Document, extras_of, json_faults, name_of, numbers, whole
+from polykiln.formats.gltf.document import Document, extras_of, json_faults, name_of, numbers, text_of, whole
 from polykiln.formats.gltf.material_extensions import is_material_extension
 from polykiln.formats.gltf.read_materials import IMAGE_EXTENSIONS, read_materials
 from polykiln.formats.gltf.read_meshes import claimed_counts, morph_weights, read_mesh
@@ -117,6 +117,7 @@ class _SceneReader:
             screen_coverages=max(map(_coverages, self._levels.values()), key=len, default=()),
             name=name_of(scene) or document.files.model.stem,
             extras=extras_of(scene),
+            copyrights=tuple(text_of(document.json["asset"], "copyright").splitlines()),
             warnings=tuple(sorted(self._warnings)),  # meshes add theirs in any order
         )
         check_transforms(read)

@@ -74,6 +74,8 @@ class _NodeWriter:
             root = labelled(scene.name or "root") | {"translation": scene.origin.tolist(), "children": self._roots}
             self._roots = [self._append(root)]
         self._write_rig()
+        if scene.copyrights:
+            self._builder.json["asset"]["copyright"] = "\n".join(dict.fromkeys(scene.copyrights))
         described = labelled(scene.name, scene.extras)
         if self._nodes:
             self._builder.json["nodes"] = self._nodes

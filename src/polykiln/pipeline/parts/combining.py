@@ -67,6 +67,7 @@ def combine(scenes: Sequence[Scene], paths: Sequence[Path]) -> Combined:
         rig=Rig(tuple(skeletons), played) if skeletons or played else None,
         name=scenes[0].name,
         extras=next((scene.extras for scene in scenes if scene.extras is not None), None),
+        copyrights=tuple(notice for scene in scenes for notice in scene.copyrights),
         warnings=tuple(
             about(path.name, warning) for scene, path in zip(scenes, paths, strict=True) for warning in scene.warnings
         ),

@@ -44,7 +44,8 @@ def grafted(
     motion = Motion(rig, joints, binds, Scene(joined, ()).scene_from_nodes(), theirs.slot_names)
     emptied = {at for at, node in enumerate(proxy.layout.nodes) if node.mesh is not None and not node.extras}
     spare |= {at + first for at in emptied - {*proxy.sockets}} - moving_nodes(rig)
-    return replace(layout, nodes=joined, parts=parts, motion=motion), spare
+    copyrights = layout.copyrights + proxy.layout.copyrights
+    return replace(layout, nodes=joined, parts=parts, motion=motion, copyrights=copyrights), spare
 
 
 def _without_namesakes(layout: Layout, names: set[str]) -> tuple[list[Node], set[int]]:
