@@ -22,7 +22,7 @@ class _Argument(NamedTuple):
     name: str
     placeholder: str
     help: str
-    count: str | None = None  # as argparse's nargs
+    nargs: str | None = None
     parse: Callable[[str], object] = path_argument
 
 
@@ -80,7 +80,7 @@ def make_parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.Argum
     }
     for name, command in commands.items():
         for each in _ARGUMENTS.get(name, ()):
-            command.add_argument(each.name, metavar=each.placeholder, help=each.help, nargs=each.count, type=each.parse)
+            command.add_argument(each.name, metavar=each.placeholder, help=each.help, nargs=each.nargs, type=each.parse)
         _add_flags(command, FLAGS[name], lists_groups=name != "demo")
         command.add_argument("--json", action="store_true", help="Print one JSON object on stdout.")
     return parser, commands
