@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import trimesh
 from PIL import Image
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 import polykiln
@@ -116,7 +117,11 @@ def _matrix(node):
 
 
 def distances_to(triangles, points):
-    """By brute force."""
-    pairs = np.tile(triangles, (len(points), 1, 1)), np.repeat(points, len(triangles), axis=0)
-    gaps = np.linalg.norm(trimesh.triangles.closest_point(*pairs) - pairs[1], axis=1)
-    return gaps.reshape(len(points), -1).min(axis=1)
+    """To every triangle, but for those whose bounding ball lies beyond the middle of another."""
+    middles = triangles.mean(axis=1)
+    radii = np.linalg.norm(triangles - middles[:, None], axis=2).max(axis=1)
+    apart = cdist(points, middles)
+    of_points, near = np.nonzero(~(apart - 1.001 * radii > apart.min(axis=1, keepdims=True)))
+    asked = np.asarray(points)[of_points]
+    gaps = trimesh.triangles.closest_point(triangles[near], asked) - asked
+    return np.minimum.reduceat(np.linalg.norm(gaps, axis=1), np.searchsorted(of_points, np.arange(len(points))))

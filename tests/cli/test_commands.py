@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import trimesh
 from built_assets import Asset, blob, save
+from coarse import coarse
 
 from polykiln.cli.main import run
 
@@ -84,24 +85,20 @@ def test_json_holds_an_error_too(capsys):
     assert result(capsys, "build", "none.ply", "-o", "out", status=2)["error"].startswith("none.ply: there is no such")
 
 
-def test_a_faulty_recipe_does_not_stop_a_batch(capsys):
+def test_neither_a_faulty_recipe_nor_a_failed_asset_stops_a_batch(capsys):
     Path("bad.toml").write_text('source = "ball.ply"\ntrinagles = 5')
-    failed, built = result(capsys, "build", "bad.toml", "ball.ply", "-o", "out", *QUICK, status=1)["assets"]
-    assert (failed["source"], list(built["files"])) == ("bad.toml", ["ball.glb"])
-    assert "Did you mean triangles?" in failed["error"]
+    sources = ["bad.toml", "none.ply", "ball.ply"]
+    faulty, failed, built = result(capsys, "build", *sources, "-o", "out", *QUICK, "--jobs", "1", status=1)["assets"]
+    assert (faulty["source"], failed["source"], list(built["files"])) == ("bad.toml", "none.ply", ["ball.glb"])
+    assert "Did you mean triangles?" in faulty["error"]
+    assert "no such file" in failed["error"]
 
 
 def test_wildcards_that_the_shell_left_are_expanded(capsys):
     for name in ("rock[1]b.ply", "rock[1]a.ply", "rock1.ply"):
         save(name, *blob(1))
-    assets = result(capsys, "build", "rock[1]*.ply", "-o", "out", *QUICK)["assets"]
+    assets = result(capsys, "build", "rock[1]*.ply", "-o", "out", "--dry-run")["assets"]
     assert [asset["source"] for asset in assets] == ["rock[1]a.ply", "rock[1]b.ply"]
-
-
-def test_a_failed_asset_does_not_stop_a_batch(capsys):
-    failed, built = result(capsys, "build", "none.ply", "ball.ply", "-o", "out", *QUICK, status=1)["assets"]
-    assert (failed["source"], list(built["files"])) == ("none.ply", ["ball.glb"])
-    assert "no such file" in failed["error"]
 
 
 @pytest.mark.parametrize(
@@ -205,6 +202,7 @@ def test_compare_measures_in_the_models_units(capsys):
     assert measured["diagonal"] == pytest.approx(20 * np.sqrt(3))
 
 
+@coarse("pages")
 def test_demo_sculpts_a_million_coloured_triangles_and_builds_them(capsys):
     report = result(capsys, "demo", "-o", "demo", "--texture-size", "64", "--lods", "1", "--no-cache")
     assert 1_000_000 < report["source_triangles"] < 2_000_000

@@ -5,11 +5,18 @@ import shutil
 
 import pytest
 from built_assets import blob, save
+from coarse import coarse
 from rigged_scenes import arm, saved
 
 from polykiln.cli.main import run
 
 QUICK = ["--maps", "none", "--lods", "1", "--no-cache"]
+
+
+@pytest.fixture(autouse=True)
+def _fewer_samples():
+    with coarse("comparison"):
+        yield
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """The README and each guide are followed to the letter, on small stand-ins for the files that they name."""
 
+import copy
 import json
 import re
 from pathlib import Path
+from unittest import mock
 
 import figures
 import numpy as np
@@ -10,12 +12,17 @@ import pytest
 import trimesh
 from bake_models import plate, write_obj
 from built_assets import blob, save
+from coarse import coarse
 from elevation_files import write_png, write_tiff
 from manual import ROOT, blocks_of, commands_in, name_of, prose_of
 
 from polykiln.cli.main import run
+from polykiln.core.material import Image
+from polykiln.core.terrain import GroundLayer
+from polykiln.formats import native
 from polykiln.formats.reading import read_scene
 from polykiln.formats.writing import encode_scene
+from polykiln.pipeline.synth.noise.maps import noise_maps
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import load_setting
 from polykiln.pipeline.viewing.shelf import Shelf
@@ -28,6 +35,30 @@ SMALL = {
     "terrain": "--no-plants",
     "render": "--size 48x32 --mode mask",
 }
+
+
+@pytest.fixture(autouse=True)
+def _small_pictures(monkeypatch):
+    """Those that no flag shrinks."""
+    plain = Image("plain", pixels=np.full((4, 4, 3), 99, np.uint8))
+    monkeypatch.setattr("polykiln.pipeline.terrain.layers.stock_layer", lambda name: GroundLayer(name, plain))
+    monkeypatch.setattr("polykiln.pipeline.synth.noise.run.noise_maps", lambda noise, *_: noise_maps(noise, 64))
+    with coarse("appearance", "motion", "pages"):
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _each_fbx_is_decoded_once():
+    """Each takes a process of its own, and the pages share their stand-ins."""
+    isolated, answers = native.isolated, {}
+
+    def remembered(function, path, **limits):
+        if (key := (function, path.name, path.read_bytes())) not in answers:
+            answers[key] = isolated(function, path, **limits)
+        return copy.deepcopy(answers[key])
+
+    with mock.patch.object(native, "isolated", remembered):
+        yield
 
 
 def write_scene(name, scene):

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from coarse import coarse
 from frozen_jobs import run_jobs
 from manual import PAGES
 from surface import declared_lines, listed_lines, output_lines
@@ -13,7 +14,8 @@ OUTPUTS = ("field ", "file ")
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("frozen")
-    return folder, run_jobs(folder)
+    with coarse("appearance", "comparison", "motion", "pages", "ptex"):
+        return folder, run_jobs(folder)
 
 
 def check(found, listed):

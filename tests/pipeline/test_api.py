@@ -101,7 +101,8 @@ def test_a_build_loads_nothing_heavy_that_it_does_not_need(tmp_path):
         "polykiln.build(source, 'out', triangles=40, maps='normal', texture_size=32, no_cache=True)\n"
         "print(*sys.modules)"
     )
-    for _ in range(2):  # the first may have to compile
-        loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
+    build(blob(1), tmp_path, triangles=40, texture_size=32)  # which compiles any kernel that is missing
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
     assert "polykiln.compiler.bake" in loaded
     assert not {"numba", "wgpu", "OpenImageIO", "rich", "scipy", "embreex", "DracoPy"} & set(loaded)
+    assert [name for name in loaded if "subdiv" in name.split(".") or ".geometry.subdivision" in name] == []

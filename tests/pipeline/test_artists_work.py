@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 import trimesh
 from built_assets import blob, build, save
+from coarse import coarse
 from modular import tile, tree, wall
 from PIL import Image
 from shapes import sheet
 
 from polykiln import PolykilnError
+
+pytestmark = pytest.mark.usefixtures("shared_stages")
 
 
 def points_at(positions, x):
@@ -33,6 +36,7 @@ def textured(path, mesh, uvs, **material):
 @pytest.mark.parametrize(
     "options", [{}, {"keep_uvs": True}, {"bake_lods": True}, {"max_error": "0.2%"}, {"maps": "none"}]
 )
+@coarse("bounds")
 def test_two_different_pieces_meet_at_every_pair_of_levels(tmp_path, piece, options):
     outlines = []
     for seed, end in ((1, 3.0), (2, 0.0)):

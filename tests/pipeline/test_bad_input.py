@@ -21,10 +21,16 @@ COMMANDS = {
     "bake": "bake {} low.glb -o out --texture-size 32",
 }
 CAPS = ("RLIMIT_AS", "RLIMIT_DATA")
-CAPPED = """import resource, sys
+CAPPING = """import resource, sys
 resource.setrlimit(getattr(resource, sys.argv.pop(1)), (4_000_000 * 1024,) * 2)
-from polykiln.cli.main import main
-main()"""
+from polykiln.cli.main import main, run
+"""
+# Native code writes straight to the descriptors, so the marks between the commands go there too.
+EACH_IN_TURN = """import os
+for line in sys.argv[1:]:
+    print(run(line.split()), end="\\0", flush=True)
+    os.write(2, b"\\0")
+"""
 PIXEL = image_file([[[200, 100, 50]]])
 BOMB = bad.black_png(32_768)
 TOO_LARGE = "32,768 by 32,768 pixels"
@@ -54,23 +60,30 @@ def _deep_in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(saved(tmp_path / "a/b/c/low.glb", bad.textured_gltf(PIXEL).glb()).parent)
 
 
-def capped(cap, words):
-    command = [sys.executable, "-c", CAPPED, cap, *words, *(["--threads", "2"] if words[0] != "convert" else [])]
+def capped(cap, program, words):
+    command = [sys.executable, "-c", CAPPING + program, cap, *words]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 @only_linux
-@pytest.mark.parametrize(
-    ("name", "command", "cap"), list(zip(FAULTS, itertools.cycle(COMMANDS), itertools.cycle(sorted(CAPS * 3))))
-)
-def test_a_fault_is_one_line_under_a_memory_cap(name, command, cap):
-    make, words = FAULTS[name]
-    saved(Path(name), make())
-    result = capped(cap, COMMANDS[command].format(name).split())
-    *progress, line = result.stderr.splitlines()
-    assert (result.returncode, result.stdout) == (2, "") and words in line, result.stderr
-    assert all(each.endswith(" s") or each.startswith("Compiling") for each in progress)
+@pytest.mark.parametrize("cap", CAPS)
+def test_a_fault_is_one_line_under_a_memory_cap(cap, subtests):
+    cases = zip(FAULTS, itertools.cycle(COMMANDS), itertools.cycle(sorted(CAPS * 3)))
+    lines = {
+        name: COMMANDS[command].format(name) + " --threads 2" * (command != "convert")
+        for name, command, own in cases
+        if own == cap
+    }
+    for name in lines:
+        saved(Path(name), FAULTS[name][0]())
+    result = capped(cap, EACH_IN_TURN, lines.values())
+    assert (result.returncode, result.stdout) == (0, "2\0" * len(lines)), result.stderr
     assert not Path("out").exists()
+    for name, said in zip(lines, result.stderr.removesuffix("\0").split("\0"), strict=True):
+        with subtests.test(name):
+            *progress, line = said.splitlines()
+            assert FAULTS[name][1] in line
+            assert all(each.endswith(" s") or each.startswith("Compiling") for each in progress)
 
 
 @only_linux
@@ -80,7 +93,7 @@ def test_an_ordinary_build_fits_the_cap(cap):
     saved(Path("a.fbx"), bad.textured_fbx("a.png", PIXEL))
     saved(Path("a.usdz"), bad.package({"a.usda": bad.textured_usd("a.png"), "a.png": PIXEL}))
     words = "build ball.ply a.fbx a.usdz --combine -o out --triangles 200 --texture-size 64 --lods 1 --no-cache"
-    result = capped(cap, words.split())
+    result = capped(cap, "main()", [*words.split(), "--threads", "2"])
     assert result.returncode == 0 and len(list(Path("out").glob("*.glb"))) == 1, result.stderr
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from built_assets import blob, build, save
 from built_scenes import polygons, write
+from coarse import coarse
 from PIL import Image as Picture
 
 import polykiln
@@ -15,7 +16,14 @@ from polykiln.core.scene import Node
 from polykiln.pipeline.budget.ladders import climb
 from polykiln.pipeline.options.sizes import SIZES
 
+pytestmark = pytest.mark.usefixtures("shared_stages")
 FREE = {"triangles": None, "texture_size": None, "maps": None}
+
+
+@pytest.fixture(autouse=True)
+def _fewer_samples():
+    with coarse("appearance", "bounds"):
+        yield
 
 
 def painted_blob():
@@ -102,18 +110,18 @@ def test_loose_maps_count_and_the_users_ceilings_hold(tmp_path):
     assert report["atlases"][0]["size"] <= 64
 
 
-def light_model(folder):
+def light_model(folder, side=1024):
     positions, faces = blob(1)
     noise = np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8)
-    image = Image("rock", pixels=np.asarray(Picture.fromarray(noise).resize((1024, 1024), Picture.BICUBIC)))
+    image = Image("rock", pixels=np.asarray(Picture.fromarray(noise).resize((side, side), Picture.BICUBIC)))
     mesh = polygons(positions, faces, uv_sets=(Attribute(3 * positions[:, :2].astype(np.float32)),))
     return write(folder, [Node("rock", mesh=0)], [mesh], [Material("rock", base_color_texture=Texture(image))])
 
 
 def test_a_light_model_keeps_its_triangles_and_uvs_and_its_texture_shrinks(tmp_path):
-    asset = build(light_model(tmp_path), tmp_path / "out", max_bytes="60KB", **FREE)
+    asset = build(light_model(tmp_path, 256), tmp_path / "out", max_bytes="20KB", **FREE)
     assert asset.report["warnings"] == []
-    assert len(asset.data) <= 60_000
+    assert len(asset.data) <= 20_000
     assert [(level["triangles"], level["maps"]) for level in asset.report["levels"]] == [(80, "source")]
 
 
@@ -134,13 +142,16 @@ def test_a_platforms_texture_size_holds_for_a_sources_own_textures(tmp_path, siz
 @pytest.mark.parametrize("engine", ["godot", "unity"])
 def test_compression_that_an_engine_does_not_get_is_not_counted(tmp_path, engine):
     options = {"triangles": 200, "texture_size": 64, "maps": "normal", "lods": 1, "device": "cpu", "engine": engine}
+    options |= {"no_cache": True}
     plain, web = (polykiln.build(painted_blob(), tmp_path, **options, preset=each) for each in (None, "web"))
     assert web["levels"][0]["gpu_bytes"] == plain["levels"][0]["gpu_bytes"]
     assert web["warning_kinds"] == [*plain["warning_kinds"], "ignored"]
 
 
 def test_an_import_script_takes_none_of_the_budget(tmp_path):
-    report = polykiln.build(painted_blob(), tmp_path, preset="unity", lods=1, max_bytes="20KB", device="cpu")
+    report = polykiln.build(
+        painted_blob(), tmp_path, preset="unity", lods=1, max_bytes="20KB", device="cpu", no_cache=True
+    )
     assert sum(report["files"].values()) - report["files"]["PolykilnImporter.cs"] == report["budget"]["bytes"] <= 20_000
 
 
@@ -153,7 +164,7 @@ def test_no_target_is_written_if_one_cannot_fit(tmp_path):
     save(tmp_path / "a.ply", *blob(1))
     (tmp_path / "a.toml").write_text('source = "a.ply"\nmaps = "none"\n[targets.one]\n[targets.two]\nmax_bytes = 10')
     with pytest.raises(PolykilnError, match="target two: it cannot fit"):
-        polykiln.build(tmp_path / "a.toml", tmp_path / "out")
+        polykiln.build(tmp_path / "a.toml", tmp_path / "out", no_cache=True)
     assert not (tmp_path / "out").exists()
 
 
@@ -171,5 +182,5 @@ def test_an_error_bound_that_the_bytes_can_pay_for_is_met(tmp_path):
 
 def test_a_textured_source_that_could_fit_whole_is_tried_whole(tmp_path, monkeypatch):
     monkeypatch.setattr("polykiln.pipeline.budget.search._MOST_STEPS", 0)
-    report = build(light_model(tmp_path), tmp_path / "out", max_bytes="7KB", **FREE).report
+    report = build(light_model(tmp_path, 128), tmp_path / "out", max_bytes="7KB", **FREE).report
     assert [trial["triangles"] == 80 for trial in report["budget"]["trials"]] == [False, True]

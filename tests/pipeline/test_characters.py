@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from built_assets import blob, build, distances_to
 from built_scenes import at, ball, card, polygons, uvs_at
+from coarse import coarse
 from posed_assets import clip_names, influences, joint_names, opened, posed, world_matrices
 from rigged_scenes import PLAIN, arm, chain_skin, saved, tube, turning
 from scipy.spatial import KDTree
@@ -21,6 +22,8 @@ from polykiln.formats.reading import read_scene
 from polykiln.pipeline.compare import compare
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.set_aside import set_aside
+
+pytestmark = pytest.mark.usefixtures("shared_stages")
 
 
 def gaps(source, asset, clip=None, seconds=0.0, *, level=0, morph=None):
@@ -53,6 +56,7 @@ def test_with_no_clips_the_elbow_is_kept_all_the_same(tmp_path):
     assert distances_to(positions[faces], points[::7]).max() < 0.03
 
 
+@coarse("comparison")
 def test_the_report_and_compare_measure_the_motion_and_name_its_worst(tmp_path):
     clips = Clip("nod", (turning(1, 5),)), Clip("flex", (turning(1, 120),))
     source = saved(tmp_path, arm(clips=clips))
@@ -67,6 +71,7 @@ def test_the_report_and_compare_measure_the_motion_and_name_its_worst(tmp_path):
     assert both_ways["max"] == pytest.approx(max(inward, reported["max"]), rel=0.25)
 
 
+@coarse("bounds")
 def test_an_error_bound_holds_in_motion(tmp_path):
     source = saved(tmp_path, arm())
     asset = build(source, tmp_path / "out", triangles=None, max_error=0.01)
@@ -270,7 +275,7 @@ def test_a_cached_rig_is_the_same(knight, tmp_path):
     build(source, tmp_path / "out", **options)
     again = build(source, tmp_path / "out", bones=1, **options)
     assert "simplify" in again.report["cached"]
-    assert again.data == build(source, tmp_path / "out", bones=1, lods=2, threads=1).data
+    assert again.data == build(source, tmp_path / "out", bones=1, lods=2, threads=1, no_cache=True).data
 
 
 @pytest.mark.parametrize("name", ["CesiumMan.glb", "Fox.glb", "RobotExpressive.glb", "kenney_character.fbx"])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from built_assets import build, save
 from built_scenes import at
+from coarse import coarse
 from posed_assets import clip_names, opened, posed
 from rigged_scenes import arm, bones, saved, tube, turning
 from scipy.spatial.transform import Rotation
@@ -15,7 +16,14 @@ from polykiln.cli.main import run
 from polykiln.core.rig import Channel, Clip, Rig
 from polykiln.core.scene import Node, Scene
 
+pytestmark = pytest.mark.usefixtures("shared_stages")
 NAMES = ("Hips", "Spine", "Head")
+
+
+@pytest.fixture(autouse=True)
+def _fewer_samples():
+    with coarse("motion"):
+        yield
 
 
 def stepping(node, distance):

@@ -13,6 +13,8 @@ from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Attribute
 from polykiln.core.scene import Node
 
+pytestmark = pytest.mark.usefixtures("shared_stages")
+
 
 def textured(folder, pixels, tiles=1.0, nearest=False, **fields):
     positions, faces = blob(2)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import trimesh
 from built_assets import Asset, blob, build, save
+from coarse import coarse
 from rigged_scenes import arm, saved, tube
 from scipy.spatial import KDTree
 from shapes import edge_uses, sheet
@@ -87,6 +88,7 @@ def test_heights_count_as_two_bytes_a_texel_on_the_gpu(ball):
     assert displaced.buffer_bytes - bare.buffer_bytes == pytest.approx(2 * 256**2, rel=0.15)
 
 
+@coarse("comparison")
 def test_compare_says_that_it_leaves_displacement_out(ball, tmp_path):
     full = expanded(ball, tmp_path, levels=1)
     (warning,) = compare(full, Path(ball.report["output"]), Observer())["warnings"]

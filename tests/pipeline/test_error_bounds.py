@@ -3,6 +3,7 @@ import pytest
 import trimesh
 from built_assets import blob, build, distances_to
 from built_scenes import polygons, write
+from coarse import coarse
 from rigged_scenes import PLAIN, arm, saved
 from shapes import box, mesh_of
 
@@ -12,6 +13,7 @@ from polykiln.core.mesh import Attribute
 from polykiln.core.scene import Node
 from polykiln.pipeline.plan import screen_coverages, switch_distances
 
+pytestmark = pytest.mark.usefixtures("shared_stages")
 BY_ERROR = {"triangles": None, "lods": None}
 
 
@@ -37,6 +39,7 @@ def worst_both_ways(asset, level, positions, faces):
         {"maps": "none"},
     ],
 )
+@coarse("bounds")
 def test_each_level_comes_near_its_own_bound(tmp_path, options):
     positions, faces = blob()
     mesh = polygons(positions, faces, uv_sets=(Attribute(positions[:, :2].astype(np.float32)),))
@@ -50,6 +53,7 @@ def test_each_level_comes_near_its_own_bound(tmp_path, options):
         assert [level["maps"] for level in asset.report["levels"]] == ["shared", "own", "own"]
 
 
+@coarse("bounds")
 def test_sizes_on_screen_set_the_errors_and_the_switches(tmp_path):
     asset = build(blob(), tmp_path, pixels=[120, 60, 30], maps="none", **BY_ERROR)
     for level, pixels in enumerate([120, 60, 30]):
@@ -64,6 +68,7 @@ def test_a_halved_level_leaves_lod0_the_size_that_it_was_made_for():
     assert screen_coverages(switch_distances([0, 0], [108, None])) == pytest.approx([0.08, 0])
 
 
+@coarse("bounds")
 def test_levels_past_the_bounds_take_their_counts(tmp_path):
     asset = build(blob(), tmp_path, triangles=[1200, 1000, 20], max_error=["1.6%", "3%"], lods=None, maps="none")
     assert 1000 > counts(asset)[0] > counts(asset)[1] > counts(asset)[2] == 20
@@ -78,6 +83,7 @@ def test_a_thin_spike_does_not_hold_the_whole_surface_fine(tmp_path):
     assert counts(spiky)[0] < 1.5 * counts(smooth)[0]
 
 
+@coarse("bounds")
 def test_a_count_is_a_ceiling_and_the_stricter_bound_counts(tmp_path):
     asset = build(
         blob(), tmp_path, triangles=[1000, 40, 30], max_error="5%,6%", pixels=[100, 50, 8], lods=None, maps="none"
@@ -89,6 +95,7 @@ def test_a_count_is_a_ceiling_and_the_stricter_bound_counts(tmp_path):
     assert warning.startswith("The error bound of 2.000%, one pixel in 50, was not met: LOD1 strays")
 
 
+@coarse("bounds")
 def test_a_bound_that_lod0_already_breaks_is_held_from_lod0(tmp_path):
     asset = build(blob(), tmp_path, triangles=100, max_error="0.5%,1.3%", lods=None, maps="none")
     assert counts(asset)[1] < counts(asset)[0] == 100
@@ -96,6 +103,7 @@ def test_a_bound_that_lod0_already_breaks_is_held_from_lod0(tmp_path):
     assert ["LOD0" in asset.report["warnings"][0], "LOD1" in asset.report["warnings"][1]] == [True, True]
 
 
+@coarse("bounds")
 def test_a_level_that_would_save_nothing_is_left_out(tmp_path):
     crate = box(2)
     asset = build((crate.positions, crate.faces), tmp_path, pixels="1000,300,100", maps="none", **BY_ERROR)
@@ -105,6 +113,7 @@ def test_a_level_that_would_save_nothing_is_left_out(tmp_path):
     ]
 
 
+@coarse("bounds", "motion")
 def test_bounds_hold_in_motion(tmp_path):
     asset = build(saved(tmp_path, arm()), tmp_path / "out", max_error="0.4%,1%,2%", **BY_ERROR)
     for level, bound in zip(asset.report["levels"], [0.004, 0.01, 0.02], strict=True):

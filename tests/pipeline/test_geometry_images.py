@@ -7,6 +7,7 @@ import rigged_scenes
 import trimesh
 import walls
 from built_assets import blob, build, save
+from coarse import coarse
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 from shapes import edge_uses, joined, sheet, sphere, torus
@@ -93,10 +94,14 @@ def test_a_scans_small_hole_is_filled_and_its_fin_dropped(tmp_path):
     assert expanded(asset, 2).is_watertight
 
 
-def test_parts_that_touch_are_fused_and_those_apart_are_named(tmp_path):
+def test_parts_that_touch_are_fused(tmp_path):
     fused = image_of(tmp_path, joined(sphere(2), sphere(2, center=(0.3, 0, 0))))
     assert "fused" in fused.report["warnings"][0]
     assert np.ptp(expanded(fused, 2).vertices[:, 0]) == pytest.approx(0.8, abs=0.02)
+
+
+@coarse("wraps")
+def test_parts_that_lie_apart_are_named(tmp_path):
     speck = image_of(tmp_path, joined(sphere(2), sphere(1, 0.05, (0.5, 0, 0))))
     assert speck.report["geometry_image"]["square"]["left_out_share"] == pytest.approx(0.037, abs=0.01)
     assert speck.report["warning_kinds"] == ["dropped"]
@@ -182,6 +187,7 @@ def test_overhangs_become_vectors(tmp_path):
     assert np.percentile(cKDTree(fine.vertices).query(wall[0])[0], 99) < 0.012
 
 
+@coarse("pages")
 def test_the_summary_and_the_page_give_the_displaced_error(tmp_path, capsys):
     source = save(tmp_path / "blob.ply", *blob(3))
     flags = "--as", "geometry-image", "--triangles", "200", "--texture-size", "128", "--report"

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from built_assets import blob, build, distances_to
+from coarse import coarse
 from shapes import box, joined
 
 from polykiln.pipeline.plan import own_texture_size, screen_coverages, switch_distances
@@ -126,6 +127,7 @@ def test_max_error_is_a_length_in_the_output(tmp_path, options, scale):
     assert asset.report["warnings"] == []
 
 
+@coarse("bounds")
 def test_an_error_bound_that_the_budget_forbids_is_named(tmp_path):
     asset = build(blob(2), tmp_path, triangles=50, max_error="0.1%", maps="none")
     assert counts(asset) == [50]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from built_assets import blob, build
 from built_scenes import polygons, write
+from coarse import coarse
 from lightmap_oracle import Lightmap, charts_of, cross
 from rigged_scenes import arm, saved
 from shapes import box, joined, sheet
@@ -15,6 +16,7 @@ from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Attribute
 from polykiln.core.scene import Node
 
+pytestmark = pytest.mark.usefixtures("shared_stages")
 GREY = Image("grey", pixels=np.full((4, 4, 3), 128, np.uint8))
 
 
@@ -52,6 +54,7 @@ def stacked_blob(folder, material, sets=1):
         {"triangles": None, "pixels": "150,80,50"},
     ],
 )
+@coarse("bounds")
 def test_one_lightmap_serves_every_level(tmp_path, options):
     asset = build(blob(), tmp_path, **{"triangles": 800, "lods": 3, "lightmap_size": 64} | options)
     assert_sound(asset, 64)
@@ -62,7 +65,7 @@ def test_one_lightmap_serves_every_level(tmp_path, options):
 
 
 def test_it_changes_neither_lod0_nor_its_maps(tmp_path):
-    plain, lit = (build(blob(), tmp_path, lightmap_size=size) for size in (None, 64))
+    plain, lit = (build(blob(), tmp_path, lightmap_size=size, no_cache=True) for size in (None, 64))
     assert plain.report["lightmap"] is None
     assert sorted(plain.corners("TEXCOORD_0").tolist()) == sorted(lit.corners("TEXCOORD_0").tolist())
     assert (plain.pixels(plain.material["normalTexture"]) == lit.pixels(lit.material["normalTexture"])).all()

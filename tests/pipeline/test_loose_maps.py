@@ -23,7 +23,6 @@ from polykiln.pipeline.file_names import Folder
 from polykiln.pipeline.loose_maps.naming import Owner, stem_of
 from polykiln.pipeline.options.parsing import parse_options
 
-# Ridges one texel wide, 20 degrees to either side.
 RIDGES = np.tile(np.uint8([[171, 128, 247], [84, 128, 247]]), (8, 4, 1))
 
 

@@ -6,6 +6,8 @@ from shapes import sheet
 
 from polykiln import PolykilnError
 
+pytestmark = pytest.mark.usefixtures("shared_stages")
+
 
 def painted(color=(200, 100, 50)):
     positions, faces = blob()

@@ -9,6 +9,7 @@ from polykiln.core.material import Image, Material, Texture
 from polykiln.core.rig import Channel, Clip, Rig
 from polykiln.core.scene import Node
 
+pytestmark = pytest.mark.usefixtures("shared_stages")
 RED, BLUE = (
     Material(name, color, double_sided=False) for name, color in [("red", (1, 0, 0, 1)), ("blue", (0, 0, 1, 1))]
 )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 from built_assets import blob, build, distances_to
+from coarse import coarse
 from shapes import box, torus
 
 from polykiln import PolykilnError
@@ -76,6 +77,7 @@ def test_the_mapped_normals_meet_across_the_plane(mirrored, level):
     assert np.degrees(2 * np.abs(across)).mean() < 3
 
 
+@coarse("comparison")
 def test_stacking_gains_texels_and_lights_as_well(mirrored, tmp_path):
     plain = build(uneven_blob(), tmp_path, triangles=600, texture_size=256)
     densities = [asset.report["atlases"][0]["texels_per_metre"] for asset in (plain, mirrored)]

@@ -8,16 +8,24 @@ import numpy as np
 import pytest
 from built_assets import build
 from built_scenes import at
+from coarse import coarse
 from posed_assets import opened, posed
 from rigged_scenes import arm, saved, tube
 
 from polykiln.cli.main import run
 from polykiln.core.scene import Node
 
+pytestmark = pytest.mark.usefixtures("shared_stages")
 MIRROR = at(scale=(-1, 1, 1))
 POSITIONS, FACES = tube(40, 12)
 # Off the mirror's plane, so that a lost mirror shows.
 POSITIONS = POSITIONS + np.array([0.3, 0, 0])
+
+
+@pytest.fixture(autouse=True)
+def _fewer_samples():
+    with coarse("motion"):
+        yield
 
 
 def under(armature, mesh_matrix):

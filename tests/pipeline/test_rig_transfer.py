@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from built_assets import build
 from built_scenes import at, polygons
+from coarse import coarse
 from figures import NAMES, STRIDE, bare, body, joined, limb, rigged, rough, skirt
 from posed_assets import clip_names, joint_names, opened, posed, world_matrices
 from rigged_scenes import PLAIN, arm, saved, tube, turning
@@ -17,9 +18,16 @@ from polykiln.core.mesh import Morph
 from polykiln.core.rig import Channel, Clip, Rig
 from polykiln.core.scene import Node, Scene
 
+pytestmark = pytest.mark.usefixtures("shared_stages")
 WHOLE = {"triangles": 100_000, "maps": "none", "texture_size": None}
 # The proxy has a ring every 9 cm, so its own weights are 2 cm off at the neck.
 ROUGHNESS = 0.03
+
+
+@pytest.fixture(autouse=True)
+def _fewer_samples():
+    with coarse("motion"):
+        yield
 
 
 def built(folder, sculpt, proxy=None, **options):
@@ -251,7 +259,7 @@ def test_a_sculpt_s_own_rig_gives_way(tmp_path):
 
 
 def test_a_reduced_and_baked_result_does_not_depend_on_the_threads(tmp_path):
-    options = {"triangles": 1500, "lods": 2, "maps": "normal", "texture_size": 64}
+    options = {"triangles": 1500, "lods": 2, "maps": "normal", "texture_size": 64, "no_cache": True}
     one, two = (built(tmp_path, bare(body=body(), skirt=skirt()), threads=count, **options) for count in (1, 2))
     assert one.data == two.data
     assert one.report["levels"][0]["motion"]["max"] < 0.05

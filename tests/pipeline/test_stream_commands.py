@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
+from coarse import coarse
 from stream_files import STEP, numbered_tile, painted_material, square_pages, write_square
 
 from polykiln.cli.main import run
@@ -47,6 +48,7 @@ def test_normals_in_the_models_axes_are_left_out(path):
     assert scene.materials[0].normal_texture is None and "normal map" in scene.warnings[0]
 
 
+@coarse("comparison")
 def test_convert_compare_and_build_take_a_stream(path, capsys):
     result_of(capsys, 0, "convert", path, glb := path.with_suffix(".glb"))
     assert trimesh.load(glb).to_mesh().bounds.tolist() == [[5e5, 0, 0.125], [5e5 + 1, 1, 0.375]]

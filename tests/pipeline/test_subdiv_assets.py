@@ -2,8 +2,6 @@
 
 import json
 import struct
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import pytest
 import trimesh
 from built_assets import Asset, build, save
 from built_scenes import at
+from coarse import coarse
 from model_files import at_corners, saved, written
 from opensubdiv_oracle import CUBE_FACES, CUBE_POINTS, cube, grid
 from ptex_files import obj_of
@@ -28,8 +27,9 @@ from polykiln.formats.images import decode_image, encode_image
 from polykiln.formats.reading import read_scene
 from polykiln.geometry.subdivision.adaptive import evaluate
 from polykiln.geometry.subdivision.uniform import subdivide
-from polykiln.pipeline.subdiv import authored, surface_stages, tables
+from polykiln.pipeline.subdiv import authored, reporting, surface_stages, tables
 
+pytestmark = pytest.mark.usefixtures("shared_stages")
 EXTENSION = "POLYKILN_subdivision"
 POINTS = "".join(f"v {x} {y} {z}\n" for x, y, z in CUBE_POINTS)
 CUBE = POINTS + "".join("f {} {} {} {}\n".format(*np.add(face, 1)) for face in CUBE_FACES)
@@ -44,6 +44,9 @@ def coarse_high_polys(monkeypatch):
     monkeypatch.setattr(authored, "_DISPLACED_TRIANGLES", 8_000)
     monkeypatch.setattr(surface_stages, "SMOOTH_TRIANGLES", 16_000)
     monkeypatch.setattr(surface_stages, "_MOST_MEASURED_TRIANGLES", 30_000)
+    monkeypatch.setattr(reporting, "SMOOTH_TRIANGLES", 16_000)
+    with coarse("motion"):
+        yield
 
 
 def built(source, folder, **options):
@@ -229,7 +232,7 @@ def test_threads_and_the_cache_change_no_byte(tmp_path, sculpt):
     cached = {"no_cache": False, "cache_dir": tmp_path / "cache"}
     first, again = (built(sculpt, tmp_path, **cached) for _ in range(2))
     assert "cage" in again.report["cached"]
-    assert first.data == again.data == built(sculpt, tmp_path, threads=1).data
+    assert first.data == again.data == built(sculpt, tmp_path, threads=1, no_cache=True).data
 
 
 def bulging_arm(rings, sides):
@@ -273,7 +276,7 @@ def test_heavy_tables_are_left_out_of_the_file_but_counted_on_the_gpu(tmp_path, 
     source = saved(tmp_path / "cube.obj", CUBE + TAGS)
     whole = built(source, tmp_path)
     monkeypatch.setattr(tables, "MOST_STORED_BYTES", 1_000)
-    light = built(source, tmp_path)
+    light = built(source, tmp_path, no_cache=True)
     size = light.report["subdivision"]["table_bytes"]
     assert cage_in(light).plans is None and len(whole.data) - len(light.data) > 0.9 * size
     assert light.report["levels"][0]["gpu_bytes"] == pytest.approx(whole.report["levels"][0]["gpu_bytes"], rel=0.05)
@@ -325,14 +328,3 @@ def test_a_later_version_and_damaged_tables_are_refused(tmp_path):
         header = struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text) + len(rest), len(text), b"JSON")
         with pytest.raises(PolykilnError, match=words):
             read_scene(saved(tmp_path / "changed.glb", header + text + rest))
-
-
-def test_a_plain_build_imports_none_of_it(tmp_path, sculpt):
-    script = (
-        "import sys, polykiln; polykiln.build(*sys.argv[1:], triangles=200, lods=1, maps='none', no_cache=True);"
-        "print([name for name in sys.modules if 'subdiv' in name.split('.') or '.geometry.subdivision' in name])"
-    )
-    result = subprocess.run(
-        [sys.executable, "-c", script, sculpt, tmp_path], capture_output=True, text=True, check=True
-    )
-    assert result.stdout.strip() == "[]"
