@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 import numba.extending
 import numpy as np
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from polykiln.core.arrays import Layout
 from polykiln.core.kernels import structure_of
@@ -24,13 +27,30 @@ _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean, type(No
 _RUNTIME_PREFIXES = ("numba_", "NRT_", "Py", "_Py")
 
 
+class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A helper is only ever inlined, so it gets no machine code of its own, which each one above it would repeat."""
+
+    def _finalize_final_module(self) -> None:
+        whole = self._final_module
+        # Numba writes to these variables once it has compiled a function.
+        variables = [str(each) for each in whole.global_variables if "NumbaEnv" in each.name]
+        self._final_module = llvm.parse_assembly("\n".join(variables))
+        super()._finalize_final_module()
+        self._final_module = whole
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing_context: Any, target: Any, _: None, *others: Any) -> None:
+        super().__init__(typing_context, target, _HelperLibrary(target.codegen(), "helper"), *others)
+
+
 def helper_type(function: Callable[..., Any], *, emits_ir: bool) -> object:
     if emits_ir:
         helper = numba.extending.intrinsic(function)
         context = numba.core.registry.cpu_target.typing_context
         context.refresh()
         return context.resolve_value_type(helper)
-    helper = numba.njit(function, forceinline=True, **_OPTIONS)
+    helper = numba.njit(function, forceinline=True, pipeline_class=_HelperCompiler, **_OPTIONS)
     _helpers.append(helper)
     return numba.typeof(helper)
 
