@@ -191,8 +191,26 @@ def test_models_in_the_wrong_order_are_warned_of(tmp_path, high_cells, low_cells
 
 
 @pytest.mark.parametrize("is_cut", [False, True])
-def test_guessed_hard_edges_with_no_uv_cut_are_warned_of(tmp_path, is_cut):
+def test_sharp_edges_that_are_smoothed_for_having_no_uv_cut_are_warned_of(tmp_path, is_cut):
     roof = plate("a", 2, height=lambda x, y: -abs(x - 0.5))
     low = replace(plain_box(is_smooth=False), normals=None) if is_cut else roof
     baked = bake(tmp_path, [low], [low], texture_size=32, maps="normal")
     assert any("no UV cut" in warning for warning in baked.report["warnings"]) != is_cut
+
+
+@pytest.mark.parametrize("is_soup", [False, True])
+def test_a_low_poly_with_no_normals_shows_no_line_along_a_ridge_with_no_uv_cut(tmp_path, is_soup):
+    def height(x, y):
+        return 0.05 - np.hypot(x - 0.5, 0.05)
+
+    high = plate("roof", 64, height, uv_box=None)
+    x = high.positions[:, 0] - 0.5
+    high = replace(high, normals=unit(np.c_[x / np.hypot(x, 0.05), 0 * x, 1 + 0 * x]))
+    low = plate("roof", 2, lambda x, y: 0.05 - abs(x - 0.5))
+    if is_soup:
+        corners = np.ravel(low.faces)
+        low = replace(low, positions=low.positions[corners], uvs=low.uvs[corners], faces=np.arange(16).reshape(4, 4))
+    baked = bake(tmp_path, [high], [low], texture_size=128)
+    # Within a fifth of a texel of the ridge, on both sides.
+    points = np.array([(0.5 + side, y, 0.05 - abs(side)) for side in (-0.0015, 0.0015) for y in (0.2, 0.6)])
+    assert degrees_between(seen_at(baked, points)[0], (0, 0, 1)).max() < 5

@@ -11,7 +11,7 @@ from polykiln.core.arrays import I32_1D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh
 from polykiln.core.scene import Scene
-from polykiln.formats.unit_vectors import filled, finite, has_direction, unit_rows, with_every_normal
+from polykiln.formats.unit_vectors import filled, finite, has_direction, unit_rows
 from polykiln.geometry.compact import map_attributes
 from polykiln.geometry.grouping import first_equal_rows
 from polykiln.geometry.sampling import face_normals
@@ -19,14 +19,13 @@ from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.triangulate import as_polymesh, triangulate
 from polykiln.pipeline.flatten import Flattened, flatten
 from polykiln.pipeline.names import listed
+from polykiln.pipeline.rebake.guessed_normals import guess_normals
 from polykiln.pipeline.rebake.tags import names_of
 
 _COLLISION = re.compile(r"U(CX|BX|SP|CP)_")
-# Normals that part by less than 15 degrees leave a line too faint to see.
-_HARD_COSINE = np.cos(np.radians(15))
 _UNCUT = (
-    "It has no normals, so its sharp edges were made hard. Some have no UV cut, and will show as lines. "
-    "Export it with normals that are hard only along UV cuts."
+    "It has no normals, and sharp edges with no UV cut, which were made smooth. The normal map suits the GLB's "
+    "normals: use the GLB, or export LOW with normals."
 )
 
 
@@ -42,9 +41,8 @@ class LowPoly:
 
 def prepare_low(scene: Scene) -> LowPoly:
     drawn = {node.mesh for node in scene.nodes}
-    meshes = tuple(_completed(mesh) if index in drawn else mesh for index, mesh in enumerate(scene.meshes))
-    guessed = [made for own, made in zip(scene.meshes, meshes, strict=True) if made.normals and not own.normals]
-    scene = replace(scene, meshes=meshes)
+    completed = [_completed(mesh) if index in drawn else (mesh, False) for index, mesh in enumerate(scene.meshes)]
+    scene = replace(scene, meshes=tuple(mesh for mesh, _ in completed))
     flat = flatten(scene)
     mesh = flat.mesh
     names = [names_of(scene.nodes, part.node, part.mesh_name) for part in flat.layout.parts]
@@ -64,32 +62,28 @@ def prepare_low(scene: Scene) -> LowPoly:
         warnings.append(f"These parts have no UVs, and were not baked: {listed(bare)}.")
     if any(node.lods for node in scene.nodes):
         warnings.append("Only the finest level was baked, and the GLB holds it alone.")
-    if any(_is_hard_inside_an_island(triangulate(each)) for each in guessed):
+    if any(is_smoothed for _, is_smoothed in completed):
         warnings.append(_UNCUT)
     kept = np.flatnonzero(is_baked[mesh.part_ids] & is_sound).astype(np.int32)
     return LowPoly(scene, flat, kept, _for_aiming(mesh.take_faces(kept)), names, warnings)
 
 
-def _completed(polygons: PolyMesh) -> PolyMesh:
-    """In the mesh's own space, as an exporter would."""
+def _completed(polygons: PolyMesh) -> tuple[PolyMesh, bool]:
+    """In the mesh's own space, as an exporter would. Also whether a sharp edge had to be made smooth."""
     if not polygons.triangle_count:
-        return polygons
-    mesh = triangulate(polygons)
+        return polygons, False
+    mesh, is_smoothed = triangulate(polygons), False
     if mesh.uv_sets:
-        mesh = with_every_normal(replace(mesh, tangents=mesh.normals and mesh.tangents))
         mesh = replace(mesh, uv_sets=tuple(replace(uvs, values=finite(uvs.values)) for uvs in mesh.uv_sets))
+        if mesh.normals is None or not has_direction(mesh.normals.values).all():
+            guessed, is_smoothed = guess_normals(mesh)
+            is_smoothed &= mesh.normals is None
+            normals = filled(mesh.normals, guessed, mesh.faces)
+            mesh = replace(mesh, normals=normals, tangents=mesh.normals and mesh.tangents)
         if mesh.tangents is None or not has_direction(mesh.tangents.values[:, :3]).all():
             made = mikk_tangents(replace(mesh, positions=finite(mesh.positions)))
             mesh = replace(mesh, tangents=filled(mesh.tangents, made, mesh.faces))
-    return replace(as_polymesh(mesh), name=polygons.name, extras=polygons.extras)
-
-
-def _is_hard_inside_an_island(mesh: Mesh) -> bool:
-    """Whether two corners share a vertex and a UV, and so texels, but not a normal."""
-    assert mesh.normals
-    uvs, normals = (each.values[each.rows(mesh.faces).ravel()] for each in (mesh.uv_sets[0], mesh.normals))
-    firsts = first_equal_rows(uvs, mesh.faces.ravel())
-    return bool((np.vecdot(normals, normals[firsts]) < _HARD_COSINE).any())
+    return replace(as_polymesh(mesh), name=polygons.name, extras=polygons.extras), is_smoothed
 
 
 def _for_aiming(mesh: Mesh) -> Mesh:
