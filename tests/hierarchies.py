@@ -1,6 +1,7 @@
 """What must hold of any hierarchy of clusters, checked on its pages alone."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,19 @@ def open_edges(mesh):
     return np.count_nonzero(np.bincount(edges, np.sign(starts - ends)))
 
 
+def morphed_cut(model, error):
+    """With each page's positions as far towards their ancestors as docs/streaming.md has them at that error."""
+    pages = model.hierarchy
+    allowed = np.broadcast_to(np.asarray(error, np.float32), len(pages))
+
+    def read_page(number):
+        page, start, stop = model.read_page(number), pages.morph_errors[number], pages.errors[number]
+        share = (allowed[number] - start) / (stop - start) if start < allowed[number] < stop < np.inf else 0
+        return replace(page, positions=page.positions + (page.positions[page.ancestors] - page.positions) * share)
+
+    return cut(replace(model, read_page=read_page), error)
+
+
 def random_cuts(model, count):
     """Morphed, as seen from near the surface, so that each mixes many levels."""
     random, pages = np.random.default_rng(5), model.hierarchy
@@ -30,7 +44,7 @@ def random_cuts(model, count):
     for error in np.geomspace(finite.min(), 2 * finite.max(), count):
         eye = random.choice(places) + random.normal(size=3) * 0.2 * diagonal
         distances = np.linalg.norm(pages.spheres[:, :3] - eye, axis=1) - pages.spheres[:, 3]
-        yield cut(model, error * np.maximum(distances / diagonal * 8, 0.3), morphs=True)
+        yield morphed_cut(model, error * np.maximum(distances / diagonal * 8, 0.3))
 
 
 def _triangles(page, corners, materials):

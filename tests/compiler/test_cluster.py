@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import trimesh
 from built_assets import blob
-from hierarchies import assert_sound, open_edges, points_of, random_cuts, root_triangles
+from hierarchies import assert_sound, morphed_cut, open_edges, points_of, random_cuts, root_triangles
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from shapes import box, edge_uses, joined, mesh_of, sheet, sphere, torus
@@ -186,7 +186,7 @@ def test_a_tangle_of_tetrahedra_on_few_points_stays_sound_and_closed(seed, point
     materials = random.integers(0, 1 + seed % 12, len(faces), np.int32)
     model = clustered_mesh(mesh_of(positions, faces, normals=normals, material_ids=materials), [Material()] * 12)
     assert_sound(model)
-    assert not any(open_edges(cut(model, error * 0.9, morphs=True)) for error in model.hierarchy.errors[1:])
+    assert not any(open_edges(morphed_cut(model, error * 0.9)) for error in model.hierarchy.errors[1:])
 
 
 def test_one_triangle_among_rubbish_is_a_root():

@@ -56,7 +56,7 @@ def test_what_a_sheet_stops_from_its_front_and_its_back(material, stopped):
     both = np.array([[*ABOVE, 0, *DOWN, 9], [*BELOW, 0, *UP, 9]] * 4, np.float32)
     assert (first_hits_in_packets(scene, both).faces >= 0).tolist() == stopped * 4
     for distances in (False, True):
-        packet = scattered_packet(scene.for_scattered_rays(), distances=distances, face_filter=scene.filter)
+        packet = scattered_packet(scene, distances=distances)
         _shoot_up_and_down(packet)
         assert (packet.rows[8] != np.inf).tolist() == stopped * 4
 
@@ -84,6 +84,6 @@ def test_a_compact_scene_is_filtered_too(monkeypatch):
     for module in (embree, rays):
         monkeypatch.setattr(module, "COMPACT_FROM_TRIANGLES", 1)
     scene = scene_of(sheet(), [SINGLE_SIDED])
-    packet = scattered_packet(scene.for_scattered_rays(), distances=False, face_filter=scene.filter)
+    packet = scattered_packet(scene, distances=False)
     _shoot_up_and_down(packet)
     assert (packet.rows[8] != np.inf).tolist() == [True, False] * 4

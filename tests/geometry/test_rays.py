@@ -1,10 +1,12 @@
 import gc
 import mmap
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import shapes
 
+from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import using_threads
 from polykiln.geometry import embree
 from polykiln.geometry.embree_packets import first_hits_in_packets
@@ -45,7 +47,25 @@ def test_rays_that_are_not_finite_miss():
 def test_no_faces_and_no_rays():
     empty = RayScene(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32))
     assert empty.first_hits([0, 0, 0], [0, 0, 1]).faces.tolist() == [-1]
+    assert first_hits_in_packets(empty, np.float32([[0, 0, 0, 0, 0, 0, 1, 9]])).faces.tolist() == [-1]
     assert len(triangle().occluded(np.zeros((0, 3)), [0, 0, 1])) == 0
+
+
+def test_arrays_may_start_at_any_byte_of_a_file():
+    mesh = shapes.box()
+    positions, faces = (
+        np.frombuffer(b"x" + each.tobytes(), each.dtype, offset=1).reshape(-1, 3)
+        for each in (mesh.positions, mesh.faces)
+    )
+    assert RayScene(positions, faces).first_hits([0, 0, 0], [0, 0, 1]).distances == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(("code", "error"), [(4, MemoryError), (5, PolykilnError), (1, RuntimeError)])
+def test_a_device_that_cannot_be_made_gives_its_cause(monkeypatch, code, error):
+    failing = SimpleNamespace(rtcNewDevice=lambda settings: None, rtcGetDeviceError=lambda device: code)
+    monkeypatch.setattr(embree, "_library", lambda: failing)
+    with pytest.raises(error):
+        triangle()
 
 
 def test_rays_through_edges_never_leak_and_ties_ignore_the_thread_count(either_layout):

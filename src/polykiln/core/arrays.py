@@ -36,3 +36,9 @@ U32_1D: TypeAlias = Annotated[Array, Layout(np.uint32, 1)]
 U32_2D: TypeAlias = Annotated[Array, Layout(np.uint32, 2)]
 BOOL_1D: TypeAlias = Annotated[Array, Layout(np.bool_, 1)]
 BOOL_2D: TypeAlias = Annotated[Array, Layout(np.bool_, 2)]
+
+
+def aligned_words(count: int) -> I32_1D:
+    """Zeros that start a cache line."""
+    spare = np.zeros(count + 16, np.int32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:count]

@@ -10,7 +10,8 @@ from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, Array
 from polykiln.core.kernels import inline, intrinsic, kernel
 from polykiln.core.parallel import run_ranges
 from polykiln.geometry.bvh import MAX_DEPTH, Bvh
-from polykiln.geometry.vectors import Vector, blend, closest_on_triangle, dot, load, load_face, subtract
+from polykiln.geometry.texture_sampling import interpolate
+from polykiln.geometry.vectors import Vector, dot, load, load_face, nearest_on
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ def closest_points(
         _closest_points, count, bvh, points, max_distance, near_enough, faces, barycentrics, distances, grain=2048
     )
     return SurfacePoints(faces, barycentrics, distances)
+
+
+def points_on(surface: Bvh, faces: I32_1D, barycentrics: F32_2D) -> F32_2D:
+    return interpolate(surface.positions, surface.faces, faces, barycentrics)
 
 
 @intrinsic
@@ -86,10 +91,9 @@ def closest_point(
             a, b, c = load_face(bvh.positions, bvh.faces, face)
             if _squared_distance_to_bounds(point, a, b, c) >= best:
                 continue
-            u, v = closest_on_triangle(point, a, b, c)
-            offset = subtract(blend(a, b, c, u, v), point)
-            if dot(offset, offset) < best:
-                best_face, best_u, best_v, best = face, u, v, dot(offset, offset)
+            squared, u, v = nearest_on(point, a, b, c)
+            if squared < best:
+                best_face, best_u, best_v, best = face, u, v, squared
         while waiting > 0 and stack[waiting - 1] >= best:
             waiting -= 2
         if waiting == 0 or (best_face >= 0 and best < near_enough * near_enough):

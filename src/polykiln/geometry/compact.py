@@ -59,12 +59,7 @@ def take_vertices(mesh: Mesh, kept: I32_1D, faces: I32_2D) -> Mesh:
         positions=take_rows(mesh.positions, kept),
         skin=mesh.skin and Skin(mesh.skin.joints[kept], mesh.skin.weights[kept]),
         shell=mesh.shell and mesh.shell.take(kept),
-        morphs=tuple(
-            replace(
-                morph, positions=morph.positions[kept], normals=None if morph.normals is None else morph.normals[kept]
-            )
-            for morph in mesh.morphs
-        ),
+        morphs=tuple(morph.take(kept) for morph in mesh.morphs),
     )
 
 

@@ -7,10 +7,10 @@ from polykiln.core.clusters import NO_PAGE, ClusteredModel, Page
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.parallel import parallel_map
 
-_MORPHED = ("normals", "uvs", "colors", "tangents")
+_ATTRIBUTES = ("normals", "uvs", "colors", "tangents")
 
 
-def cut(model: ClusteredModel, error: float | F32_1D = 0.0, *, morphs: bool = False) -> Mesh:
+def cut(model: ClusteredModel, error: float | F32_1D = 0.0) -> Mesh:
     """The coarsest triangles within `error` metres, so that zero gives the source's. Positions are from its origin.
 
     `error` may have a row for each page, none of them above its children's. Pages share no vertices in the result.
@@ -18,19 +18,12 @@ def cut(model: ClusteredModel, error: float | F32_1D = 0.0, *, morphs: bool = Fa
     pages = model.hierarchy
     allowed = np.broadcast_to(np.asarray(error, np.float32), len(pages))
     is_open = (allowed < pages.errors) | np.isinf(pages.errors)
-
-    def drawn(number: int) -> dict[str, Array]:
-        start, stop = pages.morph_errors[number], pages.errors[number]
-        is_morphing = morphs and start < allowed[number] < stop < np.inf
-        share = float((allowed[number] - start) / (stop - start)) if is_morphing else 0.0
-        return _drawn(model.read_page(number), is_open, share)
-
-    parts = parallel_map(drawn, np.flatnonzero(is_open).tolist())
+    parts = parallel_map(lambda number: _drawn(model.read_page(number), is_open), np.flatnonzero(is_open).tolist())
     starts = np.cumsum([0] + [len(part["positions"]) for part in parts])
     for part, start in zip(parts, starts.tolist(), strict=False):
         part["faces"] += start
     whole = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    attributes = {name: Attribute(whole[name]) for name in _MORPHED if name in whole}
+    attributes = {name: Attribute(whole[name]) for name in _ATTRIBUTES if name in whole}
     return Mesh(
         positions=whole["positions"],
         faces=whole["faces"],
@@ -42,7 +35,7 @@ def cut(model: ClusteredModel, error: float | F32_1D = 0.0, *, morphs: bool = Fa
     )
 
 
-def _drawn(page: Page, is_open: BOOL_1D, share: float) -> dict[str, Array]:
+def _drawn(page: Page, is_open: BOOL_1D) -> dict[str, Array]:
     is_drawn = np.repeat((page.cluster_sources == NO_PAGE) | ~is_open[page.cluster_sources], page.cluster_sizes)
     triangles = page.triangles[is_drawn]
     is_used = np.zeros(len(page.positions), np.bool_)
@@ -52,14 +45,10 @@ def _drawn(page: Page, is_open: BOOL_1D, share: float) -> dict[str, Array]:
         "faces": (np.cumsum(is_used, dtype=np.int32) - 1)[triangles],
         "material_ids": np.repeat(page.cluster_materials, page.cluster_sizes)[is_drawn],
     }
-    for name in ("positions", *_MORPHED):
+    for name in ("positions", *_ATTRIBUTES):
         if (values := getattr(page, name)) is not None:
             values = values.astype(np.float32) / 255 if name == "colors" else values
             part[name] = values[used]
-            if share:
-                part[name] += (values[page.ancestors[used]] - part[name]) * np.float32(share)
     if "colors" in part:
         part["colors"][:, :3] **= 2
-    if share:
-        part["normals"] /= np.linalg.norm(part["normals"], axis=1, keepdims=True).clip(1e-20)
     return part

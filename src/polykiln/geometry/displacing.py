@@ -10,6 +10,7 @@ from polykiln.core.kernels import kernel
 from polykiln.core.material import Displacement, Image, Material
 from polykiln.core.mesh import Attribute, Mesh, Surface
 from polykiln.core.patches import PATTERN_POINTS, PATTERN_SEGMENTS, WHOLE, lattice_cells
+from polykiln.geometry.edge_keys import edge_keys
 from polykiln.geometry.texture_sampling import sample_texture
 
 
@@ -44,9 +45,7 @@ def owners_of(points: I32_2D, is_displaced: Array) -> Owners:
         return owners
 
     ahead = np.roll(points, -1, axis=1)
-    return Owners(
-        points, firsts(points), firsts(np.minimum(points, ahead).astype(np.int64) << 32 | np.maximum(points, ahead))
-    )
+    return Owners(points, firsts(points), firsts(edge_keys(points, ahead)))
 
 
 def warped(patterns: U16_3D, pattern_ids: Array, weights: F64_2D) -> F64_2D:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from polykiln.core.arrays import F32_2D, I32_1D, I32_2D
+from polykiln.core.arrays import F32_2D, I32_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.parallel import thread_count
 
@@ -19,7 +19,8 @@ from polykiln.core.parallel import thread_count
 _LIBRARY_PATTERNS = ("embreex.libs/*embree4*", "embreex/.dylibs/*embree4*")
 
 _TRIANGLES, _INDEX_BUFFER, _VERTEX_BUFFER, _UINT3, _FLOAT3 = 0, 0, 1, 0x5003, 0x9003
-_COMPACT, _ROBUST, _FILTERED, _OUT_OF_MEMORY = 2, 4, 8, 4
+_COMPACT, _ROBUST, _FILTERED = 2, 4, 8
+_OUT_OF_MEMORY, _UNSUPPORTED_CPU = 4, 5
 # The Morton builder is the fastest, and the only one whose tree, and so whose tie-breaks, ignore the thread count.
 _MORTON_QUALITY, _SAH_QUALITY = 0, 1
 # Leaves that index the vertices are slower to trace than leaves that copy them, but half the size.
@@ -64,12 +65,6 @@ def address_of(function_name: str) -> int:
     return ctypes.cast(getattr(_library(), function_name), _POINTER).value or 0
 
 
-def aligned_words(count: int) -> I32_1D:
-    """Zeros that start a cache line, as Embree's rays must."""
-    spare = np.zeros(count + 16, np.int32)
-    return spare[-spare.ctypes.data % 64 // 4 :][:count]
-
-
 class EmbreeScene:
     """Owns a committed scene, and keeps alive the arrays that Embree reads in place.
 
@@ -79,13 +74,13 @@ class EmbreeScene:
     def __init__(self, positions: F32_2D, faces: I32_2D, *, watertight: bool = True, filtered: bool = False) -> None:
         self._quality = _MORTON_QUALITY if watertight else _SAH_QUALITY
         self._positions = _readable_past_end(np.ascontiguousarray(positions, np.float32))
-        self._faces = np.ascontiguousarray(faces, np.int32)
+        self._faces = np.require(faces, np.int32, "CA")
         with _creating:
             embree = _library()
             # A device each: its thread limit is fixed at creation, and releasing it returns all of its memory.
             device = embree.rtcNewDevice(f"threads={thread_count()}".encode())
         if not device:
-            raise PolykilnError("Embree cannot run on this processor.")
+            _raise_any_error(None)
         self.handle: int = embree.rtcNewScene(device)
         weakref.finalize(self, _release, device, self.handle).atexit = False
         flags = _ROBUST * watertight | _FILTERED * (watertight or filtered)
@@ -94,8 +89,7 @@ class EmbreeScene:
         if len(faces):
             self._attach_triangles(device)
         embree.rtcCommitScene(self.handle)
-        if error := embree.rtcGetDeviceError(device):
-            raise MemoryError if error == _OUT_OF_MEMORY else RuntimeError(f"Embree failed with error {error}")
+        _raise_any_error(device)
 
     def _attach_triangles(self, device: int) -> None:
         embree = _library()
@@ -106,6 +100,17 @@ class EmbreeScene:
         embree.rtcCommitGeometry(geometry)
         embree.rtcAttachGeometry(self.handle, geometry)
         embree.rtcReleaseGeometry(geometry)
+
+
+def _raise_any_error(device: int | None) -> None:
+    """The first that this thread has met on the device or, with none, in making one. Tracing never reports any."""
+    error = _library().rtcGetDeviceError(device)
+    if error == _OUT_OF_MEMORY:
+        raise MemoryError
+    if error == _UNSUPPORTED_CPU:
+        raise PolykilnError("Embree cannot run on this processor.")
+    if error or device is None:
+        raise RuntimeError(f"Embree failed with error {error}")
 
 
 def _release(device: int, scene: int) -> None:

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from polykiln.core.arrays import U8_1D
+from polykiln.core.arrays import U8_1D, aligned_words
 from polykiln.core.kernels import intrinsic, kernel
-from polykiln.geometry.embree import aligned_words
 
 STOPS_AT_FRONT, STOPS_AT_BACK = 1, 2
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array
+from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, Array, aligned_words
 from polykiln.core.kernels import inline, intrinsic, kernel
-from polykiln.geometry.embree import EmbreeScene, address_of, aligned_words
+from polykiln.geometry.embree import address_of
 from polykiln.geometry.embree_filter import FaceFilter
 from polykiln.geometry.rays import MISS, RayScene
 from polykiln.geometry.vectors import Vector, dot
@@ -15,7 +15,7 @@ from polykiln.geometry.vectors import Vector, dot
 # Sixteen gain little more, and only with AVX-512. Embree loops over single rays where it has no such packets.
 LANES = 8
 # Rows of Embree's RTCRayHit8.
-_ORIGIN, _DIRECTION, _FAR, _MASK, _NORMAL, _U, _V, _FACE = 0, 4, 8, 9, 12, 15, 16, 17
+_ORIGIN, _DIRECTION, _FAR, _MASK, _NORMAL, _U, _V, _FACE, _GEOMETRY = 0, 4, 8, 9, 12, 15, 16, 17, 18
 _PACKET_ROWS = 32
 _COHERENT, _ALL_FEATURES = 1 << 16, -1
 
@@ -46,9 +46,10 @@ def first_hits_in_packets(scene: RayScene, rays: F32_2D) -> FacingHits:
     return hits
 
 
-def scattered_packet(scene: EmbreeScene, *, distances: bool, face_filter: FaceFilter | None = None) -> Packet:
+def scattered_packet(scene: RayScene, *, distances: bool) -> Packet:
     """For rays that start together and fan out. Unless `distances`, it only tells whether each is blocked."""
-    return _new_packet(scene.handle, "rtcIntersect8" if distances else "rtcOccluded8", 0, face_filter)
+    function = "rtcIntersect8" if distances else "rtcOccluded8"
+    return _new_packet(scene.for_scattered_rays().handle, function, 0, scene.filter)
 
 
 def _new_packet(scene: int, function: str, flags: int, face_filter: FaceFilter | None) -> Packet:
@@ -82,6 +83,8 @@ def aim_lane(packet: Packet, lane: int, origin: Vector, direction: Vector) -> No
 
 @inline
 def shoot(packet: Packet) -> None:
+    for lane in range(LANES):  # Embree asks for every bit of these to be set
+        packet.rows[_GEOMETRY, lane] = packet.rows[_MASK, lane]
     active, rows, arguments = packet.active.ctypes.data, packet.rows.ctypes.data, packet.arguments.ctypes.data
     _call_with_four(packet.function_address, np.int64(active), packet.scene, np.int64(rows), np.int64(arguments))
 

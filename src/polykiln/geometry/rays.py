@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, U8_1D, Array
+from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, U8_1D, Array, aligned_words
 from polykiln.core.intrinsics import call_native, float_bits
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.geometry.embree import COMPACT_FROM_TRIANGLES, EmbreeScene, address_of, aligned_words
+from polykiln.geometry.embree import COMPACT_FROM_TRIANGLES, EmbreeScene, address_of
 from polykiln.geometry.embree_filter import FaceFilter
 from polykiln.geometry.vectors import Vector, dot, load
 
@@ -20,7 +20,7 @@ MISS = -1
 
 # Word offsets in Embree's RTCRayHit. The record leaves room for its instance stacks.
 _ORIGIN, _NEAR, _DIRECTION, _FAR, _MASK = 0, 3, 4, 8, 9
-_NORMAL, _U, _V, _FACE = 12, 15, 16, 17
+_NORMAL, _U, _V, _FACE, _GEOMETRY = 12, 15, 16, 17, 18
 _RECORD_WORDS = 32
 _RAYS_PER_TASK = 16_384
 # Embree's behaviour is undefined for coordinates near 1e18, and for NaNs.
@@ -96,9 +96,9 @@ def trace(
     """The first face hit between `near` and `far`, or `MISS`, with its `u` and `v` and the distance."""
     record = tracer.record
     if _aim(record, origin, direction, near, far):
-        record[_U] = np.nan
+        record[_GEOMETRY] = record[_MASK]  # Embree asks for every bit set, and leaves them so on a miss
         call_native(tracer.intersect_address, tracer.scene, np.int64(record.ctypes.data), tracer.arguments_address)
-        if not math.isnan(record[_U]):
+        if float_bits(record[_GEOMETRY]) != MISS:
             return float_bits(record[_FACE]), np.float64(record[_U]), np.float64(record[_V]), np.float64(record[_FAR])
     return MISS, 0.0, 0.0, math.inf
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.core.arrays import I32_1D, I32_2D, I64_1D
+from polykiln.core.arrays import I32_1D, I32_2D, I64_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.geometry.grouping import group_by_key, number_firsts, take_rows
@@ -56,6 +56,12 @@ def face_components(faces: I32_2D, vertex_count: int) -> tuple[I32_1D, int]:
     if not used.all():
         take_rows(np.cumsum(used, dtype=np.int32) - 1, labels, out=labels)
     return labels, int(used.sum())
+
+
+def turned(corners: Array, steps: int = 1) -> Array:
+    """So many corners further round the same face."""
+    moved: Array = corners - corners % 3 + (corners + steps) % 3
+    return moved
 
 
 @inline

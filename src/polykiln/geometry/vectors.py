@@ -99,3 +99,11 @@ def closest_on_triangle(point: Vector, a: Vector, b: Vector, c: Vector) -> tuple
     if gain_far > gain_ab and gain_far > gain_ac:
         return 1.0 - on_far, on_far
     return (on_ab, 0.0) if gain_ab >= gain_ac else (0.0, on_ac)
+
+
+@inline
+def nearest_on(point: Vector, a: Vector, b: Vector, c: Vector) -> tuple[float, float, float]:
+    """The squared distance to a triangle, and the `u` and `v` of its nearest point."""
+    u, v = closest_on_triangle(point, a, b, c)
+    gap = subtract(point, blend(a, b, c, u, v))
+    return dot(gap, gap), u, v

@@ -6,7 +6,7 @@ import numpy as np
 
 from polykiln.core.arrays import F32_2D, F32_3D, F64_1D, I32_2D, Array
 from polykiln.geometry.bvh import Bvh, bounds_of
-from polykiln.geometry.closest import closest_points
+from polykiln.geometry.closest import closest_points, points_on
 from polykiln.geometry.isosurface import isosurface
 
 # All in cells. Within the band, distances are exact.
@@ -75,9 +75,3 @@ def _without_skin(grid: DistanceGrid, field: F32_3D, steps: Array) -> F32_2D:
     moves = np.clip(distances - np.where(is_sheet, _SHEET_GAP, _LEAST_GAP), 0, 2 * _SKIN)
     positions: F32_2D = ((steps + inward * moves[:, None]) * grid.cell + grid.origin).astype(np.float32)
     return positions
-
-
-def points_on(surface: Bvh, faces: Array, barycentrics: F32_2D) -> F32_2D:
-    a, b, c = surface.positions[surface.faces[faces].T]
-    points: F32_2D = a + barycentrics[:, :1] * (b - a) + barycentrics[:, 1:] * (c - a)
-    return points

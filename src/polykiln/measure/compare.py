@@ -12,14 +12,14 @@ from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.color import linear_to_srgb
-from polykiln.measure.camera import Camera, frame
+from polykiln.measure.camera import Camera, all_round, frame
 from polykiln.measure.distance import SurfaceDistance, surface_distance
 from polykiln.measure.sight import Sight, Subject
 
 VIEW_COUNT = 24
+_ANGLES = all_round(VIEW_COUNT)
 # Each view has about this many rays, in a grid that just holds both models.
 _RAYS_PER_VIEW = 100_000
-_GOLDEN_ANGLE_DEG = 180.0 * (3.0 - math.sqrt(5.0))
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def compare_models(a: Mesh, a_materials: Sequence[Material], b: Mesh, b_material
 
 def outline_of(positions: F32_2D) -> Array:
     """Enough vertices to frame a model by: they include the outermost in each view."""
-    axes = np.concatenate([Camera(np.zeros(3), 1, 1, *_angles(view)).world_from_view.T for view in range(VIEW_COUNT)])
+    axes = np.concatenate([Camera(np.zeros(3), 1, 1, *angles).world_from_view.T for angles in _ANGLES])
 
     def outermost(span: tuple[int, int]) -> Array:
         some = positions[slice(*span)]
@@ -64,13 +64,8 @@ def outline_of(positions: F32_2D) -> Array:
     return np.concatenate(parallel_map(outermost, ranges(len(positions), 16_384)))
 
 
-def _angles(view: int) -> tuple[float, float]:
-    """The azimuth and the elevation, on a spiral that covers the sphere evenly."""
-    return view * _GOLDEN_ANGLE_DEG, math.degrees(math.asin((2 * view + 1) / VIEW_COUNT - 1))
-
-
 def view_rays(outline: Array, view: int, count: int) -> tuple[F32_2D, F32_2D]:
-    azimuth_deg, elevation_deg = _angles(view)
+    azimuth_deg, elevation_deg = _ANGLES[view]
     camera = frame(outline, azimuth_deg=azimuth_deg, elevation_deg=elevation_deg, field_of_view_deg=None)
     # All views have one pixel size, so that each counts by how much of the model it shows.
     pixel = np.linalg.norm(np.ptp(outline, axis=0)) / math.sqrt(3 * count) / camera.half_height

@@ -9,7 +9,15 @@ from polykiln.core.kernels import kernel
 from polykiln.core.parallel import parallel_map
 from polykiln.geometry.bvh import Bvh
 from polykiln.geometry.closest import closest_point, new_stack
-from polykiln.geometry.vectors import add, blend, closest_on_triangle, length, load, load_face, scale, subtract
+from polykiln.geometry.vectors import (
+    add,
+    length,
+    load,
+    load_face,
+    nearest_on,
+    scale,
+    subtract,
+)
 
 _TASKS = 64
 
@@ -37,8 +45,7 @@ def _search(root: int, surface: Bvh, other: Bvh, done: BOOL_1D, farthest: float)
         node = int(stack[waiting])
         low, high = load(surface.boxes, node), load(high_corners, node)
         center = scale(add(low, high), 0.5)
-        u, v = closest_on_triangle(center, a, b, c)
-        if length(subtract(blend(a, b, c, u, v), center)) + length(subtract(high, center)) <= farthest:
+        if math.sqrt(nearest_on(center, a, b, c)[0]) + length(subtract(high, center)) <= farthest:
             continue
         first, count = surface.links[node, 3] + 0, surface.links[node, 7]
         if count == 0:
@@ -49,8 +56,7 @@ def _search(root: int, surface: Bvh, other: Bvh, done: BOOL_1D, farthest: float)
             if done[vertex]:
                 continue
             point, done[vertex] = load(surface.positions, vertex), True
-            u, v = closest_on_triangle(point, a, b, c)
-            known = length(subtract(blend(a, b, c, u, v), point))
+            known = math.sqrt(nearest_on(point, a, b, c)[0])
             if known > farthest:
                 face, _, _, distance = closest_point(other, point, known)
                 farthest = max(farthest, min(distance, known))

@@ -11,7 +11,7 @@ from polykiln.core.mesh import Mesh
 from polykiln.formats.surface_shading import SurfaceShader
 from polykiln.geometry.bvh import bounds_of
 from polykiln.geometry.normals import shading_normals
-from polykiln.geometry.occluders import face_stops, occluders
+from polykiln.geometry.occluders import face_stops, first_solid_hits, occluders
 from polykiln.geometry.rays import RayScene
 from polykiln.geometry.sampling import face_normals
 
@@ -48,15 +48,8 @@ class Subject:
     def look(self, origins: F32_2D, directions: F32_2D, *, culling: bool = False) -> Sight:
         """A face stops a ray where its alpha is a half or more. With `culling`, a single-sided one's back does not."""
         scene = self._drawn if culling else self.scene
-        hits = scene.first_hits(origins, directions)
-        pending = np.flatnonzero(hits.faces >= 0)
-        for _ in range(0 if self._is_opaque else _MOST_LAYERS):
-            pending = pending[self.shader.base_color(hits.faces[pending], hits.barycentrics[pending])[:, 3] < 0.5]
-            passed = hits.distances[pending] + 1e-5 * self.diagonal
-            further = scene.first_hits(origins[pending] + directions[pending] * passed[:, None], directions[pending])
-            hits.faces[pending], hits.barycentrics[pending] = further.faces, further.barycentrics
-            hits.distances[pending] = passed + further.distances
-            pending = pending[further.faces >= 0]
+        layers = 0 if self._is_opaque else _MOST_LAYERS
+        hits = first_solid_hits(scene, origins, directions, self._is_clear, step=1e-5 * self.diagonal, layers=layers)
         rays = np.flatnonzero(hits.faces >= 0)
         faces, barycentrics = hits.faces[rays], hits.barycentrics.take(rays, axis=0)
         flat = face_normals(self.mesh.positions, self.mesh.faces.take(faces, axis=0))
@@ -75,3 +68,6 @@ class Subject:
         """Each face's flag, given one for each of the shader's materials."""
         chosen: BOOL_1D = np.array(flags, np.bool_)[self.mesh.material_ids[faces]]
         return chosen
+
+    def _is_clear(self, faces: I32_1D, barycentrics: F32_2D) -> BOOL_1D:
+        return self.shader.base_color(faces, barycentrics)[:, 3] < 0.5

@@ -56,9 +56,7 @@ def fit_cage(source: BakeSource, target: Mesh, farthest: float = 0.0) -> Cage:
     normals = _unit(area_normals)
     corner_directions = _corner_directions(target, edges, normals)
     normals = np.where(normals.any(axis=1, keepdims=True), normals, corner_directions[:, 0])
-    # A target of one part may be many, merged.
-    is_parted = np.ptp(target.part_ids) > 0 or source.movers is not None
-    parts = target.part_ids if is_parted else np.full(len(target.faces), ANY_PART, np.int32)
+    parts = parts_shown(source, target)
     front, back = _reach_at_corners(source, target, normals, parts, max(farthest, _FARTHEST_DETAIL))
     edge_directions = _edge_directions(target, normals)
     is_sharp = np.vecdot(edge_directions, normals[:, None]) < _SHARP_COSINE
@@ -73,6 +71,12 @@ def fit_cage(source: BakeSource, target: Mesh, farthest: float = 0.0) -> Cage:
     corners[..., _CORNER_FALLOFF] = np.maximum(lengths / band, 1)
     corners[..., _NEXT_CORNER_FALLOFF] = np.maximum(lengths / np.roll(band, -1, axis=1), 1)
     return Cage(corners, normals.astype(np.float32), parts)
+
+
+def parts_shown(source: BakeSource, target: Mesh) -> I32_1D:
+    """The source's part for each face. A target of one part may be many, merged, and so shows `ANY_PART`."""
+    is_parted = np.ptp(target.part_ids) > 0 or source.movers is not None
+    return target.part_ids if is_parted else np.full(len(target.faces), ANY_PART, np.int32)
 
 
 def aim_rays(cage: Cage, faces: I32_1D, barycentrics: F32_2D) -> F32_2D:

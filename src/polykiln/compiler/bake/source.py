@@ -14,7 +14,7 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.formats.surface_shading import Channel, SurfaceShader
-from polykiln.geometry.bvh import Bvh
+from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.parts import PartLocator
 from polykiln.geometry.rays import RayScene
 
@@ -32,6 +32,10 @@ class BakeSource:
     bvh: Bvh
     id_names: IdNames | None = None  # without them, groups and materials go by number
     movers: I32_1D | None = None  # per part. Parts with different numbers move apart, and never bake onto each other
+
+    @classmethod
+    def of(cls, mesh: Mesh, materials: Sequence[Material]) -> "BakeSource":
+        return cls(mesh, materials, RayScene(mesh.positions, mesh.faces), build_bvh(mesh.positions, mesh.faces))
 
     @functools.cached_property
     def locator(self) -> PartLocator:

@@ -57,7 +57,7 @@ class CpuTracing:
 
     def gather(self, probes: F32_2D, *, distances: bool) -> F32_2D:
         sums = np.zeros((len(probes), 4), np.float32)
-        packet = scattered_packet(self._scene.for_scattered_rays(), distances=distances)
+        packet = scattered_packet(self._scene, distances=distances)
         _gather(packet, np.empty(LANES, np.int32), probes, distances, sums)
         return sums / np.maximum(probes[:, RAY_COUNT, None], 1)
 

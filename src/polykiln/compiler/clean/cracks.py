@@ -10,7 +10,7 @@ from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import bounds_of
 from polykiln.geometry.compact import renumber_used
 from polykiln.geometry.grouping import first_equal_rows, numbers_below, rows_where, take_rows
-from polykiln.geometry.topology import BORDER
+from polykiln.geometry.topology import BORDER, turned
 from polykiln.geometry.union_find import lowest_connected
 
 # Along each axis, as a share of the diagonal: the last of six decimals, on a model that is half a unit across.
@@ -26,7 +26,7 @@ def snap_cracks(mesh: Mesh, twins: I32_1D) -> Mesh | None:
     edges = rows_where(lambda some: some == BORDER, twins)
     if len(edges) == 0:
         return None
-    ends = take_rows(mesh.faces.reshape(-1), np.stack([edges, edges - edges % 3 + (edges + 1) % 3], axis=1))
+    ends = take_rows(mesh.faces.reshape(-1), np.stack([edges, turned(edges)], axis=1))
     ends, vertices = renumber_used(ends, len(mesh.positions))
     vertices = numbers_below(len(mesh.positions)) if vertices is None else vertices
     points, parts = take_rows(mesh.positions, vertices), np.zeros(len(vertices), np.int32)

@@ -13,7 +13,7 @@ from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.geometry.bvh import MAX_DEPTH, Bvh, bounds_of, build_bvh
 from polykiln.geometry.grouping import rows_where, take_rows
-from polykiln.geometry.topology import BORDER
+from polykiln.geometry.topology import BORDER, turned
 from polykiln.geometry.vectors import Vector, cross, dot, length, load, normalize, subtract
 
 # As a share of the diagonal. A vertex and both ends of the edge may each have been rounded to five decimals.
@@ -37,8 +37,8 @@ def split_at_junctions(mesh: Mesh, twins: I32_1D) -> Mesh | None:
     edges = rows_where(lambda some: some == BORDER, twins)
     if len(edges) == 0:
         return None
-    vertices, firsts = mesh.faces.reshape(-1), edges - edges % 3
-    tails, heads, apexes = (take_rows(vertices, firsts + (edges + step) % 3) for step in range(3))
+    vertices = mesh.faces.reshape(-1)
+    tails, heads, apexes = (take_rows(vertices, turned(edges, step)) for step in range(3))
     lines = build_bvh(mesh.positions, np.stack([tails, heads, heads], axis=1))
     diagonal, parts = math.dist(*bounds_of(mesh.positions)), take_rows(mesh.part_ids, edges // 3)
     gap = _WIDEST_GAP * diagonal

@@ -9,6 +9,7 @@ from polykiln.core.arrays import F32_1D, I32_1D, Array
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.geometry.compact import map_attributes, take_vertices
 from polykiln.geometry.grouping import numbers_below
+from polykiln.geometry.topology import turned
 
 
 class Splits(NamedTuple):
@@ -38,7 +39,7 @@ def split_edges(mesh: Mesh, splits: Splits) -> Mesh:
 
 
 def _with_new_rows(mesh: Mesh, splits: Splits) -> Mesh:
-    tails, heads = splits.edges, splits.edges - splits.edges % 3 + (splits.edges + 1) % 3
+    tails, heads = splits.edges, turned(splits.edges)
 
     def extend(attribute: Attribute) -> Attribute:
         rows = attribute.rows(mesh.faces).reshape(-1)

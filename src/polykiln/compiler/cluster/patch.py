@@ -9,7 +9,7 @@ from polykiln.compiler.cluster.vertices import ABSENT, Columns
 from polykiln.compiler.simplify.quadrics import RECORD_WIDTH
 from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, F64_1D, F64_2D, I32_1D, I32_2D
 from polykiln.core.kernels import inline
-from polykiln.geometry.vectors import Vector, blend, closest_on_triangle, dot, load_face, subtract
+from polykiln.geometry.vectors import Vector, load_face, nearest_on
 
 NONE = -1
 _MOST_REFUSALS = 8
@@ -148,9 +148,7 @@ def release(trial: Trial, neighbours: int) -> None:
 def foot(patch: Patch, face: int, place: Vector) -> tuple[float, float, float]:
     """The squared distance to a face, and the nearest point's weights for its second and third corners."""
     a, b, c = load_face(patch.points, patch.faces, face)
-    u, v = closest_on_triangle(place, a, b, c)
-    offset = subtract(blend(a, b, c, u, v), place)
-    return dot(offset, offset), u, v
+    return nearest_on(place, a, b, c)
 
 
 @inline

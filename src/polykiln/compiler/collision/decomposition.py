@@ -11,8 +11,8 @@ from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.formats.isolation import isolated
 from polykiln.geometry.bvh import build_bvh
-from polykiln.geometry.closest import closest_points
-from polykiln.geometry.voxels import distance_grid, points_on, wrap
+from polykiln.geometry.closest import closest_points, points_on
+from polykiln.geometry.voxels import distance_grid, wrap
 
 # In the working frame.
 _CELL = 1 / 96

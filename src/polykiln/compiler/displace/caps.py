@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from polykiln.compiler.simplify.locks import border_edges
 from polykiln.core.arrays import F32_2D, Array
@@ -13,6 +11,7 @@ from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import Bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.parts import vertex_parts
+from polykiln.geometry.union_find import lowest_connected
 
 # In the working frame. A longer border is the artist's, or the edge of the scan.
 _WIDEST, _MOST_EDGES = 0.05, 64
@@ -58,9 +57,8 @@ def with_slits_closed(base: Mesh, source: Bvh, locked: Array) -> Mesh:
 
 def _patch_widths(positions: F32_2D, edges: Array) -> Array:
     """For each vertex, the diagonal of all that is joined to it."""
-    links = sparse.coo_array((np.ones(len(edges), np.bool_), edges.T), (len(positions),) * 2)
-    count, patches = csgraph.connected_components(links, directed=False)
-    low, high = np.full((count, 3), np.inf), np.full((count, 3), -np.inf)
+    patches = lowest_connected(np.ascontiguousarray(edges), len(positions))
+    low, high = positions.astype(np.float64), positions.astype(np.float64)
     np.minimum.at(low, patches, positions)
     np.maximum.at(high, patches, positions)
     return np.asarray(np.linalg.norm(high - low, axis=1)[patches])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polykiln.compiler.bake import BakeSource
-from polykiln.compiler.bake.cage import ANY_PART
+from polykiln.compiler.bake.cage import ANY_PART, parts_shown
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, Array
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.closest import SurfacePoints
@@ -28,9 +28,7 @@ class Sounder:
         """A source that was made by moving the base, by up to `known_reach`, is trusted wherever a ray finds it."""
         self.source, self.base, self.directions = source, base, directions
         self._known_reach, self._farthest = known_reach, max(known_reach, _FARTHEST)
-        # A base of one part may be many, merged.
-        is_parted = np.ptp(base.part_ids) > 0 or source.movers is not None
-        self.parts = base.part_ids if is_parted else np.full(len(base.faces), ANY_PART, np.int32)
+        self.parts = parts_shown(source, base)
         corners = base.positions[base.faces]
         self.sizes = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).mean(axis=1)
 

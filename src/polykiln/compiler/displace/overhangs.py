@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from polykiln.compiler.displace.heights import Sounder
 from polykiln.core.arrays import F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.patches import lattice, lattice_cells, lattice_triangles
+from polykiln.geometry.blending_matrix import blending_matrix
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.closest import SurfacePoints, closest_points
 from polykiln.geometry.displacing import blend_rows, owners_of
@@ -142,7 +142,7 @@ def _relaxed(sounder: Sounder, net: _Net, flat: F32_2D, free: Array, samples: F3
     """
     source, points, triangles = sounder.source.mesh, net.points.copy(), net.triangles
     rest = face_areas(flat, triangles) + np.float32(1e-14)
-    gather = _spreading(triangles, np.ones(triangles.shape, np.float32), len(points))
+    gather = blending_matrix(triangles, np.ones(triangles.shape, np.float32), len(points)).T
     valences, tangle = gather.sum(axis=1)[:, None], np.zeros((len(points), 1), np.float32)
     is_free = np.isin(np.arange(len(points)), free)[:, None]
     is_inner, speck = np.ones_like(is_free), _SPECK * tolerance**2
@@ -176,13 +176,8 @@ def _relaxed(sounder: Sounder, net: _Net, flat: F32_2D, free: Array, samples: F3
 def _pulls(points: F32_2D, triangles: I32_2D, samples: F32_2D, found: SurfacePoints, tolerance: float) -> Array:
     far = np.flatnonzero(found.distances > tolerance)
     gaps = samples[far] - interpolate(points, triangles, found.faces[far], found.barycentrics[far])
-    spread = _spreading(triangles[found.faces[far]], corner_shares(found.barycentrics[far]), len(points))
+    spread = blending_matrix(triangles[found.faces[far]], corner_shares(found.barycentrics[far]), len(points)).T
     return np.asarray(spread @ gaps / (spread.sum(axis=1)[:, None] + 0.5))
-
-
-def _spreading(corners: I32_2D, shares: Array, count: int) -> sparse.csc_array:
-    starts = np.arange(len(corners) + 1) * 3
-    return sparse.csc_array((shares.reshape(-1), corners.reshape(-1), starts), (count, len(corners)))
 
 
 def _misfits(sounder: Sounder, net: _Net, points: F32_2D, samples: F32_2D, tolerance: float) -> Array:

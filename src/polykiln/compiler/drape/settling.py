@@ -21,10 +21,10 @@ from polykiln.geometry.vectors import (
     Vector,
     add_scaled,
     blend,
-    closest_on_triangle,
     dot,
     load,
     load_face,
+    nearest_on,
     normalize,
     subtract,
 )
@@ -79,15 +79,13 @@ def settled_uvs(
 @inline
 def _nearest_on(ground: Ground, face: int, point: Vector) -> tuple[float, float, float]:
     a, b, c = load_face(ground.positions, ground.faces, face)
-    u, v = closest_on_triangle(point, a, b, c)
-    offset = subtract(point, blend(a, b, c, u, v))
-    return u, v, dot(offset, offset)
+    return nearest_on(point, a, b, c)
 
 
 @inline
 def _walk(ground: Ground, face: int, chart: int, point: Vector, is_far: bool) -> tuple[int, float, float]:
     """Downhill, from a face to those that share a vertex with it. Lying over a face ends that, unless `is_far`."""
-    u, v, least = _nearest_on(ground, face, point)
+    least, u, v = _nearest_on(ground, face, point)
     left = -1
     while face != left and (is_far or min(u, v, 1.0 - u - v) <= 1e-9):
         left, is_far = face, False
@@ -96,7 +94,7 @@ def _walk(ground: Ground, face: int, chart: int, point: Vector, is_far: bool) ->
             for slot in range(ground.around.starts[vertex], ground.around.starts[vertex + 1]):
                 other = ground.around.corners[slot] // 3
                 if other != left and (chart == ANY_CHART or ground.charts[other] == chart):
-                    other_u, other_v, distance = _nearest_on(ground, other, point)
+                    distance, other_u, other_v = _nearest_on(ground, other, point)
                     if distance < _NEARER * least:
                         face, u, v, least = other, other_u, other_v, distance
     return face, u, v

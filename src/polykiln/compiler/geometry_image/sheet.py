@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Mesh
-from polykiln.geometry.topology import twin_edges
+from polykiln.geometry.topology import turned, twin_edges
 from polykiln.geometry.union_find import lowest_connected
 
 # Of the mean edge: added to every length, as if in another dimension, so that no face is without area.
@@ -100,7 +100,7 @@ class Sheet:
         """Each fan of faces between the cuts gets a vertex of its own. Half-edges keep their numbers."""
         joined = np.flatnonzero((self.twins >= 0) & ~is_cut)
         twins = self.twins[joined]
-        links = np.column_stack([joined, twins - twins % 3 + (twins + 1) % 3]).astype(np.int32)
+        links = np.column_stack([joined, turned(twins)]).astype(np.int32)
         firsts, fans = np.unique(lowest_connected(links, len(self.tails)), return_inverse=True)
         return Sheet(self.positions[self.tails[firsts]], fans.reshape(-1, 3).astype(np.int32))
 
@@ -138,8 +138,8 @@ class Sheet:
             # A face's longest edge goes first, which keeps it from growing thin.
             corners, waiting = faces[chosen], middles[chosen]
             lengths = np.linalg.norm(positions[corners] - positions[np.roll(corners, -1, axis=1)], axis=2)
-            turned = (np.where(waiting >= 0, lengths, -1).argmax(axis=1)[:, None] + np.arange(3)) % 3
-            (a, b, c), (ab, bc, ca) = (np.take_along_axis(each, turned, axis=1).T for each in (corners, waiting))
+            order = (np.where(waiting >= 0, lengths, -1).argmax(axis=1)[:, None] + np.arange(3)) % 3
+            (a, b, c), (ab, bc, ca) = (np.take_along_axis(each, order, axis=1).T for each in (corners, waiting))
             none = np.full_like(a, -1)
             faces = np.vstack([faces[~chosen], np.c_[a, ab, c], np.c_[ab, b, c]])
             middles = np.vstack([middles[~chosen], np.c_[none, none, ca], np.c_[none, bc, none]])

@@ -4,8 +4,7 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.geometry.bvh import Bvh
-from polykiln.geometry.closest import closest_points
-from polykiln.geometry.voxels import points_on
+from polykiln.geometry.closest import closest_points, points_on
 
 _ROUNDS = 12
 _AROUND = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])

@@ -7,11 +7,11 @@ import numpy as np
 
 from polykiln.compiler.bake import BakeSource
 from polykiln.compiler.impostor.octahedron import GRID, Ball, direction_of
-from polykiln.core.arrays import F32_2D, U8_3D, Array
+from polykiln.core.arrays import BOOL_1D, F32_2D, I32_1D, U8_3D, Array
 from polykiln.core.parallel import parallel_map
 from polykiln.geometry.color import linear_to_srgb
 from polykiln.geometry.embree_filter import STOPS_AT_FRONT
-from polykiln.geometry.occluders import STOPS_AT_BOTH, face_stops, occluders
+from polykiln.geometry.occluders import STOPS_AT_BOTH, face_stops, first_solid_hits, occluders
 from polykiln.geometry.rays import MISS, Hits
 from polykiln.geometry.sampling import face_normals, unit_rows
 from polykiln.measure.camera import Camera
@@ -38,23 +38,15 @@ class Looker:
         self._least_alphas = np.array(least, np.float32)
 
     def look(self, origins: F32_2D, directions: F32_2D) -> Hits:
-        hits = self._drawn.first_hits(origins, directions)
-        pending = np.flatnonzero(hits.faces != MISS)
-        for _ in range(_MOST_LAYERS * bool(self._least_alphas.any())):
-            least = self._least_alphas[self.source.mesh.material_ids[hits.faces[pending]]]
-            pending, least = pending[least > 0], least[least > 0]
-            if len(pending):
-                pending = pending[
-                    self.source.shader.base_color(hits.faces[pending], hits.barycentrics[pending])[:, 3] < least
-                ]
-            if not len(pending):
-                break
-            passed = hits.distances[pending] + _STEP
-            more = self._drawn.first_hits(origins[pending] + directions[pending] * passed[:, None], directions[pending])
-            hits.faces[pending], hits.barycentrics[pending] = more.faces, more.barycentrics
-            hits.distances[pending] = passed + more.distances
-            pending = pending[more.faces != MISS]
-        return hits
+        layers = _MOST_LAYERS * bool(self._least_alphas.any())
+        return first_solid_hits(self._drawn, origins, directions, self._is_clear, step=_STEP, layers=layers)
+
+    def _is_clear(self, faces: I32_1D, barycentrics: F32_2D) -> BOOL_1D:
+        least = self._least_alphas[self.source.mesh.material_ids[faces]]
+        is_clear: BOOL_1D = least > 0
+        if len(cut := np.flatnonzero(is_clear)):
+            is_clear[cut] = self.source.shader.base_color(faces[cut], barycentrics[cut])[:, 3] < least[cut]
+        return is_clear
 
     def sees_sky(self, points: F32_2D, normals: F32_2D) -> Array:
         scatter = unit_rows(np.random.default_rng(0).standard_normal(points.shape, np.float32))

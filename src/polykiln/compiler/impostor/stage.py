@@ -14,8 +14,7 @@ from polykiln.core.arrays import F32_2D, U8_3D, Array
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, ranges
-from polykiln.geometry.bvh import bounds_of, build_bvh
-from polykiln.geometry.rays import RayScene
+from polykiln.geometry.bvh import bounds_of
 from polykiln.measure.camera import Camera, all_round
 from polykiln.measure.distance import SurfaceDistance
 from polykiln.measure.views import summarize
@@ -51,7 +50,7 @@ def bake_impostor(source: BakeSource, *, frame_texels: int, maps: Sequence[str])
     color, normal = images["color"], images["normal"]
     meshes = list(arrangements(ball, color, normal))
     material = Material(base_color_texture=Texture(Image("", pixels=color)), alpha_mode="mask", double_sided=False)
-    lookers = [looker, *(_looker_at(mesh, material) for mesh in meshes)]
+    lookers = [looker, *(Looker(BakeSource.of(mesh, [material])) for mesh in meshes)]
 
     def draw(angles: tuple[float, float]) -> Array:
         """Depths, infinite where nothing is: of the source, of each arrangement, and of the octahedral impostor."""
@@ -74,11 +73,6 @@ def bake_impostor(source: BakeSource, *, frame_texels: int, maps: Sequence[str])
         _fidelity(np.isfinite(truth), np.isfinite(each), ball, frame_texels) for each in (as_cards[best], octahedral)
     )
     return Impostor(ball, images, brightest, meshes[best], *fidelities)
-
-
-def _looker_at(mesh: Mesh, material: Material) -> Looker:
-    arrays = mesh.positions, mesh.faces
-    return Looker(BakeSource(mesh, [material], RayScene(*arrays), build_bvh(*arrays)))
 
 
 def _ball_around(positions: F32_2D, frame_texels: int) -> Ball:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polykiln.compiler.bake import BakeSource
 from polykiln.compiler.impostor.frames import Looker
-from polykiln.compiler.plant.likeness import colors_seen, source_of
+from polykiln.compiler.plant.likeness import colors_seen
 from polykiln.core.arrays import U8_3D, Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
@@ -85,7 +86,7 @@ def draw_cards(mesh: Mesh, materials: list[Material], clumps: int) -> Cards:
     def draw(clump: int) -> list[tuple[Array, Array, Array]]:
         own = mesh.take_faces(owners == clump)
         leaves = own.positions[own.faces[own.material_ids != BARK].reshape(-1)].astype(np.float64)
-        looker = Looker(source_of(own, materials))
+        looker = Looker(BakeSource.of(own, materials))
         outward = unit_rows((seeds[clump] - middle) * [1, 0, 1] + [1e-6, 0, 0])
         level = np.cross(_UP, outward)
         # Two stand like a V that opens outwards, so neither is edge-on where the clump is on the crown's outline.

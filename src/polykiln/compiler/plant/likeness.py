@@ -14,8 +14,7 @@ from polykiln.core.arrays import F32_2D, Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map
-from polykiln.geometry.bvh import build_bvh
-from polykiln.geometry.rays import MISS, RayScene
+from polykiln.geometry.rays import MISS
 from polykiln.measure.camera import frame
 
 # Azimuths and elevations: plants are seen from beside and above. Levels are not judged from where they were fitted.
@@ -46,10 +45,6 @@ class Sighting:
         )
 
 
-def source_of(mesh: Mesh, materials: Sequence[Material]) -> BakeSource:
-    return BakeSource(mesh, materials, RayScene(mesh.positions, mesh.faces), build_bvh(mesh.positions, mesh.faces))
-
-
 def colors_seen(looker: Looker, origins: F32_2D, directions: F32_2D) -> Array:
     """Base colour and 1 for each ray that hits, and zeros for the others."""
     hits, seen = looker.look(origins, directions), np.zeros((len(origins), 4))
@@ -72,7 +67,7 @@ class Onlookers:
         self.rays = [camera.rays(*places) for camera in self.cameras]
 
     def see(self, mesh: Mesh, materials: Sequence[Material]) -> Sighting:
-        looker = Looker(source_of(mesh, materials))
+        looker = Looker(BakeSource.of(mesh, materials))
         return _sighting_of(parallel_map(lambda rays: colors_seen(looker, *rays), self.rays))
 
     def see_octahedral(self, impostor: Impostor) -> Sighting:

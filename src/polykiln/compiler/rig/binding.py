@@ -11,6 +11,7 @@ from polykiln.compiler.bake.matching import Matcher
 from polykiln.compiler.bake.tracing import CpuTracing
 from polykiln.core.arrays import F32_2D, I32_2D, Array
 from polykiln.core.mesh import Mesh, Morph, Skin
+from polykiln.geometry.blending_matrix import blending_matrix
 from polykiln.geometry.parts import vertex_parts
 from polykiln.geometry.sampling import face_areas
 from polykiln.geometry.skinning import strongest
@@ -75,9 +76,7 @@ def as_skin(matrix: Any, influences: int) -> Skin:
 
 
 def _interpolation(corners: I32_2D, barycentrics: F32_2D, vertex_count: int) -> Any:
-    shares = corner_shares(barycentrics).clip(0, 1).astype(np.float64)
-    starts = np.arange(len(corners) + 1) * 3
-    return sparse.csr_array((shares.reshape(-1), corners.reshape(-1), starts), (len(corners), vertex_count))
+    return blending_matrix(corners, corner_shares(barycentrics).clip(0, 1).astype(np.float64), vertex_count)
 
 
 def _pinned(source: BakeSource, level: Mesh, exact: Array, masses: Any, means: Any) -> tuple[Any, Any]:

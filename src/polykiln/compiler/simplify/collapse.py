@@ -1,4 +1,4 @@
-"""One pass: score the edges, then collapse the cheap ones in order, each vertex at most once.
+"""One pass: collapses the cheap edges in order, each vertex at most once.
 
 A score is only a lower bound. What needs the faces around an edge is checked when its turn comes, and an edge that
 then proves dearer keeps its true key for a later pass.
@@ -7,11 +7,8 @@ then proves dearer keeps its true key for a later pass.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from polykiln.compiler.simplify.bending import merge_functions, with_bending
 from polykiln.compiler.simplify.collapse_mesh import (
-    CARD_CORNER,
     CHANGED,
     END,
     IRREGULAR,
@@ -20,9 +17,8 @@ from polykiln.compiler.simplify.collapse_mesh import (
     Chunk,
     CollapseMesh,
     after,
-    before,
 )
-from polykiln.compiler.simplify.quadrics import AREA, EMPHASIS, Quadric, best_offset, edge_quadric, moved, store_quadric
+from polykiln.compiler.simplify.quadrics import AREA, EMPHASIS, Quadric, edge_quadric, moved, store_quadric
 from polykiln.compiler.simplify.rings import (
     OUTSIDE_CHUNK,
     Edge,
@@ -34,6 +30,7 @@ from polykiln.compiler.simplify.rings import (
     on_edge,
     touches,
 )
+from polykiln.compiler.simplify.scoring import BLOCKED, key_of, new_offset
 from polykiln.compiler.simplify.seams import (
     SeamRules,
     color_shift,
@@ -42,20 +39,12 @@ from polykiln.compiler.simplify.seams import (
     place_on_edge,
     texture_slide,
 )
-from polykiln.core.arrays import I32_1D, I32_2D, I64_1D
-from polykiln.core.intrinsics import float_bits
+from polykiln.core.arrays import I32_1D, I32_2D
 from polykiln.core.kernels import inline, kernel
-from polykiln.geometry.vectors import Vector, add, dot, load, scale, store
+from polykiln.geometry.vectors import Vector, add, dot, load, store
 
-# A key is the top 12 bits of a float32 cost: steps of 4%, which a counting sort can order.
-KEY_COUNT = 4096
-UNSCORED, BLOCKED, DUPLICATE = KEY_COUNT - 3, KEY_COUNT - 2, KEY_COUNT - 1
-# Orders the edges of flat areas by length, above the rounding noise of float32 quadrics.
-LENGTH_COST = 1e-6
 # A change of topology is charged as if the surface had moved by this share of the longest edge nearby, squared.
 TOPOLOGY_COST = 0.02
-# Half a card shows half a leaf, so its corners meet only when nothing else is left to give.
-CARD_COST = 1e4
 
 
 class Rules(NamedTuple):
@@ -63,58 +52,6 @@ class Rules(NamedTuple):
     least_area: float  # an error is charged over at least this area, so that a small patch cannot stray far
     seams: SeamRules
     forced: bool  # folds are allowed: the count could not be reached without
-
-
-@inline
-def _key(work: CollapseMesh, a: int, b: int, error: float, half: Vector, least_area: float) -> int:
-    if work.flags[a] & work.flags[b] & LOCKED:
-        return BLOCKED
-    area = work.vertices[a, AREA] + work.vertices[b, AREA]
-    cost = max(error, 0.0) + LENGTH_COST * area * dot(half, half)
-    cost *= 1.0 + max(work.vertices[a, EMPHASIS], work.vertices[b, EMPHASIS])
-    cost *= CARD_COST if work.flags[a] & work.flags[b] & CARD_CORNER else 1.0
-    return min(float_bits(np.float32(cost * (1.0 + least_area / (area + 1e-300)))) >> 19, UNSCORED - 1)
-
-
-@inline
-def _place(work: CollapseMesh, a: int, b: int, quadric: Quadric, half: Vector) -> Vector:
-    """The new vertex's offset from the edge's middle."""
-    if (work.flags[a] | work.flags[b]) & LOCKED:
-        return scale(half, -1.0 if work.flags[a] & LOCKED else 1.0)
-    return best_offset(quadric, half)
-
-
-@kernel
-def score_edges(start: int, stop: int, work: CollapseMesh, least_area: float, histogram: I64_1D) -> None:
-    for face in range(start, stop):
-        if work.faces[face, 0] < 0:
-            continue
-        for k in range(3):
-            a, b, key = work.faces[face, k], work.faces[face, after(k)], work.keys[face, k]
-            flags_a, flags_b = work.flags[a], work.flags[b]
-            if a > b and not flags_a & flags_b & IRREGULAR:
-                key = DUPLICATE  # the face across the edge scores it
-            elif (flags_a | flags_b) & CHANGED or (
-                key == BLOCKED and work.flags[work.faces[face, before(k)]] & CHANGED
-            ):
-                quadric, _, half = edge_quadric(work.vertices, a, b)
-                if work.bending.shape[1] > 0:
-                    quadric = with_bending(quadric, work.vertices, work.bending, a, b, half)
-                key = _key(work, a, b, moved(quadric, _place(work, a, b, quadric, half))[3], half, least_area)
-            work.keys[face, k] = key
-            histogram[key] += 1
-
-
-@kernel
-def sort_edges(chunk: Chunk, work: CollapseMesh, threshold: int, offsets: I64_1D, corners: I32_1D) -> None:
-    """`offsets` is where each key's edges start in `corners`."""
-    for face in range(chunk.first_face, chunk.stop_face):
-        if work.faces[face, 0] >= 0:
-            for k in range(3):
-                key = work.keys[face, k]
-                if key <= threshold:
-                    corners[offsets[key]] = 4 * face + k
-                    offsets[key] += 1
 
 
 @kernel
@@ -149,7 +86,7 @@ def _try(work: CollapseMesh, ring: I32_2D, edge: Edge, rules: Rules, quota: int)
     if work.bending.shape[1] > 0:
         quadric = with_bending(quadric, work.vertices, work.bending, edge.kept, edge.removed, half)
     flags = work.flags[edge.kept] | work.flags[edge.removed]
-    offset, along, strain, smears = _place(work, edge.kept, edge.removed, quadric, half), 0.0, 0.0, False
+    offset, along, strain, smears = new_offset(work, edge.kept, edge.removed, quadric, half), 0.0, 0.0, False
     if len(work.wedges) > 0:
         offset, along, strain, smears = _place_on_seams(work, ring, edge, rules.seams, quadric, middle, half, offset)
         if strain == math.inf:
@@ -165,7 +102,7 @@ def _try(work: CollapseMesh, ring: I32_2D, edge: Edge, rules: Rules, quota: int)
         return BLOCKED, 0
     area = work.vertices[edge.kept, AREA] + work.vertices[edge.removed, AREA]
     penalty = TOPOLOGY_COST * area * max(reach, 4.0 * dot(half, half)) * (is_drastic + spoils + smears)
-    key = _key(work, edge.kept, edge.removed, quadric[3] + penalty + area * strain, half, rules.least_area)
+    key = key_of(work, edge.kept, edge.removed, quadric[3] + penalty + area * strain, half, rules.least_area)
     if key > rules.threshold:
         return key, 0
     for row in range(edge.split * is_drastic):

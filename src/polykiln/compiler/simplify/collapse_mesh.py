@@ -9,22 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from polykiln.compiler.simplify.chunking import spatial_chunks
-from polykiln.compiler.simplify.quadrics import AREA, PART, RECORD_WIDTH, load_quadric, store_quadric, with_plane
-from polykiln.core.arrays import F32_2D, I32_1D, I32_2D, I64_2D, U8_1D, U16_2D, Array
+from polykiln.compiler.simplify.quadrics import PART, RECORD_WIDTH
+from polykiln.core.arrays import F32_2D, I32_1D, I32_2D, I64_2D, U8_1D, U16_2D, Array, aligned_words
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map, run_ranges
 from polykiln.geometry.grouping import take_rows
-from polykiln.geometry.vectors import cross, dot, length, load, normalize, store, subtract
+from polykiln.geometry.vectors import load, store
 
 # Vertex flags. An irregular vertex lies on a border, a seam or a change of winding. A locked one never moves.
 IRREGULAR, CHANGED, LOCKED, CARD_CORNER, REMOVED = 1, 2, 4, 8, 16
 END = -1
 # Edges wait for a vertex with more faces than this, which keeps the work on a fan linear.
 MAX_VALENCE = 96
-# How firmly outlines are held, against the weight of a face with that edge's length squared as its area.
-BORDER_WEIGHT = 2.0
-SEAM_WEIGHT = 0.05
 # Below this, the edges between chunks, which one thread collapses, would be over a tenth of all.
 MIN_CHUNK_VERTICES = 12_000
 MAX_CHUNKS = 128
@@ -72,7 +69,7 @@ def chunks_of(bounds: I64_2D) -> list[Chunk]:
 def create(
     mesh: Mesh, wedges: I32_2D, wedge_values: F32_2D, bending: F32_2D | None
 ) -> tuple[CollapseMesh, I64_2D, I32_1D]:
-    """Also gives the chunks' bounds, and where each of the mesh's vertices is."""
+    """With no quadrics or flags yet. Also gives the chunks' bounds, and where each of the mesh's vertices is."""
     count = min(MAX_CHUNKS, max(1, len(mesh.positions) // MIN_CHUNK_VERTICES))
     vertex_order, face_order, bounds = spatial_chunks(mesh.positions, mesh.faces, count)
     work = _allocate(len(mesh.positions), len(mesh.faces), len(wedges) > 0, wedge_values)
@@ -83,7 +80,6 @@ def create(
     run_ranges(_place_faces, len(mesh.faces), mesh.faces, mesh.part_ids, wedges, face_order, slots, work)
     del vertex_order, face_order
     _link(work, bounds)
-    run_ranges(_start_quadrics, len(work.vertices), work, work.wedges if len(wedges) else work.faces, grain=16_384)
     return work, bounds, slots
 
 
@@ -109,10 +105,8 @@ def compact(work: CollapseMesh, bounds: I64_2D) -> tuple[CollapseMesh, I64_2D, I
 
 
 def _allocate(vertex_count: int, face_count: int, has_seams: bool, wedge_values: F32_2D) -> CollapseMesh:
-    spare = np.zeros((vertex_count + 1) * RECORD_WIDTH, np.float32)
-    aligned: Array = spare[-spare.ctypes.data % 64 // 4 :][: vertex_count * RECORD_WIDTH]
     return CollapseMesh(
-        vertices=aligned.reshape(-1, RECORD_WIDTH),
+        vertices=aligned_words(vertex_count * RECORD_WIDTH).view(np.float32).reshape(-1, RECORD_WIDTH),
         flags=np.empty(vertex_count, np.uint8),
         first_corner=np.full(vertex_count, END, np.int32),
         successor=np.empty(vertex_count, np.int32),
@@ -181,62 +175,6 @@ def _place_faces(
                 work.vertices[work.faces[slot, k], PART] = parts[face]
             if len(wedges) > 0:
                 work.wedges[slot, k] = wedges[face, k]
-
-
-@kernel
-def _start_quadrics(start: int, stop: int, work: CollapseMesh, sides: I32_2D) -> None:
-    """`sides` is the wedges where seams are kept, and else the faces."""
-    for vertex in range(start, stop):
-        position, quadric = load(work.vertices, vertex), load_quadric(work.vertices, vertex)
-        area, unpaired, valence = 0.0, 0, 0
-        corner = work.first_corner[vertex]
-        while corner != END:
-            face, k = corner >> 2, corner & 3
-            to_next = subtract(load(work.vertices, work.faces[face, after(k)]), position)
-            normal = cross(to_next, subtract(load(work.vertices, work.faces[face, before(k)]), position))
-            twice_area = length(normal)
-            quadric = with_plane(quadric, normal, 1.0 / (6.0 * twice_area + 1e-300))
-            area += twice_area / 6.0
-            # Around a regular vertex each edge leaves once and arrives once, so their hashes cancel.
-            unpaired += _edge_hash(sides[face, k], sides[face, after(k)])
-            unpaired -= _edge_hash(sides[face, k], sides[face, before(k)])
-            valence += 1
-            corner = work.next_corner[face, k]
-        store_quadric(work.vertices, vertex, quadric)
-        work.vertices[vertex, AREA] = area
-        work.flags[vertex] = CHANGED | (IRREGULAR if unpaired != 0 else 0)
-        if unpaired != 0 and valence <= MAX_VALENCE:
-            _hold_outlines(work, sides, vertex)
-
-
-@inline
-def _edge_hash(a: int, b: int) -> int:
-    mixed = (a * 0x1F3D5B79 + b) * 0x2545F4914F6CDD1D
-    return (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D >> 8
-
-
-@inline
-def _hold_outlines(work: CollapseMesh, sides: I32_2D, vertex: int) -> None:
-    """Add a plane through each border and seam edge, at right angles to its face."""
-    position, quadric = load(work.vertices, vertex), load_quadric(work.vertices, vertex)
-    corner = work.first_corner[vertex]
-    while corner != END:
-        face, k = corner >> 2, corner & 3
-        for end in range(3):
-            weight = 0.0 if end == k else BORDER_WEIGHT
-            other = work.first_corner[vertex]
-            while other != END and weight > 0.0:
-                for match in range(3):
-                    if other != corner and work.faces[other >> 2, match] == work.faces[face, end]:
-                        joined = sides[other >> 2, match] == sides[face, end]
-                        weight = 0.0 if joined and sides[other >> 2, other & 3] == sides[face, k] else SEAM_WEIGHT
-                other = work.next_corner[other >> 2, other & 3]
-            if weight > 0.0:
-                edge = subtract(load(work.vertices, work.faces[face, end]), position)
-                across = subtract(load(work.vertices, work.faces[face, 3 - k - end]), position)
-                quadric = with_plane(quadric, normalize(cross(edge, cross(edge, across))), weight * dot(edge, edge))
-        corner = work.next_corner[face, k]
-    store_quadric(work.vertices, vertex, quadric)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.compiler.simplify.flips import flip_edges
 from polykiln.compiler.simplify.loss import Loss
-from polykiln.compiler.simplify.probes import bridging_costs, probe
+from polykiln.compiler.simplify.probes import Prober, bridging_costs
 from polykiln.compiler.simplify.samples import Matches, Samples, shape_of, start_matches, update_matches
 from polykiln.compiler.simplify.vertex_fit import fit_vertices
 from polykiln.core.arrays import BOOL_1D, F32_2D, I32_1D
@@ -61,6 +61,7 @@ def fit(
     update_matches(shape, samples, matches, thorough=True)
     weight = float(samples.weights.mean())
     bvh = build_bvh(surface.positions, surface.faces) if surface else None
+    prober = Prober(shape, bvh) if bvh else None
     for index, reach in enumerate(np.geomspace(FIRST_REACH, LAST_REACH, schedule.rounds)):
         typical = float(np.sum(matches.distances * samples.weights) / max(samples.weights.sum(), 1e-30))
         if typical < _EXACT:
@@ -71,7 +72,7 @@ def fit(
             flip_edges(shape, samples, matches, loss, costs, bending, typical)
             shape = shape_of(shape.positions, shape.faces, locked)
             update_matches(shape, samples, matches, thorough=False)
-        probes = [probe(shape, bvh, weight, PROBE_NEAR * typical)] if bvh else []
+        probes = [prober.probe(shape, weight, PROBE_NEAR * typical)] if prober else []
         fit_vertices(shape, [*probes, (samples, matches)], loss, damping=schedule.damping, reach=reach * typical)
         update_matches(shape, samples, matches, thorough=False)
     return Fitted(replace(mesh, positions=shape.positions, faces=shape.faces), matches)

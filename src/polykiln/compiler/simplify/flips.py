@@ -6,14 +6,14 @@ import numpy as np
 
 from polykiln.compiler.simplify.bending import sag
 from polykiln.compiler.simplify.loss import Loss, loss_of
-from polykiln.compiler.simplify.samples import Matches, Samples, Shape, nearest_on
+from polykiln.compiler.simplify.samples import Matches, Samples, Shape
 from polykiln.compiler.simplify.vertex_fit import MIN_FATNESS, fatness
 from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import run_ranges
 from polykiln.geometry.grouping import group_by_key
 from polykiln.geometry.topology import next_corner, previous_corner, twin_edges
-from polykiln.geometry.vectors import Vector, add, area_normal, dot, length, load, normalize
+from polykiln.geometry.vectors import Vector, add, area_normal, dot, length, load, nearest_on, normalize
 
 # Facing a right angle away from the surface costs as much as this many typical distances.
 FACING_COST = 1.0

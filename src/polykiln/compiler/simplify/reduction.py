@@ -5,17 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from polykiln.compiler.simplify import collapse_mesh
-from polykiln.compiler.simplify.collapse import (
-    KEY_COUNT,
-    UNSCORED,
-    Rules,
-    collapse_edges,
-    score_edges,
-    sort_edges,
-)
+from polykiln.compiler.simplify.collapse import Rules, collapse_edges
 from polykiln.compiler.simplify.collapse_mesh import CARD_CORNER, CHANGED, LOCKED, MAX_VALENCE, Chunk, chunks_of
 from polykiln.compiler.simplify.guide import Steering
+from polykiln.compiler.simplify.planes import start_quadrics
 from polykiln.compiler.simplify.quadrics import EMPHASIS, PART, QUADRIC
+from polykiln.compiler.simplify.scoring import KEY_COUNT, UNSCORED, score_edges, sort_edges
 from polykiln.compiler.simplify.seams import SeamRules
 from polykiln.compiler.simplify.wedges import Wedges
 from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, Array
@@ -41,6 +36,7 @@ class Reduction:
     ) -> None:
         corners, values = (wedges.corners, wedges.values.copy()) if wedges else (_NO_WEDGES, _NO_UVS)
         self._work, self._bounds, slots = collapse_mesh.create(mesh, corners, values, steering.bending)
+        start_quadrics(self._work)
         self.descendants = slots if wedges or traced else np.zeros(0, np.int32)
         """Where each vertex that there was at `start_lineage` has gone, in the last `mesh()`."""
         self._least_area = least_area

@@ -14,15 +14,13 @@ from polykiln.geometry.closest import closest_points
 from polykiln.geometry.sampling import face_areas, face_normals
 from polykiln.geometry.topology import VertexCorners, corners_by_vertex
 from polykiln.geometry.vectors import (
-    Vector,
     area_normal,
     blend,
-    closest_on_triangle,
-    dot,
     load,
+    load_face,
+    nearest_on,
     normalize,
     store,
-    subtract,
 )
 
 # Steps of the R2 sequence, which spreads any run of points evenly over a square.
@@ -123,19 +121,6 @@ def _rescue_strays(shape: Shape, samples: Samples, matches: Matches) -> bool:
 
 
 @inline
-def corners_of(positions: F32_2D, faces: I32_2D, face: int) -> tuple[Vector, Vector, Vector]:
-    return load(positions, faces[face, 0]), load(positions, faces[face, 1]), load(positions, faces[face, 2])
-
-
-@inline
-def nearest_on(point: Vector, a: Vector, b: Vector, c: Vector) -> tuple[float, float, float]:
-    """The squared distance, `u` and `v`."""
-    u, v = closest_on_triangle(point, a, b, c)
-    gap = subtract(point, blend(a, b, c, u, v))
-    return dot(gap, gap), u, v
-
-
-@inline
 def is_inside(u: float, v: float) -> bool:
     return (u > 0.0) & (v > 0.0) & (u + v < 0.999999)
 
@@ -147,7 +132,7 @@ def _place_samples(start: int, stop: int, positions: F32_2D, faces: I32_2D, samp
         u, v = u - int(u), v - int(v)
         if u + v > 1.0:
             u, v = 1.0 - u, 1.0 - v
-        a, b, c = corners_of(positions, faces, samples.faces[sample] + 0)
+        a, b, c = load_face(positions, faces, samples.faces[sample] + 0)
         store(samples.points, sample, blend(a, b, c, u, v))
         store(samples.normals, sample, normalize(area_normal(a, b, c)))
         samples.barycentrics[sample, 0], samples.barycentrics[sample, 1] = u, v
@@ -161,7 +146,7 @@ def _walk(start: int, stop: int, shape: Shape, points: F32_2D, thorough: bool, m
             matches.distances[sample] = 0.0
             continue
         point, searched = load(points, sample), -1
-        best, u, v = nearest_on(point, *corners_of(shape.positions, shape.faces, face))
+        best, u, v = nearest_on(point, *load_face(shape.positions, shape.faces, face))
         while (thorough and searched < 0) or not is_inside(u, v):
             pivot = shape.faces[face, 0 if 1.0 - u - v >= max(u, v) else 1 if u >= v else 2]
             if pivot == searched:
@@ -170,7 +155,7 @@ def _walk(start: int, stop: int, shape: Shape, points: F32_2D, thorough: bool, m
             for slot in range(shape.around.starts[pivot], shape.around.starts[pivot + 1]):
                 other = shape.around.corners[slot] // 3
                 if other != face:
-                    squared, other_u, other_v = nearest_on(point, *corners_of(shape.positions, shape.faces, other))
+                    squared, other_u, other_v = nearest_on(point, *load_face(shape.positions, shape.faces, other))
                     if squared < best:
                         face, best, u, v = other, squared, other_u, other_v
         matches.faces[sample], matches.distances[sample] = face, math.sqrt(best)

@@ -6,7 +6,7 @@ import numpy as np
 
 from polykiln.compiler.simplify.loss import Loss, stiffness_of
 from polykiln.compiler.simplify.quadrics import solve
-from polykiln.compiler.simplify.samples import Matches, Samples, Shape, corners_of, is_inside
+from polykiln.compiler.simplify.samples import Matches, Samples, Shape, is_inside
 from polykiln.compiler.simplify.walls import FIRMNESS, on_walls
 from polykiln.core.arrays import BOOL_1D, F32_2D, F64_2D, F64_3D, I32_1D
 from polykiln.core.kernels import inline, kernel
@@ -22,6 +22,7 @@ from polykiln.geometry.vectors import (
     dot,
     length,
     load,
+    load_face,
     normalize,
     scale,
     store,
@@ -86,7 +87,7 @@ def _sum_faces(
     sums: FaceSums,
 ) -> None:
     for face in range(start, stop):
-        a, b, c = corners_of(shape.positions, shape.faces, face)
+        a, b, c = load_face(shape.positions, shape.faces, face)
         normal = normalize(area_normal(a, b, c))
         surface_normal = scale(normal, 1e-30)
         for slot in range(starts[face], starts[face + 1]):

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from polykiln.compiler.subdiv.edges import Net, lengths_of, turned
+from polykiln.compiler.subdiv.edges import Net, lengths_of
 from polykiln.core.arrays import I32_2D
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.sampling import unit_rows
-from polykiln.geometry.topology import twin_edges
+from polykiln.geometry.topology import turned, twin_edges
 from polykiln.geometry.union_find import lowest_connected
 
 # A slighter break in the shading is a facet of something round.

@@ -14,12 +14,6 @@ from polykiln.geometry.topology import BORDER, NON_MANIFOLD, twin_edges
 FREE, ON_LINE, CORNER = range(3)
 
 
-def turned(half_edges: Array, steps: int) -> Array:
-    """So many corners further round the same face."""
-    moved: Array = half_edges - half_edges % 3 + (half_edges + steps) % 3
-    return moved
-
-
 def lengths_of(vectors: Array) -> Array:
     lengths: Array = np.sqrt(np.einsum("...c,...c->...", vectors, vectors))
     return lengths

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from polykiln.compiler.subdiv.edges import FREE, Net, lengths_of, turned
+from polykiln.compiler.subdiv.edges import FREE, Net, lengths_of
 from polykiln.compiler.unwrap.groups import disjoint_pairs
 from polykiln.core.arrays import BOOL_1D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import kernel
 from polykiln.geometry.edge_keys import edge_keys
 from polykiln.geometry.sampling import unit_rows
-from polykiln.geometry.topology import BORDER, NON_MANIFOLD
+from polykiln.geometry.topology import BORDER, NON_MANIFOLD, turned
 
 # The two triangles of a square must not flip back and forth.
 _DELAUNAY_SLACK = 0.05

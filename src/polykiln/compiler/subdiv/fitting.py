@@ -9,6 +9,7 @@ from scipy import sparse
 from polykiln.compiler.subdiv.surface import lifts_of, limit_rows, refined_triangles
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh
+from polykiln.geometry.blending_matrix import blending_matrix
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.parts import PartLocator
@@ -77,8 +78,8 @@ def fitted(cage: PolyMesh, source: Mesh, locator: PartLocator, *, is_even: bool 
             face_parts[back.faces] == source.part_ids[sampled]
         )
         met = faces[back.faces[is_met]]
-        shares, starts = corner_shares(back.barycentrics[is_met]), 3 * np.arange(is_met.sum() + 1)
-        blend = sparse.csr_array((shares.ravel(), met.ravel(), starts), (len(shares), len(limit)))
+        shares = corner_shares(back.barycentrics[is_met])
+        blend = blending_matrix(met, shares, len(limit))
         lowered = samples[is_met] - lifts_of(limit[met], normals[met] * ~is_sharp[met, None], shares)
         system = rows.T @ (rows + _OUTREACH * (blend.T @ blend) @ rows) + fairness * (roughness.T @ roughness)
         points = _solved(system.tocsr(), rows.T @ (targets + _OUTREACH * (blend.T @ lowered)), points)

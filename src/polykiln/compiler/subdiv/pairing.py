@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from polykiln.compiler.subdiv.edges import CORNER, Net, turned
+from polykiln.compiler.subdiv.edges import CORNER, Net
 from polykiln.compiler.unwrap.groups import disjoint_pairs
 from polykiln.core.arrays import BOOL_1D, Array
 from polykiln.core.mesh import INFINITELY_SHARP, Attribute, Creases, Mesh, PolyMesh, Rules
 from polykiln.formats.polygons import face_starts_of
 from polykiln.geometry.sampling import unit_rows
+from polykiln.geometry.topology import turned
 
 # A wider corner makes the limit surface fold beside it.
 _WIDEST_CORNER = math.radians(160)

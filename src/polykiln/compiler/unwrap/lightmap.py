@@ -16,10 +16,11 @@ from polykiln.compiler.unwrap.stage import (
     place_charts,
     refuse_too_many_faces,
 )
-from polykiln.compiler.unwrap.surface import FaceGraph, face_graph, next_corner
+from polykiln.compiler.unwrap.surface import FaceGraph, face_graph
 from polykiln.core.arrays import BOOL_1D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
+from polykiln.geometry.topology import turned
 
 # Charts are cut before their scale is known, and lightmaps are seldom fuller than this.
 _LIKELY_USED_SHARE = 0.5
@@ -83,7 +84,7 @@ def _seams(mesh: Mesh, graph: FaceGraph, sides: Array | None) -> BOOL_1D:
         is_seam |= np.repeat(labels, 3) != labels[across // 3]
     for uv_set in mesh.uv_sets[:1]:
         uvs = uv_set.values[uv_set.rows(mesh.faces).ravel()]
-        is_seam |= (uvs != uvs[next_corner(across)]).any(axis=1)
+        is_seam |= (uvs != uvs[turned(across)]).any(axis=1)
     is_seam &= graph.links >= 0
     is_seam[across[is_seam]] = True
     return is_seam

@@ -14,6 +14,7 @@ from polykiln.compiler.unwrap.groups import disjoint_pairs
 from polykiln.compiler.unwrap.plane import C128_1D
 from polykiln.compiler.unwrap.surface import COST_STEPS, FaceGraph
 from polykiln.core.arrays import F64_1D, I32_1D, Array
+from polykiln.geometry.edge_keys import edge_keys
 from polykiln.geometry.grouping import group_sums
 
 # Patches stop at this many faces, and at this shortfall of their mean normal's length: about 20 degrees of spread.
@@ -61,7 +62,7 @@ class _Neighbours(NamedTuple):
     def relabelled(self, new_labels: Array) -> "_Neighbours":
         first, second = new_labels[self.first].astype(np.int64), new_labels[self.second].astype(np.int64)
         apart = np.flatnonzero(first != second)
-        keys = (np.minimum(first, second) << 32 | np.maximum(first, second))[apart]
+        keys = edge_keys(first, second)[apart]
         keys, rows = np.unique(keys, return_inverse=True)
         return _Neighbours(keys >> 32, keys & 0xFFFFFFFF, *(np.bincount(rows, sums[apart]) for sums in self[2:]))
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from polykiln.compiler.unwrap.groups import group_starts, order_by
 from polykiln.compiler.unwrap.plane import C128_1D
-from polykiln.compiler.unwrap.surface import FaceGraph, next_corner
+from polykiln.compiler.unwrap.surface import FaceGraph
 from polykiln.core.arrays import F64_1D, I64_1D, Array
+from polykiln.geometry.topology import turned
 
 # The smallest box has a side along the hull. This many of the rim's edges stand in for the hull's.
 MAX_BOX_TRIALS = 16
@@ -37,7 +38,7 @@ def outlines_of(graph: FaceGraph, labels: Array, points: C128_1D) -> Outlines:
     edges = np.flatnonzero((graph.links_within(labels) < 0) & (owners >= 0))
     edges = edges[order_by(owners[edges])]
     starts = group_starts(owners[edges], int(labels.max()) + 1)
-    tails, heads = points[edges], points[next_corner(edges)]
+    tails, heads = points[edges], points[turned(edges)]
     fans = (tails.conj() * heads).imag / 2
     areas = np.add.reduceat(fans, starts[:-1])
     centroids = np.add.reduceat(fans * (tails + heads), starts[:-1]) / (3 * areas)
@@ -46,8 +47,8 @@ def outlines_of(graph: FaceGraph, labels: Array, points: C128_1D) -> Outlines:
 
 def boxes(starts: I64_1D, points: C128_1D, turns: C128_1D) -> tuple[C128_1D, C128_1D]:
     """The lowest corner and the size of each turned chart's box."""
-    turned = (points * np.repeat(turns, np.diff(starts))).view(np.float64).reshape(-1, 2)
-    low, high = np.minimum.reduceat(turned, starts[:-1]), np.maximum.reduceat(turned, starts[:-1])
+    placed = (points * np.repeat(turns, np.diff(starts))).view(np.float64).reshape(-1, 2)
+    low, high = np.minimum.reduceat(placed, starts[:-1]), np.maximum.reduceat(placed, starts[:-1])
     return low.view(np.complex128).ravel(), (high - low).view(np.complex128).ravel()
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from polykiln.compiler.unwrap.plane import C128_1D, inner, outer, scaled
 from polykiln.core.arrays import F64_2D, I32_1D, I64_1D
 from polykiln.core.kernels import inline
+from polykiln.geometry.topology import next_corner
 
 # Two sides of a notch may be nearer than a gutter, so long as they are this share of their distance on the surface.
 NOTCH_SHARE = 0.25
@@ -21,11 +22,6 @@ class Rim(NamedTuple):
     positions: F64_2D
     gutter: float
     thickness: float
-
-
-@inline
-def _next(corner: int) -> int:
-    return corner - corner % 3 + (corner + 1) % 3
 
 
 @inline
@@ -43,7 +39,7 @@ def is_embedded(order: I64_1D, links: I32_1D, unknowns: I32_1D, points: C128_1D,
 @inline
 def _meets_itself(edges: I64_1D, unknowns: I32_1D, points: C128_1D, rim: Rim) -> bool:
     for edge in edges:
-        end = _next(edge)
+        end = next_corner(edge)
         start, along = points[edge], points[end] - points[edge]
         # Of two edges that cross, the shorter starts within this reach of the longer one's start.
         reach = 5.0 * inner(along, along) + 5.0 * rim.gutter * rim.gutter
@@ -58,10 +54,10 @@ def _meets_itself(edges: I64_1D, unknowns: I32_1D, points: C128_1D, rim: Rim) ->
                 apart += (near + share * (far - near) - rim.positions[rim.vertices[other], axis]) ** 2
             if inner(gap, gap) < max(min(NOTCH_SHARE**2 * apart, rim.gutter**2), (0.1 * rim.thickness) ** 2):
                 return True
-            across = points[_next(other)] - points[other]
+            across = points[next_corner(other)] - points[other]
             straddles = outer(along, offset) * outer(along, offset + across) < 0.0
             straddled = outer(across, offset) * outer(across, offset - along) < 0.0
-            if straddles and straddled and unknowns[_next(other)] != unknowns[edge]:
+            if straddles and straddled and unknowns[next_corner(other)] != unknowns[edge]:
                 return True
     return False
 
@@ -73,7 +69,7 @@ def _count_outer_loops(edges: I64_1D, unknowns: I32_1D, points: C128_1D, rim: Ri
         area, vertex = 0.0, unknowns[first]
         while rim.following[vertex] >= 0:
             edge, rim.following[vertex] = rim.following[vertex], -1
-            area += outer(points[edge], points[_next(edge)])
-            vertex = unknowns[_next(edge)]
+            area += outer(points[edge], points[next_corner(edge)])
+            vertex = unknowns[next_corner(edge)]
         count += area > 0.0
     return count

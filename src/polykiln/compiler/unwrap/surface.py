@@ -8,7 +8,7 @@ from polykiln.compiler.unwrap.groups import disjoint_pairs
 from polykiln.compiler.unwrap.plane import C128_1D
 from polykiln.core.arrays import F32_1D, F64_1D, F64_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import Mesh
-from polykiln.geometry.topology import NON_MANIFOLD, face_components, twin_edges
+from polykiln.geometry.topology import NON_MANIFOLD, face_components, turned, twin_edges
 
 # At a non-manifold edge, each face looks for its continuation among this many others.
 MAX_FIN_CANDIDATES = 5
@@ -53,10 +53,6 @@ class FaceGraph:
         """New labels from 0 up, one for each connected piece of each old one."""
         links, own = self.links_within(labels), np.arange(len(self.links), dtype=np.int32)
         return face_components(np.maximum(links, own).reshape(-1, 3), len(links))[0]
-
-
-def next_corner(corners: Array) -> Array:
-    return np.where(corners % 3 == 2, corners - 2, corners + 1)
 
 
 def face_graph(mesh: Mesh, thickening: float, detail: F32_1D | None = None) -> FaceGraph:
@@ -118,8 +114,8 @@ def _links(mesh: Mesh, normals: Array) -> tuple[I32_1D, I32_1D]:
     hard = np.zeros_like(joined)
     if mesh.normals is not None and mesh.normals.indices is not None:
         rows = mesh.normals.indices.ravel()
-        edges = np.flatnonzero(joined & (rows != rows[next_corner(twins.clip(0))]))
-        here, there = (_unit(mesh.normals.values[rows[at]].astype(float)) for at in (edges, next_corner(twins[edges])))
+        edges = np.flatnonzero(joined & (rows != rows[turned(twins.clip(0))]))
+        here, there = (_unit(mesh.normals.values[rows[at]].astype(float)) for at in (edges, turned(twins[edges])))
         edges = edges[np.einsum("nc,nc->n", here, there) < np.cos(np.radians(MIN_HARD_EDGE_DEG))]
         hard[edges] = hard[twins[edges]] = True
     return np.where(joined & ~hard, twins, np.int32(-1)), np.where(hard, twins // 3, np.int32(-1))

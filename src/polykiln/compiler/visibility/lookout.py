@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polykiln.compiler.visibility.sights import DIRECTION, GAP, Sights, U, V, join_sights, no_sights, record, seen_point
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, I32_2D, U8_1D, Array
 from polykiln.core.kernels import inline, kernel
 from polykiln.core.parallel import parallel_map, ranges
@@ -13,6 +14,7 @@ from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.closest import closest_points
 from polykiln.geometry.occluders import occluders
 from polykiln.geometry.rays import MISS, RayScene, Tracer, is_blocked, trace
+from polykiln.geometry.texture_sampling import interpolate
 from polykiln.geometry.vectors import (
     Vector,
     add_scaled,
@@ -29,27 +31,12 @@ from polykiln.geometry.vectors import (
 
 _RAYS_PER_TASK = 4096
 _RANDOMS_PER_RAY = 6
-# Columns of `Sights.lines`: barycentrics, the direction to the viewer, and how far along it the gap seems to be.
-_U, _V, _DIRECTION, _GAP, _COLUMNS = 0, 1, 2, 5, 6
 # This share of the rays leaves almost at right angles, which is the one way out of a bore.
 _STRAIGHT_SHARE = 0.125
 # In radians, and evenly in their logarithm.
 _LEAST_TURN, _MOST_TURN = 0.002, 0.8
 # As a share of the reach.
 _NEARBY = 0.05
-
-
-class Sights(NamedTuple):
-    faces: I32_1D
-    lines: F32_2D
-
-    def take(self, selection: Array) -> "Sights":
-        return Sights(self.faces[selection], self.lines[selection])
-
-
-def join_sights(pieces: list[Sights]) -> Sights:
-    nothing = Sights(np.empty(0, np.int32), np.empty((0, _COLUMNS), np.float32))
-    return Sights(*map(np.concatenate, zip(nothing, *pieces, strict=True)))
 
 
 class _Surface(NamedTuple):
@@ -78,8 +65,7 @@ class Lookout:
     def guided(self, faces: I32_1D, known: Sights) -> Sights:
         """From each face that is listed, tries the gap through which a point nearby was seen."""
         positions, corners = self._surface.positions, self._surface.faces
-        (a, b, c), weights = positions[corners[known.faces].T], known.lines[:, _U : _V + 1]
-        points = a + weights[:, :1] * (b - a) + weights[:, 1:] * (c - a)
+        points = interpolate(positions, corners, known.faces, known.lines[:, U : V + 1].copy())
         tree = build_bvh(points, np.arange(len(points), dtype=np.int32).repeat(3).reshape(-1, 3))
         nearby = _NEARBY * self._surface.reach
 
@@ -111,17 +97,11 @@ class Lookout:
         def task(span: tuple[int, int]) -> Sights:
             rays = span[1] - span[0]
             randoms = np.random.default_rng([self._calls, span[0]]).random((rays, _RANDOMS_PER_RAY), np.float32)
-            found = Sights(np.full(rays, MISS, np.int32), np.empty((rays, _COLUMNS), np.float32))
+            found = no_sights(rays)
             look(slice(*span), randoms, found)
             return found.take(found.faces != MISS)
 
         return join_sights(parallel_map(task, ranges(count, _RAYS_PER_TASK)))
-
-
-@inline
-def seen_point(positions: Array, faces: Array, sights: Sights, index: int) -> Vector:
-    a, b, c = load_face(positions, faces, sights.faces[index] + 0)
-    return blend(a, b, c, sights.lines[index, _U] + 0.0, sights.lines[index, _V] + 0.0)
 
 
 @inline
@@ -152,17 +132,10 @@ def _escapes(surface: _Surface, outward: Tracer, point: Vector, normal: Vector, 
 @inline
 def _pivot(surface: _Surface, known: Sights, index: int, is_fresh: bool, random: float) -> tuple[Vector, Vector]:
     """A point on a known line, and the line's direction. Reusing the point that served it closes in on the gap."""
-    gap, along = np.float64(known.lines[index, _GAP]), load(known.lines[:, _DIRECTION:], index)
+    gap, along = np.float64(known.lines[index, GAP]), load(known.lines[:, DIRECTION:], index)
     if is_fresh or gap == 0.0:
         gap = np.float64(surface.reach * random * random)
     return add_scaled(seen_point(surface.positions, surface.faces, known, index), along, gap), along
-
-
-@inline
-def _record(found: Sights, ray: int, face: int, u: float, v: float, direction: Vector, gap: float) -> None:
-    line = found.lines[ray]
-    found.faces[ray], line[_U], line[_V], line[_GAP] = face, u, v, gap
-    line[_DIRECTION], line[_DIRECTION + 1], line[_DIRECTION + 2] = direction
 
 
 @kernel
@@ -175,7 +148,7 @@ def _look_from_faces(surface: _Surface, outward: Tracer, faces: I32_1D, randoms:
         direction = normalize(add_scaled(normal, _on_sphere(randoms, ray), scatter))
         for _ in range(2):
             if _escapes(surface, outward, point, normal, direction):
-                _record(found, ray, face, u, v, direction, 0.0)
+                record(found, ray, face, u, v, direction, 0.0)
                 break
             direction = scale(direction, -1.0)
 
@@ -191,7 +164,7 @@ def _look_like(
             pivot, _ = _pivot(surface, known, guides[ray] + 0, ray % 2 == 0, randoms[ray, 4] + 0.0)
             way = subtract(pivot, point)
             if length(way) > 0.0 and _escapes(surface, outward, point, normal, normalize(way)):
-                _record(found, ray, face, u, v, normalize(way), min(length(way), surface.reach))
+                record(found, ray, face, u, v, normalize(way), min(length(way), surface.reach))
 
 
 @kernel
@@ -213,4 +186,4 @@ def _look_beside(
         if face != MISS and distances[face] > near:
             point, normal = _point_and_normal(surface, face + 0, u, v)
             if _escapes(surface, outward, point, normal, direction):
-                _record(found, ray, face + 0, u, v, direction, min(distance, surface.reach))
+                record(found, ray, face + 0, u, v, direction, min(distance, surface.reach))

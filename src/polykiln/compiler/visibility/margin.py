@@ -1,15 +1,17 @@
 """The faces round each point that was seen. They fill the gaps between the rays, and reach on under what hides them."""
 
+import math
+
 import numpy as np
 
-from polykiln.compiler.visibility.lookout import Sights, seen_point
+from polykiln.compiler.visibility.sights import Sights, seen_point
 from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.mesh import Mesh
 from polykiln.geometry.grouping import first_equal_rows, group_by_key, numbers_below, places_of, rows_where, take_rows
-from polykiln.geometry.topology import NON_MANIFOLD, twin_edges
+from polykiln.geometry.topology import NON_MANIFOLD, turned, twin_edges
 from polykiln.geometry.union_find import lowest_connected
-from polykiln.geometry.vectors import blend, closest_on_triangle, length, load_face, subtract
+from polykiln.geometry.vectors import load_face, nearest_on
 
 # Shares of the width. A point farther than the first from all known ones is news. A distance is corrected only by the
 # second or more, which bounds the work.
@@ -65,7 +67,7 @@ def _edge_rings(mesh: Mesh) -> I32_1D:
     rings, vertices = twin_edges(mesh.faces, len(mesh.positions)), mesh.faces.reshape(-1)
     edges = rows_where(lambda some: some == NON_MANIFOLD, rings)
     if len(edges):
-        ends = np.sort(take_rows(vertices, np.stack([edges, edges - edges % 3 + (edges + 1) % 3], axis=1)), axis=1)
+        ends = np.sort(take_rows(vertices, np.stack([edges, turned(edges)], axis=1)), axis=1)
         starts, order = group_by_key(first_equal_rows(ends), len(ends))
         used, following = np.diff(starts) > 0, np.arange(1, len(edges) + 1)
         following[starts[1:][used] - 1] = starts[:-1][used]
@@ -100,8 +102,7 @@ def _spread(
                     face, edge = edge // 3, rings[edge]
                     if distances[face] > step:
                         a, b, c = load_face(positions, faces, face)
-                        u, v = closest_on_triangle(point, a, b, c)
-                        distance = length(subtract(blend(a, b, c, u, v), point))
+                        distance = math.sqrt(nearest_on(point, a, b, c)[0])
                         if distance <= min(width, distances[face] - step):
                             distances[face], waiting[count] = distance, face
                             count += 1

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polykiln.compiler.visibility.lookout import Lookout, Sights, join_sights
+from polykiln.compiler.visibility.lookout import Lookout
 from polykiln.compiler.visibility.margin import Margin
+from polykiln.compiler.visibility.sights import Sights, join_sights
 from polykiln.compiler.visibility.stalls import Stalls
 from polykiln.core.arrays import BOOL_1D, I32_1D, U8_1D, Array
 from polykiln.core.mesh import Mesh

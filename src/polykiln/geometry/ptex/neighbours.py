@@ -6,13 +6,13 @@ half of an edge has a link: `face << 5 | edge << 3 | kind`, or -1 at a border. A
 """
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from polykiln.core.arrays import F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.mesh import PolyMesh
-from polykiln.geometry.grouping import group_sums
+from polykiln.geometry.edge_keys import edge_keys
+from polykiln.geometry.grouping import group_sums, number_firsts
 from polykiln.geometry.subdivision.faces import number_faces
+from polykiln.geometry.union_find import lowest_connected
 
 # Each of the last two pairs is followed by its second half.
 ALIKE, FIRST_HALF_TO_SUBFACE, SUBFACE_TO_FIRST_HALF = 0, 1, 3
@@ -61,7 +61,7 @@ def link_faces(mesh: PolyMesh) -> I32_2D:
 
 
 def _twins(starts: Array, ends: Array) -> Array:
-    keys = np.minimum(starts, ends).astype(np.int64) << 32 | np.maximum(starts, ends)
+    keys = edge_keys(starts, ends)
     order = np.argsort(keys, kind="stable")
     runs = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-1))
     pairs = runs[:-1][np.diff(runs) == 2]
@@ -95,6 +95,7 @@ def shared_points(links: I32_2D) -> I32_1D:
     """One number for the face corners that meet, by `4 * face + corner`."""
     faces, edges, kinds = split_links(links[:, ::2].ravel())
     own = np.flatnonzero((faces >= 0) & (kinds != SUBFACE_TO_FIRST_HALF))
-    pairs = own, 4 * faces[own] + (edges[own] + 1) % 4
-    graph = coo_array((np.ones(len(own), np.int8), pairs), shape=(len(faces), len(faces)))
-    return np.asarray(connected_components(graph, directed=False)[1], np.int32)
+    pairs = np.column_stack([own, 4 * faces[own] + (edges[own] + 1) % 4]).astype(np.int32)
+    points = lowest_connected(pairs, len(faces))
+    number_firsts(points)
+    return points

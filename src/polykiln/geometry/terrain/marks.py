@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import F64_1D, F64_2D, Array
 from polykiln.core.kernels import inline, kernel
-from polykiln.core.terrain import Crater, Grid, Raster, Road, Track, Window
+from polykiln.core.terrain import Crater, Grid, Raster, Road, Window
 from polykiln.geometry.terrain.bins import bucket_of
 from polykiln.geometry.terrain.strokes import (
     BANK,
@@ -23,7 +23,6 @@ from polykiln.geometry.terrain.strokes import (
     Z,
     crater_strokes,
     road_strokes,
-    track_strokes,
 )
 
 # Of a crater's depth.
@@ -33,12 +32,9 @@ ROAD_SHARPNESS, BANK_SOFTNESS = 2.0, 4.0
 
 
 class Marks:
-    def __init__(
-        self, grid: Grid, roads: Sequence[Road] = (), craters: Sequence[Crater] = (), tracks: Sequence[Track] = ()
-    ) -> None:
-        self._grid = grid
-        self.roads, self.tracks = road_strokes(grid, roads), track_strokes(grid, tracks)
-        self.set_craters(craters)
+    def __init__(self, grid: Grid, roads: Sequence[Road]) -> None:
+        self._grid, self.roads = grid, road_strokes(grid, roads)
+        self.set_craters(())
 
     def set_craters(self, craters: Sequence[Crater]) -> None:
         self.craters = crater_strokes(self._grid, craters)

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polykiln.compiler.bake import Baked
+from polykiln.compiler.bake import Baked, BakeSource
 from polykiln.compiler.impostor import Impostor, bake_impostor
 from polykiln.compiler.plant.levels import PlantLevels, plant_levels
-from polykiln.compiler.plant.likeness import source_of
 from polykiln.core.arrays import Array
 from polykiln.core.material import Material
 from polykiln.core.mesh import Mesh, PolyMesh
@@ -69,7 +68,7 @@ def _screen_coverages(levels: PlantLevels) -> tuple[float, ...]:
 def _impostor(levels: PlantLevels) -> tuple[Impostor, BakedImpostor]:
     first = levels.meshes[0]
     side = _FRAME_TEXELS if np.ptp(first.positions, axis=0).max() > _SMALL_METRES else _SMALL_FRAME_TEXELS
-    made = bake_impostor(source_of(first, levels.materials), frame_texels=side, maps=())
+    made = bake_impostor(BakeSource.of(first, levels.materials), frame_texels=side, maps=())
     atlas = encode_maps(Baked(made.maps, 0.0, {}, "cpu", ()), may_be_constant=())
     factors = Material(roughness=levels.materials[-1].roughness, alpha_mode="mask", double_sided=False)
     return made, BakedImpostor(made.cards, atlas, factors, made.ball, side, made.as_cards, made.as_octahedral)

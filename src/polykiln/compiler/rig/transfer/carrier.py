@@ -14,11 +14,19 @@ from polykiln.core.arrays import F32_2D, F64_1D, F64_2D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import run_ranges
+from polykiln.geometry.blending_matrix import blending_matrix
 from polykiln.geometry.grouping import first_equal_rows, number_firsts, take_rows
 from polykiln.geometry.sampling import face_areas
 from polykiln.geometry.topology import BORDER, VertexCorners, corners_by_vertex, twin_edges
 from polykiln.geometry.union_find import lowest_connected
-from polykiln.geometry.vectors import area_normal, blend, closest_on_triangle, dot, length, load, load_face, subtract
+from polykiln.geometry.vectors import (
+    area_normal,
+    length,
+    load,
+    load_face,
+    nearest_on,
+    subtract,
+)
 
 # How many the surface's area would fill. That makes some 25,000 triangles.
 _CELLS = 10_000
@@ -60,8 +68,7 @@ def carrier_of(sculpt: Mesh, cells: int = _CELLS) -> Carrier:
     found, shares = np.empty((len(patches), 3), np.int32), np.empty((len(patches), 3), np.float32)
     around = corners_by_vertex(faces, count)
     run_ranges(_locate, len(patches), sculpt.positions, patches, positions, faces, around, found, shares)
-    entries = shares.reshape(-1), found.reshape(-1), np.arange(0, found.size + 1, 3)
-    spreading = sparse.csr_array(entries, (len(patches), count))
+    spreading = blending_matrix(found, shares, count)
     return Carrier(
         Mesh(positions=positions, faces=faces), cell, normals, areas, components, couplings, patches, spreading
     )
@@ -134,9 +141,8 @@ def _locate(
         for slot in range(around.starts[patches[index]], around.starts[patches[index] + 1]):
             face = around.corners[slot] // 3
             a, b, c = load_face(positions, faces, face)
-            u, v = closest_on_triangle(point, a, b, c)
-            offset = subtract(blend(a, b, c, u, v), point)
-            if dot(offset, offset) < best:
-                best = dot(offset, offset)
+            squared, u, v = nearest_on(point, a, b, c)
+            if squared < best:
+                best = squared
                 found[index, 0], found[index, 1], found[index, 2] = faces[face, 0], faces[face, 1], faces[face, 2]
                 shares[index, 0], shares[index, 1], shares[index, 2] = max(1.0 - u - v, 0.0), u, v

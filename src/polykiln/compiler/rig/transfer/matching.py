@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from polykiln.core.arrays import F32_1D, F32_2D, I32_1D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import run_ranges
+from polykiln.geometry.blending_matrix import blending_matrix
 from polykiln.geometry.bvh import Bvh, build_bvh
 from polykiln.geometry.closest import new_stack, squared_distance_to_box
 from polykiln.geometry.grouping import group_sums
@@ -69,12 +69,7 @@ class Target:
 
     def interpolation(self, found: Matches) -> Any:
         """Sparse, from the vertices to the matches."""
-        entries = (
-            found.shares.reshape(-1),
-            self.mesh.faces[found.faces].reshape(-1),
-            np.arange(len(found.faces) + 1) * 3,
-        )
-        return sparse.csr_array(entries, (len(found.faces), len(self.mesh.positions)))
+        return blending_matrix(self.mesh.faces[found.faces], found.shares, len(self.mesh.positions))
 
 
 def vertex_normals(mesh: Mesh) -> F32_2D:
