@@ -31,7 +31,7 @@ class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A helper is only ever inlined, so it gets no machine code of its own, which each one above it would repeat."""
 
     def _finalize_final_module(self) -> None:
-        whole = self._final_module
+        whole: Any = self._final_module  # type: ignore[has-type]
         # Numba writes to these variables once it has compiled a function.
         variables = [str(each) for each in whole.global_variables if "NumbaEnv" in each.name]
         self._final_module = llvm.parse_assembly("\n".join(variables))

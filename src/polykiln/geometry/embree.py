@@ -74,7 +74,7 @@ class EmbreeScene:
     def __init__(self, positions: F32_2D, faces: I32_2D, *, watertight: bool = True, filtered: bool = False) -> None:
         self._quality = _MORTON_QUALITY if watertight else _SAH_QUALITY
         self._positions = _readable_past_end(np.ascontiguousarray(positions, np.float32))
-        self._faces = np.require(faces, np.int32, "CA")
+        self._faces = np.require(faces, np.int32, ["C", "ALIGNED"])
         with _creating:
             embree = _library()
             # A device each: its thread limit is fixed at creation, and releasing it returns all of its memory.
