@@ -57,12 +57,11 @@ def _near_pairs(mesh, reach):
     low, high = corners.min(axis=1), corners.max(axis=1) + reach
     order = np.argsort(low[:, 0])
     stops = np.searchsorted(low[order, 0], high[order, 0], side="right")
-    pairs = []
-    for rank, face in enumerate(order):
-        others = order[rank + 1 : stops[rank]]
-        others = others[(low[others, 1] <= high[face, 1]) & (high[others, 1] >= low[face, 1])]
-        pairs.append(np.c_[np.full(len(others), face), others])
-    return np.concatenate(pairs)
+    counts = stops - np.arange(len(order)) - 1
+    faces = np.repeat(order, counts)
+    others = order[np.arange(counts.sum()) + np.repeat(stops - counts.cumsum(), counts)]
+    is_near = (low[others, 1] <= high[faces, 1]) & (high[others, 1] >= low[faces, 1])
+    return np.c_[faces[is_near], others[is_near]]
 
 
 def _depths(triangles, others):

@@ -49,19 +49,19 @@ def samples_under(positions, faces, shape, cell_size):
     flat = positions[:, ::2].astype(np.float64)
     # Float32 may leave the map's last samples just outside it.
     x, z = (np.minimum(np.arange(shape[1 - axis]) * cell_size[axis], flat[:, axis].max()) for axis in range(2))
-    for first in range(0, len(faces), 50_000):
-        corners = flat[faces[first : first + 50_000]]
+    for first in range(0, len(faces), 2000):
+        corners = flat[faces[first : first + 2000]]
         low = np.round(corners.min(axis=1) / cell_size).astype(int)
         sizes = np.round(corners.max(axis=1) / cell_size).astype(int) - low + 1
         counts = sizes.prod(axis=1)
         face = np.repeat(np.arange(len(corners)), counts)
         rows, columns = np.divmod(np.arange(len(face)) - (counts.cumsum() - counts)[face], sizes[face, 0])
         rows, columns = rows + low[face, 1], columns + low[face, 0]
-        dx, dz = corners[face, :, 0] - x[columns, None], corners[face, :, 1] - z[rows, None]
-        shares = np.roll(dx, 1, 1) * np.roll(dz, 2, 1) - np.roll(dx, 2, 1) * np.roll(dz, 1, 1)
-        shares /= shares.sum(axis=1, keepdims=True)
-        inside = (shares >= -1e-12).all(axis=1)
-        yield rows[inside], columns[inside], first + face[inside], shares[inside]
+        dx, dz = np.repeat(corners.T, counts, axis=2) - np.stack([x[columns], z[rows]])[:, None]
+        shares = np.stack([dx[k - 1] * dz[k - 2] - dx[k - 2] * dz[k - 1] for k in range(3)])
+        shares /= shares.sum(axis=0)
+        inside = (shares >= -1e-12).all(axis=0)
+        yield rows[inside], columns[inside], first + face[inside], shares.T[inside]
 
 
 def errors_at_samples(positions, faces, heights, cell_size):

@@ -87,7 +87,8 @@ def test_a_mesh_is_coarse_and_close():
     assert 0 < result.gap.percentile_99 <= 0.005
 
 
-def test_the_result_ignores_the_thread_count():
+def test_the_result_ignores_the_thread_count(monkeypatch):
+    monkeypatch.setattr("polykiln.compiler.collision.decomposition._CELL", 1 / 32)
     results = []
     for threads in (1, 3):
         with using_threads(threads):

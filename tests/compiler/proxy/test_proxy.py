@@ -15,7 +15,7 @@ from polykiln.core.material import Material
 from polykiln.core.parallel import using_threads
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.rays import RayScene
-from polykiln.measure.compare import compare_models
+from polykiln.measure.compare import VIEW_COUNT, outline_of, view_rays
 from polykiln.measure.views import Views
 from polykiln.pipeline.levels import Level, collapsed_or_proxy, with_proxies
 
@@ -29,23 +29,29 @@ def proxy_of(source, triangles, material=None):
     return proxies_of(source, material).instead_of(simplify(source, triangles=triangles), triangles)
 
 
+def silhouette_share(*pair):
+    """Of the rays that meet either mesh, those that meet only one."""
+    outline = np.concatenate([outline_of(mesh.positions) for mesh in pair])
+    views = [view_rays(outline, view, 10_000) for view in range(VIEW_COUNT)]
+    rays = [np.concatenate(each) for each in zip(*views, strict=True)]
+    one, other = (RayScene(mesh.positions, mesh.faces).first_hits(*rays).faces >= 0 for mesh in pair)
+    return (one ^ other).sum() / (one | other).sum()
+
+
 def assert_closed_manifold(mesh):
     """Even to an importer that welds by position."""
     points, numbers = np.unique(mesh.positions, axis=0, return_inverse=True)
     welded = trimesh.Trimesh(points, numbers.reshape(-1)[mesh.faces], process=False)
     assert welded.is_watertight and welded.is_winding_consistent and welded.volume > 0
-    for vertex, faces in enumerate(welded.vertex_faces):
-        rim = {
-            face[(k + 1) % 3]: face[(k + 2) % 3]
-            for face in welded.faces[faces[faces >= 0]]
-            for k in range(3)
-            if face[k] == vertex
-        }
-        if rim:
-            at = next(iter(rim))
-            while at in rim:
-                at = rim.pop(at)
-            assert not rim
+    rims = {}
+    for face in welded.faces.tolist():
+        for k in range(3):
+            rims.setdefault(face[k], {})[face[k - 2]] = face[k - 1]
+    for rim in rims.values():
+        at = next(iter(rim))
+        while at in rim:
+            at = rim.pop(at)
+        assert not rim
 
 
 @pytest.mark.parametrize("heap", [stack, lambda: pile(density=1.5), lambda: pile(density=0.4)])
@@ -55,7 +61,7 @@ def test_a_heap_of_2000_boxes_keeps_its_silhouette_at_500_triangles(heap):
     shape = collapsed_or_proxy(collapsed, 500, lambda: proxies_of(source))
     assert shape.kind == "proxy" and len(shape.mesh.faces) <= 500
     assert_closed_manifold(shape.mesh)
-    assert compare_models(source, [], shape.mesh, []).silhouette_share < 0.08
+    assert silhouette_share(source, shape.mesh) < 0.08
 
 
 def test_a_stack_is_not_inflated():
@@ -73,7 +79,7 @@ def test_a_soup_of_loose_triangles_becomes_one_closed_sheet():
     arrays = soup.positions, soup.faces
     proxy = remesh(Views(soup, RayScene(*arrays), build_bvh(*arrays)), 200, np.inf)
     assert_closed_manifold(proxy)
-    assert compare_models(whole, [], proxy, []).silhouette_share < 0.06
+    assert silhouette_share(whole, proxy) < 0.06
 
 
 @pytest.mark.parametrize("scan", [sphere(4), torus(), sheet(60, lambda x, y: x * y)])

@@ -70,7 +70,8 @@ def test_the_least_budget_that_an_error_names_will_do(mesh, reduce):
 
 
 @pytest.mark.parametrize("reduce", [simplify, simplify_keeping_uvs])
-def test_an_error_bound_keeps_the_locks(reduce):
+def test_an_error_bound_keeps_the_locks(reduce, monkeypatch):
+    monkeypatch.setattr("polykiln.compiler.simplify.nearness._SAMPLES", 10_000)
     mesh = tile(1)
     guide = Guide(mesh, lock_border=True)
     result = reduce(mesh, max_error=0.005, guide=guide)

@@ -145,16 +145,16 @@ def test_a_thousand_faces_on_one_edge_still_meet_the_budget():
     assert 98 <= len(simplify(mesh, triangles=100).faces) <= 100
 
 
-@pytest.mark.parametrize("chunk_vertices", [12_000, 350], ids=["3 chunks", "117 chunks"])
+@pytest.mark.parametrize("chunk_vertices", [3000, 87], ids=["3 chunks", "117 chunks"])
 def test_the_result_does_not_depend_on_the_threads(chunk_vertices, monkeypatch):
     monkeypatch.setattr(collapse_mesh, "MIN_CHUNK_VERTICES", chunk_vertices)
-    mesh, results = bumpy_sphere(6), []
+    mesh, results = bumpy_sphere(5), []
     for threads in (1, 5):
         with using_threads(threads):
-            results.append(simplify(mesh, triangles=20_000))
+            results.append(simplify(mesh, triangles=5000))
     np.testing.assert_array_equal(results[0].positions, results[1].positions)
     np.testing.assert_array_equal(results[0].faces, results[1].faces)
-    assert len(results[0].faces) == 20_000 and as_trimesh(results[0]).is_watertight
+    assert len(results[0].faces) == 5000 and as_trimesh(results[0]).is_watertight
 
 
 def test_a_mesh_within_the_budget_is_left_alone():

@@ -6,6 +6,12 @@ from shapes import box, sheet, sphere
 from polykiln.compiler.simplify import simplify
 
 
+@pytest.fixture(autouse=True)
+def few_samples(monkeypatch):
+    """These meshes are small, and fewer samples only make a bound harder to keep."""
+    monkeypatch.setattr("polykiln.compiler.simplify.nearness._SAMPLES", 30_000)
+
+
 def points_on(mesh):
     surface = trimesh.Trimesh(mesh.positions, mesh.faces, process=False)
     return np.vstack([mesh.positions, trimesh.sample.sample_surface(surface, 50_000, seed=1)[0]])

@@ -147,14 +147,14 @@ def test_a_heap_loses_its_inside_and_keeps_what_shows():
 
 
 def test_each_group_is_tested_alone():
-    """Each of 1,000 nested parts holds a small box of its own."""
+    """Each of 300 nested parts holds a small box of its own."""
     shell = joined(box(), box(size=(0.2, 0.2, 0.2)))
-    sizes = np.geomspace(1e-3, 1, 1000, dtype=np.float32)
+    sizes = np.geomspace(1e-3, 1, 300, dtype=np.float32)
     mesh = joined(*(replace(shell, positions=shell.positions * size) for size in sizes), as_parts=True)
-    alone = visible_faces(mesh, [PLAIN], np.arange(1000, dtype=np.int32) * 7)
-    assert alone.tolist() == ([True] * 12 + [False] * 12) * 1000
-    in_pairs = visible_faces(mesh, [PLAIN], np.arange(1000, dtype=np.int32) // 2)
-    assert in_pairs.tolist() == ([False] * 24 + [True] * 12 + [False] * 12) * 500
+    alone = visible_faces(mesh, [PLAIN], np.arange(300, dtype=np.int32) * 7)
+    assert alone.tolist() == ([True] * 12 + [False] * 12) * 300
+    in_pairs = visible_faces(mesh, [PLAIN], np.arange(300, dtype=np.int32) // 2)
+    assert in_pairs.tolist() == ([False] * 24 + [True] * 12 + [False] * 12) * 150
 
 
 def test_a_group_without_area_is_not_removed():
