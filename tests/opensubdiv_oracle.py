@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from polykiln.core.mesh import Attribute, Creases, PolyMesh, Rules
-from polykiln.formats.polygons import face_sizes, half_edges
+from polykiln.geometry.polygons import face_sizes, half_edges
 
 CUBE_POINTS = [(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)]
 CUBE_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]

@@ -12,9 +12,9 @@ from polykiln.core.mesh import Attribute, Shell
 from polykiln.core.patches import WHOLE, lattice, lattice_triangles
 from polykiln.formats.glb_writer import Compression, encode_glb
 from polykiln.formats.images import decode_image
-from polykiln.formats.polygons import rewound
 from polykiln.formats.reading import read_scene
 from polykiln.geometry.displacing import DisplacedSurface, warped
+from polykiln.geometry.polygons import rewound
 from polykiln.geometry.triangulate import as_polymesh, triangulate
 from polykiln.pipeline.transforms import transformed
 

@@ -10,8 +10,8 @@ from polykiln.core.mesh import PolyMesh
 from polykiln.formats.linked_files import LinkedFiles
 from polykiln.formats.material_packing import Packer
 from polykiln.formats.material_plans import MapPlan, MaterialPlan, Slot
-from polykiln.formats.polygons import faces_by_id
 from polykiln.formats.udim import FIRST_TILE, face_tiles, tile_offset, tile_set
+from polykiln.geometry.polygons import faces_by_id
 
 
 def with_materials(

@@ -12,10 +12,10 @@ from polykiln.core.material import Material, Texture
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.scene import Scene
 from polykiln.formats.gltf.write_materials import textures_of
-from polykiln.formats.polygons import face_sizes, faces_by_id, rewound, spans, starts_of, used_rows
 from polykiln.formats.posing import posed
 from polykiln.formats.unit_vectors import finite, has_direction, unit_rows
 from polykiln.formats.values import FAR_DIAGONALS
+from polykiln.geometry.polygons import face_sizes, faces_by_id, rewound, spans, starts_of, used_rows
 
 
 class Mapping(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import I32_1D, Array
 from polykiln.core.mesh import PolyMesh
-from polykiln.formats.polygons import face_sizes, starts_of
+from polykiln.geometry.polygons import face_sizes, starts_of
 
 FIRST_TILE = 1001
 _ROWS = 100

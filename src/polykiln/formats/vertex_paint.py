@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, PolyMesh
-from polykiln.formats.polygons import face_sizes
+from polykiln.geometry.polygons import face_sizes
 
 
 def yield_to_textures(mesh: PolyMesh, materials: Sequence[Material], warnings: list[str]) -> PolyMesh:

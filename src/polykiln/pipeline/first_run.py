@@ -67,8 +67,9 @@ _PARTS = {
     "ground": rf"(?!.*\.(caves|landforms)\b)({_OF_TERRAINS}|polykiln\.(formats\.png|geometry\.vertex_cache)$)",
     "landforms": r"polykiln\.synth\.terrain\.landforms\b",
     "caves": r"polykiln\.(geometry|compiler)\.terrain\.caves\b",
-    "plants": r"polykiln\.(synth\.plant\.bark|compiler\.texture\.bleeding|formats\.(png|surface_shading|unique_rows)"
-    r"|geometry\.(bvh|embree_filter|grouping|rays|sorting|tangents|texture_sampling|topology|vertex_cache))$",
+    "plants": r"polykiln\.(synth\.plant\.bark|compiler\.texture\.bleeding|formats\.(png|surface_shading)"
+    r"|geometry\.(bvh|embree_filter|grouping|rays|sorting|tangents|texture_sampling|topology|unique_rows"
+    r"|vertex_cache))$",
 }
 
 

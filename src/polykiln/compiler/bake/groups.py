@@ -12,9 +12,9 @@ from polykiln.compiler.bake.source import BakeSource
 from polykiln.compiler.bake.tracing import CpuTracing, Tracing
 from polykiln.core.arrays import F32_2D, I32_1D, Array
 from polykiln.core.mesh import Attribute, Mesh
-from polykiln.formats.polygons import faces_by_id
 from polykiln.geometry.bvh import bounds_of, build_bvh
 from polykiln.geometry.compact import map_attributes
+from polykiln.geometry.polygons import faces_by_id
 from polykiln.geometry.rays import RayScene
 
 # Of a group's diagonal. What an artist leaves out of a low poly is meant to be baked onto it, even if it stands tall.

@@ -9,7 +9,7 @@ from polykiln.compiler.cluster.splitting import split_triangles
 from polykiln.compiler.cluster.vertices import MATERIAL
 from polykiln.core.arrays import F32_2D, I32_1D, I32_2D, Array
 from polykiln.core.clusters import CLUSTER_TRIANGLES, NO_PAGE
-from polykiln.formats.unique_rows import unique_rows
+from polykiln.geometry.unique_rows import unique_rows
 
 # All but the size are those of the page that it was simplified from.
 CLUSTER = np.dtype([("size", "i4"), ("source", "i8"), ("error", "f4"), ("sphere", "f4", 4), ("depth", "i4")])

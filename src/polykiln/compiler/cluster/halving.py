@@ -10,7 +10,7 @@ from polykiln.compiler.cluster.patch import patch_of, trial_for
 from polykiln.compiler.cluster.vertices import Columns
 from polykiln.core.arrays import BOOL_1D, F32_2D, I32_1D
 from polykiln.core.clusters import CLUSTER_TRIANGLES
-from polykiln.formats.unique_rows import unique_rows
+from polykiln.geometry.unique_rows import unique_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from polykiln.compiler.cluster.vertices import MATERIAL, Columns
 from polykiln.core.arrays import BOOL_1D, F32_1D, F32_2D, I32_1D, I64_1D, Array
 from polykiln.core.clusters import MOST_PAGE_CLUSTERS, NO_PAGE, Page
 from polykiln.core.parallel import parallel_map
-from polykiln.formats.unique_rows import unique_rows
+from polykiln.geometry.unique_rows import unique_rows
 
 Stored = TypeVar("Stored")
 

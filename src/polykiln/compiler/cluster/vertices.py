@@ -7,7 +7,7 @@ import numpy as np
 
 from polykiln.core.arrays import F32_2D, I32_2D, Array
 from polykiln.core.mesh import Attribute, Mesh
-from polykiln.formats.unique_rows import unique_rows
+from polykiln.geometry.unique_rows import unique_rows
 
 # The position comes first, and the optional attributes last.
 NORMAL, MATERIAL, _FIRST_OPTIONAL = 3, 6, 7

@@ -11,8 +11,8 @@ import numpy as np
 from polykiln.compiler.subdiv.creases import hard_edges
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import INFINITELY_SHARP, Attribute, Creases, Mesh, PolyMesh, Rules
-from polykiln.formats.polygons import spans, starts_of, take_polygons, without_unused_rows
 from polykiln.geometry.edge_keys import edge_keys
+from polykiln.geometry.polygons import spans, starts_of, take_polygons, without_unused_rows
 from polykiln.geometry.subdivision.topology import Topology, topology_of
 from polykiln.geometry.union_find import lowest_connected
 

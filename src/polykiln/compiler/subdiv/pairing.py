@@ -8,7 +8,7 @@ from polykiln.compiler.subdiv.edges import CORNER, Net
 from polykiln.compiler.unwrap.groups import disjoint_pairs
 from polykiln.core.arrays import BOOL_1D, Array
 from polykiln.core.mesh import INFINITELY_SHARP, Attribute, Creases, Mesh, PolyMesh, Rules
-from polykiln.formats.polygons import face_starts_of
+from polykiln.geometry.polygons import face_starts_of
 from polykiln.geometry.sampling import unit_rows
 from polykiln.geometry.topology import turned
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh
-from polykiln.formats.polygons import face_sizes, spans, starts_of
+from polykiln.geometry.polygons import face_sizes, spans, starts_of
 from polykiln.geometry.sampling import unit_rows
 from polykiln.geometry.subdivision.stencils import limit_stencils, step_stencils
 from polykiln.geometry.subdivision.uniform import Refinement, subdivide

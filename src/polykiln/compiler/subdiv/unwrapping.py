@@ -27,11 +27,11 @@ from polykiln.compiler.unwrap.surface import FaceGraph, face_graph
 from polykiln.core.arrays import F32_1D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh, Rules
-from polykiln.formats.polygons import face_sizes
-from polykiln.formats.unique_rows import unique_rows
+from polykiln.geometry.polygons import face_sizes
 from polykiln.geometry.subdivision.topology import topology_of
 from polykiln.geometry.subdivision.uniform import Refinement
 from polykiln.geometry.subdivision.uvs import uv_cage
+from polykiln.geometry.unique_rows import unique_rows
 
 _DIAGONAL_COST = 8
 _MOST_HALVINGS, _MOST_MENDS = 12, 3

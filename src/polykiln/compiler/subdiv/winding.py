@@ -7,8 +7,8 @@ import numpy as np
 from polykiln.compiler.subdiv.surface import limit_rows
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Mesh, PolyMesh
-from polykiln.formats.polygons import face_sizes, map_attributes, spans, starts_of
 from polykiln.geometry.parts import PartLocator
+from polykiln.geometry.polygons import face_sizes, map_attributes, spans, starts_of
 from polykiln.geometry.sampling import face_normals
 from polykiln.geometry.subdivision.topology import topology_of
 from polykiln.geometry.subdivision.uniform import Refinement

@@ -7,8 +7,8 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import INFINITELY_SHARP, PolyMesh
 from polykiln.formats.fbx.records import Record, record
-from polykiln.formats.polygons import half_edges
 from polykiln.geometry.edge_keys import edge_keys
+from polykiln.geometry.polygons import half_edges
 
 _SMOOTH_PREVIEW = 2
 _BOUNDARY_RULES = {"none": 2, "edge-only": 2, "edge-and-corner": 1}

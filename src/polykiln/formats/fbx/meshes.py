@@ -9,8 +9,8 @@ from polykiln.core.arrays import F64_1D, I32_1D, Array
 from polykiln.core.mesh import INFINITELY_SHARP, Attribute, Creases, PolyMesh, Rules
 from polykiln.formats.checks import check_indices, check_size
 from polykiln.formats.fbx.binding import Held, integers, numbers
-from polykiln.formats.polygons import face_starts_of, smallest_attribute, without_holes, without_lines
 from polykiln.formats.values import flip_v, linear_colors, positions_and_origin, stack_columns
+from polykiln.geometry.polygons import face_starts_of, smallest_attribute, without_holes, without_lines
 
 
 def read_mesh(mesh: Held, warnings: list[str], *, is_from_blender: bool) -> tuple[PolyMesh, F64_1D]:

@@ -11,10 +11,10 @@ from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.formats.fbx.creases import cage_records, crease_values
 from polykiln.formats.fbx.document import CENTIMETRES, properties, user_properties
 from polykiln.formats.fbx.records import Record, record
-from polykiln.formats.polygons import face_sizes, starts_of, take_polygons
 from polykiln.formats.unit_vectors import filled, finite, has_direction, unit_rows, with_every_normal
 from polykiln.formats.values import flip_v
 from polykiln.geometry.color import linear_to_srgb
+from polykiln.geometry.polygons import face_sizes, starts_of, take_polygons
 from polykiln.geometry.triangulate import as_polymesh, triangulate
 
 

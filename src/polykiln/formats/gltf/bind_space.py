@@ -16,8 +16,8 @@ from polykiln.core.arrays import F32_2D, F64_2D, Array
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.scene import Scene
 from polykiln.formats.cages import with_cage, with_scaled_layers
-from polykiln.formats.polygons import rewound
 from polykiln.formats.posing import MIRROR, are_mirrors, is_mirroring
+from polykiln.geometry.polygons import rewound
 
 _TOLERANCE = 1e-4
 

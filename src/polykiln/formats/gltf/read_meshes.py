@@ -21,8 +21,8 @@ from polykiln.formats.gltf.document import Document, extension, extras_of, name_
 from polykiln.formats.gltf.material_extensions import tangent_uv_sets
 from polykiln.formats.gltf.subdivision import read_cage
 from polykiln.formats.gltf.vocabulary import TRIANGLE_FAN, TRIANGLE_STRIP, TRIANGLES, Json
-from polykiln.formats.polygons import strip_triangles, used_rows
 from polykiln.formats.unit_vectors import finite
+from polykiln.geometry.polygons import strip_triangles, used_rows
 
 _KEPT_ATTRIBUTES = re.compile(rf"POSITION|NORMAL|TANGENT|COLOR_0|{DIRECTION}|{BOUNDS}|(TEXCOORD|JOINTS|WEIGHTS)_\d+")
 _WIDTHS = {"POSITION": (3,), "NORMAL": (3,), "TEXCOORD": (2,), "COLOR": (3, 4), DIRECTION: (3,), BOUNDS: (2,)}

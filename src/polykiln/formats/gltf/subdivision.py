@@ -14,8 +14,8 @@ from polykiln.formats.gltf.document import Document, extension, whole
 from polykiln.formats.gltf.plans import read_plans, write_plans
 from polykiln.formats.gltf.tables import Tables, write_table
 from polykiln.formats.gltf.vocabulary import Json
-from polykiln.formats.polygons import face_sizes, face_starts_of
 from polykiln.formats.unit_vectors import finite
+from polykiln.geometry.polygons import face_sizes, face_starts_of
 
 EXTENSION = "POLYKILN_subdivision"
 VERSION = 1

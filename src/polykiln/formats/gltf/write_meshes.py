@@ -15,11 +15,11 @@ from polykiln.formats.gltf.material_extensions import tangent_uv_sets
 from polykiln.formats.gltf.subdivision import write_cage
 from polykiln.formats.gltf.vocabulary import INDEX_BUFFER, VERTEX_BUFFER, Json
 from polykiln.formats.gltf.write_materials import every_texture_of
-from polykiln.formats.polygons import faces_by_id, used_rows
-from polykiln.formats.unique_rows import unique_rows
 from polykiln.formats.unit_vectors import filled, finite, has_direction, unit_rows, with_every_normal
+from polykiln.geometry.polygons import faces_by_id, used_rows
 from polykiln.geometry.skinning import strongest
 from polykiln.geometry.triangulate import triangulate
+from polykiln.geometry.unique_rows import unique_rows
 from polykiln.geometry.vertex_cache import cache_order
 
 # The largest 16-bit index is reserved for restarting strips.

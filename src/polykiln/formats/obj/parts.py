@@ -6,9 +6,9 @@ import numpy as np
 
 from polykiln.core.arrays import I32_1D
 from polykiln.core.mesh import Attribute, PolyMesh
-from polykiln.formats.polygons import face_sizes, faces_by_id, take_polygons, without_unused_rows
-from polykiln.formats.unique_rows import unique_rows
 from polykiln.formats.unit_vectors import finite
+from polykiln.geometry.polygons import face_sizes, faces_by_id, take_polygons, without_unused_rows
+from polykiln.geometry.unique_rows import unique_rows
 
 _NOT_SMOOTH = ("off", "0")
 

@@ -20,10 +20,10 @@ from polykiln.formats.obj.materials import plan_materials
 from polykiln.formats.obj.parts import joined_groups, smoothing_normals, split_parts
 from polykiln.formats.obj.statements import Statements, split_statement
 from polykiln.formats.obj.tags import with_tags
-from polykiln.formats.polygons import face_starts_of, starts_of, without_lines
 from polykiln.formats.text import map_chunks
 from polykiln.formats.values import flip_v, linear_colors, positions_and_origin, white_of
 from polykiln.formats.vertex_paint import yield_to_textures
+from polykiln.geometry.polygons import face_starts_of, starts_of, without_lines
 
 _ROW_NAMES = ("vertex", "UV", "normal")
 _LIBRARY_LINE = re.compile(rb"(?i)(?:^|[\r\n])[ \t]*(mtllib[ \t](?:\\[\r\n]+|[^\r\n])*)")

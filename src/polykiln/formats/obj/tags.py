@@ -12,7 +12,7 @@ from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import INFINITELY_SHARP, Creases, PolyMesh, Rules
 from polykiln.formats.checks import quoted
-from polykiln.formats.polygons import are_edges
+from polykiln.geometry.polygons import are_edges
 
 # By tag: the field of `Rules` that it sets, and what each of its values means.
 _CHOICES: dict[str, tuple[str, dict[Any, Any]]] = {

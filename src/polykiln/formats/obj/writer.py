@@ -12,11 +12,11 @@ from polykiln.core.parallel import ranges
 from polykiln.core.scene import Scene
 from polykiln.formats.obj.tags import rule_lines, tag_lines
 from polykiln.formats.placing import placed_meshes
-from polykiln.formats.polygons import face_sizes, split_vertices, starts_of
 from polykiln.formats.side_files import Names, one_line, textures_by_map
 from polykiln.formats.unit_vectors import finite
 from polykiln.formats.values import flip_v
 from polykiln.geometry.color import linear_to_srgb
+from polykiln.geometry.polygons import face_sizes, split_vertices, starts_of
 
 _ROWS_AT_ONCE = 65_536
 # The fewest digits that always read back as the same number, by its size in bytes.

@@ -13,9 +13,9 @@ from polykiln.formats.checks import check_indices, check_size, damaged, no_faces
 from polykiln.formats.linked_files import LinkedFiles
 from polykiln.formats.ply.header import read_header
 from polykiln.formats.ply.records import Records, read_records
-from polykiln.formats.polygons import face_sizes, face_starts_of, spans, strip_triangles, without_lines
 from polykiln.formats.values import flip_v, linear_colors, positions_and_origin, stack_columns, white_of
 from polykiln.formats.vertex_paint import yield_to_textures
+from polykiln.geometry.polygons import face_sizes, face_starts_of, spans, strip_triangles, without_lines
 
 INDEX_LISTS = ("vertex_indices", "vertex_index")
 _UV_NAMES = ("s t", "u v", "texture_u texture_v", "texture_s texture_t")

@@ -11,8 +11,8 @@ from polykiln.core.parallel import parallel_map, ranges
 from polykiln.formats.checks import check_indices, cut_short
 from polykiln.formats.ply.header import Element, Header, Property
 from polykiln.formats.ply.places import Place, even_places, places_within, uneven_places, values_at
-from polykiln.formats.polygons import spans, starts_of
 from polykiln.formats.text import HASH, SPACE, BadLine, is_line_end, line_end, map_chunks, read_number
+from polykiln.geometry.polygons import spans, starts_of
 
 RECORDS_PER_TASK = 65_536
 _DOUBLE = np.dtype(np.float64)

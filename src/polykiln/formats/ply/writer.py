@@ -11,12 +11,12 @@ from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.parallel import parallel_map, ranges
 from polykiln.core.scene import Scene
 from polykiln.formats.placing import placed_meshes
-from polykiln.formats.polygons import face_sizes, spans, split_vertices, starts_of
 from polykiln.formats.side_files import SideFiles
-from polykiln.formats.unique_rows import unique_rows
 from polykiln.formats.unit_vectors import finite
 from polykiln.formats.values import flip_v
 from polykiln.geometry.color import linear_to_srgb
+from polykiln.geometry.polygons import face_sizes, spans, split_vertices, starts_of
+from polykiln.geometry.unique_rows import unique_rows
 
 _TYPE_NAMES = {"u1": "uchar", "i4": "int", "f4": "float", "f8": "double"}
 

@@ -9,8 +9,8 @@ from polykiln.core.arrays import F64_2D, Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import INFINITELY_SHARP, Boundary, Creases, PolyMesh, Rules
 from polykiln.formats.checks import check_indices, damaged
-from polykiln.formats.polygons import face_sizes, face_starts_of
 from polykiln.formats.ptex.layout import Metadata
+from polykiln.geometry.polygons import face_sizes, face_starts_of
 
 VERSION = 1
 _COUNTS, _INDICES, _POSITIONS = "PtexFaceVertCounts", "PtexFaceVertIndices", "PtexVertPositions"

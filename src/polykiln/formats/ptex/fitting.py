@@ -7,8 +7,8 @@ import numpy as np
 
 from polykiln.core.arrays import I32_2D, Array
 from polykiln.core.mesh import PolyMesh
-from polykiln.formats.polygons import rewound
 from polykiln.formats.ptex.layout import Ptex
+from polykiln.geometry.polygons import rewound
 from polykiln.geometry.ptex.grids import batches, starts_of, stored_as, take_faces
 from polykiln.geometry.ptex.neighbours import link_faces, split_links
 from polykiln.geometry.subdivision.faces import number_faces

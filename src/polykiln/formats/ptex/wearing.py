@@ -13,13 +13,13 @@ from polykiln.core.mesh import PolyMesh, Rules
 from polykiln.core.scene import Scene
 from polykiln.core.warning_kinds import warning
 from polykiln.formats.checks import quoted
-from polykiln.formats.polygons import with_holes
 from polykiln.formats.ptex.cages import check_version, has_cage, is_ours
 from polykiln.formats.ptex.decoding import decode_ptex
 from polykiln.formats.ptex.fitting import count_for, grids_on
 from polykiln.formats.ptex.layout import Ptex
 from polykiln.formats.ptex.materials import Dresser, FittedMap
 from polykiln.formats.ptex_names import NAMED_MAPS, split_name
+from polykiln.geometry.polygons import with_holes
 
 _SLOTS = {"color": "base_color", "roughness": "metallic_roughness", "metallic": "metallic_roughness"}
 

@@ -10,10 +10,10 @@ from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.formats.checks import check_indices
 from polykiln.formats.material_plans import MaterialPlan, Palette
-from polykiln.formats.polygons import face_sizes, rewound, without_holes, without_lines
 from polykiln.formats.usd.layers import Layers
 from polykiln.formats.usd.materials import plan_material
 from polykiln.formats.usd.meshes import array_of, primvar, read_mesh
+from polykiln.geometry.polygons import face_sizes, rewound, without_holes, without_lines
 
 
 class Dresser:

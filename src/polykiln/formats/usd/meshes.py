@@ -9,8 +9,8 @@ from pxr import Sdf, UsdGeom
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import INFINITELY_SHARP, Attribute, Boundary, Creases, LinearUvs, PolyMesh, Rules
 from polykiln.formats.checks import check_indices, check_size, damaged, quoted
-from polykiln.formats.polygons import face_sizes, face_starts_of, smallest_attribute, spans, starts_of
 from polykiln.formats.values import flip_v
+from polykiln.geometry.polygons import face_sizes, face_starts_of, smallest_attribute, spans, starts_of
 
 _UV_TYPES = (Sdf.ValueTypeNames.TexCoord2fArray, Sdf.ValueTypeNames.TexCoord2dArray, Sdf.ValueTypeNames.TexCoord2hArray)
 _BOUNDARIES: dict[str, Boundary] = {"none": "none", "edgeOnly": "edge-only"}

@@ -7,10 +7,10 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Attribute, PolyMesh, Skin
-from polykiln.formats.polygons import face_sizes, half_edges, map_attributes, starts_of, take_polygons, with_holes
 from polykiln.geometry.displacing import welded_vertices
 from polykiln.geometry.edge_keys import edge_keys
 from polykiln.geometry.grouping import first_equal_rows, number_firsts
+from polykiln.geometry.polygons import face_sizes, half_edges, map_attributes, starts_of, take_polygons, with_holes
 from polykiln.geometry.union_find import lowest_connected
 
 

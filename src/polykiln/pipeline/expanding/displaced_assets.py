@@ -11,13 +11,13 @@ from polykiln.core.material import Image, Material
 from polykiln.core.mesh import Attribute, Mesh, PolyMesh, Skin
 from polykiln.formats.gltf.write_materials import textures_of
 from polykiln.formats.gltf.write_meshes import completed
-from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.displacing import DisplacedSurface, Owners, blend, owners_of
 from polykiln.geometry.normals import shading_normals
 from polykiln.geometry.sampling import unit_rows
 from polykiln.geometry.skinning import strongest
 from polykiln.geometry.splitting import split_evenly, split_points
 from polykiln.geometry.triangulate import as_polymesh, triangulate
+from polykiln.geometry.unique_rows import unique_rows
 
 # Writing takes about 200 bytes for each.
 MAX_TRIANGLES = 50_000_000

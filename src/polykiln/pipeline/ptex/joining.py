@@ -7,7 +7,7 @@ import numpy as np
 from polykiln.core.arrays import F64_2D, Array
 from polykiln.core.mesh import Creases, PolyMesh, Rules
 from polykiln.core.scene import Scene
-from polykiln.formats.polygons import face_sizes, face_starts_of, rewound
+from polykiln.geometry.polygons import face_sizes, face_starts_of, rewound
 from polykiln.pipeline.expanding.cages import cage_of
 from polykiln.pipeline.set_aside import set_aside
 from polykiln.pipeline.transforms import similarity

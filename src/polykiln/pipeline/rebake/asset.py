@@ -14,7 +14,7 @@ from polykiln.compiler.bake.texels import lay_out
 from polykiln.core.arrays import Array
 from polykiln.core.material import ALPHA_MODES, Material
 from polykiln.formats.glb_writer import encode_glb
-from polykiln.formats.polygons import faces_by_id
+from polykiln.geometry.polygons import faces_by_id
 from polykiln.pipeline.flatten import Frame
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.inputs import blaming

@@ -9,8 +9,8 @@ from polykiln.compiler.bake.tracing import Tracing
 from polykiln.core.arrays import I32_1D
 from polykiln.core.mesh import Mesh
 from polykiln.core.parallel import parallel_map
-from polykiln.formats.polygons import faces_by_id
 from polykiln.geometry.closest import closest_points
+from polykiln.geometry.polygons import faces_by_id
 from polykiln.pipeline.high_poly import HighPoly
 from polykiln.pipeline.rebake.pairing import Pair, Parts, pair_parts
 from polykiln.pipeline.rebake.tags import names_of

@@ -12,9 +12,9 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.formats.gltf.write_materials import textures_of
-from polykiln.formats.polygons import faces_by_id
 from polykiln.formats.udim import FIRST_TILE
 from polykiln.geometry.grouping import first_equal_rows
+from polykiln.geometry.polygons import faces_by_id
 from polykiln.geometry.sampling import face_areas
 from polykiln.geometry.topology import face_components
 from polykiln.pipeline.names import listed

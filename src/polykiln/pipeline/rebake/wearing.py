@@ -10,7 +10,7 @@ from polykiln.compiler.bake import Baked
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import PolyMesh
 from polykiln.core.scene import Scene
-from polykiln.formats.polygons import faces_by_id
+from polykiln.geometry.polygons import faces_by_id
 from polykiln.pipeline.dressing.map_files import PACKED_IMAGE, encode_maps
 from polykiln.pipeline.loose_maps.composing import in_eight_bits
 from polykiln.pipeline.options.maps import MATERIAL_MAPS

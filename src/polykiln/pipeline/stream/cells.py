@@ -7,7 +7,7 @@ import numpy as np
 from polykiln.core.arrays import F32_1D, F32_2D, F32_3D, I32_1D, I32_2D, Array
 from polykiln.core.kernels import kernel
 from polykiln.core.parallel import run_ranges
-from polykiln.formats.unique_rows import unique_rows
+from polykiln.geometry.unique_rows import unique_rows
 
 # The most that a chunk holds, give or take the sample's luck. It decides the working memory, and the file's bytes.
 CHUNK_TRIANGLES = 1 << 18

@@ -8,7 +8,7 @@ from polykiln.core.arrays import Array
 from polykiln.core.material import Image, Material
 from polykiln.core.mesh import Mesh
 from polykiln.formats.images import decode_image
-from polykiln.formats.unique_rows import unique_rows
+from polykiln.geometry.unique_rows import unique_rows
 
 # A closed surface has half as many points as faces, and a strip has more points than faces.
 _SHEETS_POINTS_PER_FACE = 0.9

@@ -12,11 +12,11 @@ from polykiln.compiler.cluster.vertices import Columns, vertex_rows
 from polykiln.core.arrays import F32_3D, Array
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.formats.facets import Facets
-from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.creases import CreaseRule
 from polykiln.geometry.grouping import group_by_key
 from polykiln.geometry.normals import shading_normals
 from polykiln.geometry.topology import corners_by_vertex, twin_edges
+from polykiln.geometry.unique_rows import unique_rows
 from polykiln.pipeline.flatten import Frame
 from polykiln.pipeline.stream.cells import Cells, owners_of
 from polykiln.pipeline.stream.chunks import Grid, chunk_name

@@ -11,7 +11,7 @@ from polykiln.core.material import Displacement, wears_ptex
 from polykiln.core.mesh import Attribute, Creases, Mesh, PolyMesh, Rules
 from polykiln.core.scene import Scene
 from polykiln.formats.cages import scaled_layers
-from polykiln.formats.polygons import face_sizes, starts_of
+from polykiln.geometry.polygons import face_sizes, starts_of
 from polykiln.geometry.rotations import rotation_from_degrees
 from polykiln.geometry.subdivision.topology import creases_of, topology_of
 from polykiln.pipeline.expanding.cages import cage_of

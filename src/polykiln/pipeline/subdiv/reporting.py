@@ -9,7 +9,7 @@ import numpy as np
 from polykiln.compiler.subdiv.surface import level_within, limit_mesh
 from polykiln.core.plans import KIND_BITS, SPLINE
 from polykiln.core.warning_kinds import warning
-from polykiln.formats.polygons import face_sizes
+from polykiln.geometry.polygons import face_sizes
 from polykiln.measure.lighting import Lighting
 from polykiln.pipeline.finished import Finished
 from polykiln.pipeline.lengths import in_units

@@ -11,7 +11,7 @@ from polykiln.core.mesh import Cage, Mesh, PolyMesh
 from polykiln.core.parallel import parallel_map
 from polykiln.core.scene import Scene
 from polykiln.formats.cages import with_scaled_layers
-from polykiln.formats.polygons import rewound, take_polygons, without_unused_rows
+from polykiln.geometry.polygons import rewound, take_polygons, without_unused_rows
 from polykiln.geometry.subdivision.adaptive import TooCostly, analyse, analyse_uvs
 from polykiln.pipeline.assemble import Placement, assemble
 from polykiln.pipeline.parts.pieces import in_parts

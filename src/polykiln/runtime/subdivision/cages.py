@@ -11,7 +11,7 @@ from polykiln.core.material import TEXTURE_SLOTS, Material, wears_ptex
 from polykiln.core.mesh import Cage, PolyMesh
 from polykiln.core.plans import Plans
 from polykiln.formats.gltf.write_meshes import Primitive
-from polykiln.formats.polygons import faces_by_id, used_rows
+from polykiln.geometry.polygons import faces_by_id, used_rows
 from polykiln.geometry.skinning import strongest
 from polykiln.geometry.subdivision.adaptive import TooCostly, analyse, analyse_uvs, evaluate
 from polykiln.geometry.subdivision.faces import face_uvs

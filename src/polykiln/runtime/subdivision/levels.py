@@ -9,15 +9,15 @@ from scipy import sparse
 
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Attribute, Mesh
-from polykiln.formats.polygons import faces_by_id
-from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.closest import closest_points
+from polykiln.geometry.polygons import faces_by_id
 from polykiln.geometry.ptex.refining import quad_places, with_face_uvs
 from polykiln.geometry.subdivision.stencils import limit_stencils, step_stencils, tangent_stencils
 from polykiln.geometry.subdivision.topology import topology_of
 from polykiln.geometry.subdivision.uniform import Refinement, subdivide
 from polykiln.geometry.tangents import mikk_tangents
+from polykiln.geometry.unique_rows import unique_rows
 from polykiln.geometry.vertex_cache import cache_order
 from polykiln.runtime.subdivision.base import HALVES
 from polykiln.runtime.subdivision.cages import DrawnCage

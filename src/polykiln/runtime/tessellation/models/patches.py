@@ -8,9 +8,9 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.patches import PATTERN_POINTS, PATTERN_SEGMENTS, lattice_index
 from polykiln.formats.gltf.displacement import DIRECTION
-from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.displacing import owners_of
 from polykiln.geometry.patterns import EDGES, even_pattern
+from polykiln.geometry.unique_rows import unique_rows
 from polykiln.runtime.pieces import Piece
 from polykiln.runtime.tessellation.models.layouts import IS_FLIPPED, IS_HIDDEN, OWNS_FIRST_EDGE, PATCH, PIECE_SHIFT
 from polykiln.runtime.vertices import POINT

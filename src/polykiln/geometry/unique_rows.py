@@ -1,4 +1,7 @@
-"""Numbers the distinct rows of a table in linear time, by hashing."""
+"""Numbers the distinct rows of a table in linear time, by hashing.
+
+Unlike `first_equal_rows`, which sorts on all cores, it keeps to one thread and tells minus zero from zero.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Index and attribute arithmetic that several formats need."""
+"""Index and attribute arithmetic on a `PolyMesh`, whose faces may have any number of corners."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,8 +7,8 @@ import numpy as np
 
 from polykiln.core.arrays import I32_1D, Array
 from polykiln.core.mesh import Attribute, PolyMesh
-from polykiln.formats.unique_rows import unique_rows
 from polykiln.geometry.edge_keys import edge_keys
+from polykiln.geometry.unique_rows import unique_rows
 
 
 def starts_of(sizes: Array) -> I32_1D:
