@@ -32,6 +32,9 @@ def read_flow(path):
     return job.read_recipe(path, FlowRecipe)
 
 
+# Folders that commands write, which are not in the tree.
+WRITTEN = ("unity/", "unreal/")
+
 # For each of a page's TOML blocks in turn. The last serves the rest, and a page that is not here shows scenes.
 READERS = {
     "caves": [read_terrain_recipe],
@@ -72,6 +75,17 @@ def test_every_script_and_test_that_a_page_names_is_there():
     named = {(name_of(page), each) for page in PAGES for each in re.findall(pattern, page.read_text(encoding="utf-8"))}
     assert len(named) > 40
     assert sorted(each for each in named if not (ROOT / each[1]).exists()) == []
+
+
+def test_every_module_and_folder_that_a_page_names_is_there():
+    """A page names one by the end of its path."""
+    tree = "\n".join(
+        f"{path.as_posix()}{'/' * path.is_dir()}" for top in ("src", "tests") for path in (ROOT / top).rglob("*")
+    )
+    pattern = r"`(?!benchmarks/|examples/|scripts/)([\w/]+(?:\.py|\.wgsl|/))`"
+    named = {(name_of(page), each) for page in PAGES for each in re.findall(pattern, prose_of(page))}
+    assert len(named) > 200
+    assert sorted(each for each in named if f"/{each[1]}\n" not in f"{tree}\n" and each[1] not in WRITTEN) == []
 
 
 def test_every_command_is_understood(subtests):

@@ -48,7 +48,7 @@ _ARGUMENTS = {
     "view": [_SHOWN],
     "synth": [
         _Argument("kind", "KIND", f"One of: {', '.join(INPUTS)}.", parse=str),
-        _Argument("input", "INPUT", f"{_INPUTS}Only wang and flow need one.", "?", str),
+        _Argument("input", "INPUT", f"{_INPUTS}Only wang needs one.", "?", str),
     ],
 }
 

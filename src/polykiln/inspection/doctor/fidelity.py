@@ -78,7 +78,8 @@ def check_shading(level: Level, source: Reference, judged: BOOL_1D) -> Finding |
         unit="degrees",
         place=level.place(faces[worst], points[worst]),
         stage="bake",
-        fix="Bake again from this source, onto the very mesh that ships. In one spot, rays met another part.",
+        fix="Bake again from this source, onto the very mesh that ships. "
+        "If only one spot is wrong, the baker's rays met another part there.",
         faces=np.unique(faces[wrong]),
         points=marks(points[wrong]),
     )

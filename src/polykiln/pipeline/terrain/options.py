@@ -71,10 +71,10 @@ _METRES = values.number(-1e6, 1e6)
 @dataclass(frozen=True, kw_only=True)
 class TerrainOptions:
     cell_size: tuple[float, float] | None = option(
-        None, "Reading", _CELL, "X[,Z]", "Metres between samples. Default: what the file states."
+        None, "Reading", _CELL, "X[,Z]", "Metres between samples. Default: what the file states, or a guess."
     )
     height_scale: float | None = option(
-        None, "Reading", _METRES, "METRES", "The height of one stored unit. Default: what the file states."
+        None, "Reading", _METRES, "METRES", "The height of one stored unit. Default: what the file states, or a guess."
     )
     height_offset: float | None = option(None, "Reading", _METRES, "METRES", "Added to every height, once scaled.")
     encoding: str | None = option(

@@ -1,4 +1,4 @@
-// A cage's limit surface, through the plans that core/plans.py describes and subdivision/tables.py lays out.
+// A cage's limit surface, through the plans that core/plans.py describes and plan_tables.py lays out.
 
 // Of the way to the middle of a face. Where its two edges leave a corner in one line, the normal is taken this far in.
 const CORNER_INSET = 0.01;
