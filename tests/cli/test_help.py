@@ -102,6 +102,13 @@ def test_the_presets_that_synth_names_exist():
         ("terrain a.tif -o out --preset unity", "Did you mean --outputs?"),
         ("render a.glb -o a.png --lod 2", "Did you mean --level?"),
         ("view a.glb --frames 2", "It is for render."),
+        ("render a.ply -o a.png --unit mm", "It is for build, bake and convert."),
+        ("bake a.ply b.obj -o out --cage c.obj", "It needs none"),
+        ("bake a.ply b.obj -o out --preset unreal", "use --green down."),
+        ("bake a.ply b.obj -o out --maps ao", "Did you mean occlusion?"),
+        ("bake a.ply b.obj -o out --green DirectX", "Did you mean down?"),
+        ("build a.ply -o out --merge=true", "--merge is a switch, and takes no value."),
+        ("terrain a.tif -o out --max-error 1%", "a number from 0 to 1,000,000, not"),
     ],
 )
 def test_a_slip_is_told_its_way_out(capsys, command, said):

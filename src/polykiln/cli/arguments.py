@@ -58,6 +58,8 @@ class _Parser(argparse.ArgumentParser):
         for action in self._actions:
             if message == f"argument {'/'.join(action.option_strings)}: expected one argument":
                 message = f"{action.option_strings[-1]} needs a value: {action.metavar}"
+            elif message.startswith(f"argument {'/'.join(action.option_strings)}: ignored explicit argument"):
+                message = f"{action.option_strings[-1]} is a switch, and takes no value"
         message = message.replace("the following arguments are required:", f"{self.prog} also needs")
         raise PolykilnError(f"{message}. See {self.prog} --help.")
 

@@ -1,5 +1,6 @@
 """What `--help` says above each command's flags."""
 
+import textwrap
 from argparse import HelpFormatter
 from typing import NamedTuple
 
@@ -31,8 +32,8 @@ COMMAND_HELP = {
     "demo": Command(
         "Build a sculpt that comes with polykiln; needs no file.",
         "[-o DIR]",
-        ("-o owl --triangles 2000",),
-        "It also takes every flag of build: see polykiln build --help.",
+        ("-o owl --triangles 2000", "--world -o coast"),
+        "Without --world, it also takes every flag of build: see polykiln build --help.",
     ),
     "convert": Command(
         "Change a model's format, with no cleaning or reduction.",
@@ -93,8 +94,8 @@ class Formatter(HelpFormatter):
         return "\n".join(line if line.startswith(" ") else fill(line, width, indent) for line in text.splitlines())
 
     def _split_lines(self, text: str, width: int) -> list[str]:
-        split = super()._split_lines
-        return [piece for line in text.splitlines() for piece in split(line, width)]
+        """A name such as bent-normal stays whole, so that it can be copied."""
+        return [piece for line in text.splitlines() for piece in textwrap.wrap(line, width, break_on_hyphens=False)]
 
 
 def description_of(name: str) -> str:

@@ -31,12 +31,20 @@ def _way_out(flag: str, name: str, commands: Mapping[str, ArgumentParser]) -> st
     own = _flags_of(commands[name])
     if name == "convert" and flag in ("-o", "--output"):
         return " Name the new file after the source: polykiln convert SOURCE OUT."
+    if name == "bake" and flag in ("--cage", "--ray-distance", "--max-ray-distance", "--extrusion"):
+        return " It needs none: it fits each ray to the two surfaces."
+    if name == "bake" and flag in ("--preset", "--engine"):
+        return " For Unreal or another DirectX program, use --green down."
     for meant, others in _OTHER_WORDS.items():
         if flag in others and meant in own:
             return f" Did you mean {meant}?"
     takers = [other for other, parser in commands.items() if flag in _flags_of(parser) and other != "demo"]
-    hint = f" It is for {' and '.join(takers)}." if takers else did_you_mean(flag, own)
+    hint = f" It is for {_in_words(takers)}." if takers else did_you_mean(flag, own)
     return hint if hint and not takers else f"{hint} See polykiln {name} --help."
+
+
+def _in_words(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _flags_of(parser: ArgumentParser) -> list[str]:

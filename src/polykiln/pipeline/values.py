@@ -13,6 +13,14 @@ _NUMBER_PATTERN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _PERCENT_SCHEMA = {"type": "string", "pattern": f"^{_NUMBER_PATTERN}%$"}
 # Beyond any scene's units, and far enough from overflow that a product of two lengths is still a float32.
 _LARGEST_LENGTH = 1e12
+# What other tools call things, where the spelling would suggest nothing.
+_OTHER_WORDS = {
+    **dict.fromkeys(("albedo", "diffuse", "basecolor"), "color"),
+    "ao": "occlusion",
+    "directx": "down",
+    "opengl": "up",
+    "tree": "plant",
+}
 
 
 class Kind(NamedTuple):
@@ -26,7 +34,8 @@ class Length(NamedTuple):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), list(known), n=1)
+    known, meant = list(known), _OTHER_WORDS.get(word.lower())
+    close = [meant] if meant in known else difflib.get_close_matches(word.lower(), known, n=1)
     return f" Did you mean {close[0]}?" if close else ""
 
 
@@ -66,10 +75,14 @@ def whole_number(least: int, most: int) -> Kind:
     return Kind(parse, {"type": "integer", "minimum": least, "maximum": most})
 
 
+def _written_out(bound: float) -> str:
+    return f"{bound:,.12f}".rstrip("0").rstrip(".") if "e" in f"{bound:g}" else f"{bound:g}"
+
+
 def number(least: float, most: float) -> Kind:
     def parse(value: object) -> float:
         if not least <= _as_float(value) <= most:
-            raise refuse(f"a number from {least:g} to {most:g}", value)
+            raise refuse(f"a number from {_written_out(least)} to {_written_out(most)}", value)
         return _as_float(value)
 
     return Kind(parse, {"type": "number", "minimum": least, "maximum": most})
@@ -107,7 +120,7 @@ def budgets(least: int, most: int, *, levels: int) -> Kind:
         if not 1 <= len(items) <= levels:
             raise refuse(f"a count, or a list of up to {levels}", value)
         if isinstance(value, str) and any(item.startswith("0") for item in items[1:]):
-            raise refuse("written without thousands separators, since commas part the levels", value)
+            raise refuse("written without thousands separators, since commas separate the levels", value)
         counts = tuple(map(count.parse, items))
         if any(finer <= coarser for finer, coarser in pairwise(counts)):
             raise refuse("a list that falls from each level to the next", value)
