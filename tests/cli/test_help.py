@@ -138,3 +138,11 @@ def test_the_home_folder_is_expanded_where_the_shell_did_not():
 )
 def test_a_camera_is_printed_as_finely_as_its_view_needs(position, target, printed):
     assert _camera_line({"position": position, "target": target, "field_of_view": 30.0}).split()[-1] == printed
+
+
+@pytest.mark.parametrize(("shown", "said"), [("", "with --outputs world."), ("tileset.json", "a set of 3D Tiles")])
+def test_a_terrain_with_only_tiles_is_told_why_it_is_not_drawn(tmp_path, capsys, shown, said):
+    (tmp_path / "terrain.report.json").write_text("{}")
+    (tmp_path / "tileset.json").write_text('{"asset": {"version": "1.1"}, "geometricError": 1}')
+    assert run(["render", str(tmp_path / shown), "-o", str(tmp_path / "out.png")]) == 2
+    assert said in capsys.readouterr().err

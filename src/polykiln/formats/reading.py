@@ -132,6 +132,8 @@ def _format_of(path: Path) -> _Format:
             named is not _USD or suffix == real_suffix or (suffix == ".usd" and real_suffix != ".usdz")
         ):
             return named
+        if real_suffix == ".gltf" and b'"geometricError"' in head:
+            raise PolykilnError("it is a set of 3D Tiles, for Cesium and its like. Name one of its .glb files.")
         if named or real_suffix != ".gltf" or b'"asset"' in head:  # any JSON looks like glTF
             kind = _FORMATS[real_suffix].description
             raise PolykilnError(f"it seems to be {kind}, despite its name. Rename it to end in {real_suffix}.")

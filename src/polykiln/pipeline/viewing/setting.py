@@ -1,5 +1,6 @@
 """From a model or a scene file, and the flags, to what the renderer draws."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,6 +52,8 @@ def load_setting(file: Path, options: ViewingOptions, shelf: Shelf, *, plays: bo
         if options.up:
             raise PolykilnError(f"{file}: a terrain already has Y up.")
         described = Description(terrain=TerrainTable(file=file))
+    elif os.path.isfile(file / "terrain.report.json"):  # noqa: PTH113 (never raises)
+        raise PolykilnError(f"{file}: it holds no world to draw. Run polykiln terrain again with --outputs world.")
     elif is_stream(file) and options.up:
         raise PolykilnError(f"{file}: a stream already has Y up. Give --up when you build it.")
     else:
