@@ -1,5 +1,6 @@
 """Clips at any time, as glTF defines them, and rigs under a change of place and size."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -19,26 +20,48 @@ def rest_transform(matrix: F64_2D) -> dict[str, list[float]]:
 
 def sample(channel: Channel, seconds: F64_1D) -> F64_2D:
     """A row for each time. Before the first key and after the last, those hold."""
-    keys, values = channel.seconds.astype(np.float64), np.nan_to_num(channel.values.astype(np.float64))
-    first = np.clip(np.searchsorted(keys, seconds, side="right") - 1, 0, len(keys) - 1)
-    second = np.minimum(first + 1, len(keys) - 1)
-    span = (keys[second] - keys[first])[:, None]
-    share = np.clip((seconds - keys[first])[:, None] / np.where(span > 0, span, np.inf), 0, 1)
-    if channel.interpolation == "step":
-        return np.asarray(values[first])
-    if channel.interpolation == "cubic":
-        start, end, rest = values[3 * first + 1], values[3 * second + 1], 1 - share
-        slopes = rest * values[3 * first + 2] - share * values[3 * second]
-        return np.asarray(start + (end - start) * share**2 * (1 + 2 * rest) + span * share * rest * slopes)
-    start, end = values[first], values[second]
-    if channel.target != "rotation":
-        return np.asarray(start + share * (end - start))
-    cosine = np.vecdot(start, end)[:, None]
-    turn = np.arccos(np.minimum(np.abs(cosine), 1)) / np.pi
-    # Left unnormalised. The sinc form holds at no angle too.
-    return np.asarray(
-        start * (1 - share) * np.sinc((1 - share) * turn) + np.copysign(share, cosine) * np.sinc(share * turn) * end
-    )
+    return _Bundle([channel]).at(seconds)[:, 0]
+
+
+class _Bundle:
+    """Channels with one target, one interpolation and the same key times. Together they cost little more than one."""
+
+    def __init__(self, channels: Sequence[Channel]) -> None:
+        self.nodes = [each.node for each in channels]
+        self.target, self._interpolation = channels[0].target, channels[0].interpolation
+        self._keys = channels[0].seconds.astype(np.float64)
+        self._values = np.nan_to_num(np.stack([each.values for each in channels], axis=1, dtype=np.float64))
+
+    def at(self, seconds: F64_1D) -> Array:
+        """As (times, channels, components)."""
+        keys, values = self._keys, self._values
+        first = np.clip(np.searchsorted(keys, seconds, side="right") - 1, 0, len(keys) - 1)
+        second = np.minimum(first + 1, len(keys) - 1)
+        span = (keys[second] - keys[first])[:, None, None]
+        share = np.clip((seconds - keys[first])[:, None, None] / np.where(span > 0, span, np.inf), 0, 1)
+        if self._interpolation == "step":
+            return np.asarray(values[first])
+        if self._interpolation == "cubic":
+            start, end, rest = values[3 * first + 1], values[3 * second + 1], 1 - share
+            slopes = rest * values[3 * first + 2] - share * values[3 * second]
+            return np.asarray(start + (end - start) * share**2 * (1 + 2 * rest) + span * share * rest * slopes)
+        start, end = values[first], values[second]
+        if self.target != "rotation":
+            return np.asarray(start + share * (end - start))
+        cosine = np.vecdot(start, end)[..., None]
+        turn = np.arccos(np.minimum(np.abs(cosine), 1)) / np.pi
+        # Left unnormalised. The sinc form holds at no angle too.
+        return np.asarray(
+            start * (1 - share) * np.sinc((1 - share) * turn) + np.copysign(share, cosine) * np.sinc(share * turn) * end
+        )
+
+
+def _bundles_of(clip: Clip) -> list[_Bundle]:
+    """Of the channels that move nodes. Where two drive the same thing, the later counts."""
+    groups = defaultdict(list)
+    for channel in {(each.node, each.target): each for each in clip.channels if each.target != "weights"}.values():
+        groups[channel.target, channel.interpolation, channel.seconds.tobytes()].append(channel)
+    return [_Bundle(channels) for channels in groups.values()]
 
 
 def composed(translation: Array, rotation: Array, scale: Array) -> Array:
@@ -60,6 +83,7 @@ class Player:
         self.rest = np.array([node.parent_from_node for node in nodes], np.float64).reshape(-1, 4, 4)
         self.moved = sorted({each.node for clip in clips for each in clip.channels if each.target != "weights"})
         self._places = {node: place for place, node in enumerate(self.moved)}
+        self._played: dict[int, tuple[Clip, list[_Bundle]]] = {}  # by identity, which holding the clip keeps unique
         transforms = [rest_transform(self.rest[node]) for node in self.moved]
         self._resting = {
             name: np.array([each[name] for each in transforms], float).reshape(-1, len(default))
@@ -69,9 +93,10 @@ class Player:
     def moved_matrices(self, clip: Clip, seconds: F64_1D) -> Array:
         """Only of the `moved` nodes."""
         values = {name: np.tile(rows, (len(seconds), 1, 1)) for name, rows in self._resting.items()}
-        for channel in clip.channels:
-            if channel.target != "weights":
-                values[channel.target][:, self._places[channel.node]] = sample(channel, seconds)
+        if id(clip) not in self._played:
+            self._played[id(clip)] = clip, _bundles_of(clip)
+        for bundle in self._played[id(clip)][1]:
+            values[bundle.target][:, [self._places[node] for node in bundle.nodes]] = bundle.at(seconds)
         return composed(**values)
 
     def matrices(self, clip: Clip, seconds: F64_1D) -> Array:
