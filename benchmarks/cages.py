@@ -165,25 +165,27 @@ def calibrated(scene, method, given):
     return renderer, error
 
 
-def frame_ms(name, renderer, given):
-    """The GPU's, with shadows and without. Poses are found first and frames sent in bursts, or its clock would drop."""
-    times = np.arange(BURST * given.frames) * CLIP_SECONDS / (BURST * given.frames)
-    stagings = {seconds: renderer.cast.stage(VIEW, seconds) for seconds in times}
-    totals = []
+def median_frame(renderer, count):
+    """Poses are found first and frames sent in bursts, or the GPU's clock would drop."""
+    times = np.arange(BURST * count) * CLIP_SECONDS / (BURST * count)
+    stagings, frames = {seconds: renderer.cast.stage(VIEW, seconds) for seconds in times}, []
     with mock.patch.object(renderer.cast, "stage", lambda _, seconds: stagings[seconds]):
-        for has_shadows in (True, False):
-            renderer.world = replace(renderer.world, sun=Sun(casts_shadows=has_shadows))
-            frames = []
-            for burst in times.reshape(-1, BURST):
-                for seconds in burst:
-                    renderer.draw(VIEW, seconds)
-                frames.append(renderer.statistics())
-            median = sorted(frames, key=lambda each: each.gpu_ms["total"])[len(frames) // 2]
-            print_row(name, median.triangles, ", ".join(f"{key} {ms:.2f}" for key, ms in median.gpu_ms.items()))
-            totals.append(median.gpu_ms["total"])
-            if given.pictures and has_shadows:
-                PIL.Image.fromarray(renderer.pixels()).save(given.pictures / f"{name}.png")
-    return np.array(totals)
+        for burst in times.reshape(-1, BURST):
+            for seconds in burst:
+                renderer.draw(VIEW, seconds)
+            frames.append(renderer.statistics())
+    return sorted(frames, key=lambda each: each.gpu_ms["total"])[len(frames) // 2]
+
+
+def frame_ms(name, renderer, given):
+    """The GPU's, with shadows and without."""
+    unshadowed = Renderer(renderer.gpu, replace(renderer.world, sun=Sun(casts_shadows=False)), renderer.targets.size)
+    medians = [median_frame(each, given.frames) for each in (renderer, unshadowed)]
+    for median in medians:
+        print_row(name, median.triangles, ", ".join(f"{key} {ms:.2f}" for key, ms in median.gpu_ms.items()))
+    if given.pictures:
+        PIL.Image.fromarray(renderer.pixels()).save(given.pictures / f"{name}.png")
+    return np.array([median.gpu_ms["total"] for median in medians])
 
 
 def at_one_level(renderer):

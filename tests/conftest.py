@@ -57,6 +57,11 @@ def pytest_xdist_setupnodes():
         compile_in_workers(missing, unreported)
 
 
+def pytest_configure():
+    """Rewriting the asserts makes millions of small objects, and collecting after every 700 takes a fifth of that."""
+    gc.set_threshold(20_000)
+
+
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: [not item.nodeid.startswith(f"tests/{folder}/") for folder in SLOW_FOLDERS])
 
