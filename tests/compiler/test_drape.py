@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,8 +13,9 @@ from polykiln.core.parallel import using_threads
 from polykiln.geometry.texture_sampling import sample_texture
 
 
+@mock.patch("polykiln.compiler.drape.stage.PROXY_TRIANGLES", 400)
 def draped(mesh, most_left_out=1000):
-    return drape(mesh, texture_size=256, most_left_out=most_left_out, follows_vertices=True, triangles=400)
+    return drape(mesh, texture_size=256, most_left_out=most_left_out, follows_vertices=True)
 
 
 def square(low, high, colors):

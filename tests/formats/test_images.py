@@ -10,8 +10,9 @@ from model_files import image_file
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image
 from polykiln.core.parallel import using_threads
-from polykiln.formats import png
-from polykiln.formats.images import decode_image, encode_png, portable_image
+from polykiln.formats import images, png
+from polykiln.formats.images import decode_image, encode_image, encode_png, portable_image
+from polykiln.formats.radiance import decode_radiance
 
 PIXELS = np.random.default_rng(1).integers(0, 65_536, (37, 21, 4), np.uint16)
 BYTES = PIXELS.astype(np.uint8)
@@ -88,3 +89,14 @@ def test_a_damaged_image_is_named_and_nothing_is_printed(use, fault, capfd):
     with pytest.raises(PolykilnError, match="'skin' is damaged"):
         use(Image("skin", DAMAGED[fault]))
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_panoramas_alpha_does_not_count_against_the_limit(monkeypatch):
+    """Scaled down from 16,384 by 8,192, whose colours alone take exactly the limit."""
+    image = Image("sky", encode_image(np.full((2, 4, 4), (900, 2, 0.25, 1), np.float32), ".exr"))
+    monkeypatch.setattr(images, "MAX_DECODED_BYTES", 2 * 4 * 12)
+    monkeypatch.setattr(images, "allow", lambda size: None)
+    monkeypatch.setattr(images, "isolated", lambda _, *request, **limits: images._read_pixels(*request))
+    assert decode_radiance(image)[1, 3].tolist() == [900, 2, 0.25]
+    with pytest.raises(PolykilnError, match="past the limit"):
+        decode_image(image, keeps_floats=True)

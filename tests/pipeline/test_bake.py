@@ -326,12 +326,17 @@ def test_unit_and_axis_serve_the_file_that_states_none(tmp_path):
     assert (loose(Asset(report), "low.normal.png")[16, 16].tolist(), report["warnings"]) == ([120, 138, 254], [])
 
 
-def test_parts_without_uvs_and_collision_shapes_stay_but_are_not_baked(tmp_path):
-    lows = [plate("UCX_part").moved(z=0.3), plate("part"), plate("bare", uv_box=None).moved(z=0.2)]
+@pytest.mark.parametrize("shape", ["UCX_part", "rig:UBX_part", "part-convcolonly"])
+def test_parts_without_uvs_and_collision_shapes_stay_but_are_not_baked(tmp_path, shape):
+    lows = [plate(shape).moved(z=0.3), plate("usp_slide"), plate("bare", uv_box=None).moved(z=0.2)]
     asset = bake(tmp_path, [ramp()], lows)
     assert len(asset.corners()) == 6
     assert asset.report["atlases"][0]["triangles"] == 2
     assert asset.report["warnings"] == ["LOW: These parts have no UVs, and were not baked: bare."]
+
+
+def test_a_low_poly_that_is_all_named_as_collision_is_baked(tmp_path):
+    assert bake(tmp_path, [ramp()], [plate("USP_low")]).report["atlases"][0]["triangles"] == 2
 
 
 def test_the_command(tmp_path, capsys, monkeypatch):

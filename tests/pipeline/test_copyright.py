@@ -1,11 +1,17 @@
 """A licence may require that the source's notice goes with whatever is made from it."""
 
 import json
+from dataclasses import replace
 
+import pytest
 import trimesh
 from built_assets import blob, build
+from rigged_scenes import arm, tube
 
+from polykiln.formats.glb_writer import encode_glb
+from polykiln.formats.reading import read_scene
 from polykiln.pipeline.convert import convert
+from polykiln.pipeline.motion.clips import with_clips
 from polykiln.pipeline.observer import Observer
 
 
@@ -33,3 +39,21 @@ def test_a_conversion_keeps_it_or_says_that_it_cannot(tmp_path):
     convert(source, tmp_path / "b.glb", Observer())
     assert notice_of(tmp_path / "b.glb") == "© A"
     assert "copyright notice" in " ".join(convert(source, tmp_path / "b.ply", Observer())["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.fbx", "© A\nv 9 9 9"), ("a.obj", "\n# Copyright: © A\n# Copyright: v 9 9 9\n")]
+)
+def test_other_formats_hold_it_as_text_and_fail_no_strict_build(tmp_path, name, text):
+    source = credited(tmp_path / "a.glb", "© A\nv 9 9 9")
+    build(source, tmp_path / "out", formats=["glb", name[2:]], maps="none", fail_on="dropped")
+    assert text.encode() in (tmp_path / "out" / name).read_bytes()
+    assert read_scene(tmp_path / "out" / name).warnings == ()
+
+
+def test_clips_bring_theirs_and_vertex_animation_keeps_it(tmp_path):
+    figure = arm(shape=tube(4, 4))
+    (donor := tmp_path / "a.glb").write_bytes(encode_glb(replace(figure, copyrights=("© B",)), reorder=False).data)
+    assert with_clips(replace(figure, copyrights=("© A",)), [donor]).copyrights == ("© A", "© B")
+    convert(donor, tmp_path / "b.glb", Observer(), vertex_animation=True)
+    assert notice_of(tmp_path / "b.glb") == "© B"

@@ -34,7 +34,7 @@ def test_a_whole_second_shell_inside_costs_nothing(tmp_path, capsys, wind):
 def test_the_inside_stays_when_asked_for_or_within_the_budget(tmp_path, options):
     asset = build(nested(tmp_path / "nested.ply"), tmp_path / "out", **options)
     assert inner_share(asset) > 0.1
-    assert asset.report["hidden"] == {"triangles": 0, "area_share": 0}
+    assert asset.report["hidden"] == {"triangles": 0, "area_share": 0, "parts": []}
 
 
 @pytest.mark.parametrize("merge", [False, True])
@@ -49,19 +49,17 @@ def balls(folder, name, **placed):
     return write(folder, nodes, [ball()], [Material()], name)
 
 
-def test_a_merge_names_the_parts_of_which_nothing_is_left(tmp_path):
+def test_a_merge_names_the_parts_of_which_nothing_is_left_and_fails_no_strict_build(tmp_path, capsys):
     source = balls(tmp_path, "robot", hull=(0, 1), engine=(0, 0.5), knob=(1, 0.5))
-    report = build(source, tmp_path / "out", merge=True).report
-    (warning,) = report["warnings"]
-    assert warning.endswith("removed them: engine. --keep-hidden keeps them.")
-    assert report["warning_kinds"] == ["dropped"]
-    assert build(source, tmp_path / "out", merge=True, keep_hidden=True).report["warnings"] == []
+    print_summary(build(source, tmp_path / "out", merge=True, fail_on="all").report)
+    assert "Nothing is left of: engine. --keep-hidden keeps them." in capsys.readouterr().out
+    assert build(source, tmp_path / "out", merge=True, keep_hidden=True).report["hidden"]["parts"] == []
 
 
 def test_a_merge_names_their_files_too(tmp_path):
     files = [balls(tmp_path, "body", a=(0, 1), b=(0.3, 0.2)), balls(tmp_path, "core", a=(-0.4, 0.2), c=(0, 0.1))]
-    (warning,) = build(files, tmp_path / "out", combine=True, merge=True).report["warnings"]
-    assert "removed them: b of body.glb, all of core.glb. " in warning
+    hidden = build(files, tmp_path / "out", combine=True, merge=True).report["hidden"]
+    assert hidden["parts"] == ["b of body.glb", "all of core.glb"]
 
 
 def test_what_was_removed_does_not_spoil_a_mirror(tmp_path):

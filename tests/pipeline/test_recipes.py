@@ -92,6 +92,16 @@ def test_every_path_starts_from_the_recipe(tmp_path):
     assert options.clips == (tmp_path / "c",)
 
 
+def test_wrinkles_that_are_not_beside_the_recipe_may_start_from_the_working_folder(tmp_path, monkeypatch):
+    text, beside = 'source = "a.ply"\noutput = "o"\nas = "subdiv"\nwrinkles = "brow.png"', tmp_path / "brow.png"
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    Path("brow.png").touch()
+    assert planned(tmp_path, text).options.wrinkles == Path("brow.png")
+    beside.touch()
+    assert planned(tmp_path, text).options.wrinkles == beside
+
+
 def test_a_recipe_saved_on_windows_means_the_same(tmp_path):
     assert planned(tmp_path, EVERY_KEY.replace("\n", "\r\n").encode("utf-8-sig")) == planned(tmp_path, EVERY_KEY)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from polykiln.cli.next_steps import how_to_import
 from polykiln.cli.printing import motion_text, print_lines, print_page, print_warnings, size_text, table_lines
+from polykiln.pipeline.names import listed
 
 
 def _print_stream(report: Mapping[str, Any]) -> None:
@@ -52,7 +53,8 @@ def print_summary(report: Mapping[str, Any]) -> None:
     print_warnings(report["warnings"])
     if (hidden := report["hidden"])["triangles"]:
         removed = f"{hidden['triangles']:,} hidden triangles, {hidden['area_share']:.1%} of the surface"
-        print_lines(f"Removed {removed}. --keep-hidden keeps them.")
+        gone = f" Nothing is left of: {listed(hidden['parts'])}." if hidden["parts"] else ""
+        print_lines(f"Removed {removed}.{gone} --keep-hidden keeps them.")
     if fit := report["rig"]:
         axes, residual = " ".join(fit["axes"]), fit["residual"] / report["diagonal"]
         print_lines(f"Fitted the rig with axes {axes} and scale {fit['scale']:.4g}, to {residual:.2%} of the diagonal.")

@@ -22,10 +22,11 @@ _PNG_DEPTH_AT = 24
 _FLOAT_NAMES = {"float16": "half", "float32": "float"}  # OpenImageIO's
 
 
-def decode_image(image: Image, *, keeps_floats: bool = False) -> Array:
+def decode_image(image: Image, *, keeps_floats: bool = False, most_channels: int | None = None) -> Array:
     """(height, width, 1 to 4 channels) of uint8, or of uint16 from any deeper file. Alpha is not premultiplied.
 
-    With `keeps_floats`, a file of floats gives float32, which may lie outside 0 to 1.
+    With `keeps_floats`, a file of floats gives float32, which may lie outside 0 to 1. Channels past `most_channels` are
+    neither read nor counted against the limit.
     """
     if image.pixels is not None:
         return np.atleast_3d(image.pixels)
@@ -35,9 +36,8 @@ def decode_image(image: Image, *, keeps_floats: bool = False) -> Array:
         path = Path(folder, "image" + suffix)
         path.write_bytes(encoded)
         subject = f"the texture {quoted(image.name)}"
-        pixels: Array = isolated(
-            f"{__name__}:_read_pixels", path, image.name, keeps_floats, subject=subject, size=len(encoded), reuse=True
-        )
+        request = path, image.name, keeps_floats, most_channels
+        pixels: Array = isolated(f"{__name__}:_read_pixels", *request, subject=subject, size=len(encoded), reuse=True)
     return pixels
 
 
@@ -58,7 +58,7 @@ def color_image(image: Image) -> Image:
     return Image(image.name, pixels=pixels)
 
 
-def _read_pixels(path: Path, name: str, keeps_floats: bool) -> Array:
+def _read_pixels(path: Path, name: str, keeps_floats: bool, most_channels: int | None) -> Array:
     """Only for a child process, whose time and memory it limits."""
     import OpenImageIO as oiio
 
@@ -73,11 +73,12 @@ def _read_pixels(path: Path, name: str, keeps_floats: bool) -> Array:
         raise unreadable(name)
     try:
         spec = file.spec()
-        channels, dtype = min(spec.nchannels, 4), np.dtype(np.uint8 if spec.format.size() == 1 else np.uint16)
+        counted = min(spec.nchannels, most_channels or spec.nchannels)
+        channels, dtype = min(counted, 4), np.dtype(np.uint8 if spec.format.size() == 1 else np.uint16)
         if keeps_floats and spec.format.basetype in (oiio.HALF, oiio.FLOAT, oiio.DOUBLE):
             dtype = np.dtype(np.float32)
         count = spec.width * spec.height * max(spec.depth, 1)
-        if count > MAX_PIXELS or (size := count * spec.nchannels * dtype.itemsize) > MAX_DECODED_BYTES:
+        if count > MAX_PIXELS or (size := count * counted * dtype.itemsize) > MAX_DECODED_BYTES:
             raise too_large(name, spec.width, spec.height)
         allow(max(path.stat().st_size, size // _USUAL_BEST_RATIO))
         pixels: Array | None = file.read_image(0, 0, 0, channels, "float" if dtype.kind == "f" else dtype.name)

@@ -52,7 +52,7 @@ def losses(scene: Scene, file_name: str) -> list[str]:
         ("lower levels of detail", "OBJ PLY", any(node.lods for node in scene.nodes)),
         ("extras", "OBJ PLY", any(each.extras for group in (scene.nodes, meshes, materials) for each in group)),
         ("the scene's own extras", "FBX", scene.extras),
-        ("the copyright notice", "FBX OBJ PLY", scene.copyrights),
+        ("the copyright notice", "PLY", scene.copyrights),
         ("more than one UV set", "OBJ PLY", any(len(mesh.uv_sets) > 1 for mesh in meshes)),
         ("glTF's material extensions", "FBX OBJ PLY", any(each.extensions or each.unlit for each in materials)),
         ("displacement, which --subdivide expands", "FBX OBJ PLY", any(each.displacements for each in materials)),

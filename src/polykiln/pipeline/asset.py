@@ -20,6 +20,7 @@ from polykiln.pipeline.loose_maps.of_scene import LooseMaps
 from polykiln.pipeline.map_stages import id_colors
 from polykiln.pipeline.motion.stages import dropped_influences
 from polykiln.pipeline.options import Options
+from polykiln.pipeline.parts.buried import buried_parts
 from polykiln.pipeline.report import (
     describe_atlas,
     describe_deformation,
@@ -66,7 +67,6 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
         *of_kind("rig", dropped_influences(graph)),
         *of_kind("ignored", () if graph.is_preview else loose.warnings),
         *delivered.warnings,
-        *losses.buried_parts(graph),
         *losses.vanished_parts(source, chain.meshes[0]),
     ]
     subdivision = None
@@ -78,7 +78,11 @@ def _asset(finished: Finished, delivered: Delivered, budget: dict[str, Any] | No
     report = {
         "files": {file: len(data) for file, data in delivered.files.items()},
         "source_triangles": len(graph.whole.faces),
-        "hidden": {"triangles": graph.seen.removed_triangles, "area_share": graph.seen.removed_share},
+        "hidden": {
+            "triangles": graph.seen.removed_triangles,
+            "area_share": graph.seen.removed_share,
+            "parts": buried_parts(graph.whole, source),
+        },
         "diagonal": placement.diagonal,
         "placement": describe_placement(graph.options, placement.output_from_scene),
         "levels": _describe_levels(finished, delivered),

@@ -13,6 +13,12 @@ def is_collision(name: str) -> bool:
     return bool(PREFIX.search(name) or SUFFIX.search(name))
 
 
+def is_plainly_collision(name: str) -> bool:
+    """Only with its prefix in capitals, since `usp_slide` is as likely a part of a pistol."""
+    prefix = PREFIX.search(name)
+    return bool(prefix and prefix[1].isupper()) or bool(SUFFIX.search(name))
+
+
 def owners_of(name: str) -> set[str]:
     """The parts that a name of Unreal's may belong to: it holds the part's own, and perhaps a number."""
     prefix = PREFIX.search(name)

@@ -58,25 +58,6 @@ def _is_cut_out_by_texture(material: Material) -> bool:
     return material.alpha_mode == "mask" and material.base_color_texture is not None
 
 
-def buried_parts(graph: Graph) -> Iterator[str]:
-    """Those that a merge has removed whole. It leaves no empty node to tell of them."""
-    source = graph.source
-    if not graph.seen.removed_triangles or graph.whole.group_ids is None or source.mesh.group_ids is None:
-        return
-    before, after = (
-        {source.layout.groups[group].part for group in np.flatnonzero(np.bincount(ids)).tolist()}
-        for ids in (graph.whole.group_ids, source.mesh.group_ids)
-    )
-    if buried := sorted(before - after):
-        names = [source.part_names[part] for part in buried]
-        if files := source.part_files:
-            shown = {files[part] for part in after}
-            pairs = zip(names, (files[part] for part in buried), strict=True)
-            names = [f"{name} of {file}" if file in shown else f"all of {file}" for name, file in pairs]
-        cause = "These parts cannot be seen inside the others, so the merge removed them"
-        yield warning("dropped", f"{cause}: {listed(names)}. --keep-hidden keeps them.")
-
-
 def vanished_parts(source: Source, finest: Mesh) -> Iterator[str]:
     def parts_in(mesh: Mesh) -> set[int]:
         return {source.pieces[piece].part for piece in np.flatnonzero(np.bincount(mesh.part_ids)).tolist()}

@@ -1,6 +1,7 @@
 """Recipes, folder recipes and presets: options in TOML, with tables for targets and for overrides."""
 
 import functools
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -135,9 +136,13 @@ def _check_target_names(names: list[str]) -> None:
 
 def _options_in(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
     """With their paths made relative to the recipe."""
+    wrinkles = "wrinkles" in given and _path_in(Path(), "wrinkles", given["wrinkles"])
     for name, declared in DECLARATIONS.items():
         if name in given and declared.kind in (values.PATH, values.PATHS):
             given[name] = (_path_in if declared.kind is values.PATH else _paths_in)(folder, name, given[name])
+    # Recipes for release 0.1 name this one file from the working folder.
+    if wrinkles and not os.path.exists(given["wrinkles"]) and os.path.exists(wrinkles):  # noqa: PTH110 (never raises)
+        given["wrinkles"] = wrinkles
     names = {recipe_key(name): name for name in DECLARATIONS}
     options = parse_options({names[key]: value for key, value in given.items()}, recipe_key)
     if "preset" in options:

@@ -130,7 +130,7 @@ def test_a_raw_file_s_voids_and_a_mask_both_make_holes(folder, terrain):
 
 
 def test_a_generated_map_offers_its_masks_to_layers(folder, terrain):
-    flags = "--generate", "90x66", "--relief", 40, "--height-offset", 100
+    flags = "--generate", "90x66", "--relief", 40, "--height-offset", 100, "--seed", 2**32 - 1
     report = terrain(*flags, "-o", "out", *QUICK)
     assert (report["grid"]["columns"], report["grid"]["rows"], report["heights"]) == (90, 66, [100, 140])
     recipe = folder / "a.terrain.toml"

@@ -28,16 +28,14 @@ class Draped:
     reference: Mesh  # the source, or a copy that is fine enough to trace occlusion against
 
 
-def drape(
-    source: Mesh, *, texture_size: int, most_left_out: int, follows_vertices: bool, triangles: int = PROXY_TRIANGLES
-) -> Draped | None:
+def drape(source: Mesh, *, texture_size: int, most_left_out: int, follows_vertices: bool) -> Draped | None:
     """Takes a cleaned mesh in the working frame. Faces keep their order.
 
     None if the pieces that must be unwrapped as they are have more than `most_left_out` faces.
     With `follows_vertices`, texels are denser where the source's vertices are.
     """
     size = min(texture_size, _LAYOUT_SIZE)
-    proxy = proxy_of(source, triangles) if len(source.faces) > 2 * triangles else None
+    proxy = proxy_of(source, PROXY_TRIANGLES) if len(source.faces) > 2 * PROXY_TRIANGLES else None
     if proxy and np.count_nonzero(proxy.is_left_out) > most_left_out:
         return None
     if proxy is None or len(proxy.mesh.faces) == 0:

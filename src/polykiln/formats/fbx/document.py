@@ -90,6 +90,13 @@ def _without_separators(name: str) -> str:
     return name.replace("\0", " ").replace("\1", " ")
 
 
+def _scene_info(comment: str) -> Record:
+    blanks = (record(name, "") for name in ("Title", "Subject", "Author", "Keywords", "Revision"))
+    about = record("MetaData", record("Version", 100), *blanks, record("Comment", _without_separators(comment)))
+    children = record("Type", "UserData"), record("Version", 100), about, properties()
+    return record("SceneInfo", "GlobalInfo\0\1SceneInfo", "UserData", *children)
+
+
 class Document:
     def __init__(self) -> None:
         self._objects: list[Record] = []
@@ -121,7 +128,7 @@ class Document:
         self._seconds = max(self._seconds, seconds)
         return layer
 
-    def finish(self, frame_rate: int) -> bytes:
+    def finish(self, frame_rate: int, *, comment: str) -> bytes:
         stamp = {"Version": 1000, "Year": 1970, "Month": 1, "Day": 1, "Hour": 10, "Minute": 0, "Second": 0}
         header = record(
             "FBXHeaderExtension",
@@ -130,6 +137,7 @@ class Document:
             record("EncryptionType", 0),
             record("CreationTimeStamp", *(record(*item) for item in stamp.items()), record("Millisecond", 0)),
             record("Creator", CREATOR),
+            *([_scene_info(comment)] if comment else []),
         )
         scene = record("Document", np.int64(_FIRST_ID - 1), "Scene", "Scene", record("RootNode", np.int64(ROOT)))
         counts = Counter(["GlobalSettings", *(each.name for each in self._objects)])

@@ -48,7 +48,7 @@ def encode_fbx(tree: LevelTree, map_files: Sequence[Mapping[str, str]]) -> bytes
     write_skins(document, scene, models, geometries)
     clips = (scene.rig or Rig()).clips
     write_clips(document, clips, models, blend_channels)
-    return document.finish(frame_rate_of(clips))
+    return document.finish(frame_rate_of(clips), comment="\n".join(dict.fromkeys(scene.copyrights)))
 
 
 def _write_models(document: Document, scene: Scene, groups: Mapping[int, tuple[int, ...]]) -> list[int]:

@@ -32,7 +32,8 @@ def encode_objs(scenes: Mapping[str, Scene], library: str, map_files: Sequence[M
         materials.append(Material(name="default"))  # "usemtl" lasts until the next one
     names = [material_names.unique(one_line(each.name) or "material") for each in materials]
     for name, meshes in placed.items():
-        pieces = [b"# polykiln\n", f"mtllib {_on_a_line(library)}\n".encode() * bool(materials)]
+        notices = (f"# Copyright: {one_line(each)}\n".encode() for each in dict.fromkeys(scenes[name].copyrights))
+        pieces = [b"# polykiln\n", *notices, f"mtllib {_on_a_line(library)}\n".encode() * bool(materials)]
         first_numbers, object_names = {b"v": 1, b"vt": 1, b"vn": 1}, Names()
         tags, first_face = list(rule_lines(meshes)), 0
         for mesh in meshes:

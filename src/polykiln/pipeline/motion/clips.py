@@ -23,13 +23,15 @@ _PREFIX = re.compile(r"^(.*[:|]|mixamorig\d*_?)", re.IGNORECASE)
 
 def with_clips(scene: Scene, paths: Sequence[Path]) -> Scene:
     rig, warnings = scene.rig or Rig(), list(scene.warnings)
-    clips = list(rig.clips)
+    clips, copyrights = list(rig.clips), scene.copyrights
     for path in paths:
         with blaming(path):
-            clips += _clips_from(read_scene(path, needs_surface=False), path, scene, warnings)
+            donor = read_scene(path, needs_surface=False)
+            clips += _clips_from(donor, path, scene, warnings)
+        copyrights += donor.copyrights
     names = distinct(clip.name for clip in clips)[len(rig.clips) :]
     added = (replace(clip, name=name) for clip, name in zip(clips[len(rig.clips) :], names, strict=True))
-    return replace(scene, rig=Rig(rig.skeletons, (*rig.clips, *added)), warnings=tuple(warnings))
+    return replace(scene, rig=Rig(rig.skeletons, (*rig.clips, *added)), copyrights=copyrights, warnings=tuple(warnings))
 
 
 def _clips_from(donor: Scene, path: Path, scene: Scene, warnings: list[str]) -> list[Clip]:

@@ -1,6 +1,5 @@
 """The artist's low poly: given the triangles, normals and tangents that it will be exported with, and nothing more."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,12 +16,12 @@ from polykiln.geometry.grouping import first_equal_rows
 from polykiln.geometry.sampling import face_normals
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.geometry.triangulate import as_polymesh, triangulate
+from polykiln.pipeline.collision_names import is_plainly_collision
 from polykiln.pipeline.flatten import Flattened, flatten
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.rebake.guessed_normals import guess_normals
 from polykiln.pipeline.rebake.tags import names_of
 
-_COLLISION = re.compile(r"U(CX|BX|SP|CP)_")
 _UNCUT = (
     "It has no normals, and sharp edges with no UV cut, which were made smooth. The normal map suits the GLB's "
     "normals: use the GLB, or export LOW with normals."
@@ -46,7 +45,8 @@ def prepare_low(scene: Scene) -> LowPoly:
     flat = flatten(scene)
     mesh = flat.mesh
     names = [names_of(scene.nodes, part.node, part.mesh_name) for part in flat.layout.parts]
-    is_collision = np.array([bool(_COLLISION.match(own)) for own, *_ in names])
+    is_collision = np.array([is_plainly_collision(own) for own, *_ in names])
+    is_collision &= not is_collision.all()  # as in a build, a file that holds nothing else is itself the model
     uv_areas = triangle_areas(mesh.uv_sets[0].values[mesh.uv_sets[0].rows(mesh.faces)]) if mesh.uv_sets else None
     is_sound = np.isfinite(mesh.positions[mesh.faces]).all(axis=(1, 2))
     is_unwrapped = np.bincount(mesh.part_ids, is_sound & (uv_areas is not None and uv_areas > 0), len(names)) > 0

@@ -52,7 +52,8 @@ def still(scene: Scene, name: str) -> Scene:
 
 def _alone(scene: Scene, figure: Figure, mesh: PolyMesh) -> Scene:
     nodes = (Node(mesh.name, mesh=0),)
-    return without_unused(Scene(nodes, (mesh,), figure.materials, scene.origin, warnings=scene.warnings))
+    alone = Scene(nodes, (mesh,), figure.materials, scene.origin, copyrights=scene.copyrights, warnings=scene.warnings)
+    return without_unused(alone)
 
 
 def without_unused(scene: Scene) -> Scene:

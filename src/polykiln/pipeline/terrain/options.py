@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from polykiln.pipeline import values
+from polykiln.pipeline.keys import SEED
 from polykiln.pipeline.options import DECLARATIONS
 from polykiln.pipeline.options.declaration import Declaration, declarations_of, option, same_as
 from polykiln.pipeline.values import Kind
@@ -14,7 +15,6 @@ from polykiln.pipeline.values import Kind
 RECIPE_SUFFIX = ".terrain.toml"
 OUTPUTS = ("world", "glb", "tiles", "unity", "unreal")
 GENERATED_CELL_SIZE = 2.0
-SEED = values.whole_number(0, 2**31 - 1)
 # Those that only a file has a use for, and those that only a generated map has.
 READING, GENERATING = ("height_scale", "encoding", "shape", "nodata", "voids"), ("relief", "erosion")
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from polykiln.core.terrain import MOST_LAYERS, Span
 from polykiln.geometry.terrain.strokes import VERGE
 from polykiln.pipeline import values
-from polykiln.pipeline.keys import SHARE, key, list_of, span, tables
+from polykiln.pipeline.keys import SEED, SHARE, key, list_of, span, tables
 from polykiln.pipeline.plant.stock import SPECIES
 from polykiln.pipeline.synth.noise.presets import NOISE_RECIPE
 from polykiln.pipeline.terrain.cave_tables import CaveTable
-from polykiln.pipeline.terrain.options import SEED, TerrainOptions
+from polykiln.pipeline.terrain.options import TerrainOptions
 from polykiln.pipeline.values import Kind
 from polykiln.synth.terrain.materials import MATERIALS
 
