@@ -7,6 +7,11 @@ import numpy as np
 
 from polykiln.core.clusters import CLUSTER_TRIANGLES, MOST_PAGE_CLUSTERS, NO_PAGE
 from polykiln.geometry.cuts import cut
+from polykiln.pipeline.stream.models import clustered_levels
+
+
+def clustered(scene):
+    return clustered_levels(scene)[0]
 
 
 def points_of(corners):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import trimesh
 from built_assets import blob
-from hierarchies import assert_sound, morphed_cut, open_edges, points_of, random_cuts, root_triangles
+from hierarchies import assert_sound, clustered, morphed_cut, open_edges, points_of, random_cuts, root_triangles
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from shapes import box, edge_uses, joined, mesh_of, sheet, sphere, torus
@@ -19,7 +19,7 @@ from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.cuts import cut
 from polykiln.geometry.triangulate import as_polymesh
 from polykiln.measure.distance import surface_distance
-from polykiln.pipeline.stream.models import clustered, clustered_levels, clustered_mesh
+from polykiln.pipeline.stream.models import clustered_levels, clustered_mesh
 
 TEXTURE = Texture(Image("white", pixels=np.full((2, 2, 3), 255, np.uint8)))
 

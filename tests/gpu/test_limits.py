@@ -8,6 +8,7 @@ import wgpu
 from built_scenes import at, card
 from caverns import TUNNEL, with_caves
 from drawn import alone, floor
+from hierarchies import clustered
 from opensubdiv_oracle import cage, grid
 from ptex_files import even_sizes, image_on, noise
 from rigged_scenes import arm
@@ -19,7 +20,6 @@ from polykiln.formats.glb_writer import encode_glb
 from polykiln.gpu.context import Gpu, shared_gpu
 from polykiln.gpu.programs import Program, program_of
 from polykiln.gpu.timers import Commands, total_milliseconds
-from polykiln.pipeline.stream.models import clustered
 from polykiln.pipeline.viewing.models import prepared
 from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import load_setting

@@ -7,11 +7,11 @@ import pytest
 import trimesh
 from built_scenes import at, card, polygons
 from drawn import CLEAR_DECALS, SIZE, alone, calls_in, entries_in, floor, picture, rays_of, renderer_of, unit, view
+from hierarchies import clustered
 from scipy.spatial.transform import Rotation
 
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Attribute
-from polykiln.pipeline.stream.models import clustered
 from polykiln.runtime.clusters.layouts import FIRST_DRAW
 from polykiln.runtime.instancing.arrangements import Listed, Scattered
 from polykiln.runtime.world import Budgets, Instances, Placement, Sun

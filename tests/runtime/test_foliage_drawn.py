@@ -7,11 +7,12 @@ import pytest
 from built_assets import blob, build
 from built_scenes import at, card, polygons
 from drawn import CLEAR_DECALS, alone, degrees_between, entries_in, floor, normals_in, picture, renderer_of, unit, view
+from hierarchies import clustered
 
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Attribute
 from polykiln.formats.reading import read_scene
-from polykiln.pipeline.stream.models import clustered, clustered_levels
+from polykiln.pipeline.stream.models import clustered_levels
 from polykiln.runtime.assets import coverages_of
 from polykiln.runtime.instancing.arrangements import Listed, Scattered
 from polykiln.runtime.world import Instances, Sun

@@ -11,12 +11,12 @@ import pytest
 import trimesh
 from built_scenes import at, polygons
 from drawn import alone, floor, picture, renderer_of, srgb, view
+from hierarchies import clustered
 
 from polykiln.core.errors import PolykilnError
 from polykiln.core.material import TILE_BORDER, TILE_SIDE, Image, Material, Texture, TiledTexels
 from polykiln.geometry.color import srgb_to_linear
 from polykiln.gpu.context import shared_gpu
-from polykiln.pipeline.stream.models import clustered
 from polykiln.runtime.clusters.packing import word_counts
 from polykiln.runtime.instancing.arrangements import Listed
 from polykiln.runtime.streaming.frame_times import FrameTimes

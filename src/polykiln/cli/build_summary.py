@@ -6,7 +6,6 @@ from typing import Any
 
 from polykiln.cli.next_steps import how_to_import
 from polykiln.cli.printing import motion_text, print_lines, print_page, print_warnings, size_text, table_lines
-from polykiln.pipeline.names import listed
 
 
 def _print_stream(report: Mapping[str, Any]) -> None:
@@ -53,7 +52,7 @@ def print_summary(report: Mapping[str, Any]) -> None:
     print_warnings(report["warnings"])
     if (hidden := report["hidden"])["triangles"]:
         removed = f"{hidden['triangles']:,} hidden triangles, {hidden['area_share']:.1%} of the surface"
-        gone = f" Nothing is left of: {listed(hidden['parts'])}." if hidden["parts"] else ""
+        gone = f" Nothing is left of: {_listed(hidden['parts'])}." if hidden["parts"] else ""
         print_lines(f"Removed {removed}.{gone} --keep-hidden keeps them.")
     if fit := report["rig"]:
         axes, residual = " ".join(fit["axes"]), fit["residual"] / report["diagonal"]
@@ -86,6 +85,12 @@ def print_summary(report: Mapping[str, Any]) -> None:
         *how_to_import(loose),
     )
     print_page(report.get("page"))
+
+
+def _listed(names: list[str]) -> str:
+    from polykiln.pipeline.names import listed  # late, since it loads the compiler
+
+    return listed(names)
 
 
 def _metres(length: float) -> str:

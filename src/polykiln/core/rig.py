@@ -34,6 +34,10 @@ class Rig:
     skeletons: tuple[Skeleton, ...] = ()
     clips: tuple[Clip, ...] = ()
 
+    @property
+    def joints(self) -> set[int]:
+        return {joint for skeleton in self.skeletons for joint in skeleton.joints}
+
     def renumbered(self, new_node: Callable[[int], int]) -> "Rig":
         return Rig(
             tuple(replace(each, joints=tuple(map(new_node, each.joints))) for each in self.skeletons),

@@ -75,7 +75,7 @@ class _Unfolding:
         self._groups: dict[int, tuple[int, ...]] = {}
         self._holders: dict[int, list[int]] = {}
         self._names = Names()
-        self._joints = {joint for skeleton in self._rig.skeletons for joint in skeleton.joints}
+        self._joints = self._rig.joints
         self._moved = {each.node for clip in self._rig.clips for each in clip.channels if each.target != "weights"}
         self._parents = {node.parent for node in scene.nodes}
         worlds = scene.scene_from_nodes()

@@ -103,7 +103,7 @@ def doctor(path: Path, source: Path | None, observer: Observer) -> Diagnosis:
 
 def _read(path: Path) -> tuple[Scene, list[Finding]]:
     if path.suffix.lower() == ".pkstream":
-        from polykiln.pipeline.stream.reading import survey
+        from polykiln.pipeline.stream.surveying import survey
 
         return survey(path)
     return ModelFile(path).read() if is_field(path) else read_scene(path, every_level=True), []

@@ -97,7 +97,7 @@ def _undrawn_nodes(scene: Scene) -> set[int]:
 
 def _markers(scene: Scene, nodes: tuple[Node, ...]) -> set[int]:
     """Sockets, and nodes that are no joint and have nothing drawn at or below them."""
-    in_use = {joint for skeleton in (scene.rig.skeletons if scene.rig else ()) for joint in skeleton.joints}
+    in_use = scene.rig.joints if scene.rig else set()
     for index, node in reversed(list(enumerate(nodes))):
         if node.mesh is not None or index in in_use:
             in_use |= {index} if node.parent is None else {index, node.parent}

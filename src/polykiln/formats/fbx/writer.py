@@ -53,7 +53,7 @@ def encode_fbx(tree: LevelTree, map_files: Sequence[Mapping[str, str]]) -> bytes
 
 def _write_models(document: Document, scene: Scene, groups: Mapping[int, tuple[int, ...]]) -> list[int]:
     models: list[int] = []
-    joints = {joint for skeleton in (scene.rig or Rig()).skeletons for joint in skeleton.joints}
+    joints = (scene.rig or Rig()).joints
     for index, node in enumerate(scene.nodes):
         attribute: list[Record] = []
         if index in groups:

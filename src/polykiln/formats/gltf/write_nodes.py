@@ -53,7 +53,7 @@ class _NodeWriter:
         self._holders: dict[int, list[tuple[int, int]]] = {}  # per node: each glTF node that shows it, and the mesh
         channels = [channel for clip in self._rig.clips for channel in clip.channels]
         self._rigged = {channel.node for channel in channels if channel.target != "weights"}
-        self._rigged |= {joint for skeleton in self._rig.skeletons for joint in skeleton.joints}
+        self._rigged |= self._rig.joints
         self._parents = {node.parent for node in scene.nodes}
         worlds = scene.scene_from_nodes() if self._rig.skeletons else np.zeros((0, 4, 4))
         self._mirroring = {number for number, each in enumerate(self._rig.skeletons) if is_mirroring(each, worlds)}

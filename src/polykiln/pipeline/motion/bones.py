@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from polykiln.compiler.rig.budgets import NO_PARENT
 from polykiln.core.arrays import F64_2D, F64_3D, I32_1D
 from polykiln.core.mesh import Mesh, Morph, Skin
 from polykiln.core.rig import Rig
@@ -48,7 +49,7 @@ def moves(scene: Scene) -> bool:
 def moving_nodes(rig: Rig) -> set[int]:
     """Joints count even with no clip, since a game will move them."""
     animated = {each.node for clip in rig.clips for each in clip.channels if each.target != "weights"}
-    return animated | {joint for skeleton in rig.skeletons for joint in skeleton.joints}
+    return animated | rig.joints
 
 
 def anchors_of(nodes: Sequence[Node], moving: Collection[int]) -> list[int]:
@@ -57,6 +58,13 @@ def anchors_of(nodes: Sequence[Node], moving: Collection[int]) -> list[int]:
     for index, node in enumerate(nodes):
         anchors.append(index if index in moving else STILL if node.parent is None else anchors[node.parent])
     return anchors
+
+
+def parents_among(nodes: Sequence[Node], joints: Sequence[int], first: int = 0) -> list[int]:
+    """For each joint, the nearest one above it, or `NO_PARENT`. They are numbered from `first`."""
+    numbers = {joint: number for number, joint in enumerate(joints, first)}
+    anchors, above = anchors_of(nodes, numbers), (nodes[joint].parent for joint in joints)
+    return [NO_PARENT if node is None else numbers.get(anchors[node], NO_PARENT) for node in above]
 
 
 class Binder:

@@ -39,7 +39,7 @@ def _clips_from(donor: Scene, path: Path, scene: Scene, warnings: list[str]) -> 
     if not clips:
         raise PolykilnError("it holds no animation. Export it again with its clips.")
     namesakes = _namesakes(donor, scene)
-    joints = {joint for skeleton in (scene.rig.skeletons if scene.rig else ()) for joint in skeleton.joints}
+    joints = scene.rig.joints if scene.rig else set()
     # An exporter keys every object, and two armature objects of one name need not have the same axes.
     changing = {each.node for clip in clips for each in clip.channels if each.target != "weights" and _changes(each)}
     pairs = {theirs: ours for theirs, ours in namesakes.items() if ours in joints or theirs in changing}

@@ -30,7 +30,7 @@ def choose_moments(layout: Layout, mesh: Mesh) -> list[Moment]:
     assert motion is not None
     poser = Poser(layout)
     moments = poser.extremes()
-    joints = {joint for skeleton in motion.rig.skeletons for joint in skeleton.joints}
+    joints = motion.rig.joints
     if joints and not joints.intersection(poser.player.moved):
         moments += [Moment(bend=number) for number in range(BENDS)]
     reaches = [-float(np.abs(morph.positions).max(initial=0)) for morph in mesh.morphs]
@@ -86,7 +86,7 @@ class Poser:
     def _features(self, matrices: Array) -> Array:
         """A skeleton's topmost joint bends nothing, however far it travels."""
         nodes, moved = self._layout.nodes, self.player.moved
-        joints = {joint for skeleton in self._motion.rig.skeletons for joint in skeleton.joints}
+        joints = self._motion.rig.joints
         counts = np.array([nodes[node].parent in joints or not joints for node in moved], float)
         own_scales = np.linalg.norm(self.player.rest[moved, :3, :3], axis=1).max(axis=1, initial=0)
         world_scales = np.linalg.norm(self._motion.roots_from_nodes[moved, :3, :3], axis=1).max(axis=1, initial=0)
@@ -98,7 +98,7 @@ class Poser:
     def _bent(self, number: int) -> Array:
         """Every joint at once, each across its own bone. Neighbours turn opposite ways, so that no chain curls up."""
         nodes, matrices = self._layout.nodes, self.player.rest.copy()
-        joints = sorted({joint for skeleton in self._motion.rig.skeletons for joint in skeleton.joints})
+        joints = sorted(self._motion.rig.joints)
         children = {nodes[joint].parent: joint for joint in reversed(joints)}
         depths: dict[int | None, int] = {}
         for joint in joints:

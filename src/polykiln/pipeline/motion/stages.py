@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polykiln.compiler.rig.budgets import NO_PARENT, bones_in_use, within_budgets
+from polykiln.compiler.rig.budgets import bones_in_use, within_budgets
 from polykiln.core.arrays import I32_1D
 from polykiln.core.mesh import Mesh, Morph, Skin
 from polykiln.measure.motion import MotionError, distances_in_motion, summarize
 from polykiln.pipeline.flatten import Layout
 from polykiln.pipeline.graph import Graph, Keyed
-from polykiln.pipeline.motion.bones import anchors_of
+from polykiln.pipeline.motion.bones import parents_among
 from polykiln.pipeline.options.rig import DEFAULT_INFLUENCES
 
 _FELT_WEIGHT = 0.01
@@ -90,8 +90,5 @@ def _skeleton_bones(layout: Layout) -> tuple[I32_1D, I32_1D]:
     assert layout.motion is not None
     parents: list[int] = []
     for skeleton in layout.motion.rig.skeletons:
-        bones = {joint: len(parents) + place for place, joint in enumerate(skeleton.joints)}
-        anchors = anchors_of(layout.nodes, bones)
-        above = (layout.nodes[joint].parent for joint in skeleton.joints)
-        parents += [NO_PARENT if node is None else bones.get(anchors[node], NO_PARENT) for node in above]
+        parents += parents_among(layout.nodes, skeleton.joints, len(parents))
     return layout.motion.bone_nodes[: len(parents)], np.array(parents, np.int32)

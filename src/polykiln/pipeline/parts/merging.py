@@ -42,7 +42,7 @@ def merge_parts(layout: Layout, name: str) -> tuple[Layout, I32_1D]:
 def spare_nodes(scene: Scene, *, keeps_motion: bool) -> set[int]:
     """Those that only place meshes or hold a frozen skeleton. An empty leaf is a socket, and extras are data."""
     rig = scene.rig or Rig()
-    inner = {node.parent for node in scene.nodes} | {joint for skeleton in rig.skeletons for joint in skeleton.joints}
+    inner = {node.parent for node in scene.nodes} | rig.joints
     spare = {at for at, node in enumerate(scene.nodes) if (node.mesh is not None or at in inner) and not node.extras}
     played = {channel.node for clip in rig.clips for channel in clip.channels}
     return spare - played - moving_nodes(rig) if keeps_motion else spare

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 
 import numpy as np
 
-from polykiln.compiler.rig.budgets import NO_PARENT
 from polykiln.compiler.rig.transfer.alignment import align
 from polykiln.compiler.rig.transfer.along_bones import Bones
-from polykiln.compiler.rig.transfer.carrier import Carrier, carrier_of
+from polykiln.compiler.rig.transfer.carrier import carrier_of
 from polykiln.compiler.rig.transfer.correspondence import deflated
 from polykiln.compiler.rig.transfer.matching import Target
-from polykiln.compiler.rig.transfer.rigid import UNNAMED
 from polykiln.compiler.rig.transfer.stage import transfer
 from polykiln.compiler.rig.transfer.strays import Strays, find_strays
-from polykiln.core.arrays import BOOL_2D, F64_1D, F64_2D, I32_1D
+from polykiln.core.arrays import BOOL_2D, F64_1D, F64_2D
 from polykiln.core.errors import PolykilnError
 from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
@@ -23,16 +20,15 @@ from polykiln.core.warning_kinds import about, of_kind
 from polykiln.geometry.rays import RayScene
 from polykiln.pipeline.flatten import Layout
 from polykiln.pipeline.inputs import blaming
-from polykiln.pipeline.motion.bones import anchors_of
+from polykiln.pipeline.motion.bones import parents_among
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.parts.pieces import Piece
 from polykiln.pipeline.rig_transfer.fit import Fit
 from polykiln.pipeline.rig_transfer.grafting import grafted
 from polykiln.pipeline.rig_transfer.proxy import Proxy, Stance, prepare_proxy
+from polykiln.pipeline.rig_transfer.rigid_names import ALL_LOOSE, at_patches, rigid_groups
 from polykiln.pipeline.transforms import similarity, transformed
-from polykiln.pipeline.values import did_you_mean
 
-ALL_LOOSE = "loose"
 # With more of the proxy astray, or a larger residual in diagonals, no pose would explain it.
 _ANOTHER_SHAPE, _UNLIKE = 0.5, 0.035
 
@@ -57,7 +53,7 @@ def with_rig(
     rigid: Sequence[str] = (),
 ) -> Rigged:
     """`mesh` is clean and still. `label` names the proxy, and `rigid` holds patterns of names, or `ALL_LOOSE`."""
-    rigid_groups = _rigid_groups(layout, part_names, [each for each in rigid if each != ALL_LOOSE])
+    groups = rigid_groups(layout, part_names, rigid)
     with blaming(label):
         proxy = prepare_proxy(proxy_scene)
     carrier = carrier_of(mesh)
@@ -74,7 +70,7 @@ def with_rig(
     warnings += _judged(find_strays(placed, sculpt, rays), placement.residual, proxy, label)
 
     working_from_proxy = placement.matrix @ proxy.layout.working_from_roots
-    bones, named = _bones(proxy, stance, working_from_proxy), _at_patches(rigid_groups, mesh, carrier)
+    bones, named = _bones(proxy, stance, working_from_proxy), at_patches(groups, mesh, carrier)
     done = transfer(placed, bones, carrier, sculpt, rays, named, all_loose=ALL_LOOSE in rigid)
     mesh = replace(mesh, skin=done.skin, morphs=done.morphs)
     roots_from_proxy = _rounded(np.linalg.solve(layout.working_from_roots, working_from_proxy), layout)
@@ -112,35 +108,8 @@ def _judged(strays: Strays | None, residual: float, proxy: Proxy, label: str) ->
 
 
 def _bones(proxy: Proxy, stance: Stance, working_from_proxy: F64_2D) -> Bones:
-    nodes, numbers = proxy.layout.nodes, {joint: bone for bone, joint in enumerate(proxy.joints)}
-    anchors = anchors_of(nodes, numbers)
-    above = (nodes[joint].parent for joint in proxy.joints)
-    parents = [NO_PARENT if node is None else numbers.get(anchors[node], NO_PARENT) for node in above]
+    parents = parents_among(proxy.layout.nodes, proxy.joints)
     return Bones((working_from_proxy @ np.linalg.pinv(stance.joint_from_roots))[:, :3, 3], np.array(parents, np.int32))
-
-
-def _rigid_groups(layout: Layout, part_names: Sequence[str], patterns: Sequence[str]) -> I32_1D:
-    """For each of the layout's groups, a number that it shares with those that were named with it."""
-    numbers = np.full(len(layout.groups), UNNAMED, np.int32)
-    for pattern in patterns:
-        is_found = False
-        for number, group in enumerate(layout.groups):
-            for name, shared in ((group.name, len(part_names) + number), (part_names[group.part], group.part)):
-                if name and (name == pattern or fnmatchcase(name.lower(), pattern.lower())):
-                    numbers[number], is_found = shared, True
-        if not is_found:
-            known = [*part_names, *filter(None, (group.name for group in layout.groups))]
-            hint = did_you_mean(pattern, [*known, ALL_LOOSE])
-            raise PolykilnError(f"rigid names {pattern!r}, but its parts and groups are: {listed(known)}.{hint}")
-    return numbers
-
-
-def _at_patches(of_groups: I32_1D, mesh: Mesh, carrier: Carrier) -> I32_1D:
-    named = np.full(len(carrier.areas), UNNAMED, np.int32)
-    if (of_groups != UNNAMED).any():
-        of_faces = of_groups[np.zeros(len(mesh.faces), np.int32) if mesh.group_ids is None else mesh.group_ids]
-        np.maximum.at(named, carrier.patches[mesh.faces], of_faces[:, None])
-    return named
 
 
 def _morphed_parts(mesh: Mesh, pieces: Sequence[Piece], part_count: int) -> BOOL_2D:

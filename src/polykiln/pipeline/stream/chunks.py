@@ -15,9 +15,10 @@ from polykiln.formats.stream import grid_step
 from polykiln.formats.values import FAR_DIAGONALS
 from polykiln.geometry.grouping import group_by_key
 from polykiln.pipeline.assemble import Placement
+from polykiln.pipeline.stream.attributes import columns_for
 from polykiln.pipeline.stream.cells import Cells, Rim, owners_of, sample_stride
-from polykiln.pipeline.stream.models import columns_for
-from polykiln.pipeline.stream.spill import Spill, few_at_a_time
+from polykiln.pipeline.stream.queueing import few_at_a_time
+from polykiln.pipeline.stream.spill import Spill
 from polykiln.pipeline.transforms import bounds_of
 
 BLOCK_TRIANGLES = 1 << 18

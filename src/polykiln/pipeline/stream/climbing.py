@@ -15,7 +15,8 @@ from polykiln.core.progress import Progress
 from polykiln.formats.stream import StreamWriter, encode_page
 from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.stream.chunks import Chunks, chunk_name
-from polykiln.pipeline.stream.spill import Spill, few_at_a_time, in_order
+from polykiln.pipeline.stream.queueing import few_at_a_time, in_order
+from polykiln.pipeline.stream.spill import Spill
 
 # Two halvings make room for four chunks in one. The goal is a little above that, or it would take a third.
 _FAN_IN, _GOAL_SHARE = 4, 0.3

@@ -19,8 +19,9 @@ from polykiln.pipeline.flatten import Frame
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.stream.cells import Cells, Rim, owners_of, sample_stride
 from polykiln.pipeline.stream.chunks import BLOCK_TRIANGLES, Chunks, Grid
+from polykiln.pipeline.stream.queueing import few_at_a_time
 from polykiln.pipeline.stream.soups import Soups, soup_name
-from polykiln.pipeline.stream.spill import Spill, few_at_a_time
+from polykiln.pipeline.stream.spill import Spill
 from polykiln.pipeline.transforms import bounds_of, enclosing
 
 

@@ -10,17 +10,17 @@ from polykiln.compiler.clean import clean
 from polykiln.compiler.cluster.frontier import Frontier
 from polykiln.compiler.cluster.numbering import numbered
 from polykiln.compiler.cluster.stage import coarsen
-from polykiln.compiler.cluster.vertices import Columns, vertex_rows
+from polykiln.compiler.cluster.vertices import vertex_rows
 from polykiln.core.arrays import F64_1D
 from polykiln.core.clusters import ClusteredModel
 from polykiln.core.errors import PolykilnError
-from polykiln.core.material import TEXTURE_SLOTS, Material
-from polykiln.core.mesh import Attribute, Mesh
+from polykiln.core.material import Material
+from polykiln.core.mesh import Mesh
 from polykiln.core.scene import Scene
 from polykiln.geometry.bvh import bounds_of
-from polykiln.geometry.tangents import mikk_tangents
 from polykiln.pipeline.flatten import Flattened, flatten
 from polykiln.pipeline.stored_levels import split_levels
+from polykiln.pipeline.stream.attributes import columns_for, with_needed_tangents
 from polykiln.pipeline.stream.foliage import foliage_of, with_plain_coverage
 from polykiln.pipeline.stream.impostors import impostor_frames
 from polykiln.pipeline.stream.whole import whole_mesh
@@ -30,13 +30,6 @@ from polykiln.pipeline.transforms import transformed
 _LEAST_ERROR = 1e-6
 # A level with more of its faces in foliage or cut-outs gets no hierarchy, if another level takes over from it.
 _LEAFY_SHARE = 0.3
-
-
-def clustered(scene: Scene) -> ClusteredModel:
-    """Its first level, at rest, with all of its nodes flattened. The origin is the scene's."""
-    level = _levels(scene)[0]
-    flat = flatten(replace(level, origin=np.zeros(3)))
-    return clustered_mesh(_cleaned(flat, level), flat.materials, level.origin)
 
 
 def clustered_levels(scene: Scene, *, is_plant: bool = False) -> tuple[ClusteredModel, ...]:
@@ -83,10 +76,6 @@ def clustered_mesh(mesh: Mesh, materials: Sequence[Material], origin: F64_1D | N
     return ClusteredModel(hierarchy, pages.__getitem__, frozenset(columns.names), tuple(materials), box, origin)
 
 
-def columns_for(mesh: Mesh, materials: Sequence[Material]) -> Columns:
-    return Columns.of(mesh, shows_uvs=any(getattr(each, slot) for each in materials for slot in TEXTURE_SLOTS))
-
-
 def _levels(scene: Scene) -> list[Scene]:
     def has_faces(level: Scene) -> bool:
         return any(node.mesh is not None and level.meshes[node.mesh].triangle_count for node in level.nodes)
@@ -100,18 +89,3 @@ def _cleaned(flat: Flattened, scene: Scene) -> Mesh:
     cleaned = clean(flat.mesh, flat.materials, crease_angle_deg=scene.crease_angle_deg).mesh
     mesh = transformed(cleaned, flat.layout.frame.scene_from_working)
     return with_needed_tangents(mesh, flat.materials)
-
-
-def with_needed_tangents(mesh: Mesh, materials: Sequence[Material]) -> Mesh:
-    worn = np.flatnonzero(np.bincount(mesh.material_ids)).tolist()
-    if not mesh.uv_sets or not any(materials[number].normal_texture for number in worn):
-        return replace(mesh, tangents=None)
-    if mesh.tangents is None:
-        return replace(mesh, tangents=mikk_tangents(mesh))
-    rows = mesh.tangents.rows(mesh.faces)
-    is_missing = np.abs(mesh.tangents.values[:, :3]).sum(axis=1)[rows] == 0
-    if not is_missing.any():
-        return mesh
-    made = mikk_tangents(mesh)
-    rows = np.where(is_missing, made.rows(mesh.faces) + len(mesh.tangents.values), rows)
-    return replace(mesh, tangents=Attribute(np.concatenate([mesh.tangents.values, made.values]), rows))

@@ -20,7 +20,8 @@ from polykiln.geometry.unique_rows import unique_rows
 from polykiln.pipeline.flatten import Frame
 from polykiln.pipeline.stream.cells import Cells, owners_of
 from polykiln.pipeline.stream.chunks import Grid, chunk_name
-from polykiln.pipeline.stream.spill import Spill, few_at_a_time
+from polykiln.pipeline.stream.queueing import few_at_a_time
+from polykiln.pipeline.stream.spill import Spill
 
 # Any scan has a few edges whose faces disagree on which side is out.
 _MOST_MISWOUND_SHARE = 1e-4

@@ -1,25 +1,14 @@
-"""What waits on disk during a build, and the bounded queue that keeps the rest of it out of memory."""
+"""What waits on disk during a build."""
 
 import contextlib
-import functools
 import tempfile
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 import numpy as np
 
 from polykiln.core.arrays import Array
 from polykiln.core.errors import PolykilnError
-from polykiln.core.parallel import Background, thread_count
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Awaited = TypeVar("Awaited", covariant=True)
-
-# More threads than this share the work within each chunk.
-_MOST_CHUNKS_AT_ONCE = 8
 
 
 class Spill:
@@ -52,23 +41,3 @@ def spilling() -> Iterator[Spill]:
     except OSError as error:
         cause = f"its chunks cannot be kept in the temporary folder: {error.strerror or error}"
         raise PolykilnError(f"{cause}. Set TMPDIR to a folder with more room.") from None
-
-
-class Pending(Protocol[Awaited]):
-    def result(self) -> Awaited: ...
-
-
-def in_order(started: Iterable[Pending[Result]], width: int) -> Iterator[Result]:
-    """`started` is drawn on only as results are taken, so that no more than `width` are under way."""
-    waiting: deque[Pending[Result]] = deque()
-    for each in started:
-        waiting.append(each)
-        if len(waiting) >= width:
-            yield waiting.popleft().result()
-    while waiting:
-        yield waiting.popleft().result()
-
-
-def few_at_a_time(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    started = (Background(functools.partial(function, item)) for item in items)
-    return in_order(started, min(thread_count(), _MOST_CHUNKS_AT_ONCE))

@@ -16,9 +16,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.mesh import Attribute, Mesh
 from polykiln.core.warning_kinds import of_kind, warning
-from polykiln.geometry.bvh import build_bvh
 from polykiln.geometry.normals import shading_normals
-from polykiln.geometry.rays import RayScene
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE
 from polykiln.pipeline.stages import Stages
@@ -109,9 +107,8 @@ def _of_vertices(mesh: Mesh, materials: Sequence[Material], maps: Sequence[str],
 
 
 def _occlusion(draped: Draped, size: int, options: Options, warnings: list[str]) -> Array:
-    positions, faces = draped.reference.positions, draped.reference.faces
     mesh = replace(draped.reference, normals=draped.reference.normals or shading_normals(draped.reference))
-    source = BakeSource(mesh, [Material()], RayScene(positions, faces), build_bvh(positions, faces))
+    source = BakeSource.of(mesh, [Material()])
     rays, target = options.occlusion_rays, draped.unwrapped.mesh
     baked = bake(source, target, size=size, maps=["occlusion"], device=options.device, occlusion_rays=rays)
     warnings += of_kind("machine", baked.warnings)

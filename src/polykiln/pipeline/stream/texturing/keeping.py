@@ -14,7 +14,7 @@ from polykiln.formats.stream.looks import slots_of, with_textures
 from polykiln.pipeline.names import listed
 from polykiln.pipeline.options import Options
 from polykiln.pipeline.options.maps import DEFAULT_TEXTURE_SIZE, MAX_TEXTURE_SIZE
-from polykiln.pipeline.stream.models import with_needed_tangents
+from polykiln.pipeline.stream.attributes import with_needed_tangents
 
 _NO_SET = -1
 

@@ -10,7 +10,8 @@ from polykiln.core.material import Material
 from polykiln.core.terrain import Cave, Grid, GroundLayer
 from polykiln.geometry.color import srgb_to_linear
 from polykiln.geometry.terrain.caves.meshes import cave_mesh
-from polykiln.pipeline.terrain.exports.dressing import Maps, Part
+from polykiln.pipeline.terrain.exports.dressing import Maps
+from polykiln.pipeline.terrain.exports.parts import Part
 from polykiln.synth.terrain.colors import mean_color
 
 # Of the colour that is left where no sky shows: the user may bring a light.

@@ -1,7 +1,6 @@
-"""Normals, UVs and maps for a piece of ground, and its GLB."""
+"""The UVs, maps and material of a piece of ground."""
 
 import io
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +11,6 @@ from polykiln.compiler.terrain.mesh.stage import Relief
 from polykiln.core.arrays import F32_2D, F32_3D, I32_2D, U8_3D, Array
 from polykiln.core.material import Image, Material, Texture
 from polykiln.core.parallel import parallel_map
-from polykiln.formats.gltf.builder import Builder
-from polykiln.formats.gltf.vocabulary import INDEX_BUFFER, VERTEX_BUFFER
-from polykiln.formats.gltf.write_materials import write_materials
 from polykiln.pipeline.terrain.exports.cover import Cover
 from polykiln.pipeline.terrain.exports.lattice import Lattice, heights_and_slopes
 
@@ -72,31 +68,6 @@ class Maps:
             roughness=_ROUGHNESS,
             normal_texture=normal_texture,
         )
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    faces: I32_2D
-    attributes: dict[str, Array]  # by glTF's names
-    material: Material
-
-
-def glb_of(parts: Sequence[Part]) -> bytes:
-    """One mesh, in one node with no transform."""
-    builder, primitives = Builder(), []
-    for number, part in enumerate(parts):
-        attributes = {
-            name: builder.add_accessor(rows, VERTEX_BUFFER, bounds=name == "POSITION")
-            for name, rows in part.attributes.items()
-        }
-        is_small = len(part.attributes["POSITION"]) < 2**16
-        indices = part.faces.astype(np.uint16) if is_small else part.faces.view(np.uint32)
-        accessor = builder.add_accessor(indices.reshape(-1), INDEX_BUFFER)
-        primitives.append({"attributes": attributes, "indices": accessor, "material": number})
-    write_materials(builder, [part.material for part in parts], webp=False)
-    mesh = builder.add("meshes", {"name": "terrain", "primitives": primitives})
-    builder.json["scene"] = builder.add("scenes", {"nodes": [builder.add("nodes", {"name": "terrain", "mesh": mesh})]})
-    return builder.finish()
 
 
 def _texture(name: str, pixels: U8_3D, step: int) -> Texture:

@@ -19,7 +19,8 @@ from polykiln.pipeline.observer import Observer
 from polykiln.pipeline.terrain.exports.bounds import cells_of, meshed_within
 from polykiln.pipeline.terrain.exports.caves import cave_parts
 from polykiln.pipeline.terrain.exports.cover import Cover
-from polykiln.pipeline.terrain.exports.dressing import Maps, Part, glb_of
+from polykiln.pipeline.terrain.exports.dressing import Maps
+from polykiln.pipeline.terrain.exports.parts import Part, glb_of
 
 # A mesh with a vertex at more of its samples than this has lost too little to need a normal map.
 _DENSE_SHARE = 0.4
@@ -52,7 +53,7 @@ def whole_glb(
     }
 
 
-def positions_of(points: Array, grid: Grid) -> F32_2D:
+def _positions_of(points: Array, grid: Grid) -> F32_2D:
     positions = np.empty(points.shape, np.float32)
     positions[:, 0], positions[:, 2] = (points[:, axis] * np.float64(grid.cell_size[axis]) for axis in range(2))
     positions[:, 1] = points[:, 2]
@@ -60,7 +61,7 @@ def positions_of(points: Array, grid: Grid) -> F32_2D:
 
 
 def _ground(mesh: HeightMesh, grid: Grid, maps: Maps) -> Part:
-    positions = positions_of(mesh.points, grid)
+    positions = _positions_of(mesh.points, grid)
     normals = vertex_normals(positions, mesh.faces)
     attributes = {"POSITION": positions, "NORMAL": normals, "TEXCOORD_0": maps.uvs_at(mesh.points)}
     if len(positions) > _DENSE_SHARE * min(cells_of(grid), maps.slopes[..., 0].size):

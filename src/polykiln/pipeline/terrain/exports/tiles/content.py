@@ -5,7 +5,8 @@ import numpy as np
 from polykiln.compiler.terrain.mesh.shading import tangents_of, vertex_normals
 from polykiln.core.arrays import F64_2D, I32_2D, Array
 from polykiln.geometry.vertex_cache import cache_order
-from polykiln.pipeline.terrain.exports.dressing import Maps, Part
+from polykiln.pipeline.terrain.exports.dressing import Maps
+from polykiln.pipeline.terrain.exports.parts import Part
 from polykiln.pipeline.terrain.exports.tiles.earth import Plane
 from polykiln.pipeline.terrain.exports.tiles.quadtree import Tile
 from polykiln.pipeline.terrain.exports.tiles.skirts import Skirts, borders_of, skirt_faces

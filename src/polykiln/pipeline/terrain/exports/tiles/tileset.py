@@ -17,7 +17,8 @@ from polykiln.core.progress import Progress
 from polykiln.core.terrain import Place
 from polykiln.pipeline.terrain.exports.bounds import cells_of, usual_triangles
 from polykiln.pipeline.terrain.exports.cover import Cover
-from polykiln.pipeline.terrain.exports.dressing import Maps, glb_of
+from polykiln.pipeline.terrain.exports.dressing import Maps
+from polykiln.pipeline.terrain.exports.parts import glb_of
 from polykiln.pipeline.terrain.exports.shelf import Shelf
 from polykiln.pipeline.terrain.exports.tiles.content import tile_part
 from polykiln.pipeline.terrain.exports.tiles.earth import Globe, Plane
