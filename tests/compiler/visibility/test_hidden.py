@@ -146,8 +146,10 @@ def test_a_heap_loses_its_inside_and_keeps_what_shows():
     assert kept[first_seen(heap)[0]].mean() > 1 - 5e-5
 
 
-def test_each_group_is_tested_alone():
+def test_each_group_is_tested_alone(monkeypatch):
     """Each of 300 nested parts holds a small box of its own."""
+    # As few lines for each as thousands of parts would get.
+    monkeypatch.setattr("polykiln.compiler.visibility.search._PIECES_WITH_BONUS", 1)
     shell = joined(box(), box(size=(0.2, 0.2, 0.2)))
     sizes = np.geomspace(1e-3, 1, 300, dtype=np.float32)
     mesh = joined(*(replace(shell, positions=shell.positions * size) for size in sizes), as_parts=True)
