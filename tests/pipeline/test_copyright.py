@@ -46,7 +46,7 @@ def test_a_conversion_keeps_it_or_says_that_it_cannot(tmp_path):
 )
 def test_other_formats_hold_it_as_text_and_fail_no_strict_build(tmp_path, name, text):
     source = credited(tmp_path / "a.glb", "© A\nv 9 9 9")
-    build(source, tmp_path / "out", formats=["glb", name[2:]], maps="none", fail_on="dropped")
+    build(source, tmp_path / "out", format=["glb", name[2:]], maps="none", fail_on="dropped")
     assert text.encode() in (tmp_path / "out" / name).read_bytes()
     assert read_scene(tmp_path / "out" / name).warnings == ()
 
