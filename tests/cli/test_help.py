@@ -63,6 +63,10 @@ def test_the_examples_hold_real_flags_and_values(name, words):
         parse_viewing_options(given)
 
 
+def test_a_switch_takes_no_negative_value_from_its_namesake_in_another_command():
+    assert list(map(str, parse_arguments(["build", "--report", "-1"]).sources)) == ["-1"]
+
+
 def test_every_flag_comes_from_a_declaration():
     for name, parser in make_parsers()[1].items():
         flags = {action.option_strings[-1] for action in parser._get_optional_actions()}

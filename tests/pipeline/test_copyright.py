@@ -6,8 +6,11 @@ from dataclasses import replace
 import pytest
 import trimesh
 from built_assets import blob, build
+from built_scenes import ball
 from rigged_scenes import arm, tube
 
+from polykiln.core.material import Material
+from polykiln.core.scene import Node, Scene
 from polykiln.formats.glb_writer import encode_glb
 from polykiln.formats.reading import read_scene
 from polykiln.pipeline.convert import convert
@@ -45,7 +48,8 @@ def test_a_conversion_keeps_it_or_says_that_it_cannot(tmp_path):
     ("name", "text"), [("a.fbx", "© A\nv 9 9 9"), ("a.obj", "\n# Copyright: © A\n# Copyright: v 9 9 9\n")]
 )
 def test_other_formats_hold_it_as_text_and_fail_no_strict_build(tmp_path, name, text):
-    source = credited(tmp_path / "a.glb", "© A\nv 9 9 9")
+    scene = Scene((Node("a", mesh=0),), (ball(),), (Material(double_sided=False),), copyrights=("© A", "v 9 9 9"))
+    (source := tmp_path / "a.glb").write_bytes(encode_glb(scene, reorder=False).data)
     build(source, tmp_path / "out", format=["glb", name[2:]], maps="none", fail_on="dropped")
     assert text.encode() in (tmp_path / "out" / name).read_bytes()
     assert read_scene(tmp_path / "out" / name).warnings == ()

@@ -134,7 +134,7 @@ def _add_flags(parser: argparse.ArgumentParser, flags: Mapping[str, Declaration]
 
 def _with_negative_values_attached(words: Sequence[str]) -> list[str]:
     """argparse would take the value in `--rotate -90,0,0` for a flag."""
-    valued = {flag_of(name) for each in FLAGS.values() for name in each if each[name].kind is not SWITCH}
+    valued = {flag_of(name) for name, declared in FLAGS.get(words[0], {}).items() if declared.kind is not SWITCH}
     joined: list[str] = []
     for word in words:
         if joined and joined[-1] in valued and re.match(r"-([\d.]|inf|nan)", word):
