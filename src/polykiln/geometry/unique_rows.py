@@ -1,6 +1,7 @@
 """Numbers the distinct rows of a table in linear time, by hashing.
 
-Unlike `first_equal_rows`, which sorts on all cores, it keeps to one thread and tells minus zero from zero.
+`first_equal_rows` sorts on all cores, which costs ten times as much for a few hundred rows. It also takes minus zero
+for zero.
 """
 
 import numpy as np
