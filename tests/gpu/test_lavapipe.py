@@ -1,9 +1,11 @@
 """A program reads the same uniforms, however they are declared for lavapipe."""
 
 import numpy as np
+import pytest
+import wgpu
 
 from polykiln.gpu.context import shared_gpu
-from polykiln.gpu.programs import program_of
+from polykiln.gpu.programs import Program, program_of
 from polykiln.gpu.structs import Struct
 
 FLAT = Struct("Flat", count="u32", shift="vec2u")
@@ -20,11 +22,17 @@ fn shifted(flat: Flat) -> u32 {
     return flat.count + flat.shift.y;
 }
 
-@compute @workgroup_size(4)
+// And so does this one, in the field that is not copied.
+fn first_row(mixed: Mixed) -> u32 {
+    return mixed.rows[0].x;
+}
+
+@workgroup_size(4) @compute
 fn probe(@builtin(global_invocation_id) at: vec3u) {
     if at.x < mixed.rows_used {
         let sums = shifted(flat) + 1000u * shifted(Flat(at.x, vec2u(1u)));
-        found[at.x] = vec4u(sums, mixed.rows[at.x].y, lone, table[at.x].w);
+        let hidden = first_row(Mixed(array(vec4u(100u), vec4u()), 1u)) - 100u;
+        found[at.x] = vec4u(sums, mixed.rows[at.x].y, lone + hidden, table[at.x].w);
     }
 }
 """
@@ -42,3 +50,14 @@ def test_numbers_structs_and_arrays_arrive_and_follow_their_buffers(tmp_path):
         with gpu.computing() as work:
             program.dispatch(work, "probe", bound, 1)
         assert gpu.read(found, np.uint32, 12).tolist() == [1032, 1, lone, 30, 2032, 5, lone, 70, 0, 0, 0, 0]
+
+
+def test_what_a_gpu_would_refuse_as_a_uniform_is_refused():
+    gpu, refusal = shared_gpu(), (wgpu.GPUValidationError, AssertionError)
+    with pytest.raises(refusal, match="stride"):
+        Program(gpu, "struct Tight { rows: array<u32, 4>, count: u32 }\nvar<uniform> tight: Tight;", draws=False)
+    program = Program(gpu, "var<uniform> lone: u32;", draws=False)
+    program.bind(lone=gpu.buffer("probe", 64 << 10, "UNIFORM"))
+    for buffer in (gpu.buffer("probe", 4), gpu.buffer("probe", 65 << 10, "UNIFORM")):
+        with pytest.raises(refusal):
+            program.bind(lone=buffer)

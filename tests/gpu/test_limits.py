@@ -64,6 +64,7 @@ fn probe(@builtin(global_invocation_id) at: vec3u) {
     [
         ("var it{}: texture_2d<f32>;", 16),
         ("var<storage, read> it{}: array<u32>;", 8),
+        ("var<uniform> it{}: u32;", 12),
         ("var it{}: texture_storage_2d<rgba8unorm, write>;", 4),
     ],
 )

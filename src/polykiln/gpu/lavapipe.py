@@ -5,9 +5,11 @@ point one plain load serves all lanes, so a compute program copies its uniforms 
 """
 
 import re
+from collections.abc import Sequence
 
 _UNIFORM = re.compile(r"^var<uniform> (\w+): ([^;]+);", re.MULTILINE)
-_ENTRY_POINT = re.compile(r"^@compute[^{]*{", re.MULTILINE)
+_ENTRY_POINT = re.compile(r"^[^/\n]*@compute[^{]*{", re.MULTILINE)
+_BEFORE_FUNCTION = re.compile(r"(?=\bfn )")
 _NUMBERS = re.compile(r"(vec|mat)\d\w*|[fiu]32")
 # Mesa 22's lavapipe corrupts its own memory when a large shader branches on any uniform buffer after so many.
 _SOUND_UNIFORMS = 3
@@ -16,7 +18,12 @@ STORED = "stored_"
 
 
 def for_lavapipe(text: str, *, draws: bool) -> str:
-    return _with_few_uniforms(text if draws else _with_copies(text))
+    """It keeps an unused twin of each uniform, so that a type that no GPU would take as one is refused here too."""
+    twins = (
+        f"\n@group(1) @binding({number}) var<uniform> unused_{name}: {kind};"
+        for number, (name, kind) in enumerate(_UNIFORM.findall(text))
+    )
+    return _with_few_uniforms(text if draws else _with_copies(text)) + "".join(twins)
 
 
 def _with_copies(text: str) -> str:
@@ -32,12 +39,19 @@ def _with_copies(text: str) -> str:
             declared = ", ".join(f"{field}: {each}" for field, each in numbers.items())
             copy = f"struct Copy_{name} {{ {declared} }} var<private> {name}: Copy_{name};"
             copying += "".join(f"{name}.{field} = {STORED}{name}.{field};" for field in numbers)
-            others = "|".join(field for field in fields if field not in numbers)
-            text = re.sub(rf"(?<![.\w]){name}\.(?=({others})\b)", f"{STORED}{name}.", text)
+            text = _read_in_place(text, name, [field for field in fields if field not in numbers])
         else:
             continue
         text = text.replace(f"var<uniform> {name}: {kind};", f"var<storage, read> {STORED}{name}: {kind}; {copy}")
     return _ENTRY_POINT.sub(r"\g<0> copy_uniforms();", text) + f"\nfn copy_uniforms() {{ {copying} }}"
+
+
+def _read_in_place(text: str, name: str, fields: Sequence[str]) -> str:
+    """A function that gives the name to something of its own is left alone."""
+    mention = re.compile(rf"(?<![.\w]){name}\.(?=({'|'.join(fields)})\b)")
+    hiding = re.compile(rf"\b(let|var) {name}\b|^fn [^{{]*\b{name}:")
+    parts = _BEFORE_FUNCTION.split(text)
+    return "".join(part if hiding.search(part) else mention.sub(f"{STORED}{name}.", part) for part in parts)
 
 
 def _fields_of(text: str, kind: str) -> dict[str, str]:

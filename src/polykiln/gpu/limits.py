@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 # These follow the adapter: they decide how much fits, and not whether a program compiles.
 _SIZES = ("max-buffer-size", "max-storage-buffer-binding-size", "max-texture-array-layers", "max-texture-dimension-2d")
-MOST_STORAGE_BUFFERS = 8
+MOST_STORAGE_BUFFERS, MOST_UNIFORMS, LARGEST_UNIFORM = 8, 12, 64 << 10
 # What WebGPU promises everywhere, of all that we use. wgpu gives the adapter's own for any limit that is not named.
 _PROMISED = {
     "max-bind-groups": 4,
@@ -12,8 +12,8 @@ _PROMISED = {
     "max-samplers-per-shader-stage": 16,
     "max-storage-buffers-per-shader-stage": MOST_STORAGE_BUFFERS,
     "max-storage-textures-per-shader-stage": 4,
-    "max-uniform-buffers-per-shader-stage": 12,
-    "max-uniform-buffer-binding-size": 64 << 10,
+    "max-uniform-buffers-per-shader-stage": MOST_UNIFORMS,
+    "max-uniform-buffer-binding-size": LARGEST_UNIFORM,
     "max-texture-dimension-3d": 2048,
     "max-inter-stage-shader-variables": 16,
     "max-color-attachment-bytes-per-sample": 32,

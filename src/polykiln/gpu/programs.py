@@ -11,7 +11,7 @@ import wgpu
 
 from polykiln.gpu.context import Gpu
 from polykiln.gpu.lavapipe import STORED, for_lavapipe
-from polykiln.gpu.limits import MOST_STORAGE_BUFFERS
+from polykiln.gpu.limits import LARGEST_UNIFORM, MOST_STORAGE_BUFFERS, MOST_UNIFORMS
 from polykiln.gpu.structs import Struct
 
 Part = Path | Struct | Mapping[str, float]
@@ -26,9 +26,12 @@ class Program:
 
     def __init__(self, gpu: Gpu, text: str, draws: bool) -> None:
         self._device, numbers = gpu.device, itertools.count()
-        if gpu.is_software:  # whose own limit is raised, for the uniforms that it binds as storage
-            storage_count = sum(space == "storage" for space, *_ in _RESOURCE.findall(text))
-            assert storage_count <= MOST_STORAGE_BUFFERS, f"the limit is {MOST_STORAGE_BUFFERS}"
+        self._uniforms: list[str] = []
+        if gpu.is_software:  # which binds uniforms as storage, and so cannot hold either kind to a GPU's limits
+            declared = _RESOURCE.findall(text)
+            for kind, most in (("storage", MOST_STORAGE_BUFFERS), ("uniform", MOST_UNIFORMS)):
+                assert sum(space == kind for space, *_ in declared) <= most, f"the limit is {most}"
+            self._uniforms = [name for space, _, name, _ in declared if space == "uniform"]
             text = for_lavapipe(text, draws=draws)
         resources = _RESOURCE.findall(text)
         self._names = [name.removeprefix(STORED) for _, _, name, _ in resources]
@@ -44,6 +47,8 @@ class Program:
 
     def bind(self, **resources: Any) -> Any:
         """Buffers, texture views and samplers. Those that it does not declare are ignored."""
+        for name in self._uniforms:
+            assert _may_be_uniform(resources[name]), f"no GPU would take {name} as a uniform"
         entries = [{"binding": number, "resource": resources[name]} for number, name in enumerate(self._names)]
         return self._device.create_bind_group(layout=self._group_layout, entries=entries)
 
@@ -79,6 +84,11 @@ def program_of(gpu: Gpu, *parts: Part, draws: bool = False) -> Program:
 
 def groups_for(count: int, size: int) -> int:
     return -(-count // size)
+
+
+def _may_be_uniform(resource: Any) -> bool:
+    buffer, size = (resource["buffer"], resource["size"]) if isinstance(resource, dict) else (resource, resource.size)
+    return bool(buffer.usage & wgpu.BufferUsage.UNIFORM and size <= LARGEST_UNIFORM)
 
 
 def _text_of(part: Part) -> str:
