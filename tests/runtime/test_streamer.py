@@ -10,6 +10,7 @@ import pytest
 from paged import Bench, family, is_closed, numbered_model
 
 from polykiln.core.errors import PolykilnError
+from polykiln.gpu.context import shared_gpu
 from polykiln.runtime.world import Budgets
 
 
@@ -138,14 +139,18 @@ def test_a_fault_in_the_loader_reaches_the_frame():
         list(bench.frames(np.full(3, 9)))
 
 
-def test_its_threads_end_with_it():
-    before = set(threading.enumerate())
+def test_its_threads_end_and_its_memory_is_freed_with_it(request):
+    """With no cycle collector, since the loader may end only after a window that reloads has run that."""
+    gc.collect()
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    before, memory = set(threading.enumerate()), shared_gpu().memory()
     bench = Bench([numbered_model(3)], Budgets(frame_ms=10), clock=time.perf_counter)
     threads = [each for each in set(threading.enumerate()) - before if each.name.startswith("polykiln-")]
     bench.draw(np.full(3, 9))
     del bench
-    gc.collect()
     for thread in threads:
         thread.join(30)
     assert len(threads) == 2
     assert not any(thread.is_alive() for thread in threads)
+    assert shared_gpu().memory() == memory

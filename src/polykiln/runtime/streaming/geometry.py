@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,14 +35,13 @@ class GeometryStore:
     name, frames_to_ask = "pages", 1
 
     def __init__(self, gpu: Gpu, pools: Pools, models: Sequence[Shelved], budget_bytes: int) -> None:
-        self._gpu, self._models = gpu, sorted(models, key=lambda each: each.first_page)
-        self._first_pages = [each.first_page for each in self._models]
-        hierarchies = [each.model.hierarchy for each in self._models]
-        self._word_counts = _joined([word_counts(each.model) for each in self._models], np.int64)
-        sizes = self._word_counts + -self._word_counts % _ALIGNMENT
+        self._gpu, models = gpu, sorted(models, key=lambda each: each.first_page)
+        hierarchies = [each.model.hierarchy for each in models]
+        counts = _joined([word_counts(each.model) for each in models], np.int64)
+        sizes = counts + -counts % _ALIGNMENT
         parent_counts = _joined([np.diff(each.parent_starts) for each in hierarchies], np.int32)
-        parents = _joined([each.model.hierarchy.parents + each.first_page for each in self._models], np.int32)
-        is_on_disk = _joined([np.full(len(it.model.hierarchy), it.model.is_on_disk) for it in self._models], np.bool_)
+        parents = _joined([each.model.hierarchy.parents + each.first_page for each in models], np.int32)
+        is_on_disk = _joined([np.full(len(it.model.hierarchy), it.model.is_on_disk) for it in models], np.bool_)
         is_pinned = (parent_counts == 0) | ~is_on_disk
         self.unbudgeted_words = int(sizes[~is_on_disk].sum())
         self.first_state = pools.reserve_indices(2 * len(sizes))
@@ -59,12 +59,14 @@ class GeometryStore:
         room = self.unbudgeted_words + self.budgeted_words
         self._first_word = pools.reserve_indices(room)
         starts = np.concatenate([[0], np.cumsum(parent_counts)]).astype(np.int32)
-        self.stock = Stock(sizes, starts, parents, is_pinned, room, Source(self._read, "That part is drawn coarser."))
+        source = Source(partial(_read, models, counts), "That part is drawn coarser.")
+        self.stock = Stock(sizes, starts, parents, is_pinned, room, source)
         self.wanted = gpu.buffer("frame", 4 * (len(sizes) + STATUS_WORDS))
         self._states, self._shown_end = np.zeros((len(sizes), 2), np.uint32), 0
         streamed = sum(each.model.is_on_disk for each in models)
         likeness = min(_LIKENESS_WORDS, _LIKENESS_SHARE * (self.budgeted_words - root_words) / max(streamed, 1))
-        running = _joined([np.cumsum(own) for own in np.split(sizes * ~is_pinned, self._first_pages[1:])], np.int64)
+        firsts = [each.first_page for each in models[1:]]
+        running = _joined([np.cumsum(own) for own in np.split(sizes * ~is_pinned, firsts)], np.int64)
         self._least_urgency = _ALWAYS * (running <= likeness)
 
     def lie_in(self, indices: Any) -> None:
@@ -90,12 +92,13 @@ class GeometryStore:
         most: F32_1D = np.maximum(asked, self._least_urgency)
         return most
 
-    def _read(self, page: int) -> U32_1D:
-        shelved = self._models[bisect.bisect_right(self._first_pages, page) - 1]
-        words = page_words(shelved, page - shelved.first_page)
-        if len(words) != self._word_counts[page]:
-            raise PolykilnError(f"page {page - shelved.first_page:,} is not of the size that its model states.")
-        return words
+
+def _read(models: Sequence[Shelved], counts: Array, page: int) -> U32_1D:
+    shelved = models[bisect.bisect_right(models, page, key=lambda each: each.first_page) - 1]
+    words = page_words(shelved, page - shelved.first_page)
+    if len(words) != counts[page]:
+        raise PolykilnError(f"page {page - shelved.first_page:,} is not of the size that its model states.")
+    return words
 
 
 def _joined(arrays: Sequence[Array], dtype: Any) -> Array:

@@ -12,6 +12,7 @@ ABSENT = -1
 
 class Source(NamedTuple):
     # From any thread: no more words than the page's size. It raises `PolykilnError` for one that is damaged.
+    # It must not hold its store: the loader lets go of it last, and that cycle would keep the store's GPU memory.
     read: Callable[[int], U32_1D]
     consequence: str  # of a damaged page, as a sentence
 

@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,11 @@ class HeightStore:
     name, frames_to_ask = "heights", 1
 
     def __init__(self, gpu: Gpu, terrain: Terrain, pools: Pools, budget_bytes: int) -> None:
-        self._gpu, self._terrain, grid = gpu, terrain, terrain.grid
+        self._gpu, grid = gpu, terrain.grid
         levels = range(grid.top_level, -1, -1)
         counts = [int(np.prod(grid.tiles_of(level))) for level in levels]
-        *self._firsts, count = np.cumsum([0, *counts]).tolist()
-        self.first_pages = self._firsts[::-1]  # by level
+        *firsts, count = np.cumsum([0, *counts]).tolist()
+        self.first_pages = firsts[::-1]  # by level
         rows, columns = np.hstack([np.indices(grid.tiles_of(level)).reshape(2, -1) for level in levels])
         own_levels = np.repeat(levels, counts)
         shifts = ROOT_BITS - grid.top_level + own_levels
@@ -57,7 +58,7 @@ class HeightStore:
             parents.astype(np.int32),
             np.arange(count) == 0,
             room,
-            Source(self._read, "That part is drawn coarser."),
+            Source(partial(_read, terrain, firsts), "That part is drawn coarser."),
         )
         bounds = np.concatenate([terrain.tile_heights[level].reshape(-1, 2) for level in levels]).astype(np.float32)
         self.first_bound = pools.add_table(bounds.view(np.uint32))
@@ -97,19 +98,20 @@ class HeightStore:
     def urgency(self, asked: F32_1D, frame: int | None) -> F32_1D:
         return asked
 
-    def _read(self, page: int) -> U32_1D:
-        depth, grid = bisect.bisect_right(self._firsts, page) - 1, self._terrain.grid
-        level = grid.top_level - depth
-        tile = self._terrain.read_tile(level, *divmod(page - self._firsts[depth], grid.tiles_of(level)[1]))
-        slopes = np.ascontiguousarray(tile.slopes.clip(-_STEEPEST, _STEEPEST), np.float16).view(np.uint32)[:, :, 0]
-        masks = np.zeros((groups_for(tile.masks.shape[2], 4), PLANE_WORDS, 4), np.uint8)
-        for number in range(tile.masks.shape[2]):
-            masks[number // 4, :, number % 4] = tile.masks[:, :, number].ravel()
-        # The lowest bit of a slope says whether its cell is a hole.
-        planes = (
-            tile.blocks.astype(np.float32),
-            tile.heights.astype(np.float32),
-            slopes & ~np.uint32(1) | tile.holes,
-            masks,
-        )
-        return np.concatenate([each.ravel().view(np.uint32) for each in planes])
+
+def _read(terrain: Terrain, firsts: Sequence[int], page: int) -> U32_1D:
+    depth, grid = bisect.bisect_right(firsts, page) - 1, terrain.grid
+    level = grid.top_level - depth
+    tile = terrain.read_tile(level, *divmod(page - firsts[depth], grid.tiles_of(level)[1]))
+    slopes = np.ascontiguousarray(tile.slopes.clip(-_STEEPEST, _STEEPEST), np.float16).view(np.uint32)[:, :, 0]
+    masks = np.zeros((groups_for(tile.masks.shape[2], 4), PLANE_WORDS, 4), np.uint8)
+    for number in range(tile.masks.shape[2]):
+        masks[number // 4, :, number % 4] = tile.masks[:, :, number].ravel()
+    # The lowest bit of a slope says whether its cell is a hole.
+    planes = (
+        tile.blocks.astype(np.float32),
+        tile.heights.astype(np.float32),
+        slopes & ~np.uint32(1) | tile.holes,
+        masks,
+    )
+    return np.concatenate([each.ravel().view(np.uint32) for each in planes])
