@@ -72,5 +72,6 @@ def show_world(scene: Path, observer: Observer) -> str | None:
         check_display()
     except PolykilnError as error:
         return str(error)
+    observer.announce("Opening a window that flies through it. Escape closes it.")
     view(scene, ViewingOptions(), observer)
     return None
