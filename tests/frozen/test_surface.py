@@ -5,7 +5,7 @@ import re
 import pytest
 from coarse import coarse
 from frozen_jobs import run_jobs
-from manual import PAGES
+from manual import ROOT
 from surface import declared_lines, listed_lines, output_lines
 
 OUTPUTS = ("field ", "file ")
@@ -42,9 +42,9 @@ def test_the_stored_recipes_mean_what_they_did(built):
     assert printed["plant"]["levels"][0]["triangles"] <= 100
 
 
-def test_the_manual_names_every_flag_and_key():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    words, listed = set(re.findall(r"[\w-]+", manual)), "\n".join(listed_lines())
+def test_the_reference_names_every_flag_and_key():
+    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    words, listed = set(re.findall(r"[\w-]+", reference)), "\n".join(listed_lines())
     flags = set(re.findall(r"^command .* (--[\w-]+)", listed, re.MULTILINE))
     keys = set(re.findall(r"^key \S*\.(\w+)", listed, re.MULTILINE))
     assert len(flags) > 80 and len(keys) > 200
