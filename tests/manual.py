@@ -25,6 +25,13 @@ def prose_of(page):
     return _FENCE.sub("", page.read_text(encoding="utf-8"))
 
 
+def flags_listed_under(title):
+    """In the tables of that section of the reference."""
+    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    section = reference.partition(f"\n## {title}\n")[2].partition("\n## ")[0]
+    return re.findall(r"^\| `(--[a-z-]+)", section, re.MULTILINE)
+
+
 def blocks_of(page, *languages):
     """The fenced ones in order, and then the commands in its tables."""
     fenced = [Block(*each) for each in _FENCE.findall(page.read_text(encoding="utf-8"))]

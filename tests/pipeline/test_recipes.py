@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from manual import flags_listed_under
 
 from polykiln import PolykilnError
 from polykiln.pipeline.jobs import plan_source
@@ -165,5 +166,4 @@ def test_the_published_schema_is_current():
 
 
 def test_the_reference_lists_every_option():
-    listed = re.findall(r"^\| `(--[a-z-]+)", (DOCS / "reference.md").read_text(encoding="utf-8"), re.MULTILINE)
-    assert listed == [flag_of(name) for name in DECLARATIONS]
+    assert flags_listed_under("Options of `build`") == [flag_of(name) for name in DECLARATIONS]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from manual import flags_listed_under
 from scipy.ndimage import gaussian_filter
 
 from polykiln.cli.main import run
@@ -257,9 +258,9 @@ def test_real_maps_compile(folder, terrain, corpus, name, cell_size, highest):
     assert 1 / 3 < guessed["grid"]["cell_size"][0] / report["grid"]["cell_size"][0] < 3
 
 
-def test_the_guide_names_every_flag_and_key_and_its_recipe_is_sound(folder):
+def test_the_docs_name_every_flag_and_key_and_their_recipe_is_sound(folder):
     guide = (Path(__file__).parents[3] / "docs/terrain.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `(--[a-z-]+)", guide, re.MULTILINE)) == {*map(flag_of, TERRAIN_DECLARATIONS), "--json"}
+    assert set(flags_listed_under("Flags of `terrain`")) == {*map(flag_of, TERRAIN_DECLARATIONS), "--json"}
     keys = {each.name for table in (LayerTable, RoadTable, PlantTable) for each in fields(table)}
     assert {*keys, *MATERIALS, *SPECIES} <= set(re.findall(r"`(\w+)`", guide))
     (folder / "a.terrain.toml").write_text(re.search("```toml(.*?)```", guide, re.DOTALL)[1])

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from built_scenes import ball, card, write
+from manual import flags_listed_under
 from PIL import Image
 from rigged_scenes import arm, saved
 
@@ -12,6 +13,7 @@ from polykiln.core.errors import PolykilnError
 from polykiln.core.material import Material
 from polykiln.core.scene import Node
 from polykiln.formats.images import encode_image
+from polykiln.pipeline.options.declaration import flag_of
 from polykiln.pipeline.viewing import description, options
 from polykiln.pipeline.viewing.models import CLAY
 from polykiln.pipeline.viewing.options import parse_viewing_options
@@ -148,8 +150,7 @@ def keys_missing_from(page, table):
 
 def test_the_docs_list_every_flag_mode_and_key():
     rendering, scenes = ((DOCS / f"{name}.md").read_text(encoding="utf-8") for name in ("rendering", "scenes"))
-    assert [
-        each.name for each in fields(options.ViewingOptions) if f"`--{each.name.replace('_', '-')}" not in rendering
-    ] == []
+    listed = flags_listed_under("Flags of `render` and `view`")
+    assert [each.name for each in fields(options.ViewingOptions) if flag_of(each.name) not in listed] == []
     assert [mode for mode in options.MODES if f"`{mode}`" not in rendering] == []
     assert list(keys_missing_from(scenes, description.Description)) == []
