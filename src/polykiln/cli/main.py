@@ -1,6 +1,7 @@
 """The `polykiln` program: exit codes, and errors as one line."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -16,6 +17,8 @@ from polykiln.core.errors import PolykilnError
 def main() -> NoReturn:
     # OpenBLAS would start a spinning thread per core as NumPy loads, to multiply 4 x 4 matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing makes objects that all stay alive, and collecting after every 700 scans them again and again.
+    gc.set_threshold(10_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A launcher with no console, such as pythonw, leaves the streams as None.
     sys.stdout, sys.stderr = (stream or Path(os.devnull).open("w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115

@@ -137,9 +137,11 @@ class Build:
 
     def _ensure_kernels(self) -> None:
         from polykiln.pipeline.first_run import ensure_kernels
+        from polykiln.pipeline.kernel_parts import parts_to_build
 
+        form = self._job.options.as_
         # A stream's source may be too large to read whole, just to learn early that it is damaged.
-        ensure_kernels(self._observer, [] if self._job.options.as_ == "stream" else [self._job.model])
+        ensure_kernels(self._observer, [] if form == "stream" else [self._job.model], parts=parts_to_build([form]))
 
     def _report(self, asset: Asset, stages: Stages, *, preview: bool) -> Report:
         warnings = list(asset.report["warnings"])

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import io
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,7 +25,9 @@ def code_version() -> str:
         subfolders[:] = sorted({*subfolders} - {"__pycache__"})
         # Hidden files are an editor's or a file browser's.
         for name in sorted(name for name in names if not name.startswith(".")):
-            digest.update(Path(folder, name).read_bytes())
+            # Every command pays for this, and Path.read_bytes takes twice as long.
+            with io.FileIO(f"{folder}/{name}") as file:
+                digest.update(file.readall())
     return digest.hexdigest()
 
 

@@ -1,23 +1,19 @@
 """A distance field as a model like any other."""
 
-import contextlib
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from polykiln.core.kernels import KERNELS
 from polykiln.core.material import Material
 from polykiln.core.mesh import Attribute, PolyMesh
-from polykiln.core.progress import unreported
 from polykiln.core.scene import Node, Scene
 from polykiln.core.warning_kinds import warning
 from polykiln.formats.units import as_told
 from polykiln.pipeline.fields.parsing import parse_field
 from polykiln.pipeline.fingerprints import key_of
-from polykiln.pipeline.first_run import compile_in_workers
+from polykiln.pipeline.first_run import ensure_kernels
 from polykiln.pipeline.inputs import blaming
 from polykiln.pipeline.model_names import checked_name, model_name
 from polykiln.pipeline.names import listed
@@ -66,7 +62,7 @@ class ModelField:
 def field_scene(field: Field, name: str) -> Scene:
     from polykiln.synth.sdf.meshing import mesh_field
 
-    compile_field_kernels()
+    ensure_kernels(Observer(), parts=["fields"])
     meshed = mesh_field(field)
     is_painted = any(edit.has_color for edit in field.edits)
     mesh = PolyMesh(
@@ -103,12 +99,3 @@ def _too_coarse(field: Field, cells_across: int) -> tuple[str, ...]:
         " takes up the rest, such as the skin left by a cut that ends exactly on a face. Let such cuts overshoot."
     )
     return (warning("other", text),)
-
-
-def compile_field_kernels() -> None:
-    """The first run leaves these kernels out, since most builds never need them."""
-    missing = [each for each in KERNELS if each.name.startswith("polykiln.synth.sdf.") and not each.is_compiled()]
-    if missing and not os.environ.get("POLYKILN_LAZY_KERNELS"):
-        Observer().announce("Compiling the kernels for distance fields. This happens once.")
-        with contextlib.suppress(OSError):
-            compile_in_workers(missing, unreported)

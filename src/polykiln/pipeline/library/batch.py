@@ -88,7 +88,7 @@ class _Batch:
                 described = {**_heading(item), "name": str(item.job.folder / item.job.name), "because": reason}
                 self._tell(item, Outcome(item.source, "to build", described))
         elif writable := self._writable(list(stale)):
-            with contextlib.closing(self._crew()) as crew:
+            with contextlib.closing(self._crew(writable)) as crew:
                 while writable:
                     writable = self._build(writable, crew)
         if self._options.prune:
@@ -135,14 +135,15 @@ class _Batch:
                 self._fail(item, f"{item.source}: {faults[item.job.folder]}")
         return [item for item in items if item.job.folder not in faults]
 
-    def _crew(self) -> Crew:
+    def _crew(self, items: list[Item]) -> Crew:
         if self._options.scheduler:
             from polykiln.pipeline.library.cluster import ClusterCrew
 
             return ClusterCrew(self._options.scheduler, self._observer)
         from polykiln.pipeline.first_run import ensure_kernels
+        from polykiln.pipeline.kernel_parts import parts_to_build
 
-        ensure_kernels(self._observer)
+        ensure_kernels(self._observer, parts=parts_to_build(item.job.options.as_ for item in items))
         return LocalCrew(self._options.jobs)
 
     def _build(self, items: list[Item], crew: Crew) -> list[Item]:

@@ -128,8 +128,10 @@ def _arch(feet: F64_2D, radii: F64_1D) -> Tunnel:
 
 
 def _solid(table: CaveTable, path: Path) -> Solid:
-    from polykiln.pipeline.fields.reading import compile_field_kernels, read_field
+    from polykiln.pipeline.fields.reading import read_field
+    from polykiln.pipeline.first_run import ensure_kernels
     from polykiln.pipeline.inputs import blaming
+    from polykiln.pipeline.observer import Observer
     from polykiln.synth.sdf.evaluating import Grid, distances
     from polykiln.synth.sdf.lowering import lowered
     from polykiln.synth.sdf.octree import bounds_of
@@ -137,7 +139,7 @@ def _solid(table: CaveTable, path: Path) -> Solid:
 
     assert table.position
     field, scale, (x, *height, z) = read_field(path), table.scale or 1.0, table.position
-    compile_field_kernels()
+    ensure_kernels(Observer(), parts=["fields"])
     with blaming(path):
         program, reach = lowered(field.edits, field.color)
         if (bounds := bounds_of(program, reach)) is None:

@@ -37,7 +37,7 @@ def render(file: Path, output: Path, options: ViewingOptions, observer: Observer
         plays = is_video or len(names) > 1 or options.time is not None
         setting = load_setting(file, options, shelf, plays=plays)
     check_output(output.parent, names, shelf.stamps)
-    ensure_kernels(observer)
+    ensure_kernels(observer, parts=["models", "drawing"])
     with observer.task("upload"), blaming(file):
         renderer = Renderer(gpu, setting.world, options.size)
         shots = plan_shots(setting, renderer, options, is_video=is_video)

@@ -26,7 +26,7 @@ def view(file: Path, options: ViewingOptions, observer: Observer) -> dict[str, A
 
     gpu, files = quiet_gpu(), LiveFiles(file, options, observer)
     show = files.load()
-    ensure_kernels(observer)
+    ensure_kernels(observer, parts=["models", "drawing"])
     with blaming(file):
         stage = Stage(gpu, show, options.size)
     controls = Controls(
