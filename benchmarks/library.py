@@ -92,7 +92,7 @@ def killed():
 def full_disk():
     """A limit on the size of files, which half of the models pass, needs no rights."""
     limit = sorted(map(len, models_in("out").values()))[SOUND // 2]
-    result = build("full", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    result = build("full", in_child=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     targets.at_least("Full disk: assets that could not be written", result["failed"] - len(BROKEN), 1)
     targets.at_most("Full disk: half-written files", len(half_written("full")), 0)
     check_complete("Full disk, rerun", build("full"), "full")

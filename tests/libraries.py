@@ -1,7 +1,6 @@
 """Small libraries, and batches in processes that a test can kill."""
 
 import contextlib
-import functools
 import json
 import re
 import signal
@@ -76,10 +75,13 @@ def half_written(folder="out"):
 
 
 @contextlib.contextmanager
-def started(*command, **more):
-    # A shell starts its background jobs deaf to Ctrl-C, and their children would be too.
-    listening = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(list(map(str, command)), preexec_fn=listening, **more) as process:
+def started(*command, in_child=lambda: None, **more):
+    def prepare():
+        # A shell starts its background jobs deaf to Ctrl-C, and their children would be too.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        in_child()
+
+    with subprocess.Popen(list(map(str, command)), preexec_fn=prepare, **more) as process:
         try:
             yield process
         finally:
