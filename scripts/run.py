@@ -1,7 +1,7 @@
 """Sets up .venv in this clone if need be, then runs the demo or the tests: `python scripts/run.py demo|test`.
 
 Further arguments go to `polykiln demo` or to pytest. `setup` only installs, with the development tools.
-The tests run on every core, or in one process if the arguments name a file of tests.
+The tests run on every core. The longest are left to `-m long`. A file that is named runs whole, in one process.
 """
 
 import compileall
@@ -49,7 +49,7 @@ def main():
     arguments, folder = sys.argv[2:], None
     if module == ["pytest"]:
         names_a_file = any(each.partition("::")[0].endswith(".py") for each in arguments)
-        arguments, folder = arguments if names_a_file else ON_EVERY_CORE + arguments, ROOT
+        arguments, folder = arguments if names_a_file else [*ON_EVERY_CORE, "-m", "not long", *arguments], ROOT
     if module:
         sys.exit(subprocess.call([PYTHON, "-m", *module, *arguments], cwd=folder))
 

@@ -38,7 +38,7 @@ jobs:
       - name: Build the demo as a new user does, into a folder whose name is not ASCII
         run: python scripts/run.py demo -o "${{ runner.temp }}/été 木"
       - name: Test
-        run: python scripts/run.py test
+        run: python scripts/run.py test -m "long or not long"
         env:
           # The tests write their own text files as UTF-8.
           PYTHONUTF8: "1"

@@ -13,6 +13,7 @@ from polykiln.gpu import process
 from polykiln.gpu.process import Gpu
 from polykiln.gpu.protocol import LANE_BYTES, Dispatch, GpuError
 
+pytestmark = pytest.mark.long
 LOOK_UP = """
 @group(0) @binding(0) var<uniform> count: u32;
 @group(0) @binding(1) var<storage, read> indices: array<u32>;

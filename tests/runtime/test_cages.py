@@ -28,6 +28,7 @@ from polykiln.runtime.subdivision import cages
 from polykiln.runtime.tessellation.models import cage_shapes, measuring, posed_cages
 from polykiln.runtime.world import Placement
 
+pytestmark = pytest.mark.long
 AFAR = view([3, 4, 40])
 PRISM = (
     [[np.cos(turn), y, -np.sin(turn)] for y in (-1, 1) for turn in np.arange(5) * 0.4 * np.pi],

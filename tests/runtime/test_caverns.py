@@ -15,6 +15,7 @@ from polykiln.runtime.layouts import VERTEX
 from polykiln.runtime.terrain import caverns, landscape
 from polykiln.runtime.world import Land, Sun
 
+pytestmark = pytest.mark.long
 POSITION = np.array([1e6, -40.0, -3e5])
 WITHIN = view(POSITION + (314, 95, 304), POSITION + (330, 95, 307), 60)  # noqa: RUF005
 

@@ -11,6 +11,7 @@ from polykiln.runtime.framing import direction_of
 from polykiln.synth.clouds.settings import Clouds
 from polykiln.synth.sky.settings import Sky
 
+pytestmark = pytest.mark.long
 # The outermost pixels are smoothed from one side only.
 INNER = np.s_[1:-1, 1:-1]
 CLEAR_AIR = Sky(visibility=1e9)

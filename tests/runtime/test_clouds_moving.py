@@ -11,6 +11,7 @@ from polykiln.core.material import Material
 from polykiln.runtime.clouds.history import History
 from polykiln.synth.clouds.settings import Clouds
 
+pytestmark = pytest.mark.long
 FPS, FRAMES = 30, 8
 SHOTS = {
     "a slow turn": lambda frame: looking(0.37 * frame, 18, field_of_view_deg=30.0),

@@ -16,6 +16,7 @@ from polykiln.runtime.clusters.layouts import FIRST_DRAW
 from polykiln.runtime.instancing.arrangements import Listed, Scattered
 from polykiln.runtime.world import Budgets, Instances, Placement, Sun
 
+pytestmark = pytest.mark.long
 ONE_SIDED = Material(double_sided=False)
 HERE = np.eye(4)
 LUMPS = 0.03

@@ -20,6 +20,7 @@ from polykiln.runtime.instancing.placing import Placer
 from polykiln.runtime.instancing.plans import LOOK_DRAWS
 from polykiln.runtime.world import Crowd, Placement, Sun
 
+pytestmark = pytest.mark.long
 SIZE = 126, 96
 FLAT = replace(PLAIN, unlit=True)
 # With it, every crowd here takes the shaders of one that has cut-outs.

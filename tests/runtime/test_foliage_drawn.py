@@ -17,6 +17,7 @@ from polykiln.runtime.assets import coverages_of
 from polykiln.runtime.instancing.arrangements import Listed, Scattered
 from polykiln.runtime.world import Instances, Sun
 
+pytestmark = pytest.mark.long
 # Sparse specks, which would all be cut away from a mip whose alpha was tested.
 SPECKS = np.full((64, 64, 4), 128, np.uint8)
 SPECKS[:, :, 3] = 90 + 120 * (np.random.default_rng(0).random((16, 16)) < 0.3).repeat(4, 0).repeat(4, 1)

@@ -16,6 +16,7 @@ from polykiln.runtime.terrain.meshing import mesher
 from polykiln.runtime.terrain.texture.layouts import PAGE_BYTES
 from polykiln.runtime.world import Budgets, Land, Sun
 
+pytestmark = pytest.mark.long
 TERRAIN = terrain_of(hills(257), 2.0, layers=MIXED)
 ABOVE, LOW, ELSEWHERE = (
     view((250, 700, 255), (250, 500, 250), 50),

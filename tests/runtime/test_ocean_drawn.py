@@ -16,6 +16,7 @@ from polykiln.runtime.world import Lamp, Land, Placement, Sun
 from polykiln.synth.ocean.settings import Ocean, Wake
 from polykiln.synth.ocean.twin import Twin
 
+pytestmark = pytest.mark.long
 G, RADIUS = 9.81, 6_371_000
 GREY_SKY = {"sun": Sun(color=(0, 0, 0)), "environment": np.full((2, 4, 3), 0.5, np.float32)}
 OCEAN = Ocean(seed=2, level=3)

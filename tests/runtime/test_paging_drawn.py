@@ -22,6 +22,7 @@ from polykiln.runtime.instancing.arrangements import Listed
 from polykiln.runtime.streaming.frame_times import FrameTimes
 from polykiln.runtime.world import Budgets, Instances, Sun
 
+pytestmark = pytest.mark.long
 SIZE = 48, 36
 FRONT = view((0, 0, 1.6))  # from which the ball fills the picture
 TILE_BYTES = 4 * (TILE_SIDE + 2 * TILE_BORDER) ** 2

@@ -15,6 +15,7 @@ from polykiln.pipeline.ptex.expanding import expanded
 from polykiln.pipeline.viewing.models import prepared
 from polykiln.runtime.world import Placement
 
+pytestmark = pytest.mark.long
 SIZE = 256, 256
 ABOVE = view((0.5, 1.8, -0.499), (0.5, 0, -0.5))
 

@@ -18,6 +18,7 @@ from polykiln.runtime.smoke.gallery import Gallery
 from polykiln.runtime.world import Sun
 from polykiln.synth.smoke.fluid import Fluid
 
+pytestmark = pytest.mark.long
 FRONT = view((0, 5, 25), (0, 5, 0))
 ON_BLACK = {"background": (0, 0, 0)}
 

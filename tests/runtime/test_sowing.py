@@ -30,6 +30,7 @@ from polykiln.runtime.textures import Textures
 from polykiln.runtime.world import Land, World
 from polykiln.synth.terrain.rules import rule_share
 
+pytestmark = pytest.mark.long
 POST = encode_glb(alone(card()), reorder=False).data
 
 

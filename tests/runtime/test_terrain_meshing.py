@@ -30,6 +30,7 @@ from polykiln.runtime.cascades import SHADOW_SIDE
 from polykiln.runtime.terrain.meshing import layouts, sight
 from polykiln.runtime.world import Budgets, Land, Placement, Sun
 
+pytestmark = pytest.mark.long
 SIZE, FIELD_OF_VIEW, ALLOWED = (400, 225), 60.0, 0.5
 CELL = 2.0, 3.0
 FAR_AWAY = 1e6, 300.0, -1e6

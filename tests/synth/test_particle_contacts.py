@@ -11,6 +11,7 @@ from polykiln.synth.particles import schedule
 from polykiln.synth.particles.ground import Ground, HeightField
 from polykiln.synth.particles.settings import PRESETS, Emitter
 
+pytestmark = pytest.mark.long
 ADRIFT = {"gravity": 0, "collide": True, "size": (0.04, 0.04)}
 
 

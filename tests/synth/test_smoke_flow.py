@@ -14,6 +14,7 @@ from polykiln.synth.smoke.grid import Grid
 from polykiln.synth.smoke.scenery import solid_cells
 from polykiln.synth.smoke.settings import Flow, Shape, Temper
 
+pytestmark = pytest.mark.long
 CALM = replace(Temper(*[0.0] * len(fields(Temper))), eddy=0.1)
 SIDE = 64
 

@@ -14,6 +14,7 @@ from polykiln.synth.smoke.grid import Grid, openings_of
 from polykiln.synth.smoke.pressure import run
 from polykiln.synth.smoke.projection import Projection
 
+pytestmark = pytest.mark.long
 GRID = Grid(256, 224)
 Y, X = np.indices((GRID.height + 1, GRID.width + 1))
 SOLIDS = {

@@ -20,6 +20,7 @@ from polykiln.geometry.rays import RayScene
 from polykiln.geometry.tangents import mikk_tangents
 from polykiln.gpu.process import Gpu
 
+pytestmark = pytest.mark.long
 SETTINGS = {"size": 64, "occlusion_rays": 8}
 needs_vulkan_loader = pytest.mark.skipif(sys.platform != "linux", reason="hides drivers through Vulkan's loader")
 

@@ -14,6 +14,7 @@ import polykiln
 from polykiln.cli.main import run
 from polykiln.pipeline.pages.batch import write_index
 
+pytestmark = pytest.mark.long
 MARKUP = "\"'><script>window.ran=1</script><img src=x>{{7*7}}"
 # No file name holds a slash, and on Windows none holds an angle bracket.
 STEM = "a&amp;b #1" if os.name == "nt" else '<script>"&amp; #1'

@@ -25,7 +25,10 @@ from libraries import (
 from polykiln.pipeline.library import processes
 from polykiln.pipeline.output import clear_partials
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these use POSIX signals and limits")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(sys.platform == "win32", reason="these use POSIX signals and limits"),
+]
 
 NAMES = [f"assets/{index:02}.ply" for index in range(16)]
 # A worker that dies on one asset every time, and on another once.

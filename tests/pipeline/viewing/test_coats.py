@@ -25,6 +25,7 @@ from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.renderer import Renderer
 from polykiln.synth.wang.lookup import arrangement_of
 
+pytestmark = pytest.mark.long
 SIZE = 128, 128
 ABOVE = view((0, 100, 0.001), field_of_view_deg=2.2)
 X, _, Z = np.moveaxis(on_floor(ABOVE, size=SIZE), 2, 0)

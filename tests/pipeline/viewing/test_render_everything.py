@@ -1,6 +1,7 @@
 """Every system in one scene, whose shaders and bindings must all fit together."""
 
 import numpy as np
+import pytest
 from drawn import view
 from terrains import terrain_of
 
@@ -10,6 +11,7 @@ from polykiln.pipeline.viewing.setting import load_setting
 from polykiln.pipeline.viewing.shelf import Shelf
 from polykiln.runtime.renderer import Renderer
 
+pytestmark = pytest.mark.long
 SCENE = """
 [terrain]
 file = "island.pkterrain"

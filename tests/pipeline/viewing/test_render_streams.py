@@ -13,6 +13,7 @@ from rigged_scenes import arm, saved, tube
 from polykiln.cli.main import run
 from polykiln.core.material import Material
 
+pytestmark = pytest.mark.long
 SCENE = """
 [[instances]]
 file = "ball.pkstream"

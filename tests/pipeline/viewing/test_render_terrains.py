@@ -24,6 +24,7 @@ from polykiln.pipeline.viewing.options import ViewingOptions
 from polykiln.pipeline.viewing.setting import load_setting
 from polykiln.pipeline.viewing.shelf import Shelf
 
+pytestmark = pytest.mark.long
 ROOT = Path(__file__).parents[3]
 TERRAIN = '[terrain]\nfile = "out/terrain.pkterrain"\n'
 

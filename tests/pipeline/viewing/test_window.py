@@ -15,6 +15,7 @@ from polykiln.pipeline.viewing.sources import source_of
 from polykiln.runtime.window import navigation
 from polykiln.runtime.world import View
 
+pytestmark = pytest.mark.long
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs Xvfb")
 SIZE = ["--size", "400x300"]
 # A square of side 2 is then 150 pixels across, round (200, 150).
