@@ -12,7 +12,7 @@ from polykiln.core.mesh import Attribute, Mesh
 from polykiln.formats.surface_shading import SurfaceShader
 from polykiln.geometry.grouping import first_equal_rows, number_firsts
 from polykiln.geometry.sampling import face_areas, face_normals, unit_rows
-from polykiln.geometry.topology import twin_edges
+from polykiln.geometry.topology import turned, twin_edges
 from polykiln.inspection.doctor.findings import Place
 
 _MOST_MARKS = 2000
@@ -29,7 +29,7 @@ class Edges:
     def of(cls, faces: I32_2D, vertex_count: int) -> "Edges":
         twins = twin_edges(faces, vertex_count)
         first = np.flatnonzero(twins > np.arange(len(twins)))
-        here, there = (np.c_[each, each - each % 3 + (each + 1) % 3] for each in (first, twins[first]))
+        here, there = (np.c_[each, turned(each)] for each in (first, twins[first]))
         # Faces that wind against each other are the two sides of a card, or a fault of another kind.
         agree = faces.ravel()[here[:, 0]] == faces.ravel()[there[:, 1]]
         return cls(here[agree], there[agree, ::-1])

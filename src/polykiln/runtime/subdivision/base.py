@@ -7,6 +7,7 @@ import numpy as np
 from polykiln.core.arrays import Array
 from polykiln.core.mesh import Attribute, PolyMesh
 from polykiln.core.plans import Plans
+from polykiln.geometry.edge_keys import edge_keys
 from polykiln.geometry.subdivision.adaptive import evaluate
 from polykiln.geometry.subdivision.faces import number_faces
 
@@ -87,7 +88,7 @@ def _points_of(mesh: PolyMesh, faces: Faces) -> tuple[Array, Array, Array]:
     pinched, with one vertex at two corners."""
     vertices = mesh.corners[faces.corners].astype(np.int64)
     ahead = np.roll(vertices, -1, axis=1)
-    keys, edges = np.unique(np.minimum(vertices, ahead) << 32 | np.maximum(vertices, ahead), return_inverse=True)
+    keys, edges = np.unique(edge_keys(vertices, ahead), return_inverse=True)
     edges, is_part = edges.reshape(-1, 4), ~faces.is_quad
     is_halved = np.zeros(len(keys), bool)
     is_retraced = np.tril(edges[:, :, None] == edges[:, None], -1).any(axis=2)
